@@ -1,0 +1,35 @@
+"""Settings for the tests and the doctests."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+# Without this, which SciPy reads at import, check_estimator skips its array API check.
+os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    """The folder of real data sets. A test that asks for it skips where there is none."""
+    folder = os.environ.get("SKRNN_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("SKRNN_DATA does not name a folder of data sets")
+    return Path(folder)
+
+
+def _fail_if_skipped(report):
+    if report.skipped and os.environ.get("SKRNN_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped, with SKRNN_NO_SKIPS set: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped((yield))

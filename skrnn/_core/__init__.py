@@ -1,0 +1,1 @@
+"""What every estimator stands on: input, parameter checks, saved state and threads."""
