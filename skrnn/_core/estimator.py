@@ -23,7 +23,7 @@ class Estimator(BaseEstimator):
     _model_class: ClassVar[Any] = None
 
     def __getstate__(self) -> State:
-        state = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
+        state: State = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
         if "_model" in state:
             state["_model"] = state["_model"].to_state()
         return state
@@ -36,9 +36,12 @@ class Estimator(BaseEstimator):
         # A parameter that the file lacks falls back on the dataclass's default.
         super().__setstate__(state)
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return any(name == "_model" or name.endswith("_") for name in vars(self))
+
     def __copy__(self) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
+        twin.__dict__.update(vars(self))
         return twin
 
 

@@ -8,7 +8,6 @@ Estimators are dataclasses, so a parameter's name, legal values and default stan
 """
 
 import dataclasses
-import functools
 import math
 import types
 import typing
@@ -52,8 +51,8 @@ Seed = Index | np.random.RandomState | None
 
 def check_parameters(estimator: Any) -> None:
     """Raise a ValueError for the first parameter whose annotation does not admit its value."""
-    for name, annotation in _annotations(type(estimator)).items():
-        check_value(name, getattr(estimator, name), annotation)
+    for field in dataclasses.fields(estimator):
+        check_value(field.name, getattr(estimator, field.name), field.type)
 
 
 def check_value(name: str, value: object, annotation: Any) -> None:
@@ -63,11 +62,6 @@ def check_value(name: str, value: object, annotation: Any) -> None:
         *others, last = (rule.description for rule in rules)
         legal = f"{', '.join(others)} or {last}" if others else last
         raise ValueError(f"The {name!r} parameter must be {legal}; got {value!r:.200}.")
-
-
-@functools.cache
-def _annotations(estimator_class: Any) -> dict[str, Any]:
-    return {field.name: field.type for field in dataclasses.fields(estimator_class)}
 
 
 def _rules(annotation: Any) -> list[Rule]:

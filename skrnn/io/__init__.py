@@ -1,3 +1,5 @@
 """Readers and writers for the field's file formats. Every reader also takes gzipped files."""
 
-__all__: list[str] = []
+from skrnn.io.vectors import read_word_vectors
+
+__all__ = ["read_word_vectors"]

@@ -1,0 +1,75 @@
+"""Sequences of unequal length, as one flat array and the offsets that cut it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Bools, Ints
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Row i is ``values[offsets[i]:offsets[i + 1]]``. A value may itself be a vector."""
+
+    values: Array
+    offsets: Ints
+
+    @classmethod
+    def from_lengths(cls, values: Array, lengths: Sequence[int] | Ints) -> Self:
+        offsets = np.zeros(len(lengths) + 1, np.int64)
+        np.cumsum(lengths, out=offsets[1:])
+        return cls(values, offsets)
+
+    @classmethod
+    def from_rows(cls, rows: Sequence[Array] | Array) -> Self:
+        return cls.from_lengths(np.concatenate(rows), [len(row) for row in rows])
+
+    @classmethod
+    def from_strings(cls, strings: Sequence[str]) -> Self:
+        """UTF-8 bytes. In a NumPy string array, every string would be as wide as the longest."""
+        encoded = [string.encode("utf-8", "surrogatepass") for string in strings]
+        return cls.from_lengths(np.frombuffer(b"".join(encoded), np.uint8), list(map(len, encoded)))
+
+    def to_strings(self) -> list[str]:
+        data = self.values.tobytes()
+        bounds = pairwise(self.offsets.tolist())
+        return [data[start:stop].decode("utf-8", "surrogatepass") for start, stop in bounds]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __iter__(self) -> Iterator[Array]:
+        return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
+
+    def __getitem__(self, rows: Ints) -> Self:
+        starts = self.offsets[rows]
+        lengths = self.offsets[rows + 1] - starts
+        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+        return self.from_lengths(self.values[shifts + np.arange(len(shifts))], lengths)
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    def row_of_values(self) -> Ints:
+        """For each value, the row that holds it."""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def positions(self) -> Ints:
+        """For each value, its place in its row."""
+        return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
+
+    def with_values(self, values: Array) -> Self:
+        return type(self)(values, self.offsets)
+
+    def where(self, keep: Bools) -> Self:
+        """The same rows, with only the values to keep."""
+        return type(self)(self.values[keep], np.concatenate([[0], np.cumsum(keep)])[self.offsets])
+
+
+def object_array(items: Sequence[object]) -> Array:
+    """A 1-D array of the items. `np.array` would make rows of equal length a 2-D one."""
+    return np.fromiter(items, dtype=object, count=len(items))

@@ -1,0 +1,211 @@
+"""The one input reader. Nothing after it asks what container the user passed."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import dataclass
+from itertools import chain
+from numbers import Number
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_array, validate_data
+
+from skrnn._core.arrays import Array
+from skrnn._core.estimator import State
+from skrnn._core.rows import is_sequence, misfit, read_ids, read_numeric
+from skrnn._core.sequences import Kind, Sequences
+
+InputType = Literal["auto", "tokens", "features", "series"]
+
+_FLOATS = [np.float64, np.float32]
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Turns X into `Sequences`. Once it has seen one kind, it reads only that.
+
+    Some containers can be read in two ways: equal-length lists of integers are a table, or
+    token ids. At fit `input_type` decides; afterwards, the kind that fit saw.
+    """
+
+    input_type: str = "auto"
+    pad_id: int | None = None
+    kind: Kind | None = None
+    n_features: int | None = None
+
+    def having_seen(self, sequences: Sequences) -> "Reader":
+        return Reader(self.input_type, self.pad_id, sequences.kind, sequences.n_features)
+
+    def read(self, estimator: Any, X: Any) -> Sequences:
+        """Read X. At fit, also set or drop the estimator's `n_features_in_` and feature names."""
+        if self.kind is None:
+            vars(estimator).pop("n_features_in_", None)
+            vars(estimator).pop("feature_names_in_", None)
+        X = _materialised(X)
+        rows = self._rows_of(X)
+        sequences = self._read_table(estimator, X) if rows is None else self._read_rows(rows)
+        if self.kind not in (None, sequences.kind):
+            raise self._other_kind(estimator, sequences.kind)
+        if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
+            raise ValueError(
+                f"X has {sequences.n_features} features a step, but {type(estimator).__name__} "
+                f"was fitted on numeric sequences with {self.n_features}."
+            )
+        return sequences
+
+    def to_state(self) -> State:
+        assert self.kind is not None
+        return {**vars(self), "kind": self.kind.name}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Reader":
+        return cls(**{**state, "kind": Kind[state["kind"]]})
+
+    def _rows_of(self, X: Any) -> list[Any] | None:
+        """The rows of X, or None if it is a table of numbers."""
+        if issparse(X):
+            return None
+        if isinstance(X, list):
+            return None if _is_table(X) or (self.kind is Kind.TABLE and _is_table(X, True)) else X
+        array = np.asarray(X)
+        if array.ndim in (0, 2) and array.dtype.kind not in "OUST":
+            return None
+        if array.ndim == 2:
+            types = set(map(type, array.flat))
+            if not any(issubclass(each, str | bytes | list | tuple | np.ndarray) for each in types):
+                return None
+            if array.shape[1] == 1:
+                return array[:, 0].tolist()
+            if self.input_type != "tokens" and self.kind is not Kind.TOKENS:
+                raise ValueError(
+                    f"X has {array.shape[1]} columns, with text or sequences among them. Pass the "
+                    "one column to read; to use the others too, stack this model with one for "
+                    "them (StackingClassifier or StackingRegressor). If each row is a sequence "
+                    "of tokens, pass input_type='tokens'."
+                )
+        if array.ndim > 2:
+            return list(array)
+        rows = array.tolist()
+        return None if rows and all(isinstance(row, Number) for row in rows) else rows
+
+    def _read_table(self, estimator: Any, X: Any) -> Sequences:
+        if self.input_type in ("tokens", "series") or self.kind in (Kind.IDS, Kind.NUMERIC):
+            if issparse(X):
+                raise ValueError(
+                    "A sparse matrix is a table of features, which has no order, but sequences "
+                    "are expected here. Pass the texts or the sequences themselves."
+                )
+            table = check_array(X, ensure_all_finite=False, ensure_min_features=0)
+            sequences = self._read_rows(list(table))
+            if self.kind is None or sequences.kind is self.kind:
+                if self.n_features not in (None, 1):
+                    raise self._other_kind(estimator, Kind.TABLE)
+                return sequences
+        if self.kind not in (None, Kind.TABLE):
+            raise self._other_kind(estimator, Kind.TABLE)
+        reset = self.kind is None
+        table = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=_FLOATS)
+        return Sequences(Kind.TABLE, table)
+
+    def _read_rows(self, rows: list[Any]) -> Sequences:
+        if not rows:
+            raise ValueError("X is empty: at least one sample is required.")
+        if any(isinstance(row, str | bytes) for row in rows):
+            _require_all(rows, lambda row: isinstance(row, str), "a string")
+            return Sequences(Kind.DOCUMENTS, rows)
+        if self.kind is Kind.DOCUMENTS and not any(map(is_sequence, rows)):
+            raise misfit(0, rows[0], "a string")
+        _require_all(rows, is_sequence, "a sequence")
+        kind = self._kind_of(rows)
+        if kind is Kind.IDS:
+            return Sequences(kind, read_ids(rows, self.pad_id))
+        if kind is Kind.NUMERIC:
+            return Sequences(kind, read_numeric(rows, self.n_features))
+        if kind is Kind.TOKENS and not all(
+            issubclass(each, str) for each in set(map(type, chain.from_iterable(rows)))
+        ):
+            for i, row in enumerate(rows):
+                _require_all(row, lambda token: isinstance(token, str), "a string", f"X[{i}]")
+        return Sequences(kind, rows)
+
+    def _kind_of(self, rows: list[Any]) -> Kind:
+        """Judge sequences by their elements: a container's dtype may be just `object`."""
+        firsts = [next(iter(row)) for row in rows if len(row)]
+        if not firsts:
+            if self.kind is None:
+                raise ValueError("Every sequence in X is empty.")
+            return self.kind if self.kind not in (Kind.DOCUMENTS, Kind.TABLE) else Kind.TOKENS
+        if any(isinstance(first, str | bytes) for first in firsts):
+            return Kind.TOKENS
+        if any(_is_features(first) for first in firsts):
+            return Kind.FEATURES
+        if is_sequence(firsts[0]) or self.input_type in ("features", "series"):
+            return Kind.NUMERIC
+        if self.input_type == "tokens":
+            return Kind.IDS
+        if self.kind is Kind.NUMERIC and self.n_features == 1:
+            return Kind.NUMERIC
+        whole = all(_holds_integers(row) for row in rows)
+        return Kind.IDS if whole else Kind.NUMERIC
+
+    def _other_kind(self, estimator: Any, given: Kind) -> ValueError:
+        assert self.kind is not None
+        return ValueError(
+            f"{type(estimator).__name__} was fitted on {self.kind.value}, but X holds "
+            f"{given.value}. Pass the kind of input that fit saw."
+        )
+
+
+def warn_if_ambiguous(sequences: Sequences) -> None:
+    """Padded token ids cannot be told from counts, so say which reading was taken."""
+    table = sequences.rows
+    if sequences.kind is Kind.TABLE and not issparse(table) and np.all(table == np.rint(table)):
+        warnings.warn(
+            "X is a table of whole numbers, and is read as one step of features a row. If the "
+            "rows are token ids, pass input_type='tokens' (and pad_id, if they are padded); "
+            "otherwise input_type='features' silences this warning.",
+            UserWarning,
+            stacklevel=2,
+        )
+
+
+def _materialised(X: Any) -> Any:
+    """X as something that can be read twice."""
+    if isinstance(X, str | bytes):
+        raise ValueError("X is a single string. Pass a list of documents, such as [text].")
+    if issparse(X) or hasattr(X, "__array__") or isinstance(X, list):
+        return X
+    if isinstance(X, Iterable) and not isinstance(X, Mapping | Set):
+        return list(X)
+    raise ValueError(f"X must be a list or array of samples, in order; got {type(X).__name__}.")
+
+
+def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
+    """Whether a list spells out an array of numbers with at most two dimensions."""
+    if rows and all(isinstance(row, Number) for row in rows):
+        return True
+    containers = (list, tuple, np.ndarray) if arrays_too else (list, tuple)
+    return (
+        all(isinstance(row, containers) for row in rows)
+        and len(set(map(len, rows))) == 1
+        and all(len(row) and isinstance(row[0], Number | np.bool_) for row in rows)
+    )
+
+
+def _is_features(token: object) -> bool:
+    if isinstance(token, Mapping | Set):
+        return True
+    return isinstance(token, list | tuple) and any(isinstance(name, str) for name in token)
+
+
+def _holds_integers(row: list[Any] | Array) -> bool:
+    if isinstance(row, np.ndarray) and row.dtype != object:
+        return row.dtype.kind in "iu" or len(row) == 0
+    return all(issubclass(each, int | np.integer) for each in set(map(type, row)))
+
+
+def _require_all(items: Iterable[Any], fits: Any, expected: str, name: str = "X") -> None:
+    for i, item in enumerate(items):
+        if not fits(item):
+            raise misfit(i, item, expected, name)

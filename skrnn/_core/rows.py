@@ -1,0 +1,62 @@
+"""Check and convert the rows of X that hold numbers, naming the row that is wrong."""
+
+from collections.abc import Mapping, Set, Sized
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Floats, Ints
+
+
+def is_sequence(row: object) -> bool:
+    if isinstance(row, list | tuple):
+        return True
+    ordered = isinstance(row, Sized) and not isinstance(row, str | bytes | Mapping | Set)
+    return ordered and getattr(row, "ndim", 1) > 0 and not hasattr(row, "tocsr")
+
+
+def misfit(index: int, item: object, expected: str, name: str = "X") -> ValueError:
+    advice = " Decode it first." if isinstance(item, bytes) else ""
+    if item is None or isinstance(item, float):
+        advice = " Drop or fill missing values."
+    return ValueError(f"{name}[{index}] is {item!r:.60}, where {expected} is expected.{advice}")
+
+
+def read_ids(rows: list[Any], pad_id: int | None) -> list[Ints]:
+    read = []
+    for i, row in enumerate(rows):
+        ids = _numbers(i, row)
+        if ids.ndim != 1 or (ids.dtype.kind == "f" and np.any(ids != np.rint(ids))):
+            raise misfit(i, row, "a sequence of whole-number token ids")
+        ids = ids.astype(np.int64, copy=False)
+        read.append(ids if pad_id is None else ids[ids != pad_id])
+    return read
+
+
+def read_numeric(rows: list[Any], n_features: int | None) -> list[Floats]:
+    """(time, features) arrays, all float32 if they all came so, and otherwise float64."""
+    arrays = [_numbers(i, row) for i, row in enumerate(rows)]
+    filled = [array for array in arrays if len(array)]
+    single = all(array.dtype in (np.float16, np.float32) for array in filled)
+    width = int(np.prod(filled[0].shape[1:])) if filled else n_features or 1
+    for i, array in enumerate(arrays):
+        if len(array) and (array.ndim > 2 or array.size != len(array) * width or width == 0):
+            raise ValueError(
+                f"X[{i}] has shape {array.shape}, where (time, {width or 'features'}) is expected."
+            )
+    dtype = np.float32 if single else np.float64
+    return [array.reshape(len(array), width).astype(dtype, copy=False) for array in arrays]
+
+
+def _numbers(index: int, row: Any) -> Array:
+    try:
+        array = np.asarray(row)
+        if array.dtype == object:
+            array = np.array(array.tolist())
+    except ValueError as error:
+        raise ValueError(f"X[{index}] has steps of different widths.") from error
+    if array.dtype.kind not in "biuf":
+        raise misfit(index, row, "a sequence of real numbers")
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        raise ValueError(f"X[{index}] contains NaN or infinity. Drop or fill those values.")
+    return array

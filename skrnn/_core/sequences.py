@@ -1,0 +1,67 @@
+"""What the input reader returns: the user's rows, checked, and the kind that they are."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+
+from skrnn._core.arrays import Ints
+
+
+class Kind(Enum):
+    """The names are saved with a model; the values are for error messages."""
+
+    DOCUMENTS = "documents (strings)"
+    TOKENS = "lists of tokens"
+    IDS = "sequences of token ids"
+    FEATURES = "lists of token features"
+    NUMERIC = "numeric sequences"
+    TABLE = "a table of features"
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """`rows` holds, by kind:
+
+    DOCUMENTS   a list of str
+    TOKENS      a list of sequences of str
+    IDS         a list of 1-D int64 arrays
+    FEATURES    a list of sequences of dicts, or of lists of str
+    NUMERIC     a list of (time, features) float arrays
+    TABLE       a 2-D float array or a CSR matrix
+    """
+
+    kind: Kind
+    rows: Any
+
+    def __len__(self) -> int:
+        return self.rows.shape[0] if self.kind is Kind.TABLE else len(self.rows)
+
+    def __getitem__(self, chosen: Ints) -> Self:
+        rows = self.rows[chosen] if self.kind is Kind.TABLE else [self.rows[i] for i in chosen]
+        return type(self)(self.kind, rows)
+
+    @property
+    def n_features(self) -> int | None:
+        """The width of a time step, where that is a vector of numbers."""
+        if self.kind is Kind.TABLE:
+            return self.rows.shape[1]
+        return self.rows[0].shape[1] if self.kind is Kind.NUMERIC else None
+
+    def chunks(self, size: int) -> Iterator[Self]:
+        """Consecutive parts of about `size` tokens or numbers, so that no copy of all X is made."""
+        if issparse(self.rows):
+            sizes = np.diff(self.rows.indptr)
+        else:
+            sizes = np.fromiter(map(len, self.rows), np.int64, len(self))
+            if self.kind is Kind.DOCUMENTS:
+                sizes //= 4
+            elif self.kind is Kind.NUMERIC:
+                sizes *= self.rows[0].shape[1]
+        starts = np.flatnonzero(np.diff(np.cumsum(sizes + 1) // size, prepend=-1))
+        for start, stop in pairwise([*starts.tolist(), len(self)]):
+            yield type(self)(self.kind, self.rows[start:stop])

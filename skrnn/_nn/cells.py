@@ -1,0 +1,141 @@
+"""One time step of each recurrent cell, forward and backward.
+
+The matrix products are the layer's job (`recurrent.py`). A cell is handed
+
+    from_input = U x + b     (gates, directions, sequences, hidden)
+    from_state = W h         the same shape; the cell may overwrite it
+    state                    (h, ...), each (directions, sequences, hidden)
+
+and returns the new state and its backward function. That takes the new state's gradient, which
+it may overwrite, and returns the gradients of those three. The last leaves out the path through
+`W h`, which the layer adds; None stands for no other path.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place
+from skrnn._nn.types import Floats
+
+State = Sequence[Floats]
+StepGradients = tuple[Floats, Floats, Sequence[Floats | None]]
+Step = tuple[State, Callable[[State], StepGradients]]
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A step function, and what the layer must know to make and apply its weights."""
+
+    step: Callable[[Floats, Floats, State], Step]
+    initial_bias: tuple[float, ...]
+    """One value for each gate."""
+    n_states: int = 1
+    separate_products: bool = False
+    """Whether `from_state` is used apart from `from_input`, and so has a bias of its own."""
+    recurrent_gain: float = 1.0
+    """The spectral radius of each gate's first recurrent weights."""
+
+    @property
+    def n_gates(self) -> int:
+        return len(self.initial_bias)
+
+
+def elman_step(activation: Activation, from_input: Floats, from_state: Floats, _: State) -> Step:
+    """h' = activation(U x + W h + b)"""
+    from_state += from_input
+    new_h = activation.value(from_state[0])
+
+    def backward(d_state: State) -> StepGradients:
+        d_sum = (d_state[0] * activation.slope(new_h))[None]
+        return d_sum, d_sum, (None,)
+
+    return (new_h,), backward
+
+
+def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
+    """The gated recurrent unit, with the reset gate applied after the product, as in PyTorch.
+
+    r = logistic(U_r x + b_r + W_r h + c_r)        reset gate
+    z = logistic(U_z x + b_z + W_z h + c_z)        update gate
+    n = tanh(U_n x + b_n + r * (W_n h + c_n))      candidate
+    h' = z * h + (1 - z) * n
+    """
+    (h,) = state
+    gates, recalled = from_state[:2], from_state[2]
+    gates += from_input[:2]
+    logistic_in_place(gates)
+    r, z = gates
+    n = np.tanh(from_input[2] + r * recalled)
+    gap = h - n
+    new_h = n + z * gap
+
+    def backward(d_state: State) -> StepGradients:
+        (d_new_h,) = d_state
+        d_h = d_new_h * z
+        d_from_input = np.empty_like(from_state)
+        d_r, d_z, d_n = d_from_input
+        np.multiply(d_new_h - d_h, 1 - n * n, out=d_n)
+        np.multiply(d_n, recalled, out=d_r)
+        np.multiply(d_new_h, gap, out=d_z)
+        d_from_input[:2] *= gates * (1 - gates)
+        d_from_state = d_from_input.copy()
+        d_from_state[2] *= r
+        return d_from_input, d_from_state, (d_h,)
+
+    return (new_h,), backward
+
+
+def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
+    """Long short-term memory.
+
+    i, f, o = logistic(U x + W h + b)      input, forget and output gates
+    g = tanh(U_g x + W_g h + b_g)          candidate
+    c' = f * c + i * g
+    h' = o * tanh(c')
+    """
+    _, c = state
+    gates = from_state
+    gates += from_input
+    # One tanh call serves all four, since logistic(a) = tanh(a / 2) / 2 + 1 / 2.
+    logistic = gates[:3]
+    logistic *= 0.5
+    np.tanh(gates, out=gates)
+    logistic *= 0.5
+    logistic += 0.5
+    i, f, o, g = gates[0], gates[1], gates[2], gates[3]
+    new_c = f * c
+    new_c += i * g
+    squashed = np.tanh(new_c)
+    new_h = o * squashed
+
+    def backward(d_state: State) -> StepGradients:
+        d_new_h, d_c = d_state
+        d_c += d_new_h * (o - new_h * squashed)  # o (1 - tanh(c')^2)
+        d_gates = np.empty_like(gates)
+        np.multiply(d_c, g, out=d_gates[0])
+        np.multiply(d_c, c, out=d_gates[1])
+        np.multiply(d_new_h, squashed, out=d_gates[2])
+        np.multiply(d_c, i, out=d_gates[3])
+        slopes = gates * gates
+        np.subtract(logistic, slopes[:3], out=slopes[:3])  # s (1 - s)
+        np.subtract(1, slopes[3], out=slopes[3])  # 1 - g^2
+        d_gates *= slopes
+        d_c *= f
+        return d_gates, d_gates, (None, d_c)
+
+    return (new_h, new_c), backward
+
+
+def make_cell(name: str, activation: str = "tanh") -> Cell:
+    """The cell that an estimator's `cell` and `activation` parameters name."""
+    if name == "lstm":
+        # The forget gate starts mostly open, so that early gradients reach far back.
+        return Cell(lstm_step, initial_bias=(0, 1, 0, 0), n_states=2)
+    if name == "gru":
+        return Cell(gru_step, initial_bias=(0, 1, 0), separate_products=True)
+    # With no bound on the state, a gain of 1 would let it grow along a sequence.
+    gain = 1.0 if ACTIVATIONS[activation].bounded else 0.5
+    return Cell(partial(elman_step, ACTIVATIONS[activation]), (0,), recurrent_gain=gain)

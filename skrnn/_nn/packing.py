@@ -1,0 +1,77 @@
+"""Lay a batch of sequences out by time step, with no padding.
+
+With the longest sequence first, those still running at any step are the first few::
+
+    sequences   a0 a1 a2      packed   a0 b0 c0 | a1 b1 | a2
+                b0 b1
+                c0
+
+So a step is one contiguous slice, and its previous states are a prefix of the step before.
+"""
+
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from skrnn._nn.types import Floats, Ints
+
+
+class PackedBatch:
+    """Some `rows` of a data set whose row i is the tokens ``offsets[i]:offsets[i + 1]``.
+
+    Attributes
+    ----------
+    rows, lengths : (sequences,)
+        The rows, longest first. Every per-sequence array in the engine is in this order.
+    tokens, sequence, time : (tokens,)
+        For each packed position: its index in the data set, its sequence, and its step.
+    steps : list of slice
+        The packed positions of each time step.
+    """
+
+    def __init__(self, offsets: Ints, rows: Ints) -> None:
+        lengths = offsets[rows + 1] - offsets[rows]
+        longest_first = np.argsort(-lengths, kind="stable")
+        self.rows = rows[longest_first]
+        self.lengths = lengths[longest_first]
+
+        running = len(rows) - np.cumsum(np.bincount(lengths))[:-1]
+        self._step_starts = np.concatenate([[0], np.cumsum(running)])
+        self.steps = [slice(*bounds) for bounds in pairwise(self._step_starts.tolist())]
+        self.time = np.repeat(np.arange(len(running)), running)
+        self.sequence = np.arange(len(self.time)) - self._step_starts[self.time]
+        self.tokens = offsets[self.rows][self.sequence] + self.time
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def steps_left(self) -> Ints:
+        """For each position, how many follow it in its sequence."""
+        return self.lengths[self.sequence] - 1 - self.time
+
+    @cached_property
+    def mirror(self) -> Ints:
+        """The permutation that reverses every sequence. It is its own inverse."""
+        return self._step_starts[self.steps_left] + self.sequence
+
+    @cached_property
+    def last(self) -> Ints:
+        """The position of the last token of each sequence that has one."""
+        lengths = self.lengths[self.lengths > 0]
+        return self._step_starts[lengths - 1] + np.arange(len(lengths))
+
+    def rectangles(self, packed: Floats) -> list[Floats]:
+        """Views of shape (steps, sequences, width): the stretches in which no sequence ends."""
+        return [
+            packed[start:stop].reshape(n_steps, -1, packed.shape[1])
+            for start, stop, n_steps in self._stretches
+        ]
+
+    @cached_property
+    def _stretches(self) -> list[tuple[int, int, int]]:
+        return [
+            (int(self._step_starts[begin]), int(self._step_starts[end]), end - begin)
+            for begin, end in pairwise(sorted({0, *self.lengths.tolist()}))
+        ]

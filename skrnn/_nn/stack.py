@@ -1,0 +1,89 @@
+"""Recurrent layers, one above another. Layer k's weights are named "layer{k}.input" and so on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skrnn._nn.cells import make_cell
+from skrnn._nn.dropout import Training, dropout
+from skrnn._nn.packing import PackedBatch
+from skrnn._nn.recurrent import recurrent_layer
+from skrnn._nn.types import BackwardWithWeights, Floats, Weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stack:
+    """The shape of a deep, perhaps bidirectional, recurrent network."""
+
+    cell: str
+    activation: str
+    hidden_size: int
+    n_layers: int
+    bidirectional: bool
+    learn_initial_state: bool
+
+    @property
+    def n_directions(self) -> int:
+        return 2 if self.bidirectional else 1
+
+    @property
+    def width(self) -> int:
+        return self.n_directions * self.hidden_size
+
+    def initial_weights(self, n_inputs: int, rng: np.random.Generator) -> Weights:
+        cell = make_cell(self.cell, self.activation)
+        n_directions, hidden = self.n_directions, self.hidden_size
+        weights: Weights = {}
+        for depth in range(self.n_layers):
+            fan_in = self.width if depth else n_inputs
+            bound = np.sqrt(6 / (fan_in + hidden))
+            orthogonal, _ = np.linalg.qr(
+                rng.standard_normal((n_directions, cell.n_gates, hidden, hidden))
+            )
+            bias = np.tile(np.repeat(cell.initial_bias, hidden), (n_directions, 1)).astype(float)
+            layer = {
+                "input": rng.uniform(-bound, bound, (n_directions, fan_in, bias.shape[1])),
+                "recurrent": cell.recurrent_gain * np.concatenate(orthogonal.swapaxes(0, 1), -1),
+                "bias": bias,
+            }
+            if cell.separate_products:
+                layer["recurrent_bias"] = np.zeros_like(bias)
+            if self.learn_initial_state:
+                layer["initial_state"] = np.zeros((cell.n_states, n_directions, hidden))
+            weights |= _prefixed(layer, depth)
+        return weights
+
+    def run(
+        self, weights: Weights, inputs: Floats, batch: PackedBatch, training: Training | None
+    ) -> tuple[Floats, BackwardWithWeights]:
+        """(tokens, inputs) -> the top layer's states, (tokens, width)."""
+        cell = make_cell(self.cell, self.activation)
+        states, tape = inputs, []
+        for depth in range(self.n_layers):
+            states, undrop = dropout(states, training if depth else None)
+            states, unrun = recurrent_layer(cell, _layer(weights, depth), states, batch, training)
+            if training:
+                tape.append((depth, undrop, unrun))
+
+        def backward(d_states: Floats) -> tuple[Floats, Weights]:
+            gradients: Weights = {}
+            for depth, undrop, unrun in reversed(tape):
+                d_states, layer_gradients = unrun(d_states)
+                d_states = undrop(d_states)
+                gradients |= _prefixed(layer_gradients, depth)
+            return d_states, gradients
+
+        return states, backward
+
+
+def _prefixed(layer: Weights, depth: int) -> Weights:
+    return {f"layer{depth}.{name}": array for name, array in layer.items()}
+
+
+def _layer(weights: Weights, depth: int) -> Weights:
+    prefix = f"layer{depth}."
+    return {
+        name.removeprefix(prefix): array
+        for name, array in weights.items()
+        if name.startswith(prefix)
+    }

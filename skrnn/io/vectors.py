@@ -1,0 +1,173 @@
+"""Read pretrained word vectors: GloVe, word2vec (text and binary) and fastText's .vec."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+
+import numpy as np
+
+from skrnn._core.arrays import Floats
+from skrnn._core.parameters import Count, check_value
+from skrnn.io._files import FilePath, line_error, open_bytes, read_lines
+from skrnn.text.vectors import WordVectors
+
+_HEADER = re.compile(r"[ \t]*([0-9]+)[ \t]+([1-9][0-9]*)\s*")
+_FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
+# Only ASCII space separates: real files have words that are, or hold, a no-break space.
+_SPACE = " \t"
+_SEPARATOR = re.compile(f"[{_SPACE}]+")
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+Entries = Iterator[tuple[str, Floats]]
+
+
+def read_word_vectors(
+    path: FilePath, *, max_words: int | None = None, encoding: str = "utf-8"
+) -> WordVectors:
+    """Read a file of word vectors. Its layout, and any gzip, is recognised from its content.
+
+    Parameters
+    ----------
+    path : str or path-like
+        GloVe text (a word and its numbers on each line), word2vec text or fastText .vec (the same
+        under a line that gives the table's shape), or word2vec binary.
+    max_words : int or None, default=None
+        Read only this many. The published files list the commonest words first.
+    encoding : str, default="utf-8"
+        The encoding of the words.
+
+    Returns
+    -------
+    WordVectors
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skrnn.io import read_word_vectors
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "vectors.txt")
+    ...     _ = path.write_text("good 0.5 1\\nbad -0.5 1\\n")
+    ...     read_word_vectors(path)
+    WordVectors(2 words, 2 dimensions)
+    """
+    check_value("max_words", max_words, Count | None)
+    read = _binary_entries if _is_binary(path) else _text_entries
+    words, numbers = [], bytearray()
+    for word, vector in islice(read(path, encoding), max_words):
+        words.append(word)
+        numbers += vector.tobytes()
+    if not words:
+        raise ValueError(f"{os.fspath(path)} holds no word vectors.")
+    return WordVectors(words, np.frombuffer(numbers, "<f4").reshape(len(words), -1))
+
+
+def _is_binary(path: FilePath) -> bool:
+    with open_bytes(path) as file:
+        first, rest = file.readline(1 << 10), file.read(1 << 16)
+    if first.startswith(_FASTTEXT_MODEL):
+        raise ValueError(f"{os.fspath(path)} is a fastText model; pass its .vec file instead.")
+    header = _HEADER.fullmatch(first.decode("latin-1"))
+    if header is None:
+        return False
+    # Raw floats all but always include a control byte or a byte outside ASCII; digits never do.
+    after_word = rest.lstrip().partition(b" ")[2]
+    if re.match(rb"[-+.\deE \t]{3,}\r?(\n|\Z)", after_word) or b" " not in rest:
+        return False
+    return bool(_CONTROL_BYTE.search(rest)) or not after_word[:4].isascii()
+
+
+def _text_entries(path: FilePath, encoding: str) -> Entries:
+    lines = ((n, line.rstrip(_SPACE)) for n, line in read_lines(path, encoding))
+    lines = ((n, line) for n, line in lines if line and not _is_comment(line))
+    opening = list(islice(lines, 2))
+    if not opening:
+        return
+    header = _HEADER.fullmatch(opening[0][1])
+    widths = [_count_numbers(line) for _, line in opening]
+    # "3 1" opens a word2vec file of one dimension, but "3 7" above "4 2" is a word and its value.
+    if header and (int(header[2]) == 1 or widths[1:] != [1]):
+        promised, width, opening = int(header[1]), int(header[2]), opening[1:]
+    else:
+        promised, width = None, widths[0]
+    found = number = 0
+    for number, line in chain(opening, lines):
+        found += 1
+        yield _parse_line(path, number, line, width)
+    if promised not in (None, found):
+        raise line_error(
+            path,
+            max(number, 1),
+            f"the file ends after {found} words, but its first line promises {promised}. "
+            + (f"If it was cut on purpose, pass max_words={found}." if found < promised else ""),
+        )
+
+
+def _is_number(field: str) -> bool:
+    try:
+        float(field)
+    except ValueError:
+        return False
+    return True
+
+
+def _count_numbers(line: str) -> int:
+    """How many fields at the end of the line, after its first, are numbers."""
+    fields = _SEPARATOR.split(line.lstrip(_SPACE))[:0:-1]
+    return next((i for i, field in enumerate(fields) if not _is_number(field)), len(fields))
+
+
+def _is_comment(line: str) -> bool:
+    """ "#" is a word in most tables, so a comment is a line that does not go on with numbers."""
+    fields = line.split(maxsplit=2) if line.startswith("#") else []
+    return bool(fields) and not (len(fields) > 1 and _is_number(fields[1]))
+
+
+def _parse_line(path: FilePath, number: int, line: str, width: int) -> tuple[str, Floats]:
+    line = line.lstrip(_SPACE)
+    fields = _SEPARATOR.split(line) if "\t" in line or "  " in line else line.split(" ")
+    # The largest GloVe file has words with spaces in them, such as ". . .".
+    word, values = fields[: len(fields) - width], fields[len(fields) - width :]
+    if width and len(fields) > width and (len(word) == 1 or not _is_number(word[-1])):
+        try:
+            with np.errstate(over="ignore"):
+                vector = np.array(values, "<f4")
+        except ValueError:
+            pass
+        else:
+            if not np.isfinite(vector).all():
+                raise line_error(path, number, "the vector contains NaN or infinity.")
+            return " ".join(word), vector
+    raise line_error(
+        path,
+        number,
+        f"expected a word and {width or 'its'} numbers, separated by spaces or tabs, but the line "
+        f"ends in {_count_numbers(line)} numbers: {line[:60]!r}.",
+    )
+
+
+def _binary_entries(path: FilePath, encoding: str) -> Entries:
+    with open_bytes(path) as file:
+        promised, width = map(int, file.readline().split())
+        for found in range(promised):
+            # The C tool ends each record with a newline, and other writers do not.
+            word = _read_to_space(file).lstrip(b"\n")
+            data = file.read(4 * width)
+            where = f"{os.fspath(path)}, word {found + 1} of {promised}"
+            if len(data) < 4 * width:
+                raise ValueError(f"{where}: the file ends here, so it has been cut short.")
+            try:
+                yield word.decode(encoding), np.frombuffer(data, "<f4")
+            except UnicodeDecodeError as error:
+                advice = "pass the file's encoding=, such as 'latin-1'"
+                raise ValueError(f"{where}: {word[:40]!r} is not {encoding}; {advice}.") from error
+        if file.read(1 << 10).strip():
+            raise ValueError(f"{os.fspath(path)} goes on after the {promised} words it promises.")
+
+
+def _read_to_space(file: io.BufferedReader) -> bytes:
+    word = bytearray()
+    while (byte := file.read(1)) not in (b" ", b""):
+        word += byte
+    return bytes(word)

@@ -1,0 +1,60 @@
+"""The parameters that are the same wherever text is read."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from skrnn._core.parameters import Count, Flag, Function, Rule
+from skrnn.text.tokens import Tokens
+from skrnn.text.vocabulary import Vocabulary
+
+
+def _is_collection(value: object) -> bool:
+    return isinstance(value, Collection) and not isinstance(value, str | bytes)
+
+
+Words = Annotated[
+    Collection[str],
+    Rule("a list of strings", lambda v: _is_collection(v) and all(isinstance(w, str) for w in v)),
+]
+TokenList = Annotated[
+    Collection[Any],
+    Rule("a non-empty list or mapping of tokens", lambda v: _is_collection(v) and len(v) > 0),
+]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class TextParameters:
+    """
+    Parameters
+    ----------
+    analyzer : {"word", "char", "whitespace"} or callable, default=$
+        How a document is split. "word" is `skrnn.text.tokenize`; a callable maps a string to its
+        tokens. Lists of tokens are never split again.
+    lowercase : bool, default=$
+        Whether tokens are lower-cased.
+    stop_words : "english", list of str or None, default=$
+        Tokens to remove. "english" is scikit-learn's list, less the negations.
+    min_count : int, default=$
+        A token that occurs less often than this is left out of the vocabulary.
+    max_vocab : int or None, default=$
+        The most tokens in the vocabulary; the commonest are kept.
+    vocabulary : list, mapping or None, default=$
+        A fixed vocabulary, in place of one learned under `min_count` and `max_vocab`. A mapping's
+        values give the order of its tokens.
+    """
+
+    analyzer: Literal["word", "char", "whitespace"] | Function = "word"
+    lowercase: Flag = True
+    stop_words: Literal["english"] | Words | None = None
+    min_count: Count = 1
+    max_vocab: Count | None = 100_000
+    vocabulary: TokenList | None = None
+
+    def _grow_vocabulary(self, known: Vocabulary, tokens: Tokens) -> Vocabulary:
+        """The vocabulary after training on `tokens`, given what was `known` before."""
+        if not len(known) and not len(tokens.index.values):
+            raise ValueError("X has no tokens: every row is empty or holds only stop words.")
+        if self.vocabulary is None:
+            return known.grown(tokens, self.min_count, self.max_vocab)
+        return known if len(known) else Vocabulary.given(self.vocabulary, tokens, self.lowercase)

@@ -1,0 +1,127 @@
+"""From documents, token lists or ids to one form: the distinct tokens, and where each stands."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any, Self
+
+import numpy as np
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from skrnn._core.arrays import Ints
+from skrnn._core.estimator import State
+from skrnn._core.hashing import Hashes, hash_rows, mix
+from skrnn._core.ragged import Ragged
+from skrnn._core.sequences import Kind, Sequences
+from skrnn.text.words import tokenize
+
+_ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {
+    "word": tokenize,
+    "char": list,
+    "whitespace": str.split,
+}
+
+# scikit-learn's stop words include these, without which "not good" reads as "good".
+NEGATIONS = frozenset(
+    {"no", "not", "never", "nor", "neither", "none", "nobody", "noone", "nothing", "nowhere"}
+    | {"without", "cannot", "cant", "couldnt", "hasnt"}
+)
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Sequences of tokens, each given as its place in `types`: the distinct strings, or ids.
+
+    Whatever depends on a token alone is then worked out once a type.
+    """
+
+    types: list[Any]
+    index: Ragged
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.types, self.index[rows])
+
+    @property
+    def are_strings(self) -> bool:
+        return bool(self.types) and isinstance(self.types[0], str)
+
+    def hashes(self) -> Ragged:
+        """The sequences, with each token as a hash of what it is."""
+        if self.are_strings:
+            of_types: Hashes = hash_rows(Ragged.from_strings(self.types))
+        else:
+            of_types = mix(np.array(self.types, np.int64))
+        return self.index.with_values(of_types[self.index.values])
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """The `analyzer`, `lowercase` and `stop_words` of an estimator, as they were at fit."""
+
+    analyzer: str | Callable[[str], Iterable[str]]
+    lowercase: bool
+    stop_words: frozenset[str]
+
+    @classmethod
+    def from_parameters(cls, estimator: Any) -> Self:
+        words = estimator.stop_words
+        if isinstance(words, str):
+            words = ENGLISH_STOP_WORDS - NEGATIONS
+        words = () if words is None else words
+        stop_words = frozenset(word.lower() if estimator.lowercase else word for word in words)
+        return cls(estimator.analyzer, bool(estimator.lowercase), stop_words)
+
+    def __call__(self, sequences: Sequences) -> Tokens:
+        if sequences.kind is Kind.IDS:
+            ids = Ragged.from_rows(sequences.rows)
+            distinct, index = np.unique(ids.values, return_inverse=True)
+            return Tokens(distinct.tolist(), ids.with_values(index))
+        rows = sequences.rows
+        tokens = intern(map(self._split, rows) if sequences.kind is Kind.DOCUMENTS else rows)
+        if self.lowercase:
+            lowered = intern([[token.lower() for token in tokens.types]])
+            index = lowered.index.values[tokens.index.values]
+            tokens = Tokens(lowered.types, tokens.index.with_values(index))
+        if self.stop_words:
+            kept = np.array([token not in self.stop_words for token in tokens.types], bool)
+            tokens = Tokens(tokens.types, tokens.index.where(kept[tokens.index.values]))
+        return tokens
+
+    def _split(self, document: str) -> Sequence[str]:
+        if isinstance(self.analyzer, str):
+            return _ANALYZERS[self.analyzer](document)
+        result = self.analyzer(document)
+        if isinstance(result, Iterable) and not isinstance(result, str):
+            result = list(result)
+            if all(isinstance(token, str) for token in result):
+                return result
+        raise ValueError(f"The analyzer must return a list of strings; it gave {result!r:.80}.")
+
+    def to_state(self) -> State:
+        return {
+            "analyzer": self.analyzer,
+            "lowercase": self.lowercase,
+            "stop_words": sorted(map(str, self.stop_words)),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["analyzer"], state["lowercase"], frozenset(state["stop_words"]))
+
+
+def intern(rows: Iterable[Sequence[str]]) -> Tokens:
+    """Number the strings in order of appearance, holding only one row of them at a time."""
+    numbers: defaultdict[str, int] = defaultdict(count().__next__)
+    lengths: list[int] = []
+
+    def measured(row: Sequence[str]) -> Sequence[str]:
+        lengths.append(len(row))
+        return row
+
+    tokens = chain.from_iterable(map(measured, rows))
+    index = np.fromiter(map(numbers.__getitem__, tokens), np.int32)
+    return Tokens(list(map(str, numbers)), Ragged.from_lengths(index, lengths))

@@ -1,0 +1,157 @@
+"""SequenceVectorizer: text to sequences of token ids."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, check_non_negative
+
+from skrnn._core.arrays import Array
+from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.estimator import Estimator, State, all_or_nothing
+from skrnn._core.parameters import check_parameters
+from skrnn._core.ragged import object_array
+from skrnn._core.reader import Reader
+from skrnn._core.rows import read_ids
+from skrnn._core.sequences import Kind, Sequences
+from skrnn.text.parameters import TextParameters
+from skrnn.text.tokens import Tokenizer, Tokens
+from skrnn.text.vocabulary import Vocabulary
+
+UNKNOWN_TOKEN = "<unk>"
+
+
+@dataclass(frozen=True)
+class _Coder:
+    reader: Reader
+    tokenizer: Tokenizer
+    vocabulary: Vocabulary
+
+    def to_state(self) -> State:
+        return {name: part.to_state() for name, part in vars(self).items()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            Reader.from_state(state["reader"]),
+            Tokenizer.from_state(state["tokenizer"]),
+            Vocabulary.from_state(state["vocabulary"]),
+        )
+
+
+@inherit_docstring
+@dataclass(kw_only=True, repr=False, eq=False)
+class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin, Estimator):
+    """Turn documents or lists of tokens into sequences of token ids, keeping their order.
+
+    Ids run from 1, commonest token first; 0 is every token outside the vocabulary. The RNN
+    estimators read text themselves, and do better when they see the words, so use this only
+    where a step between needs a column of numbers, or to share one tokenisation.
+
+    Parameters
+    ----------
+    analyzer : {"word", "char", "whitespace"} or callable, default=$
+        How a document is split. "word" is `skrnn.text.tokenize`; a callable maps a string to its
+        tokens. Lists of tokens are never split again.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        The id of each known token.
+    n_features_in_ : int
+        The width of X, if it was a table of integers.
+    feature_names_in_ : ndarray of str
+        The names of that table's columns, if it had any.
+
+    Examples
+    --------
+    >>> from skrnn import SequenceVectorizer
+    >>> vectorizer = SequenceVectorizer().fit(["A good film", "a bad film"])
+    >>> ids = vectorizer.transform(["a dull film"])
+    >>> ids.shape, ids[0, 0]
+    ((1, 1), array([1, 0, 2], dtype=int32))
+    >>> vectorizer.inverse_transform(ids)
+    [['a', '<unk>', 'film']]
+    """
+
+    _model_class = _Coder
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the vocabulary of X: documents, lists of tokens, or sequences of integers."""
+        self._fit(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Learn the vocabulary of X and return its ids, tokenising it only once."""
+        return self._ids(self._fit(X))
+
+    def transform(self, X: Any) -> Array:
+        """Return an (n, 1) object column of int32 arrays; for a table of integers, a table.
+
+        Of the containers for ragged rows, only such a column passes through every one of
+        ``Pipeline(memory=)``, `ColumnTransformer`, `set_output` and bagging.
+        """
+        check_is_fitted(self)
+        sequences = self._model.reader.read(self, X)
+        return self._ids(self._model.tokenizer(self._as_tokens(sequences)))
+
+    def inverse_transform(self, X: Any) -> list[list[Any]]:
+        """Return the tokens that the ids stand for, with "<unk>" for 0."""
+        check_is_fitted(self)
+        tokens = [UNKNOWN_TOKEN, *self._model.vocabulary.numbers]
+        rows = Reader("tokens", kind=Kind.IDS).read(self, X).rows
+        for i, ids in enumerate(rows):
+            if np.any((ids < 0) | (ids >= len(tokens))):
+                raise ValueError(f"X[{i}] holds an id outside 0 to {len(tokens) - 1}.")
+        return [[tokens[number] for number in ids] for ids in rows]
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the output's column "token_ids"; a table keeps the names of its columns."""
+        check_is_fitted(self)
+        if self._model.reader.kind is Kind.TABLE:
+            return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return object_array(["token_ids"])
+
+    @property
+    def vocabulary_(self) -> dict[Any, int]:
+        return {token: number + 1 for token, number in self._model.vocabulary.numbers.items()}
+
+    @all_or_nothing
+    @with_callbacks
+    def _fit(self, X: Any) -> Tokens:
+        check_parameters(self)
+        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
+        sequences = Reader().read(self, X)
+        coder = _Coder(Reader().having_seen(sequences), Tokenizer.from_parameters(self), Vocabulary())
+        tokens = coder.tokenizer(self._as_tokens(sequences))
+        self._model = replace(coder, vocabulary=self._grow_vocabulary(coder.vocabulary, tokens))
+        context.call_on_fit_task_end(estimator=self, X=X)
+        return tokens
+
+    def _as_tokens(self, sequences: Sequences) -> Sequences:
+        if sequences.kind in (Kind.NUMERIC, Kind.FEATURES) or issparse(sequences.rows):
+            given = "a sparse matrix" if issparse(sequences.rows) else sequences.kind.value
+            raise ValueError(f"SequenceVectorizer takes text, tokens or integers, not {given}.")
+        if sequences.kind is Kind.TABLE:
+            check_non_negative(sequences.rows, "SequenceVectorizer")
+            return Sequences(Kind.IDS, read_ids(list(sequences.rows), pad_id=None))
+        return sequences
+
+    def _ids(self, tokens: Tokens) -> Array:
+        numbers = self._model.vocabulary.encode(tokens)
+        ids = numbers.with_values(numbers.values + 1)
+        if self._model.reader.kind is Kind.TABLE:
+            return ids.values.reshape(len(ids), -1)
+        return object_array(list(ids))[:, None]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.categorical = True
+        tags.input_tags.positive_only = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags

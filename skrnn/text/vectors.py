@@ -1,0 +1,119 @@
+"""WordVectors: an immutable table of pretrained vectors."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._core.estimator import FORMAT_VERSION, State, check_format
+from skrnn.text.vocabulary import UNKNOWN, Vocabulary
+
+
+class WordVectors:
+    """Words and their vectors, for the `embeddings` parameter of the RNN estimators.
+
+    The table cannot be changed, so `clone` shares it, and a grid search holds one copy.
+    `skrnn.io.read_word_vectors` makes one from a file.
+
+    Parameters
+    ----------
+    words : iterable of str
+        The words. Where one is repeated, its first vector is kept.
+    vectors : array-like of shape (n_words, n_dimensions)
+        Their vectors, which are copied as float32.
+
+    Attributes
+    ----------
+    words : tuple of str
+    vectors : ndarray of shape (n_words, n_dimensions)
+
+    Examples
+    --------
+    >>> from skrnn.text import WordVectors
+    >>> vectors = WordVectors(["good", "bad"], [[1, 0], [-1, 0.5]])
+    >>> vectors["bad"]
+    array([-1. ,  0.5], dtype=float32)
+    >>> "dull" in vectors, len(vectors)
+    (False, 2)
+    """
+
+    def __init__(self, words: Iterable[str], vectors: ArrayLike) -> None:
+        words = list(words)
+        table = np.array(vectors, np.float32)
+        if not all(isinstance(word, str) for word in words):
+            raise ValueError("Every word must be a string.")
+        if table.ndim != 2 or len(table) != len(words) or not table.size:
+            raise ValueError(
+                f"vectors must have a row of numbers for each of the {len(words)} words, and at "
+                f"least one; its shape is {table.shape}."
+            )
+        finite = np.isfinite(table).all(axis=1)
+        if not finite.all():
+            raise ValueError(f"The vector of {words[finite.argmin()]!r} contains NaN or infinity.")
+        first_rows: dict[str, int] = {}
+        for row, word in enumerate(words):
+            first_rows.setdefault(str(word), row)
+        if len(first_rows) < len(words):
+            table = table[list(first_rows.values())]
+        self._hold(Vocabulary(first_rows), table)
+
+    def _hold(self, vocabulary: Vocabulary, table: Floats) -> None:
+        self._vocabulary = vocabulary
+        self._table = table.view()
+        self._table.flags.writeable = False
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return self._words
+
+    @property
+    def vectors(self) -> Floats:
+        return self._table
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __iter__(self) -> Any:
+        return iter(self._vocabulary.numbers)
+
+    def __contains__(self, word: object) -> bool:
+        return word in self._vocabulary.numbers
+
+    def __getitem__(self, word: str) -> Floats:
+        return self._table[self._vocabulary.numbers[word]]
+
+    def __repr__(self) -> str:
+        return f"WordVectors({len(self)} words, {self._table.shape[1]} dimensions)"
+
+    @cached_property
+    def _words(self) -> tuple[str, ...]:
+        return tuple(self._vocabulary.numbers)
+
+    @cached_property
+    def _rows_by_lower_case(self) -> dict[str, int]:
+        numbers = self._vocabulary.numbers
+        return {word.lower(): numbers[word] for word in reversed(numbers) if not word.islower()}
+
+    def _nearest_rows(self, words: list[str]) -> Ints:
+        """Each word's row, or failing that the row of the word in another case, or UNKNOWN."""
+        rows = self._vocabulary.look_up(words)
+        for i in np.flatnonzero(rows == UNKNOWN):
+            lower = words[i].lower()
+            rows[i] = self._vocabulary.numbers.get(
+                lower, self._rows_by_lower_case.get(lower, UNKNOWN)
+            )
+        return rows
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __getstate__(self) -> State:
+        words = self._vocabulary.to_state()
+        return {"_format_version": FORMAT_VERSION, "words": words, "vectors": self._table}
+
+    def __setstate__(self, state: State) -> None:
+        check_format(state["_format_version"], type(self))
+        self._hold(Vocabulary.from_state(state["words"]), state["vectors"])
