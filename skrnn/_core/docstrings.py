@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 Documented = TypeVar("Documented", bound=type)
 
-_SECTION = re.compile(r"^(Parameters|Attributes)\n-+\n(.*?)(?=\n\n\w[\w ]*\n-+\n|\Z)", re.M | re.S)
+_SECTION = re.compile(r"^(Parameters|Attributes)\n-+$(.*?)(?=\n\n\w[\w ]*\n-+$|\Z)", re.M | re.S)
 _ENTRY = re.compile(r"^(\w+) :.*(?:\n(?: .*|(?=\n )))*", re.M)
 
 

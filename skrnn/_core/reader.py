@@ -42,7 +42,7 @@ class Reader:
         if self.kind is None:
             vars(estimator).pop("n_features_in_", None)
             vars(estimator).pop("feature_names_in_", None)
-        X = _materialised(X)
+        X = materialised(X)
         rows = self._rows_of(X)
         sequences = self._read_table(estimator, X) if rows is None else self._read_rows(rows)
         if self.kind not in (None, sequences.kind):
@@ -170,7 +170,7 @@ def warn_if_ambiguous(sequences: Sequences) -> None:
         )
 
 
-def _materialised(X: Any) -> Any:
+def materialised(X: Any) -> Any:
     """X as something that can be read twice."""
     if isinstance(X, str | bytes):
         raise ValueError("X is a single string. Pass a list of documents, such as [text].")

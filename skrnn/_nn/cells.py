@@ -6,9 +6,9 @@ The matrix products are the layer's job (`recurrent.py`). A cell is handed
     from_state = W h         the same shape; the cell may overwrite it
     state                    (h, ...), each (directions, sequences, hidden)
 
-and returns the new state and its backward function. That takes the new state's gradient, which
-it may overwrite, and returns the gradients of those three. The last leaves out the path through
-`W h`, which the layer adds; None stands for no other path.
+and returns the new state and its backward function. That takes the new state's gradient, and
+returns the gradients of `from_input`, of `from_state`, and of h by any path other than `W h` (None
+if there is none). It turns the gradient of any further state into the old state's, in place.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place
 from skrnn._nn.types import Floats
 
 State = Sequence[Floats]
-StepGradients = tuple[Floats, Floats, Sequence[Floats | None]]
+StepGradients = tuple[Floats, Floats, Floats | None]
 Step = tuple[State, Callable[[State], StepGradients]]
 
 
@@ -50,7 +50,7 @@ def elman_step(activation: Activation, from_input: Floats, from_state: Floats, _
 
     def backward(d_state: State) -> StepGradients:
         d_sum = (d_state[0] * activation.slope(new_h))[None]
-        return d_sum, d_sum, (None,)
+        return d_sum, d_sum, None
 
     return (new_h,), backward
 
@@ -83,7 +83,7 @@ def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
         d_from_input[:2] *= gates * (1 - gates)
         d_from_state = d_from_input.copy()
         d_from_state[2] *= r
-        return d_from_input, d_from_state, (d_h,)
+        return d_from_input, d_from_state, d_h
 
     return (new_h,), backward
 
@@ -124,7 +124,7 @@ def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
         np.subtract(1, slopes[3], out=slopes[3])  # 1 - g^2
         d_gates *= slopes
         d_c *= f
-        return d_gates, d_gates, (None, d_c)
+        return d_gates, d_gates, None
 
     return (new_h, new_c), backward
 

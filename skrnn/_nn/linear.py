@@ -16,6 +16,11 @@ def initial_output_weights(n_inputs: int, n_outputs: int, rng: np.random.Generat
     }
 
 
+def padded(table: Floats, n_rows: int) -> Floats:
+    """A copy of a table, with rows of zeros added to make `n_rows`."""
+    return np.concatenate([table, np.zeros((n_rows - len(table), *table.shape[1:]), table.dtype)])
+
+
 def output_layer(weights: Weights, inputs: Floats) -> tuple[Floats, BackwardWithWeights]:
     def backward(d_outputs: Floats) -> tuple[Floats, Weights]:
         gradients = {"output.weight": inputs.T @ d_outputs, "output.bias": d_outputs.sum(axis=0)}

@@ -5,37 +5,39 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skrnn._nn.types import Floats, Gradients, RowGradient, Weights, values_of
+from skrnn._nn.types import Floats, Gradients, Ints, Weights, rows_of, values_of
 
 
 def add_l2_gradient(gradients: Gradients, weights: Weights, alpha: float) -> None:
     """Add the gradient of alpha / 2 * |w|^2, for every weight that is not a bias."""
     for name, gradient in gradients.items():
         if not name.endswith("bias"):
-            rows = gradient.rows if isinstance(gradient, RowGradient) else slice(None)
-            values_of(gradient)[...] += alpha * weights[name][rows]
+            values_of(gradient)[...] += alpha * weights[name][rows_of(gradient)]
 
 
 @dataclass
-class Optimizer:
+class SGD:
     """Stochastic gradient descent, w -= rate * g, and the base of other rules."""
 
     n_updates: int = 0
-    moments: dict[str, Floats] = field(default_factory=dict)
+    moments: Weights = field(default_factory=dict)
+    """What a rule remembers of each weight, with the weight's rows on the first axis."""
 
     def update(self, weights: Weights, gradients: Gradients, rate: float) -> None:
+        """Take one step. Each gradient is overwritten by the amount taken from its weight."""
         self.n_updates += 1
         for name, gradient in gradients.items():
-            rows = gradient.rows if isinstance(gradient, RowGradient) else slice(None)
-            weights[name][rows] -= self._step(name, weights[name], rows, values_of(gradient), rate)
+            rows, step = rows_of(gradient), values_of(gradient)
+            self._make_step(name, weights[name], rows, step, rate)
+            weights[name][rows] -= step
 
-    def _step(
-        self, name: str, weight: Floats, rows: slice | np.ndarray, gradient: Floats, rate: float
-    ) -> Floats:
-        return rate * gradient
+    def _make_step(
+        self, name: str, weight: Floats, rows: Ints | slice, gradient: Floats, rate: float
+    ) -> None:
+        gradient *= rate
 
 
-class Adam(Optimizer):
+class Adam(SGD):
     """Adam (Kingma & Ba, 2015). A row's moments stand still while no batch reads it.
 
     m = b1 m + (1 - b1) g
@@ -45,27 +47,30 @@ class Adam(Optimizer):
 
     B1, B2, EPSILON = 0.9, 0.999, 1e-8
 
-    def _step(
-        self, name: str, weight: Floats, rows: slice | np.ndarray, gradient: Floats, rate: float
-    ) -> Floats:
-        if name not in self.moments:
-            self.moments[name] = np.zeros((2, *weight.shape), weight.dtype)
-        all_m, all_v = self.moments[name]
+    def _make_step(
+        self, name: str, weight: Floats, rows: Ints | slice, gradient: Floats, rate: float
+    ) -> None:
         # m and v are kept without their factors (1 - b), which join the scalars below.
-        m, v = all_m[rows], all_v[rows]
-        m *= self.B1
-        m += gradient
-        v *= self.B2
-        v += gradient * gradient
-        if not isinstance(rows, slice):
-            all_m[rows], all_v[rows] = m, v
+        m = self._accumulate(f"{name}.m", weight, rows, self.B1, gradient)
+        squares = np.square(gradient, out=gradient)
+        v = self._accumulate(f"{name}.v", weight, rows, self.B2, squares)
         m_scale = (1 - self.B1) / (1 - self.B1**self.n_updates)
         v_scale = math.sqrt((1 - self.B2) / (1 - self.B2**self.n_updates))
-        step = np.sqrt(v)
+        step = np.sqrt(v, out=gradient)
         step += self.EPSILON / v_scale
         np.divide(m, step, out=step)
         step *= rate * m_scale / v_scale
-        return step
+
+    def _accumulate(
+        self, name: str, weight: Floats, rows: Ints | slice, decay: float, addition: Floats
+    ) -> Floats:
+        if name not in self.moments:
+            self.moments[name] = np.zeros_like(weight)
+        moment = self.moments[name][rows]
+        moment *= decay
+        moment += addition
+        self.moments[name][rows] = moment  # free, where `rows` is a slice
+        return moment
 
 
-OPTIMIZERS = {"sgd": Optimizer, "adam": Adam}
+OPTIMIZERS = {"sgd": SGD, "adam": Adam}

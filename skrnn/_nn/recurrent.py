@@ -11,18 +11,40 @@ Its weights, for G gates of H units in each of D directions:
 The second direction is a forward pass over the mirrored sequences, so one loop runs both.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from skrnn._nn.cells import Cell, State
 from skrnn._nn.dropout import Training, dropout_mask
 from skrnn._nn.packing import PackedBatch
-from skrnn._nn.types import BackwardWithWeights, Floats, Weights
+from skrnn._nn.types import BackwardWithWeights, Bools, Floats, Weights
+
+
+class Carry(NamedTuple):
+    """Where each sequence of a batch left off, for those that go on from an earlier batch.
+
+    No gradient flows back into that batch. The sequences are in the batch's order, longest first.
+    """
+
+    state: Floats
+    """(states, directions, sequences, hidden); for a stack, one such for each layer."""
+    continues: Bools
+    """(sequences,). The others begin here, from the initial state."""
 
 
 def recurrent_layer(
-    cell: Cell, weights: Weights, inputs: Floats, batch: PackedBatch, training: Training | None
-) -> tuple[Floats, BackwardWithWeights]:
-    """(tokens, inputs) -> (tokens, directions * hidden). Only training keeps the tape."""
+    cell: Cell,
+    weights: Weights,
+    inputs: Floats,
+    batch: PackedBatch,
+    training: Training | None,
+    carry: Carry | None = None,
+) -> tuple[Floats, Floats, BackwardWithWeights]:
+    """(tokens, inputs) -> (tokens, directions * hidden), and each sequence's final state.
+
+    Only training keeps what the backward function needs.
+    """
     n_directions, n_inputs, _ = weights["input"].shape
 
     # Every step's U x + b is one product before the loop: b is the weight of a constant input.
@@ -34,7 +56,7 @@ def recurrent_layer(
     input_weights = np.concatenate([weights["input"], weights["bias"][:, None]], axis=1)
     from_input = x @ _by_gate(input_weights, cell)
 
-    states, through_time = _recur(cell, weights, from_input, batch, training)
+    states, final, through_time = _recur(cell, weights, from_input, batch, training, carry)
 
     def backward(d_outputs: Floats) -> tuple[Floats, Weights]:
         d_from_input, gradients = through_time(_split_directions(d_outputs, n_directions, batch))
@@ -45,12 +67,17 @@ def recurrent_layer(
         return d_x[0] if n_directions == 1 else d_x[0] + d_x[1, batch.mirror], gradients
 
     outputs = states[0] if n_directions == 1 else np.hstack([states[0], states[1, batch.mirror]])
-    return outputs, backward
+    return outputs, final, backward
 
 
 def _recur(
-    cell: Cell, weights: Weights, from_input: Floats, batch: PackedBatch, training: Training | None
-) -> tuple[Floats, BackwardWithWeights]:
+    cell: Cell,
+    weights: Weights,
+    from_input: Floats,
+    batch: PackedBatch,
+    training: Training | None,
+    carry: Carry | None,
+) -> tuple[Floats, Floats, BackwardWithWeights]:
     """The loop: (gates, directions, tokens, hidden) -> (directions, tokens, hidden)."""
     _, n_directions, n_tokens, hidden = from_input.shape
     dtype = from_input.dtype
@@ -65,13 +92,17 @@ def _recur(
     initial_state = np.zeros(state_shape, dtype)
     if "initial_state" in weights:
         initial_state[:] = weights["initial_state"][:, :, None]
+    if carry:
+        initial_state[:, :, carry.continues] = carry.state[:, :, carry.continues]
     state: State = list(initial_state)
+    final_state = np.empty_like(initial_state)
     outputs = np.empty((n_directions, n_tokens, hidden), dtype)
     tape = []
     h_read = [outputs[:, :0]]
     for step in batch.steps:
         n = step.stop - step.start
         if n < state[0].shape[1]:
+            final_state[:, :, : state[0].shape[1]] = state
             state = [part[:, :n] for part in state]
         h = state[0] if mask is None else state[0] * mask[:, :n]
         from_state = h @ recurrent
@@ -82,6 +113,7 @@ def _recur(
         if training:
             tape.append(step_backward)
             h_read.append(h)
+    final_state[:, :, : state[0].shape[1]] = state
 
     def backward(d_outputs: Floats) -> tuple[Floats, Weights]:
         # Stored with the gates side by side, so that each later product is a single one.
@@ -103,19 +135,27 @@ def _recur(
             np.matmul(d_from_state[:, step], transposed, out=d_h)
             if mask is not None:
                 d_h *= mask[:, :n]
-            if d_direct[0] is not None:
-                d_h += d_direct[0]
+            if d_direct is not None:
+                d_h += d_direct
             if passes is not None:
                 d_state *= passes[step]
+            if len(tape) % 16 == 15:
+                _flush_to_zero(d_state)
 
         gradients = {"recurrent": np.concatenate(h_read, axis=1).mT @ d_from_state}
         if cell.separate_products:
             gradients["recurrent_bias"] = d_from_state.sum(axis=1)
         if "initial_state" in weights:
-            gradients["initial_state"] = d_carried.sum(axis=2)
+            begun = ~carry.continues if carry else slice(None)
+            gradients["initial_state"] = d_carried[:, :, begun].sum(axis=2)
         return d_from_input, gradients
 
-    return outputs, backward
+    return outputs, final_state, backward
+
+
+def _flush_to_zero(gradient: Floats) -> None:
+    """Zero what has all but vanished: many CPUs are a hundred times slower on subnormal numbers."""
+    gradient[np.abs(gradient) < np.finfo(gradient.dtype).tiny ** 0.75] = 0
 
 
 def _truncation(batch: PackedBatch, training: Training | None, dtype: np.dtype) -> Floats | None:

@@ -7,7 +7,7 @@ import numpy as np
 from skrnn._nn.cells import make_cell
 from skrnn._nn.dropout import Training, dropout
 from skrnn._nn.packing import PackedBatch
-from skrnn._nn.recurrent import recurrent_layer
+from skrnn._nn.recurrent import Carry, recurrent_layer
 from skrnn._nn.types import BackwardWithWeights, Floats, Weights
 
 
@@ -57,11 +57,26 @@ class Stack:
         self, weights: Weights, inputs: Floats, batch: PackedBatch, training: Training | None
     ) -> tuple[Floats, BackwardWithWeights]:
         """(tokens, inputs) -> the top layer's states, (tokens, width)."""
+        states, _, backward = self.resume(weights, inputs, batch, training, carry=None)
+        return states, backward
+
+    def resume(
+        self,
+        weights: Weights,
+        inputs: Floats,
+        batch: PackedBatch,
+        training: Training | None,
+        carry: Carry | None,
+    ) -> tuple[Floats, Floats, BackwardWithWeights]:
+        """Run on from `carry`, and also return the final state, to be carried in its turn."""
         cell = make_cell(self.cell, self.activation)
-        states, tape = inputs, []
+        states, finals, tape = inputs, [], []
         for depth in range(self.n_layers):
             states, undrop = dropout(states, training if depth else None)
-            states, unrun = recurrent_layer(cell, _layer(weights, depth), states, batch, training)
+            layer = _layer(weights, depth)
+            carried = Carry(carry.state[depth], carry.continues) if carry else None
+            states, final, unrun = recurrent_layer(cell, layer, states, batch, training, carried)
+            finals.append(final)
             if training:
                 tape.append((depth, undrop, unrun))
 
@@ -73,7 +88,7 @@ class Stack:
                 gradients |= _prefixed(layer_gradients, depth)
             return d_states, gradients
 
-        return states, backward
+        return states, np.stack(finals), backward
 
 
 def _prefixed(layer: Weights, depth: int) -> Weights:

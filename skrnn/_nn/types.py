@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+Bools = NDArray[np.bool_]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 
@@ -25,6 +26,13 @@ Backward = Callable[[Floats], Floats]
 
 BackwardWithWeights = Callable[[Floats], tuple[Floats, Weights]]
 """The same for a layer that has weights, whose gradients it returns under their names."""
+
+BackwardToWeights = Callable[[Floats], Gradients]
+"""The same for a whole network, whose input needs no gradient."""
+
+
+def rows_of(gradient: Floats | RowGradient) -> Ints | slice:
+    return gradient.rows if isinstance(gradient, RowGradient) else slice(None)
 
 
 def values_of(gradient: Floats | RowGradient) -> Floats:

@@ -1,1 +1,38 @@
-"""Data sets."""
+"""Public data sets, each downloaded once from a pinned address and checked against its checksum.
+
+Downloading needs the `datasets` extra (pooch). A file that is already under ``$SKRNN_DATA``,
+gzipped or not, is read in place instead, and nothing is ever written there.
+"""
+
+from skrnn.datasets._classification import (
+    fetch_mr,
+    fetch_sms_spam,
+    fetch_sst2,
+    fetch_sst5,
+    fetch_trec,
+)
+from skrnn.datasets._language import (
+    fetch_ptb,
+    fetch_tiny_shakespeare,
+    fetch_transliterations,
+    fetch_wikitext2,
+)
+from skrnn.datasets._synthetic import make_binary_addition
+from skrnn.datasets._tagging import fetch_conll2000, fetch_conll2003, fetch_mpqa, fetch_ud_ewt
+
+__all__ = [
+    "fetch_conll2000",
+    "fetch_conll2003",
+    "fetch_mpqa",
+    "fetch_mr",
+    "fetch_ptb",
+    "fetch_sms_spam",
+    "fetch_sst2",
+    "fetch_sst5",
+    "fetch_tiny_shakespeare",
+    "fetch_transliterations",
+    "fetch_trec",
+    "fetch_ud_ewt",
+    "fetch_wikitext2",
+    "make_binary_addition",
+]

@@ -5,10 +5,13 @@ import gzip
 import io
 import os
 import re
+import shutil
+import uuid
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 FilePath = str | os.PathLike[str]
 
@@ -63,3 +66,21 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[int, s
                 yield number, line.rstrip("\n").lstrip("\ufeff")
         except UnicodeError as error:
             raise line_error(path, number + 1, advice) from error
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[IO[str]]:
+    """Write UTF-8 text, gzipped if the name ends in .gz, that takes the path only once whole."""
+    target = Path(path).expanduser().resolve()
+    if not target.parent.is_dir():
+        raise FileNotFoundError(f"{os.fspath(path)} cannot be written: its folder does not exist.")
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}")
+    opener: Any = gzip.open if os.fspath(path).lower().endswith(".gz") else open
+    try:
+        with opener(draft, "wt", encoding="utf-8", newline="\n") as file:
+            yield file
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)

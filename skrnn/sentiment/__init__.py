@@ -1,1 +1,5 @@
-"""Classifiers of whole texts and sequences."""
+"""Classifiers of text and sequences."""
+
+from skrnn.sentiment.classifier import RNNSentimentClassifier
+
+__all__ = ["RNNSentimentClassifier"]

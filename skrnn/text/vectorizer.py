@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative
 from skrnn._core.arrays import Array
 from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import Estimator, State, all_or_nothing
+from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.parameters import check_parameters
 from skrnn._core.ragged import object_array
 from skrnn._core.reader import Reader
 from skrnn._core.rows import read_ids
+from skrnn._core.saved import Saved
 from skrnn._core.sequences import Kind, Sequences
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer, Tokens
@@ -26,21 +27,10 @@ UNKNOWN_TOKEN = "<unk>"
 
 
 @dataclass(frozen=True)
-class _Coder:
+class _Coder(Saved):
     reader: Reader
     tokenizer: Tokenizer
     vocabulary: Vocabulary
-
-    def to_state(self) -> State:
-        return {name: part.to_state() for name, part in vars(self).items()}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(
-            Reader.from_state(state["reader"]),
-            Tokenizer.from_state(state["tokenizer"]),
-            Vocabulary.from_state(state["vocabulary"]),
-        )
 
 
 @inherit_docstring
@@ -54,9 +44,6 @@ class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin,
 
     Parameters
     ----------
-    analyzer : {"word", "char", "whitespace"} or callable, default=$
-        How a document is split. "word" is `skrnn.text.tokenize`; a callable maps a string to its
-        tokens. Lists of tokens are never split again.
 
     Attributes
     ----------
@@ -126,7 +113,9 @@ class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin,
         check_parameters(self)
         context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
         sequences = Reader().read(self, X)
-        coder = _Coder(Reader().having_seen(sequences), Tokenizer.from_parameters(self), Vocabulary())
+        coder = _Coder(
+            Reader().having_seen(sequences), Tokenizer.from_parameters(self), Vocabulary()
+        )
         tokens = coder.tokenizer(self._as_tokens(sequences))
         self._model = replace(coder, vocabulary=self._grow_vocabulary(coder.vocabulary, tokens))
         context.call_on_fit_task_end(estimator=self, X=X)

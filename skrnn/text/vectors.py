@@ -11,6 +11,8 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._core.estimator import FORMAT_VERSION, State, check_format
 from skrnn.text.vocabulary import UNKNOWN, Vocabulary
 
+_INPUT_SCALE = 0.7
+
 
 class WordVectors:
     """Words and their vectors, for the `embeddings` parameter of the RNN estimators.
@@ -106,6 +108,18 @@ class WordVectors:
                 lower, self._rows_by_lower_case.get(lower, UNKNOWN)
             )
         return rows
+
+    @cached_property
+    def _root_mean_square(self) -> float:
+        squares = np.einsum("ij,ij->i", self._table, self._table, dtype=float)
+        return float(np.sqrt(squares.mean() / self._table.shape[1])) or 1.0
+
+    def _standardised(self, words: list[str]) -> Floats:
+        """The words' vectors, on a scale that is the same for every table; zeros for no vector."""
+        rows = self._nearest_rows(words)
+        vectors = self._table[rows] * (_INPUT_SCALE / self._root_mean_square)
+        vectors[rows == UNKNOWN] = 0
+        return vectors
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

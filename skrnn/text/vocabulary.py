@@ -52,7 +52,9 @@ class Vocabulary:
         if all(map(is_whole, listed)) and not tokens.are_strings:
             return cls(dict.fromkeys(map(int, listed)))
         if all(isinstance(token, str) for token in listed) and tokens.are_strings:
-            return cls(dict.fromkeys(token.lower() if lowercase else str(token) for token in listed))
+            return cls(
+                dict.fromkeys(token.lower() if lowercase else str(token) for token in listed)
+            )
         expected = "strings, as X holds text" if tokens.are_strings else "integers, as X holds ids"
         raise ValueError(f"The entries of vocabulary must be {expected}.")
 

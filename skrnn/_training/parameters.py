@@ -1,0 +1,126 @@
+"""The parameters that every trained RNN estimator has."""
+
+import os
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from skrnn._core.parameters import (
+    Count,
+    Flag,
+    Fraction,
+    Function,
+    Index,
+    NonNegative,
+    Positive,
+    Rate,
+    Rule,
+    Seed,
+)
+from skrnn.text.parameters import TextParameters
+from skrnn.text.vectors import WordVectors
+
+Path = Annotated[str | os.PathLike, Rule("a path", lambda v: isinstance(v, str | os.PathLike))]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class RNNParameters(TextParameters):
+    """
+    Parameters
+    ----------
+    cell : {"lstm", "gru", "elman"}, default=$
+        The recurrent unit.
+    activation : {"tanh", "relu", "softplus", "logistic"}, default=$
+        The Elman cell's activation. The other cells ignore it.
+    hidden_size : int, default=$
+        The units in each direction of each layer.
+    n_layers : int, default=$
+        How many recurrent layers are stacked.
+    embedding_size : int, default=$
+        The width of the learned embedding.
+    embeddings : path, WordVectors or None, default=$
+        Pretrained vectors, which are read beside the learned embedding and never changed. A word
+        uses its vector even if training never saw it. A path is read at `fit`, by
+        `skrnn.io.read_word_vectors`, and the model keeps the table.
+    learn_initial_state : bool, default=$
+        Whether the state before the first step is learned, rather than zero.
+    dropout : "auto" or float, default=$
+        The share of inputs dropped at each layer. "auto" is 0 for numeric input, of which every
+        number may matter, and otherwise a rate that suits text.
+    word_dropout : float, default=$
+        The share of tokens that read nothing from the embedding, as unknown ones do.
+    recurrent_dropout : float, default=$
+        The share of the state that is hidden from the next step, the same all along a sequence.
+    alpha : float, default=$
+        The L2 penalty on the weights that an update uses, biases apart.
+    solver : {"adam", "sgd"}, default=$
+        The optimiser. "sgd" is plain gradient descent, and needs a rate nearer 0.5.
+    learning_rate : {"constant", "linear"}, default=$
+        The rate's schedule: "linear" falls to zero over `max_iter` epochs. In `partial_fit` it
+        is always constant.
+    learning_rate_init : float, default=$
+        The first learning rate.
+    average : bool, default=$
+        Whether to predict with a running average of the weights, rather than the latest.
+    batch_size : "auto" or int, default=$
+        The sequences in an update; fewer, where they would pass 16,384 tokens. "auto" is 32, or
+        less for a small data set, so that it still gets enough updates.
+    max_iter : int, default=$
+        The most epochs.
+    max_grad_norm : float or None, default=$
+        A longer gradient is scaled down to this norm.
+    min_grad_norm : float or None, default=$
+        A shorter gradient is scaled up to this norm.
+    bptt_steps : int or None, default=$
+        Truncate backpropagation to windows of this many steps. The state still crosses them.
+    early_stopping : "auto" or bool, default=$
+        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
+        `X_val` is given or there are 200 distinct rows. If not, the training loss is watched.
+    validation_fraction : float, default=$
+        The share of rows held out for that, unless `X_val` is given.
+    scoring : str or callable, default=$
+        The held-out score: "loss", the name of a scikit-learn scorer, or a scorer.
+    n_iter_no_change : "auto" or int, default=$
+        Stop after this many epochs without a gain of `tol`. "auto" allows about 400 updates, in
+        2 to 20 epochs.
+    tol : float, default=$
+        The least gain that counts.
+    warm_start : bool, default=$
+        Whether `fit` goes on from the fitted weights.
+    random_state : int, RandomState or None, default=$
+        Seeds the weights, the batches, dropout and the held-out split.
+    verbose : bool or int, default=$
+        Whether to show a progress bar.
+    """
+
+    cell: Literal["lstm", "gru", "elman"] = "lstm"
+    activation: Literal["tanh", "relu", "softplus", "logistic"] = "tanh"
+    hidden_size: Count = 64
+    n_layers: Count = 1
+    embedding_size: Count = 64
+    embeddings: Path | WordVectors | None = None
+    learn_initial_state: Flag = False
+
+    dropout: Literal["auto"] | Rate = "auto"
+    word_dropout: Rate = 0.2
+    recurrent_dropout: Rate = 0.0
+    alpha: NonNegative = 0.0
+
+    solver: Literal["adam", "sgd"] = "adam"
+    learning_rate: Literal["constant", "linear"] = "constant"
+    learning_rate_init: Positive = 0.003
+    average: Flag = True
+    batch_size: Literal["auto"] | Count = "auto"
+    max_iter: Count = 100
+    max_grad_norm: Positive | None = 5.0
+    min_grad_norm: Positive | None = None
+    bptt_steps: Count | None = None
+
+    early_stopping: Literal["auto"] | Flag = "auto"
+    validation_fraction: Fraction = 0.1
+    scoring: str | Function = "loss"
+    n_iter_no_change: Literal["auto"] | Count = "auto"
+    tol: NonNegative = 1e-4
+
+    warm_start: Flag = False
+    random_state: Seed = None
+    verbose: Flag | Index = False

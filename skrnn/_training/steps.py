@@ -1,0 +1,71 @@
+"""A data set as a network reads it, and the layer that reads it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._nn.dropout import Training, dropout, dropout_mask
+from skrnn._nn.linear import embed
+from skrnn._nn.packing import PackedBatch
+from skrnn._nn.types import BackwardToWeights, Gradients, Weights
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A row of `table`, dense or CSR, for each step: the one that `index` names, or its own."""
+
+    table: Any
+    index: Ints | None = None
+
+    def __getitem__(self, steps: Ints) -> Any:
+        return self.table[steps if self.index is None else self.index[steps].ravel()]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Every time step of a data set, whose sequence i is the steps ``offsets[i]:offsets[i + 1]``.
+
+    Attributes
+    ----------
+    bags
+        The weight with which a step reads each row of the embedding.
+    given
+        Numbers that are read as they are: a numeric step, or a word's pretrained vector.
+    clues
+        Whatever else a family's network reads, such as the classifier's lexicon.
+    """
+
+    offsets: Ints
+    bags: Lookup | None = None
+    given: Lookup | None = None
+    clues: Lookup | None = None
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+
+def input_layer(
+    weights: Weights, steps: Steps, batch: PackedBatch, training: Training | None
+) -> tuple[Floats, BackwardToWeights]:
+    """Each step's embedding, and beside it its given numbers: (tokens, inputs)."""
+    parts = []
+    if steps.bags is not None:
+        bags = steps.bags[batch.tokens]
+        if training and training.word_dropout:
+            # An unknown word is an empty bag, so this also teaches the network to do without one.
+            bags.data *= dropout_mask((bags.nnz,), training.word_dropout, training.rng, bags.dtype)
+        embedded, unembed = embed(weights["embedding"], bags)
+        parts.append(embedded)
+    if steps.given is not None:
+        parts.append(steps.given[batch.tokens])
+    inputs, undrop = dropout(np.hstack(parts) if len(parts) > 1 else parts[0], training)
+
+    def backward(d_inputs: Floats) -> Gradients:
+        if steps.bags is None:
+            return {}
+        return {"embedding": unembed(undrop(d_inputs)[:, : embedded.shape[1]])}
+
+    return inputs, backward

@@ -1,0 +1,32 @@
+"""When to stop training, and which epoch's weights to keep."""
+
+import math
+from dataclasses import dataclass, field
+
+from skrnn._nn.types import Weights
+
+
+@dataclass
+class Stopping:
+    """Watches a score, of which more is better, for `patience` epochs without a gain of `tol`."""
+
+    patience: int
+    tol: float
+    best_score: float = -math.inf
+    best_weights: Weights = field(default_factory=dict)
+    epochs_without_gain: int = 0
+
+    def record(self, score: float, weights: Weights) -> None:
+        gained = score > self.best_score + self.tol
+        self.epochs_without_gain = 0 if gained else self.epochs_without_gain + 1
+        if score > self.best_score or not self.best_weights:
+            self.best_score, self.best_weights = max(self.best_score, score), weights
+
+    @property
+    def should_stop(self) -> bool:
+        return self.epochs_without_gain >= self.patience
+
+
+def default_patience(updates_an_epoch: int) -> int:
+    """Epochs enough for some 400 updates, since a small data set's are short and noisy."""
+    return min(max(math.ceil(400 / updates_an_epoch), 2), 20)

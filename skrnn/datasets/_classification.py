@@ -1,0 +1,58 @@
+"""Labelled texts. Each function returns a list of texts and an array of their labels."""
+
+import numpy as np
+
+from skrnn._core.arrays import Array
+from skrnn.datasets._download import choose, fetch_lines
+
+Labelled = tuple[list[str], Array]
+
+
+def _labels_then_texts(name: str, encoding: str = "utf-8") -> Labelled:
+    pairs = [line.split(maxsplit=1) for line in fetch_lines(name, encoding)]
+    return [text for _, text in pairs], np.array([label for label, _ in pairs])
+
+
+def _sst(stem: str, subset: str) -> Labelled:
+    suffix = choose("subset", subset, {name: name for name in ("train", "dev", "test")})
+    texts, labels = _labels_then_texts(f"{stem}.{suffix}")
+    return texts, labels.astype(np.int64)
+
+
+def fetch_sst2(subset: str = "train") -> Labelled:
+    """Film-review sentences, 0 for negative and 1 for positive (Socher et al., 2013).
+
+    `subset` is "train" (6,920), "dev" (872) or "test" (1,821): whole sentences, not the phrases
+    of GLUE. Most are in `fetch_mr` too, so never train on one set and test on the other.
+    """
+    return _sst("sst2/stsa.binary", subset)
+
+
+def fetch_sst5(subset: str = "train") -> Labelled:
+    """Film-review sentences, from 0 for very negative to 4 (Socher et al., 2013).
+
+    `subset` is "train" (8,544), "dev" (1,101) or "test" (2,210).
+    """
+    return _sst("sst5/stsa.fine", subset)
+
+
+def fetch_mr() -> Labelled:
+    """5,331 positive (1) film-review sentences, then as many negative (0) (Pang & Lee, 2005)."""
+    positive, negative = (fetch_lines(f"mr/rt-polarity.{end}", "latin-1") for end in ("pos", "neg"))
+    return positive + negative, np.repeat([1, 0], [len(positive), len(negative)])
+
+
+def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
+    """Questions, by the kind of answer that they ask for (Li & Roth, 2002).
+
+    `subset` is "train" (5,452) or "test" (500). The labels are six such as "LOC" or, if `fine`,
+    fifty such as "LOC:city".
+    """
+    name = choose("subset", subset, {"train": "trec/TREC.train", "test": "trec/TREC.test"})
+    texts, labels = _labels_then_texts(name, "latin-1")
+    return texts, labels if fine else np.array([label.partition(":")[0] for label in labels])
+
+
+def fetch_sms_spam() -> Labelled:
+    """5,574 text messages, "ham" or "spam" (Almeida, Gómez Hidalgo & Yamakami, 2011)."""
+    return _labels_then_texts("sms_spam/SMSSpamCollection")
