@@ -1,0 +1,7 @@
+"""Language models, and the transliterator that is built on one."""
+
+from skrnn.language.interpolated import InterpolatedLanguageModel
+from skrnn.language.ngram import NGramLanguageModel
+from skrnn.language.rnn import RNNLanguageModel
+
+__all__ = ["InterpolatedLanguageModel", "NGramLanguageModel", "RNNLanguageModel"]

@@ -1,0 +1,174 @@
+"""Between a back-off table and an ARPA file.
+
+A file has separate start and end markers where the table has one BOUNDARY, logs to base 10, and
+no way to write a token that holds a separator.
+"""
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn.io._files import FilePath
+from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
+from skrnn.language._backoff import BackoffTable
+from skrnn.language._codec import (
+    BOUNDARY,
+    END_MARKER,
+    FIRST_TOKEN,
+    START_MARKER,
+    UNKNOWN,
+    UNKNOWN_MARKER,
+    Codec,
+)
+from skrnn.language._trie import contexts_of, make_keys, spelled_out
+from skrnn.text.tokens import Tokenizer
+from skrnn.text.vocabulary import Vocabulary
+
+_LN_10 = math.log(10)
+_LOG10_OF_UNLISTED_UNKNOWN = -100.0  # as in KenLM
+_CAPITAL_UNKNOWN = "<UNK>"
+
+_SEPARATORS = " \t\n\r\v\f\0"
+_ESCAPES = {character: f"<U+{ord(character):04X}>" for character in _SEPARATORS}
+_UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
+_UNWRITABLE = re.compile(f"[{_SEPARATORS}\ud800-\udfff]|^$")
+
+_SETTINGS_COMMENT = "# skrnn "
+_USUAL_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": []}
+
+
+def save(path: FilePath, codec: Codec, table: BackoffTable) -> None:
+    tokens = [_spelling(str(token)) for token in codec.vocabulary.numbers]
+    words = [END_MARKER, UNKNOWN_MARKER, *tokens, START_MARKER]
+    sizes = [len(words), *map(len, table.keys[1:])] if table.order > 1 else [len(words), 0]
+    write_arpa(path, words, sizes, _sections(table), _preamble(codec.tokenizer))
+
+
+def _sections(table: BackoffTable) -> Iterator[Section]:
+    start = len(table.keys[0])
+    log_backoffs = table.log_backoffs[0] if table.order > 1 else np.zeros(start)
+    log_backoffs = np.append(log_backoffs, log_backoffs[BOUNDARY])
+    log_backoffs[BOUNDARY] = 0
+    log_probs = np.append(table.log_probs[0], -np.inf)
+    yield Section(np.arange(start + 1)[:, None], log_probs / _LN_10, log_backoffs / _LN_10)
+    if table.order == 1:  # KenLM refuses a file that has no section for bigrams.
+        yield Section(np.zeros((0, 2), int), np.zeros(0), None)
+    for k in range(1, table.order):
+        grams = spelled_out(table.keys[: k + 1])
+        grams[grams[:, 0] == BOUNDARY, 0] = start
+        backoffs = table.log_backoffs[k] / _LN_10 if k < table.order - 1 else None
+        yield Section(grams, table.log_probs[k] / _LN_10, backoffs)
+
+
+def _spelling(token: str) -> str:
+    if token in _ESCAPES:
+        return _ESCAPES[token]
+    if token in _UNESCAPES or token == _CAPITAL_UNKNOWN:
+        meaning = _UNESCAPES.get(token, UNKNOWN_MARKER)
+        problem = f"it would be read back as {meaning!r}"
+    elif _UNWRITABLE.search(token):
+        problem = "it is empty, holds white space, or is not valid Unicode"
+    else:
+        return token
+    raise ValueError(
+        f"An ARPA file cannot hold the token {token!r}: {problem}. Replace it in the text, or "
+        "save the model with joblib."
+    )
+
+
+def _preamble(tokenizer: Tokenizer) -> list[str]:
+    """A comment, which other toolkits skip, on any unusual way in which text is to be read."""
+    settings = {
+        name: value
+        for name, value in tokenizer.to_state().items()
+        if value != _USUAL_SETTINGS[name] and not callable(value)
+    }
+    return [_SETTINGS_COMMENT + json.dumps(settings)] if settings else []
+
+
+def load(path: FilePath, encoding: str) -> tuple[Vocabulary, BackoffTable, dict[str, Any]]:
+    """A file's vocabulary and table, and the text parameters that `save` noted in it."""
+    arpa = read_arpa(path, encoding)
+    if END_MARKER not in arpa.words:
+        raise ValueError(f"{os.fspath(path)} has no 1-gram {END_MARKER}, so no sequence could end.")
+    unknown = UNKNOWN_MARKER if UNKNOWN_MARKER in arpa.words else _CAPITAL_UNKNOWN
+    markers = {START_MARKER: BOUNDARY, END_MARKER: BOUNDARY, unknown: UNKNOWN}
+    tokens = [word for word in arpa.words if word not in markers]
+    if not tokens:
+        raise ValueError(f"{os.fspath(path)} has no words, only markers.")
+    symbol_of = markers | {token: symbol for symbol, token in enumerate(tokens, FIRST_TOKEN)}
+    symbols = np.array([symbol_of[word] for word in arpa.words], np.int32)
+    is_start, is_end = (
+        np.array([word == marker for word in arpa.words]) for marker in (START_MARKER, END_MARKER)
+    )
+
+    # Every section is in symbols from here on, with natural logs.
+    _, log10_probs, log10_backoffs = arpa.sections[0]
+    assert log10_backoffs is not None
+    log_probs = np.full(FIRST_TOKEN + len(tokens), _LOG10_OF_UNLISTED_UNKNOWN * _LN_10)
+    log_probs[symbols[~is_start]] = log10_probs[~is_start] * _LN_10
+    log_backoffs = np.zeros(len(log_probs))
+    log_backoffs[symbols[~is_end]] = log10_backoffs[~is_end] * _LN_10
+    longer = []
+    for grams, log10_probs, log10_backoffs in arpa.sections[1:]:
+        assert log10_backoffs is not None
+        # Some toolkits count across sentences, and list n-grams that no sentence can hold.
+        within = ~(is_start[grams[:, 1:]].any(axis=1) | is_end[grams[:, :-1]].any(axis=1))
+        longer.append(
+            (symbols[grams[within]], log10_probs[within] * _LN_10, log10_backoffs[within] * _LN_10)
+        )
+    if len(longer) == 1 and not len(arpa.sections[1].grams) and not log_backoffs.any():
+        longer = []  # a unigram model, as `save` writes one
+    vocabulary = Vocabulary(_UNESCAPES.get(token, token) for token in tokens)
+    return vocabulary, _table(log_probs, log_backoffs, longer), _settings(arpa, path)
+
+
+def _table(
+    log_probs: Floats, log_backoffs: Floats, longer: list[tuple[Ints, Floats, Floats]]
+) -> BackoffTable:
+    """Add the orders to the unigrams one at a time.
+
+    A pruned file may list an n-gram without its context, which a key needs. Such a context is
+    added, with the probability that backing off gives it, so that no score changes.
+    """
+    table = BackoffTable([np.arange(len(log_probs))], [log_probs], [])
+    # For every n-gram still to be added, the number of its longest prefix in the table.
+    prefixes = [grams[:, 0] for grams, _, _ in longer]
+    for k, (_, listed_log_probs, listed_log_backoffs) in enumerate(longer, start=1):
+        wanted = [
+            make_keys(prefix, grams[:, k])
+            for prefix, (grams, _, _) in zip(prefixes, longer[k - 1 :], strict=True)
+        ]
+        keys, numbers = np.unique(np.concatenate(wanted), return_inverse=True)
+        listed, *prefixes = np.split(numbers, np.cumsum([len(each) for each in wanted])[:-1])
+        log_probs = np.full(len(keys), np.nan)
+        log_probs[listed] = listed_log_probs
+        if (added := np.isnan(log_probs)).any():
+            grams = spelled_out([*table.keys, keys[added]])
+            backed_off = table.score(grams.ravel())[k :: k + 1]
+            log_probs[added] = log_backoffs[contexts_of(keys[added])] + backed_off
+        table = BackoffTable(
+            [*table.keys, keys], [*table.log_probs, log_probs], [*table.log_backoffs, log_backoffs]
+        )
+        log_backoffs = np.zeros(len(keys))
+        log_backoffs[listed] = listed_log_backoffs
+    return table
+
+
+def _settings(arpa: Arpa, path: FilePath) -> dict[str, Any]:
+    for line in arpa.preamble:
+        if line.startswith(_SETTINGS_COMMENT + "{"):
+            try:
+                settings = json.loads(line.removeprefix(_SETTINGS_COMMENT))
+            except ValueError as error:
+                raise ValueError(
+                    f"{os.fspath(path)} has a damaged comment: {line!r:.80}"
+                ) from error
+            return {name: settings[name] for name in _USUAL_SETTINGS if name in settings}
+    return {}

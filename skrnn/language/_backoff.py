@@ -1,0 +1,88 @@
+"""An n-gram model in the back-off form that ARPA files hold:
+
+    ln P(w | h) = log_prob(h w)                                       if h w is listed
+                = log_backoff(h) + ln P(w | h less its first symbol)  if not
+
+A context that is not listed has a log_backoff of 0.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._core.ragged import Ragged
+from skrnn._core.saved import Saved
+from skrnn.language._codec import BOUNDARY, preceding
+from skrnn.language._sampling import Forecast
+from skrnn.language._trie import ABSENT, extensions, find, make_keys, symbols_of
+
+
+@dataclass(frozen=True)
+class BackoffTable(Saved):
+    """For each order, the listed n-grams' keys (see `_trie`) and their two natural logs.
+
+    The top order has no back-off weights. The unigram BOUNDARY has the probability of the end and
+    the back-off weight of the start.
+    """
+
+    keys: list[Ints]
+    log_probs: list[Floats]
+    log_backoffs: list[Floats]
+
+    @property
+    def order(self) -> int:
+        return len(self.keys)
+
+    def score(self, symbols: Ints) -> Floats:
+        """ln P of each symbol of a text. Each order revises the places whose context it lists."""
+        scores = self.log_probs[0][symbols]
+        places, contexts = np.arange(len(symbols)), preceding(symbols)
+        for k in range(1, self.order):
+            scores[places] += self.log_backoffs[k - 1][contexts]
+            numbers = find(self.keys[k], make_keys(contexts, symbols[places]))
+            places, numbers = places[numbers != ABSENT], numbers[numbers != ABSENT]
+            scores[places] = self.log_probs[k][numbers]
+            goes_on = (symbols[places] != BOUNDARY) & (places + 1 < len(symbols))
+            places, contexts = places[goes_on] + 1, numbers[goes_on]
+        return scores
+
+    # To go a symbol at a time, keep a history: (order - 1, sequences), whose row k holds the
+    # number of the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
+
+    def start(self, n_sequences: int) -> Ints:
+        history = np.full((self.order - 1, n_sequences), ABSENT)
+        history[:1] = BOUNDARY
+        return history
+
+    def step(self, history: Ints, symbols: Ints) -> tuple[Floats, Ints]:
+        """ln P of a next symbol for each sequence, and the history after it."""
+        scores, found = self.log_probs[0][symbols], [symbols]
+        for k, contexts in enumerate(history, start=1):
+            scores[contexts != ABSENT] += self.log_backoffs[k - 1][contexts[contexts != ABSENT]]
+            numbers = find(self.keys[k], make_keys(contexts, symbols))
+            scores[numbers != ABSENT] = self.log_probs[k][numbers[numbers != ABSENT]]
+            found.append(numbers)
+        return scores, np.stack(found)[:-1]
+
+    def forecast(self, prefixes: Ragged) -> Forecast:
+        history, lengths = self.start(len(prefixes)), prefixes.lengths
+        # After order - 1 symbols, nothing is left of the history that they began from.
+        for back in range(self.order - 1, 0, -1):
+            rows = np.flatnonzero(lengths >= back)
+            symbols = prefixes.values[prefixes.offsets[rows + 1] - back]
+            history[:, rows] = self.step(history[:, rows], symbols)[1]
+        return self._forecast_from(history)
+
+    def _forecast_from(self, history: Ints) -> Forecast:
+        scores = np.tile(self.log_probs[0], (history.shape[1], 1))
+        for k, contexts in enumerate(history, start=1):
+            rows = np.flatnonzero(contexts != ABSENT)
+            scores[rows] += self.log_backoffs[k - 1][contexts[rows], None]
+            owners, numbers = extensions(self.keys[k], contexts[rows])
+            scores[rows[owners], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
+
+        def extended(rows: Ints, symbols: Ints) -> Forecast:
+            return self._forecast_from(self.step(history[:, rows], symbols)[1])
+
+        return Forecast(np.exp(scores, out=scores), extended)

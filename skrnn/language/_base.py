@@ -1,0 +1,279 @@
+"""What every language model can do, derived from the two things that each must supply."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Protocol
+
+import numpy as np
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.estimator import Estimator
+from skrnn._core.parameters import (
+    Count,
+    Index,
+    NonNegative,
+    Rule,
+    Seed,
+    check_value,
+    is_real,
+)
+from skrnn._core.ragged import Ragged, object_array
+from skrnn._core.sequences import Kind
+from skrnn._core.threads import one_blas_thread
+from skrnn.language._codec import FIRST_TOKEN, UNKNOWN, Codec, without_ends
+from skrnn.language._sampling import Forecast, Sampler
+
+_CHUNK = 1 << 18
+"""About how many tokens of X are scored at a time."""
+_MAX_FORECAST = 1 << 21
+"""The most probabilities in one forecast, which has a whole distribution for each row."""
+
+Real = Annotated[float, Rule("a finite number", is_real)]
+Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
+
+
+class Model(Protocol):
+    """A fitted language model, over the symbols of its codec."""
+
+    @property
+    def codec(self) -> Codec: ...
+
+    def log_probs(self, text: Ragged) -> Floats:
+        """ln P(symbol | those before it in its row), for every symbol of the text."""
+
+    def forecast(self, prefixes: Ragged) -> Forecast:
+        """What comes after each row of symbols. The rows hold no boundaries."""
+
+
+class LanguageModel(Estimator):
+    """
+    Attributes
+    ----------
+    classes_ : ndarray of shape (2 + n_tokens,), dtype object
+        What can come next: "</s>" (the end), "<unk>" (any unknown token), then the vocabulary.
+    vocabulary_ : dict
+        Each known token's place in `classes_`.
+    n_features_in_ : int
+        The width of X, if it was a 2-D array of integers.
+    feature_names_in_ : ndarray of str
+        The names of that array's columns, if it had any.
+    """
+
+    @property
+    def classes_(self) -> Array:
+        return object_array(self._fitted().codec.symbols)
+
+    @property
+    def vocabulary_(self) -> dict[Any, int]:
+        numbers = self._fitted().codec.vocabulary.numbers
+        return {token: FIRST_TOKEN + number for token, number in numbers.items()}
+
+    def token_log_probs(self, X: Any) -> Array:
+        """Return the natural log of each token's probability, given the tokens before it.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), dtype object
+            For each sequence, an array with a value for each token and one for the end.
+        """
+        return object_array([row for _, scored in self._scored(X) for row in scored])
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return the natural log of each sequence's probability, its end included."""
+        return np.concatenate([_row_sums(scored) for _, scored in self._scored(X)])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the mean log-probability of a token, counting each sequence's end as one.
+
+        A smaller vocabulary scores higher, since "some unknown word" is easy to predict. Compare
+        only models with the same vocabulary, and do not search `min_count` or `max_vocab`.
+        """
+        totals = [(scored.values.sum(), len(scored.values)) for _, scored in self._scored(X)]
+        log_prob, n_events = np.sum(totals, axis=0)
+        return float(log_prob / n_events)
+
+    def perplexity(self, X: Any) -> float:
+        """Return ``exp(-score(X))``. Unknown tokens are scored, as "<unk>"."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(-self.score(X)))
+
+    def count_unknown(self, X: Any) -> int:
+        """Return how many of the tokens in X are scored as "<unk>"."""
+        return sum(int(np.count_nonzero(text.values == UNKNOWN)) for text in self._texts(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the distribution of the token that follows each sequence.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, len(classes_))
+        """
+        return np.concatenate([p / p.sum(axis=1, keepdims=True) for p in self._forecasts(X)])
+
+    def predict(self, X: Any) -> Array:
+        """Return the likeliest token to follow each sequence: never "</s>" or "<unk>"."""
+        best = np.concatenate([p[:, FIRST_TOKEN:].argmax(axis=1) for p in self._forecasts(X)])
+        tokens = self.classes_[FIRST_TOKEN + best]
+        return tokens.astype(np.int64) if self._fitted().codec.kind is Kind.IDS else tokens
+
+    def sample(
+        self,
+        n_samples: int = 1,
+        *,
+        prompt: Any = None,
+        temperature: float = 1.0,
+        top_k: int | None = None,
+        top_p: float | None = None,
+        max_length: int = 100,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> list[Any]:
+        """Generate sequences, each until the model ends it. "<unk>" is never drawn.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            How many sequences.
+        prompt : str, list or None, default=None
+            How each begins: one sequence, of the kind that `fit` saw.
+        temperature : float, default=1.0
+            Probabilities are raised to the power ``1 / temperature``; 0 takes the likeliest token.
+        top_k : int or None, default=None
+            Then only this many of the likeliest tokens are kept.
+        top_p : float or None, default=None
+            Then only the fewest of the likeliest that hold this share of the probability.
+        max_length : int, default=100
+            The most tokens added to the prompt.
+        random_state : int, RandomState or None, default=None
+            Seeds the draws.
+
+        Returns
+        -------
+        list
+            Strings, lists of tokens or arrays of ids, as `fit` saw. Each starts with the prompt.
+        """
+        model = self._fitted()
+        check_value("n_samples", n_samples, Count)
+        check_value("temperature", temperature, NonNegative)
+        check_value("top_k", top_k, Count | None)
+        check_value("top_p", top_p, Share | None)
+        check_value("max_length", max_length, Index)
+        check_value("random_state", random_state, Seed)
+        sampler = Sampler(temperature, top_k, top_p, check_random_state(random_state))
+        prefix = self._prefix(prompt)
+        samples = []
+        with one_blas_thread():
+            after_prompt = model.forecast(prefix)
+            for rows in self._blocks(n_samples):
+                generated = sampler.generate(after_prompt, len(rows), max_length)
+                samples += model.codec.decode(generated, prompt)
+        return samples
+
+    def rerank(
+        self,
+        candidates: Any,
+        *,
+        scores: Any = None,
+        lm_weight: float = 1.0,
+        length_bonus: float = 0.0,
+        unknown_penalty: float = 16.0,
+    ) -> Ints:
+        """Order rival sequences, such as the translations of one sentence, by ::
+
+            scores + lm_weight * (log P - unknown_penalty * n_unknown) + length_bonus * n_tokens
+
+        Parameters
+        ----------
+        candidates : list
+            The sequences.
+        scores : array-like of shape (n_candidates,) or None, default=None
+            What the system that proposed them thinks of each. Higher is better.
+        lm_weight : float, default=1.0
+            The weight of this model's log-probability.
+        length_bonus : float, default=0.0
+            Added for each token, to offset a language model's taste for short sequences.
+        unknown_penalty : float, default=16.0
+            P("<unk>") belongs to all unknown words together. This is the natural log of how many
+            share it: by default about nine million.
+
+        Returns
+        -------
+        ndarray of shape (n_candidates,)
+            Indices into `candidates`, best first. Ties keep their order.
+        """
+        check_value("lm_weight", lm_weight, NonNegative)
+        check_value("length_bonus", length_bonus, Real)
+        check_value("unknown_penalty", unknown_penalty, Real)
+        merits = []
+        for text, scored in self._scored(candidates):
+            penalised = scored.values - unknown_penalty * (text.values == UNKNOWN)
+            # With no weight, even an impossible sequence is judged by the other terms.
+            fluency = lm_weight * _row_sums(text.with_values(penalised)) if lm_weight else 0.0
+            merits.append(fluency + length_bonus * (text.lengths - 1))
+        merit = np.concatenate(merits)
+        if scores is not None:
+            merit = merit + _checked_scores(scores, len(merit))
+        return np.argsort(-merit, kind="stable")
+
+    def _fitted(self) -> Model:
+        check_is_fitted(self)
+        return self._model  # type: ignore[attr-defined]
+
+    def _texts(self, X: Any) -> Iterator[Ragged]:
+        codec = self._fitted().codec
+        return (codec.encode(codec.tokenize(chunk)) for chunk in codec.read(self, X).chunks(_CHUNK))
+
+    def _scored(self, X: Any) -> Iterator[tuple[Ragged, Ragged]]:
+        """Consecutive parts of X, as text and as the log-probabilities of its symbols."""
+        for text in self._texts(X):
+            with one_blas_thread():
+                log_probs = self._fitted().log_probs(text)
+            yield text, text.with_values(log_probs)
+
+    def _forecasts(self, X: Any) -> Iterator[Floats]:
+        for prefixes in map(without_ends, self._texts(X)):
+            for rows in self._blocks(len(prefixes)):
+                with one_blas_thread():
+                    forecast = self._fitted().forecast(prefixes[rows])
+                yield forecast.probabilities
+
+    def _blocks(self, n_rows: int) -> list[Ints]:
+        size = max(_MAX_FORECAST // self._fitted().codec.n_symbols, 1)
+        return np.split(np.arange(n_rows), range(size, n_rows, size))
+
+    def _prefix(self, prompt: Any) -> Ragged:
+        if prompt is None:
+            return Ragged.from_lengths(np.zeros(0, np.int32), [0])
+        try:
+            return without_ends(self._fitted().codec.text_of(self, [prompt]))
+        except ValueError as error:
+            raise ValueError(f"Reading the prompt as X = [prompt]: {error}") from error
+
+    def _validation_text(self, codec: Codec, X_val: Any) -> Ragged | None:
+        try:
+            return None if X_val is None else codec.text_of(self, X_val)
+        except ValueError as error:
+            raise ValueError(f"In X_val: {error}") from error
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.categorical = True
+        tags.input_tags.positive_only = True
+        return tags
+
+
+def _row_sums(rows: Ragged) -> Floats:
+    """No row of a text is empty, which `reduceat` would get wrong."""
+    return np.add.reduceat(rows.values, rows.offsets[:-1])
+
+
+def _checked_scores(scores: Any, n_candidates: int) -> Floats:
+    scores = np.asarray(scores, float)
+    if scores.shape != (n_candidates,):
+        raise ValueError(
+            f"There are {n_candidates} candidates, but scores has shape {scores.shape}."
+        )
+    if not np.all(scores < np.inf):
+        raise ValueError("scores contains NaN or positive infinity.")
+    return scores

@@ -1,0 +1,96 @@
+"""Count the n-grams of a text, and add such counts together.
+
+No n-gram runs from one row into the next: BOUNDARY may stand first in it, as the start, or last,
+as the end. As a unigram it counts the ends.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from skrnn._core.arrays import Ints
+from skrnn._core.saved import Saved
+from skrnn.language._codec import BOUNDARY, preceding
+from skrnn.language._trie import contexts_of, make_keys, symbols_of
+
+_SHARD_SIZE, _MOST_SHARDS = 1 << 16, 64
+
+Shard = list[tuple[Ints, Ints]]
+"""For each order from 2, some n-grams' keys and counts. Contexts are numbered within the shard."""
+
+
+@dataclass(frozen=True)
+class Counts(Saved):
+    """For each order, the n-grams' keys (see `_trie`) and how often each occurs."""
+
+    keys: list[Ints]
+    counts: list[Ints]
+
+    @classmethod
+    def of(cls, symbols: Ints, n_symbols: int, order: int, n_jobs: int | None = None) -> Self:
+        """Count a text's symbols, in shards that each take a range of first symbols.
+
+        A shard's sorts fit in the cache, and its keys all come before the next shard's.
+        """
+        unigram_counts = np.bincount(symbols, minlength=n_symbols)
+        shard_size = max(_SHARD_SIZE, len(symbols) // _MOST_SHARDS)
+        shard_of_symbol = ((np.cumsum(unigram_counts) - unigram_counts) // shard_size).astype("u1")
+        firsts = preceding(symbols)
+        shard_of_place = shard_of_symbol[firsts]
+        shards: list[Shard] = Parallel(n_jobs, require="sharedmem")(
+            delayed(_count_shard)(symbols, firsts, np.flatnonzero(shard_of_place == shard), order)
+            for shard in np.unique(shard_of_symbol)
+        )
+
+        keys, counts = [np.arange(n_symbols)], [_compact(unigram_counts)]
+        contexts_before = np.zeros(len(shards), np.int64)
+        for _ in range(order - 1):
+            shard_keys, shard_counts = zip(*(shard.pop(0) for shard in shards), strict=True)
+            sizes = np.array([len(part) for part in shard_keys])
+            keys.append(np.concatenate(shard_keys) + make_keys(contexts_before, 0).repeat(sizes))
+            counts.append(_compact(np.concatenate(shard_counts)))
+            contexts_before = np.cumsum(sizes) - sizes
+        return cls(keys, counts)
+
+    @classmethod
+    def summed(cls, parts: Sequence[tuple[Self, Ints]], n_symbols: int) -> Self:
+        """Add up counts, each given with a new symbol for each of its own. Symbols may merge."""
+        renumbered = [renamed for _, renamed in parts]
+        keys, counts = [], []
+        for k in range(len(parts[0][0].keys)):
+            if k == 0:
+                distinct, numbers = np.arange(n_symbols), np.concatenate(renumbered)
+            else:
+                new_keys = [
+                    make_keys(
+                        contexts[contexts_of(part.keys[k])], renamed[symbols_of(part.keys[k])]
+                    )
+                    for (part, renamed), contexts in zip(parts, renumbered, strict=True)
+                ]
+                distinct, numbers = np.unique(np.concatenate(new_keys), return_inverse=True)
+                renumbered = np.split(numbers, np.cumsum([len(each) for each in new_keys[:-1]]))
+            old_counts = np.concatenate([part.counts[k] for part, _ in parts])
+            keys.append(distinct)
+            counts.append(_compact(np.bincount(numbers, old_counts, len(distinct))))
+        return cls(keys, counts)
+
+
+def _count_shard(symbols: Ints, firsts: Ints, places: Ints, order: int) -> Shard:
+    """Count the n-grams whose second symbols stand at `places`, growing them a symbol at a time."""
+    contexts, shard = firsts[places], []
+    for _ in range(order - 1):
+        last = symbols[places]
+        keys, numbers, counts = np.unique(
+            make_keys(contexts, last), return_inverse=True, return_counts=True
+        )
+        shard.append((keys, _compact(counts)))
+        goes_on = last != BOUNDARY
+        contexts, places = numbers[goes_on], places[goes_on] + 1
+    return shard
+
+
+def _compact(counts: Ints) -> Ints:
+    return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))

@@ -1,0 +1,38 @@
+"""Set part of a text aside, to stop training or to weigh models by."""
+
+from typing import Literal
+
+import numpy as np
+
+from skrnn._core.ragged import Ragged
+from skrnn.language._codec import BOUNDARY, UNKNOWN
+
+_AUTO_FRACTION, _AUTO_MOST_SYMBOLS = 0.1, 20_000
+_LONGEST_KEPT_WHOLE = 256
+
+
+def hold_out(
+    text: Ragged, fraction: float | Literal["auto"], rng: np.random.Generator
+) -> tuple[Ragged, Ragged | None]:
+    """The text to train on, and random rows that hold about `fraction` of the symbols.
+
+    A long row, such as a book, is cut to make up the amount. None, if there is too little text.
+    """
+    n_symbols = len(text.values)
+    if isinstance(fraction, str):
+        fraction = min(_AUTO_FRACTION, _AUTO_MOST_SYMBOLS / n_symbols)
+    text = text[rng.permutation(len(text))]
+    cut = n_symbols - max(round(fraction * n_symbols), 2)
+    if cut < 1:
+        return text, None
+    row = int(np.searchsorted(text.offsets, cut, side="right")) - 1
+    if cut > text.offsets[row] and (len(text) == 1 or text.lengths[row] > _LONGEST_KEPT_WHOLE):
+        offsets = np.concatenate([text.offsets[: row + 1], [cut + 1], text.offsets[row + 1 :] + 1])
+        text, row = Ragged(np.insert(text.values, cut, BOUNDARY), offsets), row + 1
+    kept, held = np.split(np.arange(len(text)), [max(row, 1)])
+    return text[kept], text[held]
+
+
+def as_if_unseen(held: Ragged, kept: Ragged) -> Ragged:
+    """The held-out text as new text would read: a token that `kept` lacks is UNKNOWN."""
+    return held.with_values(np.where(np.isin(held.values, kept.values), held.values, UNKNOWN))

@@ -1,0 +1,97 @@
+"""Check that the members of a mixture can be mixed: one way to read text, and one vocabulary."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from sklearn.frozen import FrozenEstimator
+
+from skrnn._core.parameters import check_parameters
+from skrnn._core.ragged import Ragged
+from skrnn._core.sequences import Kind
+from skrnn.language._base import LanguageModel
+from skrnn.language._codec import Codec
+from skrnn.text.tokens import Tokenizer
+from skrnn.text.vocabulary import Vocabulary
+
+Named = list[tuple[str, Any]]
+
+
+def unwrapped(member: Any) -> Any:
+    return member.estimator if isinstance(member, FrozenEstimator) else member
+
+
+def check_members(named: Named, taken: Collection[str]) -> None:
+    """Raise a ValueError for a bad name, member or parameter, before any member is trained."""
+    names = [name for name, _ in named]
+    for name, member in named:
+        if names.count(name) > 1 or name in taken or "__" in name:
+            raise ValueError(
+                f"A member cannot be named {name!r}: a name must be unique, hold no '__', and "
+                f"not be one of {sorted(taken)}."
+            )
+        if isinstance(member, FrozenEstimator) and isinstance(member.estimator, LanguageModel):
+            member.estimator._fitted()
+        elif not isinstance(member, FrozenEstimator) and hasattr(member, "_fit_text"):
+            check_parameters(member)
+            if hasattr(member, "_model") and member._model.codec.kind_name is None:
+                raise ValueError(
+                    f"The member {name!r} was read from a file, and fitting it would discard "
+                    "that. Wrap it in sklearn.frozen.FrozenEstimator."
+                )
+        else:
+            raise ValueError(
+                f"The member {name!r} must be an NGramLanguageModel, an RNNLanguageModel, or a "
+                f"fitted language model in a FrozenEstimator; got {member!r:.80}."
+            )
+
+
+def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
+    """The codec on which all the members agree, and X as a text."""
+    frozen = {
+        name: member.estimator._fitted().codec
+        for name, member in named
+        if isinstance(member, FrozenEstimator)
+    }
+    tokenizers = {
+        name: frozen[name].tokenizer if name in frozen else Tokenizer.from_parameters(member)
+        for name, member in named
+    }
+    codec, tokens = Codec.first_read(mixture, X, _one_tokenizer(tokenizers))
+    for name, other in frozen.items():
+        if (other.kind is Kind.IDS) != (codec.kind is Kind.IDS):
+            raise ValueError(
+                f"The frozen member {name!r} reads {other.kind.value}, but X holds "
+                f"{codec.kind.value}."
+            )
+    if frozen:
+        vocabularies = {name: other.vocabulary for name, other in frozen.items()}
+    else:
+        vocabularies = {name: codec.grown(tokens, member).vocabulary for name, member in named}
+    codec = replace(codec, vocabulary=_one_vocabulary(vocabularies))
+    return codec, codec.encode(tokens)
+
+
+def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:
+    (first_name, first), *others = tokenizers.items()
+    for name, other in others:
+        for setting, value in vars(other).items():
+            if value != getattr(first, setting):
+                raise ValueError(
+                    f"The members {first_name!r} and {name!r} differ in {setting}, so their "
+                    "tokens and vocabularies differ. Give every member the same."
+                )
+    return first
+
+
+def _one_vocabulary(vocabularies: dict[str, Vocabulary]) -> Vocabulary:
+    (first_name, first), *others = vocabularies.items()
+    for name, other in others:
+        if odd := first.numbers.keys() ^ other.numbers.keys():
+            raise ValueError(
+                f"The vocabularies of {first_name!r} ({len(first)} tokens) and {name!r} "
+                f"({len(other)}) differ: only one has {min(odd)!r}. Probabilities can be mixed "
+                "only over one vocabulary, so give the members the same min_count, max_vocab and "
+                "vocabulary."
+            )
+    return first

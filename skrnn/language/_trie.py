@@ -1,0 +1,66 @@
+"""N-grams as sorted arrays of integers, one array for each order.
+
+A unigram's number is its symbol. A longer n-gram has the key
+
+    (number of its context, which is all but its last symbol) << 32 | last symbol
+
+and its number is that key's place among its order's. So the n-grams that share a context stand
+together, and finding one is a binary search. Lists are indexed by order - 1.
+"""
+
+import numpy as np
+
+from skrnn._core.arrays import Bools, Ints
+
+ABSENT = -1
+_SYMBOL_BITS = 32
+
+
+def make_keys(contexts: Ints, symbols: Ints | int) -> Ints:
+    return contexts.astype(np.int64, copy=False) << _SYMBOL_BITS | symbols
+
+
+def contexts_of(keys: Ints) -> Ints:
+    return keys >> _SYMBOL_BITS
+
+
+def symbols_of(keys: Ints) -> Ints:
+    return keys & (1 << _SYMBOL_BITS) - 1
+
+
+def find(keys: Ints, wanted: Ints) -> Ints:
+    """The number of each wanted key, or ABSENT."""
+    numbers = np.full(len(wanted), ABSENT)
+    if len(keys):
+        # Searches made in order stay in the cache, which repays the sorting several times.
+        order = np.argsort(wanted)
+        wanted = wanted[order]
+        places = np.searchsorted(keys, wanted)
+        numbers[order] = np.where(keys.take(places, mode="clip") == wanted, places, ABSENT)
+    return numbers
+
+
+def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:
+    """Every n-gram that has one of the contexts: which of them it has, and its own number."""
+    first, stop = np.searchsorted(keys, make_keys(np.stack([contexts, contexts + 1]), 0))
+    owners = np.repeat(np.arange(len(contexts)), stop - first)
+    return owners, np.arange(len(owners)) + (stop - np.cumsum(stop - first))[owners]
+
+
+def spelled_out(keys: list[Ints]) -> Ints:
+    """The symbols of each n-gram of the last order given: (n-grams, order)."""
+    grams = np.empty((len(keys[-1]), len(keys)), np.int32)
+    numbers = np.arange(len(grams))
+    for column in reversed(range(len(keys))):
+        ancestors = keys[column][numbers]
+        grams[:, column], numbers = symbols_of(ancestors), contexts_of(ancestors)
+    return grams
+
+
+def kept_only(keys: list[Ints], kept: list[Bools]) -> list[Ints]:
+    """The keys of the n-grams to keep, which must include every unigram and their own contexts."""
+    result = [keys[0]]
+    for order_keys, order_kept, contexts_kept in zip(keys[1:], kept[1:], kept, strict=False):
+        renumbered, remaining = np.cumsum(contexts_kept) - 1, order_keys[order_kept]
+        result.append(make_keys(renumbered[contexts_of(remaining)], symbols_of(remaining)))
+    return result

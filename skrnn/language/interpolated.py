@@ -1,0 +1,239 @@
+"""InterpolatedLanguageModel: a weighted average of other language models' probabilities."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Bunch, check_random_state
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.estimator import all_or_nothing
+from skrnn._core.parameters import Fraction, Rule, Seed, check_parameters, is_real
+from skrnn._core.ragged import Ragged
+from skrnn._core.saved import Saved
+from skrnn._core.threads import one_blas_thread
+from skrnn.language._base import LanguageModel, Model
+from skrnn.language._codec import Codec, renaming
+from skrnn.language._holdout import as_if_unseen, hold_out
+from skrnn.language._members import Named, check_members, shared_codec, unwrapped
+from skrnn.language._sampling import Forecast
+from skrnn.language.ngram import NGramLanguageModel
+
+_MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
+
+
+def _is_named(value: object) -> bool:
+    return (
+        isinstance(value, list | tuple)
+        and len(value) > 0
+        and all(isinstance(pair, list | tuple) and len(pair) == 2 for pair in value)
+        and all(isinstance(name, str) for name, _ in value)
+    )
+
+
+def _are_weights(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple) or np.ndim(value) == 1
+    return is_list and all(is_real(weight) and weight >= 0 for weight in value) and any(value)
+
+
+Members = Annotated[Named, Rule("a non-empty list of (name, language model) pairs", _is_named)]
+MixtureWeights = Annotated[Any, Rule("a list of numbers >= 0, not all 0", _are_weights)]
+
+
+@dataclass(frozen=True)
+class _Mixture(Saved):
+    codec: Codec
+    names: list[str]
+    members: list[Any]
+    weights: Floats
+
+    def member_log_probs(self, text: Ragged) -> Floats:
+        """(members, symbols of the text)"""
+        return np.stack([m.log_probs(text.with_values(own[text.values])) for m, own in self._parts])
+
+    def log_probs(self, text: Ragged) -> Floats:
+        with np.errstate(divide="ignore"):
+            return logsumexp(self.member_log_probs(text) + np.log(self.weights)[:, None], axis=0)
+
+    def forecast(self, prefixes: Ragged) -> Forecast:
+        return self._mixed(
+            [m.forecast(prefixes.with_values(own[prefixes.values])) for m, own in self._parts]
+        )
+
+    def _mixed(self, forecasts: list[Forecast]) -> Forecast:
+        parts = [(each, own) for each, (_, own) in zip(forecasts, self._parts, strict=True)]
+        probabilities = np.stack([each.probabilities[:, own] for each, own in parts], axis=-1)
+
+        def extended(rows: Ints, symbols: Ints) -> Forecast:
+            return self._mixed([each.extended(rows, own[symbols]) for each, own in parts])
+
+        return Forecast(probabilities @ self.weights, extended)
+
+    @cached_property
+    def _parts(self) -> list[tuple[Model, Ints]]:
+        """Each member, and its own symbol for each of ours: frozen ones may number theirs apart."""
+        models = [unwrapped(member)._fitted() for member in self.members]
+        return [(m, renaming(self.codec.vocabulary, m.codec.vocabulary)) for m in models]
+
+
+@inherit_docstring
+@dataclass(repr=False, eq=False)
+class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel):
+    """Mix language models: P(token | context) is a weighted average of the members'.
+
+    An n-gram model and an RNN err in different places, so their mixture beats both. A frozen
+    general model, mixed with one fitted on a little text of a domain, is adapted to that domain.
+
+    Parameters
+    ----------
+    estimators : list of (str, estimator)
+        The members: each an `NGramLanguageModel`, an `RNNLanguageModel`, or any fitted language
+        model in a `sklearn.frozen.FrozenEstimator`. All must read text alike and share one
+        vocabulary. A frozen member is not fitted again, and gives the others its vocabulary.
+        A member's parameters are reached as ``name__parameter``.
+    weights : list of float or None, default=$
+        The members' weights, which are scaled to sum to 1. None finds those that make the
+        held-out text likeliest, by expectation-maximisation.
+    validation_fraction : "auto" or float, default=$
+        The share of tokens held out for that, unless `X_val` is given. "auto" is a tenth, up to
+        20,000 tokens. An RNN also stops early by them, and n-gram members count them afterwards.
+        If every member is frozen, all of X is used.
+    random_state : int, RandomState or None, default=$
+        Seeds the held-out split. Members have their own.
+
+    Attributes
+    ----------
+    weights_ : ndarray of shape (n_estimators,)
+        The weights in use.
+    estimators_ : list of estimators
+        The fitted members.
+    named_estimators_ : Bunch
+        The same, by name.
+
+    Examples
+    --------
+    >>> from skrnn.language import InterpolatedLanguageModel, NGramLanguageModel
+    >>> members = [("short", NGramLanguageModel(order=1)), ("long", NGramLanguageModel(order=3))]
+    >>> model = InterpolatedLanguageModel(members)
+    >>> model = model.fit(["we are here", "we do sing"], X_val=["we are here"])
+    >>> model.weights_.round(2)
+    array([0., 1.])
+    """
+
+    estimators: Members
+    _: KW_ONLY
+    weights: MixtureWeights | None = None
+    validation_fraction: Literal["auto"] | Fraction = "auto"
+    random_state: Seed = None
+
+    _model_class = _Mixture
+
+    def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
+        """Fit the members on X, and the weights on held-out text: `X_val`, or part of X.
+
+        `y` and `y_val` are ignored.
+        """
+        self._fit(X, X_val)
+        return self
+
+    @property
+    def weights_(self) -> Floats:
+        self._fitted()
+        return self._model.weights
+
+    @property
+    def estimators_(self) -> list[Any]:
+        self._fitted()
+        return list(self._model.members)
+
+    @property
+    def named_estimators_(self) -> Bunch:
+        members = self.estimators_
+        return Bunch(**dict(zip(self._model.names, members, strict=True)))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters; if `deep`, also each member and its own, as ``name__key``."""
+        params = super().get_params(deep=False)
+        if deep and _is_named(self.estimators):
+            for name, member in self.estimators:
+                own = member.get_params() if hasattr(member, "get_params") else {}
+                params |= {name: member} | {f"{name}__{key}": value for key, value in own.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. ``name=model`` replaces a member, and ``name__key=`` sets its own."""
+        self.estimators = params.pop("estimators", self.estimators)
+        if _is_named(self.estimators) and any(name in params for name, _ in self.estimators):
+            self.estimators = [(name, params.pop(name, old)) for name, old in self.estimators]
+        return super().set_params(**params)
+
+    @all_or_nothing
+    @with_callbacks
+    def _fit(self, X: Any, X_val: Any) -> None:
+        self._check_parameters()
+        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
+        named = [(name, clone(member)) for name, member in self.estimators]
+        names, members = [name for name, _ in named], [member for _, member in named]
+        learners = [member for member in members if not isinstance(member, FrozenEstimator)]
+        codec, text = shared_codec(self, named, X)
+
+        kept, held = text, self._validation_text(codec, X_val)
+        if held is None and self.weights is None:
+            kept, held = self._held_out(text, len(learners), len(members))
+        for learner in learners:
+            learner._fit_text(codec, kept, held)
+        weights = np.ones(len(members)) if self.weights is None else np.array(self.weights, float)
+        mixture = _Mixture(codec, names, members, weights / weights.sum())
+        if self.weights is None and held is not None:
+            with one_blas_thread():
+                mixture = replace(
+                    mixture, weights=likeliest_weights(mixture.member_log_probs(held))
+                )
+        for learner in learners:
+            if kept is not text and isinstance(learner, NGramLanguageModel):
+                learner._fit_text(codec, text, None)
+        self._model = mixture
+        context.call_on_fit_task_end(estimator=self, X=X)
+
+    def _check_parameters(self) -> None:
+        check_parameters(self)
+        check_members(self.estimators, taken=self.get_params(deep=False).keys())
+        if self.weights is not None and len(self.weights) != len(self.estimators):
+            raise ValueError(
+                f"There are {len(self.estimators)} estimators, but {len(self.weights)} weights."
+            )
+
+    def _held_out(
+        self, text: Ragged, n_learners: int, n_members: int
+    ) -> tuple[Ragged, Ragged | None]:
+        if n_learners == 0:
+            return text, text
+        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        kept, held = hold_out(text, self.validation_fraction, rng)
+        if held is not None and n_learners == n_members:  # so the vocabulary has seen `held`
+            held = as_if_unseen(held, kept)
+        return kept, held
+
+
+def likeliest_weights(log_probs: Floats) -> Floats:
+    """The mixture weights under which events with these (members, events) logs are likeliest.
+
+    Each step gives a member its mean share of the events' probabilities. The log-likelihood is
+    concave, so the steps climb to its maximum.
+    """
+    weights = np.full(len(log_probs), 1 / len(log_probs))
+    log_probs = log_probs[:, np.isfinite(log_probs).any(axis=0)]  # no weights help the others
+    if not log_probs.size:
+        return weights
+    odds = np.exp(log_probs - log_probs.max(axis=0))
+    for _ in range(_MAX_EM_STEPS):
+        before, weights = weights, weights * (odds @ (1 / (weights @ odds))) / odds.shape[1]
+        if np.abs(weights - before).max() < _EM_TOLERANCE:
+            break
+    return weights / weights.sum()

@@ -1,0 +1,230 @@
+"""NGramLanguageModel: count n-grams and smooth the counts."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+from skrnn._core.arrays import Floats
+from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.estimator import all_or_nothing
+from skrnn._core.parameters import (
+    Count,
+    Flag,
+    Function,
+    Index,
+    Positive,
+    Rule,
+    check_parameters,
+    is_whole,
+)
+from skrnn._core.ragged import Ragged
+from skrnn._core.saved import Saved
+from skrnn.io._files import FilePath
+from skrnn.language import _arpa, _smoothing
+from skrnn.language._backoff import BackoffTable
+from skrnn.language._base import LanguageModel
+from skrnn.language._codec import Codec
+from skrnn.language._counts import Counts
+from skrnn.language._sampling import Forecast
+from skrnn.language._tally import Tally, every_token
+from skrnn.text.parameters import TextParameters
+from skrnn.text.tokens import Tokenizer
+
+
+def _are_thresholds(value: object) -> bool:
+    return (
+        isinstance(value, list | tuple)
+        and all(map(is_whole, value))
+        and list(value[:1]) == [0]
+        and all(lower <= higher for lower, higher in pairwise(value))
+    )
+
+
+Thresholds = Annotated[
+    list[int] | tuple[int, ...],
+    Rule("a list of integers that starts at 0 (see min_count) and never falls", _are_thresholds),
+]
+Jobs = Annotated[int, Rule("an integer other than 0", lambda v: is_whole(v) and v != 0)]
+
+
+@dataclass(frozen=True)
+class _NGrams(Saved):
+    codec: Codec
+    table: BackoffTable
+    tally: Tally | None
+    """None for a model that was read from a file."""
+
+    def log_probs(self, text: Ragged) -> Floats:
+        return self.table.score(text.values)
+
+    def forecast(self, prefixes: Ragged) -> Forecast:
+        return self.table.forecast(prefixes)
+
+
+@inherit_docstring
+@dataclass(kw_only=True, repr=False, eq=False)
+class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
+    """An n-gram language model over words or characters.
+
+    By default it is the model that KenLM estimates, and it reads and writes ARPA files.
+
+    Parameters
+    ----------
+    order : int, default=$
+        The longest n-gram: a token is predicted from the ``order - 1`` before it.
+    smoothing : {"kneser_ney", "witten_bell", "additive", "mle"}, default=$
+        How unseen n-grams get a probability. "kneser_ney" is the modified, interpolated form;
+        where the text is too small to estimate its discounts, they are 0.5, 1 and 1.5. "additive"
+        adds `alpha` to every count. "mle" gives them none, and for a context that it never saw
+        uses the longest part that it did.
+    alpha : float, default=$
+        What additive smoothing adds. The other methods ignore it.
+    prune : int or list of int, default=$
+        Leave out each n-gram of two or more tokens that occurs at most this often. A list has a
+        limit for each order from 1, and its last serves for the rest: ``[0, 0, 1]``.
+    n_jobs : int or None, default=$
+        The threads that count n-grams. It never changes the result.
+
+    Attributes
+    ----------
+    n_ngrams_ : list of int
+        How many n-grams of each order the model holds. The unigrams are the `classes_`.
+
+    See Also
+    --------
+    RNNLanguageModel : Slower to fit, and the better model of a large text.
+
+    Examples
+    --------
+    >>> from skrnn.language import NGramLanguageModel
+    >>> lines = ["we are here", "here we are", "we do not sing old songs"]
+    >>> model = NGramLanguageModel(order=2).fit(lines)
+    >>> model.predict(["here we"])
+    array(['are'], dtype=object)
+    >>> model.rerank(["here are we", "we are here"])
+    array([1, 0])
+    """
+
+    order: Count = 3
+    smoothing: Literal["kneser_ney", "witten_bell", "additive", "mle"] = "kneser_ney"
+    alpha: Positive = 1.0
+    prune: Index | Thresholds = 0
+    n_jobs: Jobs | None = None
+
+    analyzer: Literal["word", "char", "whitespace"] | Function = "whitespace"
+    lowercase: Flag = False
+    max_vocab: Count | None = None
+
+    _model_class = _NGrams
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Count the n-grams of X: documents, lists of tokens, or sequences of integers."""
+        self._fit(X, earlier=None)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Count the n-grams of X too. The model is what one `fit` on all the text would give.
+
+        Each call estimates the whole model again, so a few large calls beat many small ones.
+        """
+        self._fit(X, earlier=getattr(self, "_model", None))
+        return self
+
+    def to_arpa(self, path: FilePath) -> None:
+        """Write the model as an ARPA file, gzipped if the name ends in ".gz".
+
+        A token that is one white-space character is written as "<U+0020>" and the like, and
+        `from_arpa` reads it back. Any other token that the format cannot hold is refused.
+        """
+        codec = self._fitted().codec
+        _arpa.save(path, codec, self._model.table)
+
+    @classmethod
+    def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
+        """Read a fitted model from an ARPA file, gzipped or not.
+
+        Parameters
+        ----------
+        path : str or path
+            The file.
+        encoding : str, default="utf-8"
+            Its text encoding.
+        **params
+            `analyzer`, `lowercase` or `stop_words`: how to read the text that will be scored.
+            A file from `to_arpa` remembers these, unless the analyzer was a callable.
+
+        Returns
+        -------
+        NGramLanguageModel
+            It takes documents or lists of tokens. Wrap it in `sklearn.frozen.FrozenEstimator`
+            wherever it would be cloned or fitted, which would discard what was read.
+        """
+        if others := sorted(params.keys() - {"analyzer", "lowercase", "stop_words"}):
+            raise ValueError(
+                f"from_arpa cannot set {', '.join(others)}: the file is the model. It takes "
+                "analyzer, lowercase and stop_words."
+            )
+        vocabulary, table, noted = _arpa.load(path, encoding)
+        model = cls(order=table.order, **noted | params)
+        check_parameters(model)
+        codec = Codec(Tokenizer.from_parameters(model), vocabulary=vocabulary)
+        model._model = _NGrams(codec, table, tally=None)
+        return model
+
+    @property
+    def n_ngrams_(self) -> list[int]:
+        self._fitted()
+        return [len(keys) for keys in self._model.table.keys]
+
+    @all_or_nothing
+    @with_callbacks
+    def _fit(self, X: Any, earlier: _NGrams | None) -> None:
+        check_parameters(self)
+        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
+        if earlier is None:
+            codec, tokens = Codec.first_read(self, X, Tokenizer.from_parameters(self))
+        else:
+            self._require_same_counting(earlier)
+            codec = earlier.codec
+            tokens = codec.tokenize(codec.read(self, X))
+        codec = replace(codec, vocabulary=every_token(tokens))
+        tally = self._count(codec, codec.encode(tokens))
+        if earlier and earlier.tally:
+            tally = earlier.tally.plus(tally)
+        self._estimate(replace(codec, vocabulary=tally.vocabulary(self)), tally)
+        context.call_on_fit_task_end(estimator=self, X=X)
+
+    def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
+        """Fit on a text that has been read already, as a member of a mixture."""
+        self._estimate(codec, self._count(codec, text))
+
+    def _count(self, codec: Codec, text: Ragged) -> Tally:
+        counts = Counts.of(text.values, codec.n_symbols, self.order, self.n_jobs)
+        return Tally(codec.vocabulary, counts)
+
+    def _estimate(self, codec: Codec, tally: Tally) -> None:
+        smoothings: dict[str, _smoothing.Smoothing] = {
+            "kneser_ney": _smoothing.kneser_ney,
+            "witten_bell": _smoothing.witten_bell,
+            "additive": partial(_smoothing.additive, alpha=self.alpha),
+            "mle": _smoothing.maximum_likelihood,
+        }
+        limits = list(self.prune) if isinstance(self.prune, list | tuple) else [0, self.prune]
+        limits = (limits + limits[-1:] * self.order)[: self.order]
+        counts = tally.counts_under(codec.vocabulary)
+        table = _smoothing.estimate(counts, smoothings[self.smoothing], limits)
+        self._model = _NGrams(codec, table, tally)
+
+    def _require_same_counting(self, earlier: _NGrams) -> None:
+        if earlier.tally is None:
+            raise ValueError(
+                "partial_fit needs raw counts, and a model from from_arpa has none. To adapt it "
+                "to new text, freeze it and mix it with a new model: InterpolatedLanguageModel."
+            )
+        if earlier.table.order != self.order:
+            raise ValueError(
+                f"order was {earlier.table.order} when the counts were made, and is now "
+                f"{self.order}. Set it back, or call fit."
+            )
