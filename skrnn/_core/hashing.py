@@ -42,6 +42,4 @@ def hash_rows(rows: Ragged | Array) -> Hashes:
         rows = Ragged(rows, np.arange(len(rows) + 1))
     flat = Ragged(rows.values.ravel(), rows.offsets * int(np.prod(rows.values.shape[1:])))
     values = float_bits(flat.values) if flat.values.dtype.kind == "f" else flat.values
-    running = np.zeros(len(values) + 1, np.uint64)
-    np.cumsum(combine(flat.positions(), values), out=running[1:])
-    return mix(np.diff(running[flat.offsets]))
+    return mix(flat.with_values(combine(flat.positions(), values)).sums())

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from skrnn._core.arrays import Array, Ints
@@ -23,7 +23,11 @@ def checked_labels(y: Any) -> Array:
     if labels.dtype == object:
         labels = _of_one_type(labels)
     assert_all_finite(labels, input_name="y")
-    check_classification_targets(labels)
+    if labels.dtype.kind not in "biuOUT" and type_of_target(labels) == "continuous":
+        raise ValueError(
+            "Unknown label type: continuous. Labels must be strings or whole numbers; to predict "
+            "a quantity, use RNNRegressor."
+        )
     return labels
 
 

@@ -62,6 +62,11 @@ class Ragged:
         """For each value, its place in its row."""
         return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
 
+    def sums(self) -> Array:
+        """Each row's sum: of flags, or of integers, which may wrap around."""
+        running = np.cumsum(self.values)
+        return np.diff(np.concatenate([np.zeros(1, running.dtype), running])[self.offsets])
+
     def with_values(self, values: Array) -> Self:
         return type(self)(values, self.offsets)
 

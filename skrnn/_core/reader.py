@@ -37,15 +37,18 @@ class Reader:
     def having_seen(self, sequences: Sequences) -> "Reader":
         return Reader(self.input_type, self.pad_id, sequences.kind, sequences.n_features)
 
-    def read(self, estimator: Any, X: Any) -> Sequences:
-        """Read X. At fit, also set or drop the estimator's `n_features_in_` and feature names."""
+    def read(self, estimator: Any, X: Any, also: Kind | None = None) -> Sequences:
+        """Read X. At fit, also set or drop the estimator's `n_features_in_` and feature names.
+
+        `also` is a kind to accept beside the one that fit saw.
+        """
         if self.kind is None:
             vars(estimator).pop("n_features_in_", None)
             vars(estimator).pop("feature_names_in_", None)
         X = materialised(X)
         rows = self._rows_of(X)
         sequences = self._read_table(estimator, X) if rows is None else self._read_rows(rows)
-        if self.kind not in (None, sequences.kind):
+        if self.kind not in (None, sequences.kind) and sequences.kind is not also:
             raise self._other_kind(estimator, sequences.kind)
         if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
             raise ValueError(

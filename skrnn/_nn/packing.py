@@ -57,6 +57,12 @@ class PackedBatch:
         return self._step_starts[self.steps_left] + self.sequence
 
     @cached_property
+    def previous(self) -> Ints:
+        """For each position after the first step, that of the token before it."""
+        later = slice(len(self.last), None)
+        return self._step_starts[self.time[later] - 1] + self.sequence[later]
+
+    @cached_property
     def last(self) -> Ints:
         """The position of the last token of each sequence that has one."""
         lengths = self.lengths[self.lengths > 0]

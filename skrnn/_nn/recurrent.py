@@ -9,8 +9,11 @@ Its weights, for G gates of H units in each of D directions:
     initial_state    (states, D, H)          where it is learned; otherwise it is zero
 
 The second direction is a forward pass over the mirrored sequences, so one loop runs both.
+Only `W h` has to wait for the step before. Every other product is taken for a whole window of
+steps at once: enough of them to make it fast, and few enough for its result to stay in the cache.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +22,8 @@ from skrnn._nn.cells import Cell, State
 from skrnn._nn.dropout import Training, dropout_mask
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import BackwardWithWeights, Bools, Floats, Weights
+
+_WINDOW = 16
 
 
 class Carry(NamedTuple):
@@ -45,140 +50,132 @@ def recurrent_layer(
 
     Only training keeps what the backward function needs.
     """
-    n_directions, n_inputs, _ = weights["input"].shape
-
-    # Every step's U x + b is one product before the loop: b is the weight of a constant input.
-    x = np.empty((n_directions, len(inputs), n_inputs + 1), inputs.dtype)
-    x[:, :, -1] = 1
-    x[0, :, :-1] = inputs
-    if n_directions == 2:
-        x[1, :, :-1] = inputs[batch.mirror]
-    input_weights = np.concatenate([weights["input"], weights["bias"][:, None]], axis=1)
-    from_input = x @ _by_gate(input_weights, cell)
-
-    states, final, through_time = _recur(cell, weights, from_input, batch, training, carry)
-
-    def backward(d_outputs: Floats) -> tuple[Floats, Weights]:
-        d_from_input, gradients = through_time(_split_directions(d_outputs, n_directions, batch))
-        d_input_weights = x.mT @ d_from_input
-        gradients["input"] = d_input_weights[:, :-1]
-        gradients["bias"] = d_input_weights[:, -1]
-        d_x = d_from_input @ weights["input"].mT
-        return d_x[0] if n_directions == 1 else d_x[0] + d_x[1, batch.mirror], gradients
-
-    outputs = states[0] if n_directions == 1 else np.hstack([states[0], states[1, batch.mirror]])
-    return outputs, final, backward
-
-
-def _recur(
-    cell: Cell,
-    weights: Weights,
-    from_input: Floats,
-    batch: PackedBatch,
-    training: Training | None,
-    carry: Carry | None,
-) -> tuple[Floats, Floats, BackwardWithWeights]:
-    """The loop: (gates, directions, tokens, hidden) -> (directions, tokens, hidden)."""
-    _, n_directions, n_tokens, hidden = from_input.shape
-    dtype = from_input.dtype
-    state_shape = (cell.n_states, n_directions, len(batch), hidden)
-    recurrent = np.ascontiguousarray(_by_gate(weights["recurrent"], cell))
-    if cell.separate_products:
-        recurrent_bias = _by_gate(weights["recurrent_bias"][:, None], cell)
-    mask = None  # one for each sequence, the same at every step (Gal & Ghahramani, 2016)
-    if training and training.recurrent_dropout:
-        mask = dropout_mask(state_shape[1:], training.recurrent_dropout, training.rng, dtype)
-
-    initial_state = np.zeros(state_shape, dtype)
+    n_directions, hidden, _ = weights["recurrent"].shape
+    state = np.zeros((cell.n_states, n_directions, len(batch), hidden), inputs.dtype)
     if "initial_state" in weights:
-        initial_state[:] = weights["initial_state"][:, :, None]
+        state[:] = weights["initial_state"][:, :, None]
     if carry:
-        initial_state[:, :, carry.continues] = carry.state[:, :, carry.continues]
-    state: State = list(initial_state)
-    final_state = np.empty_like(initial_state)
-    outputs = np.empty((n_directions, n_tokens, hidden), dtype)
+        state[:, :, carry.continues] = carry.state[:, :, carry.continues]
+
+    # Where, in the batch, each direction finds the token that it reads at each of its positions.
+    order = np.stack([np.arange(len(inputs)), batch.mirror][:n_directions])
+    direction = np.arange(n_directions)[:, None]
+    recurrence = _Recurrence(cell, weights, batch, training)
+    outputs = np.empty((len(inputs), n_directions, hidden), inputs.dtype)
     tape = []
-    h_read = [outputs[:, :0]]
-    for step in batch.steps:
-        n = step.stop - step.start
-        if n < state[0].shape[1]:
-            final_state[:, :, : state[0].shape[1]] = state
-            state = [part[:, :n] for part in state]
-        h = state[0] if mask is None else state[0] * mask[:, :n]
-        from_state = h @ recurrent
-        if cell.separate_products:
-            from_state += recurrent_bias
-        state, step_backward = cell.step(from_input[:, :, step], from_state, state)
-        outputs[:, step] = state[0]
+    for first in range(0, len(batch.steps), _WINDOW):
+        steps = batch.steps[first : first + _WINDOW]
+        read = order[:, steps[0].start : steps[-1].stop]
+        outputs[read, direction], state, unrun = recurrence.run(inputs[read], steps, state)
         if training:
-            tape.append(step_backward)
-            h_read.append(h)
-    final_state[:, :, : state[0].shape[1]] = state
+            tape.append((read, unrun))
 
-    def backward(d_outputs: Floats) -> tuple[Floats, Weights]:
-        # Stored with the gates side by side, so that each later product is a single one.
-        d_from_input = np.empty((n_directions, n_tokens, cell.n_gates * hidden), dtype)
-        d_from_state = np.empty_like(d_from_input) if cell.separate_products else d_from_input
-        input_gates, state_gates = _by_gate(d_from_input, cell), _by_gate(d_from_state, cell)
-        transposed = np.ascontiguousarray(weights["recurrent"].mT)
-        passes = _truncation(batch, training, dtype)
-
-        d_carried = np.zeros(state_shape, dtype)
-        for step in reversed(batch.steps):
-            n = step.stop - step.start
-            d_state = d_carried[:, :, :n]
-            d_h = d_state[0]
-            d_h += d_outputs[:, step]
-            input_gates[:, :, step], d_product, d_direct = tape.pop()(d_state)
-            if cell.separate_products:
-                state_gates[:, :, step] = d_product
-            np.matmul(d_from_state[:, step], transposed, out=d_h)
-            if mask is not None:
-                d_h *= mask[:, :n]
-            if d_direct is not None:
-                d_h += d_direct
-            if passes is not None:
-                d_state *= passes[step]
-            if len(tape) % 16 == 15:
-                _flush_to_zero(d_state)
-
-        gradients = {"recurrent": np.concatenate(h_read, axis=1).mT @ d_from_state}
-        if cell.separate_products:
-            gradients["recurrent_bias"] = d_from_state.sum(axis=1)
+    def backward(d_joined: Floats) -> tuple[Floats, Weights]:
+        d_outputs = d_joined.reshape(outputs.shape)
+        d_inputs = np.empty((n_directions, *inputs.shape), inputs.dtype)
+        d_state = np.zeros_like(state)
+        gradients = {name: np.zeros_like(weight) for name, weight in weights.items()}
+        while tape:
+            read, unrun = tape.pop()
+            d_inputs[direction, read] = unrun(d_outputs[read, direction], d_state, gradients)
+            # Many CPUs are a hundred times slower on subnormal numbers, so stop short of those.
+            d_state[np.abs(d_state) < np.finfo(d_state.dtype).tiny ** 0.6] = 0
         if "initial_state" in weights:
             begun = ~carry.continues if carry else slice(None)
-            gradients["initial_state"] = d_carried[:, :, begun].sum(axis=2)
-        return d_from_input, gradients
+            gradients["initial_state"] = d_state[:, :, begun].sum(axis=2)
+        return sum(d_inputs[1:], d_inputs[0]), gradients
 
-    return outputs, final_state, backward
-
-
-def _flush_to_zero(gradient: Floats) -> None:
-    """Zero what has all but vanished: many CPUs are a hundred times slower on subnormal numbers."""
-    gradient[np.abs(gradient) < np.finfo(gradient.dtype).tiny ** 0.75] = 0
+    return outputs.reshape(len(inputs), n_directions * hidden), state, backward
 
 
-def _truncation(batch: PackedBatch, training: Training | None, dtype: np.dtype) -> Floats | None:
-    """0 at each position from which no gradient flows to the step before, and 1 elsewhere.
+class _Recurrence:
+    """A layer's weights, laid out for one batch, and the loop over a window of its steps."""
 
-    Windows are counted from the end, so a loss on the last state reaches back `bptt_steps` whole.
-    """
-    if training is None or training.bptt_steps is None:
-        return None
-    opens_window = (batch.steps_left + 1) % training.bptt_steps == 0
-    return (~opens_window | (batch.time == 0)).astype(dtype)[:, None]
+    def __init__(
+        self, cell: Cell, weights: Weights, batch: PackedBatch, training: Training | None
+    ) -> None:
+        self.cell, self.weights, self.training = cell, weights, training
+        # b is the weight of a constant input, so U x + b is one product, and so is its gradient.
+        biased = np.concatenate([weights["input"], weights["bias"][:, None]], axis=1)
+        self.input = self._by_gate(biased)
+        self.recurrent = np.ascontiguousarray(self._by_gate(weights["recurrent"]))
+        self.mask = self.passes = None
+        if training:
+            self.transposed = np.ascontiguousarray(weights["recurrent"].mT)
+        if training and training.recurrent_dropout:
+            # One mask for each sequence, the same at every step (Gal & Ghahramani, 2016).
+            shape = (len(biased), len(batch), self.recurrent.shape[-1])
+            self.mask = dropout_mask(shape, training.recurrent_dropout, training.rng, biased.dtype)
+        if training and training.bptt_steps:
+            # Counted from the end, so that a loss on the last state reaches `bptt_steps` back.
+            cut = ((batch.steps_left + 1) % training.bptt_steps == 0) & (batch.time > 0)
+            self.passes = (~cut).astype(biased.dtype)[:, None]
 
+    def run(
+        self, inputs: Floats, steps: list[slice], start: Floats
+    ) -> tuple[Floats, Floats, Callable[[Floats, Floats, Weights], Floats]]:
+        """(directions, tokens, inputs) -> (directions, tokens, hidden), and the state after them.
 
-def _by_gate(fused: Floats, cell: Cell) -> Floats:
-    """A view of (directions, rows, gates * hidden) as (gates, directions, rows, hidden)."""
-    n_directions, n_rows, width = fused.shape
-    gates = fused.reshape(n_directions, n_rows, cell.n_gates, width // cell.n_gates)
-    return gates.transpose(2, 0, 1, 3)
+        The backward function returns the inputs' gradient. In place, it turns the gradient of the
+        state after the window into that of the state before, and adds to those of the weights.
+        """
+        cell, mask = self.cell, self.mask
+        x = np.concatenate([inputs, np.ones_like(inputs[:, :, :1])], axis=2)
+        from_input = x @ self.input
+        here = [slice(step.start - steps[0].start, step.stop - steps[0].start) for step in steps]
 
+        outputs = np.empty(from_input.shape[1:], x.dtype)
+        end = start.copy()
+        state: State = list(start[:, :, : here[0].stop])
+        tape, h_read = [], []
+        for step in here:
+            n = step.stop - step.start
+            if n < state[0].shape[1]:
+                end[:, :, : state[0].shape[1]] = state
+                state = [part[:, :n] for part in state]
+            h = state[0] if mask is None else state[0] * mask[:, :n]
+            from_state = h @ self.recurrent
+            if cell.separate_products:
+                from_state += self._by_gate(self.weights["recurrent_bias"][:, None])
+            state, unstep = cell.step(from_input[:, :, step], from_state, state)
+            outputs[:, step] = state[0]
+            if self.training:
+                tape.append(unstep)
+                h_read.append(h)
+        end[:, :, : state[0].shape[1]] = state
 
-def _split_directions(joined: Floats, n_directions: int, batch: PackedBatch) -> Floats:
-    """(tokens, directions * hidden) -> (directions, tokens, hidden), each in its own time."""
-    if n_directions == 1:
-        return joined[None]
-    hidden = joined.shape[1] // 2
-    return np.stack([joined[:, :hidden], joined[batch.mirror, hidden:]])
+        def backward(d_outputs: Floats, d_carried: Floats, gradients: Weights) -> Floats:
+            # Stored with the gates side by side, so that each later product is a single one.
+            d_from_input = np.empty((*x.shape[:2], self.transposed.shape[1]), x.dtype)
+            d_from_state = np.empty_like(d_from_input) if cell.separate_products else d_from_input
+            input_gates, state_gates = self._by_gate(d_from_input), self._by_gate(d_from_state)
+            for step, in_batch in zip(reversed(here), reversed(steps), strict=True):
+                n = step.stop - step.start
+                d_state = d_carried[:, :, :n]
+                d_h = d_state[0]
+                d_h += d_outputs[:, step]
+                input_gates[:, :, step], d_product, d_direct = tape.pop()(d_state)
+                if cell.separate_products:
+                    state_gates[:, :, step] = d_product
+                np.matmul(d_from_state[:, step], self.transposed, out=d_h)
+                if mask is not None:
+                    d_h *= mask[:, :n]
+                if d_direct is not None:
+                    d_h += d_direct
+                if self.passes is not None:
+                    d_state *= self.passes[in_batch]
+
+            d_biased = x.mT @ d_from_input
+            gradients["input"] += d_biased[:, :-1]
+            gradients["bias"] += d_biased[:, -1]
+            gradients["recurrent"] += np.concatenate(h_read, axis=1).mT @ d_from_state
+            if cell.separate_products:
+                gradients["recurrent_bias"] += d_from_state.sum(axis=1)
+            return d_from_input @ self.weights["input"].mT
+
+        return outputs, end, backward
+
+    def _by_gate(self, fused: Floats) -> Floats:
+        """A view of (directions, rows, gates * hidden) as (gates, directions, rows, hidden)."""
+        n_directions, n_rows, _ = fused.shape
+        return fused.reshape(n_directions, n_rows, self.cell.n_gates, -1).transpose(2, 0, 1, 3)

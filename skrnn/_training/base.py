@@ -103,6 +103,9 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             return min(max(n_rows // 8, 2), 32)
         return int(self.batch_size)
 
+    def _n_epochs(self, objective: Any) -> int:
+        return self.max_iter
+
     def _should_hold_out(self, n_rows: int) -> bool:
         if isinstance(self.early_stopping, str):
             return n_rows >= _ROWS_TO_HOLD_OUT_FROM
@@ -122,7 +125,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         **data: Any,
     ) -> None:
         """Run the epochs, and keep the result. `data` is the X and y to show to callbacks."""
-        n_epochs = 1 if partial else self.max_iter
+        n_epochs = 1 if partial else self._n_epochs(objective)
         stops_early = validation is not None and bool(self.early_stopping)
         fit_task = self._init_callback_context(max_subtasks=n_epochs)
         fit_task.call_on_fit_task_begin(estimator=self, **data)
@@ -145,7 +148,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
                 break
         else:
             if not partial and self.learning_rate == "constant":
-                self._warn_if_still_gaining(stopping)
+                self._warn_if_still_gaining(stopping, n_epochs)
         if stops_early and stopping:
             self._model = replace(network, weights=stopping.best_weights)
         self._run = {**self._run, "trainer": trainer.to_state() if partial else None}
@@ -194,10 +197,10 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             return default_patience(epoch.n_updates)
         return self.n_iter_no_change
 
-    def _warn_if_still_gaining(self, stopping: Stopping | None) -> None:
+    def _warn_if_still_gaining(self, stopping: Stopping | None, n_epochs: int) -> None:
         if stopping and stopping.epochs_without_gain == 0:
             warnings.warn(
-                f"{type(self).__name__} was still improving after max_iter={self.max_iter} "
+                f"{type(self).__name__} was still improving after max_iter={n_epochs} "
                 "epochs. Raise max_iter to train it further.",
                 ConvergenceWarning,
                 stacklevel=2,

@@ -94,6 +94,9 @@ class TextEncoder(Encoder, saved_as="text"):
         bags = Lookup(bags_of(known, len(self.vocabulary)), inputs.index.values)
         return Steps(inputs.index.offsets, bags, pretrained_steps(self.pretrained, inputs))
 
+    def rows_of_words(self) -> dict[Any, int]:
+        return dict(self.vocabulary.numbers)
+
     @property
     def n_embedded(self) -> int:
         return len(self.vocabulary)

@@ -1,15 +1,17 @@
 """A network: all that a fitted estimator needs in order to predict."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
-from skrnn._core.arrays import Floats
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.ragged import Ragged
 from skrnn._core.reader import Reader
 from skrnn._core.saved import Saved
 from skrnn._core.sequences import Sequences
+from skrnn._core.threads import one_blas_thread
 from skrnn._nn.dropout import Training
 from skrnn._nn.linear import padded
 from skrnn._nn.packing import PackedBatch
@@ -19,6 +21,8 @@ from skrnn._training.batches import prediction_batches
 from skrnn._training.encoders import Encoder
 from skrnn._training.examples import Encoded, Examples
 from skrnn._training.steps import Steps, input_layer
+
+Forward = Callable[[Steps, PackedBatch], Array]
 
 _CHUNK = 1 << 19
 """About how many tokens or numbers of X are encoded at a time, for prediction."""
@@ -69,11 +73,26 @@ class Network(Saved):
         """The targets as `loss` reads them."""
         return given
 
-    def chunks(self, sequences: Sequences) -> Iterator[tuple[Steps, Iterator[PackedBatch]]]:
-        """Consecutive parts of the input, each with its batches, for prediction."""
-        for chunk in sequences.chunks(_CHUNK):
-            steps = self.encode(self.encoder.prepare(chunk))
-            yield steps, prediction_batches(steps.offsets, np.arange(len(chunk)))
+    def run(
+        self, sequences: Sequences, forward: Forward, by: Literal["rows", "tokens"]
+    ) -> tuple[Array, Ints]:
+        """Predict, in bounded memory. Return the results, and the lengths of the sequences.
+
+        `forward` gives a result for each of a batch's rows or tokens; here they are put in order.
+        """
+        parts, lengths = [], []
+        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+            for chunk in sequences.chunks(_CHUNK):
+                steps = self.encode(self.encoder.prepare(chunk))
+                batches = prediction_batches(steps.offsets, np.arange(len(chunk)))
+                results = [(getattr(batch, by), forward(steps, batch)) for batch in batches]
+                places, values = map(np.concatenate, zip(*results, strict=True))
+                parts.append(values[np.argsort(places)])
+                lengths.append(steps.lengths)
+        return np.concatenate(parts), np.concatenate(lengths)
+
+    def for_each_token(self, sequences: Sequences, forward: Forward) -> Ragged:
+        return Ragged.from_lengths(*self.run(sequences, forward, by="tokens"))
 
     def inputs(
         self, steps: Steps, batch: PackedBatch, training: Training | None

@@ -9,7 +9,6 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.sequences import Sequences
-from skrnn._core.threads import one_blas_thread
 from skrnn._nn.dropout import Training, dropout
 from skrnn._nn.linear import initial_output_weights, output_layer
 from skrnn._nn.packing import PackedBatch
@@ -68,13 +67,8 @@ class PooledNetwork(Network):
 
     def for_each(self, sequences: Sequences, forward: Forward) -> Floats:
         """What `forward` gives for each sequence, in their order."""
-        parts = []
-        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            for steps, batches in self.chunks(sequences):
-                results = [(batch.rows, forward(steps, batch, None)[0]) for batch in batches]
-                rows, values = map(np.concatenate, zip(*results, strict=True))
-                parts.append(values[np.argsort(rows)])
-        return require_finite(np.concatenate(parts))
+        results, _ = self.run(sequences, lambda *read: forward(*read, None)[0], by="rows")
+        return require_finite(results)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -102,6 +96,4 @@ class PooledRNN(SupervisedRNN):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
-        tags.input_tags.string = True
-        tags.input_tags.three_d_array = True
         return tags

@@ -5,16 +5,16 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics import get_scorer
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.callbacks import with_callbacks
 from skrnn._core.estimator import all_or_nothing
 from skrnn._core.parameters import Flag, Whole
-from skrnn._core.ragged import Ragged, object_array
+from skrnn._core.ragged import object_array
 from skrnn._core.reader import Reader, materialised, warn_if_ambiguous
 from skrnn._core.sequences import Sequences
-from skrnn._core.threads import one_blas_thread
 from skrnn._nn.dropout import Training
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Gradients
@@ -27,7 +27,7 @@ from skrnn.text.vectors import WordVectors
 
 
 @dataclass(frozen=True)
-class _TrainingSet:
+class TrainingSet:
     data: Encoded
     batch_size: int
     total_weight: float
@@ -91,21 +91,15 @@ class SupervisedRNN(TrainedRNN):
         """
         sequences = self._read(X)
         network: Network = self._model
-        rows: list[Floats] = []
-        with one_blas_thread():
-            for steps, batches in network.chunks(sequences):
-                states = np.empty((steps.offsets[-1], network.stack.width), network.encoder.dtype)
-                for batch in batches:
-                    states[batch.tokens], _ = network.states(steps, batch, None)
-                rows.extend(Ragged(states, steps.offsets))
-        return object_array(rows)
+        states = network.for_each_token(sequences, lambda *read: network.states(*read, None)[0])
+        return object_array(list(states))
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
         check_is_fitted(self)
         if not isinstance(self._model.encoder, TextEncoder):
             raise AttributeError("vocabulary_ exists only after a fit on text or token ids.")
-        return dict(self._model.encoder.vocabulary.numbers)
+        return self._model.encoder.rows_of_words()
 
     @property
     def word_vectors_(self) -> WordVectors:
@@ -166,7 +160,7 @@ class SupervisedRNN(TrainedRNN):
             )
             data = replace(data, rows=data.rows[~held])
         batch_size = self._batch_size(len(data.rows))
-        training_set = _TrainingSet(data, batch_size, _total_weight(network, data))
+        training_set = TrainingSet(data, batch_size, _total_weight(network, data))
         self._train(network, training_set, validation, partial, X=X, y=y)
 
     def _examples(
@@ -223,12 +217,22 @@ class SupervisedRNN(TrainedRNN):
             sequences = network.reader.read(self, X)
             y = self._checked_y(y, sequences)
             weights = self._validation_weights(y)
-            data = self._encoded(network, self._examples(network.encoder, sequences, y, weights))
+            rows = np.flatnonzero(weights)
+            if not len(rows):
+                raise ValueError("no sample has a weight above zero and labels that y has too.")
+            examples = self._examples(network.encoder, sequences[rows], y[rows], weights[rows])
+            data = self._encoded(network, examples)
         except ValueError as error:
             raise ValueError(f"In X_val and y_val: {error}") from error
         if self.scoring == "loss":
             return lambda network: -_mean_loss(network, data)
         return lambda network: float(get_scorer(self.scoring)(self._with_network(network), X, y))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.three_d_array = True
+        return tags
 
     # What a family supplies.
 

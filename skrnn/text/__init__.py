@@ -1,6 +1,7 @@
-"""Tokens and word vectors."""
+"""Tokens, word vectors, and spans of tokens."""
 
+from skrnn.text.spans import Span, spans_to_tags, tags_to_spans
 from skrnn.text.vectors import WordVectors
 from skrnn.text.words import tokenize
 
-__all__ = ["WordVectors", "tokenize"]
+__all__ = ["Span", "WordVectors", "spans_to_tags", "tags_to_spans", "tokenize"]

@@ -49,6 +49,10 @@ class Tokens:
     def are_strings(self) -> bool:
         return bool(self.types) and isinstance(self.types[0], str)
 
+    def mapped(self, change: Callable[[str], str]) -> "Tokens":
+        changed = intern([list(map(change, self.types))])
+        return Tokens(changed.types, self.index.with_values(changed.index.values[self.index.values]))
+
     def hashes(self) -> Ragged:
         """The sequences, with each token as a hash of what it is."""
         if self.are_strings:
@@ -80,16 +84,36 @@ class Tokenizer:
             ids = Ragged.from_rows(sequences.rows)
             distinct, index = np.unique(ids.values, return_inverse=True)
             return Tokens(distinct.tolist(), ids.with_values(index))
+        return self.normalised(self.verbatim(sequences))
+
+    def verbatim(self, sequences: Sequences) -> Tokens:
+        """Documents or lists of tokens, with every token kept as it is."""
         rows = sequences.rows
-        tokens = intern(map(self._split, rows) if sequences.kind is Kind.DOCUMENTS else rows)
+        return intern(map(self._split, rows) if sequences.kind is Kind.DOCUMENTS else rows)
+
+    def normalised(self, tokens: Tokens) -> Tokens:
         if self.lowercase:
-            lowered = intern([[token.lower() for token in tokens.types]])
-            index = lowered.index.values[tokens.index.values]
-            tokens = Tokens(lowered.types, tokens.index.with_values(index))
+            tokens = tokens.mapped(str.lower)
         if self.stop_words:
             kept = np.array([token not in self.stop_words for token in tokens.types], bool)
             tokens = Tokens(tokens.types, tokens.index.where(kept[tokens.index.values]))
         return tokens
+
+    def offsets(self, document: str) -> list[tuple[int, int]]:
+        """Where each of a document's `verbatim` tokens starts and stops in it."""
+        if self.analyzer == "word":
+            return [(start, stop) for _, start, stop in tokenize(document, offsets=True)]
+        offsets, stop = [], 0
+        for token in self._split(document):
+            start = document.find(token, stop)
+            if start < 0:
+                raise ValueError(
+                    f"The analyzer's token {token!r} is not in {document!r:.60}, so it has no "
+                    "character offsets. Pass lists of tokens instead."
+                )
+            stop = start + len(token)
+            offsets.append((start, stop))
+        return offsets
 
     def _split(self, document: str) -> Sequence[str]:
         if isinstance(self.analyzer, str):

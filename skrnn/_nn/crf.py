@@ -1,0 +1,168 @@
+"""A linear-chain conditional random field (Lafferty, McCallum & Pereira, 2001).
+
+A path of states s_1 .. s_T scores
+
+    start[s_1] + sum_t emissions[t, s_t] + sum_t transitions[s_t-1, s_t] + end[s_T]
+
+and has probability exp(score) / Z. A score of -inf forbids a start, a transition or an end.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logsumexp
+
+from skrnn._nn.packing import PackedBatch
+from skrnn._nn.types import Bools, Floats, Ints
+
+# A state is at most four steps from any other, and float64 holds exp(-4 * 150).
+_SAFE_SPREAD = 150
+
+
+class Chain(NamedTuple):
+    start: Floats
+    transitions: Floats
+    end: Floats
+
+
+class Posterior:
+    """The forward-backward algorithm, over a packed batch.
+
+    Attributes
+    ----------
+    before, after : (tokens, states)
+        The log of the summed weight of every way to reach a state at a token, and of every way on
+        from it. Neither includes the token's own emission.
+    log_z : (tokens, 1)
+        The log of the summed weight of all the paths through the token's sequence.
+    """
+
+    def __init__(self, chain: Chain, emissions: Floats, batch: PackedBatch) -> None:
+        self.chain = Chain(*(part.astype(np.float64) for part in chain))
+        self.emissions, self.batch = emissions.astype(np.float64), batch
+        spreads = [np.ptp(part[np.isfinite(part)]) for part in chain if np.isfinite(part).any()]
+        self._small = np.ptp(emissions, axis=1).max(initial=0) + sum(spreads) < _SAFE_SPREAD
+
+        # The backward pass is the forward pass over mirrored sequences, so one loop runs both.
+        start, transitions, end = self.chain
+        both = np.stack([self.emissions, self.emissions[batch.mirror]])
+        matrices = np.stack([transitions, transitions.T])
+        through = self._multiplier(matrices)
+        reached = np.empty_like(both)
+        reached[:, : len(batch.last)] = np.stack([start, end])[:, None]
+        for step, earlier in zip(batch.steps[1:], batch.steps, strict=False):
+            running = slice(earlier.start, earlier.start + step.stop - step.start)
+            reached[:, step] = through(reached[:, running] + both[:, running])
+        self.before, self.after = reached[0], reached[1, batch.mirror]
+
+        firsts = slice(len(batch.last))
+        paths = start + self.emissions[firsts] + self.after[firsts]
+        self.log_z = np.logaddexp.reduce(paths, axis=1)[batch.sequence, None]
+
+    def _multiplier(self, matrix: Floats) -> Callable[[Floats], Floats]:
+        """log(exp(vectors) @ exp(matrix)), as a real matrix product if that cannot underflow."""
+        if not self._small:
+            return lambda vectors: logsumexp(vectors[..., None] + matrix[..., None, :, :], axis=-2)
+        weights, offset = _exp_below_one(matrix, axis=None)
+
+        def product(vectors: Floats) -> Floats:
+            shifted, greatest = _exp_below_one(vectors, axis=-1)
+            with np.errstate(divide="ignore"):
+                return np.log(shifted @ weights) + (greatest + offset)
+
+        return product
+
+    def marginals(self) -> Floats:
+        """(tokens, states): the probability of each state at each token."""
+        return np.exp(self.before + self._onward())
+
+    def marginals_by_way_of(self, chosen: Bools) -> Floats:
+        """The probability of each state at each token, and of entering it by a chosen transition."""
+        through = self._multiplier(np.where(chosen, self.chain.transitions, -np.inf))
+        before = np.full_like(self.before, -np.inf)
+        before[len(self.batch.last) :] = through(self._arriving())
+        return np.exp(before + self._onward())
+
+    def expected_transitions(self, weights: Floats) -> Floats:
+        """(states, states): how often each is expected to be taken, with a weight for each token."""
+        later = slice(len(self.batch.last), None)
+        arriving, onward, weights = self._arriving(), self._onward()[later], weights[later]
+        if not self._small:
+            pairs = zip(arriving, onward, weights, strict=True)
+            counts = (w * np.exp(a[:, None] + self.chain.transitions + b) for a, b, w in pairs)
+            return sum(counts, np.zeros_like(self.chain.transitions))
+        transitions, offset = _exp_below_one(self.chain.transitions, axis=None)
+        arriving, greatest = _exp_below_one(arriving, axis=-1)
+        return transitions * (arriving.T @ (np.exp(onward + greatest + offset) * weights[:, None]))
+
+    def along(self, path: Ints) -> tuple[Floats, Floats]:
+        """For each token, the log-probability of the path's state, and of it given the one before.
+
+        Paths are Markov, so these multiply out to the probability of any stretch of the path.
+        """
+        chosen = np.arange(len(path)), path
+        alone = (self.before + self._onward())[chosen]
+        given, later, earlier = alone.copy(), slice(len(self.batch.last), None), self.batch.previous
+        after = self.after[chosen]
+        given[later] = self.chain.transitions[path[earlier], path[later]] - after[earlier]
+        given[later] += self.emissions[chosen][later] + after[later]
+        return alone, given
+
+    def _arriving(self) -> Floats:
+        """For each token but the first ones, the paths up to and including the token before."""
+        return (self.before + self.emissions)[self.batch.previous]
+
+    def _onward(self) -> Floats:
+        return self.emissions + self.after - self.log_z
+
+
+def _exp_below_one(scores: Floats, axis: int | None) -> tuple[Floats, Floats]:
+    greatest = scores.max(axis=axis, keepdims=axis is not None, initial=-1e300)
+    return np.exp(scores - greatest), greatest
+
+
+def crf_loss(
+    chain: Chain, emissions: Floats, batch: PackedBatch, path: Ints, weights: Floats
+) -> tuple[float, Floats, Chain]:
+    """The weighted sum of the paths' negative log-likelihoods, and its two gradients.
+
+    Each gradient is how often the model expects a score to be used, less how often the path does.
+    """
+    posterior = Posterior(chain, emissions, batch)
+    weights = weights[batch.sequence].astype(np.float64)
+    loss = -weights @ posterior.along(path)[1]
+
+    d_emissions = posterior.marginals()
+    d_emissions[np.arange(len(path)), path] -= 1
+    d_emissions *= weights[:, None]
+    n_first, n_states = len(batch.last), emissions.shape[1]
+    moves = path[batch.previous] * n_states + path[n_first:]
+    taken = np.bincount(moves, weights[n_first:], n_states**2).reshape(n_states, n_states)
+    d_chain = (
+        d_emissions[:n_first].sum(axis=0),
+        posterior.expected_transitions(weights) - taken,
+        d_emissions[batch.last].sum(axis=0),
+    )
+    dtype = emissions.dtype
+    return float(loss), d_emissions.astype(dtype), Chain(*(d.astype(dtype) for d in d_chain))
+
+
+def viterbi(chain: Chain, emissions: Floats, batch: PackedBatch) -> Ints:
+    """The state, at each token, of its sequence's best path."""
+    best = np.empty_like(emissions)  # the best score up to each state, less the greatest of them
+    reached = chain.start[None]
+    for step in batch.steps:
+        n = step.stop - step.start
+        scores = reached[:n] + emissions[step]
+        best[step] = scores - scores.max(axis=1, keepdims=True)
+        reached = (best[step].T[:, :, None] + chain.transitions[:, None]).max(axis=0)
+
+    # Working each choice out again costs less than an argmax of all the transitions did.
+    path = np.empty(len(emissions), np.int64)
+    onward = np.tile(chain.end, (len(batch), 1))
+    for step in reversed(batch.steps):
+        n = step.stop - step.start
+        path[step] = (best[step] + onward[:n]).argmax(axis=1)
+        onward[:n] = chain.transitions.T[path[step]]
+    return path

@@ -1,0 +1,5 @@
+"""A tag for every token."""
+
+from skrnn.tagging.tagger import BiRNNSequenceTagger
+
+__all__ = ["BiRNNSequenceTagger"]

@@ -1,0 +1,98 @@
+"""Spans of tokens, to and from tags."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skrnn._core.ragged import Ragged
+from skrnn.text.schemes import PREFIXES, SpanTags, prefixes_for, split_tag
+
+
+class Span(NamedTuple):
+    """A labelled stretch of a sentence. A list of these goes straight into a DataFrame.
+
+    Attributes
+    ----------
+    label : str
+        Its type: "LOC" for the tag "B-LOC", and "" for a bare "B".
+    start, end : int
+        It is ``tokens[start:end]``.
+    start_char, end_char : int or None
+        It is ``document[start_char:end_char]``, if the sentence was given as a string.
+    text : str or None
+        That part of the string, or else its tokens joined by spaces, if they are known.
+    confidence : float or None
+        The model's probability of exactly this span, with this label.
+    """
+
+    label: str
+    start: int
+    end: int
+    start_char: int | None = None
+    end_char: int | None = None
+    text: str | None = None
+    confidence: float | None = None
+
+
+def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> list[Span]:
+    """Return the spans that one sentence's tags spell, in IOB1, IOB2, IOBES or BILOU.
+
+    As in conlleval, a tag that cannot go on from the one before opens a span.
+
+    Parameters
+    ----------
+    tags : sequence of str
+    tokens : sequence of str or None, default=None
+        The sentence, to fill each span's `text`.
+
+    Examples
+    --------
+    >>> from skrnn.text import tags_to_spans
+    >>> [span[:3] for span in tags_to_spans(["B-PER", "I-PER", "O", "I-LOC"])]
+    [('PER', 0, 2), ('LOC', 3, 4)]
+    """
+    if isinstance(tags, str):
+        raise ValueError("tags is a single string. Pass a list, with one tag a token.")
+    tags, words = list(tags), None if tokens is None else list(tokens)
+    if words is not None and len(words) != len(tags):
+        raise ValueError(f"There are {len(words)} tokens but {len(tags)} tags.")
+    for i, tag in enumerate(tags):
+        if split_tag(tag) is None:
+            raise ValueError(f"tags[{i}] is {tag!r:.60}, not a span tag such as 'B-LOC' or 'O'.")
+    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(len(tags)), [len(tags)]), tags)
+    return [
+        Span(parsed.names[parsed.types[i]], i, j, text=" ".join(words[i:j]) if words else None)
+        for i, j in zip(*(bounds.tolist() for bounds in parsed.spans()), strict=True)
+    ]
+
+
+def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "iob2") -> list[str]:
+    """Return the tags that spell some spans, which must not overlap.
+
+    Parameters
+    ----------
+    spans : iterable of Span, or of (label, start, end)
+    length : int
+        The number of tokens in the sentence.
+    scheme : {"iob1", "iob2", "iobes", "bilou"}, default="iob2"
+
+    Examples
+    --------
+    >>> from skrnn.text import spans_to_tags
+    >>> spans_to_tags([("PER", 0, 2), ("LOC", 3, 4)], 4, scheme="iobes")
+    ['B-PER', 'E-PER', 'O', 'S-LOC']
+    """
+    if scheme not in PREFIXES:
+        raise ValueError(f"scheme must be one of {', '.join(map(repr, PREFIXES))}; got {scheme!r}.")
+    tags = ["O"] * length
+    for label, start, end, *_ in spans:
+        if not 0 <= start < end <= length:
+            raise ValueError(f"The span {start}:{end} is empty, or not within {length} tokens.")
+        if set(tags[start:end]) != {"O"}:
+            raise ValueError(f"The span {start}:{end} overlaps another, which tags cannot spell.")
+        ending = "" if label == "" else f"-{label}"
+        tags[start:end] = [f"B{ending}"] + [f"I{ending}"] * (end - start - 1)
+    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(length), [length]), tags)
+    letters = prefixes_for(scheme, parsed.roles, parsed.touches).tolist()
+    return [letter + tag[1:] for letter, tag in zip(letters, tags, strict=True)]

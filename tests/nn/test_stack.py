@@ -1,0 +1,181 @@
+import numpy as np
+import pytest
+
+from skrnn._nn.dropout import Training
+from skrnn._nn.pooling import pool
+from skrnn._nn.recurrent import Carry
+from skrnn._nn.stack import Stack
+from tests.support.gradients import assert_gradients_match, batch_of
+
+CELLS = [("lstm", "tanh"), ("gru", "tanh")] + [
+    ("elman", activation) for activation in ("tanh", "relu", "softplus", "logistic")
+]
+LENGTHS = [3, 0, 30, 1, 3, 26]  # two of them cross from one window of steps to the next
+
+
+def network(cell="lstm", activation="tanh", n_layers=1, bidirectional=True, learned=True):
+    stack = Stack(
+        cell=cell,
+        activation=activation,
+        hidden_size=3,
+        n_layers=n_layers,
+        bidirectional=bidirectional,
+        learn_initial_state=learned,
+    )
+    rng = np.random.default_rng(0)
+    weights = stack.initial_weights(4, rng)
+    return stack, {name: w + 0.1 * rng.standard_normal(w.shape) for name, w in weights.items()}
+
+
+def training(**settings):
+    return Training(np.random.default_rng(1), **settings)
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).standard_normal(shape)
+
+
+@pytest.mark.parametrize("pooling", ["max", "mean", "last"])
+@pytest.mark.parametrize("n_layers", [1, 2])
+@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize(("cell", "activation"), CELLS)
+def test_gradients_match_finite_differences(cell, activation, bidirectional, n_layers, pooling):
+    stack, weights = network(cell, activation, n_layers, bidirectional)
+    batch, inputs = batch_of(LENGTHS), normal(sum(LENGTHS), 4)
+    d_pooled = normal(len(LENGTHS), stack.width)
+
+    def forward():
+        noise = training(dropout=0.2, recurrent_dropout=0.2)
+        states, unrun = stack.run(weights, inputs, batch, noise)
+        pooled, unpool = pool(pooling, states, batch, bidirectional)
+        return np.vdot(pooled, d_pooled), lambda: unrun(unpool(d_pooled))
+
+    d_inputs, gradients = forward()[1]()
+    assert_gradients_match(
+        lambda: forward()[0], {**weights, "x": inputs}, {**gradients, "x": d_inputs}, 1
+    )
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_states_and_gradients_equal_pytorchs(cell):
+    torch = pytest.importorskip("torch")
+    stack, weights = network(cell, n_layers=2, learned=False)
+    peer = {"lstm": torch.nn.LSTM, "gru": torch.nn.GRU}[cell](4, 3, 2, bidirectional=True).double()
+    # PyTorch orders an LSTM's gates i, f, g, o.
+    gates = np.r_[0:6, 9:12, 6:9] if cell == "lstm" else np.r_[0:9]
+    theirs = {
+        "input": "weight_ih",
+        "recurrent": "weight_hh",
+        "bias": "bias_ih",
+        "recurrent_bias": "bias_hh",
+    }
+
+    def counterparts(name):
+        layer, part = name.removeprefix("layer").split(".")
+        return [getattr(peer, f"{theirs[part]}_l{layer}{end}") for end in ("", "_reverse")]
+
+    for parameter in peer.parameters():
+        parameter.data.zero_()
+    for name, weight in weights.items():
+        for parameter, half in zip(counterparts(name), weight, strict=True):
+            parameter.data.copy_(torch.tensor(half.T[gates]))
+
+    lengths = [n for n in LENGTHS if n]
+    batch, inputs, d_states = batch_of(lengths), normal(sum(lengths), 4), normal(sum(lengths), 6)
+    x = torch.tensor(inputs, requires_grad=True)
+    expected = torch.cat([peer(sequence)[0] for sequence in x.split(lengths)])
+    expected.backward(torch.tensor(d_states))
+
+    states, backward = stack.run(weights, inputs[batch.tokens], batch, training())
+    d_inputs, gradients = backward(d_states[batch.tokens])
+    np.testing.assert_allclose(states, expected.detach().numpy()[batch.tokens], atol=1e-12)
+    np.testing.assert_allclose(d_inputs, x.grad.numpy()[batch.tokens], atol=1e-12)
+    for name, gradient in gradients.items():
+        for parameter, half in zip(counterparts(name), gradient, strict=True):
+            np.testing.assert_allclose(half.T[gates], parameter.grad.numpy(), atol=1e-11)
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru", "elman"])
+def test_carrying_the_state_equals_running_the_whole(cell):
+    stack, weights = network(cell, n_layers=2, bidirectional=False)
+    long, fresh = normal(40, 4), normal(2, 4)
+    whole, _ = stack.run(weights, long, batch_of([40]), None)
+    alone, _ = stack.run(weights, fresh, batch_of([2]), None)
+
+    batch = batch_of([27, 5])
+    inputs = np.vstack([long[:27], normal(5, 4)])[batch.tokens]
+    _, state, _ = stack.resume(weights, inputs, batch, None, None)
+    batch, carry = batch_of([13, 2]), Carry(state, np.array([True, False]))
+    inputs = np.vstack([long[27:], fresh])[batch.tokens]
+    states, _, backward = stack.resume(weights, inputs, batch, training(), carry)
+    np.testing.assert_allclose(states, np.vstack([whole[27:], alone])[batch.tokens], atol=1e-12)
+    assert_gradients_match(
+        lambda: stack.resume(weights, inputs, batch, None, carry)[0].sum(),
+        weights,
+        backward(np.ones_like(states))[1],
+    )
+
+
+def gradient_from_last_step(stack, weights, inputs, **settings):
+    states, backward = stack.run(weights, inputs, batch_of([len(inputs)]), training(**settings))
+    d_states = np.zeros_like(states)
+    d_states[-1] = 1
+    return backward(d_states)
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru", "elman"])
+def test_truncation_keeps_the_last_window_and_nothing_before(cell):
+    stack, weights = network(cell, bidirectional=False)
+    full, _ = gradient_from_last_step(stack, weights, normal(26, 4))
+    truncated, _ = gradient_from_last_step(stack, weights, normal(26, 4), bptt_steps=4)
+    np.testing.assert_array_equal(truncated[-4:], full[-4:])
+    assert full[:-4].all()
+    assert not truncated[:-4].any()
+
+
+def test_a_weights_gradient_is_the_sum_over_its_untied_copies():
+    stack, weights = network("elman", bidirectional=False, learned=False)
+    U, W, b = (weights[f"layer0.{name}"][0] for name in ("input", "recurrent", "bias"))
+    inputs = normal(5, 4)
+
+    def unrolled(copies):
+        h = np.zeros(3)
+        for x, copy in zip(inputs, copies, strict=True):
+            h = np.tanh(x @ U + h @ copy + b)
+        return h.sum()
+
+    copies, by_copy = np.tile(W, (5, 1, 1)), np.zeros((5, 3, 3))
+    for index in np.ndindex(copies.shape):
+        nudge = np.zeros_like(copies)
+        nudge[index] = 1e-6
+        by_copy[index] = (unrolled(copies + nudge) - unrolled(copies - nudge)) / 2e-6
+    _, gradients = gradient_from_last_step(stack, weights, inputs)
+    np.testing.assert_allclose(gradients["layer0.recurrent"][0], by_copy.sum(axis=0), atol=1e-8)
+
+
+def test_one_logistic_step_gives_the_delta_rule():
+    stack, weights = network("elman", "logistic", bidirectional=False, learned=False)
+    x, above, deltas_above = normal(1, 4), normal(3, 2), normal(1, 2)
+    o, backward = stack.run(weights, x, batch_of([1]), training())
+    _, gradients = backward(deltas_above @ above.T)
+    delta = o * (1 - o) * (deltas_above @ above.T)
+    np.testing.assert_allclose(gradients["layer0.input"][0], x.T @ delta)
+
+
+@pytest.mark.parametrize("w", [0.5, 1.5])
+def test_a_linear_nets_gradient_is_a_power_of_the_recurrent_weight(w):
+    stack, weights = network("elman", "relu", bidirectional=False, learned=False)
+    weights["layer0.input"][0], weights["layer0.recurrent"][0] = np.eye(4, 3), w * np.eye(3)
+    weights["layer0.bias"][:] = 0
+    # On positive inputs, ReLU is the identity.
+    d_inputs, _ = gradient_from_last_step(stack, weights, np.ones((60, 4)))
+    np.testing.assert_allclose(d_inputs[::-1, 0], w ** np.arange(60))
+
+
+def test_an_open_forget_gate_carries_the_gradient_unchanged():
+    stack, weights = network("lstm", bidirectional=False, learned=False)
+    weights = {name: np.zeros_like(weight) for name, weight in weights.items()}
+    weights["layer0.bias"][0, :9] = 50  # the input, forget and output gates
+    weights["layer0.input"][0, :, 9:] = np.eye(4, 3)
+    d_inputs, _ = gradient_from_last_step(stack, weights, np.zeros((200, 4)))
+    np.testing.assert_allclose(d_inputs[:, :3], 1)
