@@ -1,5 +1,7 @@
 """Readers and writers for the field's file formats. Every reader also takes gzipped files."""
 
+from skrnn.io.jobshop import read_jobshop
+from skrnn.io.tsplib import TSPLIBInstance, read_tsplib
 from skrnn.io.vectors import read_word_vectors
 
-__all__ = ["read_word_vectors"]
+__all__ = ["TSPLIBInstance", "read_jobshop", "read_tsplib", "read_word_vectors"]

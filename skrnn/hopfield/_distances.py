@@ -1,0 +1,53 @@
+"""Distances between cities, under SciPy's metrics or over the surface of the Earth."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import haversine_distances
+
+from skrnn._core.arrays import Floats
+
+EARTH_RADIUS_KM = 6371.0088
+
+Metric = str | Callable[..., Any]
+
+
+def metric_settings(X: Floats, metric: Metric) -> dict[str, Floats]:
+    """Fix the statistics that `cdist` would otherwise estimate afresh from each pair of tables."""
+    if metric == "seuclidean":
+        variances = X.var(axis=0, ddof=min(len(X) - 1, 1))
+        return {"V": np.where(variances > 0, variances, 1)}
+    if metric == "mahalanobis":
+        covariance = np.atleast_2d(np.cov(X.T, ddof=min(len(X) - 1, 1)))
+        return {"VI": np.linalg.pinv(covariance)}
+    return {}
+
+
+def distances_between(X: Floats, Y: Floats, metric: Metric, settings: dict[str, Floats]) -> Floats:
+    if metric == "haversine":
+        return EARTH_RADIUS_KM * haversine_distances(_radians(X), _radians(Y))
+    distances = cdist(X, Y, metric, **settings)
+    bad = np.argwhere(~np.isfinite(distances) | (distances < -1e-12))
+    if len(bad):
+        raise ValueError(
+            f"The metric {metric!r} gives a distance of {distances[tuple(bad[0])]} between "
+            f"{X[bad[0, 0]]} and {Y[bad[0, 1]]}; distances must be finite and not negative."
+        )
+    return np.maximum(distances, 0)
+
+
+def _radians(X: Floats) -> Floats:
+    if X.shape[1] != 2:
+        raise ValueError(
+            f"metric='haversine' needs two columns, latitude and longitude; got {X.shape[1]}."
+        )
+    for values, name, limit in zip(X.T, ("latitude", "longitude"), (90, 360), strict=True):
+        beyond = np.abs(values) > limit
+        if beyond.any():
+            raise ValueError(
+                f"X holds a {name} of {values[beyond][0]:g}, outside -{limit} to {limit}. "
+                "metric='haversine' takes (latitude, longitude) in degrees, in that order."
+            )
+    return np.radians(X)

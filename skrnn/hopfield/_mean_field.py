@@ -1,0 +1,196 @@
+"""Mean-field annealing of the travelling salesman network (Peterson and Söderberg, 1989).
+
+``v[a, i]`` is the probability that position a holds city i. City 0 is clamped at position 0, and
+the other units settle, at a falling temperature T, to a solution of
+
+    field[a, i] = -sum_j (v[a-1, j] d[j, i] + d[i, j] v[a+1, j]) + self_coupling[i] v[a, i]
+    v = exp(field / T), scaled so that each position and each city sums to one
+
+The scaling (Sinkhorn's) takes the place of the penalty terms, so there is no penalty to tune.
+
+Started with all n positions, the network orders distant parts of the tour independently, and they
+join up badly. So it starts with a few positions, each shared by many cities, and gains positions as
+it cools: the outline is settled before the detail.
+"""
+
+import time
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from skrnn._core.arrays import Floats
+from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
+
+FIRST_POSITIONS = (6, 16)
+GROWTH = 1.25
+STEPS_WHILE_GROWING = 8
+COOLING = 0.85
+STEPS_WHILE_COOLING = 4
+MOST_COOLINGS = 50
+FROZEN = 0.98  # the mean of sum_i v[a, i]^2 at which to stop
+
+# As shares of the distance from a city to its neighbours:
+TEMPERATURE = 0.5
+SELF_COUPLING = 0.6  # draws a city into one position
+SELF_DISTANCE = 0.8  # d[i, i]; at 0, filling two adjacent positions with one city would be free
+
+# A fixed random bias, as a share of T, sends each restart its own way. The quiet ones find the
+# shortest tours, and the noisy ones give polishing somewhere else to start.
+NOISE = (0.05, 1.0)
+
+SINKHORN_PASSES = 30
+SINKHORN_TOLERANCE = 0.03
+LOWEST_EXPONENT = -40  # keeps float32 clear of denormal numbers, which are slow
+LONGEST_LEG = 1e5  # and this, of losing the short legs to rounding
+
+
+def anneal(
+    costs: Floats, restarts: int, rng: np.random.Generator, deadline: float
+) -> tuple[Floats, Floats]:
+    """Return the outputs, (restarts, city, position), and the energies, (restarts, steps)."""
+    n = len(costs) - 1
+    network = _Network(costs, restarts, rng)
+    while True:
+        network.settle(STEPS_WHILE_GROWING, deadline)
+        positions = network.v.shape[1]
+        if positions == n:
+            break
+        network.grow(min(n, int(GROWTH * positions)) if time.monotonic() < deadline else n)
+
+    energies = [network.expected_length()]
+    for _ in range(MOST_COOLINGS):
+        if inner(network.v, network.v).min() > FROZEN * n or time.monotonic() >= deadline:
+            break
+        network.temperature *= COOLING
+        network.settle(STEPS_WHILE_COOLING, deadline)
+        energies.append(network.expected_length())
+
+    outputs = np.pad(network.v.mT, [(0, 0), (1, 0), (1, 0)])
+    outputs[:, 0, 0] = 1
+    return outputs, np.stack(energies, axis=1)
+
+
+class _Network:
+    """A batch of restarts. Arrays are (restart, position, city), without city 0 and position 0."""
+
+    def __init__(self, costs: Floats, restarts: int, rng: np.random.Generator) -> None:
+        self.costs = costs
+        self.rng = rng
+        d, self.reach, nearest = _rescaled(costs)
+        self.first_leg, self.last_leg, self.d = d[0, 1:], d[1:, 0], d[1:, 1:].copy()
+        self.symmetric = np.array_equal(self.d, self.d.T)
+        self.self_coupling = (SELF_COUPLING * nearest[1:]).astype(np.float32)
+
+        n = len(self.d)
+        self.noise = np.geomspace(*NOISE, restarts, dtype=np.float32)[:, None, None]
+        self.rate = np.full((restarts, 1, 1), FASTEST_RATE, np.float32)
+        # More positions give more varied outlines, good and bad, which pays if there are many.
+        fewest, most = FIRST_POSITIONS
+        positions = min(fewest + restarts, most, n)
+        self.v = np.exp(rng.standard_normal((restarts, positions, n), np.float32))
+        self.v /= self.v.sum(axis=2, keepdims=True)
+        self.u = self.field(self.v)
+        self.prices = np.zeros_like(self.v[:, :, :1])
+        self._begin_stage()
+
+    def field(self, v: Floats) -> Floats:
+        padded = np.zeros((len(v), v.shape[1] + 2, v.shape[2]), v.dtype)
+        padded[:, 1:-1] = v
+        before, after = padded[:, :-2], padded[:, 2:]
+        travel = (before + after) @ self.d if self.symmetric else before @ self.d + after @ self.d.T
+        travel[:, 0] += self.first_leg
+        travel[:, -1] += self.last_leg
+        return self.self_coupling * v - travel
+
+    def settle(self, steps: int, deadline: float) -> None:
+        field = self.field(self.v)
+        bias = self.temperature * self.bias
+        for _ in range(steps):
+            if time.monotonic() >= deadline:
+                return
+            self.u += self.rate * (field + bias - self.u)
+            v = self._outputs()
+            new_field = self.field(v)
+            self.rate = next_rate(self.rate, self.v, v, new_field - field, self.temperature)
+            self.v, field = v, new_field
+
+    def grow(self, positions: int) -> None:
+        self.v, self.u, self.prices = (
+            _stretch(x, positions) for x in (self.v, self.u, self.prices)
+        )
+        self._begin_stage()
+
+    def expected_length(self) -> Floats:
+        v, costs = self.v.astype(float), self.costs
+        between = inner(v[:, :-1] @ costs[1:, 1:], v[:, 1:]).ravel()
+        return v[:, 0] @ costs[0, 1:] + between + v[:, -1] @ costs[1:, 0]
+
+    def _begin_stage(self) -> None:
+        """Set the temperature at which a city is spread over a few positions."""
+        _, positions, n = self.v.shape
+        neighbours = min(round(2 * n / positions), n)
+        self.temperature = TEMPERATURE * float(self.reach[neighbours - 1])
+        self.bias = self.noise * self.rng.standard_normal(self.v.shape, np.float32)
+
+    def _outputs(self) -> Floats:
+        """exp(u / T), scaled so that each position sums to 1 and each city has an equal share."""
+        _, positions, n = self.u.shape
+        exponents = (self.u + self.prices) / self.temperature
+        exponents -= exponents.max(axis=1, keepdims=True)
+        v = np.exp(np.maximum(exponents, LOWEST_EXPONENT, out=exponents), out=exponents)
+        by_position = np.ones_like(self.prices)
+        for _ in range(SINKHORN_PASSES):
+            by_city = (positions / n) / (by_position.mT @ v)
+            filled = by_position * (v @ by_city.mT)
+            by_position /= filled
+            if np.abs(filled - 1).max() < SINKHORN_TOLERANCE:
+                break
+        # The positions' scaling is carried over, so that the next call starts nearly solved.
+        self.prices += self.temperature * np.log(by_position)
+        v *= by_position
+        v *= by_city
+        return v
+
+
+def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
+    """Put the costs in units of the distance between neighbours.
+
+    Returns those costs; the typical mean distance from a city to its 1, 2, ... nearest; and each
+    city's own mean distance to its nearest two.
+    """
+    costs = np.minimum(costs, _longest_sensible_leg(costs))
+    # Cities in one place are no guide to the scale, so legs of length 0 count as the longest.
+    legs = np.where(costs > 0, costs, costs.max())
+    ranked = (np.sort(legs, axis=1) + np.sort(legs.T, axis=1)) / 2
+    reaches = ranked.cumsum(axis=1) / np.arange(1, len(costs) + 1)
+    # A remote city must not set the temperature of all the others.
+    reach = np.minimum(reaches, 10 * np.median(reaches, axis=0)).mean(axis=0)
+
+    # A toll on every leg changes no tour's rank. It shows as near and far costing much the same.
+    spread = reach[min(len(reach) - 2, 10)] - reach[1]
+    toll = np.clip(reach[1] - 1.5 * spread, 0, 0.999 * reach[0])
+    unit = reach[1] - toll
+    nearest = np.clip((reaches[:, 1] - toll) / unit, 0.05, LONGEST_LEG)
+    d = np.minimum((costs - toll) / unit, LONGEST_LEG)
+    np.fill_diagonal(d, SELF_DISTANCE * nearest)
+    return d.astype(np.float32), np.minimum((reach - toll) / unit, LONGEST_LEG), nearest
+
+
+def _longest_sensible_leg(costs: Floats) -> float:
+    """A cap that touches no true distance, but tames the huge costs that mark forbidden legs."""
+    graph = csr_array(costs[1:, 1:])
+    if not graph.nnz:
+        return np.inf
+    # By the triangle inequality, no distance exceeds the longest way into a city plus that out.
+    longest = dijkstra(graph, indices=0).max() + dijkstra(graph.T, indices=0).max()
+    return longest + costs[0, 1:].min() + costs[1:, 0].min()
+
+
+def _stretch(x: Floats, positions: int) -> Floats:
+    """Interpolate along the tour, to a larger number of positions."""
+    place = (np.arange(positions) + 0.5) * x.shape[1] / positions - 0.5
+    below = np.floor(place).astype(int)
+    share = (place - below).astype(x.dtype)[:, None]
+    left, right = (x.take(index, axis=1, mode="clip") for index in (below, below + 1))
+    return left + share * (right - left)

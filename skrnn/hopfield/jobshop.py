@@ -1,0 +1,197 @@
+"""HopfieldJobShopScheduler: job-shop scheduling as a network of operation-time units."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.parameters import Count, Flag, Positive, Seed, check_parameters
+from skrnn.hopfield._limits import check_size, shape_of
+from skrnn.hopfield._restarts import (
+    Jobs,
+    deadline_after,
+    draw_seed,
+    leaving_time_to_polish,
+    run_restarts,
+)
+from skrnn.hopfield._shop import Shop
+from skrnn.hopfield._shop_network import ShopNetwork
+from skrnn.hopfield._shop_polish import polish_schedule
+
+MOST_OPERATIONS = 10_000
+UNITS_A_BATCH = 60_000  # what stays in the processor's cache
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
+    """Schedule jobs on machines with a Hopfield network, to finish as early as possible.
+
+    X has a row for each operation: (job, machine, duration). A job's operations run in the order of
+    their rows, a machine runs one at a time, and none is interrupted. Jobs and machines may be
+    numbers or names.
+
+    The network has a unit for each operation at each start time, and its energy counts broken
+    constraints. Its states give orders of priority, from which a decoder builds schedules that are
+    always feasible. Local search then polishes the best of them.
+
+    Parameters
+    ----------
+    polish : bool, default=True
+        Improve the network's schedules by tabu search.
+    n_init : int or "auto", default="auto"
+        The number of restarts. "auto" is 64 up to 100 operations, falling to 4 at 1,600.
+    max_time : float, default=None
+        Seconds after which to stop, and return the best schedule so far.
+    random_state : int or RandomState, default=None
+        Makes the result repeatable, unless `max_time` cuts the search short.
+    n_jobs : int, default=None
+        The number of processes that share the restarts. It does not change the result.
+
+    Attributes
+    ----------
+    start_times_ : ndarray of shape (n_operations,)
+        When each row of X starts.
+    makespan_ : float
+        When the last operation ends.
+    network_makespan_ : float
+        The makespan of the best schedule decoded from the network, before any polishing.
+    n_features_in_ : int
+        The width of X, which is 3.
+    feature_names_in_ : ndarray of str
+        The names of X's columns, if it had any.
+
+    Examples
+    --------
+    >>> from skrnn.hopfield import HopfieldJobShopScheduler
+    >>> X = [("door", "saw", 3), ("door", "paint", 2), ("shelf", "saw", 1), ("shelf", "paint", 4)]
+    >>> scheduler = HopfieldJobShopScheduler(random_state=0).fit(X)
+    >>> scheduler.start_times_, scheduler.makespan_
+    (array([1., 5., 0., 1.]), 7.0)
+    """
+
+    polish: Flag = True
+    n_init: Count | Literal["auto"] = "auto"
+    max_time: Positive | None = None
+    random_state: Seed = None
+    n_jobs: Jobs = None
+
+    @all_or_nothing
+    @with_callbacks
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Schedule the operations of X."""
+        check_parameters(self)
+        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
+        self._table = self._read_table(X, reset=True)
+        self._seed = draw_seed(self.random_state)
+        unpolished, self.start_times_ = self._schedule(self._table)
+        self.network_makespan_ = _makespan(self._table, unpolished)
+        self.makespan_ = _makespan(self._table, self.start_times_)
+        context.call_on_fit_task_end(estimator=self, X=X)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Floats:
+        """Schedule the operations of X, and return their start times."""
+        return self.fit(X).start_times_.copy()
+
+    def predict(self, X: Any) -> Floats:
+        """Return start times for X: the fitted ones if it is the fitted shop, or else new ones."""
+        check_is_fitted(self)
+        return self._start_times(self._read_table(X, reset=False))
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return minus the makespan of the schedule that `predict` gives."""
+        check_is_fitted(self)
+        table = self._read_table(X, reset=False)
+        return -_makespan(table, self._start_times(table))
+
+    def _start_times(self, table: Floats) -> Floats:
+        if np.array_equal(table, self._table):
+            return self.start_times_.copy()
+        return self._schedule(table)[1]
+
+    def _read_table(self, X: Any, reset: bool) -> Floats:
+        """Return X as numbers, with jobs and machines counted from 0 in order of appearance."""
+        check_size(shape_of(X)[0], MOST_OPERATIONS, "operations", "each has hundreds of units")
+        if isinstance(X, list | tuple):
+            X = np.array(X, dtype=object)  # or one name would turn every number into a string
+        X = validate_data(self, X, reset=reset, dtype=None)
+        if X.shape[1] != 3:
+            raise ValueError(
+                f"X must have 3 columns (job, machine, duration); got {X.shape[1]} feature(s)."
+            )
+        durations = [_read_duration(value, row) for row, value in enumerate(X[:, 2].tolist())]
+        return np.column_stack([_number(X[:, 0], "job"), _number(X[:, 1], "machine"), durations])
+
+    def _schedule(self, table: Floats) -> tuple[Floats, Floats]:
+        """Return the start times that the network found, and those after polishing."""
+        deadline = deadline_after(self.max_time)
+        by_job = np.argsort(table[:, 0], kind="stable")
+        jobs, machines, durations = table[by_job].T
+        if not durations.any():
+            return np.zeros(len(table)), np.zeros(len(table))
+        shop = Shop(jobs.astype(np.intp), machines.astype(np.intp), durations)
+        network = ShopNetwork(shop)
+        n_init = self.n_init if self.n_init != "auto" else min(max(6_400 // len(table), 4), 64)
+        batches = run_restarts(
+            functools.partial(_run_batch, network, self.polish, deadline),
+            n_init,
+            batch_size=min(max(UNITS_A_BATCH // (len(table) * len(network.times)), 1), 16),
+            random_state=self._seed,
+            deadline=deadline,
+            n_jobs=self.n_jobs,
+        )
+        unpolished, polished = (np.array(starts) for starts in zip(*batches, strict=True))
+        rows = np.argsort(by_job)
+        return _shortest(shop, unpolished)[rows], _shortest(shop, polished)[rows]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        tags.input_tags.string = True
+        return tags
+
+
+def _run_batch(
+    network: ShopNetwork, polishing: bool, deadline: float, size: int, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Return the best schedule of `size` restarts, as it was found and after polishing."""
+    starts = _shortest(network.shop, network.anneal(size, rng, leaving_time_to_polish(deadline)))
+    return starts, polish_schedule(network.shop, starts, deadline) if polishing else starts
+
+
+def _shortest(shop: Shop, schedules: Floats) -> Floats:
+    return schedules[shop.makespans(schedules).argmin()]
+
+
+def _makespan(table: Floats, starts: Floats) -> float:
+    return float((starts + table[:, 2]).max())
+
+
+def _number(labels: Array, what: str) -> Ints:
+    numbers: dict[Any, int] = {}
+    for row, label in enumerate(labels.tolist()):
+        if label is None:
+            raise ValueError(f"X[{row}] has no {what}.")
+        numbers.setdefault(label, len(numbers))
+    return np.array([numbers[label] for label in labels.tolist()])
+
+
+def _read_duration(value: Any, row: int) -> float:
+    try:
+        duration = float(value)
+    except (TypeError, ValueError):
+        duration = np.nan
+    if not np.isfinite(duration):
+        raise ValueError(
+            f"X[{row}] has the duration {value!r}, which is not a finite number. "
+            "The columns are job, machine and duration."
+        )
+    if duration < 0:
+        raise ValueError(f"Negative values in data: X[{row}] has the duration {value}.")
+    return duration

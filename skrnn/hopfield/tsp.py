@@ -1,0 +1,287 @@
+"""HopfieldTSPSolver: the travelling salesman problem as a network of city-position units."""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from sklearn.utils import Tags, assert_all_finite, gen_batches
+from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.parameters import (
+    Count,
+    Flag,
+    Function,
+    Index,
+    Positive,
+    Rule,
+    Seed,
+    check_parameters,
+)
+from skrnn.hopfield import _mean_field, _penalty_networks
+from skrnn.hopfield._distances import distances_between, metric_settings
+from skrnn.hopfield._limits import check_size, shape_of
+from skrnn.hopfield._polish import polish, tour_length
+from skrnn.hopfield._restarts import Jobs, deadline_after, leaving_time_to_polish, run_restarts
+from skrnn.hopfield._routes import Route
+
+MOST_CITIES = 5_000
+UNITS_A_BATCH = 100_000  # what stays in the processor's cache
+
+Network = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
+NETWORKS: dict[str, Network] = {
+    "mean_field": _mean_field.anneal,
+    "hopfield_tank": _penalty_networks.relax,
+    "discrete": _penalty_networks.descend,
+}
+
+MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstance(value, str))]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
+    """Find a short tour or route through cities with a Hopfield network.
+
+    The network has a unit for each city at each position. The result is always a valid tour: a
+    final state that is not one is repaired, and then polished by local search. What the network
+    found by itself is kept apart, in the attributes that begin with ``network_``.
+
+    Parameters
+    ----------
+    method : {"mean_field", "hopfield_tank", "discrete"}, default="mean_field"
+        Mean-field annealing; Hopfield and Tank's continuous network; or the network of 0/1 units
+        whose weights `tsp_weights` gives. The last two are textbook models, and find longer tours.
+    metric : str or callable, default="euclidean"
+        A metric of `scipy.spatial.distance.cdist`; "haversine", for (latitude, longitude) in
+        degrees and lengths in km; or "precomputed", where ``X[i, j]`` is the cost of going from i
+        to j. That need not equal ``X[j, i]``, and the diagonal is ignored.
+    polish : bool, default=True
+        Improve each restart's tour by 2-opt and Or-opt moves.
+    n_init : int or "auto", default="auto"
+        The number of restarts. "auto" is 24 up to 150 cities, falling to 2 at 1,800.
+    start : int, default=None
+        The row of X to begin at. None is row 0 for a closed tour, and any row for an open route.
+    end : int, default=None
+        The row of X at which an open route must end.
+    closed : bool, default=True
+        Whether to return to the first city.
+    max_time : float, default=None
+        Seconds after which to stop, and return the best tour so far.
+    random_state : int or RandomState, default=None
+        Makes the result repeatable, unless `max_time` cuts the search short.
+    n_jobs : int, default=None
+        The number of processes that share the restarts. It does not change the result.
+
+    Attributes
+    ----------
+    tour_ : ndarray of shape (n_cities,)
+        The rows of X in visiting order. The first is not repeated at the end.
+    tour_length_ : float
+        Its length, with the leg home if `closed`.
+    network_tour_ : ndarray of shape (n_cities,)
+        The shortest valid tour that a restart ended in; failing that, the shortest repaired one.
+    network_tour_length_ : float
+        Its length.
+    network_valid_ : bool
+        Whether that restart needed no repair: one unit above 1/2 for each city and position.
+    activations_ : ndarray of shape (n_cities, n_cities)
+        That restart's final outputs, with a row for each city and a column for each position.
+    energy_curve_ : ndarray
+        Its energy, in units of distance, at each temperature or, for "discrete", after each flip.
+    n_features_in_ : int
+        The width of X.
+    feature_names_in_ : ndarray of str
+        The names of X's columns, if it had any.
+
+    Examples
+    --------
+    >>> from skrnn.hopfield import HopfieldTSPSolver
+    >>> cities = [[0, 0], [4, 3], [0, 3], [2, 0], [4, 0]]
+    >>> HopfieldTSPSolver(random_state=0).fit(cities).tour_length_
+    14.0
+    >>> HopfieldTSPSolver(start=0, closed=False, random_state=0).fit(cities).tour_
+    array([0, 3, 4, 1, 2])
+    """
+
+    method: Literal["mean_field", "hopfield_tank", "discrete"] = "mean_field"
+    metric: MetricName | Function = "euclidean"
+    polish: Flag = True
+    n_init: Count | Literal["auto"] = "auto"
+    start: Index | None = None
+    end: Index | None = None
+    closed: Flag = True
+    max_time: Positive | None = None
+    random_state: Seed = None
+    n_jobs: Jobs = None
+
+    @all_or_nothing
+    @with_callbacks
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find a tour through the rows of X: coordinates, or a square matrix of costs."""
+        check_parameters(self)
+        deadline = deadline_after(self.max_time)
+        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
+        distances = self._read_cities(X)
+        route = Route.through(len(distances), self.start, self.end, self.closed)
+        found, polished = self._search(route.costs(distances), deadline)
+
+        self.network_tour_ = route.cities(found.tour)
+        self.network_tour_length_ = float(distances[route.legs(self.network_tour_)].sum())
+        self.network_valid_ = found.valid
+        self.activations_ = route.activations(found.outputs, found.tour)
+        self.energy_curve_ = found.energies
+        self.tour_ = route.cities(polished) if self.polish else self.network_tour_.copy()
+        self._leg_lengths = distances[route.legs(self.tour_)]
+        self.tour_length_ = float(self._leg_lengths.sum())
+        context.call_on_fit_task_end(estimator=self, X=X)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Ints:
+        """Find a tour, and return each city's position in it."""
+        return np.argsort(self.fit(X).tour_)
+
+    def predict(self, X: Any) -> Ints:
+        """Return the position in the tour of the fitted city nearest to each row of X.
+
+        With ``metric="precomputed"``, a row holds the distances to the fitted cities.
+        """
+        return np.concatenate([block.argmin(axis=1) for block in self._distances_to_tour(X)])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return minus the tour's length and the cheapest detour to each row of X.
+
+        A fitted city needs no detour, so on those the score is ``-tour_length_``.
+        """
+        detours = sum(self._detours(block).sum() for block in self._distances_to_tour(X))
+        return -float(self.tour_length_ + detours)
+
+    def _read_cities(self, X: Any) -> Floats:
+        """Validate and keep the cities, and return the distances between them."""
+        check_size(shape_of(X)[0], MOST_CITIES, "cities", "the network has n x n units")
+        X = self._validate(X, reset=True)
+        if self.metric == "precomputed":
+            if X.shape[0] != X.shape[1]:
+                raise ValueError(f"metric='precomputed' needs a square X; got shape {X.shape}.")
+            self._cities, distances = None, X
+        else:
+            self._cities, self._metric_settings = X, metric_settings(X, self.metric)
+            distances = distances_between(X, X, self.metric, self._metric_settings)
+        np.fill_diagonal(distances, 0)
+        return distances
+
+    def _validate(self, X: Any, reset: bool) -> Floats:
+        X = validate_data(
+            self, X, reset=reset, dtype=np.float64, copy=True, ensure_all_finite=False
+        )
+        if self.metric == "precomputed" and np.isposinf(X).any():
+            raise ValueError(
+                "X contains infinity. Put 0 on the diagonal, and a large cost on a forbidden leg."
+            )
+        assert_all_finite(X, input_name="X")
+        if self.metric == "precomputed":
+            check_non_negative(X, "HopfieldTSPSolver")
+        return X
+
+    def _search(self, costs: Floats, deadline: float) -> tuple["_Restart", Ints]:
+        """Return the network's best restart, and the best tour after polishing."""
+        n = len(costs)
+        if n <= 3 or not costs.any():
+            return _without_a_network(costs)
+        n_init = self.n_init if self.n_init != "auto" else min(max(3_600 // n, 2), 24)
+        batches = run_restarts(
+            functools.partial(_run_batch, NETWORKS[self.method], costs, self.polish, deadline),
+            n_init,
+            batch_size=min(max(UNITS_A_BATCH // n**2, 1), 12),
+            random_state=self.random_state,
+            deadline=deadline,
+            n_jobs=self.n_jobs,
+        )
+        best, best_tour = next(batches)
+        for restart, tour in batches:
+            best = min(best, restart, key=_Restart.rank)
+            best_tour = min(best_tour, tour, key=functools.partial(tour_length, costs))
+        return best, best_tour
+
+    def _distances_to_tour(self, X: Any) -> Iterator[Floats]:
+        """Yield, for a block of rows at a time, the distances to the cities in visiting order."""
+        check_is_fitted(self)
+        X = self._validate(X, reset=False)
+        if self._cities is None and len(X) == len(self.tour_) and self._is_fitted_matrix(X):
+            np.fill_diagonal(X, 0)
+        for rows in gen_batches(len(X), 1_000):
+            if self._cities is None:
+                yield X[rows][:, self.tour_]
+            else:
+                stops = self._cities[self.tour_]
+                yield distances_between(X[rows], stops, self.metric, self._metric_settings)
+
+    def _is_fitted_matrix(self, X: Floats) -> bool:
+        """Whether X gives the tour's legs their fitted lengths, and so has a diagonal to ignore."""
+        legs = X[self.tour_, np.roll(self.tour_, -1)]
+        return np.array_equal(legs[: len(self._leg_lengths)], self._leg_lengths)
+
+    def _detours(self, distances: Floats) -> Floats:
+        """What each row adds at its cheapest place, taking its legs to cost the same both ways."""
+        via = distances + np.roll(distances, -1, axis=1)
+        options = [via[:, : len(self._leg_lengths)] - self._leg_lengths, 2 * distances]
+        if not self.closed and self.start is None:
+            options.append(distances[:, :1])
+        if not self.closed and self.end is None:
+            options.append(distances[:, -1:])
+        return np.maximum(np.hstack(options).min(axis=1), 0)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        return tags
+
+
+class _Restart(NamedTuple):
+    """Where one run of a network ended."""
+
+    tour: Ints
+    length: float
+    valid: bool
+    outputs: Floats
+    energies: Floats
+
+    def rank(self) -> tuple[bool, float]:
+        return not self.valid, self.length
+
+
+def _run_batch(
+    network: Network,
+    costs: Floats,
+    polishing: bool,
+    deadline: float,
+    size: int,
+    rng: np.random.Generator,
+) -> tuple[_Restart, Ints]:
+    """Return the best of `size` restarts, and the best of their tours after polishing."""
+    outputs, energies = network(costs, size, rng, leaving_time_to_polish(deadline))
+    restarts = sorted(
+        map(functools.partial(_read_off, costs), outputs, energies), key=_Restart.rank
+    )
+    tours = [polish(costs, run.tour, deadline) if polishing else run.tour for run in restarts]
+    return restarts[0], min(tours, key=functools.partial(tour_length, costs))
+
+
+def _read_off(costs: Floats, outputs: Floats, energies: Floats) -> _Restart:
+    """Find the tour that agrees best with the outputs. If they are valid, it is the one shown."""
+    on = outputs > 0.5
+    valid = bool(np.all(on.sum(axis=0) == 1) and np.all(on.sum(axis=1) == 1))
+    _, tour = linear_sum_assignment(outputs.T, maximize=True)
+    return _Restart(tour, tour_length(costs, tour), valid, outputs, energies)
+
+
+def _without_a_network(costs: Floats) -> tuple[_Restart, Ints]:
+    """Up to three cities can only be toured one way or the other, and free tours are all alike."""
+    forwards = np.arange(len(costs))
+    tour = min(forwards, forwards[::-1], key=functools.partial(tour_length, costs))
+    length = tour_length(costs, tour)
+    return _Restart(tour, length, True, np.eye(len(tour))[:, tour], np.array([length])), tour

@@ -1,0 +1,293 @@
+"""Read TSPLIB files (Reinelt, 1991): symmetric and asymmetric problems, and tours."""
+
+import math
+import os
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn.io._files import FilePath, line_error, read_lines
+
+MOST_CITIES_IN_A_MATRIX = 16_384  # 2 GiB
+
+_KEYWORD = re.compile(r"([A-Za-z]\w*)\s*(:?)\s*(.*)")
+_SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION", "TOUR_SECTION")
+_ROUNDED_METRICS = {
+    "EUC_2D": "euclidean",
+    "EUC_3D": "euclidean",
+    "MAN_2D": "cityblock",
+    "MAN_3D": "cityblock",
+    "MAX_2D": "chebyshev",
+    "MAX_3D": "chebyshev",
+}
+_FORMULAS = (*_ROUNDED_METRICS, "CEIL_2D", "ATT", "GEO")
+# Each layout as the triangle that it fills row by row, and that triangle's offset from the
+# diagonal. The matrix is symmetric, so one triangle by columns is the other by rows.
+_TRIANGLES = {
+    "UPPER_ROW": (np.triu_indices, 1),
+    "LOWER_COL": (np.triu_indices, 1),
+    "UPPER_DIAG_ROW": (np.triu_indices, 0),
+    "LOWER_DIAG_COL": (np.triu_indices, 0),
+    "LOWER_ROW": (np.tril_indices, -1),
+    "UPPER_COL": (np.tril_indices, -1),
+    "LOWER_DIAG_ROW": (np.tril_indices, 0),
+    "UPPER_DIAG_COL": (np.tril_indices, 0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class TSPLIBInstance:
+    """What `read_tsplib` found in a file. Cities are numbered from 0.
+
+    Attributes
+    ----------
+    name : str
+        The file's NAME.
+    distances : ndarray of shape (n, n)
+        The cost from each row's city to each column's, rounded as TSPLIB prescribes, with a zero
+        diagonal. Published optima hold for these, not for unrounded distances. The matrix is built
+        when first asked for, and for at most 16,384 cities.
+    coordinates : ndarray of shape (n, 2) or (n, 3), or None
+        The cities' coordinates, or else their places in a drawing, as written. Those of a ``GEO``
+        problem are latitude and longitude in degrees and minutes: 38.24 is 38 degrees 24 minutes.
+    tour : ndarray of shape (n,) or None
+        The visiting order in a tour file; the first, if it holds several.
+    """
+
+    name: str
+    coordinates: Floats | None = field(repr=False)
+    tour: Ints | None = field(repr=False)
+    _formula: str = field(repr=False)
+    _matrix: Array | None = field(repr=False)
+
+    @cached_property
+    def distances(self) -> Array:
+        if self._matrix is not None:
+            return self._matrix
+        if self.coordinates is None or self._formula not in _FORMULAS:
+            raise AttributeError(f"{self.name} holds a tour and no distances; read its .tour.")
+        n = len(self.coordinates)
+        if n > MOST_CITIES_IN_A_MATRIX:
+            raise ValueError(
+                f"{self.name} has {n:,} cities, but the limit for a matrix of distances is "
+                f"{MOST_CITIES_IN_A_MATRIX:,}. Its .coordinates can still be used."
+            )
+        distances = np.empty((n, n), np.int64)
+        for start in range(0, n, 256):
+            rows = slice(start, start + 256)
+            distances[rows] = _measure(self._formula, self.coordinates[rows], self.coordinates)
+        np.fill_diagonal(distances, 0)
+        return distances
+
+
+def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
+    """Read a TSPLIB problem (``TSP`` or ``ATSP``) or tour, gzipped or not.
+
+    Distances may be ``EUC_2D``, ``CEIL_2D``, ``ATT``, ``GEO``, ``EUC_3D``, ``MAN_2D``, ``MAN_3D``,
+    ``MAX_2D``, ``MAX_3D``, or ``EXPLICIT`` in any layout.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+    encoding : str, default="utf-8"
+        Its encoding, unless it begins with a byte-order mark.
+
+    Returns
+    -------
+    instance : TSPLIBInstance
+        With ``name``, ``distances``, ``coordinates`` and ``tour``.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skrnn.io import read_tsplib
+    >>> text = '''DIMENSION: 2
+    ... EDGE_WEIGHT_TYPE: EUC_2D
+    ... NODE_COORD_SECTION
+    ... 1 0 0
+    ... 2 2.5 0'''
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "two.tsp")
+    ...     _ = path.write_text(text)
+    ...     read_tsplib(path).distances
+    array([[0, 3],
+           [3, 0]])
+    """
+    file = _File(path, encoding)
+    name = file.header.get("NAME", os.fspath(path))
+    if "TOUR_SECTION" in file.sections and "EDGE_WEIGHT_TYPE" not in file.header:
+        return TSPLIBInstance(name, None, file.tour(), "", None)
+    formula = file.choice("EDGE_WEIGHT_TYPE", ("EXPLICIT", *_FORMULAS))
+    matrix = file.matrix() if formula == "EXPLICIT" else None
+    coordinates = None
+    if matrix is None:
+        coordinates = file.points("NODE_COORD_SECTION", 3 if formula.endswith("3D") else 2)
+    elif drawn := [section for section in _SECTIONS[:2] if section in file.sections]:
+        in_space = file.header.get("NODE_COORD_TYPE", "").upper() == "THREED_COORDS"
+        coordinates = file.points(drawn[0], 3 if in_space else 2)
+    tour = file.tour() if "TOUR_SECTION" in file.sections else None
+    return TSPLIBInstance(name, coordinates, tour, formula, matrix)
+
+
+def _measure(formula: str, origins: Floats, cities: Floats) -> Floats:
+    if formula in _ROUNDED_METRICS:
+        # Halves go up, where np.rint would take them to the even number.
+        return np.floor(cdist(origins, cities, _ROUNDED_METRICS[formula]) + 0.5)
+    if formula == "CEIL_2D":
+        return np.ceil(cdist(origins, cities))
+    if formula == "ATT":
+        return np.ceil(np.sqrt(cdist(origins, cities, "sqeuclidean") / 10))
+    latitude, longitude = _radians(origins).T[:, :, None]
+    other_latitude, other_longitude = _radians(cities).T
+    q1 = np.cos(longitude - other_longitude)
+    q2 = np.cos(latitude - other_latitude)
+    q3 = np.cos(latitude + other_latitude)
+    return np.floor(6378.388 * np.arccos(np.clip(((1 + q1) * q2 - (1 - q1) * q3) / 2, -1, 1)) + 1)
+
+
+def _radians(degrees_and_minutes: Floats) -> Floats:
+    degrees = np.trunc(degrees_and_minutes)
+    # The format's own value of pi, on which its published optima depend.
+    return 3.141592 * (degrees + 5 * (degrees_and_minutes - degrees) / 3) / 180
+
+
+class _File:
+    """A file's header, and the numbers of each section, a list a line, by line number."""
+
+    def __init__(self, path: FilePath, encoding: str) -> None:
+        self.path = path
+        self.header: dict[str, str] = {}
+        self.sections: dict[str, dict[int, list[float]]] = {}
+        self.line_of: dict[str, int] = {}
+        section = None
+        for number, line in read_lines(path, encoding):
+            text = line.strip()
+            if text.upper() == "EOF":
+                break
+            if not text or text.startswith("#"):
+                continue
+            if match := _KEYWORD.fullmatch(text):
+                keyword, colon, value = match.groups()
+                keyword = keyword.upper()
+                if keyword.endswith("_SECTION"):
+                    section, text = self._open_section(keyword, number), value
+                elif colon or section is None:
+                    self._note(keyword, value, number)
+                    continue
+            if section is None:
+                raise line_error(path, number, f"expected 'KEYWORD: value', not {text!r:.60}.")
+            if text:
+                section[number] = [self._number(word, number) for word in text.split()]
+
+    def choice(self, keyword: str, options: tuple[str, ...]) -> str:
+        # Some of the library's own files put a remark after the value.
+        value = (self._value(keyword).upper().split() or [""])[0]
+        if value not in options:
+            raise self._error(keyword, f"{keyword} is {value!r}, not one of {', '.join(options)}.")
+        return value
+
+    @cached_property
+    def dimension(self) -> int:
+        value = self._value("DIMENSION")
+        if not re.fullmatch(r"0*[1-9][0-9]{0,17}", value):
+            raise self._error("DIMENSION", f"DIMENSION must be a count of cities, not {value!r}.")
+        return int(value)
+
+    def points(self, section: str, width: int) -> Floats:
+        lines = self._section(section)
+        for number, values in lines.items():
+            if len(values) != width + 1:
+                problem = (
+                    f"expected a city's number and {width} coordinates, not {len(values)} values."
+                )
+                raise line_error(self.path, number, problem)
+        rows = np.array(list(lines.values())).reshape(-1, width + 1)
+        return rows[np.argsort(self._cities(section, rows[:, 0])), 1:]
+
+    def matrix(self) -> Array:
+        layout = self.choice("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *_TRIANGLES))
+        n, values = self.dimension, self._values("EDGE_WEIGHT_SECTION")
+        triangle, offset = _TRIANGLES.get(layout, (None, 0))
+        needed = n * (n + 1) // 2 - abs(offset) * n if triangle else n * n
+        if len(values) != needed:
+            problem = f"{layout} for {n} cities needs {needed} distances, but has {len(values)}."
+            raise self._error("EDGE_WEIGHT_SECTION", problem)
+        matrix: Floats
+        if triangle:
+            matrix = np.zeros((n, n))
+            rows, columns = triangle(n, offset)
+            matrix[rows, columns] = matrix[columns, rows] = values
+        else:
+            matrix = values.reshape(n, n)
+        np.fill_diagonal(matrix, 0)
+        whole = np.all(matrix % 1 == 0) and np.abs(matrix).max() < 2**53
+        return matrix.astype(np.int64) if whole else matrix
+
+    def tour(self) -> Ints:
+        values = self._values("TOUR_SECTION")
+        ends = np.flatnonzero(values == -1)
+        if not len(ends) and "DIMENSION" not in self.header:
+            raise self._error("TOUR_SECTION", "the tour does not end with -1.")
+        values = values[: ends[0]] if len(ends) else values
+        self.header.setdefault("DIMENSION", str(max(len(values), 1)))
+        return self._cities("TOUR_SECTION", values)
+
+    def _cities(self, section: str, numbers: Floats) -> Ints:
+        """Check that each city is named once, and count them from 0."""
+        n = self.dimension
+        if len(numbers) != n:
+            raise self._error(
+                section, f"{section} has {len(numbers)} cities, but DIMENSION is {n}."
+            )
+        first = 0 if numbers.min() == 0 else 1
+        missing = np.setdiff1d(np.arange(first, first + n), numbers)
+        if len(missing):
+            raise self._error(
+                section, f"{section} must name each city once, but lacks {missing[0]}."
+            )
+        return numbers.astype(np.intp) - first
+
+    def _note(self, keyword: str, value: str, number: int) -> None:
+        if keyword != "COMMENT" and self.header.get(keyword, value) != value:
+            raise line_error(self.path, number, f"{keyword} is given twice, with different values.")
+        self.header[keyword], self.line_of[keyword] = value, number
+        if keyword == "TYPE":
+            self.choice("TYPE", ("TSP", "ATSP", "TOUR"))
+
+    def _open_section(self, keyword: str, number: int) -> dict[int, list[float]]:
+        if keyword not in _SECTIONS:
+            raise line_error(self.path, number, f"{keyword} is not supported.")
+        if keyword in self.sections:
+            raise line_error(self.path, number, f"{keyword} is given twice.")
+        self.line_of[keyword] = number
+        return self.sections.setdefault(keyword, {})
+
+    def _number(self, word: str, line: int) -> float:
+        try:
+            value = float(word)
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise line_error(self.path, line, f"{word!r:.60} is not a finite number.")
+        return value
+
+    def _value(self, keyword: str) -> str:
+        if keyword not in self.header:
+            raise ValueError(f"{os.fspath(self.path)} has no {keyword}; is it a TSPLIB file?")
+        return self.header[keyword]
+
+    def _section(self, section: str) -> dict[int, list[float]]:
+        if section not in self.sections:
+            raise ValueError(f"{os.fspath(self.path)} has no {section}.")
+        return self.sections[section]
+
+    def _values(self, section: str) -> Floats:
+        return np.array([value for line in self._section(section).values() for value in line])
+
+    def _error(self, keyword: str, problem: str) -> ValueError:
+        return line_error(self.path, self.line_of[keyword], problem)
