@@ -39,7 +39,8 @@ class Section(NamedTuple):
     grams: Ints
     """(n-grams, order): places in the list of words."""
     log10_probs: Floats
-    log10_backoffs: Floats | None
+    log10_backoffs: Floats
+    """0 where a line has none. Those of the top order are never written."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +72,11 @@ def write_arpa(
             order = grams.shape[1]
             file.write(f"\n\\{order}-grams:\n")
             line = "%.8g\t" + " ".join(["%s"] * order)
-            line += "\n" if log10_backoffs is None else "\t%.8g\n"
+            line += "\t%.8g\n" if order < len(sizes) else "\n"
             for start in range(0, len(grams), _LINES_AT_A_TIME):
                 block = slice(start, start + _LINES_AT_A_TIME)
                 columns = [_writable(log10_probs[block]), names[grams[block]]]
-                if log10_backoffs is not None:
+                if order < len(sizes):
                     columns.append(_writable(log10_backoffs[block]))
                 file.write(
                     line * len(columns[0]) % tuple(np.column_stack(columns).ravel().tolist())
@@ -159,7 +160,6 @@ class _Parser:
 
     def _check(self, section: Section, line_numbers: Sequence[int]) -> None:
         grams, log10_probs, log10_backoffs = section
-        assert log10_backoffs is not None
         order = np.lexsort(grams.T)
         is_repeat = np.zeros(len(grams), bool)
         is_repeat[order[1:]] = np.all(grams[order[1:]] == grams[order[:-1]], axis=1)
@@ -173,9 +173,9 @@ class _Parser:
 
     def _lines(self, encoding: str) -> Iterator[str]:
         try:
-            for self.number, line in read_lines(self.path, encoding):
+            for number, line in read_lines(self.path, encoding):
                 if line := line.strip(" \t"):
-                    self.line = line
+                    self.number, self.line = number, line
                     yield line
         except ValueError as error:
             if isinstance(error.__cause__, EOFError):

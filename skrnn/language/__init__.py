@@ -3,5 +3,6 @@
 from skrnn.language.interpolated import InterpolatedLanguageModel
 from skrnn.language.ngram import NGramLanguageModel
 from skrnn.language.rnn import RNNLanguageModel
+from skrnn.language.transliteration import Transliterator
 
-__all__ = ["InterpolatedLanguageModel", "NGramLanguageModel", "RNNLanguageModel"]
+__all__ = ["InterpolatedLanguageModel", "NGramLanguageModel", "RNNLanguageModel", "Transliterator"]

@@ -8,12 +8,12 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Ints
+from skrnn._core.arrays import Bools, Floats, Ints
 from skrnn.io._files import FilePath
 from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
 from skrnn.language._backoff import BackoffTable
@@ -31,7 +31,7 @@ from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 
 _LN_10 = math.log(10)
-_LOG10_OF_UNLISTED_UNKNOWN = -100.0  # as in KenLM
+_LOG10_OF_UNLISTED_UNKNOWN = -100.0
 _CAPITAL_UNKNOWN = "<UNK>"
 
 _SEPARATORS = " \t\n\r\v\f\0"
@@ -58,12 +58,12 @@ def _sections(table: BackoffTable) -> Iterator[Section]:
     log_probs = np.append(table.log_probs[0], -np.inf)
     yield Section(np.arange(start + 1)[:, None], log_probs / _LN_10, log_backoffs / _LN_10)
     if table.order == 1:  # KenLM refuses a file that has no section for bigrams.
-        yield Section(np.zeros((0, 2), int), np.zeros(0), None)
+        yield Section(np.zeros((0, 2), int), np.zeros(0), np.zeros(0))
     for k in range(1, table.order):
         grams = spelled_out(table.keys[: k + 1])
         grams[grams[:, 0] == BOUNDARY, 0] = start
-        backoffs = table.log_backoffs[k] / _LN_10 if k < table.order - 1 else None
-        yield Section(grams, table.log_probs[k] / _LN_10, backoffs)
+        log_backoffs = table.log_backoffs[k] if k < table.order - 1 else np.zeros(len(grams))
+        yield Section(grams, table.log_probs[k] / _LN_10, log_backoffs / _LN_10)
 
 
 def _spelling(token: str) -> str:
@@ -95,38 +95,48 @@ def _preamble(tokenizer: Tokenizer) -> list[str]:
 def load(path: FilePath, encoding: str) -> tuple[Vocabulary, BackoffTable, dict[str, Any]]:
     """A file's vocabulary and table, and the text parameters that `save` noted in it."""
     arpa = read_arpa(path, encoding)
-    if END_MARKER not in arpa.words:
-        raise ValueError(f"{os.fspath(path)} has no 1-gram {END_MARKER}, so no sequence could end.")
     unknown = UNKNOWN_MARKER if UNKNOWN_MARKER in arpa.words else _CAPITAL_UNKNOWN
     markers = {START_MARKER: BOUNDARY, END_MARKER: BOUNDARY, unknown: UNKNOWN}
     tokens = [word for word in arpa.words if word not in markers]
     if not tokens:
         raise ValueError(f"{os.fspath(path)} has no words, only markers.")
     symbol_of = markers | {token: symbol for symbol, token in enumerate(tokens, FIRST_TOKEN)}
-    symbols = np.array([symbol_of[word] for word in arpa.words], np.int32)
-    is_start, is_end = (
-        np.array([word == marker for word in arpa.words]) for marker in (START_MARKER, END_MARKER)
+    words = _Words(
+        np.array([symbol_of[word] for word in arpa.words], np.int32),
+        is_start=np.array([word == START_MARKER for word in arpa.words]),
+        is_end=np.array([word == END_MARKER for word in arpa.words]),
     )
-
-    # Every section is in symbols from here on, with natural logs.
-    _, log10_probs, log10_backoffs = arpa.sections[0]
-    assert log10_backoffs is not None
-    log_probs = np.full(FIRST_TOKEN + len(tokens), _LOG10_OF_UNLISTED_UNKNOWN * _LN_10)
-    log_probs[symbols[~is_start]] = log10_probs[~is_start] * _LN_10
-    log_backoffs = np.zeros(len(log_probs))
-    log_backoffs[symbols[~is_end]] = log10_backoffs[~is_end] * _LN_10
-    longer = []
-    for grams, log10_probs, log10_backoffs in arpa.sections[1:]:
-        assert log10_backoffs is not None
-        # Some toolkits count across sentences, and list n-grams that no sentence can hold.
-        within = ~(is_start[grams[:, 1:]].any(axis=1) | is_end[grams[:, :-1]].any(axis=1))
-        longer.append(
-            (symbols[grams[within]], log10_probs[within] * _LN_10, log10_backoffs[within] * _LN_10)
-        )
+    log_probs, log_backoffs = words.unigrams(arpa.sections[0], FIRST_TOKEN + len(tokens))
+    longer = [words.ngrams(section) for section in arpa.sections[1:]]
     if len(longer) == 1 and not len(arpa.sections[1].grams) and not log_backoffs.any():
         longer = []  # a unigram model, as `save` writes one
     vocabulary = Vocabulary(_UNESCAPES.get(token, token) for token in tokens)
     return vocabulary, _table(log_probs, log_backoffs, longer), _settings(arpa, path)
+
+
+class _Words(NamedTuple):
+    """What each of a file's words is to a table, by which its sections are put in symbols."""
+
+    symbols: Ints
+    is_start: Bools
+    is_end: Bools
+
+    def unigrams(self, section: Section, n_symbols: int) -> tuple[Floats, Floats]:
+        """Each symbol's two logs. A marker that the file lacks is scored as KenLM would."""
+        log10_probs = np.full(n_symbols, _LOG10_OF_UNLISTED_UNKNOWN)
+        log10_probs[self.symbols[~self.is_start]] = section.log10_probs[~self.is_start]
+        if not self.is_end.any():
+            log10_probs[BOUNDARY] = log10_probs[UNKNOWN]
+        log10_backoffs = np.zeros(n_symbols)
+        log10_backoffs[self.symbols[~self.is_end]] = section.log10_backoffs[~self.is_end]
+        return log10_probs * _LN_10, log10_backoffs * _LN_10
+
+    def ngrams(self, section: Section) -> tuple[Ints, Floats, Floats]:
+        """Some toolkits count across sentences. No sentence holds such n-grams, so they go."""
+        grams, log10_probs, log10_backoffs = section
+        within = ~(self.is_start[grams[:, 1:]] | self.is_end[grams[:, :-1]]).any(axis=1)
+        symbols = self.symbols[grams[within]]
+        return symbols, log10_probs[within] * _LN_10, log10_backoffs[within] * _LN_10
 
 
 def _table(
@@ -139,7 +149,7 @@ def _table(
     """
     table = BackoffTable([np.arange(len(log_probs))], [log_probs], [])
     # For every n-gram still to be added, the number of its longest prefix in the table.
-    prefixes = [grams[:, 0] for grams, _, _ in longer]
+    prefixes: Sequence[Ints] = [grams[:, 0] for grams, _, _ in longer]
     for k, (_, listed_log_probs, listed_log_backoffs) in enumerate(longer, start=1):
         wanted = [
             make_keys(prefix, grams[:, k])

@@ -7,6 +7,7 @@ A context that is not listed has a log_backoff of 0.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from skrnn._core.ragged import Ragged
 from skrnn._core.saved import Saved
 from skrnn.language._codec import BOUNDARY, preceding
 from skrnn.language._sampling import Forecast
-from skrnn.language._trie import ABSENT, extensions, find, make_keys, symbols_of
+from skrnn.language._trie import ABSENT, Index, extensions, make_keys, symbols_of
 
 
 @dataclass(frozen=True)
@@ -34,17 +35,24 @@ class BackoffTable(Saved):
     def order(self) -> int:
         return len(self.keys)
 
+    @cached_property
+    def _indexes(self) -> list[Index]:
+        return [Index(keys) for keys in self.keys]
+
     def score(self, symbols: Ints) -> Floats:
         """ln P of each symbol of a text. Each order revises the places whose context it lists."""
         scores = self.log_probs[0][symbols]
         places, contexts = np.arange(len(symbols)), preceding(symbols)
+        goes_on = np.append(symbols[:-1] != BOUNDARY, False)
         for k in range(1, self.order):
             scores[places] += self.log_backoffs[k - 1][contexts]
-            numbers = find(self.keys[k], make_keys(contexts, symbols[places]))
-            places, numbers = places[numbers != ABSENT], numbers[numbers != ABSENT]
+            numbers = self._indexes[k].find(make_keys(contexts, symbols[places]))
+            listed = np.flatnonzero(numbers != ABSENT)
+            places, numbers = places[listed], numbers[listed]
             scores[places] = self.log_probs[k][numbers]
-            goes_on = (symbols[places] != BOUNDARY) & (places + 1 < len(symbols))
-            places, contexts = places[goes_on] + 1, numbers[goes_on]
+            # Each n-gram found is the next order's context, one place on.
+            extensible = np.flatnonzero(goes_on[places])
+            places, contexts = places[extensible] + 1, numbers[extensible]
         return scores
 
     # To go a symbol at a time, keep a history: (order - 1, sequences), whose row k holds the
@@ -60,7 +68,7 @@ class BackoffTable(Saved):
         scores, found = self.log_probs[0][symbols], [symbols]
         for k, contexts in enumerate(history, start=1):
             scores[contexts != ABSENT] += self.log_backoffs[k - 1][contexts[contexts != ABSENT]]
-            numbers = find(self.keys[k], make_keys(contexts, symbols))
+            numbers = self._indexes[k].find(make_keys(contexts, symbols))
             scores[numbers != ABSENT] = self.log_probs[k][numbers[numbers != ABSENT]]
             found.append(numbers)
         return scores, np.stack(found)[:-1]

@@ -217,7 +217,7 @@ class LanguageModel(Estimator):
 
     def _fitted(self) -> Model:
         check_is_fitted(self)
-        return self._model  # type: ignore[attr-defined]
+        return self._model
 
     def _texts(self, X: Any) -> Iterator[Ragged]:
         codec = self._fitted().codec

@@ -18,6 +18,7 @@ from scipy.sparse import issparse
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from skrnn._core.arrays import Array, Bools, Ints
+from skrnn._core.hashing import hash_rows
 from skrnn._core.ragged import Ragged, object_array
 from skrnn._core.reader import Reader, materialised
 from skrnn._core.rows import read_ids
@@ -80,9 +81,7 @@ class Codec(Saved):
         return tokens
 
     def encode(self, tokens: Tokens) -> Ragged:
-        """The text. A token outside the vocabulary is UNKNOWN, and so is a marker left in a row."""
-        numbers = self.vocabulary.encode(tokens)
-        return ended(numbers.with_values(numbers.values + FIRST_TOKEN))
+        return as_text(tokens, self.vocabulary)
 
     def text_of(self, estimator: Any, X: Any) -> Ragged:
         return self.encode(self.tokenize(self.read(estimator, X)))
@@ -108,6 +107,12 @@ class Codec(Saved):
         return [separator.join([*opening, *row]) for row in tokens]
 
 
+def as_text(tokens: Tokens, vocabulary: Vocabulary) -> Ragged:
+    """A token outside the vocabulary is UNKNOWN, and so is a marker left within a row."""
+    numbers = vocabulary.encode(tokens)
+    return ended(numbers.with_values(numbers.values + FIRST_TOKEN))
+
+
 def ended(rows: Ragged) -> Ragged:
     """The rows, with BOUNDARY after each."""
     values = np.insert(rows.values, rows.offsets[1:], BOUNDARY)
@@ -116,6 +121,11 @@ def ended(rows: Ragged) -> Ragged:
 
 def without_ends(text: Ragged) -> Ragged:
     return text.where(text.values != BOUNDARY)
+
+
+def in_canonical_order(text: Ragged) -> Ragged:
+    """Sort the rows by their hashes, so that the order of X cannot change what is learned."""
+    return text[np.argsort(hash_rows(text))]
 
 
 def preceding(symbols: Ints) -> Ints:

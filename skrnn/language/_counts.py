@@ -45,7 +45,8 @@ class Counts(Saved):
             for shard in np.unique(shard_of_symbol)
         )
 
-        keys, counts = [np.arange(n_symbols)], [_compact(unigram_counts)]
+        keys: list[Ints] = [np.arange(n_symbols)]
+        counts = [_compact(unigram_counts)]
         contexts_before = np.zeros(len(shards), np.int64)
         for _ in range(order - 1):
             shard_keys, shard_counts = zip(*(shard.pop(0) for shard in shards), strict=True)
@@ -59,7 +60,8 @@ class Counts(Saved):
     def summed(cls, parts: Sequence[tuple[Self, Ints]], n_symbols: int) -> Self:
         """Add up counts, each given with a new symbol for each of its own. Symbols may merge."""
         renumbered = [renamed for _, renamed in parts]
-        keys, counts = [], []
+        keys: list[Ints] = []
+        counts = []
         for k in range(len(parts[0][0].keys)):
             if k == 0:
                 distinct, numbers = np.arange(n_symbols), np.concatenate(renumbered)

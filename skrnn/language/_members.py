@@ -10,7 +10,7 @@ from skrnn._core.parameters import check_parameters
 from skrnn._core.ragged import Ragged
 from skrnn._core.sequences import Kind
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec
+from skrnn.language._codec import Codec, in_canonical_order
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 
@@ -69,7 +69,7 @@ def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
     else:
         vocabularies = {name: codec.grown(tokens, member).vocabulary for name, member in named}
     codec = replace(codec, vocabulary=_one_vocabulary(vocabularies))
-    return codec, codec.encode(tokens)
+    return codec, in_canonical_order(codec.encode(tokens))
 
 
 def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:

@@ -18,7 +18,7 @@ from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.encoders import load_pretrained
 from skrnn._training.trainer import Objective
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import FIRST_TOKEN, Codec, without_ends
+from skrnn.language._codec import FIRST_TOKEN, Codec, in_canonical_order, without_ends
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._network import Network
 from skrnn.language._objective import NextSymbol
@@ -102,13 +102,12 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
     hidden_size: Count = 256
     embedding_size: Count = 256
     tie_embeddings: Flag = True
-    n_sampled: Count | None = 512
+    n_sampled: Count | None = 256
 
     word_dropout: Rate = 0.0
-    alpha: NonNegative = 0.0
+    alpha: NonNegative = 1e-5
     learning_rate: Literal["constant", "linear"] = "linear"
-    learning_rate_init: Positive = 0.004
-    average: Flag = False
+    learning_rate_init: Positive = 0.006
     max_iter: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
     max_grad_norm: Positive | None = 1.0
     bptt_steps: Count | None = 35
@@ -164,8 +163,8 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
             codec = network.codec
             tokens = codec.tokenize(codec.read(self, X))
         codec = codec.grown(tokens, self)
-        text, held = codec.encode(tokens), self._validation_text(codec, X_val)
-        self._learn(network, codec, text, held, partial, X)
+        text = in_canonical_order(codec.encode(tokens))
+        self._learn(network, codec, text, self._validation_text(codec, X_val), partial, X)
 
     @with_callbacks
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:

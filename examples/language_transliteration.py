@@ -1,0 +1,30 @@
+"""Spell Hindi words in Latin letters, having learned from how people spelled others."""
+
+import argparse
+
+import numpy as np
+from sklearn.model_selection import GroupShuffleSplit
+
+from skrnn.datasets import fetch_transliterations
+from skrnn.language import Transliterator
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true", help="use a sixth of the pairs")
+    step = 6 if parser.parse_args().quick else 1
+    words, spellings = (np.array(column[::step], object) for column in fetch_transliterations())
+
+    # A word is listed once for each person who spelled it, so split by word and not by row.
+    splitter = GroupShuffleSplit(n_splits=1, test_size=0.1, random_state=0)
+    train, test = next(splitter.split(words, groups=words))
+    model = Transliterator().fit(words[train], spellings[train])
+    print(f"{model.score(words[test], spellings[test]):.1%} of new words spelled as a person did")
+
+    names = ["नमस्ते", "हिमालय", "वाराणसी", "कंप्यूटर"]
+    for name, candidates in zip(names, model.candidates(names, k=4), strict=True):
+        print(name, "->", ", ".join(candidates))
+
+
+if __name__ == "__main__":
+    main()

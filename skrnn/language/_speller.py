@@ -1,0 +1,119 @@
+"""Generate a word's spellings by beam search over aligned units, and rank them.
+
+A path of units scores the mean of its log-probabilities under two n-gram models. The longer one
+remembers syllables and names, and the bigrams, whose counts are less sparse, keep it in check.
+A spelling then gains a little from a third model, of letters alone, for looking like a word.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.ragged import Ragged, object_array
+from skrnn._core.saved import Saved
+from skrnn.language._alignment import Unit
+from skrnn.language._backoff import BackoffTable
+from skrnn.language._codec import BOUNDARY, FIRST_TOKEN, UNKNOWN, as_text
+from skrnn.language._counts import Counts
+from skrnn.language._smoothing import estimate, kneser_ney
+from skrnn.text.tokens import intern
+from skrnn.text.vocabulary import Vocabulary
+
+_LETTER_WEIGHT = 0.15
+_LETTER_BONUS = 1.0
+"""For each letter, against the letter model's taste for short spellings."""
+_PATHS_AT_A_TIME = 1 << 12
+
+
+@dataclass(frozen=True)
+class Speller(Saved):
+    units: Vocabulary
+    """Each as one string: a character of the word, then the letters that spell it."""
+    unit_ngrams: BackoffTable
+    unit_bigrams: BackoffTable
+    letters: Vocabulary
+    letter_ngrams: BackoffTable
+
+    @classmethod
+    def learned(cls, alignments: Sequence[Sequence[Unit]], order: int) -> Self:
+        paths = [[character + run for character, run in units] for units in alignments]
+        spellings = dict.fromkeys("".join(run for _, run in units) for units in alignments)
+        units, unit_ngrams = _ngrams(paths, order)
+        return cls(units, unit_ngrams, _ngrams(paths, min(order, 2))[1], *_ngrams(spellings, order))
+
+    def spellings(self, words: Sequence[str], beam_size: int) -> list[list[str]]:
+        """Each word's spellings, best first. Words of one length are searched together."""
+        by_length = defaultdict(list)
+        for word in dict.fromkeys(words):
+            by_length[len(word)].append(word)
+        found: dict[str, list[str]] = {}
+        size = max(_PATHS_AT_A_TIME // beam_size, 1)
+        for alike in by_length.values():
+            for start in range(0, len(alike), size):
+                batch = alike[start : start + size]
+                found.update(zip(batch, self._ranked(*self._search(batch, beam_size)), strict=True))
+        return [found[word] for word in words]
+
+    def _search(self, words: list[str], beam_size: int) -> tuple[Ints, Array, Floats]:
+        """The best paths through words of one length: each one's word, spelling and score."""
+        owners, scores = np.arange(len(words)), np.zeros(len(words))
+        spelled = object_array([""] * len(words))
+        histories = [table.start(len(words)) for table in (self.unit_ngrams, self.unit_bigrams)]
+        for characters in zip(*words, strict=True):
+            # Extend every path by each unit of its word's next character, and keep the best.
+            choices = Ragged.from_rows([self._symbols_of(each) for each in characters])[owners]
+            paths, symbols = choices.row_of_values(), choices.values
+            gains, histories = self._step([history[:, paths] for history in histories], symbols)
+            kept = _best_of_each(owners[paths], scores[paths] + gains, beam_size)
+            paths, symbols, histories = paths[kept], symbols[kept], [h[:, kept] for h in histories]
+            owners, scores = owners[paths], scores[paths] + gains[kept]
+            copied = object_array(characters)[owners]
+            spelled = spelled[paths] + np.where(symbols == UNKNOWN, copied, self._runs[symbols])
+        return owners, spelled, scores + self._step(histories, np.full(len(owners), BOUNDARY))[0]
+
+    def _step(self, histories: list[Ints], symbols: Ints) -> tuple[Floats, list[Ints]]:
+        long_scores, long_history = self.unit_ngrams.step(histories[0], symbols)
+        short_scores, short_history = self.unit_bigrams.step(histories[1], symbols)
+        return (long_scores + short_scores) / 2, [long_history, short_history]
+
+    def _ranked(self, owners: Ints, spelled: Array, scores: Floats) -> list[list[str]]:
+        text = as_text(intern(spelled), self.letters)
+        fluency = self.letter_ngrams.score(text.values) + _LETTER_BONUS
+        scores = scores + _LETTER_WEIGHT * np.add.reduceat(fluency, text.offsets[:-1])
+        # Paths that spell the same thing pool their probabilities.
+        totals: dict[int, dict[str, float]] = defaultdict(dict)
+        for owner, spelling, score in zip(owners.tolist(), spelled, scores.tolist(), strict=True):
+            totals[owner][spelling] = np.logaddexp(totals[owner].get(spelling, -np.inf), score)
+        return [sorted(total, key=total.__getitem__, reverse=True) for total in totals.values()]
+
+    def _symbols_of(self, character: str) -> Ints:
+        return self._symbols_by_character.get(character, np.array([UNKNOWN]))
+
+    @cached_property
+    def _symbols_by_character(self) -> dict[str, Ints]:
+        symbols = defaultdict(list)
+        for unit, number in self.units.numbers.items():
+            symbols[unit[0]].append(FIRST_TOKEN + number)
+        return {character: np.array(each) for character, each in symbols.items()}
+
+    @cached_property
+    def _runs(self) -> Array:
+        return object_array([""] * FIRST_TOKEN + [unit[1:] for unit in self.units.numbers])
+
+
+def _ngrams(rows: Iterable[Sequence[str]], order: int) -> tuple[Vocabulary, BackoffTable]:
+    tokens = intern(rows)
+    vocabulary = Vocabulary(tokens.types)
+    counts = Counts.of(as_text(tokens, vocabulary).values, FIRST_TOKEN + len(vocabulary), order)
+    return vocabulary, estimate(counts, kneser_ney, prune=[0] * order)
+
+
+def _best_of_each(owners: Ints, scores: Floats, n: int) -> Ints:
+    """The places of each owner's n highest scores. `owners` is sorted."""
+    ranking = np.lexsort((-scores, owners))
+    return ranking[np.arange(len(owners)) - np.searchsorted(owners, owners) < n]

@@ -1,0 +1,148 @@
+"""Transliterator: spell words in another script."""
+
+import math
+import unicodedata
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skrnn._core.arrays import Array
+from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.parameters import Count, check_parameters, check_value
+from skrnn._core.ragged import object_array
+from skrnn._core.reader import materialised
+from skrnn._core.rows import misfit
+from skrnn.language._alignment import align
+from skrnn.language._speller import Speller
+
+_LONGEST_WORD = 200
+"""Aligning a pair takes time and memory in proportion to the product of its lengths."""
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Transliterator(Estimator):
+    """Learn from pairs of words to spell new words in another script.
+
+    Each character of a word is aligned with the letters that spell it, Kneser-Ney n-gram models
+    are fitted to those aligned units, and a beam search finds a new word's likeliest spellings.
+    Text is normalised to NFC, and a character that `fit` never saw is copied as it is.
+
+    Parameters
+    ----------
+    order : int, default=5
+        The order of the n-gram model: a character's spelling depends on ``order - 1`` before it.
+    beam_size : int, default=20
+        How many partial spellings of a word the search keeps.
+
+    Attributes
+    ----------
+    n_skipped_ : int
+        The pairs left out of training: those with an empty word, and those whose spelling has
+        far more letters to a character than the others have.
+
+    Examples
+    --------
+    >>> from skrnn.language import Transliterator
+    >>> words = ["мама", "нота", "шум", "тишина"]
+    >>> model = Transliterator().fit(words, ["mama", "nota", "shum", "tishina"])
+    >>> model.predict(["машина"])
+    array(['mashina'], dtype=object)
+    """
+
+    order: Count = 5
+    beam_size: Count = 20
+
+    _model_class = Speller
+
+    @all_or_nothing
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from the words X and their spellings y. A word may recur, with other spellings."""
+        check_parameters(self)
+        pairs = _pairs(X, y)
+        for i, pair in enumerate(pairs):
+            if max(map(len, pair)) > _LONGEST_WORD:
+                raise ValueError(
+                    f"X[{i}] or y[{i}] has more than {_LONGEST_WORD} characters. Transliterator "
+                    "learns from words or names: split longer texts into pairs of those."
+                )
+        longest_run = _longest_run(pairs)
+        usable = Counter((w, s) for w, s in sorted(pairs) if w and len(s) <= longest_run * len(w))
+        aligned = zip(align(list(usable), longest_run), usable.values(), strict=True)
+        # A pair seen n times counts 1 + log2(n) times: new words are like rare ones, not common.
+        alignments = [units for units, n in aligned for _ in range(n.bit_length())]
+        self._model = Speller.learned(alignments, self.order)
+        self.n_skipped_ = len(pairs) - usable.total()
+        return self
+
+    def candidates(self, X: Any, k: int = 5) -> list[list[str]]:
+        """Return up to `k` distinct spellings of each word, likeliest first.
+
+        The beam is widened to ``2 * k`` if it is narrower.
+        """
+        check_is_fitted(self)
+        check_value("k", k, Count)
+        check_value("beam_size", self.beam_size, Count)
+        beam_size = max(self.beam_size, 2 * k) if k > 1 else self.beam_size
+        return [found[:k] for found in self._model.spellings(_strings(X, "X"), beam_size)]
+
+    def predict(self, X: Any) -> Array:
+        """Return the likeliest spelling of each word."""
+        return object_array([best for (best,) in self.candidates(X, 1)])
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the share of distinct words that get one of the spellings that y has for them."""
+        accepted = defaultdict(set)
+        for word, spelling in _pairs(X, y):
+            accepted[word].add(spelling)
+        guesses = zip(accepted.values(), self.predict(list(accepted)), strict=True)
+        return float(np.mean([_normalised(guess) in right for right, guess in guesses]))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.target_tags.required = True
+        return tags
+
+
+def _longest_run(pairs: list[tuple[str, str]]) -> int:
+    """The most letters that one character may stand for: 3, or more if the pairs call for it."""
+    ratios = [len(spelling) / len(word) for word, spelling in pairs if word]
+    if not ratios:
+        raise ValueError("Every word in X is empty.")
+    return max(3, math.ceil(np.quantile(ratios, 0.99, method="higher")) + 1)
+
+
+def _pairs(X: Any, y: Any) -> list[tuple[str, str]]:
+    if y is None:
+        raise ValueError("Transliterator requires y to be passed, but the target y is None.")
+    words, spellings = _strings(X, "X"), _strings(y, "y")
+    if len(words) != len(spellings):
+        raise ValueError(f"X has {len(words)} words but y has {len(spellings)} spellings.")
+    return list(zip(words, spellings, strict=True))
+
+
+def _strings(given: Any, name: str) -> list[str]:
+    """The strings of a list, an array, a series or a one-column frame."""
+    if isinstance(given, str | bytes):
+        raise ValueError(f"{name} is a single string. Pass a list of words, such as [word].")
+    items = materialised(given)
+    if not isinstance(items, list):
+        array = np.asarray(items, object)
+        if array.shape[1:] not in [(), (1,)] or array.ndim == 0:
+            raise ValueError(f"{name} must be one column of strings; its shape is {array.shape}.")
+        items = array.ravel().tolist()
+    if not items:
+        raise ValueError(f"{name} is empty: at least one word is required.")
+    for i, item in enumerate(items):
+        if not isinstance(item, str):
+            raise misfit(i, item, "a string", name)
+    return [_normalised(item) for item in items]
+
+
+def _normalised(text: str) -> str:
+    return unicodedata.normalize("NFC", text)

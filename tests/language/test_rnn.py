@@ -1,0 +1,206 @@
+import pickle
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from skrnn._core.ragged import Ragged
+from skrnn._nn.dropout import Training
+from skrnn.language import RNNLanguageModel
+from skrnn.language._holdout import hold_out
+from skrnn.language._windows import Window, training_windows
+from skrnn.text import WordVectors
+from tests.language.texts import NOUNS, sentences, small_rnn, zipf_lines
+from tests.support.gradients import assert_gradients_match
+
+LINES = sentences(60)
+VECTORS = WordVectors(NOUNS, np.random.default_rng(0).standard_normal((4, 3)))
+SHAPES = [
+    {"cell": "lstm", "n_layers": 2, "learn_initial_state": True},
+    {"cell": "gru", "hidden_size": 5, "embeddings": VECTORS},
+    {"cell": "elman", "hidden_size": 5, "tie_embeddings": False},
+]
+
+
+def grammar_perplexity(lines):
+    """What the grammar that made the lines gives them."""
+    odds = {"the": 0.5, "a": 0.5, "sleeps": 0.4, "sees": 0.6, "cat": 0.5, "dog": 0.3}
+    words = " ".join(lines).split()
+    return np.exp(
+        -np.log([odds.get(word, 0.1) for word in words]).sum() / (len(words) + len(lines))
+    )
+
+
+@pytest.mark.parametrize("parameters", [*SHAPES, {"n_sampled": 4}])
+def test_learns_a_grammar_nearly_as_well_as_it_can_be_known(parameters):
+    model = small_rnn(max_iter=12, dropout=0, **parameters).fit(sentences(300))
+    new = sentences(300, seed=1)
+    assert 0.98 < model.perplexity(new) / grammar_perplexity(new) < 1.06
+
+
+def test_the_defaults_learn_ten_sentences():
+    lines = [f"line{i} goes on to word{i}" for i in range(10)]
+    model = RNNLanguageModel(random_state=0).fit(lines)
+    assert model.predict([f"line{i} goes on to" for i in range(10)]).tolist() == [
+        f"word{i}" for i in range(10)
+    ]
+
+
+@pytest.mark.parametrize("parameters", SHAPES)
+def test_gradients_match_finite_differences(parameters):
+    network = small_rnn(max_iter=1, **parameters).fit(LINES)._model
+    network = replace(network, weights={k: w.astype(float) for k, w in network.weights.items()})
+    batch, _ = Window(np.zeros(3, int), np.array([4, 2, 1]), is_first=True).packed()
+    symbols, targets = np.random.default_rng(0).integers(10, size=(2, 7))
+
+    def run():
+        training = Training(np.random.default_rng(0), 0.3, 0.3, 0.3)
+        chance = np.linspace(1, 0.2, 10)
+        return network.loss(symbols, targets, batch, None, np.array([0, 2, 7]), chance, training)
+
+    assert_gradients_match(lambda: run()[0], network.weights, run()[1])
+
+
+@pytest.mark.parametrize("parameters", SHAPES)
+def test_windows_neighbours_and_steps_do_not_change_a_score(parameters, monkeypatch):
+    model = small_rnn(**parameters).fit(LINES)
+    X = [" ".join(LINES[:9]), "the cat", "", " ".join(LINES[:4])]
+    alone = np.concatenate([model.token_log_probs([row])[0] for row in X])
+    next_alone = np.concatenate([model.predict_proba([row]) for row in X])
+    monkeypatch.setattr("skrnn.language._network._SCORING_TOKENS", 9)
+    monkeypatch.setattr("skrnn.language._network._SCORING_ROWS", 3)
+    np.testing.assert_allclose(np.concatenate(model.token_log_probs(X)), alone, atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(X), next_alone, atol=1e-5)
+
+    forecast = model._model.forecast(Ragged.from_lengths(np.zeros(0, int), [0]))
+    for word in ["the", "cat"]:
+        forecast = forecast.extended(np.array([0]), np.array([model.vocabulary_[word]]))
+    np.testing.assert_allclose(forecast.probabilities[0], next_alone[1], atol=1e-5)
+
+
+def test_training_carries_the_state_across_windows():
+    """Each window is one step, so only the state can say which "a" this is."""
+    model = small_rnn(analyzer="char", bptt_steps=1, max_iter=3, dropout=0, hidden_size=16)
+    assert model.fit(["aab" * 600]).perplexity(["aab" * 100]) < 1.2  # 1.59 without it
+
+
+@pytest.mark.parametrize("max_steps", [1, 35, None])
+@pytest.mark.parametrize("lengths", [[20_000], [1, 3, 900, 40, 40, 2], [5] * 50])
+def test_an_epoch_trains_on_every_symbol_once_and_in_sequence(lengths, max_steps):
+    offsets = np.cumsum([0, *lengths])
+    epoch = training_windows(offsets, 8, max_steps, np.random.default_rng(0))
+    places = np.concatenate([window.packed()[1] for window in epoch])
+    assert sorted(places) == list(range(offsets[-1]))
+    for before, window in zip([None, *epoch], epoch, strict=False):
+        assert window.lengths.max() <= (max_steps or 2048)
+        rows = np.searchsorted(
+            offsets, [window.starts, window.starts + window.lengths - 1], "right"
+        )
+        assert np.array_equal(*rows)
+        if not window.is_first:
+            stops = before.starts + before.lengths
+            assert np.array_equal(window.starts, stops[: len(window.starts)])
+
+
+def test_a_book_fills_its_batches():
+    epoch = training_windows(np.array([0, 1_000_000]), 32, 35, np.random.default_rng(0))
+    assert 1_000_000 / len(epoch) > 0.9 * 32 * 35
+
+
+def test_a_book_costs_a_few_bytes_a_token_and_not_a_state():
+    def peak(n_tokens):
+        book = ["".join(np.random.default_rng(0).choice(list("abc"), n_tokens))]
+        model = small_rnn(analyzer="char", hidden_size=32, max_iter=1, batch_size=32)
+        tracemalloc.start()
+        model.set_params(early_stopping=False).fit(book)
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert (peak(60_000) - peak(20_000)) / 40_000 < 4 * 32  # one float32 state
+
+
+@pytest.mark.parametrize("lengths", [[5000], [10] * 500, [2500, 2500], [30]])
+def test_holding_out_takes_its_share_and_loses_no_token(lengths):
+    text = Ragged.from_lengths(np.arange(1, sum(lengths) + 1), lengths)
+    text.values[text.offsets[1:] - 1] = 0
+    kept, held = hold_out(text, 0.2, np.random.default_rng(0))
+    assert len(held.values) == sum(lengths) // 5
+    assert all(row[-1] == 0 and row[:-1].all() for part in (kept, held) for row in part)
+    assert sorted(filter(None, [*kept.values, *held.values])) == list(filter(None, text.values))
+
+
+def test_early_stopping_restores_the_best_epoch():
+    train, held = zipf_lines(30), zipf_lines(30, seed=1)
+    model = small_rnn(max_iter=60, hidden_size=32, dropout=0, n_iter_no_change=3)
+    model.fit(train, X_val=held)
+    assert model.n_iter_ < 60
+    assert model.score(held) == pytest.approx(max(model.validation_scores_))
+
+
+def test_a_scorer_is_given_the_held_out_text():
+    def scorer(model, X, y):
+        assert set(X) <= set(LINES)
+        return -model.perplexity(X)
+
+    by_loss = small_rnn(early_stopping=True).fit(LINES).validation_scores_
+    by_scorer = small_rnn(early_stopping=True, scoring=scorer).fit(LINES).validation_scores_
+    np.testing.assert_allclose(by_scorer, -np.exp(np.negative(by_loss)))
+
+
+def test_an_unknown_word_stays_possible_where_training_had_rare_ones():
+    lines = [f"the cat sees thing{i}" for i in range(100)]
+    model = small_rnn(max_iter=20).fit(lines)
+    assert model.predict_proba(["the cat sees"])[0].argmax() == 1
+
+
+@pytest.mark.parametrize("parameters", SHAPES)
+def test_partial_fit_learns_new_words_and_goes_on_the_same_after_saving(parameters):
+    model = small_rnn(**parameters).partial_fit(LINES)
+    columns = model.vocabulary_
+    twin = pickle.loads(pickle.dumps(model))
+    for each in (model, twin):
+        for _ in range(8):
+            each.partial_fit(["the owl hoots"] * 64)
+    assert columns.items() < model.vocabulary_.items()
+    assert model.predict(["the owl"]).tolist() == ["hoots"]
+    assert twin.score(LINES) == model.score(LINES)
+
+
+def test_warm_start_goes_on_and_refuses_another_shape():
+    model = small_rnn(warm_start=True).fit(LINES)
+    first = model.score(LINES)
+    assert model.fit(LINES).score(LINES) > first
+    assert model.n_iter_ == 4
+    with pytest.raises(ValueError, match="tie_embeddings was True"):
+        model.set_params(tie_embeddings=False).fit(LINES)
+
+
+def test_the_documented_weights_and_states_give_the_predictions():
+    model = small_rnn(hidden_size=5).fit(LINES)
+    weights, (states, none) = model.weights_, model.hidden_states(["the cat sees", ""])
+    assert (states.shape, none.shape) == ((3, 5), (0, 5))
+    odds = np.exp(
+        states[-1] @ weights["projection"] @ weights["embedding"].T + weights["output.bias"]
+    )
+    np.testing.assert_allclose(
+        model.predict_proba(["the cat sees"])[0], odds / odds.sum(), rtol=1e-4
+    )
+    row = weights["embedding"][model.vocabulary_["cat"]]
+    np.testing.assert_array_equal(model.word_vectors_["cat"], row)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "X", "arguments", "message"),
+    [
+        ({"learning_rate_init": 1e30}, LINES, {}, "learning_rate_init"),
+        ({"scoring": "accuracy"}, LINES, {}, "scoring"),
+        ({"early_stopping": True}, ["a"], {}, "too short"),
+        ({"embeddings": VECTORS}, [[1, 2]], {}, "looked up by word"),
+        ({}, LINES, {"X_val": [[1, 2]]}, "In X_val"),
+    ],
+)
+def test_what_cannot_work_is_named(parameters, X, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        small_rnn(**parameters).fit(X, **arguments)
