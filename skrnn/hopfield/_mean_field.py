@@ -56,7 +56,9 @@ def anneal(
         positions = network.v.shape[1]
         if positions == n:
             break
-        network.grow(min(n, int(GROWTH * positions)) if time.monotonic() < deadline else n)
+        if time.monotonic() >= deadline:
+            return _with_city_0(_stretch(network.v, n)), np.empty((restarts, 0))
+        network.grow(min(n, int(GROWTH * positions)))
 
     energies = [network.expected_length()]
     for _ in range(MOST_COOLINGS):
@@ -65,10 +67,13 @@ def anneal(
         network.temperature *= COOLING
         network.settle(STEPS_WHILE_COOLING, deadline)
         energies.append(network.expected_length())
+    return _with_city_0(network.v), np.stack(energies, axis=1)
 
-    outputs = np.pad(network.v.mT, [(0, 0), (1, 0), (1, 0)])
+
+def _with_city_0(v: Floats) -> Floats:
+    outputs = np.pad(v.mT, [(0, 0), (1, 0), (1, 0)])
     outputs[:, 0, 0] = 1
-    return outputs, np.stack(energies, axis=1)
+    return outputs
 
 
 class _Network:
@@ -160,8 +165,10 @@ def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
     city's own mean distance to its nearest two.
     """
     costs = np.minimum(costs, _longest_sensible_leg(costs))
-    # Cities in one place are no guide to the scale, so legs of length 0 count as the longest.
-    legs = np.where(costs > 0, costs, costs.max())
+    # Cities all but in one place are no guide to the scale, so legs between them count as long.
+    rank = min(len(costs) - 2, 16)
+    negligible = 0.01 * np.median(np.partition(costs, rank, axis=1)[:, rank])
+    legs = np.where(costs > negligible, costs, costs.max())
     ranked = (np.sort(legs, axis=1) + np.sort(legs.T, axis=1)) / 2
     reaches = ranked.cumsum(axis=1) / np.arange(1, len(costs) + 1)
     # A remote city must not set the temperature of all the others.

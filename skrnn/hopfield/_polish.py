@@ -1,99 +1,151 @@
 """Shorten a closed tour by 2-opt and Or-opt moves. No network is involved.
 
-A pass prices every move at once, in n x n tables whose rows and columns are positions in the tour,
-and then tries the best move of each row. Costs may be asymmetric, so a stretch that is turned round
-is charged for being travelled backwards.
+Read from a city a, a tour is ``a [a1 .. b] [b1 .. c] c1 ..``. The moves make it
+
+    2-opt              a [b .. a1] [b1 .. c] c1
+    Or-opt             a [b1 .. c] [a1 .. b] c1
+    Or-opt, turned     a [b1 .. c] [b .. a1] c1
+
+with stretches of any length. A move is built a leg at a time, nearest cities first, and dropped as
+soon as the new legs cost more than the old (Lin and Kernighan's gain criterion). Costs may be
+asymmetric, so a stretch that is turned round is charged for being travelled backwards.
 """
 
-import math
 import time
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Ints
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn.hopfield._restarts import deadline_after
 
-LONGEST_SEGMENT = 3
+SECOND_LEGS = 8  # how many of its nearest cities an Or-opt move tries for b
+LONGEST_KICK = 50
 # A gain below this share of the tour's length is rounding, and chasing it might never end.
 NEGLIGIBLE = 1e-12
-
-
-class Move(NamedTuple):
-    """A change named by its cities, so that it can still be tried after other moves."""
-
-    change: float
-    before: int  # the city before the stretch that is turned round or carried off
-    target: int  # 2-opt: the stretch's last city. Or-opt: the city that it is put after
-    carried: int  # Or-opt: how many cities move. 2-opt: 0
-    turned: bool
-
-    def applied_to(self, tour: Ints) -> Ints:
-        at = int(np.argmax(tour == self.before))
-        tour = np.concatenate([tour[at:], tour[:at]])
-        stop = int(np.argmax(tour == self.target)) + 1
-        cut = 1 + self.carried if self.carried else stop
-        if stop < cut or stop == 1:
-            return tour
-        stretch = tour[1:cut][::-1] if self.turned else tour[1:cut]
-        return np.concatenate([tour[:1], tour[cut:stop], stretch, tour[stop:]])
 
 
 def tour_length(costs: Floats, tour: Ints) -> float:
     return float(costs[tour[:-1], tour[1:]].sum() + costs[tour[-1], tour[0]])
 
 
-def polish(costs: Floats, tour: Ints, deadline: float = math.inf) -> Ints:
-    """Return a tour that no move shortens, or the best so far once the deadline has passed."""
-    length, improved = tour_length(costs, tour), True
-    while improved and time.monotonic() < deadline:
-        improved = False
-        for move in sorted(_promising_moves(costs, tour, NEGLIGIBLE * length)):
-            # An earlier move may have spoilt this one, so its price is not trusted.
-            changed = move.applied_to(tour)
-            changed_length = tour_length(costs, changed)
-            if changed_length < length:
-                tour, length, improved = changed, changed_length, True
-    return tour
+class Polisher:
+    """Local search on one matrix of costs, between four or more cities, for at most `seconds`."""
+
+    def __init__(self, costs: Floats, seconds: float | None = None) -> None:
+        self.costs = costs
+        self.symmetric = np.array_equal(costs, costs.T)
+        # Reading the tour backwards is the same search, with the costs transposed.
+        self.tables = {1: _tables(costs)}
+        self.tables[-1] = self.tables[1] if self.symmetric else _tables(costs.T)
+        self.deadline = deadline_after(seconds)
+
+    def polish(self, tours: Iterable[Ints], kicks: int, rng: np.random.Generator) -> Ints:
+        """Descend from each tour. Then kick the best out of its minimum, and descend again."""
+        best = min(map(self.descend, tours), key=lambda tour: tour_length(self.costs, tour))
+        shortest, n = tour_length(self.costs, best), len(best)
+        sizes = rng.integers(1, min(LONGEST_KICK, (n - 1) // 2), (kicks, 2), endpoint=True)
+        for a, (first, second) in zip(rng.integers(n, size=kicks), sizes, strict=True):
+            if time.monotonic() >= self.deadline:
+                break
+            self._take(best)
+            self._improve(self._move(a, 1, first, first + second, turned=False), shortest)
+            if (length := tour_length(self.costs, self.tour)) <= shortest:
+                best, shortest = self.tour, length
+        return self.descend(best)
+
+    def descend(self, tour: Ints) -> Ints:
+        """Return a tour that no move shortens, or the best so far once the deadline has passed."""
+        self._take(tour)
+        while self._improve(range(len(tour)), tour_length(self.costs, self.tour)):
+            pass
+        return self.tour
+
+    def _improve(self, cities: Iterable[int], length: float) -> bool:
+        """Look for moves from these cities, and from any whose legs a move changes."""
+        waiting, improved = dict.fromkeys(cities), False
+        while waiting and time.monotonic() < self.deadline:
+            a, _ = waiting.popitem()
+            for step in (1, -1):
+                if move := self._find_move(a, step, NEGLIGIBLE * length + self.turning_error):
+                    waiting.update(dict.fromkeys(self._move(a, step, *move)))
+                    improved = True
+                    break
+        return improved
+
+    def _find_move(self, a: int, step: int, least: float) -> tuple[int, int, bool] | None:
+        """The first move from a that gains more than `least`, as the arguments of `_move`."""
+        (d, nearest), city, place, n = self.tables[step], self.city, self.place, len(self.tour)
+        here = place[a]
+        a1 = city[(here + step) % n]
+        for x in nearest[a]:
+            gain = d[a][a1] - d[a][x]
+            if gain <= 0:
+                return None
+            to_x = (place[x] - here) * step % n
+
+            b1 = city[(place[x] + step) % n]  # 2-opt, with x as b
+            if gain + d[x][b1] - d[a1][b1] - self._turning(a1, x, step) > least:
+                return to_x, to_x, True
+
+            b = city[(place[x] - step) % n]  # Or-opt, with x as b1
+            for y in nearest[b][:SECOND_LEGS]:
+                more = gain + d[b][x] - d[b][y]
+                if more <= 0:
+                    break
+                to_y = (place[y] - here) * step % n or n
+                if to_y > to_x:  # y as c1
+                    c = city[(place[y] - step) % n]
+                    if more + d[c][y] - d[c][a1] > least:
+                        return to_x - 1, to_y - 1, False
+                if to_x <= to_y < n:  # y as c, so the new leg runs from y to b
+                    c1 = city[(place[y] + step) % n]
+                    turning = self._turning(a1, b, step) + d[y][b] - d[b][y]
+                    if more + d[y][c1] - d[a1][c1] - turning > least:
+                        return to_x - 1, to_y, True
+        return None
+
+    def _move(self, a: int, step: int, to_b: int, to_c: int, turned: bool) -> list[int]:
+        """Make a move, b and c being so many steps from a. Return the cities with new legs."""
+        here = self.place[a]
+        tour = np.concatenate([self.tour[here + 1 :], self.tour[:here]])[::step]
+        carried, passed, rest = tour[:to_b], tour[to_b:to_c], tour[to_c:]
+        self._take(
+            np.concatenate([[a], passed, carried[::-1] if turned else carried, rest])[::step]
+        )
+        ends = (
+            end for part in (rest[:1], passed, carried) if len(part) for end in (part[0], part[-1])
+        )
+        return [*map(int, ends), int(a)]
+
+    def _take(self, tour: Ints) -> None:
+        self.tour = tour
+        place = np.empty(len(tour), np.intp)
+        place[tour] = np.arange(len(tour))
+        self.city, self.place = _scalars(tour), _scalars(place)
+        self.turning_error = 0.0
+        if not self.symmetric:
+            following = np.concatenate([tour[1:], tour[:1]])
+            extra = self.costs[following, tour] - self.costs[tour, following]
+            self.backwards = _scalars(np.concatenate([[0], extra.cumsum()]))
+            self.turning_error = NEGLIGIBLE * float(np.abs(extra).sum())
+
+    def _turning(self, first: int, last: int, step: int) -> float:
+        """The extra cost of travelling a stretch the other way."""
+        if self.symmetric:
+            return 0.0
+        i, j = (self.place[first], self.place[last])[::step]
+        return self.backwards[j] - self.backwards[i] + (self.backwards[-1] if j < i else 0)
 
 
-def _promising_moves(costs: Floats, tour: Ints, least_gain: float) -> Iterator[Move]:
-    for carried, turned, changes in _price_moves(costs, tour):
-        targets = changes.argmin(axis=1)
-        best = changes[np.arange(len(tour)), targets]
-        for i in np.flatnonzero(best < -least_gain):
-            yield Move(best[i], tour[i], tour[targets[i]], carried, turned)
+def _tables(costs: Floats) -> tuple[list[Any], list[Any]]:
+    """Each city's costs, and the other cities, cheapest first."""
+    others = np.where(np.eye(len(costs), dtype=bool), np.inf, costs)
+    nearest = others.argsort(axis=1, kind="stable")[:, :-1]
+    return [_scalars(row) for row in costs], [_scalars(row) for row in nearest]
 
 
-def _price_moves(costs: Floats, tour: Ints) -> Iterator[tuple[int, bool, Floats]]:
-    """Yield, for each kind of move, the change in length with `before` at i and `target` at j."""
-    n = len(tour)
-    wrapped = np.resize(tour, n + LONGEST_SEGMENT + 1)
-    table = costs[wrapped][:, wrapped]
-
-    def leg(from_i: int, to_j: int) -> Floats:
-        """The cost from position i + from_i to position j + to_j."""
-        return table[from_i : from_i + n, to_j : to_j + n]
-
-    edge = table.diagonal(1)
-    # turning[j] - turning[i] is the extra cost of travelling positions i to j backwards.
-    turning = np.concatenate([[0], np.cumsum(table.diagonal(-1) - edge)])
-    i = np.arange(n)
-
-    def barred(changes: Floats, width: int) -> Floats:
-        """Rule out the targets from position i to i + width."""
-        changes[i[:, None], (i[:, None] + np.arange(width + 1)) % n] = np.inf
-        return changes
-
-    two_opt = leg(0, 0) + leg(1, 1) + (turning[:n] - edge[:n])
-    two_opt -= (turning[1 : n + 1] + edge[:n])[:, None]
-    two_opt[i[:, None] > i] += turning[n]  # the stretch passes the end of the array
-    yield 0, True, barred(two_opt, 1)
-
-    for size in range(1, min(LONGEST_SEGMENT, n - 2) + 1):
-        lifted = table[i, i + size + 1] - edge[i] - edge[i + size]
-        opened = lifted[:, None] - edge[:n]
-        yield size, False, barred(opened + leg(0, 1).T + leg(size, 1), size)
-        if size > 1:
-            opened += (turning[i + size] - turning[i + 1])[:, None]
-            yield size, True, barred(opened + leg(0, size).T + leg(1, 1), size)
+def _scalars(array: Array) -> Any:
+    """A view that is as quick to index as a list, without the list's memory."""
+    return array.data

@@ -21,10 +21,11 @@ def deadline_after(seconds: float | None) -> float:
     return math.inf if seconds is None else time.monotonic() + seconds
 
 
-def leaving_time_to_polish(deadline: float) -> float:
-    """An earlier deadline for the network: polishing gains most when that is cut short."""
-    now = time.monotonic()
-    return now + 0.75 * (deadline - now)
+def share_time(seconds: float | None, polishing: bool) -> tuple[float, float | None]:
+    """The network's deadline, and the seconds that polishing gets even if the network overruns."""
+    if seconds is None or not polishing:
+        return deadline_after(seconds), None
+    return deadline_after(0.7 * seconds), 0.3 * seconds
 
 
 def draw_seed(random_state: Any) -> int:

@@ -47,6 +47,9 @@ class Shop:
             loads = loads + shortest
         return float(max(loads.max(), self.work_left.max()))
 
+    def makespan(self, starts: Floats) -> float:
+        return float(self.makespans(starts))
+
     def makespans(self, starts: Floats) -> Floats:
         return (starts + self.durations).max(axis=-1)
 

@@ -24,7 +24,7 @@ Swap = tuple[int, int]
 def polish_schedule(shop: Shop, starts: Floats, deadline: float = math.inf) -> Floats:
     """Return the start times of the shortest schedule met, which may be the one given."""
     graph = _Graph(shop, starts)
-    best, idle = float(shop.makespans(starts)), 0
+    best, idle = shop.makespan(starts), 0
     tabu: deque[Swap] = deque(maxlen=TABU_LENGTH)
     while idle < SWAPS_WITHOUT_GAIN and best > shop.lower_bound and time.monotonic() < deadline:
         if not graph.measure():

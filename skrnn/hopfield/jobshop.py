@@ -17,8 +17,8 @@ from skrnn.hopfield._restarts import (
     Jobs,
     deadline_after,
     draw_seed,
-    leaving_time_to_polish,
     run_restarts,
+    share_time,
 )
 from skrnn.hopfield._shop import Shop
 from skrnn.hopfield._shop_network import ShopNetwork
@@ -47,7 +47,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     n_init : int or "auto", default="auto"
         The number of restarts. "auto" is 64 up to 100 operations, falling to 4 at 1,600.
     max_time : float, default=None
-        Seconds after which to stop, and return the best schedule so far.
+        Seconds after which to stop, and return the best schedule so far. Polishing gets 30%.
     random_state : int or RandomState, default=None
         Makes the result repeatable, unless `max_time` cuts the search short.
     n_jobs : int, default=None
@@ -130,7 +130,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def _schedule(self, table: Floats) -> tuple[Floats, Floats]:
         """Return the start times that the network found, and those after polishing."""
-        deadline = deadline_after(self.max_time)
+        deadline, polishing_time = share_time(self.max_time, self.polish)
         by_job = np.argsort(table[:, 0], kind="stable")
         jobs, machines, durations = table[by_job].T
         if not durations.any():
@@ -139,34 +139,27 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         network = ShopNetwork(shop)
         n_init = self.n_init if self.n_init != "auto" else min(max(6_400 // len(table), 4), 64)
         batches = run_restarts(
-            functools.partial(_run_batch, network, self.polish, deadline),
+            functools.partial(network.anneal, deadline=deadline),
             n_init,
             batch_size=min(max(UNITS_A_BATCH // (len(table) * len(network.times)), 1), 16),
             random_state=self._seed,
             deadline=deadline,
             n_jobs=self.n_jobs,
         )
-        unpolished, polished = (np.array(starts) for starts in zip(*batches, strict=True))
+        found = sorted((min(batch, key=shop.makespan) for batch in batches), key=shop.makespan)
+        best = found[0]
+        if self.polish:
+            deadline = deadline_after(polishing_time)
+            chosen = found[: min(max(1_200 // len(table), 1), 4)]
+            best = min((polish_schedule(shop, s, deadline) for s in chosen), key=shop.makespan)
         rows = np.argsort(by_job)
-        return _shortest(shop, unpolished)[rows], _shortest(shop, polished)[rows]
+        return found[0][rows], best[rows]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         tags.input_tags.string = True
         return tags
-
-
-def _run_batch(
-    network: ShopNetwork, polishing: bool, deadline: float, size: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Return the best schedule of `size` restarts, as it was found and after polishing."""
-    starts = _shortest(network.shop, network.anneal(size, rng, leaving_time_to_polish(deadline)))
-    return starts, polish_schedule(network.shop, starts, deadline) if polishing else starts
-
-
-def _shortest(shop: Shop, schedules: Floats) -> Floats:
-    return schedules[shop.makespans(schedules).argmin()]
 
 
 def _makespan(table: Floats, starts: Floats) -> float:

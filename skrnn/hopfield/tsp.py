@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
-from sklearn.utils import Tags, assert_all_finite, gen_batches
+from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from skrnn._core.arrays import Floats, Ints
@@ -26,11 +25,17 @@ from skrnn._core.parameters import (
 from skrnn.hopfield import _mean_field, _penalty_networks
 from skrnn.hopfield._distances import distances_between, metric_settings
 from skrnn.hopfield._limits import check_size, shape_of
-from skrnn.hopfield._polish import polish, tour_length
-from skrnn.hopfield._restarts import Jobs, deadline_after, leaving_time_to_polish, run_restarts
+from skrnn.hopfield._polish import Polisher, tour_length
+from skrnn.hopfield._restarts import (
+    Jobs,
+    draw_seed,
+    run_restarts,
+    share_time,
+)
 from skrnn.hopfield._routes import Route
 
 MOST_CITIES = 5_000
+KICKS_A_CITY = 3
 UNITS_A_BATCH = 100_000  # what stays in the processor's cache
 
 Network = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
@@ -61,9 +66,10 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         degrees and lengths in km; or "precomputed", where ``X[i, j]`` is the cost of going from i
         to j. That need not equal ``X[j, i]``, and the diagonal is ignored.
     polish : bool, default=True
-        Improve each restart's tour by 2-opt and Or-opt moves.
+        Improve the restarts' tours by 2-opt and Or-opt moves, and then the best of them by
+        repeatedly disturbing it and improving it again.
     n_init : int or "auto", default="auto"
-        The number of restarts. "auto" is 24 up to 150 cities, falling to 2 at 1,800.
+        The number of restarts. "auto" is 12 up to 150 cities, falling to 2 at 900.
     start : int, default=None
         The row of X to begin at. None is row 0 for a closed tour, and any row for an open route.
     end : int, default=None
@@ -71,7 +77,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     closed : bool, default=True
         Whether to return to the first city.
     max_time : float, default=None
-        Seconds after which to stop, and return the best tour so far.
+        Seconds after which to stop, and return the best tour so far. Polishing gets 30% of them.
     random_state : int or RandomState, default=None
         Makes the result repeatable, unless `max_time` cuts the search short.
     n_jobs : int, default=None
@@ -93,6 +99,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         That restart's final outputs, with a row for each city and a column for each position.
     energy_curve_ : ndarray
         Its energy, in units of distance, at each temperature or, for "discrete", after each flip.
+        For "mean_field" it is the expected length, from when the network has all its positions.
     n_features_in_ : int
         The width of X.
     feature_names_in_ : ndarray of str
@@ -124,18 +131,18 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find a tour through the rows of X: coordinates, or a square matrix of costs."""
         check_parameters(self)
-        deadline = deadline_after(self.max_time)
+        deadline, polishing_time = share_time(self.max_time, self.polish)
         context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
         distances = self._read_cities(X)
         route = Route.through(len(distances), self.start, self.end, self.closed)
-        found, polished = self._search(route.costs(distances), deadline)
+        found, tour = self._search(route.costs(distances), deadline, polishing_time)
 
         self.network_tour_ = route.cities(found.tour)
         self.network_tour_length_ = float(distances[route.legs(self.network_tour_)].sum())
         self.network_valid_ = found.valid
         self.activations_ = route.activations(found.outputs, found.tour)
         self.energy_curve_ = found.energies
-        self.tour_ = route.cities(polished) if self.polish else self.network_tour_.copy()
+        self.tour_ = route.cities(tour)
         self._leg_lengths = distances[route.legs(self.tour_)]
         self.tour_length_ = float(self._leg_lengths.sum())
         context.call_on_fit_task_end(estimator=self, X=X)
@@ -175,37 +182,41 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         return distances
 
     def _validate(self, X: Any, reset: bool) -> Floats:
-        X = validate_data(
-            self, X, reset=reset, dtype=np.float64, copy=True, ensure_all_finite=False
-        )
-        if self.metric == "precomputed" and np.isposinf(X).any():
-            raise ValueError(
-                "X contains infinity. Put 0 on the diagonal, and a large cost on a forbidden leg."
-            )
-        assert_all_finite(X, input_name="X")
+        try:
+            X = validate_data(self, X, reset=reset, dtype=np.float64, copy=True)
+        except ValueError as error:
+            if self.metric == "precomputed" and "infinity" in str(error):
+                advice = "Put 0 on the diagonal, and a large finite cost on a forbidden leg."
+                raise ValueError(f"{error} {advice}") from None
+            raise
         if self.metric == "precomputed":
             check_non_negative(X, "HopfieldTSPSolver")
         return X
 
-    def _search(self, costs: Floats, deadline: float) -> tuple["_Restart", Ints]:
-        """Return the network's best restart, and the best tour after polishing."""
-        n = len(costs)
+    def _search(
+        self, costs: Floats, deadline: float, polishing_time: float | None
+    ) -> tuple["_Restart", Ints]:
+        """Return the network's best restart, and the best tour after any polishing."""
+        n, seed = len(costs), draw_seed(self.random_state)
         if n <= 3 or not costs.any():
             return _without_a_network(costs)
-        n_init = self.n_init if self.n_init != "auto" else min(max(3_600 // n, 2), 24)
         batches = run_restarts(
-            functools.partial(_run_batch, NETWORKS[self.method], costs, self.polish, deadline),
-            n_init,
+            functools.partial(_run_batch, NETWORKS[self.method], costs, deadline),
+            n_init=self.n_init if self.n_init != "auto" else min(max(1_800 // n, 2), 12),
             batch_size=min(max(UNITS_A_BATCH // n**2, 1), 12),
-            random_state=self.random_state,
+            random_state=seed,
             deadline=deadline,
             n_jobs=self.n_jobs,
         )
-        best, best_tour = next(batches)
-        for restart, tour in batches:
+        best, tours = next(batches)
+        for restart, more_tours in batches:
             best = min(best, restart, key=_Restart.rank)
-            best_tour = min(best_tour, tour, key=functools.partial(tour_length, costs))
-        return best, best_tour
+            tours += more_tours
+        if not self.polish:
+            return best, best.tour
+        tours.sort(key=functools.partial(tour_length, costs))
+        polisher = Polisher(costs, polishing_time)
+        return best, polisher.polish(tours, KICKS_A_CITY * n, np.random.default_rng(seed))
 
     def _distances_to_tour(self, X: Any) -> Iterator[Floats]:
         """Yield, for a block of rows at a time, the distances to the cities in visiting order."""
@@ -255,27 +266,19 @@ class _Restart(NamedTuple):
 
 
 def _run_batch(
-    network: Network,
-    costs: Floats,
-    polishing: bool,
-    deadline: float,
-    size: int,
-    rng: np.random.Generator,
-) -> tuple[_Restart, Ints]:
-    """Return the best of `size` restarts, and the best of their tours after polishing."""
-    outputs, energies = network(costs, size, rng, leaving_time_to_polish(deadline))
-    restarts = sorted(
-        map(functools.partial(_read_off, costs), outputs, energies), key=_Restart.rank
-    )
-    tours = [polish(costs, run.tour, deadline) if polishing else run.tour for run in restarts]
-    return restarts[0], min(tours, key=functools.partial(tour_length, costs))
+    network: Network, costs: Floats, deadline: float, size: int, rng: np.random.Generator
+) -> tuple[_Restart, list[Ints]]:
+    """Return the best of `size` restarts, and the tours of them all."""
+    outputs, energies = network(costs, size, rng, deadline)
+    restarts = [_read_off(costs, *run) for run in zip(outputs, energies, strict=True)]
+    return min(restarts, key=_Restart.rank), [restart.tour for restart in restarts]
 
 
 def _read_off(costs: Floats, outputs: Floats, energies: Floats) -> _Restart:
-    """Find the tour that agrees best with the outputs. If they are valid, it is the one shown."""
+    """Order the cities by their strongest positions, which repairs a state that is not valid."""
     on = outputs > 0.5
     valid = bool(np.all(on.sum(axis=0) == 1) and np.all(on.sum(axis=1) == 1))
-    _, tour = linear_sum_assignment(outputs.T, maximize=True)
+    tour = np.lexsort((outputs @ np.arange(len(costs)), outputs.argmax(axis=1)))
     return _Restart(tour, tour_length(costs, tour), valid, outputs, energies)
 
 

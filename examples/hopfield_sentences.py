@@ -1,0 +1,48 @@
+"""Store sentences, and complete one from a few of its words."""
+
+import argparse
+
+import numpy as np
+
+from skrnn.hopfield import HopfieldMemory
+
+SENTENCES = [
+    "the ferry leaves the harbour at dawn",
+    "the baker lights the oven at dawn",
+    "a storm closed the harbour for three days",
+    "the baker sold every loaf before noon",
+    "three goats crossed the bridge before the storm",
+    "nobody saw the ferry return",
+]
+CUES = ["_ ferry _ _ _ _ dawn", "_ baker _ _ oven", "_ _ _ _ _ _ noon", "three _ _ _ bridge"]
+BITS_A_WORD = 32
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cues", nargs="*", default=CUES, help="words in place, with _ for a gap")
+    parser.add_argument("--quick", action="store_true", help="no effect: this is always quick")
+    cues = parser.parse_args().cues
+
+    # A sentence is the random codes of its words, side by side. "" pads a short one.
+    words = ["", *sorted({word for sentence in SENTENCES for word in sentence.split()})]
+    codes = np.random.default_rng(0).choice([-1, 1], (len(words), BITS_A_WORD))
+    length = max(len(sentence.split()) for sentence in SENTENCES)
+
+    def encode(sentence, padding):
+        """The sentence's pattern, and which of its bits belong to words that are known."""
+        tokens = (sentence.split() + [padding] * length)[:length]
+        known = [token in words for token in tokens]
+        numbers = [words.index(token) if token in words else 0 for token in tokens]
+        return codes[numbers].ravel(), np.repeat(known, BITS_A_WORD)
+
+    memory = HopfieldMemory(random_state=0).fit([encode(s, padding="")[0] for s in SENTENCES])
+    for cue in cues:
+        pattern, known = encode(cue, padding="_")
+        recalled = memory.recall([pattern], known=known).reshape(length, BITS_A_WORD)
+        sentence = " ".join(words[number] for number in (recalled @ codes.T).argmax(axis=1))
+        print(f"{cue:24} -> {sentence.strip()}")
+
+
+if __name__ == "__main__":
+    main()

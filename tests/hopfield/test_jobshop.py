@@ -1,0 +1,205 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import check_estimator
+
+from skrnn.hopfield import HopfieldJobShopScheduler
+from skrnn.hopfield._shop import Shop
+from skrnn.hopfield._shop_network import PRECEDENCE, ShopNetwork
+from skrnn.io import read_jobshop
+
+# Each of these fits a table that is not three columns wide, and so is not a job shop.
+CHECKS_THAT_CANNOT_APPLY = {
+    "check_array_api_input",
+    "check_dtype_object",
+    "check_estimators_dtypes",
+    "check_estimators_fit_returns_self",
+    "check_estimators_overwrite_params",
+    "check_fit2d_1sample",
+    "check_fit_check_is_fitted",
+    "check_fit_idempotent",
+    "check_n_features_in",
+    "check_n_features_in_after_fitting",
+    "check_positive_only_tag_during_fit",
+    "check_readonly_memmap_input",
+}
+
+
+def random_shop(jobs, machines, seed=0):
+    rng = np.random.default_rng(seed)
+    return np.array(
+        [(j, m, rng.integers(1, 50)) for j in range(jobs) for m in rng.permutation(machines)]
+    )
+
+
+def schedule(X, **params):
+    return HopfieldJobShopScheduler(**{"random_state": 0, "n_init": 4, **params}).fit(X)
+
+
+def assert_feasible(X, starts):
+    ends = starts + X[:, 2]
+    assert starts.min() >= 0
+    for a, b in itertools.combinations(range(len(X)), 2):
+        if X[a, 0] == X[b, 0]:
+            assert ends[a] <= starts[b]
+        if X[a, 1] == X[b, 1]:
+            assert ends[a] <= starts[b] or ends[b] <= starts[a]
+
+
+def optimum(X):
+    """Try every way of interleaving the jobs, starting each operation as soon as it can."""
+
+    def shortest(queues, job_free, machine_free):
+        options = []
+        for job, queue in queues.items():
+            if queue:
+                machine, duration = queue[0]
+                end = max(job_free.get(job, 0), machine_free.get(machine, 0)) + duration
+                after = (
+                    queues | {job: queue[1:]},
+                    job_free | {job: end},
+                    machine_free | {machine: end},
+                )
+                options.append(shortest(*after))
+        return min(options, default=max(job_free.values(), default=0))
+
+    return shortest({job: X[X[:, 0] == job, 1:].tolist() for job in set(X[:, 0])}, {}, {})
+
+
+def test_passes_every_estimator_check_that_gives_it_three_columns():
+    results = check_estimator(HopfieldJobShopScheduler(n_init=1), on_fail=None, on_skip=None)
+    failed = [result for result in results if result["status"] != "passed"]
+    assert {result["check_name"] for result in failed} <= CHECKS_THAT_CANNOT_APPLY
+    for result in failed:
+        error = result["exception"]
+        assert "must have 3 columns" in f"{error} {error.__cause__}"
+    assert len(results) - len(failed) >= 27
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int32, object])
+def test_what_the_other_checks_ask_holds_on_a_job_shop(dtype):
+    X = random_shop(3, 3).astype(dtype)
+    X.flags.writeable = False
+    scheduler = HopfieldJobShopScheduler(n_init=1, random_state=0)
+    params = scheduler.get_params()
+    assert scheduler.fit(X) is scheduler
+    assert (scheduler.get_params(), scheduler.n_features_in_) == (params, 3)
+    assert_array_equal(scheduler.start_times_, clone(scheduler).fit_predict(X.astype(float)))
+    with pytest.raises(ValueError, match="expecting 3 features"):
+        scheduler.predict(X[:, :2])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_small_shops_get_the_optimum_of_brute_force(seed):
+    X = random_shop(3, 3, seed)
+    assert schedule(X).makespan_ == optimum(X)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_shop_gets_a_feasible_schedule(seed):
+    # Rows of different jobs interleave, machines are revisited, and some operations take no time.
+    rng = np.random.default_rng(seed)
+    n = rng.integers(1, 30)
+    durations = rng.exponential(10.0 ** rng.integers(-6, 6), n) * (rng.random(n) < 0.8)
+    X = np.column_stack([rng.integers(5, size=n), 7 * rng.integers(4, size=n), durations])
+    plain, polished = schedule(X, polish=False), schedule(X)
+    for scheduler in (plain, polished):
+        assert_feasible(X, scheduler.start_times_)
+        assert scheduler.makespan_ == (scheduler.start_times_ + durations).max()
+    assert polished.makespan_ <= polished.network_makespan_ == plain.makespan_
+
+
+@pytest.mark.parametrize(("X", "makespan"), [([[0, 0, 5]], 5), ([[0, 0, 0], [1, 0, 0]], 0)])
+def test_trivial_shops(X, makespan):
+    assert schedule(X).makespan_ == makespan
+
+
+def test_the_field_is_minus_the_overlaps_and_overruns_that_a_start_would_cause():
+    jobs, machines, durations = random_shop(3, 3).T
+    network = ShopNetwork(Shop(jobs, machines, durations.astype(float)))
+    times, p = network.times, durations / durations.mean()
+    slots = np.random.default_rng(0).integers(len(times), size=9)
+    s = times[slots]
+    field = network.field(np.eye(len(times), dtype=np.float32)[None, slots])[0]
+    for o in range(9):
+        cost = np.zeros(len(times))
+        for other in set(range(9)) - {o}:
+            if machines[other] == machines[o]:
+                overlap = np.minimum(times + p[o], s[other] + p[other]) - np.maximum(
+                    times, s[other]
+                )
+                cost += np.maximum(overlap, 0)
+            if jobs[other] == jobs[o] and abs(other - o) == 1:
+                overrun = s[other] + p[other] - times if other < o else times + p[o] - s[other]
+                cost += PRECEDENCE * np.maximum(overrun, 0)
+        # Two operations that end in one slot are taken to fill their parts of it independently.
+        assert_allclose(-field[o], cost, atol=network.width / 2)
+
+
+def test_the_network_beats_as_many_random_priorities_and_polishing_improves_on_it():
+    X = random_shop(10, 10)
+    shop = Shop(*X.T)
+    random = shop.decode(np.random.default_rng(0).random((4 * 30, 100)), patience=0.4)
+    scheduler = schedule(X)
+    assert scheduler.makespan_ < scheduler.network_makespan_ < shop.makespans(random).min()
+
+
+def test_ft06_is_solved(data_dir):
+    assert schedule(read_jobshop(data_dir / "jobshop" / "ft06"), n_init=16).makespan_ == 55
+
+
+def test_jobs_and_machines_may_be_named_in_a_frame():
+    X = random_shop(4, 3)
+    frame = pd.DataFrame(
+        {"job": [f"order {j}" for j in X[:, 0]], "on": np.take(list("xyz"), X[:, 1]), "h": X[:, 2]}
+    )
+    assert_array_equal(schedule(frame).start_times_, schedule(X).start_times_)
+
+
+def test_predict_schedules_another_shop_and_leaves_the_fitted_one():
+    X, other = random_shop(3, 3), random_shop(3, 2, seed=1)
+    scheduler = schedule(X)
+    assert_feasible(other, scheduler.predict(other))
+    assert scheduler.score(other) == -optimum(other)
+    assert scheduler.score(X) == -scheduler.makespan_ == -optimum(X)
+
+
+def test_grid_search_over_a_pipeline():
+    X, rows = random_shop(8, 8), np.arange(64)
+    pipeline = make_pipeline(FunctionTransformer(), schedule(X[:1], n_init=1))
+    grid = {"hopfieldjobshopscheduler__polish": [False, True]}
+    search = GridSearchCV(pipeline, grid, cv=[(rows, rows)]).fit(X)
+    assert search.best_params_ == {"hopfieldjobshopscheduler__polish": True}
+
+
+def test_n_jobs_does_not_change_the_result():
+    alone, shared = (schedule(random_shop(5, 4), n_init=20, n_jobs=n) for n in (1, 2))
+    assert_array_equal(alone.start_times_, shared.start_times_)
+
+
+def test_out_of_time_the_schedule_is_still_feasible():
+    X = random_shop(6, 6)
+    assert_feasible(X, schedule(X, max_time=1e-9, n_init=10**9).start_times_)
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ([[0, 0, 1], [0, 1, -2]], r"X\[1\] has the duration -2"),
+        ([[0, 1, "saw"]], r"X\[0\] has the duration 'saw'"),
+        ([[None, 1, 2]], r"X\[0\] has no job"),
+        ([[0, np.nan, 2]], "NaN"),
+        ([[0, 1]], "3 columns"),
+        (np.broadcast_to(1.0, (10**9, 3)), "limit is 10,000"),
+    ],
+)
+def test_bad_input_is_refused_by_name(X, message):
+    with pytest.raises(ValueError, match=message):
+        schedule(X)
