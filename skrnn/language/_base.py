@@ -172,8 +172,8 @@ class LanguageModel(Estimator):
     def rerank(
         self,
         candidates: Any,
-        *,
         scores: Any = None,
+        *,
         lm_weight: float = 1.0,
         length_bonus: float = 0.0,
         unknown_penalty: float = 16.0,

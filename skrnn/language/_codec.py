@@ -21,7 +21,7 @@ from skrnn._core.arrays import Array, Bools, Ints
 from skrnn._core.hashing import hash_rows
 from skrnn._core.ragged import Ragged, object_array
 from skrnn._core.reader import Reader, materialised
-from skrnn._core.rows import read_ids
+from skrnn._core.rows import is_sequence, read_ids
 from skrnn._core.saved import Saved
 from skrnn._core.sequences import Kind, Sequences
 from skrnn.text.tokens import Tokenizer, Tokens
@@ -66,7 +66,7 @@ class Codec(Saved):
 
     def read(self, estimator: Any, X: Any) -> Sequences:
         X = materialised(X)
-        has_token_lists = self.kind_name is None and Kind.TOKENS is _kind_of_text(estimator, X)
+        has_token_lists = self.kind_name is None and _starts_with_a_sequence(X)
         return _read(estimator, X, Kind.TOKENS if has_token_lists else self.kind)
 
     def tokenize(self, sequences: Sequences) -> Tokens:
@@ -167,8 +167,9 @@ def _read(estimator: Any, X: Any, kind: Kind | None) -> Sequences:
     return sequences
 
 
-def _kind_of_text(estimator: Any, X: Any) -> Kind | None:
-    return None if issparse(X) else Reader("tokens").read(estimator, X).kind
+def _starts_with_a_sequence(X: Any) -> bool:
+    rows = X if isinstance(X, list) else np.asarray(X).ravel()
+    return len(rows) > 0 and is_sequence(rows[0])
 
 
 def _is_table(X: Any) -> bool:

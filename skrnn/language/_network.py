@@ -82,7 +82,7 @@ class Network(Saved):
         training: Training,
     ) -> tuple[float, Gradients, Floats]:
         """The summed loss of predicting `targets` from `symbols`, its gradient, the final state."""
-        inputs, unread = self._inputs(symbols, training)
+        inputs, unread = self.inputs(symbols, training)
         states, final, unrun = self.stack.resume(self.weights, inputs, batch, training, carry)
         outputs, unproject = self._outputs(states, training)
         loss, unscore = sampled_softmax(*self._softmax_weights, outputs, targets, rivals, chance)
@@ -100,7 +100,7 @@ class Network(Saved):
         gradients["embedding"] = sum_by_row(symbols, d_embedded)
         return loss, gradients, final
 
-    def _inputs(
+    def inputs(
         self, symbols: Ints, training: Training | None
     ) -> tuple[Floats, Callable[[Floats], Floats]]:
         """Each symbol's embedding, and beside it its pretrained vector: (tokens, inputs)."""
@@ -173,7 +173,7 @@ class Network(Saved):
         def extended(rows: Ints, symbols: Ints) -> Forecast:
             step = Window(np.arange(len(rows)), np.ones(len(rows), np.int64), is_first=False)
             batch, _ = step.packed()
-            inputs, _ = self._inputs(symbols, None)
+            inputs, _ = self.inputs(symbols, None)
             carry = step.carry(state[..., rows, :])
             return self._forecast_from(
                 self.stack.resume(self.weights, inputs, batch, None, carry)[1]
@@ -195,7 +195,7 @@ class Network(Saved):
             final = None
             for window in windows(text.offsets[rows], lengths[rows], _SCORING_TOKENS // len(rows)):
                 batch, places = window.packed()
-                inputs, _ = self._inputs(symbols[places], None)
+                inputs, _ = self.inputs(symbols[places], None)
                 carry = window.carry(final)
                 states, final, _ = self.stack.resume(self.weights, inputs, batch, None, carry)
                 yield rows[: len(batch)], places, states, final

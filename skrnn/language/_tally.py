@@ -34,7 +34,7 @@ class Tally(Saved):
 
     def vocabulary(self, parameters: TextParameters) -> Vocabulary:
         """The vocabulary that `parameters` call for, given these counts."""
-        if parameters.vocabulary is not None:
+        if parameters.vocabulary is not None and len(self.seen):
             tokens = Tokens(list(self.seen.numbers), Ragged.from_lengths(np.zeros(0, int), []))
             given = Vocabulary.given(parameters.vocabulary, tokens, parameters.lowercase)
             return without_markers(given)

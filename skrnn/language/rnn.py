@@ -1,10 +1,7 @@
 """RNNLanguageModel: a recurrent network that predicts the next token."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
-
-import numpy as np
 
 from skrnn._core.arrays import Array
 from skrnn._core.callbacks import with_callbacks
@@ -16,7 +13,6 @@ from skrnn._core.sequences import Kind
 from skrnn._core.threads import one_blas_thread
 from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.encoders import load_pretrained
-from skrnn._training.trainer import Objective
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import FIRST_TOKEN, Codec, in_canonical_order, without_ends
 from skrnn.language._holdout import as_if_unseen, hold_out
@@ -27,7 +23,6 @@ from skrnn.text.vectors import WordVectors
 
 _TOKENS_IN_SENTENCE = 25
 """A book counts as so many rows, where their number decides the batch size or early stopping."""
-_AUTO_EPOCHS, _AUTO_MOST_EPOCHS, _AUTO_UPDATES = 8, 100, 1000
 
 
 @inherit_docstring
@@ -82,7 +77,7 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
 
     See Also
     --------
-    NGramLanguageModel : Fits in seconds, and is the better model of a small text.
+    NGramLanguageModel : Fits in seconds, scores far faster, and reads and writes ARPA files.
 
     Examples
     --------
@@ -108,13 +103,13 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
     alpha: NonNegative = 1e-5
     learning_rate: Literal["constant", "linear"] = "linear"
     learning_rate_init: Positive = 0.006
-    max_iter: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
     max_grad_norm: Positive | None = 1.0
     bptt_steps: Count | None = 35
     validation_fraction: Literal["auto"] | Fraction = "auto"  # type: ignore[assignment]
     scoring: Literal["loss"] | Function = "loss"
 
     _model_class = Network
+    _AUTO_EPOCHS: ClassVar[int] = 8
     _TEXT_DROPOUT: ClassVar[float] = 0.25
     _FIXED_ONCE_FITTED = (*TrainedRNN._FIXED_ONCE_FITTED, "tie_embeddings")
 
@@ -152,6 +147,11 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
         if codec.kind is Kind.IDS:
             raise AttributeError("word_vectors_ exists only after a fit on text.")
         return WordVectors(codec.vocabulary.numbers, self._model.weights["embedding"][FIRST_TOKEN:])
+
+    def _stack_inputs(self, X: Any) -> Ragged:
+        """What the stack reads for each token of X, for `skrnn.inspection`."""
+        tokens = without_ends(self._fitted().codec.text_of(self, X))
+        return tokens.with_values(self._model.inputs(tokens.values, None)[0])
 
     @all_or_nothing
     @with_callbacks
@@ -218,9 +218,3 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
             return lambda network: float(network.log_probs(held).mean())
         scorer, X = self.scoring, codec.decode(without_ends(held))
         return lambda network: float(scorer(self._with_network(network), X, None))
-
-    def _n_epochs(self, objective: Objective) -> int:
-        if not isinstance(self.max_iter, str):
-            return self.max_iter
-        n_updates = len(objective.batches(np.random.default_rng(0)))
-        return min(max(math.ceil(_AUTO_UPDATES / n_updates), _AUTO_EPOCHS), _AUTO_MOST_EPOCHS)

@@ -78,7 +78,7 @@ class Transliterator(Estimator):
         self.n_skipped_ = len(pairs) - usable.total()
         return self
 
-    def candidates(self, X: Any, k: int = 5) -> list[list[str]]:
+    def candidates(self, words: Any, k: int = 5) -> list[list[str]]:
         """Return up to `k` distinct spellings of each word, likeliest first.
 
         The beam is widened to ``2 * k`` if it is narrower.
@@ -87,7 +87,7 @@ class Transliterator(Estimator):
         check_value("k", k, Count)
         check_value("beam_size", self.beam_size, Count)
         beam_size = max(self.beam_size, 2 * k) if k > 1 else self.beam_size
-        return [found[:k] for found in self._model.spellings(_strings(X, "X"), beam_size)]
+        return [found[:k] for found in self._model.spellings(_strings(words, "X"), beam_size)]
 
     def predict(self, X: Any) -> Array:
         """Return the likeliest spelling of each word."""

@@ -151,8 +151,8 @@ def test_a_scorer_is_given_the_held_out_text():
 
 def test_an_unknown_word_stays_possible_where_training_had_rare_ones():
     lines = [f"the cat sees thing{i}" for i in range(100)]
-    model = small_rnn(max_iter=20).fit(lines)
-    assert model.predict_proba(["the cat sees"])[0].argmax() == 1
+    model = small_rnn(max_iter=40, dropout=0).fit(lines)
+    assert model.predict_proba(["the cat sees"])[0, 1] == pytest.approx(0.1, abs=0.05)
 
 
 @pytest.mark.parametrize("parameters", SHAPES)
