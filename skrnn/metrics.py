@@ -42,7 +42,9 @@ def token_accuracy_score(y_true: Tags, y_pred: Tags) -> float:
     0.75
     """
     true, predicted = _aligned(y_true, y_pred)
-    right = [a == b for rows in zip(true, predicted, strict=True) for a, b in zip(*rows, strict=True)]
+    right = [
+        a == b for rows in zip(true, predicted, strict=True) for a, b in zip(*rows, strict=True)
+    ]
     if not right:
         raise ValueError("y_true has no tags to score.")
     return float(np.mean(right))

@@ -79,8 +79,11 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN):
 
     def predict(self, X: Any) -> Floats:
         """Return the predictions, with as many dimensions as y had."""
-        predictions = self._outputs(X) * self._model.target_scale + self._model.target_mean
+        predictions = self._scores(self._read(X))
         return predictions[:, 0] if self._y_is_flat else predictions
+
+    def _scores(self, sequences: Sequences) -> Floats:
+        return super()._scores(sequences) * self._model.target_scale + self._model.target_mean
 
     def _checked_y(self, y: Any, sequences: Sequences) -> Array:
         y = require_one_each(self, y, sequences)

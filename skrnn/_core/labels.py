@@ -7,12 +7,14 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from skrnn._core.arrays import Array, Ints
+from skrnn._core.ragged import object_array
+from skrnn._core.rows import is_sequence
 
 
 def checked_labels(y: Any) -> Array:
     """One label a sample, as a 1-D array."""
-    if isinstance(y, list | tuple) and len(set(map(type, y))) > 1:
-        y = np.array(y, object)  # or NaN among strings would become the label "nan"
+    if isinstance(y, list | tuple) and len({(type(v), is_sequence(v) and len(v)) for v in y}) > 1:
+        y = object_array(y)  # or NaN among strings would become the label "nan"
     labels = np.asarray(y)
     if labels.ndim > 1 and labels.shape[1] > 1:
         raise ValueError(

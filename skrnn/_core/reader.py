@@ -21,6 +21,10 @@ InputType = Literal["auto", "tokens", "features", "series"]
 _FLOATS = [np.float64, np.float32]
 
 
+class OtherKindError(ValueError):
+    """X is not the kind of input that the reader is held to."""
+
+
 @dataclass(frozen=True)
 class Reader:
     """Turns X into `Sequences`. Once it has seen one kind, it reads only that.
@@ -154,7 +158,7 @@ class Reader:
 
     def _other_kind(self, estimator: Any, given: Kind) -> ValueError:
         assert self.kind is not None
-        return ValueError(
+        return OtherKindError(
             f"{type(estimator).__name__} was fitted on {self.kind.value}, but X holds "
             f"{given.value}. Pass the kind of input that fit saw."
         )

@@ -20,7 +20,7 @@ import numpy as np
 from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place
 from skrnn._nn.types import Floats
 
-State = Sequence[Floats]
+State = Sequence[Floats] | Floats
 StepGradients = tuple[Floats, Floats, Floats | None]
 Step = tuple[State, Callable[[State], StepGradients]]
 
@@ -33,6 +33,8 @@ class Cell:
     initial_bias: tuple[float, ...]
     """One value for each gate."""
     n_states: int = 1
+    remembering: tuple[int, ...] = ()
+    """For each gate, which way its bias moves to make a unit keep its state for longer."""
     separate_products: bool = False
     """Whether `from_state` is used apart from `from_input`, and so has a bias of its own."""
     recurrent_gain: float = 1.0
@@ -133,9 +135,9 @@ def make_cell(name: str, activation: str = "tanh") -> Cell:
     """The cell that an estimator's `cell` and `activation` parameters name."""
     if name == "lstm":
         # The forget gate starts mostly open, so that early gradients reach far back.
-        return Cell(lstm_step, initial_bias=(0, 1, 0, 0), n_states=2)
+        return Cell(lstm_step, initial_bias=(0, 1, 0, 0), n_states=2, remembering=(-1, 1, 0, 0))
     if name == "gru":
-        return Cell(gru_step, initial_bias=(0, 1, 0), separate_products=True)
+        return Cell(gru_step, initial_bias=(0, 1, 0), separate_products=True, remembering=(0, 1, 0))
     # With no bound on the state, a gain of 1 would let it grow along a sequence.
     gain = 1.0 if ACTIVATIONS[activation].bounded else 0.5
     return Cell(partial(elman_step, ACTIVATIONS[activation]), (0,), recurrent_gain=gain)

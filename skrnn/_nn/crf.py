@@ -11,7 +11,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp
 
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Bools, Floats, Ints
@@ -63,7 +62,9 @@ class Posterior:
     def _multiplier(self, matrix: Floats) -> Callable[[Floats], Floats]:
         """log(exp(vectors) @ exp(matrix)), as a real matrix product if that cannot underflow."""
         if not self._small:
-            return lambda vectors: logsumexp(vectors[..., None] + matrix[..., None, :, :], axis=-2)
+            return lambda vectors: np.logaddexp.reduce(
+                vectors[..., None] + matrix[..., None, :, :], -2
+            )
         weights, offset = _exp_below_one(matrix, axis=None)
 
         def product(vectors: Floats) -> Floats:
@@ -78,14 +79,14 @@ class Posterior:
         return np.exp(self.before + self._onward())
 
     def marginals_by_way_of(self, chosen: Bools) -> Floats:
-        """The probability of each state at each token, and of entering it by a chosen transition."""
+        """The probability of entering each state, at each token, by a chosen transition."""
         through = self._multiplier(np.where(chosen, self.chain.transitions, -np.inf))
         before = np.full_like(self.before, -np.inf)
         before[len(self.batch.last) :] = through(self._arriving())
         return np.exp(before + self._onward())
 
     def expected_transitions(self, weights: Floats) -> Floats:
-        """(states, states): how often each is expected to be taken, with a weight for each token."""
+        """(states, states): how often each is expected to be taken, under the tokens' weights."""
         later = slice(len(self.batch.last), None)
         arriving, onward, weights = self._arriving(), self._onward()[later], weights[later]
         if not self._small:

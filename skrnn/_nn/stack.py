@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skrnn._nn.cells import make_cell
+from skrnn._nn.cells import Cell, make_cell
 from skrnn._nn.dropout import Training, dropout
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.recurrent import Carry, recurrent_layer
 from skrnn._nn.types import BackwardWithWeights, Floats, Weights
+
+_SHORT = 32
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +32,9 @@ class Stack:
     def width(self) -> int:
         return self.n_directions * self.hidden_size
 
-    def initial_weights(self, n_inputs: int, rng: np.random.Generator) -> Weights:
+    def initial_weights(
+        self, n_inputs: int, rng: np.random.Generator, typical_length: float = 1
+    ) -> Weights:
         cell = make_cell(self.cell, self.activation)
         n_directions, hidden = self.n_directions, self.hidden_size
         weights: Weights = {}
@@ -40,7 +44,7 @@ class Stack:
             orthogonal, _ = np.linalg.qr(
                 rng.standard_normal((n_directions, cell.n_gates, hidden, hidden))
             )
-            bias = np.tile(np.repeat(cell.initial_bias, hidden), (n_directions, 1)).astype(float)
+            bias = np.tile(_initial_bias(cell, hidden, typical_length), (n_directions, 1))
             layer = {
                 "input": rng.uniform(-bound, bound, (n_directions, fan_in, bias.shape[1])),
                 "recurrent": cell.recurrent_gain * np.concatenate(orthogonal.swapaxes(0, 1), -1),
@@ -89,6 +93,19 @@ class Stack:
             return d_states, gradients
 
         return states, np.stack(finals), backward
+
+
+def _initial_bias(cell: Cell, hidden: int, typical_length: float) -> Floats:
+    """For long sequences, half the units start with memories of up to twice that length.
+
+    A gate with the bias log(T) lets the state fade over about T steps (Tallec & Ollivier, 2018).
+    With a short memory in every unit, no gradient would arrive to teach a long one.
+    """
+    bias = np.repeat(np.array(cell.initial_bias, float)[:, None], hidden, axis=1)
+    if cell.remembering and typical_length > _SHORT:
+        memories = np.geomspace(2 * typical_length, _SHORT / 4, hidden // 2)
+        bias[:, : len(memories)] = np.outer(cell.remembering, np.log(memories))
+    return bias.ravel()
 
 
 def _prefixed(layer: Weights, depth: int) -> Weights:

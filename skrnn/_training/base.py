@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import math
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from skrnn._training.stopping import Stopping, default_patience
 from skrnn._training.trainer import Epoch, Objective, Trainer
 
 _ROWS_TO_HOLD_OUT_FROM = 200
+_MOST_AUTO_EPOCHS = 100
 
 Validation = Callable[[Any], float]
 """A network's score on held-out data. Higher is better."""
@@ -49,6 +51,8 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
     """
 
     _TEXT_DROPOUT: ClassVar[float] = 0.5
+    _AUTO_EPOCHS: ClassVar[int] = _MOST_AUTO_EPOCHS
+    _AUTO_UPDATES: ClassVar[int] = 1000
     _FIXED_ONCE_FITTED: ClassVar[tuple[str, ...]] = (
         *(field.name for field in dataclasses.fields(Stack)),
         "embedding_size",
@@ -95,16 +99,25 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         return np.random.default_rng([self._run["seed"], epoch])
 
     def _new_stack(self) -> Stack:
-        fields = dataclasses.fields(Stack)
-        return Stack(**{field.name: getattr(self, field.name, False) for field in fields})
+        return Stack(
+            cell=self.cell,
+            activation=self.activation,
+            hidden_size=self.hidden_size,
+            n_layers=self.n_layers,
+            bidirectional=getattr(self, "bidirectional", False),
+            learn_initial_state=self.learn_initial_state,
+        )
 
     def _batch_size(self, n_rows: int) -> int:
         if isinstance(self.batch_size, str):
             return min(max(n_rows // 8, 2), 32)
         return int(self.batch_size)
 
-    def _n_epochs(self, objective: Any) -> int:
-        return self.max_iter
+    def _n_epochs(self, objective: Objective) -> int:
+        if not isinstance(self.max_iter, str):
+            return self.max_iter
+        needed = math.ceil(self._AUTO_UPDATES / len(objective.batches(self._rng(0))))
+        return min(max(needed, self._AUTO_EPOCHS), _MOST_AUTO_EPOCHS)
 
     def _should_hold_out(self, n_rows: int) -> bool:
         if isinstance(self.early_stopping, str):
@@ -181,7 +194,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             np.errstate(over="ignore", invalid="ignore"),  # the trainer reports these itself
         ):
             result = trainer.run_epoch(objective, batches, rates.tolist(), training, bar.update)
-            self._model = replace(trainer.network, weights=trainer.weights())
+            self._model: Any = replace(trainer.network, weights=trainer.weights())
             self.n_iter_ += 1
             self.loss_curve_ = [*self.loss_curve_, result.loss]
             self.grad_norm_curve_ = [*self.grad_norm_curve_, result.gradient_norm]

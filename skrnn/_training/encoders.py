@@ -130,7 +130,7 @@ class NumericEncoder(Encoder, saved_as="numeric"):
         return replace(self, mean=mean, scale=scale)
 
     def encode(self, inputs: Ragged) -> Steps:
-        assert self.mean is not None
+        assert self.mean is not None and self.scale is not None
         standardised = (inputs.values - self.mean) / self.scale
         return Steps(inputs.offsets, given=Lookup(standardised.astype(self.dtype, copy=False)))
 
@@ -197,14 +197,19 @@ def new_encoder(estimator: Any, sequences: Sequences) -> Encoder:
 
 def load_pretrained(embeddings: Any, kind: Kind) -> WordVectors | None:
     """The table that an estimator's `embeddings` parameter stands for."""
-    if embeddings is not None and kind not in (Kind.DOCUMENTS, Kind.TOKENS):
-        raise ValueError(
-            f"embeddings are looked up by word, but X holds {kind.value}. Pass the texts or their "
-            "tokens as strings, or leave embeddings=None."
-        )
+    if embeddings is not None:
+        require_words("embeddings", kind)
     if isinstance(embeddings, str | os.PathLike):
         return read_word_vectors(embeddings)
     return embeddings
+
+
+def require_words(parameter: str, kind: Kind) -> None:
+    if kind not in (Kind.DOCUMENTS, Kind.TOKENS):
+        raise ValueError(
+            f"The entries of {parameter} are looked up by word, but X holds {kind.value}. Pass the "
+            f"texts or their tokens as strings, or leave {parameter}=None."
+        )
 
 
 def pretrained_steps(pretrained: WordVectors | None, tokens: Tokens) -> Lookup | None:

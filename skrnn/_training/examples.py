@@ -42,7 +42,8 @@ class Examples:
             raise ValueError("Every sample's weight is zero; at least one must be positive.")
         contents = combine(self.hashes, hash_rows(self.targets))[rows]
         _, first, merged = np.unique(contents, return_index=True, return_inverse=True)
-        return replace(self[rows[first]], weights=np.bincount(merged, self.weights[rows]))
+        weights = np.bincount(merged, self.weights[rows]).astype(float)
+        return replace(self[rows[first]], weights=weights)
 
     def held_out(self, strata: Ints, fraction: float, seed: int) -> Bools:
         """Choose that fraction of each stratum, never all of one, and no input on both sides."""

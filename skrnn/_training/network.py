@@ -22,7 +22,8 @@ from skrnn._training.encoders import Encoder
 from skrnn._training.examples import Encoded, Examples
 from skrnn._training.steps import Steps, input_layer
 
-Forward = Callable[[Steps, PackedBatch], Array]
+Forward = Callable[[Steps, PackedBatch, None], tuple[Array, Any]]
+"""A method of a network, such as `states`, as prediction calls it."""
 
 _CHUNK = 1 << 19
 """About how many tokens or numbers of X are encoded at a time, for prediction."""
@@ -37,14 +38,18 @@ class Network(Saved):
     stack: Stack
     weights: Weights
 
-    def initialised(self, embedding_size: int, rng: np.random.Generator) -> Self:
-        """The network with its first weights."""
-        weights = self._initial_weights(embedding_size, rng)
+    def initialised(self, embedding_size: int, lengths: Ints, rng: np.random.Generator) -> Self:
+        """The network with its first weights, for sequences of these lengths."""
+        weights = self.stack.initial_weights(
+            self._n_inputs(embedding_size), rng, float(np.median(lengths))
+        )
+        weights |= self._initial_weights(embedding_size, rng)
         dtype = self.encoder.dtype
         return replace(self, weights={name: array.astype(dtype) for name, array in weights.items()})
 
     def _initial_weights(self, embedding_size: int, rng: np.random.Generator) -> Weights:
-        weights = self.stack.initial_weights(self._n_inputs(embedding_size), rng)
+        """Those outside the stack."""
+        weights: Weights = {}
         if self.encoder.n_embedded is not None:
             # A row starts at zero, which is what an unknown word reads, so a word that training
             # has barely seen adds no noise. The random weights above it break the symmetry.
@@ -73,7 +78,7 @@ class Network(Saved):
         """The targets as `loss` reads them."""
         return given
 
-    def run(
+    def _run(
         self, sequences: Sequences, forward: Forward, by: Literal["rows", "tokens"]
     ) -> tuple[Array, Ints]:
         """Predict, in bounded memory. Return the results, and the lengths of the sequences.
@@ -85,14 +90,19 @@ class Network(Saved):
             for chunk in sequences.chunks(_CHUNK):
                 steps = self.encode(self.encoder.prepare(chunk))
                 batches = prediction_batches(steps.offsets, np.arange(len(chunk)))
-                results = [(getattr(batch, by), forward(steps, batch)) for batch in batches]
+                results = [
+                    (getattr(batch, by), forward(steps, batch, None)[0]) for batch in batches
+                ]
                 places, values = map(np.concatenate, zip(*results, strict=True))
                 parts.append(values[np.argsort(places)])
                 lengths.append(steps.lengths)
         return np.concatenate(parts), np.concatenate(lengths)
 
     def for_each_token(self, sequences: Sequences, forward: Forward) -> Ragged:
-        return Ragged.from_lengths(*self.run(sequences, forward, by="tokens"))
+        return Ragged.from_lengths(*self._run(sequences, forward, by="tokens"))
+
+    def for_each_sequence(self, sequences: Sequences, forward: Forward) -> Floats:
+        return require_finite(self._run(sequences, forward, by="rows")[0])
 
     def inputs(
         self, steps: Steps, batch: PackedBatch, training: Training | None

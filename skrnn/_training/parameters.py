@@ -64,8 +64,8 @@ class RNNParameters(TextParameters):
     batch_size : "auto" or int, default=$
         The sequences in an update; fewer, where they would pass 16,384 tokens. "auto" is 32, or
         less for a small data set, so that it still gets enough updates.
-    max_iter : int, default=$
-        The most epochs.
+    max_iter : "auto" or int, default=$
+        The most epochs. "auto" is 100.
     max_grad_norm : float or None, default=$
         A longer gradient is scaled down to this norm.
     min_grad_norm : float or None, default=$
@@ -101,16 +101,16 @@ class RNNParameters(TextParameters):
     learn_initial_state: Flag = False
 
     dropout: Literal["auto"] | Rate = "auto"
-    word_dropout: Rate = 0.2
+    word_dropout: Rate = 0.3
     recurrent_dropout: Rate = 0.0
     alpha: NonNegative = 0.0
 
     solver: Literal["adam", "sgd"] = "adam"
     learning_rate: Literal["constant", "linear"] = "constant"
-    learning_rate_init: Positive = 0.003
+    learning_rate_init: Positive = 0.006
     average: Flag = True
     batch_size: Literal["auto"] | Count = "auto"
-    max_iter: Count = 100
+    max_iter: Literal["auto"] | Count = "auto"
     max_grad_norm: Positive | None = 5.0
     min_grad_norm: Positive | None = None
     bptt_steps: Count | None = None

@@ -1,6 +1,5 @@
 """One output for a whole sequence: what the classifier and the regressor share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -15,11 +14,9 @@ from skrnn._nn.packing import PackedBatch
 from skrnn._nn.pooling import pool
 from skrnn._nn.types import BackwardToWeights, Gradients, Weights
 from skrnn._training.examples import Encoded
-from skrnn._training.network import Network, require_finite
+from skrnn._training.network import Network
 from skrnn._training.steps import Steps
 from skrnn._training.supervised import SupervisedRNN
-
-Forward = Callable[[Steps, PackedBatch, None], tuple[Floats, BackwardToWeights]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,11 +62,6 @@ class PooledNetwork(Network):
     def criterion(self, outputs: Floats, targets: Array, weights: Floats) -> tuple[float, Floats]:
         raise NotImplementedError
 
-    def for_each(self, sequences: Sequences, forward: Forward) -> Floats:
-        """What `forward` gives for each sequence, in their order."""
-        results, _ = self.run(sequences, lambda *read: forward(*read, None)[0], by="rows")
-        return require_finite(results)
-
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class PooledRNN(SupervisedRNN):
@@ -87,11 +79,11 @@ class PooledRNN(SupervisedRNN):
     def embed(self, X: Any) -> Floats:
         """Return the pooled states: shape (n_samples, n_directions * hidden_size)."""
         sequences = self._read(X)
-        return self._model.for_each(sequences, self._model.pooled)
+        return self._model.for_each_sequence(sequences, self._model.pooled)
 
-    def _outputs(self, X: Any) -> Floats:
-        sequences = self._read(X)
-        return self._model.for_each(sequences, self._model.outputs).astype(np.float64)
+    def _scores(self, sequences: Sequences) -> Floats:
+        """(sequences, outputs): a classifier's logits, or a regressor's predictions."""
+        return self._model.for_each_sequence(sequences, self._model.outputs).astype(np.float64)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

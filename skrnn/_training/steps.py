@@ -1,6 +1,6 @@
 """A data set as a network reads it, and the layer that reads it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,13 +34,13 @@ class Steps:
     given
         Numbers that are read as they are: a numeric step, or a word's pretrained vector.
     clues
-        Whatever else a family's network reads, such as the classifier's lexicon.
+        Whatever else a family's network reads, such as the classifier's lexicons.
     """
 
     offsets: Ints
     bags: Lookup | None = None
     given: Lookup | None = None
-    clues: Lookup | None = None
+    clues: dict[str, Any] = field(default_factory=dict)
 
     @property
     def lengths(self) -> Ints:

@@ -12,7 +12,7 @@ from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.callbacks import with_callbacks
 from skrnn._core.estimator import all_or_nothing
 from skrnn._core.parameters import Flag, Whole
-from skrnn._core.ragged import object_array
+from skrnn._core.ragged import Ragged, object_array
 from skrnn._core.reader import Reader, materialised, warn_if_ambiguous
 from skrnn._core.sequences import Sequences
 from skrnn._nn.dropout import Training
@@ -90,9 +90,7 @@ class SupervisedRNN(TrainedRNN):
             forward direction's units first.
         """
         sequences = self._read(X)
-        network: Network = self._model
-        states = network.for_each_token(sequences, lambda *read: network.states(*read, None)[0])
-        return object_array(list(states))
+        return object_array(list(self._model.for_each_token(sequences, self._model.states)))
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
@@ -107,6 +105,10 @@ class SupervisedRNN(TrainedRNN):
         if not rows:
             raise AttributeError("word_vectors_ exists only after a fit on text.")
         return WordVectors(rows, self._model.weights["embedding"][list(rows.values())])
+
+    def _stack_inputs(self, X: Any) -> Ragged:
+        sequences = self._read(X)
+        return self._model.for_each_token(sequences, self._model.inputs)
 
     def _read(self, X: Any) -> Sequences:
         check_is_fitted(self)
@@ -143,10 +145,10 @@ class SupervisedRNN(TrainedRNN):
                 examples, reader=reader.having_seen(sequences), encoder=encoder,
                 stack=self._new_stack(), weights={},
             )  # fmt: skip
-            network = network.grown(examples, self).initialised(self.embedding_size, self._rng(0))
-        else:
-            network = network.grown(examples, self)
+        network = network.grown(examples, self)
         data = self._encoded(network.for_seen_rows(), examples)
+        if not network.weights:
+            network = network.initialised(self.embedding_size, data.steps.lengths, self._rng(0))
 
         validation = None
         if X_val is not None:
@@ -205,7 +207,7 @@ class SupervisedRNN(TrainedRNN):
 
         def score(network: Network) -> float:
             estimator = self._with_network(network.for_seen_rows())
-            vars(estimator).pop("feature_names_in_", None)  # the rows have lost their names
+            estimator.__dict__.pop("feature_names_in_", None)  # the rows have lost their names
             weighted = {} if weights is None else {"sample_weight": weights}
             return float(get_scorer(self.scoring)(estimator, sequences.rows, y, **weighted))
 

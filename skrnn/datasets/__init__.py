@@ -5,6 +5,7 @@ gzipped or not, is read in place instead, and nothing is ever written there.
 """
 
 from skrnn.datasets._classification import (
+    fetch_lexicon,
     fetch_mr,
     fetch_sms_spam,
     fetch_sst2,
@@ -17,12 +18,15 @@ from skrnn.datasets._language import (
     fetch_transliterations,
     fetch_wikitext2,
 )
+from skrnn.datasets._optimisation import fetch_jobshop, fetch_tsplib
 from skrnn.datasets._synthetic import make_binary_addition
 from skrnn.datasets._tagging import fetch_conll2000, fetch_conll2003, fetch_mpqa, fetch_ud_ewt
 
 __all__ = [
     "fetch_conll2000",
     "fetch_conll2003",
+    "fetch_jobshop",
+    "fetch_lexicon",
     "fetch_mpqa",
     "fetch_mr",
     "fetch_ptb",
@@ -32,6 +36,7 @@ __all__ = [
     "fetch_tiny_shakespeare",
     "fetch_transliterations",
     "fetch_trec",
+    "fetch_tsplib",
     "fetch_ud_ewt",
     "fetch_wikitext2",
     "make_binary_addition",

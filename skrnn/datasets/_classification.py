@@ -1,9 +1,10 @@
-"""Labelled texts. Each function returns a list of texts and an array of their labels."""
+"""Labelled texts, each set as a list of texts and an array of labels; and scored words."""
 
 import numpy as np
 
 from skrnn._core.arrays import Array
-from skrnn.datasets._download import choose, fetch_lines
+from skrnn.datasets._download import choose, fetch, fetch_lines
+from skrnn.io.lexicons import read_lexicon
 
 Labelled = tuple[list[str], Array]
 
@@ -56,3 +57,13 @@ def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
 def fetch_sms_spam() -> Labelled:
     """5,574 text messages, "ham" or "spam" (Almeida, Gómez Hidalgo & Yamakami, 2011)."""
     return _labels_then_texts("sms_spam/SMSSpamCollection")
+
+
+def fetch_lexicon(name: str = "afinn") -> dict[str, float]:
+    """English words and their sentiment scores.
+
+    `name` is "afinn" (Nielsen, 2011: 3,382 entries, from -5 to 5) or "vader" (Hutto & Gilbert,
+    2014: 7,506 entries, emoticons among them, from -4 to 4).
+    """
+    files = {"afinn": "afinn/AFINN-en-165.txt", "vader": "vader/vader_lexicon.txt"}
+    return read_lexicon(fetch(f"lexicons/{choose('name', name, files)}"))

@@ -13,6 +13,7 @@ far too much. So counts are kept by fold, a row's fold follows from its text, an
 reads the other folds only.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -22,7 +23,7 @@ from scipy.sparse import csr_array, vstack
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.estimator import State
-from skrnn._core.hashing import Hashes, combine, hash_rows, mix
+from skrnn._core.hashing import Hashes, combine, hash_rows
 from skrnn._core.ragged import Ragged
 from skrnn._training.encoders import bags_of
 from skrnn._training.examples import Examples
@@ -34,28 +35,27 @@ SMOOTHING = 2.0
 MAX_NGRAMS = 1 << 20
 """Of each kind. Past this, the rarest are dropped."""
 MAX_ROWS_REMEMBERED = 1 << 20
-KINDS = ["1", "2", "3"]
+N_KINDS = 5
+
+_DIGIT = re.compile(r"\d")
 
 
 def _ngrams(tokens: Tokens) -> Iterator[Hashes]:
-    """For each kind, the hash of the n-gram that ends at each token."""
+    """For each kind, a hash at each token: of the 1, 2 and 3 tokens up to it, its stem, its ending.
+
+    The last two speak for words that training never saw. Ids have no spelling, so they repeat.
+    """
     words = tokens.hashes()
-    starts = words.offsets[:-1][words.lengths > 0]
-    def before(k):
-        out = np.roll(k, 1); out[starts] = 0
-        return out
-    def view(f):
-        if not tokens.are_strings: return words.values
-        return Tokens([f(t) for t in tokens.types], tokens.index).hashes().values
-    import re
-    w = words.values
-    for kind in KINDS:
-        if kind == "1": yield w
-        if kind == "2": yield combine(before(w), w)
-        if kind == "3": yield combine(before(combine(before(w), w)), w)
-        if kind == "skip": yield combine(before(before(w)), w)
-        if kind[0] == "p": yield view(lambda t: re.sub(r"\d", "0", t[:int(kind[1])]))
-        if kind[0] == "e": yield view(lambda t: re.sub(r"\d", "0", t[-int(kind[1]):]))
+    ngrams = words.values
+    yield ngrams
+    for _ in range(2):
+        before = np.roll(ngrams, 1)
+        before[words.offsets[:-1][words.lengths > 0]] = 0
+        ngrams = combine(before, words.values)
+        yield ngrams
+    for part in (slice(5), slice(-4, None)):
+        parts = [_DIGIT.sub("0", word[part]) for word in tokens.types] if tokens.are_strings else []
+        yield Tokens(parts or tokens.types, tokens.index).hashes().values
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class _Counts:
     table: csr_array
 
     def added(self, keys: Hashes, row_of_key: Ints, columns: Ints, weights: Floats) -> Self:
-        """The counts with more rows, each of which counts an n-gram once however often it has it."""
+        """The counts with more rows, each of which counts an n-gram at most once."""
         merged, place = np.unique(np.concatenate([self.keys, keys]), return_inverse=True)
         old_places, places = place[: len(self.keys)], place[len(self.keys) :]
         held = csr_array(
@@ -110,7 +110,7 @@ class LearnedLexicon:
     def empty(cls, n_classes: int) -> Self:
         no_keys, width = np.zeros(0, np.uint64), N_FOLDS * n_classes
         nothing = _Counts(no_keys, csr_array((0, width), dtype=np.float32))
-        return cls((nothing,) * len(KINDS), np.zeros((len(KINDS), width)), no_keys)
+        return cls((nothing,) * N_KINDS, np.zeros((N_KINDS, width)), no_keys)
 
     @property
     def n_classes(self) -> int:
@@ -137,9 +137,11 @@ class LearnedLexicon:
         parts: list[tuple[Ints | slice, csr_array]] = [(slice(None), self._adder(None))]
         if out_of_fold:
             folds = np.repeat(_folds(hash_rows(tokens.hashes())), tokens.index.lengths)
-            parts = [(np.flatnonzero(folds == f), self._adder(f)) for f in np.unique(folds)] or parts
+            parts = [
+                (np.flatnonzero(folds == f), self._adder(f)) for f in np.unique(folds)
+            ] or parts
         tables, n_rows = [], 0
-        index = np.empty((len(tokens.index.values), len(self.counts)), np.int32)
+        index = np.empty((len(tokens.index.values), N_KINDS), np.int32)
         for kind, keys in enumerate(_ngrams(tokens)):
             for chosen, adder in parts:
                 table, rows = self.counts[kind].scores(keys[chosen], adder, self.totals[kind])

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.special import log_softmax, softmax
@@ -12,13 +12,22 @@ from sklearn.utils.class_weight import compute_class_weight
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.labels import checked_labels, label_numbers
-from skrnn._core.parameters import Flag
-from skrnn._core.sequences import Sequences
-from skrnn._training.encoders import TextEncoder
+from skrnn._core.parameters import Flag, Rule, is_real
+from skrnn._core.sequences import Kind, Sequences
+from skrnn._training.encoders import TextEncoder, require_words
 from skrnn._training.examples import Examples, checked_weights, require_one_each
 from skrnn._training.pooled import PooledRNN
 from skrnn.sentiment._lexicon import LearnedLexicon
 from skrnn.sentiment._network import ClassifierNetwork
+from skrnn.text.vectors import WordVectors
+
+
+def _is_word_scores(value: object) -> bool:
+    pairs = value.items() if isinstance(value, Mapping) else []
+    return bool(pairs) and all(isinstance(word, str) and is_real(score) for word, score in pairs)
+
+
+WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _is_word_scores)]
 
 
 @inherit_docstring
@@ -34,6 +43,9 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
     learned_lexicon : bool, default=$
         Whether each token also reads how strongly it, and the n-grams that end at it, point to
         each class. Without this, a small RNN loses to a linear model. Text and ids only.
+    lexicon : dict or None, default=$
+        Scores that you already have for words, such as `skrnn.io.read_lexicon` gives: above zero
+        for positive ones. Training learns what they mean for the classes. Text only.
     class_weight : dict, "balanced" or None, default=$
         Each class's weight. "balanced" gives every class the same in total.
 
@@ -53,6 +65,7 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
     """
 
     learned_lexicon: Flag = True
+    lexicon: WordScores | None = None
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
 
     _model_class = ClassifierNetwork
@@ -79,20 +92,20 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
 
     def predict(self, X: Any) -> Array:
         """Return the likeliest label of each sample."""
-        likeliest = self._outputs(X).argmax(axis=1)
+        likeliest = self._scores(self._read(X)).argmax(axis=1)
         return self.classes_[likeliest]
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class: shape (n_samples, n_classes)."""
-        return softmax(self._outputs(X), axis=1)
+        return softmax(self._scores(self._read(X)), axis=1)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which is finite however sure the model is."""
-        return log_softmax(self._outputs(X), axis=1)
+        return log_softmax(self._scores(self._read(X)), axis=1)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of ``classes_[1]`` or, for more classes, `predict_log_proba`."""
-        logits = self._outputs(X)
+        logits = self._scores(self._read(X))
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else log_softmax(logits, axis=1)
 
     def _checked_y(self, y: Any, sequences: Sequences) -> Array:
@@ -101,13 +114,12 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
     def _note_targets(self, y: Array, classes: Any, is_first: bool, partial: bool) -> None:
         if classes is not None:
             classes = np.unique(checked_labels(classes))
-        if not is_first:
-            if classes is not None and not np.array_equal(classes, self.classes_):
-                raise ValueError(f"classes={classes} is not the same as before: {self.classes_}.")
-            return
-        if partial and classes is None:
+        if is_first and partial and classes is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        self.classes_ = np.unique(y) if classes is None else classes
+        if is_first:
+            self.classes_: Array = np.unique(y) if classes is None else classes
+        elif classes is not None and not np.array_equal(classes, self.classes_):
+            raise ValueError(f"classes={classes} is not the same as before: {self.classes_}.")
         if len(self.classes_) < 2:
             raise ValueError(f"There is only one class, {self.classes_.tolist()}; two are needed.")
 
@@ -144,6 +156,14 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
         return ClassifierNetwork(
             pooling=self.pooling,
             n_outputs=n_classes,
-            lexicon=LearnedLexicon.empty(n_classes) if has_lexicon else None,
+            learned=LearnedLexicon.empty(n_classes) if has_lexicon else None,
+            given=self._given_lexicon(parts["reader"].kind),
             **parts,
         )
+
+    def _given_lexicon(self, kind: Kind) -> WordVectors | None:
+        if self.lexicon is None:
+            return None
+        require_words("lexicon", kind)
+        scores = np.array(list(self.lexicon.values()), float)
+        return WordVectors(self.lexicon, np.maximum(np.column_stack([scores, -scores]), 0))

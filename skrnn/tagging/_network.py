@@ -49,7 +49,9 @@ class TaggerNetwork(Network):
     def chain(self) -> Chain:
         zero = self.encoder.dtype.type(0)
         parts = self._legal().items()
-        return Chain(*(np.where(legal, self.weights.get(name, zero), -np.inf) for name, legal in parts))
+        return Chain(
+            *(np.where(legal, self.weights.get(name, zero), -np.inf) for name, legal in parts)
+        )
 
     def emissions(
         self, steps: Steps, batch: PackedBatch, training: Training | None
@@ -86,7 +88,8 @@ class TaggerNetwork(Network):
         """What `decode` makes of the scores, for each token of each sequence."""
         chain = self.chain()
 
-        def forward(steps: Steps, batch: PackedBatch) -> Array:
-            return decode(chain, require_finite(self.emissions(steps, batch, None)[0]), batch)
+        def forward(steps: Steps, batch: PackedBatch, _: None) -> tuple[Array, None]:
+            emissions = require_finite(self.emissions(steps, batch, None)[0])
+            return decode(chain, emissions, batch), None
 
         return self.for_each_token(sequences, forward)

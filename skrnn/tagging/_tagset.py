@@ -61,7 +61,9 @@ def infer(rows: Array, also: Array, scheme: str) -> tuple[Array, str]:
     # Mending a misspelt span may call for a tag that y lacks; so may a sentence of one token.
     prefixes = prefixes_for(scheme, parsed.roles, parsed.touches)
     mended = parsed.misspelt(scheme)
-    needed = {(p, parsed.names[t]) for p, t in zip(prefixes[mended], parsed.types[mended], strict=True)}
+    needed = {
+        (p, parsed.names[t]) for p, t in zip(prefixes[mended], parsed.types[mended], strict=True)
+    }
     if PREFIXES[scheme][SINGLE] not in letters:
         needed.add(("O", ""))
     joint = next((tag[1] for tag in parts if len(tag) > 1), "-")
@@ -120,7 +122,9 @@ class TagSet:
             wrong = states == NO_TAG
         else:
             parsed = SpanTags.parse(tags, distinct.tolist())
-            table = [[places.get((r, name), NO_TAG) for name in [*parsed.names, ""]] for r in range(5)]
+            table = [
+                [places.get((r, name), NO_TAG) for name in [*parsed.names, ""]] for r in range(5)
+            ]
             states = np.array(table)[parsed.roles, parsed.types]
             wrong = (states == NO_TAG) | (parsed.prefixes == "")
             wrong |= parsed.touches & (self.tag_if_touching[states] == NO_TAG)

@@ -1,6 +1,9 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags spell."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
+from numbers import Real
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -11,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.labels import checked_labels
-from skrnn._core.parameters import Count, Flag, Positive, Rate
+from skrnn._core.parameters import Flag, Positive, Rate
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.rows import is_sequence
+from skrnn._core.rows import is_sequence, misfit
 from skrnn._core.sequences import Kind, Sequences
 from skrnn._nn.crf import Chain, Posterior, viterbi
 from skrnn._nn.packing import PackedBatch
@@ -24,6 +27,7 @@ from skrnn.metrics import token_accuracy_score
 from skrnn.tagging._encoders import FeatureEncoder, SpellingEncoder
 from skrnn.tagging._network import TaggerNetwork
 from skrnn.tagging._tagset import TagSet, infer
+from skrnn.text.highlighting import Rows, SentenceSpans
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
 
@@ -50,6 +54,11 @@ class BiRNNSequenceTagger(SupervisedRNN):
         Words to leave out of the vocabulary. They are still tagged, by their spelling.
     word_dropout : float, default=$
         The share of a token's features that is dropped, as they are for an unknown word.
+    max_iter : "auto" or int, default=$
+        The most epochs. "auto" is 10, or up to 100 where it takes more to make 1,000 updates.
+    early_stopping : "auto" or bool, default=$
+        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does only
+        if `X_val` is given: a tagger's F1 goes on rising after its held-out loss has turned.
 
     Attributes
     ----------
@@ -72,11 +81,14 @@ class BiRNNSequenceTagger(SupervisedRNN):
 
     crf: Flag = True
     scheme: Literal["auto", "iob1", "iob2", "iobes", "bilou", "plain"] = "auto"
-    hidden_size: Count = 96
-    word_dropout: Rate = 0.2
-    learning_rate_init: Positive = 0.006
+    word_dropout: Rate = 0.35
+    learning_rate: Literal["constant", "linear"] = "linear"
+    learning_rate_init: Positive = 0.012
+    average: Flag = False
 
     _model_class = TaggerNetwork
+    _TEXT_DROPOUT: ClassVar[float] = 0.25
+    _AUTO_EPOCHS: ClassVar[int] = 10
     _FIXED_ONCE_FITTED: ClassVar[tuple[str, ...]] = (
         *SupervisedRNN._FIXED_ONCE_FITTED,
         "crf",
@@ -121,33 +133,36 @@ class BiRNNSequenceTagger(SupervisedRNN):
     def predict_spans(self, X: Any) -> list[list[Span]]:
         """Return the `skrnn.text.Span` records that `predict` spells, for each sequence.
 
-        Those of a string have its character offsets.
+        Those of a string have its character offsets. A notebook shows them highlighted.
         """
         sequences = self._read(X)
         if self.scheme_ == "plain":
             raise ValueError("The tags seen at fit are plain, and spell no spans. Use predict.")
         rows = self._model.decoded(sequences, _best_path_and_its_odds)
-        return [
+        return Rows(
             self._spans(row, sequences.kind, *decoded.T)
             for row, decoded in zip(sequences.rows, rows, strict=True)
-        ]
+        )
 
     def score(self, X: Any, y: Any) -> float:
         """Return token accuracy. For span F1, see `skrnn.metrics`."""
         predicted = self.predict(X)
         return token_accuracy_score(self._as_rows(y), self._as_rows(predicted))
 
-    def _spans(self, row: Any, kind: Kind, path: Floats, alone: Floats, given: Floats) -> list[Span]:
+    def _spans(
+        self, row: Any, kind: Kind, path: Floats, alone: Floats, given: Floats
+    ) -> list[Span]:
         offsets = self._model.encoder.tokenizer.offsets(row) if kind is Kind.DOCUMENTS else None
-        spans = []
+        sentence = row if kind is Kind.DOCUMENTS else list(row) if kind is Kind.TOKENS else None
+        spans = SentenceSpans(sentence=sentence)
         for label, start, end in self._model.tagset.spans(path.astype(np.int64)):
             confidence = min(float(np.exp(alone[start] + given[start + 1 : end].sum())), 1.0)
             span = Span(label, start, end, confidence=confidence)
             if offsets:
                 first, last = offsets[start][0], offsets[end - 1][1]
                 span = span._replace(start_char=first, end_char=last, text=row[first:last])
-            elif kind is Kind.TOKENS:
-                span = span._replace(text=" ".join(list(row)[start:end]))
+            elif sentence:
+                span = span._replace(text=" ".join(sentence[start:end]))
             spans.append(span)
         return spans
 
@@ -162,23 +177,21 @@ class BiRNNSequenceTagger(SupervisedRNN):
                 "X holds strings, but tags belong to tokens. Pass each sentence as a list of "
                 "tokens, such as skrnn.text.tokenize(text) or text.split()."
             )
-        y = require_one_each(self, y, _dense(sequences))
-        if sequences.kind is Kind.TABLE:
+        if _dense(sequences).kind is Kind.TABLE:
+            y = require_one_each(self, y, sequences)
             if is_sequence(y[0]) and len(y[0]) > 1:
                 raise ValueError(
                     "X is a table, which is read as one step a row, but y has several tags a row. "
                     "Pass input_type='tokens' if X holds token ids, or 'series' if it holds values."
                 )
             return checked_labels(y)
+        y = require_one_each(self, _lists_of_tags(y) if isinstance(y, Iterable) else y, sequences)
         for i, (tokens, tags) in enumerate(zip(sequences.rows, y, strict=True)):
-            if not is_sequence(tags):
-                raise ValueError(
-                    f"y[{i}] is {tags!r:.60}, but y must have a list of tags for each sequence, as "
-                    "in [['B-LOC', 'O'], ['O']]."
-                )
             if len(tokens) != len(tags):
-                raise ValueError(f"X[{i}] has {len(tokens)} tokens but y[{i}] has {len(tags)} tags.")
-        return object_array([np.asarray(row).tolist() if hasattr(row, "dtype") else row for row in y])
+                raise ValueError(
+                    f"X[{i}] has {len(tokens)} tokens but y[{i}] has {len(tags)} tags."
+                )
+        return object_array(y)
 
     @staticmethod
     def _as_rows(y: Any) -> Array:
@@ -214,6 +227,9 @@ class BiRNNSequenceTagger(SupervisedRNN):
         paths, known = TagSet(self.classes_, self.scheme_).paths(self._as_rows(y))
         return 1.0 * (known & (paths.lengths > 0))
 
+    def _should_hold_out(self, n_rows: int) -> bool:
+        return self.early_stopping != "auto" and bool(self.early_stopping)
+
     def _new_encoder(self, sequences: Sequences) -> Encoder:
         if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
             return new_encoder(self, sequences)
@@ -229,6 +245,24 @@ class BiRNNSequenceTagger(SupervisedRNN):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _lists_of_tags(y: Iterable[Any]) -> list[Any]:
+    rows = [np.asarray(row).tolist() if hasattr(row, "dtype") else row for row in y]
+    for i, tags in enumerate(rows):
+        if not is_sequence(tags):
+            raise ValueError(
+                f"y[{i}] is {tags!r:.60}, but y must have a list of tags for each sequence, as in "
+                "[['B-LOC', 'O'], ['O']]."
+            )
+    if not all(issubclass(each, str) for each in set(map(type, chain.from_iterable(rows)))):
+        are_strings = any(isinstance(tag, str) for tag in chain.from_iterable(rows))
+        for i, tags in enumerate(rows):
+            for j, tag in enumerate(tags):
+                is_whole = isinstance(tag, Real | np.bool_) and float(tag).is_integer()
+                if not (isinstance(tag, str) if are_strings else is_whole):
+                    raise misfit(j, tag, "a tag (all strings, or all whole numbers)", f"y[{i}]")
+    return rows
 
 
 def _dense(sequences: Sequences) -> Sequences:

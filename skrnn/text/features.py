@@ -11,7 +11,6 @@ import numpy as np
 
 _LONG_RUN = re.compile(r"(.)\1{2,}", re.DOTALL)
 _DIGIT = re.compile(r"\d")
-F = dict(pre=3, suf=4, grams=())
 
 
 class _Classes(dict[int, str]):
@@ -46,10 +45,8 @@ def spelling_features(word: str) -> list[str]:
     plain = _DIGIT.sub("0", word.lower())
     initial = word[:1].translate(_CLASSES)
     names = [f"shape={shape(word)}", f"initial={initial}"]
-    names += [f"prefix={plain[:n]}" for n in range(1, min(len(plain), F["pre"]) + 1)]
-    names += [f"suffix={plain[-n:]}" for n in range(1, min(len(plain), F["suf"]) + 1)]
-    for n in F["grams"]:
-        names += [f"part={plain[i : i + n]}" for i in range(1, min(len(plain), 20) - n)]
+    names += [f"prefix={plain[:n]}" for n in range(1, min(len(plain), 3) + 1)]
+    names += [f"suffix={plain[-n:]}" for n in range(1, min(len(plain), 4) + 1)]
     return names
 
 

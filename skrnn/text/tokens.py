@@ -51,7 +51,9 @@ class Tokens:
 
     def mapped(self, change: Callable[[str], str]) -> "Tokens":
         changed = intern([list(map(change, self.types))])
-        return Tokens(changed.types, self.index.with_values(changed.index.values[self.index.values]))
+        return Tokens(
+            changed.types, self.index.with_values(changed.index.values[self.index.values])
+        )
 
     def hashes(self) -> Ragged:
         """The sequences, with each token as a hash of what it is."""

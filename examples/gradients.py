@@ -1,0 +1,65 @@
+"""Vanishing and exploding gradients, on a task that needs a symbol remembered for 100 steps.
+
+The first token of a sequence is its label, and the other hundred are noise. The networks read
+forward only, and answer from their last state.
+"""
+
+import sys
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+from skrnn import RNNSentimentClassifier
+from skrnn.inspection import gradient_flow
+from skrnn.plot import plot_gradient_flow
+
+
+def remember_the_first(n_samples: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = np.random.default_rng(seed)
+    labels = rng.integers(4, size=n_samples)
+    return np.column_stack([labels, rng.integers(4, 12, (n_samples, 100))]), labels
+
+
+def network(**parameters) -> RNNSentimentClassifier:
+    return RNNSentimentClassifier(
+        input_type="tokens", bidirectional=False, pooling="last", learned_lexicon=False,
+        hidden_size=32, embedding_size=16, dropout=0.0, word_dropout=0.0, random_state=0,
+        **parameters,
+    )  # fmt: skip
+
+
+def main(quick: bool) -> None:
+    X, y = remember_the_first(64 if quick else 2000, seed=0)
+    X_test, y_test = remember_the_first(1000, seed=1)
+    _, (vanishing, exploding) = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")
+
+    flows = {}
+    for name, cell in {
+        "LSTM": {"cell": "lstm"},
+        "Elman, tanh": {"cell": "elman"},
+        "Elman, ReLU": {"cell": "elman", "activation": "relu"},
+    }.items():
+        model = network(**cell, max_iter=2 if quick else 15).fit(X, y)
+        label = f"{name}: {model.score(X_test, y_test):.1%} right"
+        print(label)
+        flows[label] = gradient_flow(model, X_test[:100])
+    plot_gradient_flow(flows, ax=vanishing).set_title("How far back the gradient reaches")
+
+    # A ReLU state has no bound, so one step too far makes it grow all along the sequence.
+    for name, ceiling in {"clipped to 1": 1.0, "not clipped": None}.items():
+        model = network(cell="elman", activation="relu", solver="sgd", average=False)
+        model.set_params(learning_rate_init=1.0, max_grad_norm=ceiling)
+        try:
+            for batch in np.split(np.arange(64 if quick else 1984), 2 if quick else 62) * 3:
+                model.partial_fit(X[batch], y[batch], classes=range(4))
+        except ValueError as error:
+            print(f"{name}: {error}")
+            name += f": diverged after {model.n_iter_}"
+        exploding.semilogy(model.grad_norm_curve_, label=name)
+    exploding.set(xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, ReLU, SGD")
+    exploding.legend()
+    plt.savefig("gradients.png", dpi=110)
+
+
+if __name__ == "__main__":
+    main(quick="--quick" in sys.argv)

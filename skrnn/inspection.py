@@ -1,0 +1,266 @@
+"""Why a text got its label, and why training stalls.
+
+Each function takes a fitted estimator, or a fitted Pipeline or search that ends in one, and an X
+such as its `predict` takes.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from html import escape
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+
+from skrnn._core.arrays import Floats
+from skrnn._core.parameters import Count, check_value
+from skrnn._core.sequences import Kind, Sequences
+from skrnn._core.threads import one_blas_thread
+from skrnn._nn.dropout import Training
+from skrnn._training.base import TrainedRNN
+from skrnn._training.batches import prediction_batches
+from skrnn._training.pooled import PooledRNN
+from skrnn.sentiment import LexiconRNNClassifier
+from skrnn.text.highlighting import Rows, mark, paragraph
+
+__all__ = ["Explanation", "TokenScore", "gradient_flow", "running_scores", "token_importance"]
+
+MAX_TOKENS = 5000
+"""A text is run once for each of its tokens, so the work grows with the square of its length."""
+_TOKENS_AT_ONCE = 1 << 18
+
+
+class TokenScore(NamedTuple):
+    """A token, or for a numeric sequence the number of a step, and its score."""
+
+    token: Any
+    score: float
+
+
+class Explanation(list[TokenScore]):
+    """A record for each token of one sample. It goes straight into a DataFrame.
+
+    In a notebook it shows as text, in blue where the score is above zero and orange below.
+
+    Attributes
+    ----------
+    target : object
+        The class, or the regressor's output, that the scores are about.
+    tokens : list
+    scores : ndarray
+    """
+
+    def __init__(self, records: Iterable[TokenScore] = (), target: Any = None) -> None:
+        super().__init__(records)
+        self.target = target
+
+    @property
+    def tokens(self) -> list[Any]:
+        return [record.token for record in self]
+
+    @property
+    def scores(self) -> Floats:
+        return np.array([record.score for record in self])
+
+    def _repr_html_(self) -> str:
+        largest, marks = np.abs(self.scores).max(initial=0) or 1, []
+        for token, score in self:
+            full = np.array([103, 169, 207] if score > 0 else [239, 138, 98])
+            red, green, blue = np.rint(255 + (full - 255) * abs(score) / largest).astype(int)
+            marks.append(mark(str(token), f"rgb({red},{green},{blue})", f"{score:+.3g}"))
+        return paragraph(f"<b>{escape(str(self.target))}:</b> {' '.join(marks)}")
+
+
+def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
+    """Return the score after each token: what the model says of the text up to there.
+
+    For a `LexiconRNNClassifier` it is the difference of the two counts in the state.
+
+    Parameters
+    ----------
+    estimator : RNNSentimentClassifier, RNNRegressor or LexiconRNNClassifier
+    X : texts or sequences, of at most 5,000 tokens each
+    target : class or int, default=None
+        The class whose log-odds is the score: by default ``classes_[1]`` of two, as in
+        `decision_function`, and the predicted one of more. For a regressor, the output's number.
+
+    Returns
+    -------
+    list of Explanation
+
+    Examples
+    --------
+    >>> from skrnn import LexiconRNNClassifier
+    >>> from skrnn.inspection import running_scores
+    >>> model = LexiconRNNClassifier(positive=["superb", "moving"], negative=["weak"]).fit()
+    >>> running_scores(model, ["superb and moving but weak"])[0].scores
+    array([1., 1., 2., 2., 1.])
+    """
+    model, sequences = _steps_of(estimator, X)
+    if target is None and is_classifier(model) and len(model.classes_) == 2:
+        target = model.classes_[1]
+    explanations = Rows()
+    for row in sequences.rows:
+        if isinstance(model, LexiconRNNClassifier):
+            kept = Sequences(Kind.TOKENS, [[token] for token in row])
+            n_read = np.cumsum(
+                model._model.tokenizer(kept).index.lengths
+            )  # stop words take no step
+            counts = np.append(0, model._score_of(model.hidden_states([row])[0]))
+            outputs = counts[np.append(n_read, n_read[-1:] if len(row) else 0), None]
+        else:
+            outputs = _outputs_of_edits(model, sequences.kind, row, lambda row, i: row[: i + 1])
+        chosen, scores = _scores_for(model, outputs, target)
+        explanations.append(_explanation(sequences.kind, row, scores[:-1], chosen))
+    return explanations
+
+
+def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
+    """Return how much each token adds to the prediction: the score, less the score without it.
+
+    Parameters
+    ----------
+    estimator : RNNSentimentClassifier, RNNRegressor or LexiconRNNClassifier
+    X : texts or sequences, of at most 5,000 tokens each
+    target : class or int, default=None
+        The class whose log-odds is the score: by default the predicted one, so that a token above
+        zero speaks for the prediction. For a regressor, the output's number.
+
+    Returns
+    -------
+    list of Explanation
+
+    Examples
+    --------
+    >>> from skrnn import LexiconRNNClassifier
+    >>> from skrnn.inspection import token_importance
+    >>> model = LexiconRNNClassifier(positive=["tasty"], inverters=["never"]).fit()
+    >>> token_importance(model, ["never tasty"])[0]
+    [TokenScore(token='never', score=2.0), TokenScore(token='tasty', score=1.0)]
+    """
+    model, sequences = _steps_of(estimator, X)
+    explanations = Rows()
+    for row in sequences.rows:
+        outputs = _outputs_of_edits(model, sequences.kind, row, _without)
+        chosen, scores = _scores_for(model, outputs, target)
+        explanations.append(_explanation(sequences.kind, row, scores[-1] - scores[:-1], chosen))
+    return explanations
+
+
+def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats:
+    """Return the norm of the gradient that reaches each distance back in time.
+
+    A gradient of norm 1, in a random direction, is put on the top layer's forward state at the
+    last step of each sequence. Entry k is the norm with which it arrives at the input k steps
+    before, as a root mean square over the sequences that are so long. A network cannot learn from
+    what its gradient does not reach.
+
+    Parameters
+    ----------
+    estimator : any trained RNN estimator
+    X : texts or sequences
+    max_distance : int, default=1000
+        The network reads only this many steps before the last of a longer sequence.
+
+    Returns
+    -------
+    ndarray of shape (n_distances,)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skrnn import RNNRegressor
+    >>> from skrnn.inspection import gradient_flow
+    >>> X = np.random.default_rng(0).normal(size=(20, 40, 1))
+    >>> model = RNNRegressor(cell="elman", activation="logistic", hidden_size=4, random_state=0)
+    >>> flow = gradient_flow(model.partial_fit(X, X[:, 0, 0]), X)
+    >>> flow.shape, bool(flow[-1] < 1e-20 < flow[0])
+    ((40,), True)
+    """
+    check_value("max_distance", max_distance, Count)
+    model, X = _unwrapped(estimator, X, TrainedRNN, "a trained RNN estimator")
+    inputs = model._stack_inputs(X)
+    inputs = inputs.where(
+        np.repeat(inputs.lengths, inputs.lengths) - inputs.positions() <= max_distance + 1
+    )
+    stack, rng = model._model.stack, np.random.default_rng(0)
+    # In float64, since the point is to follow a gradient that vanishes or explodes.
+    weights = {n: w.astype(float) for n, w in model._model.weights.items() if n.startswith("layer")}
+    squares, counts = np.zeros((2, inputs.lengths.max()))
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+        for batch in prediction_batches(inputs.offsets, np.arange(len(inputs))):
+            x = inputs.values[batch.tokens].astype(float)
+            states, backward = stack.run(weights, x, batch, Training(rng))
+            d_states = np.zeros_like(states)
+            signs = rng.choice([-1, 1], (len(batch.last), stack.hidden_size))
+            d_states[batch.last, : stack.hidden_size] = signs / np.sqrt(stack.hidden_size)
+            d_inputs, _ = backward(d_states)
+            squares += np.bincount(batch.steps_left, np.square(d_inputs).sum(axis=1), len(squares))
+            counts += np.bincount(batch.steps_left, minlength=len(counts))
+    return np.sqrt(np.where(np.isnan(squares), np.inf, squares) / counts)
+
+
+def _unwrapped(estimator: Any, X: Any, kinds: Any, description: str) -> tuple[Any, Any]:
+    while hasattr(estimator, "best_estimator_") or isinstance(estimator, Pipeline):
+        if isinstance(estimator, Pipeline):
+            X = estimator[:-1].transform(X) if len(estimator) > 1 else X
+        estimator = getattr(estimator, "best_estimator_", None) or estimator[-1]
+    if not isinstance(estimator, kinds):
+        raise ValueError(f"Expected {description} of skrnn; got {type(estimator).__name__}.")
+    return estimator, X
+
+
+def _steps_of(estimator: Any, X: Any) -> tuple[Any, Sequences]:
+    """The model, and X with every row as something whose steps can be sliced."""
+    model, X = _unwrapped(
+        estimator, X, (PooledRNN, LexiconRNNClassifier), "a classifier or regressor"
+    )
+    sequences = model._read(X)
+    if sequences.kind is Kind.TABLE:
+        raise ValueError("X is a table of features, which has no tokens to explain.")
+    if sequences.kind in (Kind.DOCUMENTS, Kind.TOKENS):
+        tokens = getattr(model._model, "encoder", model._model).tokenizer.verbatim(sequences)
+        sequences = Sequences(Kind.TOKENS, [[tokens.types[i] for i in row] for row in tokens.index])
+    for i, row in enumerate(sequences.rows):
+        if len(row) > MAX_TOKENS:
+            raise ValueError(
+                f"X[{i}] has {len(row)} tokens, and at most {MAX_TOKENS} can be explained, as the "
+                "text is run once for each. Pass a part of it."
+            )
+    return model, sequences
+
+
+def _without(row: Any, i: int) -> Any:
+    return row[:i] + row[i + 1 :] if isinstance(row, list) else np.delete(row, i, axis=0)
+
+
+def _outputs_of_edits(model: Any, kind: Kind, row: Any, edit: Callable[[Any, int], Any]) -> Floats:
+    """The outputs for the row as edited at each step and, last, for the row as it is."""
+
+    def groups() -> Iterator[list[Any]]:
+        size = max(_TOKENS_AT_ONCE // (np.size(row) + 1), 1)
+        for first in range(0, len(row) + 1, size):
+            places = range(first, min(first + size, len(row) + 1))
+            yield [edit(row, i) if i < len(row) else row for i in places]
+
+    return np.concatenate([model._scores(Sequences(kind, group)) for group in groups()])
+
+
+def _scores_for(model: Any, outputs: Floats, target: Any) -> tuple[Any, Floats]:
+    """The target, chosen by the last row if it is None, and each row's score for it."""
+    if not is_classifier(model):
+        if target not in (None, *range(outputs.shape[1])):
+            raise ValueError(f"target must be the number of one of {outputs.shape[1]} outputs.")
+        return target or 0, outputs[:, target or 0]
+    classes = model.classes_.tolist()
+    if target not in (None, *classes):
+        raise ValueError(f"target={target!r} is not one of the classes, {classes!r:.200}.")
+    logits = outputs if outputs.shape[1] > 1 else np.column_stack([0 * outputs, outputs])
+    place = int(logits[-1].argmax()) if target is None else classes.index(target)
+    others = np.logaddexp.reduce(np.delete(logits, place, axis=1), axis=1)
+    return classes[place], logits[:, place] - others
+
+
+def _explanation(kind: Kind, row: Any, scores: Floats, target: Any) -> Explanation:
+    tokens = range(len(row)) if kind is Kind.NUMERIC else row.tolist() if kind is Kind.IDS else row
+    return Explanation(map(TokenScore, tokens, scores.tolist()), target)

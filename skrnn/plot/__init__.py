@@ -1,0 +1,19 @@
+"""Pictures of what the networks do. They need the `plot` extra (matplotlib).
+
+Each function draws on `ax`, or on a new figure if that is None, and returns the axes. One that
+draws two panels takes, and returns, a pair.
+"""
+
+from skrnn.plot._hopfield import plot_recall, plot_schedule, plot_tour
+from skrnn.plot._tokens import plot_hidden_states, plot_tokens
+from skrnn.plot._training import plot_gradient_flow, plot_training
+
+__all__ = [
+    "plot_gradient_flow",
+    "plot_hidden_states",
+    "plot_recall",
+    "plot_schedule",
+    "plot_tokens",
+    "plot_tour",
+    "plot_training",
+]

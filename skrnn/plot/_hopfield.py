@@ -1,0 +1,122 @@
+"""Pictures of Hopfield networks' results."""
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from skrnn.plot._axes import VERBATIM, one_panel, printable, two_panels, whole_ticks
+
+_MOST_SNAPSHOTS = 5
+
+
+def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: Any = None) -> Any:
+    """Draw a cue as it settles into a pattern, and beside it the energy as it falls.
+
+    Parameters
+    ----------
+    trajectory : Trajectory
+        A result of `HopfieldMemory.trajectory`.
+    shape : (rows, columns) or None, default=None
+        How to lay a pattern out. By default as a square if it can be, or else as a column.
+    ax : pair of matplotlib Axes, one to divide, or None, default=None
+    """
+    states, energies = trajectory
+    n_units, side = states.shape[1], math.isqrt(states.shape[1])
+    shape = shape or ((side, side) if side**2 == n_units else (n_units, 1))
+    if math.prod(shape) != n_units:
+        raise ValueError(f"shape={shape} does not hold the pattern's {n_units} units.")
+    pictures, curve = axes = two_panels(ax, (10, 2.8), width_ratios=[2, 1])
+    shown = np.unique(np.linspace(0, len(states) - 1, _MOST_SNAPSHOTS).round().astype(int))
+    gap = np.full((shape[0], max(shape[1] // 8, 1)), np.nan)
+    strip = np.hstack([part for i in shown for part in (gap, states[i].reshape(shape))][1:])
+    aspect = "equal" if shape[1] > 1 else "auto"
+    image = pictures.imshow(strip, "gray_r", aspect=aspect, interpolation="nearest")
+    image.set_cmap(image.get_cmap().with_extremes(bad="lightsteelblue"))
+    centres = np.arange(len(shown)) * (shape[1] + gap.shape[1]) + (shape[1] - 1) / 2
+    pictures.set_xticks(centres, [f"update {i}" if i else "cue" for i in shown])
+    pictures.set_yticks([])
+
+    curve.plot(energies)
+    curve.plot(shown, energies[shown], "C0o")
+    curve.set(xlabel="update", ylabel="energy")
+    whole_ticks(curve.xaxis)
+    return axes
+
+
+def plot_tour(solver: Any, coordinates: Any, *, ax: Any = None) -> Any:
+    """Draw a tour over the network's own, and beside it the network's final activations.
+
+    Parameters
+    ----------
+    solver : a fitted HopfieldTSPSolver
+    coordinates : array of shape (n_cities, 2)
+        Where to draw each city; (latitude, longitude) if the metric is "haversine".
+    ax : pair of matplotlib Axes, one to divide, or None, default=None
+    """
+    check_is_fitted(solver)
+    points = np.asarray(coordinates, float)
+    if points.shape != (len(solver.tour_), 2):
+        raise ValueError(
+            f"coordinates must have shape ({len(solver.tour_)}, 2); got {points.shape}."
+        )
+    on_earth = solver.metric == "haversine"
+    points = points[:, ::-1] if on_earth else points
+    chart, matrix = axes = two_panels(ax, (10.5, 4.6))
+
+    def route(tour: Any) -> Any:
+        return points[np.append(tour, tour[0]) if solver.closed else tour].T
+
+    own = (
+        f"network{'' if solver.network_valid_ else ', repaired'}: {solver.network_tour_length_:.6g}"
+    )
+    chart.plot(*route(solver.network_tour_), "C1", linewidth=4, alpha=0.4, label=own)
+    chart.plot(*route(solver.tour_), "C0.-", label=f"result: {solver.tour_length_:.6g}")
+    chart.plot(*points[solver.tour_[0]], "ks", label="start")
+    chart.set(xlabel="longitude" if on_earth else "x", ylabel="latitude" if on_earth else "y")
+    chart.set_aspect("equal", "datalim")
+    chart.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, frameon=False)
+
+    image = matrix.imshow(solver.activations_, "Blues", vmin=0, vmax=1, interpolation="nearest")
+    matrix.figure.colorbar(image, ax=matrix, label="activation")
+    matrix.set(xlabel="position", ylabel="city")
+    whole_ticks(matrix.xaxis, matrix.yaxis)
+    return axes
+
+
+def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
+    """Draw a Gantt chart, with a row for each machine and a colour for each job.
+
+    Parameters
+    ----------
+    X : array of shape (n_operations, 3)
+        The operations, as (job, machine, duration).
+    start_times : array of shape (n_operations,)
+        Such as a `HopfieldJobShopScheduler`'s `start_times_`.
+    ax : matplotlib Axes or None, default=None
+    """
+    table, starts = np.asarray(X, object), np.asarray(start_times, float)
+    if table.shape != (len(starts), 3):
+        raise ValueError(f"X must have shape ({len(starts)}, 3); got {table.shape}.")
+    (jobs, job), (machines, row) = (np.unique(table[:, i], return_inverse=True) for i in (0, 1))
+    durations = table[:, 2].astype(float)
+    makespan = (starts + durations).max()
+    ax = one_panel(ax, (9, min(1.4 + 0.4 * len(machines), 12)))
+    from matplotlib import colormaps
+
+    colours = colormaps["Set3"](job % 12)
+    ax.barh(row, durations, left=starts, color=colours, edgecolor="black", linewidth=0.5)
+    for start, duration, machine, name in zip(starts, durations, row, jobs[job], strict=True):
+        if duration >= 0.012 * len(_name(name)) * makespan:
+            ax.text(
+                start + duration / 2, machine, _name(name), ha="center", va="center", **VERBATIM
+            )
+    ax.set_yticks(range(len(machines)), map(_name, machines), **VERBATIM)
+    ax.set(xlabel="time", ylabel="machine", ylim=(len(machines) - 0.5, -0.5))
+    ax.set_title(f"Jobs on machines; makespan {makespan:g}")
+    return ax
+
+
+def _name(label: object) -> str:
+    return f"{label:g}" if isinstance(label, float) else printable(label)

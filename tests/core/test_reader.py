@@ -1,0 +1,153 @@
+"""The input contract, as the classifier applies it."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy import sparse
+
+from skrnn import RNNSentimentClassifier
+from tests.support.corpora import reviews
+
+TEXTS, LABELS = reviews(12)
+RNG = np.random.default_rng(0)
+IDS = [RNG.integers(1, 9, n).tolist() for n in RNG.integers(1, 6, 12)]
+PADDED = np.array([row + [0] * (6 - len(row)) for row in IDS])
+SERIES = RNG.standard_normal((12, 5))
+
+
+def fitted(X, y=LABELS, **parameters):
+    return RNNSentimentClassifier(hidden_size=3, max_iter=1, random_state=0, **parameters).fit(X, y)
+
+
+def probabilities(X, y=LABELS, **parameters):
+    return fitted(X, y, **parameters).predict_proba(X)
+
+
+@pytest.mark.parametrize(
+    "contain",
+    [
+        tuple,
+        np.array,
+        lambda texts: np.array(texts, object),
+        lambda texts: np.array(texts, np.dtypes.StringDType()),
+        lambda texts: pd.Series(texts, index=RNG.permutation(12)),
+        lambda texts: pd.Series(texts, dtype="category"),
+        lambda texts: pd.DataFrame({"text": texts}),
+        pl.Series,
+        lambda texts: pl.DataFrame({"text": texts}),
+        lambda texts: [text.split() for text in texts],
+        lambda texts: pd.Series([text.split() for text in texts]),
+        lambda texts: pl.Series([text.split() for text in texts]),
+    ],
+)
+def test_every_container_of_the_same_texts_gives_the_same_probabilities(contain):
+    np.testing.assert_array_equal(probabilities(contain(TEXTS)), probabilities(TEXTS))
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        LABELS.tolist(),
+        pd.Series(LABELS, index=RNG.permutation(12), dtype="category"),
+        pd.Series(LABELS == "pos", dtype="boolean"),
+        pd.Series(LABELS == "pos", dtype="Int64"),
+        pl.Series(LABELS, dtype=pl.Categorical),
+    ],
+)
+def test_every_container_of_the_same_labels_gives_the_same_probabilities(y):
+    np.testing.assert_array_equal(probabilities(TEXTS, y), probabilities(TEXTS))
+
+
+def test_generators_are_read_once():
+    model = fitted(iter(TEXTS), iter(LABELS))
+    np.testing.assert_array_equal(model.predict_proba(iter(TEXTS)), probabilities(TEXTS))
+
+
+def test_padded_ids_equal_ragged_ones():
+    padded = probabilities(PADDED, input_type="tokens", pad_id=0)
+    np.testing.assert_array_equal(padded, probabilities(IDS))
+
+
+def test_ids_that_happen_to_be_of_one_length_are_still_ids_at_predict():
+    model = fitted(IDS)
+    np.testing.assert_allclose(model.predict_proba(IDS[:1]), model.predict_proba(IDS)[:1], 1e-5)
+
+
+def test_every_form_of_the_same_series_gives_the_same_probabilities():
+    expected = probabilities(SERIES[:, :, None])
+    np.testing.assert_array_equal(probabilities(SERIES, input_type="series"), expected)
+    np.testing.assert_array_equal(probabilities(list(SERIES)), expected)
+    np.testing.assert_array_equal(probabilities(list(SERIES[:, :, None])), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_numeric_input_keeps_its_dtype(dtype):
+    assert fitted(SERIES.astype(dtype)).embed(SERIES).dtype == dtype
+
+
+def test_a_table_of_whole_numbers_warns_and_names_both_readings():
+    with pytest.warns(UserWarning, match="input_type='tokens'.*pad_id.*input_type='features'"):
+        fitted(PADDED)
+
+
+def test_a_huge_sparse_table_is_never_made_dense():
+    X = sparse.csr_array((np.ones(12), RNG.integers(10**7, size=12), np.arange(13)), (12, 10**7))
+    assert len(fitted(X).weights_["embedding"]) == 12
+
+
+def test_a_refit_on_text_forgets_the_tables_width():
+    assert not hasattr(fitted(SERIES).fit(TEXTS, LABELS), "n_features_in_")
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ("one text", r"single string.*\[text\]"),
+        ([*TEXTS[:7], None, *TEXTS[8:]], r"X\[7\] is None"),
+        (pd.Series([*TEXTS[:7], np.nan, *TEXTS[8:]]), r"X\[7\] is nan"),
+        ([text.encode() for text in TEXTS], "Decode"),
+        ([["a"]] * 11 + [["a", 3]], r"X\[11\]\[1\] is 3"),
+        (pd.DataFrame({"text": TEXTS, "stars": range(12)}), "StackingClassifier"),
+        ([[{"word": "a"}]] * 12, "token features"),
+        ([np.ones((2, 3))] * 11 + [np.ones((2, 4))], r"X\[11\] has shape \(2, 4\)"),
+        ([np.ones(2)] * 11 + [np.array([1, np.nan, 2])], r"X\[11\] contains NaN"),
+        ([""] * 12, "no tokens"),
+        (set(TEXTS), "in order"),
+        (TEXTS[:5], "5 and 12"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(X, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(X)
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (np.eye(12)[:, :3], "OneVsRestClassifier"),
+        ([["a"], ["a", "b"]] * 6, "one a sample"),
+        (["a", "b"] * 5 + ["a", np.nan], r"y\[11\] is nan"),
+        (pd.Series(["a", "b"] * 5 + ["a", None], dtype="string"), r"y\[11\] is <NA>"),
+        (np.linspace(0, 1, 12), "RNNRegressor"),
+        (["a"] * 12, "only one class"),
+    ],
+)
+def test_bad_labels_are_refused_with_their_cause(y, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(TEXTS, y)
+
+
+@pytest.mark.parametrize(
+    ("X", "other", "message"),
+    [
+        (TEXTS, IDS, "fitted on documents.*token ids"),
+        (IDS, TEXTS, "fitted on sequences of token ids.*documents"),
+        (TEXTS, SERIES, "fitted on documents.*table"),
+        (SERIES, TEXTS, "fitted on a table.*documents"),
+        (SERIES[:, :, None], np.ones((2, 3, 4)), "4 features a step"),
+    ],
+)
+def test_predict_refuses_another_kind_by_name(X, other, message):
+    with pytest.raises(ValueError, match=message):
+        fitted(X).predict(other)

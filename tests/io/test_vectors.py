@@ -1,0 +1,84 @@
+import gzip
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from skrnn import RNNSentimentClassifier
+from skrnn.io import read_word_vectors
+from skrnn.text import WordVectors
+
+WORDS, VECTORS = ("the", "#", "café", "7"), np.arange(12, dtype="<f4").reshape(4, 3) / 4 - 1
+GLOVE = "".join(f"{w} {' '.join(map(str, v))}\n" for w, v in zip(WORDS, VECTORS, strict=True))
+
+
+def binary(ending):
+    records = (
+        w.encode() + b" " + v.tobytes() + ending for w, v in zip(WORDS, VECTORS, strict=True)
+    )
+    return b"4 3\n" + b"".join(records)
+
+
+def read(tmp_path, content, **arguments):
+    (tmp_path / "vectors").write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_word_vectors(tmp_path / "vectors", **arguments)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        GLOVE,
+        "4 3\n" + GLOVE.replace("\n", " \n"),
+        "\ufeff4 3\r\n" + GLOVE.replace("\n", "\r\n"),
+        "# a comment\n\n" + GLOVE.replace(" ", "\t").rstrip(),
+        gzip.compress(GLOVE.encode()),
+        binary(b"\n"),
+        binary(b""),
+        gzip.compress(binary(b"\n")),
+    ],
+)
+def test_every_layout_gives_the_same_table(tmp_path, content):
+    vectors = read(tmp_path, content)
+    assert vectors.words == WORDS
+    np.testing.assert_array_equal(vectors.vectors, VECTORS)
+    assert read(tmp_path, content, max_words=2).words == WORDS[:2]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (GLOVE + "short 1 2\n", "line 5"),
+        (GLOVE + "long 1 2 3 4\n", "line 5"),
+        (GLOVE + "bad 1 nan 3\n", "line 5.*NaN"),
+        ("9 3\n" + GLOVE, "promises 9.*max_words=4"),
+        (GLOVE.encode("latin-1"), "line 3.*encoding="),
+        (binary(b"\n")[:-9], "word 4 of 4.*cut short"),
+        (gzip.compress(GLOVE.encode())[:-12], "damaged gzip"),
+        ("", "no word vectors"),
+    ],
+)
+def test_a_damaged_file_is_refused(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("test_glove.txt", (76, 50)),
+        ("lee_fasttext.vec", (1762, 10)),
+        ("euclidean_vectors.bin", (2747, 10)),
+        ("glove.840B.300d.sample.txt.gz", (100, 300)),
+    ],
+)
+def test_files_from_other_tools(data_dir, name, shape):
+    assert read_word_vectors(data_dir / "vectors" / name).vectors.shape == shape
+
+
+def test_a_table_is_immutable_and_shared_by_clones():
+    vectors = WordVectors(WORDS, VECTORS)
+    assert clone(RNNSentimentClassifier(embeddings=vectors)).embeddings is vectors
+    for table in (vectors, pickle.loads(pickle.dumps(vectors))):
+        with pytest.raises(ValueError, match="read-only"):
+            table["the"][0] = 1

@@ -1,0 +1,200 @@
+import pickle
+from itertools import permutations
+
+import numpy as np
+import pytest
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+
+from skrnn import RNNSentimentClassifier, SequenceVectorizer
+from skrnn.text import WordVectors
+from tests.support.conformance import assert_passes_every_check
+from tests.support.corpora import BAD, GOOD, reviews
+from tests.support.saving import in_another_process
+from tests.support.text_checks import assert_conforms_on
+
+X, y = reviews(80)
+TOKENS = [text.split() for text in X]
+NEW_X, NEW_Y = reviews(40, seed=1)
+
+
+def small(**parameters):
+    defaults = {"hidden_size": 8, "embedding_size": 8, "max_iter": 3, "random_state": 0}
+    return RNNSentimentClassifier(**defaults | parameters)
+
+
+def test_the_defaults_pass_every_estimator_check():
+    assert_passes_every_check(RNNSentimentClassifier(), at_least=62)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [X, TOKENS, [list(map(len, row)) for row in TOKENS], [np.sin(range(len(t))) for t in X]],
+    ids=["documents", "tokens", "ids", "series"],
+)
+def test_the_same_checks_hold_on_sequences(inputs):
+    assert_conforms_on(small(early_stopping=True), inputs, y, "predict_proba")
+
+
+@pytest.mark.parametrize("front", [SequenceVectorizer(), TfidfVectorizer(), CountVectorizer()])
+def test_learns_behind_a_vectorizer(front, tmp_path):
+    pipeline = make_pipeline(front, small(max_iter=15), memory=str(tmp_path))
+    assert pipeline.fit(X, y).score(NEW_X, NEW_Y) > 0.9
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        CalibratedClassifierCV(small(max_iter=15), cv=2),
+        OneVsRestClassifier(small(max_iter=15)),
+        make_pipeline(
+            SequenceVectorizer(), BaggingClassifier(small(max_iter=15), 2, random_state=0)
+        ),
+        make_pipeline(TfidfVectorizer(), AdaBoostClassifier(small(max_iter=15), n_estimators=2)),
+    ],
+)
+def test_learns_inside_a_meta_estimator(wrapper):
+    assert wrapper.fit(X, y).score(NEW_X, NEW_Y) > 0.9
+
+
+def test_a_parallel_search_on_ragged_tokens_equals_a_serial_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    serial, parallel = (
+        GridSearchCV(small(), {"cell": ["lstm", "gru"]}, scoring="neg_log_loss", cv=2, n_jobs=n)
+        .fit(TOKENS, y)
+        .cv_results_["mean_test_score"]
+        for n in (1, 2)
+    )
+    assert np.isfinite(serial).all()
+    np.testing.assert_array_equal(serial, parallel)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_defaults_learn_ten_sentences():
+    for seed in range(3):
+        texts, labels = reviews(10, seed)
+        assert (
+            RNNSentimentClassifier(random_state=seed).fit(texts, labels).score(texts, labels) == 1
+        )
+
+
+def test_word_order_matters():
+    """Each text has a good word, a bad word and "not": only their order tells the label."""
+    texts, labels = [], []
+    for good, bad in ((good, bad) for good in GOOD for bad in BAD):
+        for first, second in permutations([good, bad]):
+            for text in ("it is not {} but {}", "it is {1} but not {0}", "not {} , it is {}"):
+                texts.append(text.format(first, second))
+                labels.append(second == good)
+    texts, labels = np.array(texts), np.array(labels)
+    new = np.arange(len(texts)) // 6 % 5 == 0  # pairs of words that training never has together
+    bag = make_pipeline(CountVectorizer(), LogisticRegression()).fit(texts[~new], labels[~new])
+    assert bag.score(texts[new], labels[new]) == 0.5
+    for lexicon in (True, False):
+        model = RNNSentimentClassifier(learned_lexicon=lexicon, max_iter=30, random_state=0)
+        assert model.fit(texts[~new], labels[~new]).score(texts[new], labels[new]) == 1
+
+
+def test_one_step_with_a_hidden_layer_learns_xor():
+    inputs, xor = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+    model = small(cell="elman", input_type="features", learning_rate_init=0.05, max_iter=200)
+    assert model.fit(inputs, xor).predict(inputs).tolist() == xor
+
+
+def test_string_labels_and_a_class_of_one_survive_early_stopping():
+    model = small(early_stopping=True, max_iter=10).fit([*X, "so so"], [*y, "mixed"])
+    assert model.classes_.tolist() == ["mixed", "neg", "pos"]
+    assert model.predict(["superb", "awful"]).tolist() == ["pos", "neg"]
+    assert model.predict_proba(["superb", "awful"]).argmax(axis=1).tolist() == [2, 1]
+
+
+def test_many_classes():
+    texts = [f"{filler} w{label}" for label in range(60) for filler in "abcdef"]
+    model = small(max_iter=2).fit(texts, np.repeat(range(60), 6))
+    assert model.score([f"g w{label}" for label in range(60)], range(60)) > 0.9
+
+
+@pytest.mark.parametrize("pooling", ["max", "mean", "last"])
+@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize("cell", ["lstm", "gru", "elman"])
+def test_a_text_scores_the_same_alone_and_beside_a_long_one(cell, bidirectional, pooling):
+    model = small(cell=cell, bidirectional=bidirectional, pooling=pooling, max_iter=1).fit(X, y)
+    beside = model.predict_proba(["the plot " * 250, X[0], ""])
+    np.testing.assert_allclose(model.predict_proba(X[:1])[0], beside[1], atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba([""])[0], beside[2], atol=1e-5)
+
+
+def test_empty_and_unknown_texts_get_a_label():
+    model = small(batch_size=1).fit([*X, ""], [*y, "pos"])
+    for texts in (["", "  ", "zzxq qqzx"], [""]):
+        assert set(model.predict(texts)) <= {"neg", "pos"}
+        np.testing.assert_allclose(model.predict_proba(texts).sum(axis=1), 1)
+
+
+def test_a_very_confident_model_has_finite_logs():
+    model = small().fit(X, y)
+    model.weights_["output.bias"][:] = [1e4, -1e4]
+    np.testing.assert_array_equal(model.predict_proba(X[:1]), [[1, 0]])
+    assert -np.inf < model.predict_log_proba(X[:1])[0, 1] < -1e4
+
+
+def test_class_weights_equal_sample_weights_and_move_the_prediction():
+    rows = np.flatnonzero((y == "neg") | (np.arange(80) < 20))
+    texts, labels = np.array(X)[rows], y[rows]
+    balanced = small(class_weight="balanced").fit(texts, labels).predict_proba(NEW_X)
+    by_hand = small().fit(texts, labels, np.where(labels == "pos", 4, 1)).predict_proba(NEW_X)
+    np.testing.assert_allclose(balanced, by_hand, atol=1e-5)
+    assert balanced[:, 1].mean() > small().fit(texts, labels).predict_proba(NEW_X)[:, 1].mean()
+
+
+def test_states_are_one_row_a_token_and_pool_into_the_embedding():
+    model = small().fit(X, y)
+    states = model.hidden_states(NEW_X)
+    assert [s.shape for s in states] == [(len(text.split()), 16) for text in NEW_X]
+    np.testing.assert_array_equal([s.max(axis=0) for s in states], model.embed(NEW_X))
+    row = model.vocabulary_["fine"]
+    np.testing.assert_array_equal(model.word_vectors_["fine"], model.weights_["embedding"][row])
+
+
+def test_x_is_predicted_in_parts_with_the_same_result(monkeypatch):
+    model = small().fit(X, y)
+    whole = model.predict_proba(NEW_X)
+    monkeypatch.setattr("skrnn._training.network._CHUNK", 20)
+    np.testing.assert_allclose(model.predict_proba(NEW_X), whole, atol=1e-6)
+
+
+def test_a_word_with_a_vector_is_understood_though_never_seen(tmp_path):
+    lines = [f"{word} 1 0" for word in [*GOOD, "Splendid"]] + [f"{w} -1 0" for w in [*BAD, "dire"]]
+    (tmp_path / "vectors.txt").write_text("\n".join(lines))
+    model = small(embeddings=tmp_path / "vectors.txt", learned_lexicon=False, max_iter=30)
+    model = pickle.loads(pickle.dumps(model.fit(X, y)))
+    (tmp_path / "vectors.txt").unlink()
+    assert model.predict(["a splendid film", "a dire film"]).tolist() == ["pos", "neg"]
+
+
+def test_a_saved_model_holds_its_vectors_once_and_no_training_text():
+    vectors = WordVectors(map(str, range(2000)), np.ones((2000, 100)))
+    saved = pickle.dumps(small(embeddings=vectors).fit(X, y))
+    assert len(saved) < 1.3 * vectors.vectors.nbytes
+    assert not any(text.encode() in saved for text in X)
+
+
+def test_vectors_are_refused_with_ids():
+    model = small(embeddings=WordVectors(["fine"], [[1.0]]))
+    with pytest.raises(ValueError, match=r"embeddings.*token ids"):
+        make_pipeline(SequenceVectorizer(), model).fit(X, y)
+
+
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_another_process_predicts_and_trains_on_identically(tmp_path, mmap_mode):
+    model = small(stop_words="english").partial_fit(X, y, classes=["neg", "pos"])
+    more = f"model.partial_fit({NEW_X}, {NEW_Y.tolist()})"
+    expression = f"[model.predict_proba({NEW_X}), {more}.predict_proba({NEW_X})]"
+    before, after = in_another_process(model, expression, tmp_path, mmap_mode)
+    np.testing.assert_array_equal(before, model.predict_proba(NEW_X))
+    np.testing.assert_array_equal(after, model.partial_fit(NEW_X, NEW_Y).predict_proba(NEW_X))

@@ -1,0 +1,113 @@
+"""The learned lexicon, the given one, and the gradients of the network that reads them."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from skrnn import RNNSentimentClassifier
+from skrnn._nn.dropout import Training
+from skrnn._nn.packing import PackedBatch
+from skrnn.sentiment import _lexicon
+from skrnn.text import WordVectors
+from tests.support.corpora import BAD, GOOD, reviews
+from tests.support.gradients import assert_gradients_match
+
+X, y = reviews(60)
+SCORES = dict.fromkeys([*GOOD, "splendid"], 2) | dict.fromkeys([*BAD, "dire"], -1.5)
+
+
+def small(**parameters):
+    defaults = {"hidden_size": 3, "embedding_size": 3, "max_iter": 1, "random_state": 0}
+    return RNNSentimentClassifier(**defaults | parameters)
+
+
+def scores(model, texts, out_of_fold):
+    """(tokens, kinds, classes)"""
+    tokens = model._model.encoder.prepare(model._read(texts))
+    table = model._model.learned.scores(tokens, out_of_fold)[np.arange(len(tokens.index.values))]
+    return table.toarray().reshape(-1, _lexicon.N_KINDS, len(model.classes_))
+
+
+def test_a_score_is_the_naive_bayes_log_ratio_of_counts_by_row():
+    model = small().fit(["good good film", "good plot", "bad film"], ["pos", "pos", "neg"])
+    smoothing = _lexicon.SMOOTHING * np.array([2, 4]) / 6  # each class's share of the unigrams
+    for word, counts in {"good": [0, 2], "film": [1, 1], "new": [0, 0]}.items():
+        in_neg, in_pos = (counts + smoothing) / smoothing
+        assert np.diff(scores(model, [word], False)[0, 0]) == pytest.approx(np.log(in_pos / in_neg))
+
+
+def test_ngrams_do_not_run_across_texts():
+    model = small().fit(X, y)
+    np.testing.assert_array_equal(
+        scores(model, ["the", X[1]], False)[1:], scores(model, [X[1]], False)
+    )
+
+
+@pytest.mark.parametrize("passes", [0, 3], ids=["fit", "partial_fit"])
+def test_a_row_reads_nothing_that_depends_on_its_own_label(passes):
+    def read_by_first_row(labels, out_of_fold):
+        model = small().fit(X, labels) if not passes else small()
+        for rows in [slice(0, 7), slice(7, 60)] * passes:
+            model.partial_fit(X[rows], labels[rows], classes=["neg", "pos"])
+        return scores(model, X[:1], out_of_fold)
+
+    flipped = np.array(["pos", *y[1:]])
+    np.testing.assert_array_equal(read_by_first_row(y, True), read_by_first_row(flipped, True))
+    assert not np.allclose(read_by_first_row(y, False), read_by_first_row(flipped, False))
+
+
+def test_random_labels_cannot_be_read_from_the_lexicon_in_training():
+    rng = np.random.default_rng(0)
+    texts, labels = (
+        rng.integers(10**6, size=(600, 4)).astype(str).tolist(),
+        rng.integers(2, size=600),
+    )
+    model = small(vocabulary=["none of them"])
+    for _ in range(4):
+        model.partial_fit(texts, labels, classes=[0, 1])
+    assert model.loss_curve_[-1] > 0.65
+
+
+def test_a_second_pass_counts_nothing_again():
+    model = small().partial_fit(X, y, classes=["neg", "pos"])
+    once = scores(model, X, False)
+    np.testing.assert_array_equal(scores(model.partial_fit(X[:9], y[:9]), X, False), once)
+
+
+def test_the_cap_keeps_the_commonest(monkeypatch):
+    monkeypatch.setattr(_lexicon, "MAX_NGRAMS", 10)
+    model = small().fit(X, y)
+    assert {len(counts.keys) for counts in model._model.learned.counts} == {10}
+    assert scores(model, ["the"], False)[0, 0].all()
+    assert not scores(model, ["fine"], False)[0, 0].any()
+
+
+def test_a_given_lexicon_speaks_for_words_that_training_never_saw():
+    model = small(lexicon=SCORES, learned_lexicon=False, max_iter=30).fit(X, y)
+    assert model.predict(["a Splendid film", "a dire film"]).tolist() == ["pos", "neg"]
+
+
+def test_a_given_lexicon_is_refused_with_ids_or_without_scores():
+    with pytest.raises(ValueError, match=r"lexicon.*token ids"):
+        small(lexicon=SCORES).fit([[1], [2, 3]], [0, 1])
+    with pytest.raises(ValueError, match="dict of words to numbers"):
+        small(lexicon=GOOD).fit(X, y)
+
+
+@pytest.mark.parametrize("n_classes", [2, 20])
+def test_the_whole_networks_gradients_match_finite_differences(n_classes, monkeypatch):
+    monkeypatch.setattr("skrnn.sentiment._network._ROWS_TO_TRUST", 1)
+    labels = np.arange(60) % n_classes
+    model = small(lexicon=SCORES, embeddings=WordVectors(GOOD, np.eye(6))).fit(X, labels)
+    rng = np.random.default_rng(0)
+    weights = {name: 0.3 * rng.standard_normal(w.shape) for name, w in model.weights_.items()}
+    network = replace(model._model, weights=weights)
+    examples = model._examples(network.encoder, model._read(X), labels, rng.random(60))
+    data = model._encoded(network, examples)
+    batch = PackedBatch(data.steps.offsets, np.arange(9))
+
+    def loss():
+        return network.loss(data, batch, Training(np.random.default_rng(0), 0.2, 0.2, 0.2))
+
+    assert_gradients_match(lambda: loss()[0], weights, loss()[1])

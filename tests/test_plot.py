@@ -1,0 +1,99 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+from skrnn import RNNSentimentClassifier, plot
+from skrnn.hopfield import HopfieldJobShopScheduler, HopfieldMemory, HopfieldTSPSolver
+from tests.support.corpora import reviews
+
+AWKWARD = ["$5_or_$6", r"$\nothing{$", "_hidden", "a^b", "<b>"]
+
+
+@pytest.fixture(autouse=True)
+def no_windows():
+    from matplotlib import pyplot
+
+    pyplot.switch_backend("agg")
+    yield
+    pyplot.close("all")
+
+
+def drawn(axes):
+    """The texts of a figure, after drawing it, which fails on broken mathematics."""
+    figure = np.ravel(axes)[0].figure
+    figure.canvas.draw()
+    return [text.get_text() for text in figure.findobj(lambda artist: hasattr(artist, "get_text"))]
+
+
+def test_dollars_and_underscores_stay_text():
+    shop = [[name, name, 5] for name in AWKWARD]
+    for axes in (
+        plot.plot_tokens([(token, 1.0) for token in AWKWARD]),
+        plot.plot_hidden_states(np.eye(5), AWKWARD),
+        plot.plot_gradient_flow(dict.fromkeys(AWKWARD, np.ones(3))),
+        plot.plot_schedule(shop, np.zeros(5)),
+    ):
+        assert set(AWKWARD) <= set(drawn(axes))
+
+
+@pytest.mark.parametrize("size", [None, (5, 3)])
+@pytest.mark.parametrize("n_tokens", [5, 300])
+def test_tokens_neither_overlap_nor_leave_the_axes(n_tokens, size):
+    from matplotlib import pyplot
+
+    records = [("w" * (1 + i % 9), np.sin(i)) for i in range(n_tokens)]
+    ax = plot.plot_tokens(records, ax=size and pyplot.subplots(figsize=size)[1])
+    drawn(ax)
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert len(boxes) == n_tokens
+    assert all(ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max) for box in boxes)
+    assert not any(a.overlaps(b) for a, b in combinations(boxes[:60], 2))
+
+
+def test_a_long_sequences_labels_are_thinned_until_they_fit():
+    ax = plot.plot_hidden_states(np.ones((300, 64)), [f"w{i}" for i in range(300)])
+    drawn(ax)
+    boxes = [label.get_window_extent() for label in ax.get_xticklabels()]
+    assert len(boxes) > 40
+    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+def test_training_curves_show_the_fitted_values_on_the_axes_given():
+    model = RNNSentimentClassifier(hidden_size=2, max_iter=3, early_stopping=True).fit(*reviews(40))
+    axes = Figure().subplots(1, 2)
+    learning, norms = plot.plot_training(model, ax=axes)
+    assert [learning, norms] == list(axes)
+    np.testing.assert_array_equal(learning.lines[0].get_ydata(), model.loss_curve_)
+    np.testing.assert_array_equal(-learning.lines[1].get_ydata(), model.validation_scores_)
+    np.testing.assert_array_equal(norms.lines[0].get_ydata(), model.grad_norm_curve_)
+    assert len(plot.plot_training(model, ax=Figure().subplots())) == 2
+
+
+def test_a_recall_shows_the_cue_the_result_and_the_energy():
+    patterns = np.random.default_rng(0).integers(2, size=(2, 36))
+    cue = patterns[0] ^ (np.arange(36) < 5)
+    trajectory = HopfieldMemory(random_state=0).fit(patterns).trajectory(cue)
+    pictures, energy = plot.plot_recall(trajectory)
+    strip = pictures.images[0].get_array()
+    np.testing.assert_array_equal([strip[:, :6].ravel(), strip[:, -6:].ravel()], [cue, patterns[0]])
+    np.testing.assert_array_equal(energy.lines[0].get_ydata(), trajectory.energies)
+
+
+def test_a_tour_is_drawn_closed_beside_its_activations():
+    cities = np.random.default_rng(0).random((8, 2))
+    solver = HopfieldTSPSolver(random_state=0).fit(cities)
+    chart, matrix = plot.plot_tour(solver, cities)
+    legs = np.diff(chart.lines[1].get_xydata(), axis=0)
+    assert np.hypot(*legs.T).sum() == pytest.approx(solver.tour_length_)
+    np.testing.assert_array_equal(matrix.images[0].get_array(), solver.activations_)
+
+
+def test_a_schedule_has_a_bar_for_each_operation():
+    shop = np.array([[0, 0, 3], [0, 1, 2], [1, 1, 4], [1, 0, 1]])
+    starts = HopfieldJobShopScheduler(random_state=0).fit(shop).start_times_
+    bars = plot.plot_schedule(shop, starts).patches
+    assert [(bar.get_x(), bar.get_width()) for bar in bars] == list(
+        zip(starts, shop[:, 2], strict=True)
+    )

@@ -1,0 +1,45 @@
+"""What holds for every estimator that the package exports."""
+
+import dataclasses
+import inspect
+import pickle
+import re
+
+import pytest
+
+import skrnn
+from skrnn._core.estimator import FORMAT_VERSION
+
+ESTIMATORS = [getattr(skrnn, name) for name in skrnn.__all__]
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_docstring_describes_exactly_the_parameters(estimator):
+    section = re.search(r"Parameters\n-+\n(.*?)\n\n\w", inspect.getdoc(estimator), re.DOTALL)[1]
+    described = ", ".join(re.findall(r"^(\w[\w, ]*) :", section, re.MULTILINE)).split(", ")
+    assert sorted(described) == sorted(inspect.signature(estimator).parameters)
+    assert "default=$" not in section
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_no_declared_parameter_is_lost_to_a_missing_decorator(estimator):
+    fields = {field.name: field.default for field in dataclasses.fields(estimator)}
+    for base in estimator.__mro__:
+        if base.__module__.startswith("skrnn"):
+            assert {name for name in inspect.get_annotations(base) if name[0] != "_"} <= set(fields)
+    assert all(getattr(estimator, name, default) == default for name, default in fields.items())
+
+
+@pytest.mark.parametrize("estimator", ESTIMATORS)
+def test_the_module_that_a_pickle_names_is_public(estimator):
+    assert "._" not in estimator.__module__
+
+
+def test_a_newer_format_is_refused_by_name(monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr("skrnn._core.estimator.FORMAT_VERSION", FORMAT_VERSION + 1)
+        saved = pickle.dumps(skrnn.RNNRegressor())
+    with pytest.raises(
+        ValueError, match=f"RNNRegressor was saved in .* format {FORMAT_VERSION + 1}"
+    ):
+        pickle.loads(saved)
