@@ -25,10 +25,12 @@ from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
 FIRST_POSITIONS = (6, 16)
 GROWTH = 1.25
 STEPS_WHILE_GROWING = 8
-COOLING = 0.85
+COOLING = 0.9
+HARDENING = 1.06  # a growing self-coupling settles the cities that are torn between two positions
 STEPS_WHILE_COOLING = 4
-MOST_COOLINGS = 50
-FROZEN = 0.98  # the mean of sum_i v[a, i]^2 at which to stop
+MOST_COOLINGS = 60
+FALLEN_APART = 1.15  # the factor by which one cooling must not lengthen the tour
+FROZEN = 0.7  # cooling stops when every position has a unit above this
 
 # As shares of the distance from a city to its neighbours:
 TEMPERATURE = 0.5
@@ -39,7 +41,7 @@ SELF_DISTANCE = 0.8  # d[i, i]; at 0, filling two adjacent positions with one ci
 # shortest tours, and the noisy ones give polishing somewhere else to start.
 NOISE = (0.05, 1.0)
 
-SINKHORN_PASSES = 30
+SINKHORN_PASSES = 100
 SINKHORN_TOLERANCE = 0.03
 LOWEST_EXPONENT = -40  # keeps float32 clear of denormal numbers, which are slow
 LONGEST_LEG = 1e5  # and this, of losing the short legs to rounding
@@ -60,14 +62,22 @@ def anneal(
             return _with_city_0(_stretch(network.v, n)), np.empty((restarts, 0))
         network.grow(min(n, int(GROWTH * positions)))
 
-    energies = [network.expected_length()]
+    v, energies = network.v, [network.expected_length()]
+    cooling = np.ones(restarts, bool)
     for _ in range(MOST_COOLINGS):
-        if inner(network.v, network.v).min() > FROZEN * n or time.monotonic() >= deadline:
+        cooling &= v.max(axis=2).min(axis=1) <= FROZEN
+        if not cooling.any() or time.monotonic() >= deadline:
             break
         network.temperature *= COOLING
+        network.self_coupling *= HARDENING
         network.settle(STEPS_WHILE_COOLING, deadline)
-        energies.append(network.expected_length())
-    return _with_city_0(network.v), np.stack(energies, axis=1)
+        # Where near and far legs differ hugely, the scaling can fail at a low temperature, and the
+        # tour then falls apart. Such a restart keeps the state that it had.
+        length = network.expected_length()
+        cooling &= length < FALLEN_APART * energies[-1]
+        v = np.where(cooling[:, None, None], network.v, v)
+        energies.append(np.where(cooling, length, energies[-1]))
+    return _with_city_0(v), np.stack(energies, axis=1)
 
 
 def _with_city_0(v: Floats) -> Floats:

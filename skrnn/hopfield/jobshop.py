@@ -118,7 +118,14 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     def _read_table(self, X: Any, reset: bool) -> Floats:
         """Return X as numbers, with jobs and machines counted from 0 in order of appearance."""
         check_size(shape_of(X)[0], MOST_OPERATIONS, "operations", "each has hundreds of units")
+        if hasattr(X, "isna") and X.isna().to_numpy().any():
+            raise ValueError("X has missing values (NaN), but every operation needs all three.")
         if isinstance(X, list | tuple):
+            for row, operation in enumerate(X):
+                if np.shape(operation) != np.shape(X[0]):
+                    raise ValueError(
+                        f"X[0] is {X[0]!r} but X[{row}] is {operation!r}; each needs 3 values."
+                    )
             X = np.array(X, dtype=object)  # or one name would turn every number into a string
         X = validate_data(self, X, reset=reset, dtype=None)
         if X.shape[1] != 3:

@@ -196,6 +196,8 @@ def test_out_of_time_the_schedule_is_still_feasible():
         ([[0, 1, "saw"]], r"X\[0\] has the duration 'saw'"),
         ([[None, 1, 2]], r"X\[0\] has no job"),
         ([[0, np.nan, 2]], "NaN"),
+        (pd.DataFrame([["a", "x", 1], [None, "x", 1]]).convert_dtypes(), "missing values"),
+        ([[0, 0, 1], [0, 1]], r"X\[1\] is \[0, 1\]"),
         ([[0, 1]], "3 columns"),
         (np.broadcast_to(1.0, (10**9, 3)), "limit is 10,000"),
     ],

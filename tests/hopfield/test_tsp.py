@@ -96,9 +96,9 @@ def test_the_network_is_not_misled_by_costs_that_change_no_good_tour(change):
 
 
 def test_the_network_stays_stable_with_a_dense_centre_and_remote_cities():
-    X = np.random.default_rng(0).standard_t(2, (150, 2))
+    X = np.random.default_rng(0).standard_t(1.5, (250, 2))
     solver = solve(X, n_init=1)
-    assert solver.network_tour_length_ < 1.2 * solver.tour_length_
+    assert solver.network_tour_length_ < 1.3 * solver.tour_length_
 
 
 def test_polishing_leaves_the_networks_own_result_alone():
