@@ -1,19 +1,16 @@
 """NGramLanguageModel against KenLM on Penn Treebank: perplexity, fit, memory and scoring.
 
-Needs the `kenlm` module, and `lmplz` on the PATH (built with CMake and Boost from the same source
-archive). Linux only, for the memory figures. KenLM refuses "<unk>" in training text, so both get
-it as an ordinary word.
+Needs Linux, the `kenlm` module, and `lmplz` on the PATH (built with CMake and Boost from the same
+source archive). KenLM refuses "<unk>" in training text, so both get it as an ordinary word.
 """
 
-import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-import timeit
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import kenlm
 import numpy as np
@@ -22,39 +19,38 @@ from reporting import print_machine, print_table, verdict
 from skrnn.datasets import fetch_ptb
 from skrnn.language import NGramLanguageModel
 
-N_FITS, N_SCORINGS = 5, 25
+N_FITS, N_SCORINGS = 3, 25
 
-# Runs in a process of its own, as lmplz does. It prints the seconds to fit, and then to write.
-OUR_FIT = """
-import sys, time
-from skrnn.language import NGramLanguageModel
+# A process's peak memory starts from its parent's, so each is started by this small one.
+MEASURE = """
+import resource, subprocess, sys, time
 start = time.perf_counter()
-model = NGramLanguageModel(order=int(sys.argv[1])).fit(open(sys.argv[2]))
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+"""
+
+OUR_FIT = """
+import resource, sys, time
+from skrnn.language import NGramLanguageModel
+imported = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+start = time.perf_counter()
+model = NGramLanguageModel(order=5).fit(open(sys.argv[1]))
 fitted = time.perf_counter()
-model.to_arpa(sys.argv[3])
-print(fitted - start, time.perf_counter() - fitted)
+model.to_arpa(sys.argv[2])
+print(imported, fitted - start, time.perf_counter() - start)
 """
 
 
-def run(*command):
-    """The command's output, its seconds, and its peak resident memory in MB."""
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[0]} failed")
-    return output, time.perf_counter() - start, usage.ru_maxrss / 1024
+def measured(*command):
+    """The numbers that the command prints, then its seconds and its peak resident MB."""
+    output = subprocess.check_output([sys.executable, "-c", MEASURE, *command])
+    return [float(number) for number in output.split()]
 
 
-def fit_both(order, text, folder):
-    """Leaves each one's ARPA file in the folder. Returns their seconds and peak memory."""
-    arguments = "-o", str(order), "-S", "1G", "-T", folder, "--text", text
-    _, their_time, their_memory = run("lmplz", *arguments, "--arpa", folder / "kenlm.arpa")
-    output, _, our_memory = run(
-        sys.executable, "-c", OUR_FIT, str(order), text, folder / "ours.arpa"
-    )
-    return their_time, their_memory, *map(float, output.split()), our_memory
+def lmplz(folder, order, budget="1G"):
+    """It sorts on disk to keep to its budget, by default 80% of the machine's memory."""
+    files = "-T", folder, "--text", folder / "train", "--arpa", folder / f"kenlm{order}.arpa"
+    return measured("lmplz", "-o", str(order), "-S", budget, *files)
 
 
 def load(path):
@@ -63,8 +59,56 @@ def load(path):
     return kenlm.Model(str(path), config)
 
 
-def kenlm_log_probs(model, lines):
+def kenlm_log_probs(path, lines):
+    model = load(path)
     return np.log(10) * np.array([p for line in lines for p, _, _ in model.full_scores(line)])
+
+
+def compared(name, theirs, ours, at_most=None, at_least=None):
+    ratio, target = ours / theirs, ""
+    if at_most:
+        target = f"at most {at_most}: {verdict(ratio <= at_most)}"
+    if at_least:
+        target = f"at least {at_least}: {verdict(ratio >= at_least)}"
+    return name, f"{theirs:.3g}", f"{ours:.3g}", f"{ratio:.2f}", target
+
+
+def fitting(folder):
+    our_fit = sys.executable, "-c", OUR_FIT, folder / "train", folder / "ours.arpa"
+    rounds = [
+        [*lmplz(folder, 5), *lmplz(folder, 5, "100M"), *measured(*our_fit)] for _ in range(N_FITS)
+    ]
+    seconds, memory, _, least_memory, imported, fit, fit_and_write, _, peak = np.median(rounds, 0)
+    yield compared("fit, s", seconds, fit, at_most=1)
+    yield compared("fit and write ARPA, s", seconds, fit_and_write)
+    yield compared("peak memory, MB; lmplz -S 1G", memory, peak, at_most=2)
+    yield compared("peak memory, MB; lmplz -S 100M", least_memory, peak)
+    yield compared("the same, less Python and its imports", least_memory, peak - imported)
+
+
+def scoring(path, lines):
+    readers = load, NGramLanguageModel.from_arpa
+    models = []
+    yield compared(
+        "read ARPA, s", *(timeit(lambda r=r: models.append(r(path)), number=1) for r in readers)
+    )
+    theirs, ours = models
+    calls = (lambda: [theirs.score(line) for line in lines], partial(ours.score_samples, lines))
+    seconds = np.median([[timeit(call, number=1) for call in calls] for _ in range(N_SCORINGS)], 0)
+    n_events = sum(len(line.split()) + 1 for line in lines)
+    yield compared("million tokens scored a second", *(n_events / seconds / 1e6), at_least=0.5)
+
+
+def perplexities(folder, train, test):
+    for order in (3, 5):
+        lmplz(folder, order)
+        model = NGramLanguageModel(order=order).fit(train)
+        model.to_arpa(folder / "ours.arpa")
+        ours = np.concatenate(model.token_log_probs(test))
+        theirs = kenlm_log_probs(folder / f"kenlm{order}.arpa", test)
+        both = np.exp([-theirs.mean(), -ours.mean()])
+        gap = np.abs(kenlm_log_probs(folder / "ours.arpa", test) - ours).max()
+        yield order, *both.round(3), f"{gap:.1e}", verdict(np.ptp(both) <= 0.05 and gap <= 1e-4)
 
 
 def main():
@@ -78,56 +122,10 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "train").write_text("\n".join(train) + "\n")
-        # First, while this process is small: a child's peak memory starts from its parent's.
-        fits = np.median([fit_both(5, folder / "train", folder) for _ in range(N_FITS)], axis=0)
-        accuracy = []
-        for order in (5, 3):
-            if order != 5:
-                fit_both(order, folder / "train", folder)
-            ours, theirs = NGramLanguageModel(order=order).fit(train), load(folder / "kenlm.arpa")
-            log_probs = np.concatenate(ours.token_log_probs(test))
-            perplexities = np.exp([-kenlm_log_probs(theirs, test).mean(), -log_probs.mean()])
-            gap = np.abs(kenlm_log_probs(load(folder / "ours.arpa"), test) - log_probs).max()
-            met = verdict(np.ptp(perplexities) <= 0.05 and gap <= 1e-4)
-            accuracy.append((order, *perplexities.round(3), f"{gap:.1e}", met))
-            if order == 5:
-                speeds = len(log_probs) / scoring_times(theirs, ours, test)
-                reading = [
-                    timeit.timeit(lambda read=read: read(folder / "kenlm.arpa"), number=1)
-                    for read in (load, NGramLanguageModel.from_arpa)
-                ]
-    header = "order", "KenLM", "skrnn", "KenLM on our file: largest gap a token", "target"
-    print_table(header, accuracy)
-    print_table(["order 5", "KenLM", "skrnn", "ratio", "target"], costs(fits, speeds, reading))
-
-
-def scoring_times(theirs, ours, lines):
-    """Median seconds from strings to scores, taking turns."""
-    calls = (lambda: [theirs.score(line) for line in lines], lambda: ours.score_samples(lines))
-    rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(N_SCORINGS)]
-    return np.array([statistics.median(times) for times in zip(*rounds, strict=True)])
-
-
-def costs(fits, speeds, reading):
-    their_time, their_memory, fit_time, write_time, our_memory = fits
-    for name, theirs, ours, target in [
-        ("fit, s", their_time, fit_time, ("at most 1", fit_time <= their_time)),
-        ("fit and write ARPA, s", their_time, fit_time + write_time, None),
-        (
-            "peak memory, MB",
-            their_memory,
-            our_memory,
-            ("at most 2", our_memory <= 2 * their_memory),
-        ),
-        (
-            "million tokens scored a second",
-            *speeds / 1e6,
-            ("at least 0.5", speeds[1] >= speeds[0] / 2),
-        ),
-        ("read ARPA, s", *reading, None),
-    ]:
-        outcome = f"{target[0]}: {verdict(target[1])}" if target else ""
-        yield name, f"{theirs:.3g}", f"{ours:.3g}", f"{ours / theirs:.2f}", outcome
+        header = "order", "KenLM", "skrnn", "KenLM on our file: largest gap a token", "target"
+        print_table(header, perplexities(folder, train, test))
+        costs = [*fitting(folder), *scoring(folder / "kenlm5.arpa", test)]
+        print_table(["order 5", "KenLM", "skrnn", "ratio", "target"], costs)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Perplexity of RNNLanguageModel on Penn Treebank, alone and mixed with a 5-gram model.
 
 python benchmarks/language_rnn.py            # the defaults: about ten minutes
-python benchmarks/language_rnn.py --large    # the larger recipe: about half an hour
+python benchmarks/language_rnn.py --large    # the larger recipe: about 25 minutes
 """
 
 import argparse
@@ -13,7 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from skrnn.datasets import fetch_ptb
 from skrnn.language import InterpolatedLanguageModel, NGramLanguageModel, RNNLanguageModel
 
-LARGE = {"hidden_size": 400, "embedding_size": 400, "dropout": 0.4, "max_iter": 12}
+LARGE = {"hidden_size": 320, "embedding_size": 320, "dropout": 0.35, "alpha": 2e-5, "max_iter": 12}
 
 
 def as_one_sequence(lines):

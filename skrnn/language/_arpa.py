@@ -21,6 +21,7 @@ from skrnn.language._codec import (
     BOUNDARY,
     END_MARKER,
     FIRST_TOKEN,
+    PLAIN_TOKENIZER,
     START_MARKER,
     UNKNOWN,
     UNKNOWN_MARKER,
@@ -40,7 +41,7 @@ _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 _UNWRITABLE = re.compile(f"[{_SEPARATORS}\ud800-\udfff]|^$")
 
 _SETTINGS_COMMENT = "# skrnn "
-_USUAL_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": []}
+_USUAL_SETTINGS = PLAIN_TOKENIZER.to_state()
 
 
 def save(path: FilePath, codec: Codec, table: BackoffTable) -> None:

@@ -15,8 +15,11 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._core.ragged import Ragged
 from skrnn._core.saved import Saved
 from skrnn.language._codec import BOUNDARY, preceding
+from skrnn.language._hash_index import ABSENT, HashIndex
 from skrnn.language._sampling import Forecast
-from skrnn.language._trie import ABSENT, Index, extensions, make_keys, symbols_of
+from skrnn.language._trie import extensions, find, make_keys, symbols_of
+
+_WORTH_HASHING = 2000
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,6 @@ class BackoffTable(Saved):
     def order(self) -> int:
         return len(self.keys)
 
-    @cached_property
-    def _indexes(self) -> list[Index]:
-        return [Index(keys) for keys in self.keys]
-
     def score(self, symbols: Ints) -> Floats:
         """ln P of each symbol of a text. Each order revises the places whose context it lists."""
         scores = self.log_probs[0][symbols]
@@ -46,7 +45,7 @@ class BackoffTable(Saved):
         goes_on = np.append(symbols[:-1] != BOUNDARY, False)
         for k in range(1, self.order):
             scores[places] += self.log_backoffs[k - 1][contexts]
-            numbers = self._indexes[k].find(make_keys(contexts, symbols[places]))
+            numbers = self._find(k, make_keys(contexts, symbols[places]))
             listed = np.flatnonzero(numbers != ABSENT)
             places, numbers = places[listed], numbers[listed]
             scores[places] = self.log_probs[k][numbers]
@@ -68,7 +67,7 @@ class BackoffTable(Saved):
         scores, found = self.log_probs[0][symbols], [symbols]
         for k, contexts in enumerate(history, start=1):
             scores[contexts != ABSENT] += self.log_backoffs[k - 1][contexts[contexts != ABSENT]]
-            numbers = self._indexes[k].find(make_keys(contexts, symbols))
+            numbers = self._find(k, make_keys(contexts, symbols))
             scores[numbers != ABSENT] = self.log_probs[k][numbers[numbers != ABSENT]]
             found.append(numbers)
         return scores, np.stack(found)[:-1]
@@ -94,3 +93,12 @@ class BackoffTable(Saved):
             return self._forecast_from(self.step(history[:, rows], symbols)[1])
 
         return Forecast(np.exp(scores, out=scores), extended)
+
+    def _find(self, k: int, wanted: Ints) -> Ints:
+        if len(wanted) < _WORTH_HASHING:
+            return find(self.keys[k], wanted)
+        return self._indexes[k].find(wanted)
+
+    @cached_property
+    def _indexes(self) -> list[HashIndex]:
+        return [HashIndex(keys) for keys in self.keys]

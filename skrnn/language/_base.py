@@ -221,7 +221,7 @@ class LanguageModel(Estimator):
 
     def _texts(self, X: Any) -> Iterator[Ragged]:
         codec = self._fitted().codec
-        return (codec.encode(codec.tokenize(chunk)) for chunk in codec.read(self, X).chunks(_CHUNK))
+        return map(codec.text, codec.read(self, X).chunks(_CHUNK))
 
     def _scored(self, X: Any) -> Iterator[tuple[Ragged, Ragged]]:
         """Consecutive parts of X, as text and as the log-probabilities of its symbols."""

@@ -8,8 +8,10 @@ Each symbol is one scored event. The start marker is only ever read and the end 
 predicted, so one symbol serves for both, and the symbol before each is ``np.roll(values, 1)``.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Number
 from typing import Any, Self
 
@@ -24,12 +26,17 @@ from skrnn._core.reader import Reader, materialised
 from skrnn._core.rows import is_sequence, read_ids
 from skrnn._core.saved import Saved
 from skrnn._core.sequences import Kind, Sequences
+from skrnn.language._scanner import Scanner
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
 
 BOUNDARY, UNKNOWN, FIRST_TOKEN = 0, 1, 2
 START_MARKER, END_MARKER, UNKNOWN_MARKER = "<s>", "</s>", "<unk>"
 MARKERS = frozenset({START_MARKER, END_MARKER, UNKNOWN_MARKER})
+PLAIN_TOKENIZER = Tokenizer("whitespace", lowercase=False, stop_words=frozenset())
+
+_EDGE_MARKER = re.compile(f"{START_MARKER}|{END_MARKER}")
+_WORTH_SCANNING = 10_000
 
 
 @dataclass(frozen=True)
@@ -83,8 +90,20 @@ class Codec(Saved):
     def encode(self, tokens: Tokens) -> Ragged:
         return as_text(tokens, self.vocabulary)
 
+    def text(self, sequences: Sequences) -> Ragged:
+        """``encode(tokenize(sequences))``, by a faster way where the text is plain and long."""
+        if sequences.kind is Kind.DOCUMENTS and self.tokenizer == PLAIN_TOKENIZER:
+            whole = "".join(sequences.rows)
+            if len(whole) >= _WORTH_SCANNING and not _EDGE_MARKER.search(whole):
+                return _numbers_as_text(self._scanner.numbers(sequences.rows))
+        return self.encode(self.tokenize(sequences))
+
     def text_of(self, estimator: Any, X: Any) -> Ragged:
-        return self.encode(self.tokenize(self.read(estimator, X)))
+        return self.text(self.read(estimator, X))
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        return Scanner(self.vocabulary)
 
     def grown(self, tokens: Tokens, parameters: Any) -> Self:
         """The codec with the vocabulary that `parameters` call for, after reading these too."""
@@ -109,7 +128,10 @@ class Codec(Saved):
 
 def as_text(tokens: Tokens, vocabulary: Vocabulary) -> Ragged:
     """A token outside the vocabulary is UNKNOWN, and so is a marker left within a row."""
-    numbers = vocabulary.encode(tokens)
+    return _numbers_as_text(vocabulary.encode(tokens))
+
+
+def _numbers_as_text(numbers: Ragged) -> Ragged:
     return ended(numbers.with_values(numbers.values + FIRST_TOKEN))
 
 

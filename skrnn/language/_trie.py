@@ -8,15 +8,12 @@ and its number is that key's place among its order's. So the n-grams that share 
 together, and finding one is a binary search. Lists are indexed by order - 1.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from skrnn._core.arrays import Bools, Ints
+from skrnn.language._hash_index import ABSENT
 
-ABSENT = -1
 _SYMBOL_BITS = 32
-_FEW, _SLOTS_FOR_KEY, _ODD_MULTIPLIER = 1000, 4, np.uint64(0xBF58476D1CE4E5B9)
 
 
 def make_keys(contexts: Ints, symbols: Ints | int) -> Ints:
@@ -41,36 +38,6 @@ def find(keys: Ints, wanted: Ints) -> Ints:
         places = np.searchsorted(keys, wanted)
         numbers[order] = np.where(keys.take(places, mode="clip") == wanted, places, ABSENT)
     return numbers
-
-
-class Index:
-    """`find`, made faster for many keys at once by a hash table that settles most of them.
-
-    A slot names one of the n-grams that hash to it. Only where it names another than the one
-    wanted is the binary search needed.
-    """
-
-    def __init__(self, keys: Ints) -> None:
-        self.keys = keys
-
-    def find(self, wanted: Ints) -> Ints:
-        if len(wanted) < _FEW or not len(self.keys):
-            return find(self.keys, wanted)
-        numbers = self._slots.take(self._hashes(wanted))
-        unsettled = np.flatnonzero((self.keys.take(numbers) != wanted) & (numbers != ABSENT))
-        numbers[unsettled] = find(self.keys, wanted[unsettled])
-        return numbers
-
-    @cached_property
-    def _slots(self) -> Ints:
-        slots = np.full(_SLOTS_FOR_KEY * len(self.keys), ABSENT, np.int32)
-        slots[self._hashes(self.keys)] = np.arange(len(self.keys), dtype=np.int32)
-        return slots
-
-    def _hashes(self, keys: Ints) -> Ints:
-        """Multiply, to stir a key into its top 31 bits, and scale those to the slots."""
-        stirred = (keys.view(np.uint64) * _ODD_MULTIPLIER) >> 33
-        return (stirred * (_SLOTS_FOR_KEY * len(self.keys)) >> 31).view(np.int64)
 
 
 def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:
