@@ -16,8 +16,8 @@ import kenlm
 import numpy as np
 from reporting import print_machine, print_table, verdict
 
+from skrnn import NGramLanguageModel
 from skrnn.datasets import fetch_ptb
-from skrnn.language import NGramLanguageModel
 
 N_FITS, N_SCORINGS = 3, 25
 
@@ -31,7 +31,7 @@ print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 OUR_FIT = """
 import resource, sys, time
-from skrnn.language import NGramLanguageModel
+from skrnn import NGramLanguageModel
 imported = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 start = time.perf_counter()
 model = NGramLanguageModel(order=5).fit(open(sys.argv[1]))

@@ -10,8 +10,8 @@ import time
 from reporting import print_machine, print_table, verdict
 from sklearn.frozen import FrozenEstimator
 
+from skrnn import InterpolatedLanguageModel, NGramLanguageModel, RNNLanguageModel
 from skrnn.datasets import fetch_ptb
-from skrnn.language import InterpolatedLanguageModel, NGramLanguageModel, RNNLanguageModel
 
 LARGE = {"hidden_size": 320, "embedding_size": 320, "dropout": 0.35, "alpha": 2e-5, "max_iter": 12}
 

@@ -9,8 +9,8 @@ import time
 from reporting import print_machine, print_table
 from sklearn.frozen import FrozenEstimator
 
+from skrnn import InterpolatedLanguageModel, NGramLanguageModel, RNNLanguageModel
 from skrnn.datasets import fetch_tiny_shakespeare
-from skrnn.language import InterpolatedLanguageModel, NGramLanguageModel, RNNLanguageModel
 
 
 def timed_fit(model, X):

@@ -12,8 +12,8 @@ import torch
 from reporting import print_machine, print_table, verdict
 from torch import nn
 
+from skrnn import RNNLanguageModel
 from skrnn.datasets import fetch_ptb
-from skrnn.language import RNNLanguageModel
 
 N_SENTENCES, N_ROUNDS, BATCH_SIZE, STEPS = 1500, 3, 32, 35
 

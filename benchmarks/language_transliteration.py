@@ -10,8 +10,8 @@ from collections import Counter, defaultdict
 import numpy as np
 from reporting import print_machine, print_table, verdict
 
+from skrnn import Transliterator
 from skrnn.datasets import fetch_transliterations
-from skrnn.language import Transliterator
 from skrnn.language._alignment import align
 
 N_RUNS_TRIED = 6

@@ -5,9 +5,13 @@ The acoustic scores here are made up, and each time favour a hypothesis that onl
 
 import argparse
 
-from skrnn.datasets import fetch_ptb
-from skrnn.language import NGramLanguageModel
+import matplotlib.pyplot as plt
+import numpy as np
 
+from skrnn import NGramLanguageModel
+from skrnn.datasets import fetch_ptb
+
+LM_WEIGHT = 0.8
 HYPOTHESES = [
     {
         "the stock market clothes higher": -10.0,
@@ -29,16 +33,26 @@ HYPOTHESES = [
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="train on a quarter of the text")
-    lines = fetch_ptb("train")[: 10_000 if parser.parse_args().quick else None]
-    model = NGramLanguageModel(order=4).fit(lines)
+    parser.add_argument("--quick", action="store_true", help="use trigrams, not 5-grams")
+    order = 3 if parser.parse_args().quick else 5
+    model = NGramLanguageModel(order=order).fit(fetch_ptb("train"))
 
-    for hypotheses in HYPOTHESES:
-        texts, acoustic = list(hypotheses), list(hypotheses.values())
-        log_probs = model.score_samples(texts)
+    _, axes = plt.subplots(len(HYPOTHESES), sharex=True, figsize=(8, 5), layout="constrained")
+    for ax, hypotheses in zip(axes, HYPOTHESES, strict=True):
+        texts, acoustic = np.array(list(hypotheses)), np.array(list(hypotheses.values()))
+        ranking = model.rerank(texts, scores=acoustic, lm_weight=LM_WEIGHT)
+        texts, acoustic = texts[ranking], acoustic[ranking]
+        language = LM_WEIGHT * model.score_samples(texts)
         print("\nacoustic  language")
-        for i in model.rerank(texts, scores=acoustic, lm_weight=0.8):
-            print(f"{acoustic[i]:8.1f}  {log_probs[i]:8.1f}  {texts[i]}")
+        for row in zip(acoustic, language, texts, strict=True):
+            print("{:8.1f}  {:8.1f}  {}".format(*row))
+        ax.barh(texts, -acoustic, label="acoustic")
+        ax.barh(texts, -language, left=-acoustic, label="language model")
+        ax.invert_yaxis()
+    axes[0].set_title("Hypotheses as ranked, best first")
+    axes[0].legend(loc="upper right")
+    axes[-1].set_xlabel("cost (minus the weighted log-probability)")
+    plt.savefig("language_rerank.png", dpi=110)
 
 
 if __name__ == "__main__":

@@ -5,10 +5,14 @@ minutes.
 """
 
 import argparse
-import math
 
+import matplotlib.pyplot as plt
+import numpy as np
+
+from skrnn import NGramLanguageModel, RNNLanguageModel
 from skrnn.datasets import fetch_tiny_shakespeare
-from skrnn.language import NGramLanguageModel, RNNLanguageModel
+
+QUICK = {"hidden_size": 48, "embedding_size": 48, "max_iter": 4, "learning_rate_init": 0.04}
 
 
 def main():
@@ -16,17 +20,26 @@ def main():
     parser.add_argument("--quick", action="store_true", help="a small network on a little text")
     quick = parser.parse_args().quick
     text = fetch_tiny_shakespeare()[: 50_000 if quick else None]
-    cut = len(text) * 19 // 20
-    size = {"hidden_size": 48, "embedding_size": 48, "max_iter": 3} if quick else {}
+    first, second = len(text) * 18 // 20, len(text) * 19 // 20
+    train, dev, test = [text[:first]], [text[first:second]], [text[second:]]
 
-    for model in [
-        NGramLanguageModel(analyzer="char", order=7),
-        RNNLanguageModel(analyzer="char", random_state=0, verbose=not quick, **size),
-    ]:
-        model.fit([text[:cut]])
-        bits = -model.score([text[cut:]]) / math.log(2)
+    ngram = NGramLanguageModel(analyzer="char", order=7).fit(train)
+    rnn = RNNLanguageModel(
+        analyzer="char", random_state=0, verbose=not quick, **QUICK if quick else {}
+    )
+    rnn.fit(train, X_val=dev)
+    for model in (ngram, rnn):
+        bits = -model.score(test) / np.log(2)
         print(f"\n--- {type(model).__name__}: {bits:.2f} bits a character on unseen text\n")
         print(model.sample(prompt="ROMEO:\n", temperature=0.8, max_length=400, random_state=0)[0])
+
+    _, ax = plt.subplots(layout="constrained")
+    epochs = np.arange(rnn.n_iter_) + 1
+    ax.plot(epochs, -np.array(rnn.validation_scores_) / np.log(2), "o-", label="LSTM")
+    ax.axhline(-ngram.score(dev) / np.log(2), color="C1", linestyle="--", label="7-gram")
+    ax.set(xlabel="epoch", xticks=epochs, ylabel="bits a character, on held-out text")
+    ax.legend()
+    plt.savefig("language_shakespeare.png", dpi=110)
 
 
 if __name__ == "__main__":

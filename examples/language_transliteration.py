@@ -2,11 +2,12 @@
 
 import argparse
 
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.model_selection import GroupShuffleSplit
 
+from skrnn import Transliterator
 from skrnn.datasets import fetch_transliterations
-from skrnn.language import Transliterator
 
 
 def main():
@@ -24,6 +25,16 @@ def main():
     names = ["नमस्ते", "हिमालय", "वाराणसी", "कंप्यूटर"]
     for name, candidates in zip(names, model.candidates(names, k=4), strict=True):
         print(name, "->", ", ".join(candidates))
+
+    accepted = {word: set(spellings[words == word]) for word in words[test]}
+    found = list(zip(accepted.values(), model.candidates(list(accepted), k=10), strict=True))
+    ks = range(1, 11)
+    shares = [np.mean([not right.isdisjoint(ours[:k]) for right, ours in found]) for k in ks]
+    _, ax = plt.subplots(layout="constrained")
+    ax.plot(ks, shares, "o-")
+    ax.set(xlabel="candidates offered", xticks=ks, ylim=(0, 1))
+    ax.set_ylabel("share of new words with a person's spelling among them")
+    plt.savefig("language_transliteration.png", dpi=110)
 
 
 if __name__ == "__main__":

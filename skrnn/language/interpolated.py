@@ -118,7 +118,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel):
 
     Examples
     --------
-    >>> from skrnn.language import InterpolatedLanguageModel, NGramLanguageModel
+    >>> from skrnn import InterpolatedLanguageModel, NGramLanguageModel
     >>> members = [("short", NGramLanguageModel(order=1)), ("long", NGramLanguageModel(order=3))]
     >>> model = InterpolatedLanguageModel(members)
     >>> model = model.fit(["we are here", "we do sing"], X_val=["we are here"])

@@ -98,7 +98,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
 
     Examples
     --------
-    >>> from skrnn.language import NGramLanguageModel
+    >>> from skrnn import NGramLanguageModel
     >>> lines = ["we are here", "here we are", "we do not sing old songs"]
     >>> model = NGramLanguageModel(order=2).fit(lines)
     >>> model.predict(["here we"])

@@ -81,7 +81,7 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
 
     Examples
     --------
-    >>> from skrnn.language import RNNLanguageModel
+    >>> from skrnn import RNNLanguageModel
     >>> lines = ["we are here", "here we are", "we do not sing old songs"]
     >>> model = RNNLanguageModel(hidden_size=32, embedding_size=32, random_state=0).fit(lines)
     >>> model.predict(["we do not"])

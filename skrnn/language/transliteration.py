@@ -46,7 +46,7 @@ class Transliterator(Estimator):
 
     Examples
     --------
-    >>> from skrnn.language import Transliterator
+    >>> from skrnn import Transliterator
     >>> words = ["мама", "нота", "шум", "тишина"]
     >>> model = Transliterator().fit(words, ["mama", "nota", "shum", "tishina"])
     >>> model.predict(["машина"])
