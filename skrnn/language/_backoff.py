@@ -40,13 +40,14 @@ class BackoffTable(Saved):
 
     def score(self, symbols: Ints) -> Floats:
         """ln P of each symbol of a text. Each order revises the places whose context it lists."""
+        symbols = symbols.astype(np.intp)  # or NumPy would convert them for each look-up
         scores = self.log_probs[0][symbols]
         places, contexts = np.arange(len(symbols)), preceding(symbols)
         goes_on = np.append(symbols[:-1] != BOUNDARY, False)
         for k in range(1, self.order):
-            scores[places] += self.log_backoffs[k - 1][contexts]
             numbers = self._find(k, make_keys(contexts, symbols[places]))
-            listed = np.flatnonzero(numbers != ABSENT)
+            listed, unlisted = np.flatnonzero(numbers != ABSENT), np.flatnonzero(numbers == ABSENT)
+            scores[places[unlisted]] += self.log_backoffs[k - 1][contexts[unlisted]]
             places, numbers = places[listed], numbers[listed]
             scores[places] = self.log_probs[k][numbers]
             # Each n-gram found is the next order's context, one place on.

@@ -190,7 +190,9 @@ def _read(estimator: Any, X: Any, kind: Kind | None) -> Sequences:
 
 
 def _starts_with_a_sequence(X: Any) -> bool:
-    rows = X if isinstance(X, list) else np.asarray(X).ravel()
+    rows = X if isinstance(X, list) else np.atleast_1d(X)
+    if isinstance(rows, np.ndarray) and rows.shape[1:] == (1,):
+        rows = rows[:, 0]
     return len(rows) > 0 and is_sequence(rows[0])
 
 
@@ -199,7 +201,8 @@ def _is_table(X: Any) -> bool:
     if isinstance(X, list):
         return False
     array = np.asarray(X)
-    return array.ndim == 2 and (not array.size or isinstance(array.flat[0], Number))
+    elements = array.flat if array.dtype == object else array.flat[:1]
+    return array.ndim == 2 and all(isinstance(element, Number) for element in elements)
 
 
 def _checked_table(estimator: Any, X: Any, kind: Kind | None) -> Array:

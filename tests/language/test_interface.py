@@ -278,6 +278,7 @@ def test_a_mapped_file_gives_the_same_output_in_another_process(tmp_path, monkey
     [
         ("the cat", "single string"),
         (["a", None], r"X\[1\] is None"),
+        (np.array([[np.nan], ["a"]], object), r"X\[0\] is nan"),
         ([], "empty"),
         (["", "<unk>"], "no token"),
         ([[{"a": 1}]], "token features"),
