@@ -45,10 +45,10 @@ def main(quick: bool) -> None:
         flows[label] = gradient_flow(model, X_test[:100])
     plot_gradient_flow(flows, ax=vanishing).set_title("How far back the gradient reaches")
 
-    # A ReLU state has no bound, so one step too far makes it grow all along the sequence.
+    # One update too large makes the recurrent weights expand the gradient at every step back.
     for name, ceiling in {"clipped to 1": 1.0, "not clipped": None}.items():
-        model = network(cell="elman", activation="relu", solver="sgd", average=False)
-        model.set_params(learning_rate_init=1.0, max_grad_norm=ceiling)
+        model = network(cell="elman", solver="sgd", average=False)
+        model.set_params(learning_rate_init=0.3, max_grad_norm=ceiling)
         try:
             for batch in np.split(np.arange(64 if quick else 1984), 2 if quick else 62) * 3:
                 model.partial_fit(X[batch], y[batch], classes=range(4))
@@ -56,7 +56,7 @@ def main(quick: bool) -> None:
             print(f"{name}: {error}")
             name += f": diverged after {model.n_iter_}"
         exploding.semilogy(model.grad_norm_curve_, label=name)
-    exploding.set(xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, ReLU, SGD")
+    exploding.set(xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, tanh, plain SGD")
     exploding.legend()
     plt.savefig("gradients.png", dpi=110)
 

@@ -2,25 +2,24 @@
 
 import argparse
 
+import matplotlib.pyplot as plt
 import numpy as np
 from sklearn.datasets import load_digits
 
-from skrnn.hopfield import HopfieldMemory
+from skrnn import HopfieldMemory
+from skrnn.plot import plot_recall
 
 
-def show(title, images):
-    """Print 8 x 8 images side by side, with ? for a hidden pixel."""
-    print(f"\n{title}")
-    for rows in images.reshape(-1, 8, 8).transpose(1, 0, 2):
-        shades = (
-            "".join("?" if np.isnan(x) else " .:+#"[round(x / 4)] for x in row) for row in rows
-        )
-        print("  ".join(shades))
+def show(ax, title, images):
+    """Draw ten 8 x 8 images side by side. A hidden pixel is NaN, and shows the background."""
+    ax.imshow(np.hstack(images[:10].reshape(-1, 8, 8)), "gray_r", vmin=0, vmax=16)
+    ax.set(title=title, xticks=[], yticks=[], facecolor="lightsteelblue")
 
 
-def report(title, recalled, stored):
-    exact = np.all(recalled == stored, axis=1).sum()
-    show(f"{title}: {exact} of {len(stored)} exact", recalled[:10])
+def report(ax, title, recalled, stored):
+    title += f": {np.all(recalled == stored, axis=1).sum()} of {len(stored)} exact"
+    print(title)
+    show(ax, title, recalled)
 
 
 def main():
@@ -28,19 +27,24 @@ def main():
     parser.add_argument("--quick", action="store_true", help="store fewer grey digits")
     grey = load_digits().data[: 200 if parser.parse_args().quick else None]
     rng = np.random.default_rng(0)
+    _, axes = plt.subplot_mosaic(
+        "aa;bb;cd;ee;ff", figsize=(9, 8), width_ratios=[2, 1], layout="constrained"
+    )
 
     digits = np.where(grey[:10] > 8, 16.0, 0.0)
     memory = HopfieldMemory(random_state=0).fit(digits)
     noisy = np.where(rng.random(digits.shape) < 0.1, 16 - digits, digits)
-    show("Ten black-and-white digits, with a tenth of their pixels flipped", noisy)
-    report("Restored", memory.predict(noisy), digits)
+    show(axes["a"], "Ten black-and-white digits, with a tenth of their pixels flipped", noisy)
+    report(axes["b"], "Restored", memory.predict(noisy), digits)
+    plot_recall(memory.trajectory(noisy[3]), ax=[axes["c"], axes["d"]])
 
     # 64 units cannot hold hundreds of patterns in their weights, but the dense network can.
     memory = HopfieldMemory(rule="dense").fit(grey)
     top_half = np.arange(64) < 32
     hidden = np.where(top_half, grey, np.nan)
-    show(f"Ten of {len(grey)} grey digits, with their lower halves hidden", hidden[:10])
-    report("Completed", memory.recall(hidden, known=top_half), grey)
+    show(axes["e"], f"Ten of {len(grey)} grey digits, with their lower halves hidden", hidden)
+    report(axes["f"], "Completed", memory.recall(hidden, known=top_half), grey)
+    plt.savefig("hopfield_digits.png", dpi=110)
 
 
 if __name__ == "__main__":

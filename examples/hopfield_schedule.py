@@ -1,10 +1,12 @@
-"""Schedule a job shop, an OR-Library file or a small joinery, and print each machine's day."""
+"""Schedule a job shop, an OR-Library file or a small joinery, and draw each machine's day."""
 
 import argparse
-import string
 
-from skrnn.hopfield import HopfieldJobShopScheduler
+import matplotlib.pyplot as plt
+
+from skrnn import HopfieldJobShopScheduler
 from skrnn.io import read_jobshop
+from skrnn.plot import plot_schedule
 
 JOINERY = {
     "table": [("saw", 4), ("lathe", 6), ("bench", 5), ("paint", 3)],
@@ -13,7 +15,6 @@ JOINERY = {
     "door": [("saw", 3), ("bench", 4), ("paint", 6), ("bench", 1)],
     "bowl": [("saw", 1), ("lathe", 8), ("paint", 2)],
 }
-CHART_WIDTH = 72
 
 
 def main():
@@ -30,15 +31,8 @@ def main():
     scheduler = HopfieldJobShopScheduler(n_init=n_init, random_state=0).fit(X)
     print(f"makespan {scheduler.makespan_:g}; before polishing, {scheduler.network_makespan_:g}")
 
-    jobs = dict.fromkeys(job for job, _, _ in X)
-    letters = {job: string.ascii_letters[number % 52] for number, job in enumerate(jobs)}
-    scale, chart = CHART_WIDTH / scheduler.makespan_, {}
-    for (job, machine, duration), start in zip(X, scheduler.start_times_, strict=True):
-        left, right = round(scale * start), round(scale * (start + duration))
-        chart.setdefault(machine, ["."] * CHART_WIDTH)[left:right] = letters[job] * (right - left)
-    for machine, row in chart.items():
-        print(f"{machine:>6} {''.join(row)}")
-    print(", ".join(f"{letter}: {job}" for job, letter in letters.items()))
+    plot_schedule(X, scheduler.start_times_)
+    plt.savefig("hopfield_schedule.png", dpi=110)
 
 
 if __name__ == "__main__":

@@ -2,9 +2,10 @@
 
 import argparse
 
+import matplotlib.pyplot as plt
 import numpy as np
 
-from skrnn.hopfield import HopfieldMemory
+from skrnn import HopfieldMemory
 
 SENTENCES = [
     "the ferry leaves the harbour at dawn",
@@ -42,6 +43,11 @@ def main():
         recalled = memory.recall([pattern], known=known).reshape(length, BITS_A_WORD)
         sentence = " ".join(words[number] for number in (recalled @ codes.T).argmax(axis=1))
         print(f"{cue:24} -> {sentence.strip()}")
+        plt.plot(memory.trajectory(pattern, known=known).energies, label=f"“{cue}” → {sentence}")
+    plt.gca().set(xlabel="bits flipped", ylabel="energy")
+    for text in plt.legend(loc="lower center", bbox_to_anchor=(0.5, 1)).get_texts():
+        text.set_parse_math(False)
+    plt.savefig("hopfield_sentences.png", dpi=110, bbox_inches="tight")
 
 
 if __name__ == "__main__":

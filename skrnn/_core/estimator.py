@@ -21,6 +21,7 @@ class Estimator(BaseEstimator):
     """
 
     _model_class: ClassVar[Any] = None
+    _model: Any
 
     def __getstate__(self) -> State:
         state: State = dict(super().__getstate__(), _format_version=FORMAT_VERSION)

@@ -138,6 +138,9 @@ def make_cell(name: str, activation: str = "tanh") -> Cell:
         return Cell(lstm_step, initial_bias=(0, 1, 0, 0), n_states=2, remembering=(-1, 1, 0, 0))
     if name == "gru":
         return Cell(gru_step, initial_bias=(0, 1, 0), separate_products=True, remembering=(0, 1, 0))
-    # With no bound on the state, a gain of 1 would let it grow along a sequence.
-    gain = 1.0 if ACTIVATIONS[activation].bounded else 0.5
-    return Cell(partial(elman_step, ACTIVATIONS[activation]), (0,), recurrent_gain=gain)
+    step = partial(elman_step, ACTIVATIONS[activation])
+    if ACTIVATIONS[activation].bounded:
+        return Cell(step, initial_bias=(0,))
+    # With no bound on the state, a gain of 1 would let it grow along a sequence. The bias keeps
+    # ReLU off its flat side while the embedding is still zero.
+    return Cell(step, initial_bias=(0.1,), recurrent_gain=0.5)

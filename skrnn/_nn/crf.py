@@ -153,11 +153,13 @@ def viterbi(chain: Chain, emissions: Floats, batch: PackedBatch) -> Ints:
     """The state, at each token, of its sequence's best path."""
     best = np.empty_like(emissions)  # the best score up to each state, less the greatest of them
     reached = chain.start[None]
+    transitions = chain.transitions[:, :, None]
     for step in batch.steps:
         n = step.stop - step.start
         scores = reached[:n] + emissions[step]
         best[step] = scores - scores.max(axis=1, keepdims=True)
-        reached = (best[step].T[:, :, None] + chain.transitions[:, None]).max(axis=0)
+        # (from, to, sequences): NumPy is fastest with the longest axis last.
+        reached = (np.ascontiguousarray(best[step].T)[:, None] + transitions).max(axis=0).T
 
     # Working each choice out again costs less than an argmax of all the transitions did.
     path = np.empty(len(emissions), np.int64)

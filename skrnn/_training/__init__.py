@@ -4,5 +4,5 @@ base, supervised, pooled    the estimators' base classes: parameters, and the ou
 encoders, steps             from checked input to what each time step shows the network
 network                     a fitted network, and its forward and backward pass
 examples, batches           which rows are trained on, held out, and run together
-trainer, stopping           the epoch loop
+trainer, stopping, progress the epoch loop
 """

@@ -13,7 +13,6 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import get_scorer_names
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
-from tqdm import tqdm
 
 from skrnn._core.arrays import Floats
 from skrnn._core.callbacks import CallbackSupportMixin
@@ -23,6 +22,7 @@ from skrnn._core.threads import one_blas_thread
 from skrnn._nn.dropout import Training
 from skrnn._nn.stack import Stack
 from skrnn._training.parameters import RNNParameters
+from skrnn._training.progress import epoch_bar
 from skrnn._training.stopping import Stopping, default_patience
 from skrnn._training.trainer import Epoch, Objective, Trainer
 
@@ -187,14 +187,13 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             recurrent_dropout=self.recurrent_dropout,
             bptt_steps=self.bptt_steps,
         )
-        title = f"epoch {self.n_iter_ + 1}"
         with (
-            tqdm(desc=title, total=len(batches), unit="batch", disable=not self.verbose) as bar,
+            epoch_bar(self.n_iter_ + 1, len(batches), bool(self.verbose)) as bar,
             one_blas_thread(),
             np.errstate(over="ignore", invalid="ignore"),  # the trainer reports these itself
         ):
             result = trainer.run_epoch(objective, batches, rates.tolist(), training, bar.update)
-            self._model: Any = replace(trainer.network, weights=trainer.weights())
+            self._model = replace(trainer.network, weights=trainer.weights())
             self.n_iter_ += 1
             self.loss_curve_ = [*self.loss_curve_, result.loss]
             self.grad_norm_curve_ = [*self.grad_norm_curve_, result.gradient_norm]

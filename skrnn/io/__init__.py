@@ -1,7 +1,18 @@
 """Readers and writers for the field's file formats. Every reader also takes gzipped files."""
 
+from skrnn.io.conll import read_conll, read_conllu, write_conll
 from skrnn.io.jobshop import read_jobshop
+from skrnn.io.lexicons import read_lexicon
 from skrnn.io.tsplib import TSPLIBInstance, read_tsplib
 from skrnn.io.vectors import read_word_vectors
 
-__all__ = ["TSPLIBInstance", "read_jobshop", "read_tsplib", "read_word_vectors"]
+__all__ = [
+    "TSPLIBInstance",
+    "read_conll",
+    "read_conllu",
+    "read_jobshop",
+    "read_lexicon",
+    "read_tsplib",
+    "read_word_vectors",
+    "write_conll",
+]

@@ -12,6 +12,7 @@ from skrnn.io._files import FilePath, line_error, read_lines
 _POLARITIES = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
 _POLARITY = re.compile("positive|negative", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_COLUMN_NAME = re.compile(r"(?!(nan|na|null|none|inf|infinity)$)[^\W\d][\w .()-]*(?<![ -]\d)", re.IGNORECASE)
 _DELIMITERS = "\t;, "
 _LINES_TO_JUDGE_BY = 200
 
@@ -82,14 +83,19 @@ def _is_comment(line: str) -> bool:
     return line.lstrip().startswith((";", "# ", "##")) or line == "#"
 
 
-def _entry(line: str, delimiter: str) -> tuple[str, float] | None:
+def _fields(line: str, delimiter: str) -> list[str]:
+    """The first three, or "" for those that the line lacks."""
     if delimiter == " ":
-        fields = line.rsplit(maxsplit=1)
+        fields = [line] if "\t" in line else line.rsplit(maxsplit=1)
     elif delimiter == "\t" and not re.match(r'"[^\t]*"\t', line):
         fields = re.split(r"\t+", line)  # an emoticon may hold a lone quotation mark
     else:
         fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    word, value, after = (field.strip() for field in [*fields, "", ""][:3])
+    return [field.strip() for field in [*fields, "", ""][:3]]
+
+
+def _entry(line: str, delimiter: str) -> tuple[str, float] | None:
+    word, value, after = _fields(line, delimiter)
     value = value.strip('"').replace("−", "-").lower()
     if delimiter == "," and after.isdigit():
         return None  # a decimal comma, or a third column: there is no telling
@@ -98,15 +104,21 @@ def _entry(line: str, delimiter: str) -> tuple[str, float] | None:
 
 
 def _table(path: FilePath, lines: Lines, delimiter: str) -> list[tuple[str, float]]:
+    """Above the entries there may be titles, of several words, and then the columns' names."""
     entries: list[tuple[str, float]] = []
+    past_header = False
     for number, line in lines:
         entry = _entry(line, delimiter)
         if _is_comment(line) and (entry is None or line.startswith(("# ", "; "))):
             continue
+        if line[:-1] == "sep=":  # a spreadsheet's hint
+            continue
+        first, second, _ = _fields(line, delimiter)
         if entry:
             entries.append(entry)
-        elif entries or re.search(rf"[{delimiter}][-+]?\d[^ ]*$", line):  # a header comes first
+        elif past_header or not (_COLUMN_NAME.fullmatch(second) if second else " " in first):
             raise line_error(path, number, f"expected a word and its score; found {line[:60]!r}.")
+        past_header = bool(entry or second)
     return entries
 
 

@@ -117,21 +117,20 @@ def estimate(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> Back
 
 def _orders(counts: Counts) -> Iterator[Order]:
     """Each order, from the unigrams up. Their context and suffix are the one empty n-gram."""
-    n_symbols = len(counts.keys[0])
-    suffixes, starts_sequence, n_contexts = np.zeros(n_symbols, int), np.zeros(n_symbols, bool), 1
-    for k, keys in enumerate(counts.keys[:-1]):
-        contexts, symbols = contexts_of(counts.keys[k + 1]), symbols_of(counts.keys[k + 1])
-        next_suffixes = find(keys, make_keys(suffixes[contexts], symbols))
-        next_starts = starts_sequence[contexts] if k else contexts == BOUNDARY
-        del contexts, symbols  # these are large, and the caller is about to need the memory
+    n_symbols, top = len(counts.keys[0]), len(counts.keys) - 1
+    suffixes, starts_sequence = np.zeros(n_symbols, int), np.zeros(n_symbols, bool)
+    for k, keys in enumerate(counts.keys):
+        longer = counts.keys[k + 1] if k < top else keys[:0]
+        # An n-gram's suffix is its context's suffix, extended by its own last symbol.
+        longer_suffixes = find(keys, make_keys(suffixes[contexts_of(longer)], symbols_of(longer)))
         yield Order(
-            counts.counts[k], contexts_of(keys), suffixes, starts_sequence,
-            np.bincount(next_suffixes, minlength=len(keys)), n_contexts, n_symbols,
-        )  # fmt: skip
-        suffixes, starts_sequence, n_contexts = next_suffixes, next_starts, len(keys)
-    keys = counts.keys[-1]
-    is_full, no_predecessors = np.ones(len(keys), bool), np.zeros(len(keys), int)
-    yield Order(
-        counts.counts[-1], contexts_of(keys), suffixes, is_full, no_predecessors,
-        n_contexts, n_symbols,
-    )  # fmt: skip
+            counts=counts.counts[k],
+            contexts=contexts_of(keys),
+            suffixes=suffixes,
+            is_full=starts_sequence | (k == top),
+            n_predecessors=np.bincount(longer_suffixes, minlength=len(keys)),
+            n_contexts=len(counts.keys[k - 1]) if k else 1,
+            n_symbols=n_symbols,
+        )
+        suffixes = longer_suffixes
+        starts_sequence = (starts_sequence if k else keys == BOUNDARY)[contexts_of(longer)]

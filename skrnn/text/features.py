@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-_LONG_RUN = re.compile(r"(.)\1{2,}", re.DOTALL)
+_BEFORE_TWO_MORE = re.compile(r"(.)\1*(?=\1\1)", re.DOTALL)
 _DIGIT = re.compile(r"\d")
 
 
@@ -34,7 +34,7 @@ _CLASSES = _Classes()
 
 def shape(word: str) -> str:
     """The classes of a word's characters, at most two in a row: "McGee-2" is "XxXxx-9"."""
-    return _LONG_RUN.sub(r"\1\1", word.translate(_CLASSES))
+    return _BEFORE_TWO_MORE.sub("", word.translate(_CLASSES))
 
 
 def spelling_features(word: str) -> list[str]:
@@ -42,12 +42,10 @@ def spelling_features(word: str) -> list[str]:
 
     Saved models hold these names, so they are part of the format.
     """
-    plain = _DIGIT.sub("0", word.lower())
-    initial = word[:1].translate(_CLASSES)
-    names = [f"shape={shape(word)}", f"initial={initial}"]
-    names += [f"prefix={plain[:n]}" for n in range(1, min(len(plain), 3) + 1)]
-    names += [f"suffix={plain[-n:]}" for n in range(1, min(len(plain), 4) + 1)]
-    return names
+    plain, classes = word.lower() if word.isalpha() else _DIGIT.sub("0", word.lower()), shape(word)
+    prefixes = ["prefix=" + plain[:n] for n in (1, 2, 3)[: len(plain)]]
+    suffixes = ["suffix=" + plain[-n:] for n in (1, 2, 3, 4)[: len(plain)]]
+    return ["shape=" + classes, "initial=" + classes[:1], *prefixes, *suffixes]
 
 
 def given_features(token: Any, prefix: str = "") -> Iterator[tuple[str, float]]:

@@ -3,7 +3,7 @@ import gzip
 import numpy as np
 import pytest
 
-from skrnn.io.conll import read_conll, read_conllu, write_conll
+from skrnn.io import read_conll, read_conllu, write_conll
 
 CONLL = "-DOCSTART- -X- O\n\nZoë NNP B-PER\nowes VBZ O\n# # O\n\n#tag NN O\nOslo NNP B-LOC\n\n"
 TOKENS = [["Zoë", "owes", "#"], ["#tag", "Oslo"]]

@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from skrnn.io.lexicons import read_lexicon
+from skrnn.io import read_lexicon
 
 SCORES = {"crisp": 2.0, "not café": -1.5, ";)": 1.0}
 TABS = "crisp\t2\nnot café\t-1.5\n;)\t1\n"
@@ -44,7 +44,8 @@ def test_a_list_takes_its_sign_from_its_name_and_a_folder_joins_them(tmp_path):
     ("content", "message"),
     [
         (TABS + "stale\n", "line 4: expected a word and its score"),
-        (TABS + "stale\tnan\n", "line 4"),
+        ("stale\tNaN\n" + TABS, "line 1"),
+        ("word\tscore\nstale\t\n" + TABS, "line 2"),
         ("a,1\nb,2\nc,1,5\n", "line 3"),
         ("2,crisp\n-1,stale\n", "line 1: expected one word, or a word and then its score"),
         ("crisp\nstale\n", "score=1 or score=-1"),

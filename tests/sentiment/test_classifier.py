@@ -83,6 +83,13 @@ def test_the_defaults_learn_ten_sentences():
         )
 
 
+@pytest.mark.parametrize("activation", ["tanh", "relu", "softplus", "logistic", "gru"])
+def test_every_cell_learns_from_the_words_alone(activation):
+    cell = {"cell": "gru"} if activation == "gru" else {"cell": "elman", "activation": activation}
+    model = small(**cell, learned_lexicon=False, learning_rate_init=0.02, max_iter=15)
+    assert model.fit(X, y).score(NEW_X, NEW_Y) > 0.9
+
+
 def test_word_order_matters():
     """Each text has a good word, a bad word and "not": only their order tells the label."""
     texts, labels = [], []
