@@ -21,7 +21,7 @@ from skrnn._nn.dropout import Training
 from skrnn._training.batches import training_batches
 from skrnn._training.examples import Encoded
 from skrnn._training.supervised import TrainingSet
-from skrnn._training.trainer import Trainer
+from skrnn._training.trainer import Trainer, UpdateRule
 from skrnn.datasets import fetch_sst2
 
 WIDTH, DROPOUT, WORD_DROPOUT, RATE, MAX_NORM = 64, 0.5, 0.2, 0.003, 5.0
@@ -88,12 +88,17 @@ def compare(name: str, texts: list[str], y: np.ndarray, n_batches: int) -> list[
     data = Encoded(steps, labels, np.ones(len(y), np.float32), np.arange(len(y)))
     batches = training_batches(steps.lengths, data.rows, 32, rng)[:n_batches]
     objective = TrainingSet(data, 32, sum(map(len, batches)))
-    trainer, training = Trainer(model, network, None), Training(rng, DROPOUT, WORD_DROPOUT)
+    trainer, training = (
+        Trainer(UpdateRule.of(model), network, None),
+        Training(rng, DROPOUT, WORD_DROPOUT),
+    )
 
     vocabulary = network.encoder.vocabulary
     task = list(vocabulary.encode(examples.inputs)), labels, len(vocabulary), batches
     contenders = {
-        "skrnn": lambda: trainer.run_epoch(objective, batches, [RATE] * n_batches, training, int),
+        "skrnn": lambda: trainer.run_epoch(
+            objective, batches, np.full(n_batches, RATE), training, int
+        ),
         "PyTorch, packed": torch_epoch(*task, packed=True, sparse=True),
         "PyTorch, padded, sparse embedding": torch_epoch(*task, packed=False, sparse=True),
         "PyTorch, padded, dense embedding": torch_epoch(*task, packed=False, sparse=False),

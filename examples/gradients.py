@@ -56,7 +56,9 @@ def main(quick: bool) -> None:
             print(f"{name}: {error}")
             name += f": diverged after {model.n_iter_}"
         exploding.semilogy(model.grad_norm_curve_, label=name)
-    exploding.set(xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, tanh, plain SGD")
+    exploding.set(
+        xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, tanh, plain SGD"
+    )
     exploding.legend()
     plt.savefig("gradients.png", dpi=110)
 

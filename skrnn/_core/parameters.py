@@ -41,11 +41,13 @@ Flag = Annotated[bool, Rule("True or False", lambda v: isinstance(v, bool | np.b
 Whole = Annotated[int, Rule("an integer", is_whole)]
 Index = Annotated[int, Rule("an integer >= 0", lambda v: is_whole(v) and v >= 0)]
 Count = Annotated[int, Rule("an integer >= 1", lambda v: is_whole(v) and v >= 1)]
+Finite = Annotated[float, Rule("a finite number", is_real)]
 Positive = Annotated[float, Rule("a number > 0", lambda v: is_real(v) and v > 0)]
 NonNegative = Annotated[float, Rule("a number >= 0", lambda v: is_real(v) and v >= 0)]
 Rate = Annotated[float, Rule("a number in [0, 1)", lambda v: is_real(v) and 0 <= v < 1)]
 Fraction = Annotated[float, Rule("a number in (0, 1)", lambda v: is_real(v) and 0 < v < 1)]
 Function = Annotated[Callable[..., Any], Rule("a callable", callable)]
+Jobs = Annotated[int, Rule("an integer other than 0", lambda v: is_whole(v) and v != 0)] | None
 Seed = Index | np.random.RandomState | None
 
 

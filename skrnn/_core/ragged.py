@@ -45,10 +45,8 @@ class Ragged:
         return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
     def __getitem__(self, rows: Ints) -> Self:
-        starts = self.offsets[rows]
-        lengths = self.offsets[rows + 1] - starts
-        shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
-        return self.from_lengths(self.values[shifts + np.arange(len(shifts))], lengths)
+        places = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
+        return type(self)(self.values[places.values], places.offsets)
 
     @property
     def lengths(self) -> Ints:
@@ -73,6 +71,12 @@ class Ragged:
     def where(self, keep: Bools) -> Self:
         """The same rows, with only the values to keep."""
         return type(self)(self.values[keep], np.concatenate([[0], np.cumsum(keep)])[self.offsets])
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ragged:
+    """Row i is the `lengths[i]` whole numbers from `starts[i]` on."""
+    shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return Ragged.from_lengths(shifts + np.arange(len(shifts)), lengths)
 
 
 def object_array(items: Sequence[object]) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.sparse import csc_array, csr_array
 
-from skrnn._nn.types import BackwardWithWeights, Floats, RowGradient, Weights
+from skrnn._nn.types import BackwardWithWeights, Floats, Ints, RowGradient, Weights
 
 
 def initial_output_weights(n_inputs: int, n_outputs: int, rng: np.random.Generator) -> Weights:
@@ -41,3 +41,11 @@ def embed(table: Floats, bags: csr_array) -> tuple[Floats, Callable[[Floats], Ro
         return RowGradient(rows, readers @ d_embedded)
 
     return bags @ table, backward
+
+
+def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
+    """The gradient of a table, from the parts that fall on rows which may repeat."""
+    distinct, place = np.unique(rows, return_inverse=True)
+    ones = np.ones(len(rows), values.dtype)
+    gather = csc_array((ones, place, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
+    return RowGradient(distinct, gather @ values)

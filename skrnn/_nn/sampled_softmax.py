@@ -14,8 +14,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array
 
+from skrnn._nn.linear import sum_by_row
 from skrnn._nn.types import Floats, Ints, RowGradient
 
 _MAX_LOGITS = 1 << 21
@@ -81,14 +81,6 @@ def exact_log_probs(table: Floats, bias: Floats, states: Floats, targets: Ints) 
         log_probs[block] = logits[np.arange(len(logits)), targets[block]]
         log_probs[block] -= np.log(_exp_in_place(logits).sum(axis=1))
     return log_probs
-
-
-def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
-    """The gradient of a table, from the parts that fall on rows which may repeat."""
-    distinct, place = np.unique(rows, return_inverse=True)
-    ones = np.ones(len(rows), values.dtype)
-    gather = csc_array((ones, place, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
-    return RowGradient(distinct, gather @ values)
 
 
 def _exp_in_place(logits: Floats) -> Floats:

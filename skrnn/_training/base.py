@@ -23,8 +23,9 @@ from skrnn._nn.dropout import Training
 from skrnn._nn.stack import Stack
 from skrnn._training.parameters import RNNParameters
 from skrnn._training.progress import epoch_bar
+from skrnn._training.shards import ShardedTrainer
 from skrnn._training.stopping import Stopping, default_patience
-from skrnn._training.trainer import Epoch, Objective, Trainer
+from skrnn._training.trainer import Objective, Trainer, Update, UpdateRule
 
 _ROWS_TO_HOLD_OUT_FROM = 200
 _MOST_AUTO_EPOCHS = 100
@@ -116,8 +117,11 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
     def _n_epochs(self, objective: Objective) -> int:
         if not isinstance(self.max_iter, str):
             return self.max_iter
-        needed = math.ceil(self._AUTO_UPDATES / len(objective.batches(self._rng(0))))
+        needed = math.ceil(self._AUTO_UPDATES / self._updates_an_epoch(objective))
         return min(max(needed, self._AUTO_EPOCHS), _MOST_AUTO_EPOCHS)
+
+    def _updates_an_epoch(self, objective: Objective) -> int:
+        return math.ceil(len(objective.batches(self._rng(0))) / self.n_shards)
 
     def _should_hold_out(self, n_rows: int) -> bool:
         if isinstance(self.early_stopping, str):
@@ -142,8 +146,8 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         stops_early = validation is not None and bool(self.early_stopping)
         fit_task = self._init_callback_context(max_subtasks=n_epochs)
         fit_task.call_on_fit_task_begin(estimator=self, **data)
-        trainer = Trainer(self, network, self._run.get("trainer") if partial else None)
-        stopping = None
+        trainer = self._new_trainer(network, self._run.get("trainer") if partial else None)
+        stopping = Stopping(1 if partial else self._patience(objective), self.tol)
         for epoch in range(n_epochs):
             epoch_task = fit_task.subcontext(task_name="epoch")
             epoch_task.call_on_fit_task_begin(estimator=self, **data)
@@ -151,7 +155,6 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             result = self._run_epoch(trainer, objective, validation, fade)
             if not partial:
                 trainer.require_no_blow_up(result)
-            stopping = stopping or Stopping(self._patience(result), self.tol)
             score = self.validation_scores_[-1] if stops_early else -result.loss
             stopping.record(score, self._model.weights)
             told_to_stop = epoch_task.call_on_fit_task_end(
@@ -162,10 +165,15 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         else:
             if not partial and self.learning_rate == "constant":
                 self._warn_if_still_gaining(stopping, n_epochs)
-        if stops_early and stopping:
+        if stops_early:
             self._model = replace(network, weights=stopping.best_weights)
         self._run = {**self._run, "trainer": trainer.to_state() if partial else None}
         fit_task.call_on_fit_task_end(estimator=self, reconstruction_attributes=dict, **data)
+
+    def _new_trainer(self, network: Any, resumed: State | None) -> Trainer:
+        if self.n_shards == 1:
+            return Trainer(UpdateRule.of(self), network, resumed)
+        return ShardedTrainer(UpdateRule.of(self), network, resumed, self.n_shards, self.n_jobs)
 
     def _run_epoch(
         self,
@@ -173,7 +181,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         objective: Objective,
         validation: Validation | None,
         fade: tuple[int, int] | None,
-    ) -> Epoch:
+    ) -> Update:
         """Train for an epoch, the first of `fade` in so many if the rate falls, and record it."""
         rng = self._rng(self.n_iter_ + 1)
         batches = objective.batches(rng)
@@ -192,7 +200,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             one_blas_thread(),
             np.errstate(over="ignore", invalid="ignore"),  # the trainer reports these itself
         ):
-            result = trainer.run_epoch(objective, batches, rates.tolist(), training, bar.update)
+            result = trainer.run_epoch(objective, batches, rates, training, bar.update)
             self._model = replace(trainer.network, weights=trainer.weights())
             self.n_iter_ += 1
             self.loss_curve_ = [*self.loss_curve_, result.loss]
@@ -204,13 +212,13 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             bar.set_postfix_str(summary)
         return result
 
-    def _patience(self, epoch: Epoch) -> int:
+    def _patience(self, objective: Objective) -> int:
         if isinstance(self.n_iter_no_change, str):
-            return default_patience(epoch.n_updates)
+            return default_patience(self._updates_an_epoch(objective))
         return self.n_iter_no_change
 
-    def _warn_if_still_gaining(self, stopping: Stopping | None, n_epochs: int) -> None:
-        if stopping and stopping.epochs_without_gain == 0:
+    def _warn_if_still_gaining(self, stopping: Stopping, n_epochs: int) -> None:
+        if stopping.epochs_without_gain == 0:
             warnings.warn(
                 f"{type(self).__name__} was still improving after max_iter={n_epochs} "
                 "epochs. Raise max_iter to train it further.",

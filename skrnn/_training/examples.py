@@ -69,6 +69,12 @@ class Encoded:
     weights: Floats
     rows: Ints
 
+    def only(self, rows: Ints) -> Self:
+        """These rows, with none of the others' data."""
+        return type(self)(
+            self.steps[rows], self.targets[rows], self.weights[rows], np.arange(len(rows))
+        )
+
 
 def require_one_each(estimator: object, y: Any, sequences: Sequences) -> Any:
     """y, as something that can be read twice, if it has an entry for each sequence."""

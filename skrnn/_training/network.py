@@ -2,28 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.parallel import in_parallel
 from skrnn._core.ragged import Ragged
 from skrnn._core.reader import Reader
 from skrnn._core.saved import Saved
 from skrnn._core.sequences import Sequences
-from skrnn._core.threads import one_blas_thread
 from skrnn._nn.dropout import Training
 from skrnn._nn.linear import padded
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import BackwardToWeights, Gradients, Weights
 from skrnn._training.batches import prediction_batches
-from skrnn._training.encoders import Encoder
+from skrnn._training.encoders import Encoder, NumericEncoder
 from skrnn._training.examples import Encoded, Examples
 from skrnn._training.steps import Steps, input_layer
 
 Forward = Callable[[Steps, PackedBatch, None], tuple[Array, Any]]
 """A method of a network, such as `states`, as prediction calls it."""
+Unit = Literal["rows", "tokens"]
 
 _CHUNK = 1 << 19
 """About how many tokens or numbers of X are encoded at a time, for prediction."""
@@ -67,9 +69,17 @@ class Network(Saved):
             weights["embedding"] = padded(weights["embedding"], encoder.n_embedded)
         return replace(self, encoder=encoder, weights=weights)
 
-    def for_seen_rows(self) -> Self:
-        """The network as it must read the rows that it was `grown` on."""
+    def having_counted(self, examples: Examples) -> Self:
+        """The network with whatever it learns from the targets by counting, not by gradients."""
         return self
+
+    def for_seen_rows(self) -> Self:
+        """The network as it must read the rows that it has counted."""
+        return self
+
+    def for_encoded_rows(self) -> Self:
+        """The network without the tables that only `encode` reads, to send to a worker."""
+        return replace(self, encoder=NumericEncoder(self.encoder.dtype.name))
 
     def encode(self, inputs: Any) -> Steps:
         return self.encoder.encode(inputs)
@@ -78,31 +88,30 @@ class Network(Saved):
         """The targets as `loss` reads them."""
         return given
 
-    def _run(
-        self, sequences: Sequences, forward: Forward, by: Literal["rows", "tokens"]
+    def for_each_token(self, sequences: Sequences, forward: Forward, n_jobs: int | None) -> Ragged:
+        return Ragged.from_lengths(*self._predict(sequences, forward, "tokens", n_jobs))
+
+    def for_each_sequence(
+        self, sequences: Sequences, forward: Forward, n_jobs: int | None
+    ) -> Floats:
+        return require_finite(self._predict(sequences, forward, "rows", n_jobs)[0])
+
+    def _predict(
+        self, sequences: Sequences, forward: Forward, by: Unit, n_jobs: int | None
     ) -> tuple[Array, Ints]:
-        """Predict, in bounded memory. Return the results, and the lengths of the sequences.
+        """The results and the sequences' lengths, a chunk at a time so that memory is bounded."""
+        pieces = (partial(self._run, chunk, forward, by) for chunk in sequences.chunks(_CHUNK))
+        results, lengths = zip(*in_parallel(pieces, n_jobs), strict=True)
+        return np.concatenate(results), np.concatenate(lengths)
 
-        `forward` gives a result for each of a batch's rows or tokens; here they are put in order.
-        """
-        parts, lengths = [], []
-        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            for chunk in sequences.chunks(_CHUNK):
-                steps = self.encode(self.encoder.prepare(chunk))
-                batches = prediction_batches(steps.offsets, np.arange(len(chunk)))
-                results = [
-                    (getattr(batch, by), forward(steps, batch, None)[0]) for batch in batches
-                ]
-                places, values = map(np.concatenate, zip(*results, strict=True))
-                parts.append(values[np.argsort(places)])
-                lengths.append(steps.lengths)
-        return np.concatenate(parts), np.concatenate(lengths)
-
-    def for_each_token(self, sequences: Sequences, forward: Forward) -> Ragged:
-        return Ragged.from_lengths(*self._run(sequences, forward, by="tokens"))
-
-    def for_each_sequence(self, sequences: Sequences, forward: Forward) -> Floats:
-        return require_finite(self._run(sequences, forward, by="rows")[0])
+    def _run(self, sequences: Sequences, forward: Forward, by: Unit) -> tuple[Array, Ints]:
+        """`forward` gives a result for each of a batch's rows or tokens; put those in order."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            steps = self.encode(self.encoder.prepare(sequences))
+            batches = prediction_batches(steps.offsets, np.arange(len(sequences)))
+            results = [(getattr(batch, by), forward(steps, batch, None)[0]) for batch in batches]
+        places, values = map(np.concatenate, zip(*results, strict=True))
+        return values[np.argsort(places)], steps.lengths
 
     def inputs(
         self, steps: Steps, batch: PackedBatch, training: Training | None

@@ -10,6 +10,7 @@ from skrnn._core.parameters import (
     Fraction,
     Function,
     Index,
+    Jobs,
     NonNegative,
     Positive,
     Rate,
@@ -90,6 +91,12 @@ class RNNParameters(TextParameters):
         Seeds the weights, the batches, dropout and the held-out split.
     verbose : bool or int, default=$
         Whether to show a progress bar.
+    n_shards : int, default=$
+        Above 1, this many copies of the network train side by side, each on its own batches, and
+        are averaged every 64 updates. It changes the result; see docs/scaling.md.
+    n_jobs : int or None, default=$
+        The workers that train the shards, and that predict for a large X; -1 is one a core. It
+        never changes the result.
     """
 
     cell: Literal["lstm", "gru", "elman"] = "lstm"
@@ -124,3 +131,5 @@ class RNNParameters(TextParameters):
     warm_start: Flag = False
     random_state: Seed = None
     verbose: Flag | Index = False
+    n_shards: Count = 1
+    n_jobs: Jobs = None

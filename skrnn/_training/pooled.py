@@ -79,11 +79,12 @@ class PooledRNN(SupervisedRNN):
     def embed(self, X: Any) -> Floats:
         """Return the pooled states: shape (n_samples, n_directions * hidden_size)."""
         sequences = self._read(X)
-        return self._model.for_each_sequence(sequences, self._model.pooled)
+        return self._model.for_each_sequence(sequences, self._model.pooled, self.n_jobs)
 
     def _scores(self, sequences: Sequences) -> Floats:
         """(sequences, outputs): a classifier's logits, or a regressor's predictions."""
-        return self._model.for_each_sequence(sequences, self._model.outputs).astype(np.float64)
+        scores = self._model.for_each_sequence(sequences, self._model.outputs, self.n_jobs)
+        return scores.astype(np.float64)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -1,11 +1,12 @@
 """A data set as a network reads it, and the layer that reads it."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
+from skrnn._core.ragged import ranges
 from skrnn._nn.dropout import Training, dropout, dropout_mask
 from skrnn._nn.linear import embed
 from skrnn._nn.packing import PackedBatch
@@ -21,6 +22,16 @@ class Lookup:
 
     def __getitem__(self, steps: Ints) -> Any:
         return self.table[steps if self.index is None else self.index[steps].ravel()]
+
+    def only(self, steps: Ints) -> Self:
+        """The look-up of these steps, with no more of the table than they read."""
+        if self.index is None:
+            return type(self)(self.table[steps])
+        index = self.index[steps]
+        is_read = np.zeros(self.table.shape[0], bool)
+        is_read[index] = True
+        renumbered = np.cumsum(is_read, dtype=index.dtype) - 1
+        return type(self)(self.table[np.flatnonzero(is_read)], renumbered[index])
 
 
 @dataclass(frozen=True)
@@ -40,11 +51,17 @@ class Steps:
     offsets: Ints
     bags: Lookup | None = None
     given: Lookup | None = None
-    clues: dict[str, Any] = field(default_factory=dict)
+    clues: dict[str, Lookup] = field(default_factory=dict)
 
     @property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        kept = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
+        bags, given = (part and part.only(kept.values) for part in (self.bags, self.given))
+        clues = {name: clue.only(kept.values) for name, clue in self.clues.items()}
+        return type(self)(kept.offsets, bags, given, clues)
 
 
 def input_layer(

@@ -1,7 +1,7 @@
 """The outline of a fit on X and y, which the classifier, the regressor and the tagger share."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.metrics import get_scorer
@@ -39,6 +39,11 @@ class TrainingSet:
         self, network: Network, batch: Ints, training: Training
     ) -> tuple[float, Gradients]:
         return network.loss(self.data, PackedBatch(self.data.steps.offsets, batch), training)
+
+    def part(self, batches: list[Ints]) -> tuple[Self, list[Ints]]:
+        rows = Ragged.from_rows(batches)
+        data = self.data.only(rows.values)
+        return replace(self, data=data), list(rows.with_values(data.rows))
 
 
 def _total_weight(network: Network, data: Encoded) -> float:
@@ -90,7 +95,8 @@ class SupervisedRNN(TrainedRNN):
             forward direction's units first.
         """
         sequences = self._read(X)
-        return object_array(list(self._model.for_each_token(sequences, self._model.states)))
+        states = self._model.for_each_token(sequences, self._model.states, self.n_jobs)
+        return object_array(list(states))
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
@@ -108,7 +114,7 @@ class SupervisedRNN(TrainedRNN):
 
     def _stack_inputs(self, X: Any) -> Ragged:
         sequences = self._read(X)
-        return self._model.for_each_token(sequences, self._model.inputs)
+        return self._model.for_each_token(sequences, self._model.inputs, self.n_jobs)
 
     def _read(self, X: Any) -> Sequences:
         check_is_fitted(self)
@@ -145,7 +151,11 @@ class SupervisedRNN(TrainedRNN):
                 examples, reader=reader.having_seen(sequences), encoder=encoder,
                 stack=self._new_stack(), weights={},
             )  # fmt: skip
-        network = network.grown(examples, self)
+        held = np.zeros(len(examples), bool)
+        if X_val is None and not partial and self._should_hold_out(len(examples)):
+            held = self._held_out(examples)
+        # The held-out labels are counted only once they have done their job.
+        network = network.grown(examples, self).having_counted(examples[np.flatnonzero(~held)])
         data = self._encoded(network.for_seen_rows(), examples)
         if not network.weights:
             network = network.initialised(self.embedding_size, data.steps.lengths, self._rng(0))
@@ -153,8 +163,7 @@ class SupervisedRNN(TrainedRNN):
         validation = None
         if X_val is not None:
             validation = self._given_validation(network, X_val, y_val)
-        elif not partial and self._should_hold_out(len(examples)):
-            held = self._held_out(examples)
+        elif held.any():
             rows = examples.origin[held]
             given_weights = None if sample_weight is None else examples.weights[held]
             validation = self._own_validation(
@@ -164,6 +173,8 @@ class SupervisedRNN(TrainedRNN):
         batch_size = self._batch_size(len(data.rows))
         training_set = TrainingSet(data, batch_size, _total_weight(network, data))
         self._train(network, training_set, validation, partial, X=X, y=y)
+        if held.any():
+            self._model = self._model.having_counted(examples[np.flatnonzero(held)])
 
     def _examples(
         self, encoder: Encoder, sequences: Sequences, y: Array, weights: Floats
@@ -198,10 +209,8 @@ class SupervisedRNN(TrainedRNN):
 
     def _own_validation(
         self, data: Encoded, sequences: Sequences, y: Array, weights: Floats | None
-    ) -> Validation | None:
-        """Score on rows of X that are kept from the gradient, though not from `Network.grown`."""
-        if not len(data.rows):
-            return None
+    ) -> Validation:
+        """Score on rows of X, read as training rows are: an earlier fit may have counted them."""
         if self.scoring == "loss":
             return lambda network: -_mean_loss(network, data)
 

@@ -58,7 +58,7 @@ def anneal(
         positions = network.v.shape[1]
         if positions == n:
             break
-        if time.monotonic() >= deadline:
+        if time.time() >= deadline:
             return _with_city_0(_stretch(network.v, n)), np.empty((restarts, 0))
         network.grow(min(n, int(GROWTH * positions)))
 
@@ -66,7 +66,7 @@ def anneal(
     cooling = np.ones(restarts, bool)
     for _ in range(MOST_COOLINGS):
         cooling &= v.max(axis=2).min(axis=1) <= FROZEN
-        if not cooling.any() or time.monotonic() >= deadline:
+        if not cooling.any() or time.time() >= deadline:
             break
         network.temperature *= COOLING
         network.self_coupling *= HARDENING
@@ -122,7 +122,7 @@ class _Network:
         field = self.field(self.v)
         bias = self.temperature * self.bias
         for _ in range(steps):
-            if time.monotonic() >= deadline:
+            if time.time() >= deadline:
                 return
             self.u += self.rate * (field + bias - self.u)
             v = self._outputs()

@@ -103,7 +103,7 @@ def descend(
     fields = field(x, costs, penalties)
     energies = [energy(x, fields, penalties)]
     tolerance = 1e-9 * penalties
-    while time.monotonic() < deadline:
+    while time.time() < deadline:
         unstable = (1 - 2 * x) * fields > tolerance
         if not unstable.any():
             break
@@ -143,7 +143,7 @@ def relax(
         # Every shift of a tour is as good as another, and only noise can choose between them.
         u += temperature * rng.uniform(-0.1, 0.1, u.shape)
         for _ in range(STEPS_A_TEMPERATURE):
-            if time.monotonic() >= deadline:
+            if time.time() >= deadline:
                 return v, np.stack(energies, axis=1)
             u += rate * (fields - u)
             new_v = expit(np.maximum(u / temperature, -100))

@@ -47,7 +47,7 @@ class Polisher:
         shortest, n = tour_length(self.costs, best), len(best)
         sizes = rng.integers(1, min(LONGEST_KICK, (n - 1) // 2), (kicks, 2), endpoint=True)
         for a, (first, second) in zip(rng.integers(n, size=kicks), sizes, strict=True):
-            if time.monotonic() >= self.deadline:
+            if time.time() >= self.deadline:
                 break
             self._take(best)
             self._improve(self._move(a, 1, first, first + second, turned=False), shortest)
@@ -65,7 +65,7 @@ class Polisher:
     def _improve(self, cities: Iterable[int], length: float) -> bool:
         """Look for moves from these cities, and from any whose legs a move changes."""
         waiting, improved = dict.fromkeys(cities), False
-        while waiting and time.monotonic() < self.deadline:
+        while waiting and time.time() < self.deadline:
             a, _ = waiting.popitem()
             for step in (1, -1):
                 if move := self._find_move(a, step, NEGLIGIBLE * length + self.turning_error):

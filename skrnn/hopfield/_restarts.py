@@ -3,22 +3,20 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any, TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.utils import check_random_state
-from sklearn.utils.parallel import Parallel, delayed
 
-from skrnn._core.parameters import Rule, is_whole
-from skrnn._core.threads import one_blas_thread
+from skrnn._core.parallel import in_parallel
 
 Result = TypeVar("Result")
-Jobs = Annotated[int, Rule("an integer other than 0", lambda v: is_whole(v) and v != 0)] | None
 
 
 def deadline_after(seconds: float | None) -> float:
-    """The reading of `time.monotonic` at which to stop."""
-    return math.inf if seconds is None else time.monotonic() + seconds
+    """The reading of `time.time` at which to stop. Workers on other machines share that clock."""
+    return math.inf if seconds is None else time.time() + seconds
 
 
 def share_time(seconds: float | None, polishing: bool) -> tuple[float, float | None]:
@@ -47,16 +45,11 @@ def run_restarts(
     """
     seed = draw_seed(random_state)
 
-    def tasks() -> Iterator[Any]:
+    def pieces() -> Iterator[Callable[[], Result]]:
         for done in range(0, n_init, batch_size):
-            if done and time.monotonic() >= deadline:
+            if done and time.time() >= deadline:
                 return
             generator = np.random.default_rng([seed, done])
-            yield delayed(_on_one_thread)(run_batch, min(batch_size, n_init - done), generator)
+            yield partial(run_batch, min(batch_size, n_init - done), generator)
 
-    return Parallel(n_jobs=n_jobs, return_as="generator", batch_size=1)(tasks())
-
-
-def _on_one_thread(run_batch: Callable[..., Result], *arguments: Any) -> Result:
-    with one_blas_thread():
-        return run_batch(*arguments)
+    return in_parallel(pieces(), n_jobs)

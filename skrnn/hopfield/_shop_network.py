@@ -86,7 +86,7 @@ class ShopNetwork:
                 rate = next_rate(rate, v, new_v, new_field - field, temperature)
                 v, field = new_v, new_field
             midpoints.append(v @ times + shop.durations / self.unit / 2)
-            if time.monotonic() >= deadline:
+            if time.time() >= deadline:
                 break
         starts = shop.decode(np.concatenate(midpoints), PATIENCE).reshape(-1, *v.shape[:2])
         return starts[shop.makespans(starts).argmin(axis=0), np.arange(restarts)]

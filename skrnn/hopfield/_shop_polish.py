@@ -26,7 +26,7 @@ def polish_schedule(shop: Shop, starts: Floats, deadline: float = math.inf) -> F
     graph = _Graph(shop, starts)
     best, idle = shop.makespan(starts), 0
     tabu: deque[Swap] = deque(maxlen=TABU_LENGTH)
-    while idle < SWAPS_WITHOUT_GAIN and best > shop.lower_bound and time.monotonic() < deadline:
+    while idle < SWAPS_WITHOUT_GAIN and best > shop.lower_bound and time.time() < deadline:
         if not graph.measure():
             break
         if graph.makespan < best:

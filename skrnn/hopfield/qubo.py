@@ -129,7 +129,7 @@ class _Network:
         """Return the best state of all restarts, and the number of sweeps that they made."""
         x = rng.integers(2, size=(len(self.bias), restarts)).astype(float)
         best, lowest, done = x.copy(), self._energy(x), 0
-        while done < n_sweeps and time.monotonic() < deadline:
+        while done < n_sweeps and time.time() < deadline:
             done += 1
             temperature = self.hot * (self.cold / self.hot) ** (done / n_sweeps)
             # A field beats logistic noise with probability sigmoid(field / T).

@@ -17,6 +17,7 @@ from skrnn._core.parameters import (
     Flag,
     Function,
     Index,
+    Jobs,
     Positive,
     Rule,
     Seed,
@@ -27,7 +28,6 @@ from skrnn.hopfield._distances import distances_between, metric_settings
 from skrnn.hopfield._limits import check_size, shape_of
 from skrnn.hopfield._polish import Polisher, tour_length
 from skrnn.hopfield._restarts import (
-    Jobs,
     draw_seed,
     run_restarts,
     share_time,

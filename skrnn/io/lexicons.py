@@ -12,7 +12,9 @@ from skrnn.io._files import FilePath, line_error, read_lines
 _POLARITIES = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
 _POLARITY = re.compile("positive|negative", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_COLUMN_NAME = re.compile(r"(?!(nan|na|null|none|inf|infinity)$)[^\W\d][\w .()-]*(?<![ -]\d)", re.IGNORECASE)
+_COLUMN_NAME = re.compile(
+    r"(?!(nan|na|null|none|inf|infinity)$)[^\W\d][\w .()-]*(?<![ -]\d)", re.IGNORECASE
+)
 _DELIMITERS = "\t;, "
 _LINES_TO_JUDGE_BY = 200
 

@@ -1,7 +1,8 @@
 """What every language model can do, derived from the two things that each must supply."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Protocol
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -9,8 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.estimator import Estimator
+from skrnn._core.parallel import in_parallel
 from skrnn._core.parameters import (
     Count,
+    Finite,
     Index,
     NonNegative,
     Rule,
@@ -19,7 +22,7 @@ from skrnn._core.parameters import (
     is_real,
 )
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.sequences import Kind
+from skrnn._core.sequences import Kind, Sequences
 from skrnn._core.threads import one_blas_thread
 from skrnn.language._codec import FIRST_TOKEN, UNKNOWN, Codec, without_ends
 from skrnn.language._sampling import Forecast, Sampler
@@ -29,7 +32,6 @@ _CHUNK = 1 << 18
 _MAX_FORECAST = 1 << 21
 """The most probabilities in one forecast, which has a whole distribution for each row."""
 
-Real = Annotated[float, Rule("a finite number", is_real)]
 Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
 
@@ -59,6 +61,8 @@ class LanguageModel(Estimator):
     feature_names_in_ : ndarray of str
         The names of that array's columns, if it had any.
     """
+
+    _PREFERRED_WORKERS: ClassVar[Literal["threads"] | None] = None
 
     @property
     def classes_(self) -> Array:
@@ -202,8 +206,8 @@ class LanguageModel(Estimator):
             Indices into `candidates`, best first. Ties keep their order.
         """
         check_value("lm_weight", lm_weight, NonNegative)
-        check_value("length_bonus", length_bonus, Real)
-        check_value("unknown_penalty", unknown_penalty, Real)
+        check_value("length_bonus", length_bonus, Finite)
+        check_value("unknown_penalty", unknown_penalty, Finite)
         merits = []
         for text, scored in self._scored(candidates):
             penalised = scored.values - unknown_penalty * (text.values == UNKNOWN)
@@ -225,10 +229,10 @@ class LanguageModel(Estimator):
 
     def _scored(self, X: Any) -> Iterator[tuple[Ragged, Ragged]]:
         """Consecutive parts of X, as text and as the log-probabilities of its symbols."""
-        for text in self._texts(X):
-            with one_blas_thread():
-                log_probs = self._fitted().log_probs(text)
-            yield text, text.with_values(log_probs)
+        model = self._fitted()
+        chunks = model.codec.read(self, X).chunks(_CHUNK)
+        pieces = (partial(_score, model, chunk) for chunk in chunks)
+        return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)
 
     def _forecasts(self, X: Any) -> Iterator[Floats]:
         for prefixes in map(without_ends, self._texts(X)):
@@ -261,6 +265,11 @@ class LanguageModel(Estimator):
         tags.input_tags.categorical = True
         tags.input_tags.positive_only = True
         return tags
+
+
+def _score(model: Model, sequences: Sequences) -> tuple[Ragged, Ragged]:
+    text = model.codec.text(sequences)
+    return text, text.with_values(model.log_probs(text))
 
 
 def _row_sums(rows: Ragged) -> Floats:

@@ -6,12 +6,13 @@ as the end. As a unigram it counts the ends.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from skrnn._core.arrays import Ints
+from skrnn._core.parallel import in_parallel
 from skrnn._core.saved import Saved
 from skrnn.language._codec import BOUNDARY, preceding
 from skrnn.language._trie import contexts_of, make_keys, symbols_of
@@ -38,12 +39,12 @@ class Counts(Saved):
         unigram_counts = np.bincount(symbols, minlength=n_symbols)
         shard_size = max(_SHARD_SIZE, len(symbols) // _MOST_SHARDS)
         shard_of_symbol = ((np.cumsum(unigram_counts) - unigram_counts) // shard_size).astype("u1")
-        firsts = preceding(symbols)
-        shard_of_place = shard_of_symbol[firsts]
-        shards: list[Shard] = Parallel(n_jobs, require="sharedmem")(
-            delayed(_count_shard)(symbols, firsts, np.flatnonzero(shard_of_place == shard), order)
+        shard_of_place = shard_of_symbol[preceding(symbols)]
+        pieces = (
+            partial(_count_shard, _runs(symbols, np.flatnonzero(shard_of_place == shard), order))
             for shard in np.unique(shard_of_symbol)
         )
+        shards = list(in_parallel(pieces, n_jobs, prefer="threads"))
 
         keys: list[Ints] = [np.arange(n_symbols)]
         counts = [_compact(unigram_counts)]
@@ -80,17 +81,22 @@ class Counts(Saved):
         return cls(keys, counts)
 
 
-def _count_shard(symbols: Ints, firsts: Ints, places: Ints, order: int) -> Shard:
-    """Count the n-grams whose second symbols stand at `places`, growing them a symbol at a time."""
-    contexts, shard = firsts[places], []
-    for _ in range(order - 1):
-        last = symbols[places]
+def _runs(symbols: Ints, places: Ints, order: int) -> list[Ints]:
+    """The `order` symbols from just before each place on, as an array for each position."""
+    return [symbols.take(places + shift, mode="wrap") for shift in range(-1, order - 1)]
+
+
+def _count_shard(runs: list[Ints]) -> Shard:
+    """Count the n-grams that the runs start with, growing them a symbol at a time."""
+    contexts, running, shard = runs[0], np.arange(len(runs[0])), []
+    for symbols in runs[1:]:
+        last = symbols[running]
         keys, numbers, counts = np.unique(
             make_keys(contexts, last), return_inverse=True, return_counts=True
         )
         shard.append((keys, _compact(counts)))
         goes_on = last != BOUNDARY
-        contexts, places = numbers[goes_on], places[goes_on] + 1
+        contexts, running = numbers[goes_on], running[goes_on]
     return shard
 
 

@@ -20,9 +20,10 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._core.ragged import Ragged
 from skrnn._core.saved import Saved
 from skrnn._nn.dropout import Training, dropout, dropout_mask
+from skrnn._nn.linear import sum_by_row
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.recurrent import Carry
-from skrnn._nn.sampled_softmax import exact_log_probs, sampled_softmax, sum_by_row
+from skrnn._nn.sampled_softmax import exact_log_probs, sampled_softmax
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import BackwardWithWeights, Gradients, Weights
 from skrnn.language._codec import Codec, ended, preceding
@@ -44,30 +45,22 @@ class Network(Saved):
     def initialised(
         self, embedding_size: int, tied: bool, text: Ragged, rng: np.random.Generator
     ) -> Self:
-        """The network with its first weights."""
-        hidden = self.stack.hidden_size
+        """The network with its first weights, biased by the symbols' shares of the text."""
+        hidden, n_symbols = self.stack.hidden_size, self.codec.n_symbols
         n_given = 0 if self.pretrained is None else self.pretrained.vectors.shape[1]
         weights = self.stack.initial_weights(embedding_size + n_given, rng)
-        weights["embedding"] = np.zeros((0, embedding_size))
-        weights["output.bias"] = np.zeros(0)
+        weights["embedding"] = rng.normal(0, _EMBEDDING_SCALE, (n_symbols, embedding_size))
+        counts = np.bincount(text.values, minlength=n_symbols) + 0.5
+        weights["output.bias"] = np.log(counts / counts.sum())
         if not tied:
-            weights["output.weight"] = np.zeros((0, hidden))
+            weights["output.weight"] = rng.normal(0, _EMBEDDING_SCALE, (n_symbols, hidden))
         elif hidden != embedding_size:
             weights["projection"] = rng.normal(0, hidden**-0.5, (hidden, embedding_size))
-        weights = {name: weight.astype(np.float32) for name, weight in weights.items()}
-        return replace(self, weights=weights).grown(self.codec, text, rng)
+        return replace(self, weights={name: w.astype(np.float32) for name, w in weights.items()})
 
-    def grown(self, codec: Codec, text: Ragged, rng: np.random.Generator) -> Self:
-        """The network with rows for the codec's new symbols, biased by their shares of the text."""
-        weights = dict(self.weights)
-        counts = np.bincount(text.values, minlength=codec.n_symbols) + 0.5
-        new = {"output.bias": np.log(counts / counts.sum())[len(weights["output.bias"]) :]}
-        for name in sorted(weights.keys() & {"embedding", "output.weight"}):
-            shape = len(new["output.bias"]), weights[name].shape[1]
-            new[name] = rng.normal(0, _EMBEDDING_SCALE, shape)
-        for name, rows in new.items():
-            weights[name] = np.concatenate([weights[name], rows], dtype=np.float32)
-        return replace(self, codec=codec, weights=weights)
+    def for_encoded_rows(self) -> Self:
+        """What a worker needs in order to train: here, all of it."""
+        return self
 
     # Training.
 

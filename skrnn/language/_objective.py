@@ -1,11 +1,13 @@
 """A training text, as the trainer sees it: windows, each of which gives a loss and a gradient."""
 
+import copy
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn._core.ragged import Ragged
+from skrnn._core.ragged import Ragged, ranges
 from skrnn._nn.dropout import Training
 from skrnn._nn.sampled_softmax import chances
 from skrnn._nn.types import Gradients
@@ -26,7 +28,7 @@ class NextSymbol:
         text: Ragged,
         *,
         n_symbols: int,
-        n_known_before: int,
+        disguise: bool,
         n_sampled: int | None,
         batch_size: int,
         bptt_steps: int | None,
@@ -35,8 +37,8 @@ class NextSymbol:
         self.batch_size = batch_size
         self.bptt_steps = bptt_steps
         counts = np.bincount(text.values, minlength=n_symbols)
-        self.is_singleton = counts == 1
-        self.is_singleton[: max(n_known_before, FIRST_TOKEN)] = False
+        self.is_singleton = (counts == 1) & disguise
+        self.is_singleton[:FIRST_TOKEN] = False
         self.chance = chances((counts + 1.0) ** _POPULARITY_POWER, n_sampled or n_symbols)
         self.state: Floats | None = None
 
@@ -59,6 +61,16 @@ class NextSymbol:
             symbols, targets, batch, window.carry(self.state), rivals, self.chance, training
         )
         return loss, gradients
+
+    def part(self, batches: list[Window]) -> tuple[Self, list[Window]]:
+        """A window that goes on from one in another part starts from a fresh state instead."""
+        lengths = Ragged.from_rows([window.lengths for window in batches])
+        starts = np.concatenate([window.starts for window in batches])
+        places = ranges(starts - 1, lengths.values + 1)  # with the symbol before, which is read
+        part = copy.copy(self)
+        part.text = places.with_values(self.text.values[places.values])
+        moved = lengths.with_values(places.offsets[:-1] + 1)
+        return part, [w._replace(starts=new) for w, new in zip(batches, moved, strict=True)]
 
     def _disguised(self, symbols: Ints, rng: np.random.Generator) -> Ints:
         """Now and then a word seen once stands in for the unknown word, which new text has and

@@ -14,6 +14,7 @@ from skrnn._core.parameters import (
     Flag,
     Function,
     Index,
+    Jobs,
     Positive,
     Rule,
     check_parameters,
@@ -46,7 +47,6 @@ Thresholds = Annotated[
     list[int] | tuple[int, ...],
     Rule("a list of integers that starts at 0 (see min_count) and never falls", _are_thresholds),
 ]
-Jobs = Annotated[int, Rule("an integer other than 0", lambda v: is_whole(v) and v != 0)]
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,8 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
         Leave out each n-gram of two or more tokens that occurs at most this often. A list has a
         limit for each order from 1, and its last serves for the rest: ``[0, 0, 1]``.
     n_jobs : int or None, default=$
-        The threads that count n-grams. It never changes the result.
+        The workers that count n-grams and score a large X: threads, unless joblib is configured
+        otherwise. It never changes the result.
 
     Attributes
     ----------
@@ -111,13 +112,14 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
     smoothing: Literal["kneser_ney", "witten_bell", "additive", "mle"] = "kneser_ney"
     alpha: Positive = 1.0
     prune: Index | Thresholds = 0
-    n_jobs: Jobs | None = None
+    n_jobs: Jobs = None
 
     analyzer: Literal["word", "char", "whitespace"] | Function = "whitespace"
     lowercase: Flag = False
     max_vocab: Count | None = None
 
     _model_class = _NGrams
+    _PREFERRED_WORKERS = "threads"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams of X: documents, lists of tokens, or sequences of integers."""

@@ -122,7 +122,7 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Train for one pass over X, whose new tokens join the vocabulary."""
+        """Train for one pass over X. The first call fixes the vocabulary: see `vocabulary`."""
         self._fit(X, None, partial=True)
         return self
 
@@ -159,10 +159,10 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
         network = self._begin(partial)
         if network is None:
             codec, tokens = Codec.first_read(self, X, Tokenizer.from_parameters(self))
+            codec = codec.grown(tokens, self)
         else:
             codec = network.codec
             tokens = codec.tokenize(codec.read(self, X))
-        codec = codec.grown(tokens, self)
         text = in_canonical_order(codec.encode(tokens))
         self._learn(network, codec, text, self._validation_text(codec, X_val), partial, X)
 
@@ -183,7 +183,7 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
         n_rows = len(text.values) // _TOKENS_IN_SENTENCE
         if held is None and not partial and self._should_hold_out(n_rows):
             text, held = self._held_out(text)
-        n_known_before = 0 if network is None else network.codec.n_symbols
+        disguise = network is None
         if network is None:
             pretrained = load_pretrained(self.embeddings, codec.kind)
             network = Network(
@@ -192,12 +192,10 @@ class RNNLanguageModel(LanguageModel, TrainedRNN):
             network = network.initialised(
                 self.embedding_size, self.tie_embeddings, text, self._rng(0)
             )
-        else:
-            network = network.grown(codec, text, self._rng(self.n_iter_))
         objective = NextSymbol(
             text,
             n_symbols=codec.n_symbols,
-            n_known_before=n_known_before,
+            disguise=disguise,
             n_sampled=self.n_sampled,
             batch_size=self._batch_size(n_rows),
             bptt_steps=self.bptt_steps,

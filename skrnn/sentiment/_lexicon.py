@@ -16,6 +16,7 @@ reads the other folds only.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -36,6 +37,8 @@ MAX_NGRAMS = 1 << 20
 """Of each kind. Past this, the rarest are dropped."""
 MAX_ROWS_REMEMBERED = 1 << 20
 N_KINDS = 5
+N_WORD_KINDS = 3
+"""The first kinds, which are runs of whole words."""
 
 _DIGIT = re.compile(r"\d")
 
@@ -48,7 +51,7 @@ def _ngrams(tokens: Tokens) -> Iterator[Hashes]:
     words = tokens.hashes()
     ngrams = words.values
     yield ngrams
-    for _ in range(2):
+    for _ in range(N_WORD_KINDS - 1):
         before = np.roll(ngrams, 1)
         before[words.offsets[:-1][words.lengths > 0]] = 0
         ngrams = combine(before, words.values)
@@ -84,18 +87,28 @@ class _Counts:
             merged, table = merged[kept], table[kept]
         return type(self)(merged, table)
 
-    def scores(self, keys: Hashes, adder: csr_array, totals: Floats) -> tuple[csr_array, Ints]:
-        """The scores of the distinct keys, from the folds that `adder` sums; and each key's row."""
-        distinct, index = np.unique(keys, return_inverse=True)
-        places = np.searchsorted(self.keys, distinct)
-        known = places < len(self.keys)
-        known[known] = self.keys[places[known]] == distinct[known]
-        counts = self.table[places[known]] @ adder
-        class_totals = totals @ adder
-        shares = class_totals[counts.indices] / class_totals.sum()
-        counts.data = np.log1p(counts.data / (SMOOTHING * shares), dtype=np.float32)
-        counts.resize(counts.shape[0] + 1, counts.shape[1])  # an empty row, for unknown n-grams
-        return counts, np.where(known, np.cumsum(known) - 1, counts.shape[0] - 1)[index]
+    def find(self, keys: Hashes) -> Ints:
+        """Each key's row or, if it has none, the number of rows."""
+        rows = np.full(len(keys), len(self.keys), np.int32)
+        if len(self.keys):
+            order = np.argsort(keys)  # searches made in order stay in the cache
+            keys = keys[order]
+            places = np.searchsorted(self.keys, keys)
+            found = self.keys.take(places, mode="clip") == keys
+            rows[order[found]] = places[found]
+        return rows
+
+
+def _scores(table: csr_array, totals: Floats, left_out: int | None = None) -> csr_array:
+    """(n-grams + 1, classes), from every fold but one. The last row, for unknown ones, is empty."""
+    folds, classes = np.divmod(np.arange(len(totals)), len(totals) // N_FOLDS)
+    read = Ragged(classes, np.arange(len(classes) + 1)).where(folds != left_out)
+    adder = bags_of(read, len(totals) // N_FOLDS)
+    scores, class_totals = table @ adder, totals @ adder
+    shares = class_totals[scores.indices] / class_totals.sum()
+    scores.data = np.log1p(scores.data / (SMOOTHING * shares), dtype=np.float32)
+    scores.resize(scores.shape[0] + 1, scores.shape[1])
+    return scores
 
 
 @dataclass(frozen=True)
@@ -132,29 +145,39 @@ class LearnedLexicon:
         counted = np.concatenate([self.counted, fingerprints[is_new]])[-MAX_ROWS_REMEMBERED:]
         return type(self)(counts, totals, counted)
 
-    def scores(self, tokens: Tokens, out_of_fold: bool) -> Lookup:
-        """For each token, a sparse row of scores for each kind of n-gram."""
-        parts: list[tuple[Ints | slice, csr_array]] = [(slice(None), self._adder(None))]
-        if out_of_fold:
-            folds = np.repeat(_folds(hash_rows(tokens.hashes())), tokens.index.lengths)
-            parts = [
-                (np.flatnonzero(folds == f), self._adder(f)) for f in np.unique(folds)
-            ] or parts
-        tables, n_rows = [], 0
-        index = np.empty((len(tokens.index.values), N_KINDS), np.int32)
+    def read(self, tokens: Tokens, out_of_fold: bool) -> tuple[Lookup, Lookup]:
+        """For each token: a sparse row of scores for each kind, and its word n-grams' hashes."""
+        rows = np.empty((len(tokens.index.values), N_KINDS), np.int32)
+        hashes = np.empty((len(rows), N_WORD_KINDS), np.uint32)
         for kind, keys in enumerate(_ngrams(tokens)):
-            for chosen, adder in parts:
-                table, rows = self.counts[kind].scores(keys[chosen], adder, self.totals[kind])
-                index[chosen, kind] = n_rows + rows
-                tables.append(table)
-                n_rows += table.shape[0]
-        return Lookup(vstack(tables, format="csr"), index)
+            rows[:, kind] = self.counts[kind].find(keys)
+            if kind < N_WORD_KINDS:
+                hashes[:, kind] = keys
+        if out_of_fold and len(rows):
+            folds = np.repeat(_folds(hash_rows(tokens.hashes())), tokens.index.lengths)
+            return self._out_of_fold(rows, folds), Lookup(hashes)
+        table, first_rows = self._every_score
+        return Lookup(table, rows + first_rows), Lookup(hashes)
 
-    def _adder(self, left_out: int | None) -> csr_array:
-        """The matrix that sums a table's folds, all but one."""
-        folds, classes = np.divmod(np.arange(self.totals.shape[1]), self.n_classes)
-        read = Ragged(classes, np.arange(len(classes) + 1)).where(folds != left_out)
-        return bags_of(read, self.n_classes)
+    def _out_of_fold(self, rows: Ints, folds: Ints) -> Lookup:
+        """A table of only the scores that these tokens read. `rows` becomes its index."""
+        tables, n_rows = [], 0
+        for fold in np.unique(folds).tolist():
+            chosen = np.flatnonzero(folds == fold)
+            for kind, counts in enumerate(self.counts):
+                distinct, index = np.unique(rows[chosen, kind], return_inverse=True)
+                known = distinct[distinct < len(counts.keys)]
+                tables.append(_scores(counts.table[known], self.totals[kind], left_out=fold))
+                rows[chosen, kind] = n_rows + index
+                n_rows += len(known) + 1
+        return Lookup(vstack(tables, format="csr"), rows)
+
+    @cached_property
+    def _every_score(self) -> tuple[csr_array, Ints]:
+        """The scores that new text reads, one kind under another; and each kind's first row."""
+        tables = list(map(_scores, (each.table for each in self.counts), self.totals))
+        sizes = np.array([table.shape[0] for table in tables], np.int32)
+        return vstack(tables, format="csr"), np.cumsum(sizes, dtype=np.int32) - sizes
 
     def to_state(self) -> State:
         tables = [

@@ -20,12 +20,18 @@ from skrnn._training.network import Network, require_finite
 from skrnn._training.steps import Steps
 from skrnn.tagging._tagset import TagSet
 
+Decode = Callable[[Chain, Floats, PackedBatch], Array]
+
 _CHAIN_NAMES = [f"crf.{name}" for name in Chain._fields]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TaggerNetwork(Network):
-    """Without the CRF, tokens are trained one by one, and the chain only forbids illegal tags."""
+    """emissions = output_layer(states) + inputs @ direct
+
+    By the direct path a word's own features can name its tag from the first update on. Without
+    the CRF, tokens are trained one by one, and the chain only forbids illegal tags.
+    """
 
     classes: Array
     scheme: str
@@ -36,8 +42,9 @@ class TaggerNetwork(Network):
         return TagSet(self.classes, self.scheme)
 
     def _initial_weights(self, embedding_size: int, rng: np.random.Generator) -> Weights:
-        weights = super()._initial_weights(embedding_size, rng)
-        weights |= initial_output_weights(self.stack.width, len(self.tagset.states), rng)
+        weights, n_states = super()._initial_weights(embedding_size, rng), len(self.tagset.states)
+        weights |= initial_output_weights(self.stack.width, n_states, rng)
+        weights["output.direct"] = np.zeros((self._n_inputs(embedding_size), n_states))
         if self.crf:
             weights |= {name: np.zeros(legal.shape) for name, legal in self._legal().items()}
         return weights
@@ -56,13 +63,18 @@ class TaggerNetwork(Network):
     def emissions(
         self, steps: Steps, batch: PackedBatch, training: Training | None
     ) -> tuple[Floats, BackwardToWeights]:
-        states, unrun = self.states(steps, batch, training)
+        inputs, unread = self.inputs(steps, batch, training)
+        states, unrun = self.stack.run(self.weights, inputs, batch, training)
         states, undrop = dropout(states, training)
         emissions, unproject = output_layer(self.weights, states)
+        emissions += inputs @ self.weights["output.direct"]
 
         def backward(d_emissions: Floats) -> Gradients:
             d_states, gradients = unproject(d_emissions)
-            return {**gradients, **unrun(undrop(d_states))}
+            gradients["output.direct"] = inputs.T @ d_emissions
+            d_inputs, stack_gradients = unrun(undrop(d_states))
+            d_inputs += d_emissions @ self.weights["output.direct"].T
+            return {**gradients, **stack_gradients, **unread(d_inputs)}
 
         return emissions, backward
 
@@ -82,9 +94,7 @@ class TaggerNetwork(Network):
     def loss_weights(self, data: Encoded) -> Floats:
         return data.weights * data.steps.lengths
 
-    def decoded(
-        self, sequences: Sequences, decode: Callable[[Chain, Floats, PackedBatch], Array]
-    ) -> Ragged:
+    def decoded(self, sequences: Sequences, decode: Decode, n_jobs: int | None) -> Ragged:
         """What `decode` makes of the scores, for each token of each sequence."""
         chain = self.chain()
 
@@ -92,4 +102,4 @@ class TaggerNetwork(Network):
             emissions = require_finite(self.emissions(steps, batch, None)[0])
             return decode(chain, emissions, batch), None
 
-        return self.for_each_token(sequences, forward)
+        return self.for_each_token(sequences, forward, n_jobs)

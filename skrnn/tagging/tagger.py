@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from numbers import Real
 from typing import Any, ClassVar, Literal, Self
@@ -14,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.labels import checked_labels
-from skrnn._core.parameters import Flag, Positive, Rate
+from skrnn._core.parameters import Count, Finite, Flag, Positive, Rate, check_value
 from skrnn._core.ragged import Ragged, object_array
 from skrnn._core.rows import is_sequence, misfit
 from skrnn._core.sequences import Kind, Sequences
@@ -25,9 +26,10 @@ from skrnn._training.examples import Examples, require_one_each
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import token_accuracy_score
 from skrnn.tagging._encoders import FeatureEncoder, SpellingEncoder
-from skrnn.tagging._network import TaggerNetwork
+from skrnn.tagging._network import Decode, TaggerNetwork
 from skrnn.tagging._tagset import TagSet, infer
 from skrnn.text.highlighting import Rows, SentenceSpans
+from skrnn.text.schemes import OUTSIDE
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
 
@@ -48,6 +50,10 @@ class BiRNNSequenceTagger(SupervisedRNN):
     scheme : {"auto", "iob1", "iob2", "iobes", "bilou", "plain"}, default=$
         How the tags spell spans; "plain" if they do not, as parts of speech do not. "auto" tells
         from y. A span that is misspelt in y is read as conlleval reads it.
+    span_bonus : float, default=$
+        Added to the log-odds of each token's being in a span, when the tags are chosen: more
+        gives recall, less precision, and 0 the likeliest path. It can be set after `fit`, and
+        changes no probability or confidence.
     analyzer : {"word", "char", "whitespace"} or callable, default=$
         How a string is split at prediction. `fit` takes tokens only, since tags need them.
     stop_words : "english", list of str or None, default=$
@@ -81,13 +87,15 @@ class BiRNNSequenceTagger(SupervisedRNN):
 
     crf: Flag = True
     scheme: Literal["auto", "iob1", "iob2", "iobes", "bilou", "plain"] = "auto"
-    word_dropout: Rate = 0.35
+    span_bonus: Finite = 0.2
+    hidden_size: Count = 80
+    word_dropout: Rate = 0.45
     learning_rate: Literal["constant", "linear"] = "linear"
-    learning_rate_init: Positive = 0.012
+    learning_rate_init: Positive = 0.008
     average: Flag = False
 
     _model_class = TaggerNetwork
-    _TEXT_DROPOUT: ClassVar[float] = 0.25
+    _TEXT_DROPOUT: ClassVar[float] = 0.15
     _AUTO_EPOCHS: ClassVar[int] = 10
     _FIXED_ONCE_FITTED: ClassVar[tuple[str, ...]] = (
         *SupervisedRNN._FIXED_ONCE_FITTED,
@@ -109,12 +117,12 @@ class BiRNNSequenceTagger(SupervisedRNN):
         return self
 
     def predict(self, X: Any) -> Array:
-        """Return the likeliest legal tags: a 1-D object array with a list for each sequence.
+        """Return the best legal tags: a 1-D object array with a list for each sequence.
 
         Strings are split by `analyzer` first. For a table of features, a tag for each row.
         """
         sequences = self._read(X)
-        paths = self._model.decoded(sequences, viterbi)
+        paths = self._model.decoded(sequences, self._path_finder(), self.n_jobs)
         if sequences.kind is Kind.TABLE:
             return self.classes_[paths.values]
         return object_array(self._model.tagset.tags(paths))
@@ -126,7 +134,9 @@ class BiRNNSequenceTagger(SupervisedRNN):
         """
         sequences = self._read(X)
         tagset = self._model.tagset
-        rows = self._model.decoded(sequences, lambda *of: tagset.tag_marginals(Posterior(*of)))
+        rows = self._model.decoded(
+            sequences, lambda *scores: tagset.tag_marginals(Posterior(*scores)), self.n_jobs
+        )
         rows.values[...] /= rows.values.sum(axis=1, keepdims=True)  # against rounding
         return rows.values if sequences.kind is Kind.TABLE else object_array(list(rows))
 
@@ -138,7 +148,8 @@ class BiRNNSequenceTagger(SupervisedRNN):
         sequences = self._read(X)
         if self.scheme_ == "plain":
             raise ValueError("The tags seen at fit are plain, and spell no spans. Use predict.")
-        rows = self._model.decoded(sequences, _best_path_and_its_odds)
+        decode = partial(_path_and_its_odds, self._path_finder())
+        rows = self._model.decoded(sequences, decode, self.n_jobs)
         return Rows(
             self._spans(row, sequences.kind, *decoded.T)
             for row, decoded in zip(sequences.rows, rows, strict=True)
@@ -148,6 +159,11 @@ class BiRNNSequenceTagger(SupervisedRNN):
         """Return token accuracy. For span F1, see `skrnn.metrics`."""
         predicted = self.predict(X)
         return token_accuracy_score(self._as_rows(y), self._as_rows(predicted))
+
+    def _path_finder(self) -> Decode:
+        check_value("span_bonus", self.span_bonus, Finite)
+        penalty = np.float32(self.span_bonus) * (self._model.tagset.roles == OUTSIDE)
+        return lambda chain, emissions, batch: viterbi(chain, emissions - penalty, batch)
 
     def _spans(
         self, row: Any, kind: Kind, path: Floats, alone: Floats, given: Floats
@@ -271,6 +287,6 @@ def _dense(sequences: Sequences) -> Sequences:
     return sequences
 
 
-def _best_path_and_its_odds(chain: Chain, emissions: Floats, batch: PackedBatch) -> Floats:
-    path = viterbi(chain, emissions, batch)
+def _path_and_its_odds(find: Decode, chain: Chain, emissions: Floats, batch: PackedBatch) -> Floats:
+    path = find(chain, emissions, batch)
     return np.column_stack([path, *Posterior(chain, emissions, batch).along(path)])

@@ -156,14 +156,15 @@ def test_an_unknown_word_stays_possible_where_training_had_rare_ones():
 
 
 @pytest.mark.parametrize("parameters", SHAPES)
-def test_partial_fit_learns_new_words_and_goes_on_the_same_after_saving(parameters):
-    model = small_rnn(**parameters).partial_fit(LINES)
+def test_partial_fit_keeps_its_vocabulary_and_goes_on_the_same_after_saving(parameters):
+    words = sorted({"owl", "hoots", *" ".join(LINES).split()})
+    model = small_rnn(**parameters, vocabulary=words).partial_fit(LINES)
     columns = model.vocabulary_
     twin = pickle.loads(pickle.dumps(model))
     for each in (model, twin):
         for _ in range(8):
-            each.partial_fit(["the owl hoots"] * 64)
-    assert columns.items() < model.vocabulary_.items()
+            each.partial_fit(["the owl hoots softly"] * 64)
+    assert columns == model.vocabulary_
     assert model.predict(["the owl"]).tolist() == ["hoots"]
     assert twin.score(LINES) == model.score(LINES)
 

@@ -25,7 +25,7 @@ def small(**parameters):
 def scores(model, texts, out_of_fold):
     """(tokens, kinds, classes)"""
     tokens = model._model.encoder.prepare(model._read(texts))
-    table = model._model.learned.scores(tokens, out_of_fold)[np.arange(len(tokens.index.values))]
+    table = model._model.learned.read(tokens, out_of_fold)[0][np.arange(len(tokens.index.values))]
     return table.toarray().reshape(-1, _lexicon.N_KINDS, len(model.classes_))
 
 
@@ -55,6 +55,27 @@ def test_a_row_reads_nothing_that_depends_on_its_own_label(passes):
     flipped = np.array(["pos", *y[1:]])
     np.testing.assert_array_equal(read_by_first_row(y, True), read_by_first_row(flipped, True))
     assert not np.allclose(read_by_first_row(y, False), read_by_first_row(flipped, False))
+
+
+def test_held_out_labels_are_counted_only_after_training():
+    seen = []
+
+    def scorer(estimator, texts, labels):
+        seen.append(len(estimator._model.learned.counted) + len(labels))
+        return 0.0
+
+    model = small(early_stopping=True, scoring=scorer).fit(X, y)
+    assert seen == [len(set(X))]
+    np.testing.assert_allclose(scores(model, X, False), scores(small().fit(X, y), X, False))
+
+
+def test_a_growing_lexicon_keeps_each_ngrams_trust():
+    model = small().partial_fit(X[:6], y[:6], classes=["neg", "pos"]).partial_fit(X[6:9], y[6:9])
+    before = model.weights_["learned_lexicon.trust"]
+    model.set_params(learning_rate_init=1e-12).partial_fit(*reviews(400, seed=2))
+    after, hashes = model.weights_["learned_lexicon.trust"], np.arange(10_000)
+    assert before.any() and len(after) > len(before)
+    np.testing.assert_allclose(after[hashes % len(after)], before[hashes % len(before)], atol=0.01)
 
 
 def test_random_labels_cannot_be_read_from_the_lexicon_in_training():
@@ -96,13 +117,12 @@ def test_a_given_lexicon_is_refused_with_ids_or_without_scores():
 
 
 @pytest.mark.parametrize("n_classes", [2, 20])
-def test_the_whole_networks_gradients_match_finite_differences(n_classes, monkeypatch):
-    monkeypatch.setattr("skrnn.sentiment._network._ROWS_TO_TRUST", 1)
+def test_the_whole_networks_gradients_match_finite_differences(n_classes):
     labels = np.arange(60) % n_classes
     model = small(lexicon=SCORES, embeddings=WordVectors(GOOD, np.eye(6))).fit(X, labels)
     rng = np.random.default_rng(0)
     weights = {name: 0.3 * rng.standard_normal(w.shape) for name, w in model.weights_.items()}
-    network = replace(model._model, weights=weights)
+    network = replace(model._model, weights=weights, gain=0.7)
     examples = model._examples(network.encoder, model._read(X), labels, rng.random(60))
     data = model._encoded(network, examples)
     batch = PackedBatch(data.steps.offsets, np.arange(9))

@@ -1,4 +1,5 @@
 import unicodedata
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -8,11 +9,15 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_s
 from sklearn.pipeline import make_pipeline
 
 from skrnn import BiRNNSequenceTagger, SequenceVectorizer
+from skrnn._core.ragged import object_array
+from skrnn._nn.dropout import Training
+from skrnn._nn.packing import PackedBatch
 from skrnn.datasets import make_binary_addition
 from skrnn.metrics import span_f1_score, span_f1_scorer, token_accuracy_scorer
 from skrnn.text import WordVectors, spans_to_tags, tags_to_spans
 from tests.support.conformance import assert_passes_every_check
 from tests.support.corpora import entities
+from tests.support.gradients import assert_gradients_match
 from tests.support.saving import in_another_process
 from tests.support.text_checks import assert_conforms_on, assert_rows_close
 
@@ -89,9 +94,10 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
     model = scrambled(small(max_iter=1).fit(*tagged(60, scheme=scheme)), 0.5)
     model.weights_["output.bias"][0] = -2  # so that not every tag is O
     sentence = ["Ann", "Bob", "Stone", "Oslo"]
-    states = model.hidden_states([sentence])[0]
+    states, inputs = model.hidden_states([sentence])[0], model._stack_inputs([sentence]).values
     w, tagset = model.weights_, model._model.tagset
-    emissions, chain = states @ w["output.weight"] + w["output.bias"], model._model.chain()
+    emissions = states @ w["output.weight"] + inputs @ w["output.direct"] + w["output.bias"]
+    chain, merits = model._model.chain(), {}
     marginals, span_mass, total = np.zeros((4, len(model.classes_))), {}, 0
     for path in map(np.array, product(range(len(tagset.states)), repeat=4)):
         score = chain.start[path[0]] + chain.transitions[path[:-1], path[1:]].sum()
@@ -100,6 +106,7 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
             total += mass
             tags = spans_to_tags(tagset.spans(path), 4, scheme)
             marginals[range(4), np.searchsorted(model.classes_, tags)] += mass
+            merits[tuple(tags)] = np.log(mass), 4 - tags.count("O")
             for span in tagset.spans(path):
                 span_mass[span] = span_mass.get(span, 0) + mass
     np.testing.assert_allclose(model.predict_proba([sentence])[0], marginals / total, atol=1e-5)
@@ -107,6 +114,25 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
     assert spans
     for span in spans:
         assert span.confidence == pytest.approx(span_mass[span[:3]] / total, abs=1e-5)
+    best = {b: max(merits, key=lambda tags: np.dot(merits[tags], [1, b])) for b in (-9, 0, 0.2, 9)}
+    assert best[-9] != best[9]
+    for bonus, tags in best.items():
+        assert model.set_params(span_bonus=bonus).predict([sentence])[0] == list(tags)
+
+
+@pytest.mark.parametrize("crf", [True, False])
+def test_the_whole_networks_gradients_match_finite_differences(crf):
+    model, rng = small(crf=crf, n_layers=2, max_iter=1).fit(X, y), np.random.default_rng(0)
+    weights = {name: 0.3 * rng.standard_normal(w.shape) for name, w in model.weights_.items()}
+    network = replace(model._model, weights=weights)
+    examples = model._examples(network.encoder, model._read(X), object_array(y), rng.random(60))
+    data = model._encoded(network, examples)
+    batch = PackedBatch(data.steps.offsets, np.arange(9))
+
+    def loss():
+        return network.loss(data, batch, Training(np.random.default_rng(0), 0.2, 0.2, 0.2))
+
+    assert_gradients_match(lambda: loss()[0], weights, loss()[1])
 
 
 @pytest.mark.parametrize(
