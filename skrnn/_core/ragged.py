@@ -50,7 +50,7 @@ class Ragged:
 
     @property
     def lengths(self) -> Ints:
-        return np.diff(self.offsets)
+        return self.offsets[1:] - self.offsets[:-1]
 
     def row_of_values(self) -> Ints:
         """For each value, the row that holds it."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.ragged import ranges
@@ -21,7 +22,8 @@ class Lookup:
     index: Ints | None = None
 
     def __getitem__(self, steps: Ints) -> Any:
-        return self.table[steps if self.index is None else self.index[steps].ravel()]
+        rows = steps if self.index is None else self.index.take(steps, axis=0).ravel()
+        return self.table[rows] if issparse(self.table) else self.table.take(rows, axis=0)
 
     def only(self, steps: Ints) -> Self:
         """The look-up of these steps, with no more of the table than they read."""

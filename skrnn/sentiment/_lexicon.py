@@ -29,7 +29,7 @@ from skrnn._core.ragged import Ragged
 from skrnn._training.encoders import bags_of
 from skrnn._training.examples import Examples
 from skrnn._training.steps import Lookup
-from skrnn.text.tokens import Tokens
+from skrnn.text.tokens import Tokens, hash_types
 
 N_FOLDS = 10
 SMOOTHING = 2.0
@@ -40,6 +40,8 @@ N_KINDS = 5
 N_WORD_KINDS = 3
 """The first kinds, which are runs of whole words."""
 
+_FEW_CLASSES = 6
+_STEM, _ENDING = slice(5), slice(-4, None)
 _DIGIT = re.compile(r"\d")
 
 
@@ -48,17 +50,21 @@ def _ngrams(tokens: Tokens) -> Iterator[Hashes]:
 
     The last two speak for words that training never saw. Ids have no spelling, so they repeat.
     """
-    words = tokens.hashes()
-    ngrams = words.values
-    yield ngrams
+    types, index = tokens.types, tokens.index
+    parts = types * 2
+    if tokens.are_strings:
+        parts = [_DIGIT.sub("0", word[part]) for part in (_STEM, _ENDING) for word in types]
+    of_words, of_stems, of_endings = hash_types(types + parts).reshape(3, -1)
+    words = ngrams = of_words[index.values]
+    yield words
+    firsts = index.offsets[:-1][index.lengths > 0]
     for _ in range(N_WORD_KINDS - 1):
-        before = np.roll(ngrams, 1)
-        before[words.offsets[:-1][words.lengths > 0]] = 0
-        ngrams = combine(before, words.values)
+        before = np.concatenate([ngrams[-1:], ngrams[:-1]])
+        before[firsts] = 0
+        ngrams = combine(before, words)
         yield ngrams
-    for part in (slice(5), slice(-4, None)):
-        parts = [_DIGIT.sub("0", word[part]) for word in tokens.types] if tokens.are_strings else []
-        yield Tokens(parts or tokens.types, tokens.index).hashes().values
+    yield of_stems[index.values]
+    yield of_endings[index.values]
 
 
 @dataclass(frozen=True)
@@ -146,7 +152,7 @@ class LearnedLexicon:
         return type(self)(counts, totals, counted)
 
     def read(self, tokens: Tokens, out_of_fold: bool) -> tuple[Lookup, Lookup]:
-        """For each token: a sparse row of scores for each kind, and its word n-grams' hashes."""
+        """For each token: a row of scores for each kind, and its word n-grams' hashes."""
         rows = np.empty((len(tokens.index.values), N_KINDS), np.int32)
         hashes = np.empty((len(rows), N_WORD_KINDS), np.uint32)
         for kind, keys in enumerate(_ngrams(tokens)):
@@ -170,14 +176,14 @@ class LearnedLexicon:
                 tables.append(_scores(counts.table[known], self.totals[kind], left_out=fold))
                 rows[chosen, kind] = n_rows + index
                 n_rows += len(known) + 1
-        return Lookup(vstack(tables, format="csr"), rows)
+        return Lookup(_stacked(tables), rows)
 
     @cached_property
-    def _every_score(self) -> tuple[csr_array, Ints]:
+    def _every_score(self) -> tuple[Floats | csr_array, Ints]:
         """The scores that new text reads, one kind under another; and each kind's first row."""
         tables = list(map(_scores, (each.table for each in self.counts), self.totals))
         sizes = np.array([table.shape[0] for table in tables], np.int32)
-        return vstack(tables, format="csr"), np.cumsum(sizes, dtype=np.int32) - sizes
+        return _stacked(tables), np.cumsum(sizes, dtype=np.int32) - sizes
 
     def to_state(self) -> State:
         tables = [
@@ -194,6 +200,12 @@ class LearnedLexicon:
             for each in state["tables"]
         )
         return cls(counts, state["totals"], state["counted"])
+
+
+def _stacked(tables: list[csr_array]) -> Floats | csr_array:
+    """With few classes a dense table is hardly larger, and much faster to read."""
+    table = vstack(tables, format="csr")
+    return table.toarray() if table.shape[1] <= _FEW_CLASSES else table
 
 
 def _folds(row_hashes: Hashes) -> Ints:

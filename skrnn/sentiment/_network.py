@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._nn.dropout import Training
@@ -94,7 +95,8 @@ class ClassifierNetwork(PooledNetwork):
 
     def _learned_scores(self, steps: Steps, batch: PackedBatch) -> Floats:
         """(tokens, kinds, classes), centred on zero over the classes."""
-        scores = steps.clues["learned"][batch.tokens].toarray()
+        scores = steps.clues["learned"][batch.tokens]
+        scores = scores.toarray() if issparse(scores) else scores
         scores -= scores @ np.full((self.n_outputs, 1), 1 / self.n_outputs, scores.dtype)
         return scores.reshape(len(batch.tokens), N_KINDS, self.n_outputs)
 

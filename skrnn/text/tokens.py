@@ -57,11 +57,14 @@ class Tokens:
 
     def hashes(self) -> Ragged:
         """The sequences, with each token as a hash of what it is."""
-        if self.are_strings:
-            of_types: Hashes = hash_rows(Ragged.from_strings(self.types))
-        else:
-            of_types = mix(np.array(self.types, np.int64))
-        return self.index.with_values(of_types[self.index.values])
+        return self.index.with_values(hash_types(self.types)[self.index.values])
+
+
+def hash_types(types: list[Any]) -> Hashes:
+    """A hash for each string, or each id."""
+    if types and isinstance(types[0], str):
+        return hash_rows(Ragged.from_strings(types))
+    return mix(np.array(types, np.int64))
 
 
 @dataclass(frozen=True)

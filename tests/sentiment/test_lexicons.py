@@ -26,7 +26,7 @@ def scores(model, texts, out_of_fold):
     """(tokens, kinds, classes)"""
     tokens = model._model.encoder.prepare(model._read(texts))
     table = model._model.learned.read(tokens, out_of_fold)[0][np.arange(len(tokens.index.values))]
-    return table.toarray().reshape(-1, _lexicon.N_KINDS, len(model.classes_))
+    return table.reshape(-1, _lexicon.N_KINDS, len(model.classes_))
 
 
 def test_a_score_is_the_naive_bayes_log_ratio_of_counts_by_row():
