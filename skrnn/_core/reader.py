@@ -181,6 +181,8 @@ def materialised(X: Any) -> Any:
     """X as something that can be read twice."""
     if isinstance(X, str | bytes):
         raise ValueError("X is a single string. Pass a list of documents, such as [text].")
+    if hasattr(X, "to_list") and "Struct" in str(getattr(X, "dtype", "")):
+        return X.to_list()  # as an array, a polars column of dicts would lose their keys
     if issparse(X) or hasattr(X, "__array__") or isinstance(X, list):
         return X
     if isinstance(X, Iterable) and not isinstance(X, Mapping | Set):

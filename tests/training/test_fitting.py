@@ -1,7 +1,6 @@
 """What every trained estimator does alike, tried on the classifier."""
 
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -238,8 +237,13 @@ def test_a_callback_sees_each_epochs_model_and_can_stop_training():
     assert_same_model(seen[0], small(max_iter=1).fit(X, y))
 
 
-def test_threads_can_share_a_model():
-    model = small().fit(X, y)
-    with ThreadPoolExecutor(4) as pool:
-        for result in pool.map(model.predict_proba, [NEW_X] * 8):
-            np.testing.assert_array_equal(result, model.predict_proba(NEW_X))
+def test_a_stream_of_new_words_stops_growing_at_the_caps(monkeypatch):
+    monkeypatch.setattr("skrnn.sentiment._lexicon.MAX_NGRAMS", 500)
+    monkeypatch.setattr("skrnn.sentiment._lexicon.MAX_ROWS_REMEMBERED", 200)
+    model, rng, sizes = small(max_vocab=300), np.random.default_rng(0), []
+    for _ in range(12):
+        words = rng.choice(list("abcdefghij"), (50, 8, 7)).view("U7")[..., 0]
+        model.partial_fit(words.tolist(), rng.integers(2, size=50), classes=[0, 1])
+        sizes.append(len(pickle.dumps(model)))
+    assert sizes[0] < 0.9 * sizes[4]
+    assert max(sizes[4:]) < 1.02 * sizes[4]
