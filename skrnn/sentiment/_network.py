@@ -21,8 +21,8 @@ from skrnn.sentiment._lexicon import N_KINDS, N_WORD_KINDS, LearnedLexicon
 from skrnn.text.vectors import WordVectors
 
 _FIRST_VOTE = 0.2
-_TRUST_SCALE = 3.0
-"""An n-gram is read by few batches, so its own weight must move further in each."""
+_TRUST_SCALE = 4.5
+"""Few batches read an n-gram, so its trust must move far in each: less so, among many classes."""
 _MOST_BUCKETS = 1 << 22
 _MOST_SCORES_READ = 64
 """With many classes, a token has more scores than this, and they are projected down to it."""
@@ -139,12 +139,13 @@ class ClassifierNetwork(PooledNetwork):
         scores = self._learned_scores(steps, batch)
         buckets = steps.clues["ngrams"][batch.tokens] % len(trust)
         say = np.tile(np.abs(vote), (len(scores), 1))
-        say[:, :N_WORD_KINDS] += _TRUST_SCALE * trust[buckets, 0]
+        scale = _TRUST_SCALE / self.n_outputs**0.5
+        say[:, :N_WORD_KINDS] += scale * trust[buckets, 0]
         logits, unpool = sum_pool(np.einsum("tk,tkc->tc", say, scores), batch, power=0.5)
 
         def backward(d_logits: Floats) -> Gradients:
             d_say = np.einsum("tc,tkc->tk", unpool(d_logits), scores)
-            d_trust = _TRUST_SCALE * d_say[:, :N_WORD_KINDS]
+            d_trust = scale * d_say[:, :N_WORD_KINDS]
             known = d_trust != 0
             return {
                 "learned_lexicon.vote": np.copysign(1, vote) * d_say.sum(axis=0),
