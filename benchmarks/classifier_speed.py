@@ -1,12 +1,16 @@
-"""Training tokens a second, beside PyTorch: the same network on the same batches, on one thread.
+"""Training tokens a second, beside PyTorch: the same network on the same batches.
 
 The network is an embedding of 64, a BiLSTM of 64, max pooling and a softmax, with dropout,
 clipping and Adam; neither side has the lexicon or weight averaging. Each contender's time runs
 from the token ids to the updated weights, and the contenders take turns, the best round counting.
+On two cores PyTorch has two threads, and skrnn two shards in two processes. "padded" is the faster
+of PyTorch's sparse and dense embeddings.
 """
 
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from itertools import chain
+from timeit import repeat, timeit
 
 import numpy as np
 import torch
@@ -21,11 +25,12 @@ from skrnn._nn.dropout import Training
 from skrnn._training.batches import training_batches
 from skrnn._training.examples import Encoded
 from skrnn._training.supervised import TrainingSet
-from skrnn._training.trainer import Trainer, UpdateRule
 from skrnn.datasets import fetch_sst2
 
 WIDTH, DROPOUT, WORD_DROPOUT, RATE, MAX_NORM = 64, 0.5, 0.2, 0.003, 5.0
-ROUNDS = 3
+ROUNDS, CORES = 3, (1, 2)
+# Two directions, four gates, two products a gate, each taken once forward and twice backward.
+FLOPS_A_TOKEN = 2 * 4 * 2 * 3 * (2 * WIDTH**2)
 
 
 class TorchClassifier(nn.Module):
@@ -75,7 +80,8 @@ def torch_epoch(ids, labels, n_words, batches, packed, sparse) -> Callable[[], N
     return run
 
 
-def compare(name: str, texts: list[str], y: np.ndarray, n_batches: int) -> list[list[str]]:
+def our_epochs(texts: list[str], y: np.ndarray, n_batches: int) -> tuple[dict, tuple]:
+    """An epoch for one core and for two; and the ids, labels, vocabulary size and batches."""
     model = RNNSentimentClassifier(
         learned_lexicon=False, average=False, hidden_size=WIDTH, embedding_size=WIDTH,
         learning_rate_init=RATE, max_grad_norm=MAX_NORM, random_state=0,
@@ -87,45 +93,61 @@ def compare(name: str, texts: list[str], y: np.ndarray, n_batches: int) -> list[
     steps, rng = network.encode(examples.inputs), np.random.default_rng(0)
     data = Encoded(steps, labels, np.ones(len(y), np.float32), np.arange(len(y)))
     batches = training_batches(steps.lengths, data.rows, 32, rng)[:n_batches]
-    objective = TrainingSet(data, 32, sum(map(len, batches)))
-    trainer, training = (
-        Trainer(UpdateRule.of(model), network, None),
-        Training(rng, DROPOUT, WORD_DROPOUT),
-    )
-
+    objective, rates = TrainingSet(data, 32, sum(map(len, batches))), np.full(n_batches, RATE)
+    arguments = objective, batches, rates, Training(rng, DROPOUT, WORD_DROPOUT), int
+    epochs = {}
+    for n_cores in CORES:
+        trainer = model.set_params(n_shards=n_cores, n_jobs=n_cores)._new_trainer(network, None)
+        epochs[n_cores] = partial(trainer.run_epoch, *arguments)
     vocabulary = network.encoder.vocabulary
-    task = list(vocabulary.encode(examples.inputs)), labels, len(vocabulary), batches
-    contenders = {
-        "skrnn": lambda: trainer.run_epoch(
-            objective, batches, np.full(n_batches, RATE), training, int
-        ),
-        "PyTorch, packed": torch_epoch(*task, packed=True, sparse=True),
-        "PyTorch, padded, sparse embedding": torch_epoch(*task, packed=False, sparse=True),
-        "PyTorch, padded, dense embedding": torch_epoch(*task, packed=False, sparse=False),
-    }
-    best = dict.fromkeys(contenders, np.inf)
-    for _ in range(ROUNDS):
-        for contender, run in contenders.items():
-            start = time.perf_counter()
-            run()
-            best[contender] = min(best[contender], time.perf_counter() - start)
+    return epochs, (list(vocabulary.encode(examples.inputs)), labels, len(vocabulary), batches)
 
-    n_tokens = steps.lengths[np.concatenate(batches)].sum()
-    table = []
-    for contender, seconds in best.items():
-        ratio, target = seconds / best["skrnn"], 1.5 if "packed" in contender else 1.0
-        judged = [f"{ratio:.2f}x", f"{target}x {verdict(ratio >= target)}"]
-        speed = f"{n_tokens / seconds:,.0f}"
-        table.append([name, contender, speed, *(["", ""] if contender == "skrnn" else judged)])
-    return table
+
+def compare(
+    name: str, texts: list[str], y: np.ndarray, n_batches: int, thin: int
+) -> Iterator[list]:
+    """The packed set-up is slow on long texts, and gets every `thin`th batch by length."""
+    epochs, (ids, labels, n_words, batches) = our_epochs(texts, y, n_batches)
+    task = partial(torch_epoch, ids, labels, n_words)
+    fewer = sorted(batches, key=lambda batch: len(ids[batch[0]]))[thin // 2 :: thin]
+    for n_cores in CORES:
+        torch.set_num_threads(n_cores)
+        contenders = {
+            "skrnn": (epochs[n_cores], batches),
+            "packed": (task(fewer, packed=True, sparse=True), fewer),
+            "sparse": (task(batches, packed=False, sparse=True), batches),
+            "dense": (task(batches, packed=False, sparse=False), batches),
+        }
+        speeds = dict.fromkeys(contenders, 0.0)
+        for _ in range(ROUNDS):
+            for contender, (run, its_batches) in contenders.items():
+                n_tokens = sum(len(ids[row]) for batch in its_batches for row in batch)
+                speeds[contender] = max(speeds[contender], n_tokens / timeit(run, number=1))
+        ours, packed = speeds["skrnn"], speeds["packed"]
+        padded = max(speeds["sparse"], speeds["dense"])
+        leads = judged(ours / packed, aims=(1.5, 2)), judged(ours / padded, aims=(1, 1.25))
+        share = f"{ours * FLOPS_A_TOKEN / (n_cores * sgemm_rate()):.0%}"
+        yield [name, n_cores, *(f"{s:,.0f}" for s in (ours, packed, padded)), *leads, share]
+
+
+def judged(lead: float, aims: tuple[float, float]) -> str:
+    return f"{lead:.2f}x; " + ", ".join(f"{aim}x {verdict(lead >= aim)}" for aim in aims)
+
+
+@cache
+def sgemm_rate() -> float:
+    square = np.ones((1024, 1024), np.float32)
+    return 2 * 1024**3 / min(repeat(lambda: square @ square, number=1, repeat=20))
 
 
 def main() -> None:
     print_machine()
-    torch.set_num_threads(1)
-    with threadpool_limits(1):
-        rows = compare("SST-2", *fetch_sst2(), 120) + compare("IMDB", *imdb("train"), 12)
-    print_table(["data", "trainer", "tokens a second", "skrnn's lead", "target"], rows)
+    header = ["data", "cores", "skrnn", "packed", "padded", "over packed", "over padded", "sgemm"]
+    with threadpool_limits(1, "blas"):
+        print(f"sgemm: {sgemm_rate() / 1e9:.0f} GFLOPS a core")
+        sentences = compare("SST-2", *fetch_sst2(), n_batches=216, thin=1)
+        documents = compare("IMDB", *imdb("train"), n_batches=64, thin=16)
+        print_table(header, chain(sentences, documents))
 
 
 if __name__ == "__main__":

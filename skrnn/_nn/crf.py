@@ -8,6 +8,7 @@ and has probability exp(score) / Z. A score of -inf forbids a start, a transitio
 """
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ from skrnn._nn.types import Bools, Floats, Ints
 
 # A state is at most four steps from any other, and float64 holds exp(-4 * 150).
 _SAFE_SPREAD = 150
+_PAIRS_AT_ONCE = 1 << 20
+"""Of states, over a step's sequences. More are taken in blocks, which bounds the memory."""
 
 
 class Chain(NamedTuple):
@@ -62,9 +65,7 @@ class Posterior:
     def _multiplier(self, matrix: Floats) -> Callable[[Floats], Floats]:
         """log(exp(vectors) @ exp(matrix)), as a real matrix product if that cannot underflow."""
         if not self._small:
-            return lambda vectors: np.logaddexp.reduce(
-                vectors[..., None] + matrix[..., None, :, :], -2
-            )
+            return partial(_log_product, matrix=matrix)
         weights, offset = _exp_below_one(matrix, axis=None)
 
         def product(vectors: Floats) -> Floats:
@@ -118,6 +119,20 @@ class Posterior:
         return self.emissions + self.after - self.log_z
 
 
+def _log_product(vectors: Floats, matrix: Floats) -> Floats:
+    parts = (
+        np.logaddexp.reduce(vectors[..., block, None] + matrix[..., None, block, :], axis=-2)
+        for block in _blocks(vectors)
+    )
+    return reduce(np.logaddexp, parts)
+
+
+def _blocks(scores: Floats) -> list[slice]:
+    """The states that transitions leave from, a block at a time."""
+    size = max(_PAIRS_AT_ONCE // max(scores.size, 1), 1)
+    return [slice(first, first + size) for first in range(0, scores.shape[-1], size)]
+
+
 def _exp_below_one(scores: Floats, axis: int | None) -> tuple[Floats, Floats]:
     greatest = scores.max(axis=axis, keepdims=axis is not None, initial=-1e300)
     return np.exp(scores - greatest), greatest
@@ -159,7 +174,9 @@ def viterbi(chain: Chain, emissions: Floats, batch: PackedBatch) -> Ints:
         scores = reached[:n] + emissions[step]
         best[step] = scores - scores.max(axis=1, keepdims=True)
         # (from, to, sequences): NumPy is fastest with the longest axis last.
-        reached = (np.ascontiguousarray(best[step].T)[:, None] + transitions).max(axis=0).T
+        leaving = np.ascontiguousarray(best[step].T)[:, None]
+        parts = ((leaving[block] + transitions[block]).max(axis=0) for block in _blocks(scores))
+        reached = reduce(np.maximum, parts).T
 
     # Working each choice out again costs less than an argmax of all the transitions did.
     path = np.empty(len(emissions), np.int64)

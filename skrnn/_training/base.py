@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from skrnn._core.arrays import Floats
 from skrnn._core.callbacks import CallbackSupportMixin
 from skrnn._core.estimator import Estimator, State
+from skrnn._core.limits import check_size
 from skrnn._core.parameters import check_parameters
 from skrnn._core.threads import one_blas_thread
 from skrnn._nn.dropout import Training
@@ -29,6 +30,7 @@ from skrnn._training.trainer import Objective, Trainer, Update, UpdateRule
 
 _ROWS_TO_HOLD_OUT_FROM = 200
 _MOST_AUTO_EPOCHS = 100
+_MOST_UNIT_PAIRS, _WIDEST_EMBEDDING = 4096**2, 4096
 
 Validation = Callable[[Any], float]
 """A network's score on held-out data. Higher is better."""
@@ -89,6 +91,9 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         check_parameters(self)
         if (self.min_grad_norm or 0) > (self.max_grad_norm or np.inf):
             raise ValueError("min_grad_norm must not be greater than max_grad_norm.")
+        n_pairs, reason = self.n_layers * self.hidden_size**2, "the weights would take gigabytes"
+        check_size(n_pairs, _MOST_UNIT_PAIRS, "for n_layers * hidden_size**2", reason)
+        check_size(self.embedding_size, _WIDEST_EMBEDDING, "for embedding_size", reason)
         if isinstance(self.scoring, str) and self.scoring not in ["loss", *get_scorer_names()]:
             raise ValueError(
                 "The 'scoring' parameter must be 'loss', a scorer, or one of "

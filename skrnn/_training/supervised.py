@@ -11,12 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.callbacks import with_callbacks
 from skrnn._core.estimator import all_or_nothing
+from skrnn._core.limits import check_size
 from skrnn._core.parameters import Flag, Whole
 from skrnn._core.ragged import Ragged, object_array
 from skrnn._core.reader import Reader, materialised, warn_if_ambiguous
 from skrnn._core.sequences import Sequences
 from skrnn._nn.dropout import Training
 from skrnn._nn.packing import PackedBatch
+from skrnn._nn.stack import Stack
 from skrnn._nn.types import Gradients
 from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.batches import prediction_batches, training_batches
@@ -24,6 +26,9 @@ from skrnn._training.encoders import Encoder, TextEncoder, new_encoder
 from skrnn._training.examples import Encoded, Examples, checked_weights
 from skrnn._training.network import Network
 from skrnn.text.vectors import WordVectors
+
+_MOST_STATES = 1 << 26
+"""Of one sequence, over its steps, units and layers. Training on that many takes about 4 GB."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,15 @@ class TrainingSet:
         rows = Ragged.from_rows(batches)
         data = self.data.only(rows.values)
         return replace(self, data=data), list(rows.with_values(data.rows))
+
+
+def _check_lengths(stack: Stack, lengths: Ints, places: Ints) -> None:
+    check_size(
+        lengths.max(),
+        _MOST_STATES // (stack.width * stack.n_layers),
+        f"steps in X[{places[lengths.argmax()]}]",
+        "training holds all of a sequence's states at once, so cut it into parts",
+    )
 
 
 def _total_weight(network: Network, data: Encoded) -> float:
@@ -157,6 +171,7 @@ class SupervisedRNN(TrainedRNN):
         # The held-out labels are counted only once they have done their job.
         network = network.grown(examples, self).having_counted(examples[np.flatnonzero(~held)])
         data = self._encoded(network.for_seen_rows(), examples)
+        _check_lengths(network.stack, data.steps.lengths, examples.origin)
         if not network.weights:
             network = network.initialised(self.embedding_size, data.steps.lengths, self._rng(0))
 

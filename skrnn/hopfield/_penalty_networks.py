@@ -17,9 +17,9 @@ from scipy.special import expit
 from sklearn.utils import check_array
 
 from skrnn._core.arrays import Floats
+from skrnn._core.limits import check_size
 from skrnn._core.parameters import NonNegative, check_value
 from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
-from skrnn.hopfield._limits import check_size
 
 MOST_CITIES_IN_A_MATRIX = 128
 

@@ -11,8 +11,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
 from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import Count, Flag, Jobs, Positive, Seed, check_parameters
-from skrnn.hopfield._limits import check_size, shape_of
 from skrnn.hopfield._restarts import (
     deadline_after,
     draw_seed,

@@ -14,12 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skrnn._core.arrays import Array, Bools, Floats
 from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
 from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import Count, Positive, Rule, Seed, check_parameters, is_real
 from skrnn.hopfield import _rules
 from skrnn.hopfield._binary import BinaryNetwork
 from skrnn.hopfield._dense import DenseNetwork
 from skrnn.hopfield._encoding import Encoding
-from skrnn.hopfield._limits import check_size, shape_of
 from skrnn.hopfield._restarts import draw_seed
 
 MOST_UNITS = 16_384  # 2 GiB of weights

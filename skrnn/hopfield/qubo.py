@@ -15,8 +15,8 @@ from scipy.optimize import OptimizeResult
 from sklearn.utils import check_array
 
 from skrnn._core.arrays import Floats, Ints
+from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import Count, Positive, Seed, check_value
-from skrnn.hopfield._limits import check_size, shape_of
 from skrnn.hopfield._restarts import deadline_after, run_restarts
 
 MOST_DENSE_VARIABLES = 8_192

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
 from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import (
     Count,
     Flag,
@@ -25,7 +26,6 @@ from skrnn._core.parameters import (
 )
 from skrnn.hopfield import _mean_field, _penalty_networks
 from skrnn.hopfield._distances import distances_between, metric_settings
-from skrnn.hopfield._limits import check_size, shape_of
 from skrnn.hopfield._polish import Polisher, tour_length
 from skrnn.hopfield._restarts import (
     draw_seed,

@@ -12,12 +12,14 @@ from typing import Self
 import numpy as np
 
 from skrnn._core.arrays import Ints
+from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel
 from skrnn._core.saved import Saved
 from skrnn.language._codec import BOUNDARY, preceding
 from skrnn.language._trie import contexts_of, make_keys, symbols_of
 
 _SHARD_SIZE, _MOST_SHARDS = 1 << 16, 64
+_HIGHEST_ORDER, _MOST_TOKENS = 100, 2**31 - 1
 
 Shard = list[tuple[Ints, Ints]]
 """For each order from 2, some n-grams' keys and counts. Contexts are numbered within the shard."""
@@ -36,6 +38,8 @@ class Counts(Saved):
 
         A shard's sorts fit in the cache, and its keys all come before the next shard's.
         """
+        check_size(order, _HIGHEST_ORDER, "for order", "each order has a table as long as the text")
+        check_size(len(symbols), _MOST_TOKENS, "tokens", "an n-gram's number has 31 bits")
         unigram_counts = np.bincount(symbols, minlength=n_symbols)
         shard_size = max(_SHARD_SIZE, len(symbols) // _MOST_SHARDS)
         shard_of_symbol = ((np.cumsum(unigram_counts) - unigram_counts) // shard_size).astype("u1")

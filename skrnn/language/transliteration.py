@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array
 from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.limits import check_size
 from skrnn._core.parameters import Count, check_parameters, check_value
 from skrnn._core.ragged import object_array
 from skrnn._core.reader import materialised
@@ -63,12 +64,10 @@ class Transliterator(Estimator):
         """Learn from the words X and their spellings y. A word may recur, with other spellings."""
         check_parameters(self)
         pairs = _pairs(X, y)
+        reason = "split longer texts into pairs of words or names"
         for i, pair in enumerate(pairs):
-            if max(map(len, pair)) > _LONGEST_WORD:
-                raise ValueError(
-                    f"X[{i}] or y[{i}] has more than {_LONGEST_WORD} characters. Transliterator "
-                    "learns from words or names: split longer texts into pairs of those."
-                )
+            longest = max(map(len, pair))
+            check_size(longest, _LONGEST_WORD, f"characters in X[{i}] or y[{i}]", reason)
         longest_run = _longest_run(pairs)
         usable = Counter((w, s) for w, s in sorted(pairs) if w and len(s) <= longest_run * len(w))
         aligned = zip(align(list(usable), longest_run), usable.values(), strict=True)

@@ -36,6 +36,7 @@ SMOOTHING = 2.0
 MAX_NGRAMS = 1 << 20
 """Of each kind. Past this, the rarest are dropped."""
 MAX_ROWS_REMEMBERED = 1 << 20
+MAX_CLASSES = 5000
 N_KINDS = 5
 N_WORD_KINDS = 3
 """The first kinds, which are runs of whole words."""

@@ -12,12 +12,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.labels import checked_labels, label_numbers
+from skrnn._core.limits import check_size
 from skrnn._core.parameters import Flag, Rule, is_real
 from skrnn._core.sequences import Kind, Sequences
 from skrnn._training.encoders import TextEncoder, require_words
 from skrnn._training.examples import Examples, checked_weights, require_one_each
 from skrnn._training.pooled import PooledRNN
-from skrnn.sentiment._lexicon import LearnedLexicon
+from skrnn.sentiment._lexicon import MAX_CLASSES, LearnedLexicon
 from skrnn.sentiment._network import ClassifierNetwork
 from skrnn.text.vectors import WordVectors
 
@@ -153,6 +154,9 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
     def _new_network(self, examples: Examples, **parts: Any) -> ClassifierNetwork:
         n_classes = len(self.classes_)
         has_lexicon = self.learned_lexicon and isinstance(parts["encoder"], TextEncoder)
+        if has_lexicon:
+            reason = "each token reads a score for each, unless learned_lexicon=False"
+            check_size(n_classes, MAX_CLASSES, "classes", reason)
         return ClassifierNetwork(
             pooling=self.pooling,
             n_outputs=n_classes,

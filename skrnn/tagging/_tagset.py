@@ -12,6 +12,7 @@ import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints
 from skrnn._core.labels import checked_labels
+from skrnn._core.limits import check_size
 from skrnn._core.ragged import Ragged
 from skrnn.text.schemes import (
     BEGIN,
@@ -26,6 +27,7 @@ from skrnn.text.schemes import (
 )
 
 NO_TAG = -1
+MAX_STATES = 5000
 _MOST_MISSPELT = 0.25
 """Letters such as B and S may be plain labels. They are, if more than this share make no sense."""
 
@@ -91,6 +93,8 @@ class TagSet:
             self.tag_of = self.tag_if_touching = np.arange(len(classes))
         else:
             self._spell_states()
+        reason = "every pair of them is scored at every token"
+        check_size(len(self.states), MAX_STATES, "tags, counting four for a type of span", reason)
         self.roles = np.array([role for role, _ in self.states])
         types = np.unique([str(name) for _, name in self.states], return_inverse=True)[1]
         same_type, is_open = types[:, None] == types, np.isin(self.roles, [BEGIN, INSIDE])

@@ -125,7 +125,7 @@ def test_grid_search_finds_that_context_helps():
         ([], [], "empty"),
         ([""], ["a"], "Every word"),
         (np.ones((2, 2)), ["a", "b"], "one column"),
-        (["он" * 500], ["on" * 500], "more than 200 characters"),
+        (["он" * 500], ["on" * 500], "1,000 characters.*limit is 200"),
     ],
 )
 def test_bad_input_is_named(X, y, message):

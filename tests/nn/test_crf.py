@@ -32,7 +32,9 @@ def every_path(chain, emissions):
 
 @pytest.mark.parametrize("scale", [1, 20, 1000])
 @pytest.mark.parametrize("seed", range(3))
-def test_likelihood_marginals_and_viterbi_equal_brute_force(seed, scale):
+def test_likelihood_marginals_and_viterbi_equal_brute_force(seed, scale, monkeypatch):
+    if seed == 0:
+        monkeypatch.setattr("skrnn._nn.crf._PAIRS_AT_ONCE", 8)  # as if there were many states
     chain, emissions, batch = problem(seed, scale)
     posterior, best = Posterior(chain, emissions, batch), viterbi(chain, emissions, batch)
     repeats = posterior.marginals_by_way_of(np.eye(3, dtype=bool))
