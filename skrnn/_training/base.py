@@ -30,6 +30,8 @@ from skrnn._training.trainer import Objective, Trainer, Update, UpdateRule
 
 _ROWS_TO_HOLD_OUT_FROM = 200
 _MOST_AUTO_EPOCHS = 100
+_PRETRAINED_DROPOUT = 0.25
+"""A frozen vector cannot learn to say things twice, so heavier dropout only blurs it."""
 _MOST_UNIT_PAIRS, _WIDEST_EMBEDDING = 4096**2, 4096
 
 Validation = Callable[[Any], float]
@@ -134,9 +136,11 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         return bool(self.early_stopping)
 
     def _dropout_rate(self, network: Any) -> float:
-        if isinstance(self.dropout, str):
-            return self._TEXT_DROPOUT if "embedding" in network.weights else 0.0
-        return float(self.dropout)
+        if not isinstance(self.dropout, str):
+            return float(self.dropout)
+        if self.embeddings is not None:
+            return min(self._TEXT_DROPOUT, _PRETRAINED_DROPOUT)
+        return self._TEXT_DROPOUT if "embedding" in network.weights else 0.0
 
     def _train(
         self,

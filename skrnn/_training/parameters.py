@@ -46,7 +46,7 @@ class RNNParameters(TextParameters):
         Whether the state before the first step is learned, rather than zero.
     dropout : "auto" or float, default=$
         The share of inputs dropped at each layer. "auto" is 0 for numeric input, of which every
-        number may matter, and otherwise a rate that suits text.
+        number may matter, and otherwise 0.5, or 0.25 with `embeddings`.
     word_dropout : float, default=$
         The share of tokens that read nothing from the embedding, as unknown ones do.
     recurrent_dropout : float, default=$

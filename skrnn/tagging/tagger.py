@@ -58,6 +58,8 @@ class BiRNNSequenceTagger(SupervisedRNN):
         How a string is split at prediction. `fit` takes tokens only, since tags need them.
     stop_words : "english", list of str or None, default=$
         Words to leave out of the vocabulary. They are still tagged, by their spelling.
+    dropout : "auto" or float, default=$
+        The share of inputs dropped at each layer. "auto" is 0.15, or 0 for numeric input.
     word_dropout : float, default=$
         The share of a token's features that is dropped, as they are for an unknown word.
     max_iter : "auto" or int, default=$
