@@ -116,6 +116,14 @@ def test_plain_texts_have_their_published_sizes(data_dir):
     assert latin[0].isascii()
 
 
+def test_instances_and_lexicons_come_by_name(data_dir):
+    assert datasets.fetch_tsplib("ftv33").distances.shape == (34, 34)
+    assert datasets.fetch_jobshop("la01").shape == (50, 3)
+    assert datasets.fetch_lexicon()["superb"] > 0 > datasets.fetch_lexicon()["awful"]
+    with pytest.raises(ValueError, match="berlin52"):
+        datasets.fetch_tsplib("berlin")
+
+
 def test_binary_addition_adds():
     X, y = datasets.make_binary_addition(50, 8, random_state=0)
     places = 2 ** np.arange(8)
