@@ -23,7 +23,7 @@ from skrnn._nn.dropout import Training, dropout_mask
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import BackwardWithWeights, Bools, Floats, Weights
 
-_WINDOW = 16
+_WINDOW_STEPS, _WINDOW_TOKENS = 16, 512
 
 
 class Carry(NamedTuple):
@@ -62,9 +62,9 @@ def recurrent_layer(
     direction = np.arange(n_directions)[:, None]
     recurrence = _Recurrence(cell, weights, batch, training)
     outputs = np.empty((len(inputs), n_directions, hidden), inputs.dtype)
-    tape = []
-    for first in range(0, len(batch.steps), _WINDOW):
-        steps = batch.steps[first : first + _WINDOW]
+    tape, window = [], min(_WINDOW_STEPS, _WINDOW_TOKENS // len(batch) or 1)
+    for first in range(0, len(batch.steps), window):
+        steps = batch.steps[first : first + window]
         read = order[:, steps[0].start : steps[-1].stop]
         outputs[read, direction], state, unrun = recurrence.run(inputs[read], steps, state)
         if training:
