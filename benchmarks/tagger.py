@@ -1,13 +1,15 @@
 """The tagger's test scores and speed under its defaults, from the words alone, beside CRFsuite.
 
 Name data sets on the command line to run only those. Times are CPU time, and CRFsuite's include
-its feature extraction. Tagging speed is the best of three passes.
+its feature extraction. Tagging speed is the best of three passes. The defaults' figures are the
+mean of three seeds, and the others have one.
 """
 
 import sys
 import time
 from collections.abc import Iterator
 
+import numpy as np
 from crfsuite_peer import CRFsuiteTagger
 from local_data import glove_path, mpqa_fold
 from reporting import print_machine, print_table, verdict
@@ -33,8 +35,7 @@ DEEP_ELMAN = {
 }
 
 
-def measure(name: str, model, train: tuple, test: tuple) -> tuple[float, str, float, float]:
-    """The score that the target is for, all the scores, the fit's seconds, and tokens a second."""
+def measure_once(name: str, model, train: tuple, test: tuple) -> list[float]:
     start = time.process_time()
     model.fit(*train)
     seconds, passes = time.process_time() - start, []
@@ -47,14 +48,20 @@ def measure(name: str, model, train: tuple, test: tuple) -> tuple[float, str, fl
     else:
         overlaps = ["exact", "proportional", "binary"] if name in ("DSE", "ESE") else ["exact"]
         scores = [span_f1_score(test[1], predicted, overlap=overlap) for overlap in overlaps]
+    return [*scores, seconds, sum(map(len, test[0])) / min(passes)]
+
+
+def measure(name: str, models: list, data: tuple) -> tuple[float, str, float, float]:
+    """The score that the target is for, all the scores, the fit's seconds, and tokens a second."""
+    *scores, seconds, speed = np.mean([measure_once(name, model, *data) for model in models], 0)
     shown = " / ".join(f"{100 * score:.2f}" for score in scores)
-    return 100 * scores[len(scores) // 2], shown, seconds, sum(map(len, test[0])) / min(passes)
+    return 100 * scores[len(scores) // 2], shown, seconds, speed
 
 
 def rows(name: str) -> Iterator[list[str]]:
     load, target, glove_target = TASKS[name]
     data = load("train"), load("test")
-    _, shown, peer_seconds, peer_speed = measure(name, CRFsuiteTagger(spans=name != "EWT"), *data)
+    _, shown, peer_seconds, peer_speed = measure(name, [CRFsuiteTagger(spans=name != "EWT")], data)
     yield [name, "CRFsuite", shown, f"{peer_seconds:.0f}", f"{peer_speed:,.0f}", ""]
 
     runs = {"skrnn": ({}, target)}
@@ -63,8 +70,9 @@ def rows(name: str) -> Iterator[list[str]]:
     if name in ("DSE", "ESE"):
         runs["deep Elman, GloVe"] = {**DEEP_ELMAN, "embeddings": glove_path()}, None
     for label, (options, goal) in runs.items():
-        model = BiRNNSequenceTagger(**options, random_state=0)
-        score, shown, seconds, speed = measure(name, model, *data)
+        seeds = range(1 if options else 3)
+        models = [BiRNNSequenceTagger(**options, random_state=seed) for seed in seeds]
+        score, shown, seconds, speed = measure(name, models, data)
         notes = [f"{goal} {verdict(score >= goal)}"] if goal else []
         if label == "skrnn":
             notes.append(

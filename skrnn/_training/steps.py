@@ -13,6 +13,9 @@ from skrnn._nn.linear import embed
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import BackwardToWeights, Gradients, Weights
 
+_DISGUISED = 0.25
+"""The share of words that training cuts down to their shape, as a multiple of `word_dropout`."""
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -48,12 +51,15 @@ class Steps:
         Numbers that are read as they are: a numeric step, or a word's pretrained vector.
     clues
         Whatever else a family's network reads, such as the classifier's lexicons.
+    shape_rows
+        Where a bag holds a word's spelling, the rows of the embedding that give only its shape.
     """
 
     offsets: Ints
     bags: Lookup | None = None
     given: Lookup | None = None
     clues: dict[str, Lookup] = field(default_factory=dict)
+    shape_rows: Ints | None = None
 
     @property
     def lengths(self) -> Ints:
@@ -63,7 +69,7 @@ class Steps:
         kept = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
         bags, given = (part and part.only(kept.values) for part in (self.bags, self.given))
         clues = {name: clue.only(kept.values) for name, clue in self.clues.items()}
-        return type(self)(kept.offsets, bags, given, clues)
+        return type(self)(kept.offsets, bags, given, clues, self.shape_rows)
 
 
 def input_layer(
@@ -76,6 +82,12 @@ def input_layer(
         if training and training.word_dropout:
             # An unknown word is an empty bag, so this also teaches the network to do without one.
             bags.data *= dropout_mask((bags.nnz,), training.word_dropout, training.rng, bags.dtype)
+            if steps.shape_rows is not None:
+                # Some affix nearly always survives that, and gives a known word away. These words
+                # must be told from their context, as a new name must.
+                chosen = training.rng.random(bags.shape[0]) < _DISGUISED * training.word_dropout
+                of_chosen = np.repeat(chosen, np.diff(bags.indptr))
+                bags.data[of_chosen & ~np.isin(bags.indices, steps.shape_rows)] = 0
         embedded, unembed = embed(weights["embedding"], bags)
         parts.append(embedded)
     if steps.given is not None:

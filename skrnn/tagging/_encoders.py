@@ -13,7 +13,7 @@ from skrnn._core.ragged import Ragged
 from skrnn._core.sequences import Sequences
 from skrnn._training.encoders import Encoder, TextEncoder, bags_of, pretrained_steps
 from skrnn._training.steps import Lookup, Steps
-from skrnn.text.features import given_features, spelling_features
+from skrnn.text.features import OF_SHAPE, given_features, spelling_features
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens, intern
 from skrnn.text.vocabulary import UNKNOWN, Vocabulary
@@ -46,7 +46,9 @@ class SpellingEncoder(TextEncoder, saved_as="spelling"):
         rows = self.features.encode(names)
         bags = bags_of(rows.where(rows.values != UNKNOWN), len(self.features))
         given = pretrained_steps(self.pretrained, inputs)
-        return Steps(inputs.index.offsets, Lookup(bags, inputs.index.values), given)
+        shapes = self.features.look_up([name for name in names.types if name.startswith(OF_SHAPE)])
+        words = Lookup(bags, inputs.index.values)
+        return Steps(inputs.index.offsets, words, given, shape_rows=shapes)
 
     def rows_of_words(self) -> dict[str, int]:
         return {word: self.features.numbers[f"word={word}"] for word in self.vocabulary.numbers}

@@ -61,7 +61,8 @@ class BiRNNSequenceTagger(SupervisedRNN):
     dropout : "auto" or float, default=$
         The share of inputs dropped at each layer. "auto" is 0.15, or 0 for numeric input.
     word_dropout : float, default=$
-        The share of a token's features that is dropped, as they are for an unknown word.
+        The share of a token's features that is dropped, as they are for an unknown word. A quarter
+        of that share of the tokens keeps nothing but its shape.
     max_iter : "auto" or int, default=$
         The most epochs. "auto" is 10, or up to 100 where it takes more to make 1,000 updates.
     early_stopping : "auto" or bool, default=$

@@ -9,6 +9,9 @@ from typing import Any
 
 import numpy as np
 
+OF_SHAPE = ("shape=", "initial=")
+"""How the names begin of the spelling features that tell none of a word's letters."""
+
 _BEFORE_TWO_MORE = re.compile(r"(.)\1*(?=\1\1)", re.DOTALL)
 _DIGIT = re.compile(r"\d")
 
