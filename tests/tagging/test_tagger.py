@@ -12,6 +12,7 @@ from skrnn import BiRNNSequenceTagger, SequenceVectorizer
 from skrnn._core.ragged import object_array
 from skrnn._nn.dropout import Training
 from skrnn._nn.packing import PackedBatch
+from skrnn._training.steps import input_layer
 from skrnn.datasets import make_binary_addition
 from skrnn.metrics import span_f1_score, span_f1_scorer, token_accuracy_scorer
 from skrnn.text import WordVectors, spans_to_tags, tags_to_spans
@@ -133,6 +134,19 @@ def test_the_whole_networks_gradients_match_finite_differences(crf):
         return network.loss(data, batch, Training(np.random.default_rng(0), 0.2, 0.2, 0.2))
 
     assert_gradients_match(lambda: loss()[0], weights, loss()[1])
+
+
+def test_word_dropout_leaves_some_words_nothing_but_their_shape():
+    model = small(max_iter=1).fit([["Oslo"]], [["B-LOC"]])
+    encoder, rate = model._model.encoder, 0.2
+    steps = encoder.encode(encoder.prepare(model._read([["Oslo"] * 4000])))
+    one_hot = {"embedding": np.eye(len(encoder.features))}
+    training = Training(np.random.default_rng(0), 0, rate)
+    inputs, _ = input_layer(one_hot, steps, PackedBatch(steps.offsets, np.arange(1)), training)
+    shape = [encoder.features.numbers[name] for name in ("shape=Xxx", "initial=X")]
+    bare = ~np.delete(inputs, shape, axis=1).any(axis=1)
+    assert bare.mean() == pytest.approx(rate / 4, abs=0.01)
+    assert (inputs[bare][:, shape] > 0).mean() == pytest.approx(1 - rate, abs=0.06)
 
 
 @pytest.mark.parametrize(
