@@ -142,6 +142,9 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
             return min(self._TEXT_DROPOUT, _PRETRAINED_DROPOUT)
         return self._TEXT_DROPOUT if "embedding" in network.weights else 0.0
 
+    def _word_dropout_rate(self) -> float:
+        return self.word_dropout
+
     def _train(
         self,
         network: Any,
@@ -200,7 +203,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator):
         training = Training(
             rng,
             dropout=self._dropout_rate(trainer.network),
-            word_dropout=self.word_dropout,
+            word_dropout=self._word_dropout_rate(),
             recurrent_dropout=self.recurrent_dropout,
             bptt_steps=self.bptt_steps,
         )

@@ -60,9 +60,10 @@ class BiRNNSequenceTagger(SupervisedRNN):
         Words to leave out of the vocabulary. They are still tagged, by their spelling.
     dropout : "auto" or float, default=$
         The share of inputs dropped at each layer. "auto" is 0.15, or 0 for numeric input.
-    word_dropout : float, default=$
+    word_dropout : "auto" or float, default=$
         The share of a token's features that is dropped, as they are for an unknown word. A quarter
-        of that share of the tokens keeps nothing but its shape.
+        of that share of the tokens keeps nothing but its shape. "auto" is 0.45, or 0.65 with
+        `embeddings`, which makes the network lean on those.
     max_iter : "auto" or int, default=$
         The most epochs. "auto" is 10, or up to 100 where it takes more to make 1,000 updates.
     early_stopping : "auto" or bool, default=$
@@ -90,9 +91,9 @@ class BiRNNSequenceTagger(SupervisedRNN):
 
     crf: Flag = True
     scheme: Literal["auto", "iob1", "iob2", "iobes", "bilou", "plain"] = "auto"
-    span_bonus: Finite = 0.2
+    span_bonus: Finite = 0.3
     hidden_size: Count = 80
-    word_dropout: Rate = 0.45
+    word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["constant", "linear"] = "linear"
     learning_rate_init: Positive = 0.008
     average: Flag = False
@@ -248,6 +249,11 @@ class BiRNNSequenceTagger(SupervisedRNN):
 
     def _should_hold_out(self, n_rows: int) -> bool:
         return self.early_stopping != "auto" and bool(self.early_stopping)
+
+    def _word_dropout_rate(self) -> float:
+        if isinstance(self.word_dropout, str):
+            return 0.45 if self.embeddings is None else 0.65
+        return self.word_dropout
 
     def _new_encoder(self, sequences: Sequences) -> Encoder:
         if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
