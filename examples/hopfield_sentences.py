@@ -38,16 +38,19 @@ def main():
         return codes[numbers].ravel(), np.repeat(known, BITS_A_WORD)
 
     memory = HopfieldMemory(random_state=0).fit([encode(s, padding="")[0] for s in SENTENCES])
-    for cue in cues:
+    _, ax = plt.subplots(figsize=(9, 1.2 + len(cues) / 2), layout="constrained")
+    for row, cue in enumerate(cues):
         pattern, known = encode(cue, padding="_")
         recalled = memory.recall([pattern], known=known).reshape(length, BITS_A_WORD)
-        sentence = " ".join(words[number] for number in (recalled @ codes.T).argmax(axis=1))
-        print(f"{cue:24} -> {sentence.strip()}")
-        plt.plot(memory.trajectory(pattern, known=known).energies, label=f"“{cue}” → {sentence}")
-    plt.gca().set(xlabel="bits flipped", ylabel="energy")
-    for text in plt.legend(loc="lower center", bbox_to_anchor=(0.5, 1)).get_texts():
-        text.set_parse_math(False)
-    plt.savefig("hopfield_sentences.png", dpi=110, bbox_inches="tight")
+        sentence = [words[number] for number in (recalled @ codes.T).argmax(axis=1)]
+        print(f"{cue:24} -> {' '.join(sentence).strip()}")
+        colours = np.where(known[::BITS_A_WORD], "lightgrey", "lightskyblue")
+        bars = ax.barh(row + 1, 0.94, left=np.arange(length) + 0.53, color=colours)
+        ax.bar_label(bars, sentence, label_type="center")
+    ax.set(title="Words given, in grey, and recalled, in blue", xlabel="position", ylabel="cue")
+    ax.set(xlim=(0.45, length + 0.55), yticks=np.arange(len(cues)) + 1)
+    ax.invert_yaxis()
+    plt.savefig("hopfield_sentences.png", dpi=110)
 
 
 if __name__ == "__main__":

@@ -74,7 +74,8 @@ class Explanation(list[TokenScore]):
 def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
     """Return the score after each token: what the model says of the text up to there.
 
-    For a `LexiconRNNClassifier` it is the difference of the two counts in the state.
+    For a `LexiconRNNClassifier` it is the difference of the two counts in the state, where a
+    negation shows one token late.
 
     Parameters
     ----------
