@@ -35,13 +35,14 @@ def main() -> None:
         finally:
             rival.kill()
 
-    def milliseconds(estimator) -> float:
-        runs = (repeat(lambda t=t: estimator.predict([t]), number=1) for t in fetch_sst2("dev")[0])
-        return 1000 * np.median([min(times) for times in runs])
+    def milliseconds(estimator, text: str) -> float:
+        return 1000 * min(repeat(lambda: estimator.predict([text]), number=1))
 
-    linear = tfidf_defaults().fit(X, y)
+    # They take turns at each sentence, so that a change in the machine's speed touches both.
+    both = tfidf_defaults().fit(X, y), model
+    times = [[milliseconds(each, text) for each in both] for text in fetch_sst2("dev")[0]]
     rows = [
-        row("one sentence, ms, against TF-IDF", milliseconds(linear), milliseconds(model), 3),
+        row("one sentence, ms, against TF-IDF", *np.median(times, axis=0), 3),
         row("an epoch beside a busy process, s, against one thread alone", quiet, busy, 1.3),
     ]
     print_table(["SST-2", "reference", "skrnn", "ratio"], rows)
