@@ -31,7 +31,7 @@ def network(**parameters) -> RNNSentimentClassifier:
 def main(quick: bool) -> None:
     X, y = remember_the_first(64 if quick else 2000, seed=0)
     X_test, y_test = remember_the_first(1000, seed=1)
-    _, (vanishing, exploding) = plt.subplots(1, 2, figsize=(11, 4), layout="constrained")
+    _, (vanishing, exploding, losses) = plt.subplots(1, 3, figsize=(14, 4), layout="constrained")
 
     flows = {}
     for name, cell in {
@@ -45,21 +45,20 @@ def main(quick: bool) -> None:
         flows[label] = gradient_flow(model, X_test[:100])
     plot_gradient_flow(flows, ax=vanishing).set_title("How far back the gradient reaches")
 
-    # One update too large makes the recurrent weights expand the gradient at every step back.
-    for name, ceiling in {"clipped to 1": 1.0, "not clipped": None}.items():
+    # Now and then the gradient explodes. Taken whole, such a step undoes what had been learned.
+    batches = np.array_split(np.arange(len(X)), len(X) // 32) * (1 if quick else 6)
+    for name, ceiling in {"clipped to 0.25": 0.25, "not clipped": None}.items():
         model = network(cell="elman", solver="sgd", average=False)
-        model.set_params(learning_rate_init=0.3, max_grad_norm=ceiling)
-        try:
-            for batch in np.split(np.arange(64 if quick else 1984), 2 if quick else 62) * 3:
-                model.partial_fit(X[batch], y[batch], classes=range(4))
-        except ValueError as error:
-            print(f"{name}: {error}")
-            name += f": diverged after {model.n_iter_}"
-        exploding.semilogy(model.grad_norm_curve_, label=name)
-    exploding.set(
-        xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, tanh, plain SGD"
-    )
-    exploding.legend()
+        model.set_params(learning_rate_init=0.15, max_grad_norm=ceiling)
+        for batch in batches:
+            model.partial_fit(X[batch], y[batch], classes=range(4))
+        label = f"{name}: {model.score(X_test, y_test):.1%} right"
+        print(f"Elman, plain SGD, {label}")
+        exploding.semilogy(model.grad_norm_curve_)
+        losses.plot(model.loss_curve_, label=label)
+    exploding.set(xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, plain SGD")
+    losses.set(xlabel="batch", ylabel="loss", title="The same two runs")
+    losses.legend()
     plt.savefig("gradients.png", dpi=110)
 
 
