@@ -59,6 +59,7 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
         ax.text(column + length / 2, line + 0.5, token, ha="center", va="center", **font)
     strip = ax.inset_axes([0.25, 0.6 * footer / height, 0.5, 0.15 * footer / height])
     bar = ax.figure.colorbar(scale, cax=strip, orientation="horizontal")
+    strip.locator_params(axis="x", nbins=5)
     target = getattr(explanation, "target", None)
     bar.set_label("score" if target is None else f"score for {printable(target)}", **VERBATIM)
     return ax
