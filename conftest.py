@@ -33,3 +33,8 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(wrapper=True)
 def pytest_make_collect_report():
     return _fail_if_skipped((yield))
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Gzipped bytes hold the time, and pytest-xdist's workers must all collect the same ids."""
+    return argname if isinstance(val, bytes) else None
