@@ -15,9 +15,9 @@ from reporting import print_machine, print_table, verdict
 from threadpoolctl import threadpool_limits
 
 from skrnn.hopfield import HopfieldJobShopScheduler
-from skrnn.hopfield._shop import Shop
-from skrnn.hopfield._shop_network import PATIENCE
-from skrnn.hopfield._shop_polish import polish_schedule
+from skrnn.hopfield._jobshop.network import PATIENCE
+from skrnn.hopfield._jobshop.polish import polish_schedule
+from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.io import read_jobshop
 
 MAKESPANS = ["network", "polished", "best rule", "random", "random polished", "CP-SAT"]

@@ -15,7 +15,7 @@ from reporting import print_machine, print_table, verdict
 from threadpoolctl import threadpool_limits
 
 from skrnn.hopfield import HopfieldTSPSolver
-from skrnn.hopfield._polish import Polisher, tour_length
+from skrnn.hopfield._tsp.polish import Polisher, tour_length
 from skrnn.hopfield.tsp import KICKS_A_CITY
 from skrnn.io import read_tsplib
 

@@ -12,7 +12,7 @@ from reporting import print_machine, print_table, verdict
 
 from skrnn import Transliterator
 from skrnn.datasets import fetch_transliterations
-from skrnn.language._alignment import align
+from skrnn.language._transliteration.alignment import align
 
 N_RUNS_TRIED = 6
 

@@ -14,8 +14,8 @@ from sklearn.pipeline import Pipeline
 
 from skrnn._core.arrays import Floats
 from skrnn._core.parameters import Count, check_value
-from skrnn._core.sequences import Kind, Sequences
 from skrnn._core.threads import one_blas_thread
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.dropout import Training
 from skrnn._training.base import TrainedRNN
 from skrnn._training.batches import prediction_batches

@@ -12,7 +12,7 @@ from sklearn.metrics import make_scorer
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.parameters import check_value
-from skrnn._core.rows import is_sequence
+from skrnn._input.rows import is_sequence
 from skrnn.text.schemes import SpanTags, split_tag
 from skrnn.text.tokens import Tokens, intern
 

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_array
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.sequences import Sequences
+from skrnn._input.sequences import Sequences
 from skrnn._nn.losses import squared_error
 from skrnn._training.encoders import mean_and_scale
 from skrnn._training.examples import Examples, require_one_each

@@ -10,7 +10,7 @@ SCRIPT = """
 import resource, sys
 import numpy as np
 from skrnn import *
-from skrnn.language._counts import Counts
+from skrnn.language._ngram.counts import Counts
 
 resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 resource.setrlimit(resource.RLIMIT_CPU, (60, 60))

@@ -42,7 +42,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr("skrnn._training.shards.UPDATES_A_ROUND", 3)
     monkeypatch.setattr("skrnn._training.network._CHUNK", 40)
     monkeypatch.setattr("skrnn.language._base._CHUNK", 60)
-    monkeypatch.setattr("skrnn.language._counts._SHARD_SIZE", 50)
+    monkeypatch.setattr("skrnn.language._ngram.counts._SHARD_SIZE", 50)
 
 
 def output_of(case, n_jobs):

@@ -13,7 +13,7 @@ from skrnn._core.estimator import State
 from skrnn._core.hashing import Hashes, combine, float_bits, hash_rows
 from skrnn._core.ragged import Ragged
 from skrnn._core.saved import Saved
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._training.steps import Lookup, Steps
 from skrnn.io.vectors import read_word_vectors
 from skrnn.text.parameters import TextParameters

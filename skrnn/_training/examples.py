@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array
 
 from skrnn._core.arrays import Bools, Floats, Ints
 from skrnn._core.hashing import Hashes, combine, hash_rows
-from skrnn._core.sequences import Sequences
+from skrnn._input.sequences import Sequences
 from skrnn._training.steps import Steps
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.parallel import in_parallel
 from skrnn._core.ragged import Ragged
-from skrnn._core.reader import Reader
 from skrnn._core.saved import Saved
-from skrnn._core.sequences import Sequences
+from skrnn._input.reader import Reader
+from skrnn._input.sequences import Sequences
 from skrnn._nn.dropout import Training
 from skrnn._nn.linear import padded
 from skrnn._nn.packing import PackedBatch

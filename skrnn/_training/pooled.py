@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
-from skrnn._core.sequences import Sequences
+from skrnn._input.sequences import Sequences
 from skrnn._nn.dropout import Training, dropout
 from skrnn._nn.linear import initial_output_weights, output_layer
 from skrnn._nn.packing import PackedBatch

@@ -14,8 +14,8 @@ from skrnn._core.estimator import all_or_nothing
 from skrnn._core.limits import check_size
 from skrnn._core.parameters import Flag, Whole
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.reader import Reader, materialised, warn_if_ambiguous
-from skrnn._core.sequences import Sequences
+from skrnn._input.reader import Reader, materialised, warn_if_ambiguous
+from skrnn._input.sequences import Sequences
 from skrnn._nn.dropout import Training
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.stack import Stack

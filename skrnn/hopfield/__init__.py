@@ -1,6 +1,6 @@
 """Hopfield networks: associative memory, and optimisation by minimising an energy."""
 
-from skrnn.hopfield._penalty_networks import tsp_weights
+from skrnn.hopfield._tsp.penalty_networks import tsp_weights
 from skrnn.hopfield.jobshop import HopfieldJobShopScheduler
 from skrnn.hopfield.memory import HopfieldMemory, Trajectory
 from skrnn.hopfield.qubo import minimize_qubo

@@ -13,15 +13,15 @@ from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import Count, Flag, Jobs, Positive, Seed, check_parameters
+from skrnn.hopfield._jobshop.network import ShopNetwork
+from skrnn.hopfield._jobshop.polish import polish_schedule
+from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._restarts import (
     deadline_after,
     draw_seed,
     run_restarts,
     share_time,
 )
-from skrnn.hopfield._shop import Shop
-from skrnn.hopfield._shop_network import ShopNetwork
-from skrnn.hopfield._shop_polish import polish_schedule
 
 MOST_OPERATIONS = 10_000
 UNITS_A_BATCH = 60_000  # what stays in the processor's cache

@@ -16,10 +16,10 @@ from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import Count, Positive, Rule, Seed, check_parameters, is_real
-from skrnn.hopfield import _rules
-from skrnn.hopfield._binary import BinaryNetwork
-from skrnn.hopfield._dense import DenseNetwork
-from skrnn.hopfield._encoding import Encoding
+from skrnn.hopfield._memory import rules
+from skrnn.hopfield._memory.binary import BinaryNetwork
+from skrnn.hopfield._memory.dense import DenseNetwork
+from skrnn.hopfield._memory.encoding import Encoding
 from skrnn.hopfield._restarts import draw_seed
 
 MOST_UNITS = 16_384  # 2 GiB of weights
@@ -208,11 +208,11 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     def _learn_weights(self, states: Floats, earlier: Floats | None) -> Floats:
         if self.rule != "storkey":
-            return _rules.hebb(states) if self.rule == "hebb" else _rules.pseudo_inverse(states)
+            return rules.hebb(states) if self.rule == "hebb" else rules.pseudo_inverse(states)
         # This rule takes a pattern at a time, so it goes on from where it was, if it can.
         if earlier is not None and np.array_equal(earlier, states[: len(earlier)]):
-            return _rules.storkey(states[len(earlier) :], self.weights_)
-        return _rules.storkey(states)
+            return rules.storkey(states[len(earlier) :], self.weights_)
+        return rules.storkey(states)
 
     def _choose_beta(self, states: Floats) -> float:
         if self.beta != "auto":

@@ -24,15 +24,15 @@ from skrnn._core.parameters import (
     Seed,
     check_parameters,
 )
-from skrnn.hopfield import _mean_field, _penalty_networks
-from skrnn.hopfield._distances import distances_between, metric_settings
-from skrnn.hopfield._polish import Polisher, tour_length
 from skrnn.hopfield._restarts import (
     draw_seed,
     run_restarts,
     share_time,
 )
-from skrnn.hopfield._routes import Route
+from skrnn.hopfield._tsp import mean_field, penalty_networks
+from skrnn.hopfield._tsp.distances import distances_between, metric_settings
+from skrnn.hopfield._tsp.polish import Polisher, tour_length
+from skrnn.hopfield._tsp.routes import Route
 
 MOST_CITIES = 5_000
 KICKS_A_CITY = 3
@@ -40,9 +40,9 @@ UNITS_A_BATCH = 100_000  # what stays in the processor's cache
 
 Network = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
 NETWORKS: dict[str, Network] = {
-    "mean_field": _mean_field.anneal,
-    "hopfield_tank": _penalty_networks.relax,
-    "discrete": _penalty_networks.descend,
+    "mean_field": mean_field.anneal,
+    "hopfield_tank": penalty_networks.relax,
+    "discrete": penalty_networks.descend,
 }
 
 MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstance(value, str))]

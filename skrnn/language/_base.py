@@ -22,8 +22,8 @@ from skrnn._core.parameters import (
     is_real,
 )
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.sequences import Kind, Sequences
 from skrnn._core.threads import one_blas_thread
+from skrnn._input.sequences import Kind, Sequences
 from skrnn.language._codec import FIRST_TOKEN, UNKNOWN, Codec, without_ends
 from skrnn.language._sampling import Forecast, Sampler
 

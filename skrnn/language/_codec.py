@@ -22,10 +22,10 @@ from sklearn.utils.validation import check_non_negative, validate_data
 from skrnn._core.arrays import Array, Bools, Ints
 from skrnn._core.hashing import hash_rows
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.reader import Reader, materialised
-from skrnn._core.rows import is_sequence, read_ids
 from skrnn._core.saved import Saved
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.reader import Reader, materialised
+from skrnn._input.rows import is_sequence, read_ids
+from skrnn._input.sequences import Kind, Sequences
 from skrnn.language._scanner import Scanner
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary

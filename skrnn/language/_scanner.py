@@ -10,7 +10,7 @@ import numpy as np
 
 from skrnn._core.arrays import Ints
 from skrnn._core.ragged import Ragged
-from skrnn.language._hash_index import ABSENT, HashIndex
+from skrnn._core.search import ABSENT, HashIndex
 from skrnn.text.vocabulary import Vocabulary
 
 _IS_IN_WORD = bytes(byte >= 128 or not chr(byte).isspace() for byte in range(256))

@@ -21,7 +21,7 @@ from skrnn._core.threads import one_blas_thread
 from skrnn.language._base import LanguageModel, Model
 from skrnn.language._codec import Codec, renaming
 from skrnn.language._holdout import as_if_unseen, hold_out
-from skrnn.language._members import Named, check_members, shared_codec, unwrapped
+from skrnn.language._mixture.members import Named, check_members, shared_codec, unwrapped
 from skrnn.language._sampling import Forecast
 from skrnn.language.ngram import NGramLanguageModel
 

@@ -23,13 +23,13 @@ from skrnn._core.parameters import (
 from skrnn._core.ragged import Ragged
 from skrnn._core.saved import Saved
 from skrnn.io._files import FilePath
-from skrnn.language import _arpa, _smoothing
-from skrnn.language._backoff import BackoffTable
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec
-from skrnn.language._counts import Counts
+from skrnn.language._ngram import arpa, smoothing
+from skrnn.language._ngram.backoff import BackoffTable
+from skrnn.language._ngram.counts import Counts
+from skrnn.language._ngram.tally import Tally, every_token
 from skrnn.language._sampling import Forecast
-from skrnn.language._tally import Tally, every_token
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer
 
@@ -141,7 +141,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
         `from_arpa` reads it back. Any other token that the format cannot hold is refused.
         """
         codec = self._fitted().codec
-        _arpa.save(path, codec, self._model.table)
+        arpa.save(path, codec, self._model.table)
 
     @classmethod
     def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
@@ -168,7 +168,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
                 f"from_arpa cannot set {', '.join(others)}: the file is the model. It takes "
                 "analyzer, lowercase and stop_words."
             )
-        vocabulary, table, noted = _arpa.load(path, encoding)
+        vocabulary, table, noted = arpa.load(path, encoding)
         model = cls(order=table.order, **noted | params)
         check_parameters(model)
         codec = Codec(Tokenizer.from_parameters(model), vocabulary=vocabulary)
@@ -207,16 +207,16 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
         return Tally(codec.vocabulary, counts)
 
     def _estimate(self, codec: Codec, tally: Tally) -> None:
-        smoothings: dict[str, _smoothing.Smoothing] = {
-            "kneser_ney": _smoothing.kneser_ney,
-            "witten_bell": _smoothing.witten_bell,
-            "additive": partial(_smoothing.additive, alpha=self.alpha),
-            "mle": _smoothing.maximum_likelihood,
+        smoothings: dict[str, smoothing.Smoothing] = {
+            "kneser_ney": smoothing.kneser_ney,
+            "witten_bell": smoothing.witten_bell,
+            "additive": partial(smoothing.additive, alpha=self.alpha),
+            "mle": smoothing.maximum_likelihood,
         }
         limits = list(self.prune) if isinstance(self.prune, list | tuple) else [0, self.prune]
         limits = (limits + limits[-1:] * self.order)[: self.order]
         counts = tally.counts_under(codec.vocabulary)
-        table = _smoothing.estimate(counts, smoothings[self.smoothing], limits)
+        table = smoothing.estimate(counts, smoothings[self.smoothing], limits)
         self._model = _NGrams(codec, table, tally)
 
     def _require_same_counting(self, earlier: _NGrams) -> None:

@@ -9,15 +9,15 @@ from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import all_or_nothing
 from skrnn._core.parameters import Count, Flag, Fraction, Function, NonNegative, Positive, Rate
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.sequences import Kind
 from skrnn._core.threads import one_blas_thread
+from skrnn._input.sequences import Kind
 from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.encoders import load_pretrained
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import FIRST_TOKEN, Codec, in_canonical_order, without_ends
 from skrnn.language._holdout import as_if_unseen, hold_out
-from skrnn.language._network import Network
-from skrnn.language._objective import NextSymbol
+from skrnn.language._rnn.model import Network
+from skrnn.language._rnn.objective import NextSymbol
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vectors import WordVectors
 

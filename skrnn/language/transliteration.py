@@ -15,10 +15,10 @@ from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.limits import check_size
 from skrnn._core.parameters import Count, check_parameters, check_value
 from skrnn._core.ragged import object_array
-from skrnn._core.reader import materialised
-from skrnn._core.rows import misfit
-from skrnn.language._alignment import align
-from skrnn.language._speller import Speller
+from skrnn._input.reader import materialised
+from skrnn._input.rows import misfit
+from skrnn.language._transliteration.alignment import align
+from skrnn.language._transliteration.beam_search import Speller
 
 _LONGEST_WORD = 200
 """Aligning a pair takes time and memory in proportion to the product of its lengths."""

@@ -11,10 +11,10 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.labels import checked_labels, label_numbers
 from skrnn._core.limits import check_size
 from skrnn._core.parameters import Flag, Rule, is_real
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.labels import checked_labels, label_numbers
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._training.encoders import TextEncoder, require_words
 from skrnn._training.examples import Examples, checked_weights, require_one_each
 from skrnn._training.pooled import PooledRNN

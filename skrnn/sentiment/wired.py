@@ -23,12 +23,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.estimator import Estimator, all_or_nothing
-from skrnn._core.labels import checked_labels
 from skrnn._core.parameters import Flag, Function, Whole, check_parameters
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.reader import OtherKindError, Reader
 from skrnn._core.saved import Saved
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.labels import checked_labels
+from skrnn._input.reader import OtherKindError, Reader
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._training.batches import prediction_batches

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.hashing import Hashes, combine, float_bits, hash_rows
 from skrnn._core.ragged import Ragged
-from skrnn._core.sequences import Sequences
+from skrnn._input.sequences import Sequences
 from skrnn._training.encoders import Encoder, TextEncoder, bags_of, pretrained_steps
 from skrnn._training.steps import Lookup, Steps
 from skrnn.text.features import OF_SHAPE, given_features, spelling_features

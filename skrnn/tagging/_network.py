@@ -8,7 +8,7 @@ import numpy as np
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.ragged import Ragged
-from skrnn._core.sequences import Sequences
+from skrnn._input.sequences import Sequences
 from skrnn._nn.crf import Chain, crf_loss
 from skrnn._nn.dropout import Training, dropout
 from skrnn._nn.linear import initial_output_weights, output_layer

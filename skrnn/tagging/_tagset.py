@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints
-from skrnn._core.labels import checked_labels
 from skrnn._core.limits import check_size
 from skrnn._core.ragged import Ragged
+from skrnn._input.labels import checked_labels
 from skrnn.text.schemes import (
     BEGIN,
     END,

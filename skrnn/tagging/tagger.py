@@ -14,11 +14,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.labels import checked_labels
 from skrnn._core.parameters import Count, Finite, Flag, Positive, Rate, check_value
 from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.rows import is_sequence, misfit
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.labels import checked_labels
+from skrnn._input.rows import is_sequence, misfit
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.crf import Chain, Posterior, viterbi
 from skrnn._nn.packing import PackedBatch
 from skrnn._training.encoders import Encoder, load_pretrained, new_encoder

@@ -13,7 +13,7 @@ from skrnn._core.arrays import Ints
 from skrnn._core.estimator import State
 from skrnn._core.hashing import Hashes, hash_rows, mix
 from skrnn._core.ragged import Ragged
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.sequences import Kind, Sequences
 from skrnn.text.words import tokenize
 
 _ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {

@@ -15,10 +15,10 @@ from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.parameters import check_parameters
 from skrnn._core.ragged import object_array
-from skrnn._core.reader import Reader
-from skrnn._core.rows import read_ids
 from skrnn._core.saved import Saved
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.reader import Reader
+from skrnn._input.rows import read_ids
+from skrnn._input.sequences import Kind, Sequences
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary

@@ -11,8 +11,8 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from skrnn.hopfield import HopfieldJobShopScheduler
-from skrnn.hopfield._shop import Shop
-from skrnn.hopfield._shop_network import PRECEDENCE, ShopNetwork
+from skrnn.hopfield._jobshop.network import PRECEDENCE, ShopNetwork
+from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.io import read_jobshop
 
 # Each of these fits a table that is not three columns wide, and so is not a job shop.

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import pdist, squareform
 
 from skrnn.hopfield import tsp_weights
-from skrnn.hopfield._penalty_networks import descend, field, relax
+from skrnn.hopfield._tsp.penalty_networks import descend, field, relax
 
 
 def distances(n, seed=0):

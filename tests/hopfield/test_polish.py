@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from skrnn.hopfield._polish import Polisher
+from skrnn.hopfield._tsp.polish import Polisher
 
 
 def length(costs, tour):

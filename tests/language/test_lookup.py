@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from skrnn._core.search import HashIndex
 from skrnn.language import NGramLanguageModel
-from skrnn.language._hash_index import HashIndex
 from skrnn.language._scanner import Scanner
 from skrnn.text.vocabulary import Vocabulary
 

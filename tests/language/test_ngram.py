@@ -181,7 +181,7 @@ def test_shards_threads_and_the_hash_table_change_nothing(monkeypatch):
     model = NGramLanguageModel(order=4).fit(TRAIN)
     X = zipf_lines(600, 170, seed=2)
     expected = np.concatenate([model.score_samples(X[i : i + 50]) for i in range(0, 600, 50)])
-    monkeypatch.setattr("skrnn.language._counts._SHARD_SIZE", 50)
+    monkeypatch.setattr("skrnn.language._ngram.counts._SHARD_SIZE", 50)
     sharded = NGramLanguageModel(order=4, n_jobs=2).fit(TRAIN)
     np.testing.assert_array_equal(sharded.score_samples(X), expected)
 

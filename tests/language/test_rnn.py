@@ -9,7 +9,7 @@ from skrnn._core.ragged import Ragged
 from skrnn._nn.dropout import Training
 from skrnn.language import RNNLanguageModel
 from skrnn.language._holdout import hold_out
-from skrnn.language._windows import Window, training_windows
+from skrnn.language._rnn.windows import Window, training_windows
 from skrnn.text import WordVectors
 from tests.language.texts import NOUNS, sentences, small_rnn, zipf_lines
 from tests.support.gradients import assert_gradients_match
@@ -68,8 +68,8 @@ def test_windows_neighbours_and_steps_do_not_change_a_score(parameters, monkeypa
     X = [" ".join(LINES[:9]), "the cat", "", " ".join(LINES[:4])]
     alone = np.concatenate([model.token_log_probs([row])[0] for row in X])
     next_alone = np.concatenate([model.predict_proba([row]) for row in X])
-    monkeypatch.setattr("skrnn.language._network._SCORING_TOKENS", 9)
-    monkeypatch.setattr("skrnn.language._network._SCORING_ROWS", 3)
+    monkeypatch.setattr("skrnn.language._rnn.model._SCORING_TOKENS", 9)
+    monkeypatch.setattr("skrnn.language._rnn.model._SCORING_ROWS", 3)
     np.testing.assert_allclose(np.concatenate(model.token_log_probs(X)), alone, atol=1e-5)
     np.testing.assert_allclose(model.predict_proba(X), next_alone, atol=1e-5)
 

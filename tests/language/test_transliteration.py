@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 
 from skrnn.language import Transliterator
-from skrnn.language._alignment import _lattices
+from skrnn.language._transliteration.alignment import _lattices
 from tests.support.saving import skrnn_classes_named_by
 
 LETTERS = {"а": "a", "е": "e", "о": "o", "н": "n", "т": "t", "ш": "sh", "щ": "shch", "ь": ""}

@@ -13,7 +13,7 @@ from collections import deque
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._shop import Shop
+from skrnn.hopfield._jobshop.shop import Shop
 
 SWAPS_WITHOUT_GAIN = 500
 TABU_LENGTH = 8

@@ -27,8 +27,8 @@ from skrnn._nn.sampled_softmax import exact_log_probs, sampled_softmax
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import BackwardWithWeights, Gradients, Weights
 from skrnn.language._codec import Codec, ended, preceding
+from skrnn.language._rnn.windows import Window, windows
 from skrnn.language._sampling import Forecast
-from skrnn.language._windows import Window, windows
 from skrnn.text.vectors import WordVectors
 
 _EMBEDDING_SCALE = 0.05

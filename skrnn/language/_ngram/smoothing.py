@@ -15,10 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints
-from skrnn.language._backoff import BackoffTable
 from skrnn.language._codec import BOUNDARY
-from skrnn.language._counts import Counts
-from skrnn.language._trie import contexts_of, find, kept_only, make_keys, symbols_of
+from skrnn.language._ngram.backoff import BackoffTable
+from skrnn.language._ngram.counts import Counts
+from skrnn.language._ngram.trie import contexts_of, find, kept_only, make_keys, symbols_of
 
 _FALLBACK_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
 

@@ -12,7 +12,7 @@ import numpy as np
 from skrnn._core.ragged import Ragged
 from skrnn._core.saved import Saved
 from skrnn.language._codec import FIRST_TOKEN, MARKERS, renaming, without_markers
-from skrnn.language._counts import Counts
+from skrnn.language._ngram.counts import Counts
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens
 from skrnn.text.vocabulary import Vocabulary

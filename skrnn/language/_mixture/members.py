@@ -8,7 +8,7 @@ from sklearn.frozen import FrozenEstimator
 
 from skrnn._core.parameters import check_parameters
 from skrnn._core.ragged import Ragged
-from skrnn._core.sequences import Kind
+from skrnn._input.sequences import Kind
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, in_canonical_order
 from skrnn.text.tokens import Tokenizer

@@ -16,7 +16,6 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Ints
 from skrnn.io._files import FilePath
 from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
-from skrnn.language._backoff import BackoffTable
 from skrnn.language._codec import (
     BOUNDARY,
     END_MARKER,
@@ -27,7 +26,8 @@ from skrnn.language._codec import (
     UNKNOWN_MARKER,
     Codec,
 )
-from skrnn.language._trie import contexts_of, make_keys, spelled_out
+from skrnn.language._ngram.backoff import BackoffTable
+from skrnn.language._ngram.trie import contexts_of, make_keys, spelled_out
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 

@@ -12,8 +12,8 @@ from skrnn._nn.dropout import Training
 from skrnn._nn.sampled_softmax import chances
 from skrnn._nn.types import Gradients
 from skrnn.language._codec import FIRST_TOKEN, UNKNOWN
-from skrnn.language._network import Network
-from skrnn.language._windows import Window, training_windows
+from skrnn.language._rnn.model import Network
+from skrnn.language._rnn.windows import Window, training_windows
 
 _POPULARITY_POWER = 0.75
 """Below 1, so that a rare word is a rival more often than it is a target."""

@@ -14,17 +14,17 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.ragged import Ragged
 from skrnn._core.saved import Saved
+from skrnn._core.search import ABSENT, HashIndex
 from skrnn.language._codec import BOUNDARY, preceding
-from skrnn.language._hash_index import ABSENT, HashIndex
+from skrnn.language._ngram.trie import extensions, find, make_keys, symbols_of
 from skrnn.language._sampling import Forecast
-from skrnn.language._trie import extensions, find, make_keys, symbols_of
 
 _WORTH_HASHING = 2000
 
 
 @dataclass(frozen=True)
 class BackoffTable(Saved):
-    """For each order, the listed n-grams' keys (see `_trie`) and their two natural logs.
+    """For each order, the listed n-grams' keys (see `trie`) and their two natural logs.
 
     The top order has no back-off weights. The unigram BOUNDARY has the probability of the end and
     the back-off weight of the start.

@@ -16,11 +16,11 @@ import numpy as np
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.ragged import Ragged, object_array
 from skrnn._core.saved import Saved
-from skrnn.language._alignment import Unit
-from skrnn.language._backoff import BackoffTable
 from skrnn.language._codec import BOUNDARY, FIRST_TOKEN, UNKNOWN, as_text
-from skrnn.language._counts import Counts
-from skrnn.language._smoothing import estimate, kneser_ney
+from skrnn.language._ngram.backoff import BackoffTable
+from skrnn.language._ngram.counts import Counts
+from skrnn.language._ngram.smoothing import estimate, kneser_ney
+from skrnn.language._transliteration.alignment import Unit
 from skrnn.text.tokens import intern
 from skrnn.text.vocabulary import Vocabulary
 

@@ -21,7 +21,7 @@ from scipy import fft
 
 from skrnn._core.arrays import Floats
 from skrnn.hopfield._graded import FASTEST_RATE, next_rate
-from skrnn.hopfield._shop import Shop
+from skrnn.hopfield._jobshop.shop import Shop
 
 PRECEDENCE = 0.55
 SLOTS_A_DURATION = 2.7

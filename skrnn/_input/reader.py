@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_array, validate_data
 
 from skrnn._core.arrays import Array
 from skrnn._core.estimator import State
-from skrnn._core.rows import is_sequence, misfit, read_ids, read_numeric
-from skrnn._core.sequences import Kind, Sequences
+from skrnn._input.rows import is_sequence, misfit, read_ids, read_numeric
+from skrnn._input.sequences import Kind, Sequences
 
 InputType = Literal["auto", "tokens", "features", "series"]
 

@@ -11,7 +11,7 @@ together, and finding one is a binary search. Lists are indexed by order - 1.
 import numpy as np
 
 from skrnn._core.arrays import Bools, Ints
-from skrnn.language._hash_index import ABSENT
+from skrnn._core.search import ABSENT
 
 _SYMBOL_BITS = 32
 

@@ -8,7 +8,7 @@ from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from skrnn._core.arrays import Array, Ints
 from skrnn._core.ragged import object_array
-from skrnn._core.rows import is_sequence
+from skrnn._input.rows import is_sequence
 
 
 def checked_labels(y: Any) -> Array:

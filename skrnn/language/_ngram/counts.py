@@ -16,7 +16,7 @@ from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel
 from skrnn._core.saved import Saved
 from skrnn.language._codec import BOUNDARY, preceding
-from skrnn.language._trie import contexts_of, make_keys, symbols_of
+from skrnn.language._ngram.trie import contexts_of, make_keys, symbols_of
 
 _SHARD_SIZE, _MOST_SHARDS = 1 << 16, 64
 _HIGHEST_ORDER, _MOST_TOKENS = 100, 2**31 - 1
@@ -27,7 +27,7 @@ Shard = list[tuple[Ints, Ints]]
 
 @dataclass(frozen=True)
 class Counts(Saved):
-    """For each order, the n-grams' keys (see `_trie`) and how often each occurs."""
+    """For each order, the n-grams' keys (see `trie`) and how often each occurs."""
 
     keys: list[Ints]
     counts: list[Ints]

@@ -1,0 +1,1 @@
+"""Reading X and y. Nothing after this package asks what container the user passed."""

@@ -1,0 +1,1 @@
+"""The parts of HopfieldJobShopScheduler: the problem, its network, and local search."""

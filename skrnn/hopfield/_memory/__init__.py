@@ -1,0 +1,1 @@
+"""The parts of HopfieldMemory: learning rules, and the binary and dense networks."""

@@ -1,0 +1,1 @@
+"""The parts of HopfieldTSPSolver: distances, routes, the networks, and local search."""

@@ -1,0 +1,1 @@
+"""The parts of InterpolatedLanguageModel: checks on its members, and their mixture."""

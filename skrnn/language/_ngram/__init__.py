@@ -1,0 +1,1 @@
+"""The parts of NGramLanguageModel: counts, smoothing, and the back-off table."""

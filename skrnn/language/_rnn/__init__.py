@@ -1,0 +1,1 @@
+"""The parts of RNNLanguageModel: the network, its objective, and windows for truncated BPTT."""

@@ -1,0 +1,1 @@
+"""The parts of Transliterator: alignment and beam search."""
