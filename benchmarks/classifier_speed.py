@@ -21,10 +21,11 @@ from torch import nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 from skrnn import RNNSentimentClassifier
-from skrnn._nn.dropout import Training
-from skrnn._training.batches import training_batches
-from skrnn._training.examples import Encoded
-from skrnn._training.supervised import TrainingSet
+from skrnn._core.estimator import fitted_model
+from skrnn._nn.types import Training
+from skrnn._training.auto import Auto
+from skrnn._training.shards import descend_in_shards
+from skrnn._training.trainer import Schedule, Trainer
 from skrnn.datasets import fetch_sst2
 
 WIDTH, DROPOUT, WORD_DROPOUT, RATE, MAX_NORM = 64, 0.5, 0.2, 0.003, 5.0
@@ -87,20 +88,21 @@ def our_epochs(texts: list[str], y: np.ndarray, n_batches: int) -> tuple[dict, t
         learning_rate_init=RATE, max_grad_norm=MAX_NORM, random_state=0,
     )  # fmt: skip
     classes, labels = np.unique(y, return_inverse=True)
-    network = model.partial_fit(texts[:64], y[:64], classes=classes)._model
-    examples = model._examples(network.encoder, model._read(texts), y, np.ones(len(y)))
-    network = network.grown(examples, model)
-    steps, rng = network.encode(examples.inputs), np.random.default_rng(0)
-    data = Encoded(steps, labels, np.ones(len(y), np.float32), np.arange(len(y)))
-    batches = training_batches(steps.lengths, data.rows, 32, rng)[:n_batches]
-    objective, rates = TrainingSet(data, 32, sum(map(len, batches))), np.full(n_batches, RATE)
-    arguments = objective, batches, rates, Training(rng, DROPOUT, WORD_DROPOUT), int
+    parts = fitted_model(model.partial_fit(texts[:64], y[:64], classes=classes))
+    column, rng = parts.column(parts.read(model, texts)), np.random.default_rng(0)
+    parts = parts.fit_inputs(column, model)
+    objective = parts.objective(column, labels, np.ones(len(y)))
+    batches = objective.batches(32, rng)[:n_batches]
+    rates, scale = np.full(n_batches, RATE), n_batches / sum(map(len, batches))
+    schedule = Schedule(objective, batches, rates, Training(rng, DROPOUT, WORD_DROPOUT), scale)
     epochs = {}
     for n_cores in CORES:
-        trainer = model.set_params(n_shards=n_cores, n_jobs=n_cores)._new_trainer(network, None)
-        epochs[n_cores] = partial(trainer.run_epoch, *arguments)
-    vocabulary = network.encoder.vocabulary
-    return epochs, (list(vocabulary.encode(examples.inputs)), labels, len(vocabulary), batches)
+        model.set_params(n_shards=n_cores, n_jobs=n_cores)
+        config = Auto().config(model, objective, embeds=True, partial=True, seed=0, epochs_done=0)
+        descend = Trainer.descend if n_cores == 1 else descend_in_shards
+        epochs[n_cores] = partial(descend, Trainer(parts.weights, config, None), schedule, int)
+    vocabulary = parts.featurizers[0].vocabulary
+    return epochs, (list(vocabulary.encode(column)), labels, len(vocabulary), batches)
 
 
 def compare(

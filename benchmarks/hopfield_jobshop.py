@@ -48,8 +48,8 @@ def cp_sat(X, seconds):
     for row, (job, machine, duration) in enumerate(X.tolist()):
         interval = model.new_fixed_size_interval_var(starts[row], duration, "")
         on_machine.setdefault(machine, []).append(interval)
-        goes_on = row + 1 < len(X) and X[row + 1, 0] == job
-        model.add(starts[row] + duration <= (starts[row + 1] if goes_on else makespan))
+        continues = row + 1 < len(X) and X[row + 1, 0] == job
+        model.add(starts[row] + duration <= (starts[row + 1] if continues else makespan))
     for intervals in on_machine.values():
         model.add_no_overlap(intervals)
     model.minimize(makespan)

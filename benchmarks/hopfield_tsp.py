@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from skrnn.hopfield import HopfieldTSPSolver
 from skrnn.hopfield._tsp.polish import Polisher, tour_length
-from skrnn.hopfield.tsp import KICKS_A_CITY
+from skrnn.hopfield.tsp import KICKS_PER_CITY
 from skrnn.io import read_tsplib
 
 COLUMNS = ["network", "polished", "seconds", "NN", "NN polished", "seconds", "LKH", "seconds"]
@@ -44,7 +44,9 @@ def compare(distances, optimum, seed):
     rng = np.random.default_rng(seed)
     starts = rng.permutation(len(distances))[:12]
     greedy = [nearest_neighbour(distances, start) for start in starts]
-    polished = Polisher(distances.astype(float)).polish(greedy, KICKS_A_CITY * len(distances), rng)
+    polished = Polisher(distances.astype(float)).polish(
+        greedy, KICKS_PER_CITY * len(distances), rng
+    )
     simple = [gap(*greedy), gap(polished), time.perf_counter() - began]
 
     return [*ours, *simple, solver.network_valid_]

@@ -4,7 +4,7 @@ Each function takes a fitted estimator, or a fitted Pipeline or search that ends
 such as its `predict` takes.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any, NamedTuple
 
@@ -13,12 +13,15 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from skrnn._core.arrays import Floats
-from skrnn._core.parameters import Count, check_value
+from skrnn._core.estimator import fitted_model
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Count
 from skrnn._core.threads import one_blas_thread
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._nn.dropout import Training
+from skrnn._nn.layer import Context
+from skrnn._nn.types import Training
 from skrnn._training.base import TrainedRNN
-from skrnn._training.batches import prediction_batches
+from skrnn._training.batches import packed_batches
 from skrnn._training.pooled import PooledRNN
 from skrnn.sentiment import LexiconRNNClassifier
 from skrnn.text.highlighting import Rows, mark, paragraph
@@ -97,21 +100,16 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
     >>> running_scores(model, ["superb and moving but weak"])[0].scores
     array([1., 1., 2., 2., 1.])
     """
-    model, sequences = _steps_of(estimator, X)
-    if target is None and is_classifier(model) and len(model.classes_) == 2:
-        target = model.classes_[1]
+    estimator, sequences = _read_steps(estimator, X)
+    if target is None and is_classifier(estimator) and len(estimator.classes_) == 2:
+        target = estimator.classes_[1]
     explanations = Rows()
     for row in sequences.rows:
-        if isinstance(model, LexiconRNNClassifier):
-            kept = Sequences(Kind.TOKENS, [[token] for token in row])
-            n_read = np.cumsum(
-                model._model.tokenizer(kept).index.lengths
-            )  # stop words take no step
-            counts = np.append(0, model._score_of(model.hidden_states([row])[0]))
-            outputs = counts[np.append(n_read, n_read[-1:] if len(row) else 0), None]
+        if isinstance(estimator, LexiconRNNClassifier):
+            outputs = fitted_model(estimator).running_scores(row)
         else:
-            outputs = _outputs_of_edits(model, sequences.kind, row, lambda row, i: row[: i + 1])
-        chosen, scores = _scores_for(model, outputs, target)
+            outputs = _outputs_of_edits(estimator, sequences.kind, row, lambda x, i: x[: i + 1])
+        chosen, scores = _scores_for(estimator, outputs, target)
         explanations.append(_explanation(sequences.kind, row, scores[:-1], chosen))
     return explanations
 
@@ -125,7 +123,7 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     X : texts or sequences, of at most 5,000 tokens each
     target : class or int, default=None
         The class whose log-odds is the score: by default the predicted one, so that a token above
-        zero speaks for the prediction. For a regressor, the output's number.
+        zero supports the prediction. For a regressor, the output's number.
 
     Returns
     -------
@@ -139,11 +137,11 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     >>> token_importance(model, ["never tasty"])[0]
     [TokenScore(token='never', score=2.0), TokenScore(token='tasty', score=1.0)]
     """
-    model, sequences = _steps_of(estimator, X)
+    estimator, sequences = _read_steps(estimator, X)
     explanations = Rows()
     for row in sequences.rows:
-        outputs = _outputs_of_edits(model, sequences.kind, row, _without)
-        chosen, scores = _scores_for(model, outputs, target)
+        outputs = _outputs_of_edits(estimator, sequences.kind, row, _without)
+        chosen, scores = _scores_for(estimator, outputs, target)
         explanations.append(_explanation(sequences.kind, row, scores[-1] - scores[:-1], chosen))
     return explanations
 
@@ -179,23 +177,22 @@ def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats
     ((40,), True)
     """
     check_value("max_distance", max_distance, Count)
-    model, X = _unwrapped(estimator, X, TrainedRNN, "a trained RNN estimator")
-    inputs = model._stack_inputs(X)
-    inputs = inputs.where(
-        np.repeat(inputs.lengths, inputs.lengths) - inputs.positions() <= max_distance + 1
-    )
-    stack, rng = model._model.stack, np.random.default_rng(0)
+    estimator, X = _unwrapped(estimator, X, TrainedRNN, "a trained RNN estimator")
+    model, rng = fitted_model(estimator), np.random.default_rng(0)
+    inputs, stack = model.rnn_inputs(model.read(estimator, X), estimator.n_jobs), model.stack
+    steps_left = np.repeat(inputs.lengths, inputs.lengths) - inputs.positions() - 1
+    inputs = inputs.where(steps_left <= max_distance)
     # In float64, since the point is to follow a gradient that vanishes or explodes.
-    weights = {n: w.astype(float) for n, w in model._model.weights.items() if n.startswith("layer")}
+    weights = {n: w.astype(float) for n, w in model.weights.items() if n.startswith("layer")}
     squares, counts = np.zeros((2, inputs.lengths.max()))
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        for batch in prediction_batches(inputs.offsets, np.arange(len(inputs))):
-            x = inputs.values[batch.tokens].astype(float)
-            states, backward = stack.run(weights, x, batch, Training(rng))
+        for batch in packed_batches(inputs.offsets):
+            ctx = Context(weights, batch, training=Training(rng))
+            states, backprop = stack.layers()(inputs.values[batch.tokens].astype(float), ctx)
             d_states = np.zeros_like(states)
             signs = rng.choice([-1, 1], (len(batch.last), stack.hidden_size))
             d_states[batch.last, : stack.hidden_size] = signs / np.sqrt(stack.hidden_size)
-            d_inputs, _ = backward(d_states)
+            d_inputs = backprop(d_states)
             squares += np.bincount(batch.steps_left, np.square(d_inputs).sum(axis=1), len(squares))
             counts += np.bincount(batch.steps_left, minlength=len(counts))
     return np.sqrt(np.where(np.isnan(squares), np.inf, squares) / counts)
@@ -211,16 +208,16 @@ def _unwrapped(estimator: Any, X: Any, kinds: Any, description: str) -> tuple[An
     return estimator, X
 
 
-def _steps_of(estimator: Any, X: Any) -> tuple[Any, Sequences]:
-    """The model, and X with every row as something whose steps can be sliced."""
-    model, X = _unwrapped(
-        estimator, X, (PooledRNN, LexiconRNNClassifier), "a classifier or regressor"
-    )
-    sequences = model._read(X)
+def _read_steps(estimator: Any, X: Any) -> tuple[Any, Sequences]:
+    """The last estimator, and X with every row as something whose steps can be sliced."""
+    kinds = PooledRNN, LexiconRNNClassifier
+    estimator, X = _unwrapped(estimator, X, kinds, "a classifier or regressor")
+    model = fitted_model(estimator)
+    sequences = model.read(estimator, X)
     if sequences.kind is Kind.TABLE:
         raise ValueError("X is a table of features, which has no tokens to explain.")
     if sequences.kind in (Kind.DOCUMENTS, Kind.TOKENS):
-        tokens = getattr(model._model, "encoder", model._model).tokenizer.verbatim(sequences)
+        tokens = model.tokenizer.verbatim(sequences)
         sequences = Sequences(Kind.TOKENS, [[tokens.types[i] for i in row] for row in tokens.index])
     for i, row in enumerate(sequences.rows):
         if len(row) > MAX_TOKENS:
@@ -228,32 +225,31 @@ def _steps_of(estimator: Any, X: Any) -> tuple[Any, Sequences]:
                 f"X[{i}] has {len(row)} tokens, and at most {MAX_TOKENS} can be explained, as the "
                 "text is run once for each. Pass a part of it."
             )
-    return model, sequences
+    return estimator, sequences
 
 
 def _without(row: Any, i: int) -> Any:
     return row[:i] + row[i + 1 :] if isinstance(row, list) else np.delete(row, i, axis=0)
 
 
-def _outputs_of_edits(model: Any, kind: Kind, row: Any, edit: Callable[[Any, int], Any]) -> Floats:
-    """The outputs for the row as edited at each step and, last, for the row as it is."""
+def _outputs_of_edits(estimator: Any, kind: Kind, row: Any, edit: Callable) -> Floats:
+    """The outputs for ``edit(row, i)`` at each step i and, last, for the row as it is."""
+    model, n_jobs, outputs = fitted_model(estimator), getattr(estimator, "n_jobs", None), []
+    size = max(_TOKENS_AT_ONCE // (np.size(row) + 1), 1)
+    for first in range(0, len(row) + 1, size):
+        steps = range(first, min(first + size, len(row) + 1))
+        edited = [edit(row, i) if i < len(row) else row for i in steps]
+        outputs.append(model.predict(Sequences(kind, edited), n_jobs))
+    return np.concatenate(outputs)
 
-    def groups() -> Iterator[list[Any]]:
-        size = max(_TOKENS_AT_ONCE // (np.size(row) + 1), 1)
-        for first in range(0, len(row) + 1, size):
-            places = range(first, min(first + size, len(row) + 1))
-            yield [edit(row, i) if i < len(row) else row for i in places]
 
-    return np.concatenate([model._scores(Sequences(kind, group)) for group in groups()])
-
-
-def _scores_for(model: Any, outputs: Floats, target: Any) -> tuple[Any, Floats]:
+def _scores_for(estimator: Any, outputs: Floats, target: Any) -> tuple[Any, Floats]:
     """The target, chosen by the last row if it is None, and each row's score for it."""
-    if not is_classifier(model):
+    if not is_classifier(estimator):
         if target not in (None, *range(outputs.shape[1])):
             raise ValueError(f"target must be the number of one of {outputs.shape[1]} outputs.")
         return target or 0, outputs[:, target or 0]
-    classes = model.classes_.tolist()
+    classes = estimator.classes_.tolist()
     if target not in (None, *classes):
         raise ValueError(f"target={target!r} is not one of the classes, {classes!r:.200}.")
     logits = outputs if outputs.shape[1] > 1 else np.column_stack([0 * outputs, outputs])

@@ -13,7 +13,7 @@ from sklearn.metrics import make_scorer
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.parameters import check_value
 from skrnn._input.rows import is_sequence
-from skrnn.text.schemes import SpanTags, split_tag
+from skrnn.text.schemes import SpanTags, span_bounds, split_tag
 from skrnn.text.tokens import Tokens, intern
 
 __all__ = [
@@ -64,7 +64,7 @@ def span_f1_score(
         other side's spans of its type cover; or 1 if they cover any.
     strict : bool, default=False
         By default spans are read as conlleval reads them, so "I-X" after "O" opens one. If True,
-        a span counts only where it is spelt as the scheme of `y_true` spells it.
+        a span counts only where its tags are valid in the scheme of `y_true`.
 
     Returns
     -------
@@ -147,9 +147,9 @@ class _Side:
 
     @classmethod
     def of(cls, tags: SpanTags, strict_scheme: str | None) -> "_Side":
-        starts, stops = tags.spans()
+        starts, stops = span_bounds(tags.roles)
         if strict_scheme:
-            clean = _count_within(tags.misspelt(strict_scheme), starts, stops) == 0
+            clean = _count_within(tags.invalid(strict_scheme), starts, stops) == 0
             starts, stops = starts[clean], stops[clean]
         return cls(starts, stops, tags.types[starts], len(tags.types))
 

@@ -126,7 +126,7 @@ def test_bad_input_is_refused_with_its_cause(X, message):
     ("y", "message"),
     [
         (np.eye(12)[:, :3], "OneVsRestClassifier"),
-        ([["a"], ["a", "b"]] * 6, "one a sample"),
+        ([["a"], ["a", "b"]] * 6, "one per sample"),
         (["a", "b"] * 5 + ["a", np.nan], r"y\[11\] is nan"),
         (pd.Series(["a", "b"] * 5 + ["a", None], dtype="string"), r"y\[11\] is <NA>"),
         (np.linspace(0, 1, 12), "RNNRegressor"),
@@ -145,7 +145,7 @@ def test_bad_labels_are_refused_with_their_cause(y, message):
         (IDS, TEXTS, "fitted on sequences of token ids.*documents"),
         (TEXTS, SERIES, "fitted on documents.*table"),
         (SERIES, TEXTS, "fitted on a table.*documents"),
-        (SERIES[:, :, None], np.ones((2, 3, 4)), "4 features a step"),
+        (SERIES[:, :, None], np.ones((2, 3, 4)), "4 features per step"),
     ],
 )
 def test_predict_refuses_another_kind_by_name(X, other, message):

@@ -13,7 +13,7 @@ from sklearn.model_selection import GridSearchCV
 
 from skrnn import HopfieldTSPSolver, RNNSentimentClassifier
 from skrnn._nn.types import RowGradient
-from skrnn._training.shards import _take_mean
+from skrnn._training.shards import _subtract_mean
 from tests.language.texts import sentences, small_rnn
 from tests.support.corpora import reviews
 from tests.support.estimators import CASES, Case, assert_same_output
@@ -39,8 +39,8 @@ WORK = {name: changed(name, n_shards=3, max_iter=2, batch_size=2) for name in SH
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr("skrnn._training.shards.UPDATES_A_ROUND", 3)
-    monkeypatch.setattr("skrnn._training.network._CHUNK", 40)
+    monkeypatch.setattr("skrnn._training.shards.UPDATES_PER_ROUND", 3)
+    monkeypatch.setattr("skrnn._training.model._CHUNK", 40)
     monkeypatch.setattr("skrnn.language._base._CHUNK", 60)
     monkeypatch.setattr("skrnn.language._ngram.counts._SHARD_SIZE", 50)
 
@@ -112,7 +112,7 @@ def test_the_work_of_a_worker_that_dies_is_done_again(name, tmp_path):
 def test_a_row_moves_by_the_mean_step_of_the_shards_that_moved_it():
     table = np.zeros((3, 1))
     steps = [RowGradient(np.array([0, 1]), np.array([[2.0], [8.0]])), (np.array([0]), [[4.0]])]
-    _take_mean([{"table": step} for step in steps], {"table": table})
+    _subtract_mean([{"table": step} for step in steps], {"table": table})
     assert table.ravel().tolist() == [-3, -8, 0]
 
 
@@ -120,7 +120,7 @@ def test_a_row_moves_by_the_mean_step_of_the_shards_that_moved_it():
 def test_the_shards_between_them_read_what_one_process_does(name):
     still = {"learning_rate_init": 1e-12, "dropout": 0.0, "word_dropout": 0.0, "batch_size": 2}
     one, three = (changed(name, **still, n_shards=n).fitted() for n in (1, 3))
-    noise = 0.02 if name == "rnn_language_model" else 1e-5  # which disguises rare words at random
+    noise = 0.02 if name == "rnn_language_model" else 1e-5  # rare words become <unk> at random
     np.testing.assert_allclose(three.loss_curve_, one.loss_curve_, rtol=noise)
 
 

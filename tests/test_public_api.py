@@ -8,7 +8,7 @@ import re
 import pytest
 
 import skrnn
-from skrnn._core.estimator import FORMAT_VERSION
+from skrnn._persistence.format2 import FORMAT_VERSION
 
 ESTIMATORS = [getattr(skrnn, name) for name in skrnn.__all__]
 
@@ -37,7 +37,7 @@ def test_the_module_that_a_pickle_names_is_public(estimator):
 
 def test_a_newer_format_is_refused_by_name(monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("skrnn._core.estimator.FORMAT_VERSION", FORMAT_VERSION + 1)
+        later.setattr("skrnn._persistence.format2.FORMAT_VERSION", FORMAT_VERSION + 1)
         saved = pickle.dumps(skrnn.RNNRegressor())
     with pytest.raises(
         ValueError, match=f"RNNRegressor was saved in .* format {FORMAT_VERSION + 1}"

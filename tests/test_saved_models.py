@@ -1,8 +1,12 @@
 """A golden file holds a model that a release saved, its input, and the output that it gave.
 
-For a new format, add its files beside the old ones: python -m tests.test_saved_models
+`python -m tests.test_saved_models` writes the files of today's format. Until that format is
+released, its folder may be deleted and written again; the others never are.
 """
 
+import copy
+import inspect
+import re
 import tempfile
 from pathlib import Path
 
@@ -13,7 +17,8 @@ import skops.io
 from sklearn.base import clone, is_classifier
 
 import skrnn
-from skrnn._core.estimator import FORMAT_VERSION
+from skrnn._persistence import format1, format2
+from skrnn._persistence.format2 import FORMAT_VERSION, from_state, saved_part, to_state
 from tests.support.estimators import CASES, Case, assert_same_output
 from tests.support.saving import skrnn_classes_named_by
 
@@ -43,6 +48,57 @@ def test_a_saved_model_gives_what_it_gave_and_can_learn_more(file, mmap_mode):
         assert 0 < np.abs(after - before).mean() < 0.3 * np.abs(before).mean() + 0.1
 
 
+def parts_in(state):
+    if isinstance(state, dict):
+        yield from [state["__part__"]] if "__part__" in state else []
+        state = list(state.values())
+    for item in state if isinstance(state, list) else []:
+        yield from parts_in(item)
+
+
+@pytest.mark.parametrize("version", [1, FORMAT_VERSION])
+def test_the_golden_files_hold_every_part(version):
+    models = [joblib.load(file)["model"] for file in GOLDEN.glob(f"format-{version}*/*.joblib")]
+    assert set(parts_in([model.__getstate__() for model in models])) == set(format2._loaders)
+
+
+@pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def test_a_saved_model_can_be_saved_again_and_warm_started(file):
+    saved = joblib.load(file)
+    case = Case(copy.deepcopy(saved["model"]), saved["X"], saved["y"], saved["method"])
+    assert_same_output(case.output(case.estimator), case.output(saved["model"]))
+    if hasattr(case.estimator, "warm_start"):
+        case.estimator.set_params(warm_start=True, max_iter=1).fit(case.X, case.y)
+        assert case.estimator.loss_curve_[:-1] == saved["model"].loss_curve_
+
+
+def test_the_upgrade_from_format_1_imports_nothing_that_could_change():
+    assert re.findall(r"(?m)^ *(?:from|import) (\w+)", inspect.getsource(format1)) == ["typing"]
+
+
+def test_a_part_loads_after_its_class_and_a_field_are_renamed(monkeypatch):
+    monkeypatch.setattr(format2, "_savers", {})
+    monkeypatch.setattr(format2, "_loaders", {})
+
+    @saved_part("box", "size colour")
+    class Before:
+        size: int
+        colour: str
+
+    state = to_state([Before(3, "red")])
+    assert state == [{"__part__": "box", "size": 3, "colour": "red"}]
+
+    class After:
+        colour: str
+        width: int
+
+    with pytest.raises(TypeError, match="keys of the part 'box' are not the fields of After"):
+        saved_part("box", "size colour")(type("After", (), dict(vars(After))))
+    saved_part("box", "size colour", size="width")(After)
+    assert from_state(state) == [After("red", 3)]
+    assert to_state([After("red", 3)]) == state
+
+
 def test_saved_counts_and_patterns_can_be_added_to():
     ngram, memory = (
         joblib.load(GOLDEN / "format-1" / f"{name}.joblib", mmap_mode="r")
@@ -67,14 +123,11 @@ def test_a_model_names_only_public_classes_and_passes_through_skops(name):
 def models_to_keep():
     for name, case in CASES.items():
         yield name, case, case.fitted()
-    for name in ("classifier", "rnn_language_model"):
+    for name, solver in [("classifier", "adam"), ("rnn_language_model", "adam"), ("tagger", "sgd")]:
         case = CASES[name]
         classes = {"classes": case.y} if is_classifier(case.estimator) else {}
-        yield (
-            f"{name}_streaming",
-            case,
-            clone(case.estimator).partial_fit(case.X, case.y, **classes),
-        )
+        model = clone(case.estimator).set_params(solver=solver)
+        yield f"{name}_streaming", case, model.partial_fit(case.X, case.y, **classes)
     with tempfile.TemporaryDirectory() as folder:
         CASES["ngram"].fitted().to_arpa(Path(folder, "model.arpa"))
         yield "arpa", CASES["ngram"], skrnn.NGramLanguageModel.from_arpa(Path(folder, "model.arpa"))

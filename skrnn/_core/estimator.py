@@ -2,40 +2,36 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
-FORMAT_VERSION = 1
+from skrnn._persistence import format1, format2
 
-State = dict[str, Any]
+ModelType = TypeVar("ModelType")
+Method = TypeVar("Method", bound=Callable[..., Any])
 
 
-class Estimator(BaseEstimator):
+class Estimator(BaseEstimator, Generic[ModelType]):
     """An estimator whose pickle names no private class.
 
-    Attributes are saved as they are, so they must be plain: arrays, numbers, strings, and lists
-    or string-keyed dicts of those. The exception is ``_model``. An estimator may keep any object
-    there if it names the class in ``_model_class``; the object is saved through its
-    ``to_state()`` and rebuilt by the class's ``from_state(state)``.
+    A private attribute, such as the fitted `_model`, may be a part that `format2` knows. Every
+    other is saved as it is, so it must be plain: arrays, numbers, strings, lists and dicts.
     """
 
-    _model_class: ClassVar[Any] = None
-    _model: Any
+    _model: ModelType
 
-    def __getstate__(self) -> State:
-        state: State = dict(super().__getstate__(), _format_version=FORMAT_VERSION)
-        if "_model" in state:
-            state["_model"] = state["_model"].to_state()
-        return state
+    def __getstate__(self) -> format2.SavedState:
+        state = _convert_private(super().__getstate__(), format2.to_state)
+        return state | {"_format_version": format2.FORMAT_VERSION}
 
-    def __setstate__(self, state: State) -> None:
+    def __setstate__(self, state: format2.SavedState) -> None:
         state = dict(state)
-        check_format(state.pop("_format_version"), type(self))
-        if "_model" in state:
-            state["_model"] = self._model_class.from_state(state["_model"])
-        # A parameter that the file lacks falls back on the dataclass's default.
-        super().__setstate__(state)
+        format2.check_format(version := state.pop("_format_version"), type(self))
+        if version == 1:
+            state = format1.upgrade(state)
+        super().__setstate__(_convert_private(state, format2.from_state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(name == "_model" or name.endswith("_") for name in vars(self))
@@ -46,31 +42,25 @@ class Estimator(BaseEstimator):
         return twin
 
 
-def check_format(version: int, saved_class: type) -> None:
-    """Refuse a file that a later release wrote."""
-    if version > FORMAT_VERSION:
-        raise ValueError(
-            f"This {saved_class.__name__} was saved in skrnn's format {version}, but the installed "
-            f"skrnn reads formats up to {FORMAT_VERSION}. Upgrade skrnn to load it."
-        )
+def _convert_private(state: format2.SavedState, convert: Callable) -> format2.SavedState:
+    return {name: convert(value) if name[0] == "_" else value for name, value in state.items()}
 
 
-Arguments = ParamSpec("Arguments")
-Fitted = TypeVar("Fitted", bound=Estimator)
-Result = TypeVar("Result")
+def fitted_model(estimator: Estimator[ModelType]) -> ModelType:
+    """All that an estimator needs in order to predict. It raises NotFittedError before `fit`."""
+    check_is_fitted(estimator)
+    return estimator._model
 
 
-def all_or_nothing(
-    fit: Callable[Concatenate[Fitted, Arguments], Result],
-) -> Callable[Concatenate[Fitted, Arguments], Result]:
+def all_or_nothing(fit: Method) -> Method:
     """Put the estimator's attributes back if `fit` raises or is interrupted.
 
     `fit` must assign new arrays and never write into those that the estimator already holds.
-    That also lets a model loaded with ``mmap_mode="r"`` go on training.
+    That also lets a model loaded with ``mmap_mode="r"`` continue training.
     """
 
     @functools.wraps(fit)
-    def guarded(self: Fitted, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+    def guarded(self: Estimator, /, *args: Any, **kwargs: Any) -> Any:
         before = dict(vars(self))
         try:
             return fit(self, *args, **kwargs)
@@ -78,4 +68,4 @@ def all_or_nothing(
             self.__dict__ = before
             raise
 
-    return guarded
+    return cast(Method, guarded)

@@ -4,12 +4,8 @@ Saved models hold some of these, so the functions are part of the format and mus
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from skrnn._core.arrays import Array
-from skrnn._core.ragged import Ragged
-
-Hashes = NDArray[np.uint64]
+from skrnn._core.arrays import Array, Hashes, Ragged
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
@@ -39,7 +35,7 @@ def float_bits(values: Array) -> Array:
 def hash_rows(rows: Ragged | Array) -> Hashes:
     """One hash for each row, of integers or floats, that depends on their order."""
     if not isinstance(rows, Ragged):
-        rows = Ragged(rows, np.arange(len(rows) + 1))
+        rows = Ragged.one_per_row(rows)
     flat = Ragged(rows.values.ravel(), rows.offsets * int(np.prod(rows.values.shape[1:])))
     values = float_bits(flat.values) if flat.values.dtype.kind == "f" else flat.values
     return mix(flat.with_values(combine(flat.positions(), values)).sums())

@@ -1,4 +1,4 @@
-"""Find many integers at once, in a third of the time that binary searches would take."""
+"""Find many 64-bit keys at once: by binary search, or through hash tables."""
 
 import numpy as np
 
@@ -6,37 +6,46 @@ from skrnn._core.arrays import Ints
 from skrnn._core.hashing import mix
 
 ABSENT = -1
-_SLOTS_FOR_KEY = 3
+_SLOTS_PER_KEY = 3
+
+
+def find_sorted(keys: Ints, wanted: Ints) -> Ints:
+    """The index of each wanted key among the sorted `keys`, or ABSENT."""
+    indices = np.full(len(wanted), ABSENT)
+    if len(keys):
+        # Searches made in order stay in the cache, which repays the sorting several times.
+        order = np.argsort(wanted)
+        wanted = wanted[order]
+        places = np.searchsorted(keys, wanted)
+        indices[order] = np.where(keys.take(places, mode="clip") == wanted, places, ABSENT)
+    return indices
 
 
 class HashIndex:
-    """A cascade of hash tables. A slot names one of the keys that hash to it, and the keys that
-    lose their slots go to the next table, which is about a seventh of the size."""
+    """A cascade of hash tables, three times as fast as binary search. A slot names one of the keys
+    that hash to it; those that collide go to the next table, about a seventh of the size."""
 
     def __init__(self, keys: Ints) -> None:
         self.keys = keys
         self.tables: list[tuple[Ints, np.uint64]] = []
-        homeless = np.arange(len(keys), dtype=np.int32)
-        while len(homeless):
-            slots = np.full(_SLOTS_FOR_KEY * len(homeless), ABSENT, np.int32)
+        unplaced = np.arange(len(keys), dtype=np.int32)
+        while len(unplaced):
+            slots = np.full(_SLOTS_PER_KEY * len(unplaced), ABSENT, np.int32)
             multiplier = mix(np.array([len(self.tables)]))[0] | np.uint64(1)
-            hashes = _hashes(keys[homeless], multiplier, len(slots))
-            slots[hashes] = homeless
+            hashes = _hashes(keys[unplaced], multiplier, len(slots))
+            slots[hashes] = unplaced
             self.tables.append((slots, multiplier))
-            homeless = homeless[keys[slots[hashes]] != keys[homeless]]
+            unplaced = unplaced[keys[slots[hashes]] != keys[unplaced]]
 
-    def find(self, wanted: Ints) -> Ints:
-        """The place of each wanted key among the keys, or ABSENT."""
-        return self._find(wanted, depth=0)
-
-    def _find(self, wanted: Ints, depth: int) -> Ints:
+    def find(self, wanted: Ints, depth: int = 0) -> Ints:
+        """The index of each wanted key among the keys, or ABSENT."""
         if depth == len(self.tables) or not len(wanted):
             return np.full(len(wanted), ABSENT)
         slots, multiplier = self.tables[depth]
         places = slots.take(_hashes(wanted, multiplier, len(slots))).astype(np.intp)
         # An empty slot proves a key absent. One that names another key leaves it in doubt.
         in_doubt = np.flatnonzero((self.keys.take(places) != wanted) & (places != ABSENT))
-        places[in_doubt] = self._find(wanted[in_doubt], depth + 1)
+        places[in_doubt] = self.find(wanted[in_doubt], depth + 1)
         return places
 
 

@@ -7,8 +7,7 @@ saves, and many times more when another process holds the other core.
 import functools
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 from threadpoolctl import ThreadpoolController
 
@@ -27,13 +26,13 @@ class _SharedLimit:
         self.holders = 0
         self.limit = ExitStack()
 
-    def acquire(self) -> None:
+    def __enter__(self) -> None:
         with self.lock:
             if self.holders == 0:
                 self.limit.enter_context(_blas().limit(limits=1))
             self.holders += 1
 
-    def release(self) -> None:
+    def __exit__(self, *_: object) -> None:
         with self.lock:
             self.holders -= 1
             if self.holders == 0:
@@ -51,11 +50,6 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> _SharedLimit:
     """Run a block with one BLAS thread, and leave the settings as they were found."""
-    _shared.acquire()
-    try:
-        yield
-    finally:
-        _shared.release()
+    return _shared

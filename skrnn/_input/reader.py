@@ -1,22 +1,20 @@
-"""The one input reader. Nothing after it asks what container the user passed."""
+"""The one reader of X."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass
 from itertools import chain
 from numbers import Number
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from skrnn._core.arrays import Array
-from skrnn._core.estimator import State
-from skrnn._input.rows import is_sequence, misfit, read_ids, read_numeric
+from skrnn._input.rows import bad_item_error, is_sequence, read_ids, read_numeric, require_all
 from skrnn._input.sequences import Kind, Sequences
-
-InputType = Literal["auto", "tokens", "features", "series"]
+from skrnn._persistence.format2 import saved_part
 
 _FLOATS = [np.float64, np.float32]
 
@@ -25,7 +23,7 @@ class OtherKindError(ValueError):
     """X is not the kind of input that the reader is held to."""
 
 
-@dataclass(frozen=True)
+@saved_part("reader", "input_type pad_id kind n_features")
 class Reader:
     """Turns X into `Sequences`. Once it has seen one kind, it reads only that.
 
@@ -38,7 +36,7 @@ class Reader:
     kind: Kind | None = None
     n_features: int | None = None
 
-    def having_seen(self, sequences: Sequences) -> "Reader":
+    def fitted_to(self, sequences: Sequences) -> "Reader":
         return Reader(self.input_type, self.pad_id, sequences.kind, sequences.n_features)
 
     def read(self, estimator: Any, X: Any, also: Kind | None = None) -> Sequences:
@@ -56,18 +54,10 @@ class Reader:
             raise self._other_kind(estimator, sequences.kind)
         if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
             raise ValueError(
-                f"X has {sequences.n_features} features a step, but {type(estimator).__name__} "
+                f"X has {sequences.n_features} features per step, but {type(estimator).__name__} "
                 f"was fitted on numeric sequences with {self.n_features}."
             )
         return sequences
-
-    def to_state(self) -> State:
-        assert self.kind is not None
-        return {**vars(self), "kind": self.kind.name}
-
-    @classmethod
-    def from_state(cls, state: State) -> "Reader":
-        return cls(**{**state, "kind": Kind[state["kind"]]})
 
     def _rows_of(self, X: Any) -> list[Any] | None:
         """The rows of X, or None if it is a table of numbers."""
@@ -97,12 +87,13 @@ class Reader:
         return None if rows and all(isinstance(row, Number) for row in rows) else rows
 
     def _read_table(self, estimator: Any, X: Any) -> Sequences:
-        if self.input_type in ("tokens", "series") or self.kind in (Kind.IDS, Kind.NUMERIC):
-            if issparse(X):
-                raise ValueError(
-                    "A sparse matrix is a table of features, which has no order, but sequences "
-                    "are expected here. Pass the texts or the sequences themselves."
-                )
+        as_rows = self.input_type in ("tokens", "series") or self.kind in (Kind.IDS, Kind.NUMERIC)
+        if issparse(X) and (as_rows or not get_tags(estimator).input_tags.sparse):
+            raise ValueError(
+                "X is a sparse matrix, a table of features with no order, but sequences are "
+                "expected here. Pass the texts or the sequences themselves."
+            )
+        if as_rows:
             table = check_array(X, ensure_all_finite=False, ensure_min_features=0)
             sequences = self._read_rows(list(table))
             if self.kind is None or sequences.kind is self.kind:
@@ -119,11 +110,11 @@ class Reader:
         if not rows:
             raise ValueError("X is empty: at least one sample is required.")
         if any(isinstance(row, str | bytes) for row in rows):
-            _require_all(rows, lambda row: isinstance(row, str), "a string")
+            require_all(rows, lambda row: isinstance(row, str), "a string")
             return Sequences(Kind.DOCUMENTS, rows)
         if self.kind is Kind.DOCUMENTS and not any(map(is_sequence, rows)):
-            raise misfit(0, rows[0], "a string")
-        _require_all(rows, is_sequence, "a sequence")
+            raise bad_item_error(0, rows[0], "a string")
+        require_all(rows, is_sequence, "a sequence")
         kind = self._kind_of(rows)
         if kind is Kind.IDS:
             return Sequences(kind, read_ids(rows, self.pad_id))
@@ -133,7 +124,7 @@ class Reader:
             issubclass(each, str) for each in set(map(type, chain.from_iterable(rows)))
         ):
             for i, row in enumerate(rows):
-                _require_all(row, lambda token: isinstance(token, str), "a string", f"X[{i}]")
+                require_all(row, lambda token: isinstance(token, str), "a string", f"X[{i}]")
         return Sequences(kind, rows)
 
     def _kind_of(self, rows: list[Any]) -> Kind:
@@ -169,7 +160,7 @@ def warn_if_ambiguous(sequences: Sequences) -> None:
     table = sequences.rows
     if sequences.kind is Kind.TABLE and not issparse(table) and np.all(table == np.rint(table)):
         warnings.warn(
-            "X is a table of whole numbers, and is read as one step of features a row. If the "
+            "X is a table of whole numbers, and is read as one step of features per row. If the "
             "rows are token ids, pass input_type='tokens' (and pad_id, if they are padded); "
             "otherwise input_type='features' silences this warning.",
             UserWarning,
@@ -177,21 +168,21 @@ def warn_if_ambiguous(sequences: Sequences) -> None:
         )
 
 
-def materialised(X: Any) -> Any:
+def materialised(X: Any, name: str = "X") -> Any:
     """X as something that can be read twice."""
     if isinstance(X, str | bytes):
-        raise ValueError("X is a single string. Pass a list of documents, such as [text].")
+        raise ValueError(f"{name} is a single string. Pass a list of strings, such as [text].")
     if hasattr(X, "to_list") and "Struct" in str(getattr(X, "dtype", "")):
         return X.to_list()  # as an array, a polars column of dicts would lose their keys
     if issparse(X) or hasattr(X, "__array__") or isinstance(X, list):
         return X
     if isinstance(X, Iterable) and not isinstance(X, Mapping | Set):
         return list(X)
-    raise ValueError(f"X must be a list or array of samples, in order; got {type(X).__name__}.")
+    raise ValueError(f"{name} must be a list or array, in order; got {type(X).__name__}.")
 
 
 def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
-    """Whether a list spells out an array of numbers with at most two dimensions."""
+    """Whether a list writes out an array of numbers with at most two dimensions."""
     if rows and all(isinstance(row, Number) for row in rows):
         return True
     containers = (list, tuple, np.ndarray) if arrays_too else (list, tuple)
@@ -212,9 +203,3 @@ def _holds_integers(row: list[Any] | Array) -> bool:
     if isinstance(row, np.ndarray) and row.dtype != object:
         return row.dtype.kind in "iu" or len(row) == 0
     return all(issubclass(each, int | np.integer) for each in set(map(type, row)))
-
-
-def _require_all(items: Iterable[Any], fits: Any, expected: str, name: str = "X") -> None:
-    for i, item in enumerate(items):
-        if not fits(item):
-            raise misfit(i, item, expected, name)

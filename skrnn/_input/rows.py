@@ -1,6 +1,7 @@
 """Check and convert the rows of X that hold numbers, naming the row that is wrong."""
 
-from collections.abc import Mapping, Set, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,26 @@ def is_sequence(row: object) -> bool:
     return ordered and getattr(row, "ndim", 1) > 0 and not hasattr(row, "tocsr")
 
 
-def misfit(index: int, item: object, expected: str, name: str = "X") -> ValueError:
+def bad_item_error(index: int, item: object, expected: str, name: str = "X") -> ValueError:
     advice = " Decode it first." if isinstance(item, bytes) else ""
     if item is None or isinstance(item, float):
         advice = " Drop or fill missing values."
     return ValueError(f"{name}[{index}] is {item!r:.60}, where {expected} is expected.{advice}")
+
+
+@contextmanager
+def errors_in(place: str) -> Iterator[None]:
+    """Say where the cause lies, in any ValueError that a block raises."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In {place}: {error}") from error
+
+
+def require_all(items: Iterable[Any], fits: Callable, expected: str, name: str = "X") -> None:
+    for i, item in enumerate(items):
+        if not fits(item):
+            raise bad_item_error(i, item, expected, name)
 
 
 def read_ids(rows: list[Any], pad_id: int | None) -> list[Ints]:
@@ -27,7 +43,7 @@ def read_ids(rows: list[Any], pad_id: int | None) -> list[Ints]:
     for i, row in enumerate(rows):
         ids = _numbers(i, row)
         if ids.ndim != 1 or (ids.dtype.kind == "f" and np.any(ids != np.rint(ids))):
-            raise misfit(i, row, "a sequence of whole-number token ids")
+            raise bad_item_error(i, row, "a sequence of whole-number token ids")
         ids = ids.astype(np.int64, copy=False)
         read.append(ids if pad_id is None else ids[ids != pad_id])
     return read
@@ -56,7 +72,7 @@ def _numbers(index: int, row: Any) -> Array:
     except ValueError as error:
         raise ValueError(f"X[{index}] has steps of different widths.") from error
     if array.dtype.kind not in "biuf":
-        raise misfit(index, row, "a sequence of real numbers")
+        raise bad_item_error(index, row, "a sequence of real numbers")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError(f"X[{index}] contains NaN or infinity. Drop or fill those values.")
     return array

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from skrnn._core.arrays import Ints
+from skrnn._persistence.format2 import register
 
 
 class Kind(Enum):
@@ -21,6 +22,9 @@ class Kind(Enum):
     FEATURES = "lists of token features"
     NUMERIC = "numeric sequences"
     TABLE = "a table of features"
+
+
+register("kind", Kind, lambda kind: {"name": kind.name}, lambda name: Kind[name])
 
 
 @dataclass(frozen=True)

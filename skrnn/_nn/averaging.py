@@ -9,16 +9,17 @@ s took step_s from the weights, then
 That sum, the lag, changes only where a step does: a table's unread rows cost nothing.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from skrnn._nn.types import Gradients, Weights, rows_of, values_of
+from skrnn._persistence.format2 import saved_part
 
 POWER = 5
 
 
-@dataclass
+@saved_part("average", "n_updates unit lag", frozen=False)
 class Average:
     n_updates: int = 0
     unit: int = 1

@@ -6,7 +6,7 @@ The matrix products are the layer's job (`recurrent.py`). A cell is handed
     from_state = W h         the same shape; the cell may overwrite it
     state                    (h, ...), each (directions, sequences, hidden)
 
-and returns the new state and its backward function. That takes the new state's gradient, and
+and returns the new state and its backprop function. That takes the new state's gradient, and
 returns the gradients of `from_input`, of `from_state`, and of h by any path other than `W h` (None
 if there is none). It turns the gradient of any further state into the old state's, in place.
 """
@@ -33,7 +33,7 @@ class Cell:
     initial_bias: tuple[float, ...]
     """One value for each gate."""
     n_states: int = 1
-    remembering: tuple[int, ...] = ()
+    memory_signs: tuple[int, ...] = ()
     """For each gate, which way its bias moves to make a unit keep its state for longer."""
     separate_products: bool = False
     """Whether `from_state` is used apart from `from_input`, and so has a bias of its own."""
@@ -50,11 +50,11 @@ def elman_step(activation: Activation, from_input: Floats, from_state: Floats, _
     from_state += from_input
     new_h = activation.value(from_state[0])
 
-    def backward(d_state: State) -> StepGradients:
+    def backprop(d_state: State) -> StepGradients:
         d_sum = (d_state[0] * activation.slope(new_h))[None]
         return d_sum, d_sum, None
 
-    return (new_h,), backward
+    return (new_h,), backprop
 
 
 def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
@@ -66,28 +66,28 @@ def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     h' = z * h + (1 - z) * n
     """
     (h,) = state
-    gates, recalled = from_state[:2], from_state[2]
+    gates, w_h = from_state[:2], from_state[2]
     gates += from_input[:2]
     logistic_in_place(gates)
     r, z = gates
-    n = np.tanh(from_input[2] + r * recalled)
+    n = np.tanh(from_input[2] + r * w_h)
     gap = h - n
     new_h = n + z * gap
 
-    def backward(d_state: State) -> StepGradients:
+    def backprop(d_state: State) -> StepGradients:
         (d_new_h,) = d_state
         d_h = d_new_h * z
         d_from_input = np.empty_like(from_state)
         d_r, d_z, d_n = d_from_input
         np.multiply(d_new_h - d_h, 1 - n * n, out=d_n)
-        np.multiply(d_n, recalled, out=d_r)
+        np.multiply(d_n, w_h, out=d_r)
         np.multiply(d_new_h, gap, out=d_z)
         d_from_input[:2] *= gates * (1 - gates)
         d_from_state = d_from_input.copy()
         d_from_state[2] *= r
         return d_from_input, d_from_state, d_h
 
-    return (new_h,), backward
+    return (new_h,), backprop
 
 
 def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
@@ -113,7 +113,7 @@ def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     squashed = np.tanh(new_c)
     new_h = o * squashed
 
-    def backward(d_state: State) -> StepGradients:
+    def backprop(d_state: State) -> StepGradients:
         d_new_h, d_c = d_state
         d_c += d_new_h * (o - new_h * squashed)  # o (1 - tanh(c')^2)
         d_gates = np.empty_like(gates)
@@ -128,16 +128,18 @@ def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
         d_c *= f
         return d_gates, d_gates, None
 
-    return (new_h, new_c), backward
+    return (new_h, new_c), backprop
 
 
 def make_cell(name: str, activation: str = "tanh") -> Cell:
     """The cell that an estimator's `cell` and `activation` parameters name."""
     if name == "lstm":
         # The forget gate starts mostly open, so that early gradients reach far back.
-        return Cell(lstm_step, initial_bias=(0, 1, 0, 0), n_states=2, remembering=(-1, 1, 0, 0))
+        return Cell(lstm_step, initial_bias=(0, 1, 0, 0), n_states=2, memory_signs=(-1, 1, 0, 0))
     if name == "gru":
-        return Cell(gru_step, initial_bias=(0, 1, 0), separate_products=True, remembering=(0, 1, 0))
+        return Cell(
+            gru_step, initial_bias=(0, 1, 0), separate_products=True, memory_signs=(0, 1, 0)
+        )
     step = partial(elman_step, ACTIVATIONS[activation])
     if ACTIVATIONS[activation].bounded:
         return Cell(step, initial_bias=(0,))

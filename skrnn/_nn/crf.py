@@ -79,7 +79,7 @@ class Posterior:
         """(tokens, states): the probability of each state at each token."""
         return np.exp(self.before + self._onward())
 
-    def marginals_by_way_of(self, chosen: Bools) -> Floats:
+    def marginals_through(self, chosen: Bools) -> Floats:
         """The probability of entering each state, at each token, by a chosen transition."""
         through = self._multiplier(np.where(chosen, self.chain.transitions, -np.inf))
         before = np.full_like(self.before, -np.inf)
@@ -104,12 +104,12 @@ class Posterior:
         Paths are Markov, so these multiply out to the probability of any stretch of the path.
         """
         chosen = np.arange(len(path)), path
-        alone = (self.before + self._onward())[chosen]
-        given, later, earlier = alone.copy(), slice(len(self.batch.last), None), self.batch.previous
-        after = self.after[chosen]
-        given[later] = self.chain.transitions[path[earlier], path[later]] - after[earlier]
-        given[later] += self.emissions[chosen][later] + after[later]
-        return alone, given
+        marginal = (self.before + self._onward())[chosen]
+        later, earlier = slice(len(self.batch.last), None), self.batch.previous
+        conditional, after = marginal.copy(), self.after[chosen]
+        conditional[later] = self.chain.transitions[path[earlier], path[later]] - after[earlier]
+        conditional[later] += self.emissions[chosen][later] + after[later]
+        return marginal, conditional
 
     def _arriving(self) -> Floats:
         """For each token but the first ones, the paths up to and including the token before."""

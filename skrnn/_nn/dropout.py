@@ -1,22 +1,11 @@
-"""Dropout, and the other settings that apply only while training."""
+"""Dropout (Srivastava et al., 2014), scaled in training so that prediction does nothing."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from skrnn._nn.types import Backward, Floats
-
-
-@dataclass(frozen=True)
-class Training:
-    """How a forward pass is to be run for training. Prediction passes None instead."""
-
-    rng: np.random.Generator
-    dropout: float = 0.0
-    word_dropout: float = 0.0
-    recurrent_dropout: float = 0.0
-    bptt_steps: int | None = None
+from skrnn._nn.layer import Context, Layer
+from skrnn._nn.types import Backprop, Floats
 
 
 def dropout_mask(
@@ -31,8 +20,9 @@ def dropout_mask(
     return mask.reshape(shape)
 
 
-def dropout(values: Floats, training: Training | None) -> tuple[Floats, Backward]:
-    if training is None or training.dropout == 0:
-        return values, lambda d_values: d_values
-    mask = dropout_mask(values.shape, training.dropout, training.rng, values.dtype)
-    return values * mask, lambda d_dropped: d_dropped * mask
+class Dropout(Layer):
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        if not (ctx.training and ctx.training.dropout):
+            return x, lambda d_y: d_y
+        mask = dropout_mask(x.shape, ctx.training.dropout, ctx.training.rng, x.dtype)
+        return x * mask, lambda d_y: d_y * mask

@@ -1,51 +1,48 @@
-"""The two linear layers: one over dense rows, and an embedding over sparse ones."""
+"""The fully connected layer, and the ways to draw its first weights."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
+from numpy.random import Generator
 
-from skrnn._nn.types import BackwardWithWeights, Floats, Ints, RowGradient, Weights
+from skrnn._nn.layer import Context, Layer
+from skrnn._nn.types import Backprop, Floats, Weights
 
-
-def initial_output_weights(n_inputs: int, n_outputs: int, rng: np.random.Generator) -> Weights:
-    bound = 1 / np.sqrt(n_inputs)
-    return {
-        "output.weight": rng.uniform(-bound, bound, (n_inputs, n_outputs)),
-        "output.bias": np.zeros(n_outputs),
-    }
+Initializer = Callable[[tuple[int, int], Generator], Floats]
 
 
-def padded(table: Floats, n_rows: int) -> Floats:
-    """A copy of a table, with rows of zeros added to make `n_rows`."""
-    return np.concatenate([table, np.zeros((n_rows - len(table), *table.shape[1:]), table.dtype)])
+def uniform(shape: tuple[int, int], rng: Generator) -> Floats:
+    return rng.uniform(-1 / np.sqrt(shape[0]), 1 / np.sqrt(shape[0]), shape)
 
 
-def output_layer(weights: Weights, inputs: Floats) -> tuple[Floats, BackwardWithWeights]:
-    def backward(d_outputs: Floats) -> tuple[Floats, Weights]:
-        gradients = {"output.weight": inputs.T @ d_outputs, "output.bias": d_outputs.sum(axis=0)}
-        return d_outputs @ weights["output.weight"].T, gradients
-
-    return inputs @ weights["output.weight"] + weights["output.bias"], backward
+def normal(shape: tuple[int, int], rng: Generator) -> Floats:
+    return rng.normal(0, shape[0] ** -0.5, shape)
 
 
-def embed(table: Floats, bags: csr_array) -> tuple[Floats, Callable[[Floats], RowGradient]]:
-    """Each step is a weighted sum of the table's rows: (steps, rows) -> (steps, width).
-
-    A word is a bag of one row, an unknown word an empty bag, and a TF-IDF vector a large one.
-    """
-
-    def backward(d_embedded: Floats) -> RowGradient:
-        rows, renumbered = np.unique(bags.indices, return_inverse=True)
-        readers = csc_array((bags.data, renumbered, bags.indptr), shape=(len(rows), bags.shape[0]))
-        return RowGradient(rows, readers @ d_embedded)
-
-    return bags @ table, backward
+def zeros(shape: tuple[int, int], rng: Generator) -> Floats:
+    return np.zeros(shape)
 
 
-def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
-    """The gradient of a table, from the parts that fall on rows which may repeat."""
-    distinct, place = np.unique(rows, return_inverse=True)
-    ones = np.ones(len(rows), values.dtype)
-    gather = csc_array((ones, place, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
-    return RowGradient(distinct, gather @ values)
+@dataclass(frozen=True)
+class Linear(Layer):
+    """y = x W + b. `weight` and `bias` are their names; with no name, there is no bias."""
+
+    weight: str
+    n_out: int
+    initializer: Initializer = uniform
+    bias: str | None = None
+
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        weights = {self.weight: self.initializer((n_in, self.n_out), rng)}
+        return weights | ({self.bias: np.zeros(self.n_out)} if self.bias else {}), self.n_out
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        def backprop(d_y: Floats) -> Floats:
+            ctx.add_gradient(self.weight, x.T @ d_y)
+            if self.bias:
+                ctx.add_gradient(self.bias, d_y.sum(axis=0))
+            return d_y @ ctx.weights[self.weight].T
+
+        y = x @ ctx.weights[self.weight]
+        return y + ctx.weights[self.bias] if self.bias else y, backprop

@@ -1,11 +1,12 @@
 """Optimisers. They update the weights in place, and of a table only the rows that a batch read."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from skrnn._nn.types import Floats, Gradients, Ints, Weights, rows_of, values_of
+from skrnn._persistence.format2 import saved_part
 
 
 def add_l2_gradient(gradients: Gradients, weights: Weights, alpha: float) -> None:
@@ -15,7 +16,7 @@ def add_l2_gradient(gradients: Gradients, weights: Weights, alpha: float) -> Non
             values_of(gradient)[...] += alpha * weights[name][rows_of(gradient)]
 
 
-@dataclass
+@saved_part("sgd", "n_updates moments", frozen=False)
 class SGD:
     """Stochastic gradient descent, w -= rate * g, and the base of other rules."""
 
@@ -37,6 +38,7 @@ class SGD:
         gradient *= rate
 
 
+@saved_part("adam", "n_updates moments", frozen=False)
 class Adam(SGD):
     """Adam (Kingma & Ba, 2015). A row's moments stand still while no batch reads it.
 

@@ -68,7 +68,23 @@ class PackedBatch:
         lengths = self.lengths[self.lengths > 0]
         return self._step_starts[lengths - 1] + np.arange(len(lengths))
 
-    def rectangles(self, packed: Floats) -> list[Floats]:
+    def sums(self, packed: Floats) -> Floats:
+        """Each sequence's sum: (tokens, width) -> (sequences, width)."""
+        totals = np.zeros((len(self), packed.shape[1]), packed.dtype)
+        for rectangle in self._rectangles(packed):
+            totals[: rectangle.shape[1]] += rectangle.sum(axis=0)
+        return totals
+
+    def maxima(self, packed: Floats) -> Floats:
+        """Each sequence's greatest value in each column, or zero if it is empty."""
+        greatest = np.full((len(self), packed.shape[1]), -np.inf, packed.dtype)
+        for rectangle in self._rectangles(packed):
+            running = greatest[: rectangle.shape[1]]
+            np.maximum(running, rectangle.max(axis=0), out=running)
+        greatest[self.lengths == 0] = 0
+        return greatest
+
+    def _rectangles(self, packed: Floats) -> list[Floats]:
         """Views of shape (steps, sequences, width): the stretches in which no sequence ends."""
         return [
             packed[start:stop].reshape(n_steps, -1, packed.shape[1])

@@ -1,69 +1,65 @@
-"""Sum each sequence up in one vector: (tokens, width) -> (sequences, width).
+"""Summarise each sequence in one vector: (tokens, width) -> (sequences, width).
 
 An empty sequence pools to zeros.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from skrnn._nn.packing import PackedBatch
-from skrnn._nn.types import Backward, Floats
+from skrnn._nn.layer import Context, Layer
+from skrnn._nn.types import Backprop, Floats
 
 
-def pool(
-    method: str, states: Floats, batch: PackedBatch, bidirectional: bool
-) -> tuple[Floats, Backward]:
-    if method == "max":
-        return max_pool(states, batch)
-    if method == "mean":
-        return sum_pool(states, batch, power=1)
-    return last_pool(states, batch, bidirectional)
+@dataclass(frozen=True)
+class Pooling(Layer):
+    bidirectional: bool = False
+    """Whether the second half of the units have read the sequence backward."""
 
 
-def max_pool(states: Floats, batch: PackedBatch) -> tuple[Floats, Backward]:
+class MaxPool(Pooling):
     """Each unit's greatest value. Steps that tie for it share its gradient."""
-    pooled = np.full((len(batch), states.shape[1]), -np.inf, states.dtype)
-    for rectangle in batch.rectangles(states):
-        running = pooled[: rectangle.shape[1]]
-        np.maximum(running, rectangle.max(axis=0), out=running)
-    pooled[batch.lengths == 0] = 0
 
-    def backward(d_pooled: Floats) -> Floats:
-        width = states.shape[1]
-        winners = np.flatnonzero(states == pooled[batch.sequence])
-        position, unit = np.divmod(winners, width)
-        won = batch.sequence[position] * width + unit
-        d_states = np.zeros(states.size, states.dtype)
-        d_states[winners] = d_pooled.ravel()[won] / np.bincount(won)[won]
-        return d_states.reshape(states.shape)
+    def __call__(self, states: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        pooled, sequence, width = ctx.batch.maxima(states), ctx.batch.sequence, states.shape[1]
 
-    return pooled, backward
+        def backprop(d_pooled: Floats) -> Floats:
+            winners = np.flatnonzero(states == pooled[sequence])
+            position, unit = np.divmod(winners, width)
+            won = sequence[position] * width + unit
+            d_states = np.zeros(states.size, states.dtype)
+            d_states[winners] = d_pooled.ravel()[won] / np.bincount(won)[won]
+            return d_states.reshape(states.shape)
+
+        return pooled, backprop
 
 
-def sum_pool(states: Floats, batch: PackedBatch, power: float) -> tuple[Floats, Backward]:
-    """The sum over a sequence, divided by its length to this `power`: the mean, for 1."""
-    divisor = (np.maximum(batch.lengths, 1) ** power).astype(states.dtype)[:, None]
-    total = np.zeros((len(batch), states.shape[1]), states.dtype)
-    for rectangle in batch.rectangles(states):
-        total[: rectangle.shape[1]] += rectangle.sum(axis=0)
+@dataclass(frozen=True)
+class MeanPool(Pooling):
+    """The sum over a sequence, divided by its length to some `power`: the mean, for 1."""
 
-    def backward(d_pooled: Floats) -> Floats:
-        return (d_pooled / divisor)[batch.sequence]
+    power: float = 1
 
-    return total / divisor, backward
+    def __call__(self, states: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        batch = ctx.batch
+        divisor = (np.maximum(batch.lengths, 1) ** self.power).astype(states.dtype)[:, None]
+        return batch.sums(states) / divisor, lambda d_pooled: (d_pooled / divisor)[batch.sequence]
 
 
-def last_pool(states: Floats, batch: PackedBatch, bidirectional: bool) -> tuple[Floats, Backward]:
+class LastPool(Pooling):
     """Each direction's final state: for the backward one, that is at the first token."""
-    n = len(batch.last)
-    forward = states.shape[1] // 2 if bidirectional else states.shape[1]
-    pooled = np.zeros((len(batch), states.shape[1]), states.dtype)
-    pooled[:n, :forward] = states[batch.last, :forward]
-    pooled[:n, forward:] = states[:n, forward:]
 
-    def backward(d_pooled: Floats) -> Floats:
-        d_states = np.zeros_like(states)
-        d_states[batch.last, :forward] = d_pooled[:n, :forward]
-        d_states[:n, forward:] = d_pooled[:n, forward:]
-        return d_states
+    def __call__(self, states: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        last, n = ctx.batch.last, len(ctx.batch.last)
+        forward = states.shape[1] // 2 if self.bidirectional else states.shape[1]
+        pooled = np.zeros((len(ctx.batch), states.shape[1]), states.dtype)
+        pooled[:n, :forward] = states[last, :forward]
+        pooled[:n, forward:] = states[:n, forward:]
 
-    return pooled, backward
+        def backprop(d_pooled: Floats) -> Floats:
+            d_states = np.zeros_like(states)
+            d_states[last, :forward] = d_pooled[:n, :forward]
+            d_states[:n, forward:] = d_pooled[:n, forward:]
+            return d_states
+
+        return pooled, backprop

@@ -1,6 +1,6 @@
 """One recurrent layer over a packed batch, and backpropagation through time.
 
-Its weights, for G gates of H units in each of D directions:
+Its weights, named "layer{depth}.input" and so on, for G gates of H units in each of D directions:
 
     input            (D, inputs, G * H)      U
     recurrent        (D, H, G * H)           W
@@ -14,78 +14,61 @@ steps at once: enough of them to make it fast, and few enough for its result to 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
 from skrnn._nn.cells import Cell, State
-from skrnn._nn.dropout import Training, dropout_mask
+from skrnn._nn.dropout import dropout_mask
+from skrnn._nn.layer import Context
 from skrnn._nn.packing import PackedBatch
-from skrnn._nn.types import BackwardWithWeights, Bools, Floats, Weights
+from skrnn._nn.types import Backprop, Floats, Training, Weights
 
 _WINDOW_STEPS, _WINDOW_TOKENS = 16, 512
 
 
-class Carry(NamedTuple):
-    """Where each sequence of a batch left off, for those that go on from an earlier batch.
-
-    No gradient flows back into that batch. The sequences are in the batch's order, longest first.
-    """
-
-    state: Floats
-    """(states, directions, sequences, hidden); for a stack, one such for each layer."""
-    continues: Bools
-    """(sequences,). The others begin here, from the initial state."""
-
-
-def recurrent_layer(
-    cell: Cell,
-    weights: Weights,
-    inputs: Floats,
-    batch: PackedBatch,
-    training: Training | None,
-    carry: Carry | None = None,
-) -> tuple[Floats, Floats, BackwardWithWeights]:
-    """(tokens, inputs) -> (tokens, directions * hidden), and each sequence's final state.
-
-    Only training keeps what the backward function needs.
-    """
+def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+    """(tokens, inputs) -> (tokens, directions * hidden). Only training keeps a tape."""
+    prefix, batch, carry = f"layer{depth}.", ctx.batch, ctx.carry
+    weights = {n.removeprefix(prefix): w for n, w in ctx.weights.items() if n.startswith(prefix)}
     n_directions, hidden, _ = weights["recurrent"].shape
     state = np.zeros((cell.n_states, n_directions, len(batch), hidden), inputs.dtype)
     if "initial_state" in weights:
         state[:] = weights["initial_state"][:, :, None]
     if carry:
-        state[:, :, carry.continues] = carry.state[:, :, carry.continues]
+        state[:, :, carry.continues] = carry.state[depth][:, :, carry.continues]
 
     # Where, in the batch, each direction finds the token that it reads at each of its positions.
     order = np.stack([np.arange(len(inputs)), batch.mirror][:n_directions])
     direction = np.arange(n_directions)[:, None]
-    recurrence = _Recurrence(cell, weights, batch, training)
+    recurrence = _Recurrence(cell, weights, batch, ctx.training)
     outputs = np.empty((len(inputs), n_directions, hidden), inputs.dtype)
     tape, window = [], min(_WINDOW_STEPS, _WINDOW_TOKENS // len(batch) or 1)
     for first in range(0, len(batch.steps), window):
         steps = batch.steps[first : first + window]
         read = order[:, steps[0].start : steps[-1].stop]
-        outputs[read, direction], state, unrun = recurrence.run(inputs[read], steps, state)
-        if training:
-            tape.append((read, unrun))
+        outputs[read, direction], state, backprop = recurrence.run(inputs[read], steps, state)
+        if ctx.training:
+            tape.append((read, backprop))
+    ctx.final_states.append(state)
 
-    def backward(d_joined: Floats) -> tuple[Floats, Weights]:
+    def backprop_rnn(d_joined: Floats) -> Floats:
         d_outputs = d_joined.reshape(outputs.shape)
         d_inputs = np.empty((n_directions, *inputs.shape), inputs.dtype)
         d_state = np.zeros_like(state)
         gradients = {name: np.zeros_like(weight) for name, weight in weights.items()}
         while tape:
-            read, unrun = tape.pop()
-            d_inputs[direction, read] = unrun(d_outputs[read, direction], d_state, gradients)
+            read, backprop = tape.pop()
+            d_inputs[direction, read] = backprop(d_outputs[read, direction], d_state, gradients)
             # Many CPUs are a hundred times slower on subnormal numbers, so stop short of those.
             d_state[np.abs(d_state) < np.finfo(d_state.dtype).tiny ** 0.6] = 0
         if "initial_state" in weights:
             begun = ~carry.continues if carry else slice(None)
             gradients["initial_state"] = d_state[:, :, begun].sum(axis=2)
-        return sum(d_inputs[1:], d_inputs[0]), gradients
+        for name, gradient in gradients.items():
+            ctx.add_gradient(prefix + name, gradient)
+        return sum(d_inputs[1:], d_inputs[0])
 
-    return outputs.reshape(len(inputs), n_directions * hidden), state, backward
+    return outputs.reshape(len(inputs), n_directions * hidden), backprop_rnn
 
 
 class _Recurrence:
@@ -116,19 +99,19 @@ class _Recurrence:
     ) -> tuple[Floats, Floats, Callable[[Floats, Floats, Weights], Floats]]:
         """(directions, tokens, inputs) -> (directions, tokens, hidden), and the state after them.
 
-        The backward function returns the inputs' gradient. In place, it turns the gradient of the
+        The backprop function returns the inputs' gradient. In place, it turns the gradient of the
         state after the window into that of the state before, and adds to those of the weights.
         """
         cell, mask = self.cell, self.mask
         x = np.concatenate([inputs, np.ones_like(inputs[:, :, :1])], axis=2)
         from_input = x @ self.input
-        here = [slice(step.start - steps[0].start, step.stop - steps[0].start) for step in steps]
+        local = [slice(step.start - steps[0].start, step.stop - steps[0].start) for step in steps]
 
         outputs = np.empty(from_input.shape[1:], x.dtype)
         end = start.copy()
-        state: State = list(start[:, :, : here[0].stop])
+        state: State = list(start[:, :, : local[0].stop])
         tape, h_read = [], []
-        for step in here:
+        for step in local:
             n = step.stop - step.start
             if n < state[0].shape[1]:
                 end[:, :, : state[0].shape[1]] = state
@@ -137,19 +120,19 @@ class _Recurrence:
             from_state = h @ self.recurrent
             if cell.separate_products:
                 from_state += self._by_gate(self.weights["recurrent_bias"][:, None])
-            state, unstep = cell.step(from_input[:, :, step], from_state, state)
+            state, backprop_step = cell.step(from_input[:, :, step], from_state, state)
             outputs[:, step] = state[0]
             if self.training:
-                tape.append(unstep)
+                tape.append(backprop_step)
                 h_read.append(h)
         end[:, :, : state[0].shape[1]] = state
 
-        def backward(d_outputs: Floats, d_carried: Floats, gradients: Weights) -> Floats:
+        def backprop(d_outputs: Floats, d_carried: Floats, gradients: Weights) -> Floats:
             # Stored with the gates side by side, so that each later product is a single one.
             d_from_input = np.empty((*x.shape[:2], self.transposed.shape[1]), x.dtype)
             d_from_state = np.empty_like(d_from_input) if cell.separate_products else d_from_input
             input_gates, state_gates = self._by_gate(d_from_input), self._by_gate(d_from_state)
-            for step, in_batch in zip(reversed(here), reversed(steps), strict=True):
+            for step, in_batch in zip(reversed(local), reversed(steps), strict=True):
                 n = step.stop - step.start
                 d_state = d_carried[:, :, :n]
                 d_h = d_state[0]
@@ -173,7 +156,7 @@ class _Recurrence:
                 gradients["recurrent_bias"] += d_from_state.sum(axis=1)
             return d_from_input @ self.weights["input"].mT
 
-        return outputs, end, backward
+        return outputs, end, backprop
 
     def _by_gate(self, fused: Floats) -> Floats:
         """A view of (directions, rows, gates * hidden) as (gates, directions, rows, hidden)."""

@@ -1,22 +1,20 @@
 """A softmax over many classes: sampled for training, and exact for scoring.
 
-The logit of class w is ``state . table[w] + bias[w]``. Training sets each target against a small
-random set of rivals, in which class w takes part with probability chance[w]. Given only which
-classes took part, the probability that w is the true one is
+The logit of class w is ``state . table[w] + bias[w]``. Training sets each target against a few
+negative samples, among which class w is included with probability q[w]. Given only which classes
+were included, the probability that w is the true one is
 
-    softmax(logit - log chance)[w]
+    softmax(logit - log q)[w]
 
 so the cross-entropy of that is least at the same logits as the full softmax's (Bengio & Senécal,
-2008). Where every chance is 1, it is the full softmax.
+2008). Where every q is 1, it is the full softmax.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._nn.linear import sum_by_row
-from skrnn._nn.types import Floats, Ints, RowGradient
+from skrnn._nn.types import Floats, Ints, RowGradient, sum_by_row
 
 _MAX_LOGITS = 1 << 21
 
@@ -27,46 +25,44 @@ class SoftmaxGradients(NamedTuple):
     bias: RowGradient
 
 
-def chances(popularity: Floats, n_rivals: int) -> Floats:
-    """Chances in proportion to `popularity`, but at most 1, that sum to `n_rivals`."""
-    if n_rivals >= len(popularity):
-        return np.ones(len(popularity))
-    descending = np.sort(popularity)[::-1]
+def inclusion_probs(frequencies: Floats, n_samples: int) -> Floats:
+    """Probabilities in proportion to `frequencies`, but at most 1, that sum to `n_samples`."""
+    if n_samples >= len(frequencies):
+        return np.ones(len(frequencies))
+    descending = np.sort(frequencies)[::-1]
     rest = np.cumsum(descending[::-1])[::-1]
-    # If the first k classes are certain, the others share the remaining n_rivals - k.
-    scales = (n_rivals - np.arange(n_rivals)) / rest[:n_rivals]
-    return np.minimum(scales.max() * popularity, 1)
+    # If the first k classes are certain, the others share the remaining n_samples - k.
+    scales = (n_samples - np.arange(n_samples)) / rest[:n_samples]
+    return np.minimum(scales.max() * frequencies, 1)
 
 
 def sampled_softmax(
-    table: Floats, bias: Floats, states: Floats, targets: Ints, rivals: Ints, chance: Floats
-) -> tuple[float, Callable[[], SoftmaxGradients]]:
-    """The summed loss of the targets against the `rivals`, which are distinct and in order."""
-    rival_rows, target_rows = table[rivals], table[targets]
-    logits = states @ rival_rows.T
-    logits += (bias[rivals] - np.log(chance[rivals])).astype(logits.dtype)
+    table: Floats, bias: Floats, states: Floats, targets: Ints, negatives: Ints, q: Floats
+) -> tuple[float, SoftmaxGradients]:
+    """The summed loss of the targets against negative samples, which are distinct and sorted."""
+    negative_rows, target_rows = table[negatives], table[targets]
+    logits = states @ negative_rows.T
+    logits += (bias[negatives] - np.log(q[negatives])).astype(logits.dtype)
     target_logits = np.einsum("ij,ij->i", states, target_rows)
-    target_logits += bias[targets] - np.log(chance[targets])
-    drawn = np.flatnonzero(np.isin(targets, rivals))
-    logits[drawn, np.searchsorted(rivals, targets[drawn])] = -np.inf  # not its own rival
+    target_logits += bias[targets] - np.log(q[targets])
+    drawn = np.flatnonzero(np.isin(targets, negatives))
+    logits[drawn, np.searchsorted(negatives, targets[drawn])] = -np.inf  # accidental hits
 
     highest = np.maximum(logits.max(axis=1, initial=-np.inf), target_logits)
     logits -= highest[:, None]
     target_logits -= highest
-    rival_odds, target_odds = _exp_in_place(logits), np.exp(target_logits)
-    totals = rival_odds.sum(axis=1) + target_odds
+    negative_exps, target_exps = _exp_in_place(logits), np.exp(target_logits)
+    totals = negative_exps.sum(axis=1) + target_exps
     loss = np.sum(np.log(totals) - target_logits, dtype=float)
 
-    def backward() -> SoftmaxGradients:
-        d_logits = np.divide(rival_odds, totals[:, None], out=rival_odds)
-        d_target_logits = (target_odds / totals - 1)[:, None]
-        classes = np.concatenate([rivals, targets])
-        d_table = np.concatenate([d_logits.T @ states, d_target_logits * states])
-        d_bias = np.concatenate([d_logits.sum(axis=0), d_target_logits[:, 0]])
-        d_states = d_logits @ rival_rows + d_target_logits * target_rows
-        return SoftmaxGradients(d_states, sum_by_row(classes, d_table), sum_by_row(classes, d_bias))
-
-    return float(loss), backward
+    d_logits = np.divide(negative_exps, totals[:, None], out=negative_exps)
+    d_target_logits = (target_exps / totals - 1)[:, None]
+    classes = np.concatenate([negatives, targets])
+    d_table = np.concatenate([d_logits.T @ states, d_target_logits * states])
+    d_bias = np.concatenate([d_logits.sum(axis=0), d_target_logits[:, 0]])
+    d_states = d_logits @ negative_rows + d_target_logits * target_rows
+    by_row = sum_by_row(classes, d_table), sum_by_row(classes, d_bias)
+    return float(loss), SoftmaxGradients(d_states, *by_row)
 
 
 def exact_log_probs(table: Floats, bias: Floats, states: Floats, targets: Ints) -> Floats:
@@ -84,5 +80,5 @@ def exact_log_probs(table: Floats, bias: Floats, states: Floats, targets: Ints) 
 
 
 def _exp_in_place(logits: Floats) -> Floats:
-    """The floor changes no sum, and keeps out subnormal numbers, on which products crawl."""
+    """The floor changes no sum, and keeps out subnormal numbers, which make products slow."""
     return np.exp(np.maximum(logits, -50, out=logits), out=logits)

@@ -1,14 +1,12 @@
 """The types that layers pass to one another."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from scipy.sparse import csc_array
 
-Bools = NDArray[np.bool_]
-Floats = NDArray[np.floating[Any]]
-Ints = NDArray[np.integer[Any]]
+from skrnn._core.arrays import Bools, Floats, Ints
 
 
 class RowGradient(NamedTuple):
@@ -21,14 +19,30 @@ class RowGradient(NamedTuple):
 Weights = dict[str, Floats]
 Gradients = dict[str, Floats | RowGradient]
 
-Backward = Callable[[Floats], Floats]
+Backprop = Callable[[Floats], Floats]
 """From the gradient of a layer's output to that of its input."""
 
-BackwardWithWeights = Callable[[Floats], tuple[Floats, Weights]]
-"""The same for a layer that has weights, whose gradients it returns under their names."""
 
-BackwardToWeights = Callable[[Floats], Gradients]
-"""The same for a whole network, whose input needs no gradient."""
+class Training(NamedTuple):
+    """How a forward pass is to be run for training. Prediction passes None instead."""
+
+    rng: np.random.Generator
+    dropout: float = 0.0
+    word_dropout: float = 0.0
+    recurrent_dropout: float = 0.0
+    bptt_steps: int | None = None
+
+
+class Carry(NamedTuple):
+    """Where each sequence of a batch left off, for those that continue an earlier batch.
+
+    No gradient flows back into that batch. The sequences are in the batch's order, longest first.
+    """
+
+    state: Floats
+    """(layers, states, directions, sequences, hidden)"""
+    continues: Bools
+    """(sequences,). The others begin here, from the initial state."""
 
 
 def rows_of(gradient: Floats | RowGradient) -> Ints | slice:
@@ -37,3 +51,11 @@ def rows_of(gradient: Floats | RowGradient) -> Ints | slice:
 
 def values_of(gradient: Floats | RowGradient) -> Floats:
     return gradient.values if isinstance(gradient, RowGradient) else gradient
+
+
+def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
+    """The gradient of a table, from the parts that fall on rows which may repeat."""
+    distinct, place = np.unique(rows, return_inverse=True)
+    ones = np.ones(len(rows), values.dtype)
+    gather = csc_array((ones, place, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
+    return RowGradient(distinct, gather @ values)

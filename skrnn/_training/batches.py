@@ -1,6 +1,6 @@
 """Which sequences run together.
 
-A batch takes as many steps as its longest sequence, so like lengths go together; and its memory
+A batch takes as many steps as its longest sequence, so similar lengths go together; and its memory
 grows with its tokens, so those are capped.
 """
 
@@ -26,9 +26,14 @@ def training_batches(
     return [batches[i] for i in rng.permutation(len(batches))]
 
 
-def prediction_batches(offsets: Ints, rows: Ints) -> Iterator[PackedBatch]:
-    for batch in _by_length(np.diff(offsets), rows, _PREDICTION_BATCH_SIZE):
-        yield PackedBatch(offsets, batch)
+def prediction_batches(lengths: Ints, rows: Ints) -> Iterator[Ints]:
+    return _by_length(lengths, rows, _PREDICTION_BATCH_SIZE)
+
+
+def packed_batches(offsets: Ints) -> Iterator[PackedBatch]:
+    """Every row, for prediction."""
+    batches = prediction_batches(np.diff(offsets), np.arange(len(offsets) - 1))
+    return (PackedBatch(offsets, rows) for rows in batches)
 
 
 def _by_length(lengths: Ints, rows: Ints, batch_size: int) -> Iterator[Ints]:

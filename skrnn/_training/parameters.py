@@ -1,11 +1,17 @@
 """The parameters that every trained RNN estimator has."""
 
+import math
 import os
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from skrnn._core.parameters import (
+from sklearn.metrics import get_scorer_names
+
+from skrnn._core.limits import check_size
+from skrnn._core.parameters import check_parameters
+from skrnn._core.rules import (
     Count,
+    Fixed,
     Flag,
     Fraction,
     Function,
@@ -17,10 +23,12 @@ from skrnn._core.parameters import (
     Rule,
     Seed,
 )
+from skrnn._nn.stack import Stack
 from skrnn.text.parameters import TextParameters
 from skrnn.text.vectors import WordVectors
 
 Path = Annotated[str | os.PathLike, Rule("a path", lambda v: isinstance(v, str | os.PathLike))]
+_MAX_UNIT_PAIRS, _MAX_EMBEDDING_SIZE = 4096**2, 4096
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -86,7 +94,7 @@ class RNNParameters(TextParameters):
     tol : float, default=$
         The least gain that counts.
     warm_start : bool, default=$
-        Whether `fit` goes on from the fitted weights.
+        Whether `fit` continues from the fitted weights.
     random_state : int, RandomState or None, default=$
         Seeds the weights, the batches, dropout and the held-out split.
     verbose : bool or int, default=$
@@ -99,13 +107,13 @@ class RNNParameters(TextParameters):
         never changes the result.
     """
 
-    cell: Literal["lstm", "gru", "elman"] = "lstm"
-    activation: Literal["tanh", "relu", "softplus", "logistic"] = "tanh"
-    hidden_size: Count = 64
-    n_layers: Count = 1
-    embedding_size: Count = 64
+    cell: Fixed[Literal["lstm", "gru", "elman"]] = "lstm"
+    activation: Fixed[Literal["tanh", "relu", "softplus", "logistic"]] = "tanh"
+    hidden_size: Fixed[Count] = 64
+    n_layers: Fixed[Count] = 1
+    embedding_size: Fixed[Count] = 64
     embeddings: Path | WordVectors | None = None
-    learn_initial_state: Flag = False
+    learn_initial_state: Fixed[Flag] = False
 
     dropout: Literal["auto"] | Rate = "auto"
     word_dropout: Rate = 0.3
@@ -133,3 +141,20 @@ class RNNParameters(TextParameters):
     verbose: Flag | Index = False
     n_shards: Count = 1
     n_jobs: Jobs = None
+
+    def _check_parameters(self) -> None:
+        check_parameters(self)
+        if (self.min_grad_norm or 0) > (self.max_grad_norm or math.inf):
+            raise ValueError("min_grad_norm must not be greater than max_grad_norm.")
+        n_pairs, reason = self.n_layers * self.hidden_size**2, "the weights would take gigabytes"
+        check_size(n_pairs, _MAX_UNIT_PAIRS, "for n_layers * hidden_size**2", reason)
+        check_size(self.embedding_size, _MAX_EMBEDDING_SIZE, "for embedding_size", reason)
+        if isinstance(self.scoring, str) and self.scoring not in ["loss", *get_scorer_names()]:
+            raise ValueError(
+                "The 'scoring' parameter must be 'loss', a scorer, or one of "
+                f"sklearn.metrics.get_scorer_names(); got {self.scoring!r}."
+            )
+
+    def _stack(self, bidirectional: bool) -> Stack:
+        shape = self.cell, self.activation, self.hidden_size, self.n_layers, bidirectional
+        return Stack(*shape, self.learn_initial_state)

@@ -1,70 +1,22 @@
 """One output for a whole sequence: what the classifier and the regressor share."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, Self
 
-import numpy as np
 from sklearn.utils import Tags
 
-from skrnn._core.arrays import Array, Floats
-from skrnn._input.sequences import Sequences
-from skrnn._nn.dropout import Training, dropout
-from skrnn._nn.linear import initial_output_weights, output_layer
-from skrnn._nn.packing import PackedBatch
-from skrnn._nn.pooling import pool
-from skrnn._nn.types import BackwardToWeights, Gradients, Weights
-from skrnn._training.examples import Encoded
-from skrnn._training.network import Network
-from skrnn._training.steps import Steps
+from skrnn._core.arrays import Floats
+from skrnn._core.estimator import fitted_model
+from skrnn._core.rules import Fixed, one_of
+from skrnn._nn.layer import chain
+from skrnn._nn.stack import Stack
+from skrnn._training.model import HeadType
+from skrnn._training.networks import POOLINGS, PooledNetwork
 from skrnn._training.supervised import SupervisedRNN
 
 
-@dataclass(frozen=True, kw_only=True)
-class PooledNetwork(Network):
-    """States -> one vector a sequence -> a linear layer."""
-
-    pooling: str
-    n_outputs: int
-
-    def _initial_weights(self, embedding_size: int, rng: np.random.Generator) -> Weights:
-        weights = super()._initial_weights(embedding_size, rng)
-        return weights | initial_output_weights(self.stack.width, self.n_outputs, rng)
-
-    def pooled(
-        self, steps: Steps, batch: PackedBatch, training: Training | None
-    ) -> tuple[Floats, BackwardToWeights]:
-        states, unrun = self.states(steps, batch, training)
-        pooled, unpool = pool(self.pooling, states, batch, self.stack.bidirectional)
-        return pooled, lambda d_pooled: unrun(unpool(d_pooled))
-
-    def outputs(
-        self, steps: Steps, batch: PackedBatch, training: Training | None
-    ) -> tuple[Floats, BackwardToWeights]:
-        pooled, unpool = self.pooled(steps, batch, training)
-        pooled, undrop = dropout(pooled, training)
-        outputs, unproject = output_layer(self.weights, pooled)
-
-        def backward(d_outputs: Floats) -> Gradients:
-            d_pooled, gradients = unproject(d_outputs)
-            return {**gradients, **unpool(undrop(d_pooled))}
-
-        return outputs, backward
-
-    def loss(
-        self, data: Encoded, batch: PackedBatch, training: Training | None
-    ) -> tuple[float, Gradients]:
-        outputs, backward = self.outputs(data.steps, batch, training)
-        loss, d_outputs = self.criterion(
-            outputs, data.targets[batch.rows], data.weights[batch.rows]
-        )
-        return loss, backward(d_outputs) if training else {}
-
-    def criterion(self, outputs: Floats, targets: Array, weights: Floats) -> tuple[float, Floats]:
-        raise NotImplementedError
-
-
 @dataclass(kw_only=True, repr=False, eq=False)
-class PooledRNN(SupervisedRNN):
+class PooledRNN(SupervisedRNN[HeadType]):
     """
     Parameters
     ----------
@@ -72,19 +24,31 @@ class PooledRNN(SupervisedRNN):
         How a sequence's states become one vector. "last" is each direction's final state.
     """
 
-    pooling: Literal["max", "mean", "last"] = "max"
+    pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"
 
-    _FIXED_ONCE_FITTED: ClassVar[tuple[str, ...]] = (*SupervisedRNN._FIXED_ONCE_FITTED, "pooling")
+    def _network(self, stack: Stack) -> PooledNetwork:
+        return PooledNetwork(stack, self.pooling)
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Train on X, in any form that docs/input.md lists, and its targets y.
+
+        y has a label for each sample or, for a regressor, a number or a row of them. A
+        `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place of a
+        held-out part of X.
+        """
+        return self._fit(X, y, sample_weight, X_val, y_val)
 
     def embed(self, X: Any) -> Floats:
         """Return the pooled states: shape (n_samples, n_directions * hidden_size)."""
-        sequences = self._read(X)
-        return self._model.for_each_sequence(sequences, self._model.pooled, self.n_jobs)
+        model = fitted_model(self)
+        assert isinstance(model.network, PooledNetwork)
+        pooled = chain(model.inputs, model.stack.layers(), model.network.pool())
+        return model.run(model.read(self, X), pooled, "rows", self.n_jobs, lambda x, _: x).values
 
-    def _scores(self, sequences: Sequences) -> Floats:
-        """(sequences, outputs): a classifier's logits, or a regressor's predictions."""
-        scores = self._model.for_each_sequence(sequences, self._model.outputs, self.n_jobs)
-        return scores.astype(np.float64)
+    def _scores(self, X: Any) -> Floats:
+        return fitted_model(self).predict(self._model.read(self, X), self.n_jobs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

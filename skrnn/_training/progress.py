@@ -1,20 +1,25 @@
 """The progress bar that `verbose` shows."""
 
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any
-
 from tqdm import tqdm
 
 
-class _NoBar:
-    """Even a disabled tqdm starts a thread, and takes a lock that is shared between processes."""
+class Progress:
+    """Unless shown, it makes no tqdm: even a disabled one starts a thread, and takes a lock."""
 
-    def update(self) -> None: ...
+    def __init__(self, shown: bool) -> None:
+        self.shown = shown
+        self.bar: tqdm | None = None
 
-    def set_postfix_str(self, text: str) -> None: ...
+    def begin_epoch(self, epoch: int, n_batches: int) -> None:
+        if self.shown:
+            self.bar = tqdm(desc=f"epoch {epoch}", total=n_batches, unit="batch")
 
+    def update(self) -> None:
+        if self.bar:
+            self.bar.update()
 
-def epoch_bar(epoch: int, n_batches: int, shown: bool) -> AbstractContextManager[Any]:
-    if shown:
-        return tqdm(desc=f"epoch {epoch}", total=n_batches, unit="batch")
-    return nullcontext(_NoBar())
+    def close(self, summary: str = "") -> None:
+        if self.bar:
+            self.bar.set_postfix_str(summary)
+            self.bar.close()
+        self.bar = None

@@ -5,110 +5,75 @@ and trains on batches of its own. Then each row moves by the mean of the changes
 it, so a rare word's row, which only one shard read, gets that shard's whole change.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._core.estimator import State
 from skrnn._core.parallel import in_parallel
-from skrnn._nn.dropout import Training
-from skrnn._nn.linear import sum_by_row
-from skrnn._nn.types import Floats, Gradients, RowGradient, Weights
-from skrnn._training.trainer import Objective, Trainer, Update, UpdateRule
+from skrnn._nn.averaging import Average
+from skrnn._nn.types import Gradients, Ints, RowGradient, Weights, sum_by_row
+from skrnn._training.trainer import Config, Schedule, Trainer, TrainState, Update
 
-UPDATES_A_ROUND = 64
+UPDATES_PER_ROUND = 64
 """Of each shard. Fewer keep the shards closer together, and cost more sending of weights."""
 
-Steps = dict[str, RowGradient]
-"""What was taken from each array, in the rows that changed."""
+Deltas = dict[str, RowGradient]
+"""What was subtracted from each array, in the rows that changed."""
 
 
-class _Report(NamedTuple):
+class _ShardResult(NamedTuple):
     updates: list[Update]
-    weight_steps: Steps
-    moment_steps: Steps
+    weights: Deltas
+    moments: Deltas
 
 
-class ShardedTrainer(Trainer):
-    def __init__(
-        self,
-        rule: UpdateRule,
-        network: Any,
-        resumed: State | None,
-        n_shards: int,
-        n_jobs: int | None,
-    ) -> None:
-        super().__init__(rule, network, resumed)
-        self.n_shards, self.n_jobs = n_shards, n_jobs
+def descend_in_shards(trainer: Trainer, schedule: Schedule, on_update: Callable) -> list[Update]:
+    """`Trainer.descend`, with the batches shared out."""
+    config, updates = replace(trainer.config, average=False), []
+    start = trainer.weights, config, TrainState(trainer.optimizer, Average())
 
-    def descend(
-        self,
-        objective: Objective,
-        batches: Sequence[Any],
-        rates: Floats,
-        training: Training,
-        scale: float,
-        on_update: Callable[[], object],
-    ) -> list[Update]:
-        updates = []
-        n_rounds = -(-len(batches) // (self.n_shards * UPDATES_A_ROUND))
-        for in_round in np.array_split(np.arange(len(batches)), n_rounds):
-            shards = np.array_split(in_round, min(self.n_shards, len(in_round)))
-            start = {"solver": self.rule.solver, "rule": vars(self.optimizer)}
-            pieces = (
-                partial(
-                    _train_shard,
-                    replace(self.rule, average=False),
-                    self.network.for_encoded_rows(),
-                    start,
-                    *objective.part([batches[i] for i in shard]),
-                    rates[shard],
-                    replace(training, rng=rng),
-                    scale,
-                )
-                for shard, rng in zip(shards, training.rng.spawn(len(shards)), strict=True)
-            )
-            reports = list(in_parallel(pieces, self.n_jobs))
-            self._merge(reports)
-            updates += [update for report in reports for update in report.updates]
-            for _ in in_round:
-                on_update()
-        return updates
+    def piece(chosen: Ints, rng: np.random.Generator) -> Callable[[], _ShardResult]:
+        objective, batches = schedule.objective.shard([schedule.batches[i] for i in chosen])
+        rates, training = schedule.rates[chosen], schedule.training._replace(rng=rng)
+        own = Schedule(objective, batches, rates, training, schedule.scale)
+        return partial(_train_shard, *start, own)
 
-    def _merge(self, reports: list[_Report]) -> None:
-        weights, moments = self.network.weights, self.optimizer.moments
-        self.optimizer.n_updates += len(reports[0].updates)
-        for name in reports[0].moment_steps.keys() - moments.keys():
-            moments[name] = np.zeros_like(weights[name.rpartition(".")[0]])
-        _take_mean([report.moment_steps for report in reports], moments)
-        steps = _take_mean([report.weight_steps for report in reports], weights)
-        if self.rule.average:
-            self.average.record(weights, steps)
+    n_rounds = -(-len(schedule.batches) // (config.n_shards * UPDATES_PER_ROUND))
+    for in_round in np.array_split(np.arange(len(schedule.batches)), n_rounds):
+        shards = np.array_split(in_round, min(config.n_shards, len(in_round)))
+        pieces = map(piece, shards, schedule.training.rng.spawn(len(shards)))
+        results = list(in_parallel(pieces, config.n_jobs))
+        _merge(trainer, results)
+        updates += [update for result in results for update in result.updates]
+        for _ in in_round:
+            on_update()
+    return updates
 
 
 def _train_shard(
-    rule: UpdateRule,
-    network: Any,
-    start: State,
-    objective: Objective,
-    batches: Sequence[Any],
-    rates: Floats,
-    training: Training,
-    scale: float,
-) -> _Report:
-    trainer = Trainer(rule, network, start)
-    updates = trainer.descend(objective, batches, rates, training, scale, on_update=lambda: None)
-    return _Report(
-        updates,
-        _steps_between(network.weights, trainer.network.weights),
-        _steps_between(start["rule"]["moments"], trainer.optimizer.moments),
-    )
+    weights: Weights, config: Config, state: TrainState, schedule: Schedule
+) -> _ShardResult:
+    trainer = Trainer(weights, config, state)
+    updates = trainer.descend(schedule, on_update=lambda: None)
+    moments = _deltas(state.optimizer.moments, trainer.optimizer.moments)
+    return _ShardResult(updates, _deltas(weights, trainer.weights), moments)
 
 
-def _steps_between(before: Weights, after: Weights) -> Steps:
+def _merge(trainer: Trainer, results: list[_ShardResult]) -> None:
+    weights, moments = trainer.weights, trainer.optimizer.moments
+    trainer.optimizer.n_updates += len(results[0].updates)
+    for name in results[0].moments.keys() - moments.keys():
+        moments[name] = np.zeros_like(weights[name.rpartition(".")[0]])
+    _subtract_mean([result.moments for result in results], moments)
+    steps = _subtract_mean([result.weights for result in results], weights)
+    if trainer.config.average:
+        trainer.average.record(weights, steps)
+
+
+def _deltas(before: Weights, after: Weights) -> Deltas:
     steps = {}
     for name, array in after.items():
         step = np.asarray(before.get(name, 0) - array)
@@ -117,8 +82,8 @@ def _steps_between(before: Weights, after: Weights) -> Steps:
     return steps
 
 
-def _take_mean(of_shards: list[Steps], arrays: Weights) -> Gradients:
-    """Take the mean step from each row of the arrays, in place, and return those steps."""
+def _subtract_mean(of_shards: list[Deltas], arrays: Weights) -> Gradients:
+    """Subtract the mean step from each row of the arrays, in place, and return those steps."""
     means: Gradients = {}
     for name in of_shards[0]:
         rows, values = map(np.concatenate, zip(*(steps[name] for steps in of_shards), strict=True))

@@ -25,8 +25,3 @@ class Stopping:
     @property
     def should_stop(self) -> bool:
         return self.epochs_without_gain >= self.patience
-
-
-def default_patience(updates_an_epoch: int) -> int:
-    """Epochs enough for some 400 updates, since a small data set's are short and noisy."""
-    return min(max(math.ceil(400 / updates_an_epoch), 2), 20)

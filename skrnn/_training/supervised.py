@@ -1,84 +1,49 @@
 """The outline of a fit on X and y, which the classifier, the regressor and the tagger share."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.metrics import get_scorer
+from scipy.sparse import issparse
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.arrays import Array, Bools, Floats, Hashes, Ints, Targets, object_array
 from skrnn._core.callbacks import with_callbacks
-from skrnn._core.estimator import all_or_nothing
+from skrnn._core.estimator import all_or_nothing, fitted_model
 from skrnn._core.limits import check_size
-from skrnn._core.parameters import Flag, Whole
-from skrnn._core.ragged import Ragged, object_array
-from skrnn._input.reader import Reader, materialised, warn_if_ambiguous
-from skrnn._input.sequences import Sequences
-from skrnn._nn.dropout import Training
-from skrnn._nn.packing import PackedBatch
+from skrnn._core.rules import Fixed, Flag, Whole
+from skrnn._features.base import Featurizers
+from skrnn._features.numbers import Numbers
+from skrnn._features.sparse import SparseRow
+from skrnn._features.vectors import Pretrained
+from skrnn._features.words import Words
+from skrnn._input.reader import Reader, warn_if_ambiguous
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.targets import checked_weights
+from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
-from skrnn._nn.types import Gradients
-from skrnn._training.base import TrainedRNN, Validation
-from skrnn._training.batches import prediction_batches, training_batches
-from skrnn._training.encoders import Encoder, TextEncoder, new_encoder
-from skrnn._training.examples import Encoded, Examples, checked_weights
-from skrnn._training.network import Network
-from skrnn.text.vectors import WordVectors
+from skrnn._training.base import TrainedRNN
+from skrnn._training.model import HeadType, Model
+from skrnn._training.networks import Network
+from skrnn._training.split import hold_out, merge_duplicates
+from skrnn._training.trainer import epoch_rng
+from skrnn._training.validation import on_held_out_rows, on_validation_set
+from skrnn.text.tokens import Tokenizer
 
-_MOST_STATES = 1 << 26
+_MAX_STATES = 1 << 26
 """Of one sequence, over its steps, units and layers. Training on that many takes about 4 GB."""
 
 
-@dataclass(frozen=True)
-class TrainingSet:
-    data: Encoded
-    batch_size: int
-    total_weight: float
-
-    def batches(self, rng: np.random.Generator) -> list[Ints]:
-        return training_batches(self.data.steps.lengths, self.data.rows, self.batch_size, rng)
-
-    def gradients(
-        self, network: Network, batch: Ints, training: Training
-    ) -> tuple[float, Gradients]:
-        return network.loss(self.data, PackedBatch(self.data.steps.offsets, batch), training)
-
-    def part(self, batches: list[Ints]) -> tuple[Self, list[Ints]]:
-        rows = Ragged.from_rows(batches)
-        data = self.data.only(rows.values)
-        return replace(self, data=data), list(rows.with_values(data.rows))
-
-
-def _check_lengths(stack: Stack, lengths: Ints, places: Ints) -> None:
-    check_size(
-        lengths.max(),
-        _MOST_STATES // (stack.width * stack.n_layers),
-        f"steps in X[{places[lengths.argmax()]}]",
-        "training holds all of a sequence's states at once, so cut it into parts",
-    )
-
-
-def _total_weight(network: Network, data: Encoded) -> float:
-    return float(network.loss_weights(data)[data.rows].sum())
-
-
-def _mean_loss(network: Network, data: Encoded) -> float:
-    batches = prediction_batches(data.steps.offsets, data.rows)
-    total = sum(network.loss(data, batch, None)[0] for batch in batches)
-    return total / _total_weight(network, data)
-
-
 @dataclass(kw_only=True, repr=False, eq=False)
-class SupervisedRNN(TrainedRNN):
+class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     """
     Parameters
     ----------
     bidirectional : bool, default=$
         Whether each layer also reads the sequence backward.
     input_type : {"auto", "tokens", "features", "series"}, default=$
-        How to read a table of numbers: as rows of token ids, as one step of features a row, or
+        How to read a table of numbers: as rows of token ids, as one step of features per row, or
         as a step for each column. "auto" is "features", with a warning if all are whole numbers.
     pad_id : int or None, default=$
         A token id to remove wherever it stands.
@@ -87,17 +52,42 @@ class SupervisedRNN(TrainedRNN):
     ----------
     vocabulary_ : dict
         Each known token's row in ``weights_["embedding"]``, if X held text or ids.
-    word_vectors_ : WordVectors
-        The learned embedding of each known word, if X held text.
     n_features_in_ : int
         The width of X, if it was a table of features.
     feature_names_in_ : ndarray of str
         The names of that table's columns, if it had any.
     """
 
-    bidirectional: Flag = True
+    bidirectional: Fixed[Flag] = True
     input_type: Literal["auto", "tokens", "features", "series"] = "auto"
     pad_id: Whole | None = None
+
+    # An estimator supplies these four things, and what "auto" means to it, in `_AUTO`.
+
+    @staticmethod
+    @abstractmethod
+    def _read_y(y: Any, sequences: Sequences) -> Array:
+        """y as an array with an entry for each sequence."""
+
+    @abstractmethod
+    def _head(self, y: Array, weights: Floats, classes: Any, earlier: HeadType | None) -> HeadType:
+        """The head for y, given any listed `classes` and the head so far. Set `classes_` here."""
+
+    @abstractmethod
+    def _network(self, stack: Stack) -> Network: ...
+
+    def _featurizers(self, sequences: Sequences) -> Featurizers:
+        if sequences.kind is Kind.FEATURES:
+            raise ValueError(
+                f"{type(self).__name__} does not take dicts or lists of token features. Pass the "
+                "texts, lists of tokens, or numeric sequences."
+            )
+        vectors = Pretrained.of(self.embeddings, sequences.kind)
+        if issparse(sequences.rows):
+            return (SparseRow(sequences.rows.dtype.name, self.embedding_size),)
+        if sequences.kind in (Kind.NUMERIC, Kind.TABLE):
+            return (Numbers(sequences.rows[0].dtype.name),)
+        return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's state at each step.
@@ -108,151 +98,85 @@ class SupervisedRNN(TrainedRNN):
             For each sequence, an array of shape (n_steps, n_directions * hidden_size), with the
             forward direction's units first.
         """
-        sequences = self._read(X)
-        states = self._model.for_each_token(sequences, self._model.states, self.n_jobs)
-        return object_array(list(states))
+        model = fitted_model(self)
+        states = chain(model.inputs, model.stack.layers())
+        return object_array(list(model.run(model.read(self, X), states, "tokens", self.n_jobs)))
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
-        check_is_fitted(self)
-        if not isinstance(self._model.encoder, TextEncoder):
+        words = fitted_model(self).featurizers[0]
+        if not isinstance(words, Words):
             raise AttributeError("vocabulary_ exists only after a fit on text or token ids.")
-        return self._model.encoder.rows_of_words()
-
-    @property
-    def word_vectors_(self) -> WordVectors:
-        rows = {word: row for word, row in self.vocabulary_.items() if isinstance(word, str)}
-        if not rows:
-            raise AttributeError("word_vectors_ exists only after a fit on text.")
-        return WordVectors(rows, self._model.weights["embedding"][list(rows.values())])
-
-    def _stack_inputs(self, X: Any) -> Ragged:
-        sequences = self._read(X)
-        return self._model.for_each_token(sequences, self._model.inputs, self.n_jobs)
-
-    def _read(self, X: Any) -> Sequences:
-        check_is_fitted(self)
-        return self._model.reader.read(self, X)
+        return words.embedding_rows()
 
     @all_or_nothing
     @with_callbacks
-    def _learn(
+    def _fit(
         self,
         X: Any,
         y: Any,
-        *,
-        partial: bool,
         sample_weight: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         classes: Any = None,
-    ) -> None:
-        network: Network | None = self._begin(partial)
+        partial: bool = False,
+    ) -> Self:
+        earlier = self._begin(partial)
         if (X_val is None) != (y_val is None):
             raise ValueError("Pass both X_val and y_val, or neither.")
-        reader = network.reader if network else Reader(self.input_type, self.pad_id)
+        reader = earlier.reader if earlier else Reader(self.input_type, self.pad_id)
         sequences = reader.read(self, X)
-        if network is None and self.input_type == "auto":
-            warn_if_ambiguous(sequences)
-        y = self._checked_y(y, sequences)
-        self._note_targets(y, classes, is_first=network is None, partial=partial)
-        weights = self._row_weights(y, sample_weight, partial)
+        y = self._read_y(y, sequences)
+        weights = checked_weights(sample_weight, len(y))
+        head = self._head(y, weights, classes, earlier.head if earlier else None)
+        targets, class_weights = head.encode(y)
+        model = replace(earlier, head=head) if earlier else self._new_model(reader, sequences, head)
 
-        encoder = network.encoder if network else self._new_encoder(sequences)
-        examples = self._normalised(self._examples(encoder, sequences, y, weights).distinct())
-        if network is None:
-            network = self._new_network(
-                examples, reader=reader.having_seen(sequences), encoder=encoder,
-                stack=self._new_stack(), weights={},
-            )  # fmt: skip
-        held = np.zeros(len(examples), bool)
-        if X_val is None and not partial and self._should_hold_out(len(examples)):
-            held = self._held_out(examples)
-        # The held-out labels are counted only once they have done their job.
-        network = network.grown(examples, self).having_counted(examples[np.flatnonzero(~held)])
-        data = self._encoded(network.for_seen_rows(), examples)
-        _check_lengths(network.stack, data.steps.lengths, examples.origin)
-        if not network.weights:
-            network = network.initialised(self.embedding_size, data.steps.lengths, self._rng(0))
+        column = model.column(sequences)
+        hashes, may_hold_out = column.row_hashes, X_val is None and not partial
+        rows, weights, held = self._split(hashes, targets, weights * class_weights, may_hold_out)
+        column, targets = column[rows], targets[rows]
+        _check_lengths(model.stack, np.diff(column.offsets), rows)
+        model = model.fit_inputs(column, self).fit_targets(column, targets, weights * ~held)
+        if not earlier:
+            model = model.initialised(column, targets, epoch_rng(self._run.seed))
+        objective = model.out_of_fold().objective(column, targets, weights)
 
         validation = None
         if X_val is not None:
-            validation = self._given_validation(network, X_val, y_val)
+            validation = on_validation_set(self, model, X_val, y_val, self._read_y)
         elif held.any():
-            rows = examples.origin[held]
-            given_weights = None if sample_weight is None else examples.weights[held]
-            validation = self._own_validation(
-                replace(data, rows=data.rows[held]), sequences[rows], y[rows], given_weights
-            )
-            data = replace(data, rows=data.rows[~held])
-        batch_size = self._batch_size(len(data.rows))
-        training_set = TrainingSet(data, batch_size, _total_weight(network, data))
-        self._train(network, training_set, validation, partial, X=X, y=y)
+            shown = sequences[rows[held]], y[rows[held]]
+            held_weights = None if sample_weight is None else weights[held]
+            validation = on_held_out_rows(self, objective.on(held), *shown, held_weights)
+        self._train(model, objective.on(~held), validation, partial, X=X, y=y)
         if held.any():
-            self._model = self._model.having_counted(examples[np.flatnonzero(held)])
+            self._model = self._model.fit_targets(column, targets, weights * held)
+        return self
 
-    def _examples(
-        self, encoder: Encoder, sequences: Sequences, y: Array, weights: Floats
-    ) -> Examples:
-        inputs = encoder.prepare(sequences)
-        return Examples(
-            inputs, self._targets(y), weights, encoder.hashes(inputs), np.arange(len(y))
-        )
+    def _new_model(self, reader: Reader, sequences: Sequences, head: HeadType) -> Model[HeadType]:
+        if self.input_type == "auto":
+            warn_if_ambiguous(sequences)
+        network = self._network(self._stack(self.bidirectional))
+        return Model(reader.fitted_to(sequences), self._featurizers(sequences), network, head, {})
 
-    def _normalised(self, examples: Examples) -> Examples:
-        """Weights of mean 1, over every call so far: a call on one row keeps that row's weight."""
-        total, count = self._run.get("weight_seen", (0.0, 0))
-        total, count = total + float(examples.weights.sum()), count + len(examples)
-        self._run = {**self._run, "weight_seen": [total, count]}
-        return replace(examples, weights=examples.weights * (count / total))
-
-    def _encoded(self, network: Network, examples: Examples) -> Encoded:
-        weights = examples.weights.astype(network.encoder.dtype)
-        steps = network.encode(examples.inputs)
-        return Encoded(steps, network.targets(examples.targets), weights, np.arange(len(examples)))
-
-    def _held_out(self, examples: Examples) -> Array:
-        held = examples.held_out(
-            self._strata(examples), self.validation_fraction, self._run["seed"]
-        )
-        if not held.any() and not isinstance(self.early_stopping, str):
-            raise ValueError(
-                f"Early stopping can hold out none of {len(examples)} distinct samples and still "
-                "train on every class. Pass X_val and y_val, or early_stopping=False."
-            )
-        return held
-
-    def _own_validation(
-        self, data: Encoded, sequences: Sequences, y: Array, weights: Floats | None
-    ) -> Validation:
-        """Score on rows of X, read as training rows are: an earlier fit may have counted them."""
-        if self.scoring == "loss":
-            return lambda network: -_mean_loss(network, data)
-
-        def score(network: Network) -> float:
-            estimator = self._with_network(network.for_seen_rows())
-            estimator.__dict__.pop("feature_names_in_", None)  # the rows have lost their names
-            weighted = {} if weights is None else {"sample_weight": weights}
-            return float(get_scorer(self.scoring)(estimator, sequences.rows, y, **weighted))
-
-        return score
-
-    def _given_validation(self, network: Network, X: Any, y: Any) -> Validation:
-        X = materialised(X)
-        try:
-            sequences = network.reader.read(self, X)
-            y = self._checked_y(y, sequences)
-            weights = self._validation_weights(y)
-            rows = np.flatnonzero(weights)
-            if not len(rows):
-                raise ValueError("no sample has a weight above zero and labels that y has too.")
-            examples = self._examples(network.encoder, sequences[rows], y[rows], weights[rows])
-            data = self._encoded(network, examples)
-        except ValueError as error:
-            raise ValueError(f"In X_val and y_val: {error}") from error
-        if self.scoring == "loss":
-            return lambda network: -_mean_loss(network, data)
-        return lambda network: float(get_scorer(self.scoring)(self._with_network(network), X, y))
+    def _split(
+        self, hashes: Hashes, targets: Targets, weights: Floats, may_hold_out: bool
+    ) -> tuple[Ints, Floats, Bools]:
+        """The distinct rows of X, their weights, and which of them are held out."""
+        rows, weights = merge_duplicates(hashes, targets, weights)
+        # The weights have a mean of 1 over every call so far: a call on one row keeps its weight.
+        total, n_rows = self._run.total_weight + float(weights.sum()), self._run.n_rows + len(rows)
+        self._run = replace(self._run, total_weight=total, n_rows=n_rows)
+        held = np.zeros(len(rows), bool)
+        if may_hold_out and self._AUTO.holds_out(self, len(rows)):
+            held = hold_out(hashes[rows], targets[rows], self.validation_fraction, self._run.seed)
+            if not held.any() and self.early_stopping != "auto":
+                raise ValueError(
+                    f"Early stopping can hold out none of {len(rows)} distinct samples and still "
+                    "train on every class. Pass X_val and y_val, or early_stopping=False."
+                )
+        return rows, weights * (n_rows / total), held
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -260,31 +184,8 @@ class SupervisedRNN(TrainedRNN):
         tags.input_tags.three_d_array = True
         return tags
 
-    # What a family supplies.
 
-    def _checked_y(self, y: Any, sequences: Sequences) -> Array:
-        """y as an array with a row for each sequence."""
-        raise NotImplementedError
-
-    def _note_targets(self, y: Array, classes: Any, is_first: bool, partial: bool) -> None:
-        """Set the fitted attributes that describe y, such as `classes_`."""
-        raise NotImplementedError
-
-    def _targets(self, y: Array) -> Any:
-        """y as numbers."""
-        raise NotImplementedError
-
-    def _new_network(self, examples: Examples, **parts: Any) -> Network:
-        raise NotImplementedError
-
-    def _new_encoder(self, sequences: Sequences) -> Encoder:
-        return new_encoder(self, sequences)
-
-    def _row_weights(self, y: Array, sample_weight: Any, partial: bool) -> Floats:
-        return checked_weights(sample_weight, len(y))
-
-    def _validation_weights(self, y: Array) -> Floats:
-        return np.ones(len(y))
-
-    def _strata(self, examples: Examples) -> Ints:
-        return np.zeros(len(examples), np.int64)
+def _check_lengths(stack: Stack, lengths: Ints, rows: Ints) -> None:
+    limit, longest = _MAX_STATES // (stack.width * stack.n_layers), lengths.argmax()
+    reason = "training holds all of a sequence's states at once, so cut it into parts"
+    check_size(lengths[longest], limit, f"steps in X[{rows[longest]}]", reason)

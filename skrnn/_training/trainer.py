@@ -1,150 +1,141 @@
-"""One epoch of training: gradient, clip, step, average."""
+"""An update: gradient, clip, step, average."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any, NamedTuple, Protocol, Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
-from skrnn._core.estimator import State
 from skrnn._nn.averaging import Average
 from skrnn._nn.clipping import clip_norm
-from skrnn._nn.dropout import Training
-from skrnn._nn.linear import padded
-from skrnn._nn.optimizers import OPTIMIZERS, add_l2_gradient
-from skrnn._nn.types import Floats, Gradients, Weights, values_of
+from skrnn._nn.inputs import padded
+from skrnn._nn.optimizers import OPTIMIZERS, SGD, add_l2_gradient
+from skrnn._nn.types import Floats, Gradients, Training, Weights, values_of
+from skrnn._persistence.format2 import saved_part
+
+Batch = TypeVar("Batch")
 
 
-class Objective(Protocol):
-    """A training set, as the trainer sees it."""
+class Objective(Protocol[Batch]):
+    """A network, its loss and a training set: all that training knows of them."""
+
+    @property
+    def n_rows(self) -> int: ...
 
     @property
     def total_weight(self) -> float:
         """What an epoch's summed loss is divided by to give its mean: rows, say, or tokens."""
 
-    def batches(self, rng: np.random.Generator) -> Sequence[Any]:
-        """One epoch, in the order in which `gradients` will be called."""
+    def batches(self, batch_size: int, rng: np.random.Generator) -> list[Batch]:
+        """One epoch, in the order in which `loss` will be called."""
 
-    def gradients(self, network: Any, batch: Any, training: Training) -> tuple[float, Gradients]:
+    def loss(self, weights: Weights, batch: Batch, training: Training) -> tuple[float, Gradients]:
         """The batch's summed loss, and the gradient of that sum."""
 
-    def part(self, batches: list[Any]) -> tuple[Self, Sequence[Any]]:
+    def shard(self, batches: list[Batch]) -> tuple[Self, list[Batch]]:
         """Only the data that these batches read, to send to a worker; and the batches within it."""
 
 
-@dataclass(frozen=True)
-class UpdateRule:
-    """The parameters of an estimator that turn a gradient into a step."""
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    """The settings of one training run, with no "auto" left. Most are the estimator's own."""
 
+    seed: int
+    epochs_done: int
+    n_epochs: int
+    patience: int
+    batch_size: int
     solver: str
     learning_rate_init: float
+    linear_decay: bool
     alpha: float
     max_grad_norm: float | None
     min_grad_norm: float | None
     average: bool
+    dropout: float
+    word_dropout: float
+    recurrent_dropout: float
+    bptt_steps: int | None
+    max_loss_growth: float
+    """A bounded cell can diverge without ever overflowing."""
+    n_shards: int
+    n_jobs: int | None
 
-    @classmethod
-    def of(cls, estimator: Any) -> Self:
-        return cls(*(getattr(estimator, field.name) for field in fields(cls)))
+    def diverged(self, symptom: str) -> ValueError:
+        unclipped = ", or set max_grad_norm" if self.max_grad_norm is None else ""
+        return ValueError(
+            f"Training diverged: {symptom}. Lower learning_rate_init, which is "
+            f"{self.learning_rate_init}{unclipped}."
+        )
+
+
+def epoch_rng(seed: int, epoch: int = 0) -> np.random.Generator:
+    """Each epoch, from 1, has its own stream, so a saved model needs only the seed to continue."""
+    return np.random.default_rng([seed, epoch])
+
+
+@saved_part("train_state", "optimizer average")
+class TrainState:
+    """What training needs, beside the weights, to continue as if it had never stopped."""
+
+    optimizer: SGD
+    average: Average
 
 
 class Update(NamedTuple):
-    """The loss and the gradient's norm before clipping: of one update, or an epoch's means."""
-
     loss: float
     gradient_norm: float
+    """Before clipping."""
+
+
+@dataclass(frozen=True)
+class Schedule(Generic[Batch]):
+    """Some updates to make: a batch of the objective for each, and a learning rate."""
+
+    objective: Objective[Batch]
+    batches: list[Batch]
+    rates: Floats
+    training: Training
+    scale: float
+    """What a batch's summed loss is multiplied by."""
 
 
 class Trainer:
-    """Trains its own copy of a network's weights."""
+    """Updates its own copy of the weights, and of the state from which it continues."""
 
-    def __init__(self, rule: UpdateRule, network: Any, resumed: State | None) -> None:
-        self.rule = rule
-        resumed = resumed or {}
-        weights: Weights = network.weights
-        same_solver = resumed.get("solver") == rule.solver
-        self.optimizer = OPTIMIZERS[rule.solver](**resumed["rule"] if same_solver else {})
-        self.average = Average(**resumed.get("average", {}) if rule.average else {})
+    def __init__(self, weights: Weights, config: Config, state: TrainState | None) -> None:
+        optimizer, average = OPTIMIZERS[config.solver](), Average()
         # Padding copies, and makes room for the rows that a table has gained since.
-        self.optimizer.moments = {
-            name: padded(moment, len(weights[name.rpartition(".")[0]]))
-            for name, moment in self.optimizer.moments.items()
-        }
-        self.average.lag = {
-            name: padded(lag, len(weights[name])) for name, lag in self.average.lag.items()
-        }
-        self.network = replace(network, weights=self.average.latest(weights))
-        self.first_loss: float | None = None
+        if state and type(state.optimizer) is type(optimizer):
+            optimizer.n_updates = state.optimizer.n_updates
+            for name, moment in state.optimizer.moments.items():
+                optimizer.moments[name] = padded(moment, len(weights[name.rpartition(".")[0]]))
+        if state and config.average:
+            lag = {name: padded(lag, len(weights[name])) for name, lag in state.average.lag.items()}
+            average = replace(state.average, lag=lag)
+        self.config, self.optimizer, self.average = config, optimizer, average
+        self.weights = average.latest(weights)
 
-    def to_state(self) -> State:
-        """What a later trainer needs, beside `weights()`, to go on as this one would."""
-        solver = self.rule.solver
-        return {"solver": solver, "rule": asdict(self.optimizer), "average": asdict(self.average)}
-
-    def weights(self) -> Weights:
-        """A copy of the weights to predict with."""
-        weights = self.average.of(self.network.weights)
-        if not all(np.isfinite(weight).all() for weight in weights.values()):
-            raise self._divergence("the weights overflowed")
-        return weights
-
-    def run_epoch(
-        self,
-        objective: Objective,
-        batches: Sequence[Any],
-        rates: Floats,
-        training: Training,
-        on_update: Callable[[], object],
-    ) -> Update:
-        # Dividing by the mean batch's weight, not its own, gives every row the same say.
-        scale = len(batches) / objective.total_weight
-        updates = self.descend(objective, batches, rates, training, scale, on_update)
-        if self.first_loss is None:
-            self.first_loss = updates[0].loss
-        return Update(*np.mean(updates, axis=0).tolist())
-
-    def descend(
-        self,
-        objective: Objective,
-        batches: Sequence[Any],
-        rates: Floats,
-        training: Training,
-        scale: float,
-        on_update: Callable[[], object],
-    ) -> list[Update]:
-        """Make an update for each batch, whose summed loss is multiplied by `scale`."""
+    def descend(self, schedule: Schedule, on_update: Callable[[], object]) -> list[Update]:
         updates = []
-        for batch, rate in zip(batches, rates.tolist(), strict=True):
+        for batch, rate in zip(schedule.batches, schedule.rates.tolist(), strict=True):
             with np.errstate(over="ignore", invalid="ignore"):
-                loss, gradients = objective.gradients(self.network, batch, training)
-                norm = self._update(gradients, scale, rate)
+                loss, gradients = schedule.objective.loss(self.weights, batch, schedule.training)
+                norm = self._update(gradients, schedule.scale, rate)
             if not math.isfinite(loss + norm):
-                raise self._divergence("the loss or its gradient overflowed")
-            updates.append(Update(loss * scale, norm))
+                raise self.config.diverged("the loss or its gradient overflowed")
+            updates.append(Update(loss * schedule.scale, norm))
             on_update()
         return updates
 
-    def require_no_blow_up(self, epoch: Update) -> None:
-        """A bounded cell can diverge without ever overflowing."""
-        if epoch.loss > 100 * max(self.first_loss or 0, 1):
-            raise self._divergence(f"the loss rose from {self.first_loss:.3g} to {epoch.loss:.3g}")
-
     def _update(self, gradients: Gradients, scale: float, rate: float) -> float:
-        rule, weights = self.rule, self.network.weights
         for gradient in gradients.values():
             values_of(gradient)[...] *= scale
-        if rule.alpha:
-            add_l2_gradient(gradients, weights, rule.alpha)
-        norm = clip_norm(gradients, rule.max_grad_norm, rule.min_grad_norm)
-        self.optimizer.update(weights, gradients, rate)
-        if rule.average:
-            self.average.record(weights, steps=gradients)
+        if self.config.alpha:
+            add_l2_gradient(gradients, self.weights, self.config.alpha)
+        norm = clip_norm(gradients, self.config.max_grad_norm, self.config.min_grad_norm)
+        self.optimizer.update(self.weights, gradients, rate)
+        if self.config.average:
+            self.average.record(self.weights, steps=gradients)
         return norm
-
-    def _divergence(self, symptom: str) -> ValueError:
-        unclipped = ", or set max_grad_norm" if self.rule.max_grad_norm is None else ""
-        return ValueError(
-            f"Training diverged: {symptom}. Lower learning_rate_init, which is "
-            f"{self.rule.learning_rate_init}{unclipped}."
-        )

@@ -6,7 +6,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn._core.parameters import Count, check_value
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Count
 
 
 def make_binary_addition(

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from skrnn._core.parallel import in_parallel
+from skrnn._core.parameters import draw_seed
 
 Result = TypeVar("Result")
 
@@ -24,10 +24,6 @@ def share_time(seconds: float | None, polishing: bool) -> tuple[float, float | N
     if seconds is None or not polishing:
         return deadline_after(seconds), None
     return deadline_after(0.7 * seconds), 0.3 * seconds
-
-
-def draw_seed(random_state: Any) -> int:
-    return int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
 
 
 def run_restarts(

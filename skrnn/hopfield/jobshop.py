@@ -9,22 +9,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skrnn._core.arrays import Array, Floats, Ints
-from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
-from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
+from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
-from skrnn._core.parameters import Count, Flag, Jobs, Positive, Seed, check_parameters
+from skrnn._core.parameters import draw_seed
+from skrnn._core.rules import Count, Flag, Jobs, Positive, Seed
 from skrnn.hopfield._jobshop.network import ShopNetwork
 from skrnn.hopfield._jobshop.polish import polish_schedule
 from skrnn.hopfield._jobshop.shop import Shop
-from skrnn.hopfield._restarts import (
-    deadline_after,
-    draw_seed,
-    run_restarts,
-    share_time,
-)
+from skrnn.hopfield._restarts import deadline_after, run_restarts, share_time
 
-MOST_OPERATIONS = 10_000
-UNITS_A_BATCH = 60_000  # what stays in the processor's cache
+MAX_OPERATIONS = 10_000
+UNITS_PER_BATCH = 60_000  # what stays in the processor's cache
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -80,18 +76,14 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     random_state: Seed = None
     n_jobs: Jobs = None
 
-    @all_or_nothing
-    @with_callbacks
+    @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
         """Schedule the operations of X."""
-        check_parameters(self)
-        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
         self._table = self._read_table(X, reset=True)
         self._seed = draw_seed(self.random_state)
         unpolished, self.start_times_ = self._schedule(self._table)
         self.network_makespan_ = _makespan(self._table, unpolished)
         self.makespan_ = _makespan(self._table, self.start_times_)
-        context.call_on_fit_task_end(estimator=self, X=X)
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Floats:
@@ -116,7 +108,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def _read_table(self, X: Any, reset: bool) -> Floats:
         """Return X as numbers, with jobs and machines counted from 0 in order of appearance."""
-        check_size(shape_of(X)[0], MOST_OPERATIONS, "operations", "each has hundreds of units")
+        check_size(shape_of(X)[0], MAX_OPERATIONS, "operations", "each has hundreds of units")
         if hasattr(X, "isna") and X.isna().to_numpy().any():
             raise ValueError("X has missing values (NaN), but every operation needs all three.")
         if isinstance(X, list | tuple):
@@ -147,7 +139,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         batches = run_restarts(
             functools.partial(network.anneal, deadline=deadline),
             n_init,
-            batch_size=min(max(UNITS_A_BATCH // (len(table) * len(network.times)), 1), 16),
+            batch_size=min(max(UNITS_PER_BATCH // (len(table) * len(network.times)), 1), 16),
             random_state=self._seed,
             deadline=deadline,
             n_jobs=self.n_jobs,

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
@@ -12,22 +12,20 @@ from sklearn.utils import assert_all_finite, check_array, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skrnn._core.arrays import Array, Bools, Floats
-from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.limits import check_size, shape_of
-from skrnn._core.parameters import Count, Positive, Rule, Seed, check_parameters, is_real
+from skrnn._core.parameters import check_parameters, draw_seed
+from skrnn._core.rules import Count, Finite, Positive, Seed
 from skrnn.hopfield._memory import rules
 from skrnn.hopfield._memory.binary import BinaryNetwork
 from skrnn.hopfield._memory.dense import DenseNetwork
 from skrnn.hopfield._memory.encoding import Encoding
-from skrnn.hopfield._restarts import draw_seed
 
-MOST_UNITS = 16_384  # 2 GiB of weights
-MOST_PATTERNS_COMPARED = 2_000
-VALUES_A_BATCH = 1_000_000
+MAX_UNITS = 16_384  # 2 GiB of weights
+MAX_PATTERNS_COMPARED = 2_000
+VALUES_PER_BATCH = 1_000_000
 SCORING_NOISE = 0.1
-
-Threshold = Annotated[float, Rule("a number", is_real)]
 
 
 class Trajectory(NamedTuple):
@@ -90,7 +88,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     rule: Literal["pseudo_inverse", "hebb", "storkey", "dense"] = "pseudo_inverse"
     update: Literal["random", "sequential", "synchronous"] = "random"
-    binarize: Threshold | Literal["auto"] = "auto"
+    binarize: Finite | Literal["auto"] = "auto"
     beta: Positive | Literal["auto"] = "auto"
     max_sweeps: Count = 100
     random_state: Seed = None
@@ -109,17 +107,14 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             raise ValueError("W must be symmetric, with a zero diagonal, or recall may not settle.")
         memory.weights_ = (W + W.T) / 2
         memory.n_features_in_ = len(W)
-        memory._encoding = vars(Encoding.of(np.array([-1, 1]), memory.binarize, False))
+        memory._encoding = Encoding.of(np.array([-1, 1]), memory.binarize, False)
         memory._seed = draw_seed(memory.random_state)
         return memory
 
-    @all_or_nothing
-    @with_callbacks
+    @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
         """Store the rows of X, forgetting any earlier patterns."""
-        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
         self._store(X, adding=False)
-        context.call_on_fit_task_end(estimator=self, X=X)
         return self
 
     @all_or_nothing
@@ -149,8 +144,8 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             The units to clamp. The others are filled in, and what X holds there, even NaN, is
             ignored. None clamps nothing, and starts from the whole cue.
         """
-        X, known = self._read_cues(X, known)
-        return self._decode(self._settle(self._encode(X), known))
+        states = self._settle(*self._read_cues(X, known))
+        return self._encoding.decode(states)
 
     def trajectory(self, x: Any, known: Any = None) -> Trajectory:
         """Return the states and energies on one cue's way to the pattern that `recall` gives.
@@ -158,24 +153,24 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         The first state is the cue. Each flip adds one; so does each step, if all units update at
         once. The energies of the dense network are those of its states before thresholding.
         """
-        X, known = self._read_cues(np.reshape(x, (1, -1)) if np.ndim(x) == 1 else x, known)
-        if len(X) != 1:
-            raise ValueError(f"trajectory follows one cue, but got {len(X)}.")
+        cues, known = self._read_cues(np.reshape(x, (1, -1)) if np.ndim(x) == 1 else x, known)
+        if len(cues) != 1:
+            raise ValueError(f"trajectory follows one cue, but got {len(cues)}.")
         network = self._network()
-        cue, free = _starting_point(network, self._encode(X), known)
+        cue, free = _starting_point(network, cues, known)
         path = network.path(cue[0], free[0], self.max_sweeps)
-        return Trajectory(self._decode(path), network.energy(path))
+        return Trajectory(self._encoding.decode(path), network.energy(path))
 
     def energy(self, X: Any) -> Floats:
         """Return each row's energy: ``-x @ weights_ @ x / 2``, or the dense network's own."""
-        states = self._encode(self._read_cues(X)[0])
+        states = self._read_cues(X)[0]
         network = self._network()
         return np.concatenate([network.energy(states[rows]) for rows in self._batches(states)])
 
     def score(self, X: Any, y: Any = None) -> float:
         """Flip a tenth of the bits of each row of X, and return the share recalled rightly."""
-        states = self._encode(self._read_cues(X)[0])
-        centre, _ = Encoding(**self._encoding).centre_and_radius
+        states = self._read_cues(X)[0]
+        centre, _ = self._encoding.centre_and_radius
         places = np.broadcast_to(np.arange(states.shape[1]), states.shape)
         shuffled = np.random.default_rng([self._seed, 1]).permuted(places, axis=1)
         flipped = shuffled < max(round(SCORING_NOISE * states.shape[1]), 1)
@@ -186,19 +181,20 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         check_parameters(self)
         if self.rule != "dense":
             reason = "there are n x n weights. rule='dense' needs none"
-            check_size(shape_of(X)[1], MOST_UNITS, "units", reason)
+            check_size(shape_of(X)[1], MAX_UNITS, "units", reason)
         X = validate_data(self, X, reset=not adding, copy=True)
-        earlier = self._encode(self.patterns_) if adding and self._rule == self.rule else None
+        same_rule = adding and self._rule == self.rule
+        earlier = self._encoding.encode(self.patterns_) if same_rule else None
         if not adding:
             self._seed = draw_seed(self.random_state)
         self.patterns_: Array = np.concatenate([self.patterns_, X]) if adding else X
-        self._encoding = vars(Encoding.of(self.patterns_, self.binarize, self.rule == "dense"))
+        self._encoding: Encoding = Encoding.of(self.patterns_, self.binarize, self.rule == "dense")
         self._rule: str = self.rule
 
-        states = self._encode(self.patterns_)
+        states = self._encoding.encode(self.patterns_)
         if self.rule == "dense":
             # Comparing every pair of very many patterns would take longer than any recall.
-            states = states[:: -(-len(states) // MOST_PATTERNS_COMPARED)]
+            states = states[:: -(-len(states) // MAX_PATTERNS_COMPARED)]
             self.__dict__.pop("weights_", None)
             self.beta_ = self._choose_beta(states)
         else:
@@ -209,7 +205,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     def _learn_weights(self, states: Floats, earlier: Floats | None) -> Floats:
         if self.rule != "storkey":
             return rules.hebb(states) if self.rule == "hebb" else rules.pseudo_inverse(states)
-        # This rule takes a pattern at a time, so it goes on from where it was, if it can.
+        # This rule takes a pattern at a time, so it continues from where it was, if it can.
         if earlier is not None and np.array_equal(earlier, states[: len(earlier)]):
             return rules.storkey(states[len(earlier) :], self.weights_)
         return rules.storkey(states)
@@ -241,12 +237,12 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
                 stacklevel=2,
             )
 
-    def _read_cues(self, X: Any, known: Any = None) -> tuple[Array, Bools | None]:
+    def _read_cues(self, X: Any, known: Any = None) -> tuple[Floats, Bools | None]:
         check_is_fitted(self)
         check_parameters(self)
         X = validate_data(self, X, reset=False, ensure_all_finite=known is None)
         if known is None:
-            return X, None
+            return self._encoding.encode(X), None
         known = np.asarray(known)
         if known.shape not in (X.shape, X.shape[1:], (1, X.shape[1])):
             raise ValueError(
@@ -257,7 +253,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         known = np.broadcast_to(known.astype(bool), X.shape)
         X = np.where(known, X, 0)
         assert_all_finite(X, input_name="X")
-        return X, known
+        return self._encoding.encode(X), known
 
     def _settle(self, states: Floats, known: Bools | None) -> Floats:
         """Replace each state by the one that it settles into."""
@@ -282,18 +278,12 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         return self._dense_network(self.beta_)
 
     def _dense_network(self, beta: float) -> DenseNetwork:
-        centre, radius = Encoding(**self._encoding).centre_and_radius
-        return DenseNetwork(self._encode(self.patterns_), beta, centre, radius)
+        centre, radius = self._encoding.centre_and_radius
+        return DenseNetwork(self._encoding.encode(self.patterns_), beta, centre, radius)
 
     def _batches(self, states: Floats) -> Iterator[slice]:
         compared = 0 if hasattr(self, "weights_") else len(self.patterns_)
-        return gen_batches(len(states), max(VALUES_A_BATCH // max(states.shape[1], compared), 64))
-
-    def _encode(self, X: Array) -> Floats:
-        return Encoding(**self._encoding).encode(X)
-
-    def _decode(self, states: Floats) -> Array:
-        return Encoding(**self._encoding).decode(states)
+        return gen_batches(len(states), max(VALUES_PER_BATCH // max(states.shape[1], compared), 64))
 
 
 def _starting_point(

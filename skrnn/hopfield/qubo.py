@@ -16,12 +16,13 @@ from sklearn.utils import check_array
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.limits import check_size, shape_of
-from skrnn._core.parameters import Count, Positive, Seed, check_value
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Count, Positive, Seed
 from skrnn.hopfield._restarts import deadline_after, run_restarts
 
-MOST_DENSE_VARIABLES = 8_192
-MOST_SPARSE_VARIABLES = 10_000_000
-UNITS_A_BATCH = 1_000_000
+MAX_DENSE_VARIABLES = 8_192
+MAX_SPARSE_VARIABLES = 10_000_000
+UNITS_PER_BATCH = 1_000_000
 
 
 def minimize_qubo(
@@ -72,7 +73,7 @@ def minimize_qubo(
     batches = run_restarts(
         functools.partial(network.anneal, n_sweeps, deadline),
         n_init,
-        batch_size=min(max(UNITS_A_BATCH // Q.shape[0], 1), 128),
+        batch_size=min(max(UNITS_PER_BATCH // Q.shape[0], 1), 128),
         random_state=random_state,
         deadline=deadline,
     )
@@ -89,9 +90,9 @@ def minimize_qubo(
 def _read_matrix(Q: Any) -> sparse.csr_array:
     size = max(shape_of(Q))
     if sparse.issparse(Q):
-        check_size(size, MOST_SPARSE_VARIABLES, "variables", "each is a unit of the network")
+        check_size(size, MAX_SPARSE_VARIABLES, "variables", "each is a unit of the network")
     else:
-        check_size(size, MOST_DENSE_VARIABLES, "variables", "pass a larger Q as a sparse matrix")
+        check_size(size, MAX_DENSE_VARIABLES, "variables", "pass a larger Q as a sparse matrix")
     Q = check_array(Q, accept_sparse="csr", dtype=np.float64, input_name="Q")
     if Q.shape[0] != Q.shape[1]:
         raise ValueError(f"Q must be square; got shape {Q.shape}.")

@@ -10,33 +10,20 @@ from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
-from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
+from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
-from skrnn._core.parameters import (
-    Count,
-    Flag,
-    Function,
-    Index,
-    Jobs,
-    Positive,
-    Rule,
-    Seed,
-    check_parameters,
-)
-from skrnn.hopfield._restarts import (
-    draw_seed,
-    run_restarts,
-    share_time,
-)
+from skrnn._core.parameters import draw_seed
+from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule, Seed
+from skrnn.hopfield._restarts import run_restarts, share_time
 from skrnn.hopfield._tsp import mean_field, penalty_networks
 from skrnn.hopfield._tsp.distances import distances_between, metric_settings
 from skrnn.hopfield._tsp.polish import Polisher, tour_length
 from skrnn.hopfield._tsp.routes import Route
 
-MOST_CITIES = 5_000
-KICKS_A_CITY = 3
-UNITS_A_BATCH = 100_000  # what stays in the processor's cache
+MAX_CITIES = 5_000
+KICKS_PER_CITY = 3
+UNITS_PER_BATCH = 100_000  # what stays in the processor's cache
 
 Network = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
 NETWORKS: dict[str, Network] = {
@@ -126,13 +113,10 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     random_state: Seed = None
     n_jobs: Jobs = None
 
-    @all_or_nothing
-    @with_callbacks
+    @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find a tour through the rows of X: coordinates, or a square matrix of costs."""
-        check_parameters(self)
         deadline, polishing_time = share_time(self.max_time, self.polish)
-        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
         distances = self._read_cities(X)
         route = Route.through(len(distances), self.start, self.end, self.closed)
         found, tour = self._search(route.costs(distances), deadline, polishing_time)
@@ -145,7 +129,6 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         self.tour_ = route.cities(tour)
         self._leg_lengths = distances[route.legs(self.tour_)]
         self.tour_length_ = float(self._leg_lengths.sum())
-        context.call_on_fit_task_end(estimator=self, X=X)
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
@@ -169,7 +152,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     def _read_cities(self, X: Any) -> Floats:
         """Validate and keep the cities, and return the distances between them."""
-        check_size(shape_of(X)[0], MOST_CITIES, "cities", "the network has n x n units")
+        check_size(shape_of(X)[0], MAX_CITIES, "cities", "the network has n x n units")
         X = self._validate(X, reset=True)
         if self.metric == "precomputed":
             if X.shape[0] != X.shape[1]:
@@ -203,7 +186,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         batches = run_restarts(
             functools.partial(_run_batch, NETWORKS[self.method], costs, deadline),
             n_init=self.n_init if self.n_init != "auto" else min(max(1_800 // n, 2), 12),
-            batch_size=min(max(UNITS_A_BATCH // n**2, 1), 12),
+            batch_size=min(max(UNITS_PER_BATCH // n**2, 1), 12),
             random_state=seed,
             deadline=deadline,
             n_jobs=self.n_jobs,
@@ -216,7 +199,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
             return best, best.tour
         tours.sort(key=functools.partial(tour_length, costs))
         polisher = Polisher(costs, polishing_time)
-        return best, polisher.polish(tours, KICKS_A_CITY * n, np.random.default_rng(seed))
+        return best, polisher.polish(tours, KICKS_PER_CITY * n, np.random.default_rng(seed))
 
     def _distances_to_tour(self, X: Any) -> Iterator[Floats]:
         """Yield, for a block of rows at a time, the distances to the cities in visiting order."""

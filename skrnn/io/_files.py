@@ -69,7 +69,7 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[int, s
 
 
 @contextmanager
-def replacing(path: FilePath) -> Iterator[IO[str]]:
+def atomic_write(path: FilePath) -> Iterator[IO[str]]:
     """Write UTF-8 text, gzipped if the name ends in .gz, that takes the path only once whole."""
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():

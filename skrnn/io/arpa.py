@@ -22,9 +22,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Ints
-from skrnn._core.ragged import object_array
-from skrnn.io._files import FilePath, line_error, read_lines, replacing
+from skrnn._core.arrays import Floats, Ints, object_array
+from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
 
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)", re.ASCII)
 _LOG_OF_ZERO = -99.0
@@ -65,7 +64,7 @@ def write_arpa(
 ) -> None:
     """Write sections of these `sizes`, holding one at a time. No word may contain a separator."""
     names = object_array(words)
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         counts = (f"ngram {order}={size}" for order, size in enumerate(sizes, start=1))
         file.write("\n".join([*preamble, "\\data\\", *counts, ""]))
         for grams, log10_probs, log10_backoffs in sections:

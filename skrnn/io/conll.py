@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from skrnn._core.parameters import Whole, check_value
-from skrnn.io._files import FilePath, line_error, read_lines, replacing
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Whole
+from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
 
 Sentences = list[list[str]]
 
@@ -20,7 +21,7 @@ _NOT_A_WORD_ID = re.compile(r"\d+[-.]\d+")
 def read_conll(
     path: FilePath, column: int = -1, *, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
-    """Read a token a line, with its tags beside it and a blank line after each sentence.
+    """Read a token per line, with its tags beside it and a blank line after each sentence.
 
     Columns are separated by tabs or spaces; with tabs, a token may hold spaces. Comments (#) and
     ``-DOCSTART-`` lines are skipped.
@@ -108,7 +109,7 @@ def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence
     X, y = list(X), list(y)
     if len(X) != len(y):
         raise ValueError(f"X has {len(X)} sentences but y has {len(y)}.")
-    with replacing(path) as file:
+    with atomic_write(path) as file:
         for i, (tokens, tags) in enumerate(zip(X, y, strict=True)):
             if isinstance(tokens, str) or isinstance(tags, str) or not len(tokens):
                 raise ValueError(f"X[{i}] and y[{i}] must be lists, with at least one token.")

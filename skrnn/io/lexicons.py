@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from skrnn._core.parameters import is_real
+from skrnn._core.rules import is_real
 from skrnn.io._files import FilePath, line_error, read_lines
 
 _POLARITIES = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
@@ -30,7 +30,7 @@ def read_lexicon(
     ----------
     path : str or path-like
         A table whose first two columns are a word and its score, as AFINN, VADER or a CSV file
-        has them; "positive" and "negative" stand for 1 and -1. Or a list with one word a line, as
+        has them; "positive" and "negative" stand for 1 and -1. Or a list with one word per line, as
         Hu & Liu's two are. Or a folder, whose files with "positive" or "negative" in their names
         are read together.
     score : float or None, default=None

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn.io._files import FilePath, line_error, read_lines
 
-MOST_CITIES_IN_A_MATRIX = 16_384  # 2 GiB
+MAX_MATRIX_CITIES = 16_384  # 2 GiB
 
 _KEYWORD = re.compile(r"([A-Za-z]\w*)\s*(:?)\s*(.*)")
 _SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION", "TOUR_SECTION")
@@ -71,10 +71,10 @@ class TSPLIBInstance:
         if self.coordinates is None or self._formula not in _FORMULAS:
             raise AttributeError(f"{self.name} holds a tour and no distances; read its .tour.")
         n = len(self.coordinates)
-        if n > MOST_CITIES_IN_A_MATRIX:
+        if n > MAX_MATRIX_CITIES:
             raise ValueError(
                 f"{self.name} has {n:,} cities, but the limit for a matrix of distances is "
-                f"{MOST_CITIES_IN_A_MATRIX:,}. Its .coordinates can still be used."
+                f"{MAX_MATRIX_CITIES:,}. Its .coordinates can still be used."
             )
         distances = np.empty((n, n), np.int64)
         for start in range(0, n, 256):
@@ -157,7 +157,7 @@ def _radians(degrees_and_minutes: Floats) -> Floats:
 
 
 class _File:
-    """A file's header, and the numbers of each section, a list a line, by line number."""
+    """A file's header, and the numbers of each section, a list per line, by line number."""
 
     def __init__(self, path: FilePath, encoding: str) -> None:
         self.path = path

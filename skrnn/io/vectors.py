@@ -9,7 +9,8 @@ from itertools import chain, islice
 import numpy as np
 
 from skrnn._core.arrays import Floats
-from skrnn._core.parameters import Count, check_value
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Count
 from skrnn.io._files import FilePath, line_error, open_bytes, read_lines
 from skrnn.text.vectors import WordVectors
 
@@ -119,7 +120,7 @@ def _count_numbers(line: str) -> int:
 
 
 def _is_comment(line: str) -> bool:
-    """ "#" is a word in most tables, so a comment is a line that does not go on with numbers."""
+    """ "#" is a word in most tables, so a comment is a line that does not continue with numbers."""
     fields = line.split(maxsplit=2) if line.startswith("#") else []
     return bool(fields) and not (len(fields) > 1 and _is_number(fields[1]))
 

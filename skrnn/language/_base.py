@@ -2,35 +2,27 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal, Protocol
+from typing import Annotated, Any, ClassVar, Literal, Protocol, TypeVar
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
-from sklearn.utils.validation import check_is_fitted
 
-from skrnn._core.arrays import Array, Floats, Ints
-from skrnn._core.estimator import Estimator
+from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
+from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._core.parallel import in_parallel
-from skrnn._core.parameters import (
-    Count,
-    Finite,
-    Index,
-    NonNegative,
-    Rule,
-    Seed,
-    check_value,
-    is_real,
-)
-from skrnn._core.ragged import Ragged, object_array
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Count, Finite, Index, NonNegative, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
+from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind, Sequences
-from skrnn.language._codec import FIRST_TOKEN, UNKNOWN, Codec, without_ends
-from skrnn.language._sampling import Forecast, Sampler
+from skrnn.language._codec import Codec
+from skrnn.language._sampling import NextTokenDistribution, Sampler
+from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN, without_ends
 
 _CHUNK = 1 << 18
 """About how many tokens of X are scored at a time."""
-_MAX_FORECAST = 1 << 21
-"""The most probabilities in one forecast, which has a whole distribution for each row."""
+_MAX_PROBABILITIES = 1 << 21
+"""The most that are computed at once, with a whole distribution for each row."""
 
 Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
@@ -44,11 +36,14 @@ class Model(Protocol):
     def log_probs(self, text: Ragged) -> Floats:
         """ln P(symbol | those before it in its row), for every symbol of the text."""
 
-    def forecast(self, prefixes: Ragged) -> Forecast:
+    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
         """What comes after each row of symbols. The rows hold no boundaries."""
 
 
-class LanguageModel(Estimator):
+ModelType = TypeVar("ModelType", bound=Model)
+
+
+class LanguageModel(Estimator[ModelType]):
     """
     Attributes
     ----------
@@ -66,11 +61,11 @@ class LanguageModel(Estimator):
 
     @property
     def classes_(self) -> Array:
-        return object_array(self._fitted().codec.symbols)
+        return object_array(fitted_model(self).codec.symbols)
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
-        numbers = self._fitted().codec.vocabulary.numbers
+        numbers = fitted_model(self).codec.vocabulary.numbers
         return {token: FIRST_TOKEN + number for token, number in numbers.items()}
 
     def token_log_probs(self, X: Any) -> Array:
@@ -113,13 +108,13 @@ class LanguageModel(Estimator):
         -------
         ndarray of shape (n_samples, len(classes_))
         """
-        return np.concatenate([p / p.sum(axis=1, keepdims=True) for p in self._forecasts(X)])
+        return np.concatenate([p / p.sum(axis=1, keepdims=True) for p in self._next_probs(X)])
 
     def predict(self, X: Any) -> Array:
         """Return the likeliest token to follow each sequence: never "</s>" or "<unk>"."""
-        best = np.concatenate([p[:, FIRST_TOKEN:].argmax(axis=1) for p in self._forecasts(X)])
+        best = np.concatenate([p[:, FIRST_TOKEN:].argmax(axis=1) for p in self._next_probs(X)])
         tokens = self.classes_[FIRST_TOKEN + best]
-        return tokens.astype(np.int64) if self._fitted().codec.kind is Kind.IDS else tokens
+        return tokens.astype(np.int64) if fitted_model(self).codec.kind is Kind.IDS else tokens
 
     def sample(
         self,
@@ -156,7 +151,7 @@ class LanguageModel(Estimator):
         list
             Strings, lists of tokens or arrays of ids, as `fit` saw. Each starts with the prompt.
         """
-        model = self._fitted()
+        model = fitted_model(self)
         check_value("n_samples", n_samples, Count)
         check_value("temperature", temperature, NonNegative)
         check_value("top_k", top_k, Count | None)
@@ -167,7 +162,7 @@ class LanguageModel(Estimator):
         prefix = self._prefix(prompt)
         samples = []
         with one_blas_thread():
-            after_prompt = model.forecast(prefix)
+            after_prompt = model.next_tokens(prefix)
             for rows in self._blocks(n_samples):
                 generated = sampler.generate(after_prompt, len(rows), max_length)
                 samples += model.codec.decode(generated, prompt)
@@ -182,7 +177,7 @@ class LanguageModel(Estimator):
         length_bonus: float = 0.0,
         unknown_penalty: float = 16.0,
     ) -> Ints:
-        """Order rival sequences, such as the translations of one sentence, by ::
+        """Order candidate sequences, such as the translations of one sentence, by ::
 
             scores + lm_weight * (log P - unknown_penalty * n_unknown) + length_bonus * n_tokens
 
@@ -195,7 +190,7 @@ class LanguageModel(Estimator):
         lm_weight : float, default=1.0
             The weight of this model's log-probability.
         length_bonus : float, default=0.0
-            Added for each token, to offset a language model's taste for short sequences.
+            Added for each token, to offset a language model's bias towards short sequences.
         unknown_penalty : float, default=16.0
             P("<unk>") belongs to all unknown words together. This is the natural log of how many
             share it: by default about nine million.
@@ -208,56 +203,48 @@ class LanguageModel(Estimator):
         check_value("lm_weight", lm_weight, NonNegative)
         check_value("length_bonus", length_bonus, Finite)
         check_value("unknown_penalty", unknown_penalty, Finite)
-        merits = []
+        totals = []
         for text, scored in self._scored(candidates):
             penalised = scored.values - unknown_penalty * (text.values == UNKNOWN)
             # With no weight, even an impossible sequence is judged by the other terms.
-            fluency = lm_weight * _row_sums(text.with_values(penalised)) if lm_weight else 0.0
-            merits.append(fluency + length_bonus * (text.lengths - 1))
-        merit = np.concatenate(merits)
+            lm_score = lm_weight * _row_sums(text.with_values(penalised)) if lm_weight else 0.0
+            totals.append(lm_score + length_bonus * (text.lengths - 1))
+        total = np.concatenate(totals)
         if scores is not None:
-            merit = merit + _checked_scores(scores, len(merit))
-        return np.argsort(-merit, kind="stable")
-
-    def _fitted(self) -> Model:
-        check_is_fitted(self)
-        return self._model
+            total = total + _checked_scores(scores, len(total))
+        return np.argsort(-total, kind="stable")
 
     def _texts(self, X: Any) -> Iterator[Ragged]:
-        codec = self._fitted().codec
+        codec = fitted_model(self).codec
         return map(codec.text, codec.read(self, X).chunks(_CHUNK))
 
     def _scored(self, X: Any) -> Iterator[tuple[Ragged, Ragged]]:
         """Consecutive parts of X, as text and as the log-probabilities of its symbols."""
-        model = self._fitted()
+        model = fitted_model(self)
         chunks = model.codec.read(self, X).chunks(_CHUNK)
         pieces = (partial(_score, model, chunk) for chunk in chunks)
         return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)
 
-    def _forecasts(self, X: Any) -> Iterator[Floats]:
+    def _next_probs(self, X: Any) -> Iterator[Floats]:
         for prefixes in map(without_ends, self._texts(X)):
             for rows in self._blocks(len(prefixes)):
                 with one_blas_thread():
-                    forecast = self._fitted().forecast(prefixes[rows])
-                yield forecast.probabilities
+                    distribution = fitted_model(self).next_tokens(prefixes[rows])
+                yield distribution.probabilities
 
     def _blocks(self, n_rows: int) -> list[Ints]:
-        size = max(_MAX_FORECAST // self._fitted().codec.n_symbols, 1)
+        size = max(_MAX_PROBABILITIES // fitted_model(self).codec.n_symbols, 1)
         return np.split(np.arange(n_rows), range(size, n_rows, size))
 
     def _prefix(self, prompt: Any) -> Ragged:
         if prompt is None:
             return Ragged.from_lengths(np.zeros(0, np.int32), [0])
-        try:
-            return without_ends(self._fitted().codec.text_of(self, [prompt]))
-        except ValueError as error:
-            raise ValueError(f"Reading the prompt as X = [prompt]: {error}") from error
+        with errors_in("the prompt, read as X = [prompt]"):
+            return without_ends(next(self._texts([prompt])))
 
     def _validation_text(self, codec: Codec, X_val: Any) -> Ragged | None:
-        try:
-            return None if X_val is None else codec.text_of(self, X_val)
-        except ValueError as error:
-            raise ValueError(f"In X_val: {error}") from error
+        with errors_in("X_val"):
+            return None if X_val is None else codec.text(codec.read(self, X_val))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Ints
-from skrnn._core.ragged import Ragged
-from skrnn.language._codec import BOUNDARY, UNKNOWN
+from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn.language._symbols import BOUNDARY, UNKNOWN
 
 
-class Forecast(NamedTuple):
-    """What a model expects after some prefixes, and the way to go on without rereading them."""
+class NextTokenDistribution(NamedTuple):
+    """What a model expects after some prefixes, and the way to continue without rereading them."""
 
     probabilities: Floats
     """(prefixes, symbols)"""
-    extended: Callable[[Ints, Ints], "Forecast"]
-    """From some of the prefixes, and a symbol to add to each, to the forecast after that."""
+    extended: Callable[[Ints, Ints], "NextTokenDistribution"]
+    """From some of the prefixes, and a symbol to add to each, to the distribution after that."""
 
 
 @dataclass(frozen=True)
@@ -27,43 +26,43 @@ class Sampler:
     top_p: float | None
     rng: np.random.RandomState
 
-    def generate(self, forecast: Forecast, n_samples: int, max_length: int) -> Ragged:
-        """Continuations of the forecast's one prefix, without their boundaries."""
+    def generate(self, following: NextTokenDistribution, n_samples: int, max_length: int) -> Ragged:
+        """Continuations of one prefix, without their boundaries."""
         running = np.arange(n_samples)
-        prefixes = np.zeros(n_samples, np.intp)  # each running sample's row in the forecast
+        prefixes = np.zeros(n_samples, np.intp)  # each running sample's row of probabilities
         owners, symbols = [running[:0]], [running[:0]]
         for _ in range(max_length):
-            drawn = self._draw(forecast.probabilities[prefixes])
-            goes_on = drawn != BOUNDARY
-            if not goes_on.any():
+            drawn = self._draw(following.probabilities[prefixes])
+            continues = drawn != BOUNDARY
+            if not continues.any():
                 break
-            running = running[goes_on]
+            running = running[continues]
             owners.append(running)
-            symbols.append(drawn[goes_on])
-            forecast = forecast.extended(prefixes[goes_on], drawn[goes_on])
+            symbols.append(drawn[continues])
+            following = following.extended(prefixes[continues], drawn[continues])
             prefixes = np.arange(len(running))
         owner = np.concatenate(owners)
         by_sample = np.concatenate(symbols)[np.argsort(owner, kind="stable")]
         return Ragged.from_lengths(by_sample, np.bincount(owner, minlength=n_samples))
 
-    def _draw(self, odds: Floats) -> Ints:
-        """A symbol for each row of `odds`, which is overwritten."""
-        odds[:, UNKNOWN] = 0
-        odds[~odds.any(axis=1), BOUNDARY] = 1  # only the unknown word could have come next
+    def _draw(self, probs: Floats) -> Ints:
+        """A symbol for each row of `probs`, which is overwritten."""
+        probs[:, UNKNOWN] = 0
+        probs[~probs.any(axis=1), BOUNDARY] = 1  # only the unknown word could have come next
         if self.temperature == 0:
-            return odds.argmax(axis=1)
+            return probs.argmax(axis=1)
         if self.temperature != 1:
-            odds = (odds / odds.max(axis=1, keepdims=True)) ** (1 / self.temperature)
+            probs = (probs / probs.max(axis=1, keepdims=True)) ** (1 / self.temperature)
         if self.top_k is None and self.top_p is None:
-            return self._draw_column(odds)
-        ranking = np.argsort(-odds, axis=1, kind="stable")[:, : self.top_k]
-        odds = np.take_along_axis(odds, ranking, axis=1)
+            return self._draw_column(probs)
+        ranking = np.argsort(-probs, axis=1, kind="stable")[:, : self.top_k]
+        probs = np.take_along_axis(probs, ranking, axis=1)
         if self.top_p is not None:
-            so_far = odds.cumsum(axis=1)
-            odds[:, 1:][so_far[:, :-1] >= self.top_p * so_far[:, -1:]] = 0
-        return ranking[np.arange(len(odds)), self._draw_column(odds)]
+            so_far = probs.cumsum(axis=1)
+            probs[:, 1:][so_far[:, :-1] >= self.top_p * so_far[:, -1:]] = 0
+        return ranking[np.arange(len(probs)), self._draw_column(probs)]
 
-    def _draw_column(self, odds: Floats) -> Ints:
-        so_far = odds.cumsum(axis=1)
-        threshold = self.rng.random_sample((len(odds), 1)) * so_far[:, -1:]
+    def _draw_column(self, probs: Floats) -> Ints:
+        so_far = probs.cumsum(axis=1)
+        threshold = self.rng.random_sample((len(probs), 1)) * so_far[:, -1:]
         return (so_far > threshold).argmax(axis=1)

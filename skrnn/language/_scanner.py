@@ -8,8 +8,7 @@ import re
 
 import numpy as np
 
-from skrnn._core.arrays import Ints
-from skrnn._core.ragged import Ragged
+from skrnn._core.arrays import Ints, Ragged
 from skrnn._core.search import ABSENT, HashIndex
 from skrnn.text.vocabulary import Vocabulary
 

@@ -8,21 +8,22 @@ import numpy as np
 from scipy.special import logsumexp
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 
-from skrnn._core.arrays import Floats, Ints
-from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import all_or_nothing
-from skrnn._core.parameters import Fraction, Rule, Seed, check_parameters, is_real
-from skrnn._core.ragged import Ragged
-from skrnn._core.saved import Saved
+from skrnn._core.estimator import fitted_model
+from skrnn._core.parameters import draw_seed
+from skrnn._core.rules import Fraction, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
+from skrnn._persistence.format2 import saved_part
 from skrnn.language._base import LanguageModel, Model
-from skrnn.language._codec import Codec, renaming
+from skrnn.language._codec import Codec
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._mixture.members import Named, check_members, shared_codec, unwrapped
-from skrnn.language._sampling import Forecast
+from skrnn.language._sampling import NextTokenDistribution
+from skrnn.language._symbols import renumbering
 from skrnn.language.ngram import NGramLanguageModel
 
 _MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
@@ -46,8 +47,8 @@ Members = Annotated[Named, Rule("a non-empty list of (name, language model) pair
 MixtureWeights = Annotated[Any, Rule("a list of numbers >= 0, not all 0", _are_weights)]
 
 
-@dataclass(frozen=True)
-class _Mixture(Saved):
+@saved_part("mixture", "codec names members weights")
+class _Mixture:
     codec: Codec
     names: list[str]
     members: list[Any]
@@ -61,30 +62,30 @@ class _Mixture(Saved):
         with np.errstate(divide="ignore"):
             return logsumexp(self.member_log_probs(text) + np.log(self.weights)[:, None], axis=0)
 
-    def forecast(self, prefixes: Ragged) -> Forecast:
+    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
         return self._mixed(
-            [m.forecast(prefixes.with_values(own[prefixes.values])) for m, own in self._parts]
+            [m.next_tokens(prefixes.with_values(own[prefixes.values])) for m, own in self._parts]
         )
 
-    def _mixed(self, forecasts: list[Forecast]) -> Forecast:
-        parts = [(each, own) for each, (_, own) in zip(forecasts, self._parts, strict=True)]
+    def _mixed(self, members: list[NextTokenDistribution]) -> NextTokenDistribution:
+        parts = [(each, own) for each, (_, own) in zip(members, self._parts, strict=True)]
         probabilities = np.stack([each.probabilities[:, own] for each, own in parts], axis=-1)
 
-        def extended(rows: Ints, symbols: Ints) -> Forecast:
+        def extended(rows: Ints, symbols: Ints) -> NextTokenDistribution:
             return self._mixed([each.extended(rows, own[symbols]) for each, own in parts])
 
-        return Forecast(probabilities @ self.weights, extended)
+        return NextTokenDistribution(probabilities @ self.weights, extended)
 
     @cached_property
     def _parts(self) -> list[tuple[Model, Ints]]:
         """Each member, and its own symbol for each of ours: frozen ones may number theirs apart."""
-        models = [unwrapped(member)._fitted() for member in self.members]
-        return [(m, renaming(self.codec.vocabulary, m.codec.vocabulary)) for m in models]
+        models = [fitted_model(unwrapped(member)) for member in self.members]
+        return [(m, renumbering(self.codec.vocabulary, m.codec.vocabulary)) for m in models]
 
 
 @inherit_docstring
 @dataclass(repr=False, eq=False)
-class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel):
+class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[_Mixture]):
     """Mix language models: P(token | context) is a weighted average of the members'.
 
     An n-gram model and an RNN err in different places, so their mixture beats both. A frozen
@@ -132,25 +133,42 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel):
     validation_fraction: Literal["auto"] | Fraction = "auto"
     random_state: Seed = None
 
-    _model_class = _Mixture
-
+    @single_task_fit
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Fit the members on X, and the weights on held-out text: `X_val`, or part of X.
 
         `y` and `y_val` are ignored.
         """
-        self._fit(X, X_val)
+        self._check_members()
+        named = [(name, clone(member)) for name, member in self.estimators]
+        names, members = [name for name, _ in named], [member for _, member in named]
+        learners = [member for member in members if not isinstance(member, FrozenEstimator)]
+        codec, text = shared_codec(self, named, X)
+
+        kept, held = text, self._validation_text(codec, X_val)
+        if held is None and self.weights is None:
+            kept, held = self._held_out(text, len(learners), len(members))
+        for learner in learners:
+            learner._fit_text(codec, kept, held)
+        weights = np.ones(len(members)) if self.weights is None else np.array(self.weights, float)
+        mixture = _Mixture(codec, names, members, weights / weights.sum())
+        if self.weights is None and held is not None:
+            with one_blas_thread():
+                weights = likeliest_weights(mixture.member_log_probs(held))
+            mixture = replace(mixture, weights=weights)
+        for learner in learners:
+            if kept is not text and isinstance(learner, NGramLanguageModel):
+                learner._fit_text(codec, text, None)
+        self._model = mixture
         return self
 
     @property
     def weights_(self) -> Floats:
-        self._fitted()
-        return self._model.weights
+        return fitted_model(self).weights
 
     @property
     def estimators_(self) -> list[Any]:
-        self._fitted()
-        return list(self._model.members)
+        return list(fitted_model(self).members)
 
     @property
     def named_estimators_(self) -> Bunch:
@@ -173,36 +191,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel):
             self.estimators = [(name, params.pop(name, old)) for name, old in self.estimators]
         return super().set_params(**params)
 
-    @all_or_nothing
-    @with_callbacks
-    def _fit(self, X: Any, X_val: Any) -> None:
-        self._check_parameters()
-        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
-        named = [(name, clone(member)) for name, member in self.estimators]
-        names, members = [name for name, _ in named], [member for _, member in named]
-        learners = [member for member in members if not isinstance(member, FrozenEstimator)]
-        codec, text = shared_codec(self, named, X)
-
-        kept, held = text, self._validation_text(codec, X_val)
-        if held is None and self.weights is None:
-            kept, held = self._held_out(text, len(learners), len(members))
-        for learner in learners:
-            learner._fit_text(codec, kept, held)
-        weights = np.ones(len(members)) if self.weights is None else np.array(self.weights, float)
-        mixture = _Mixture(codec, names, members, weights / weights.sum())
-        if self.weights is None and held is not None:
-            with one_blas_thread():
-                mixture = replace(
-                    mixture, weights=likeliest_weights(mixture.member_log_probs(held))
-                )
-        for learner in learners:
-            if kept is not text and isinstance(learner, NGramLanguageModel):
-                learner._fit_text(codec, text, None)
-        self._model = mixture
-        context.call_on_fit_task_end(estimator=self, X=X)
-
-    def _check_parameters(self) -> None:
-        check_parameters(self)
+    def _check_members(self) -> None:
         check_members(self.estimators, taken=self.get_params(deep=False).keys())
         if self.weights is not None and len(self.weights) != len(self.estimators):
             raise ValueError(
@@ -214,7 +203,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel):
     ) -> tuple[Ragged, Ragged | None]:
         if n_learners == 0:
             return text, text
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
+        rng = np.random.default_rng(draw_seed(self.random_state))
         kept, held = hold_out(text, self.validation_fraction, rng)
         if held is not None and n_learners == n_members:  # so the vocabulary has seen `held`
             held = as_if_unseen(held, kept)
@@ -231,9 +220,9 @@ def likeliest_weights(log_probs: Floats) -> Floats:
     log_probs = log_probs[:, np.isfinite(log_probs).any(axis=0)]  # no weights help the others
     if not log_probs.size:
         return weights
-    odds = np.exp(log_probs - log_probs.max(axis=0))
+    probs = np.exp(log_probs - log_probs.max(axis=0))
     for _ in range(_MAX_EM_STEPS):
-        before, weights = weights, weights * (odds @ (1 / (weights @ odds))) / odds.shape[1]
+        before, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
         if np.abs(weights - before).max() < _EM_TOLERANCE:
             break
     return weights / weights.sum()

@@ -5,33 +5,23 @@ from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from skrnn._core.arrays import Floats
-from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.arrays import Floats, Ragged
+from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import all_or_nothing
-from skrnn._core.parameters import (
-    Count,
-    Flag,
-    Function,
-    Index,
-    Jobs,
-    Positive,
-    Rule,
-    check_parameters,
-    is_whole,
-)
-from skrnn._core.ragged import Ragged
-from skrnn._core.saved import Saved
+from skrnn._core.estimator import fitted_model
+from skrnn._core.parameters import check_parameters
+from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule, is_whole
+from skrnn._persistence.format2 import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec
+from skrnn.language._codec import Codec, without_markers
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
-from skrnn.language._ngram.counts import Counts
-from skrnn.language._ngram.tally import Tally, every_token
-from skrnn.language._sampling import Forecast
+from skrnn.language._ngram.counts import Counts, Tally
+from skrnn.language._sampling import NextTokenDistribution
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer
+from skrnn.text.vocabulary import Vocabulary
 
 
 def _are_thresholds(value: object) -> bool:
@@ -49,8 +39,8 @@ Thresholds = Annotated[
 ]
 
 
-@dataclass(frozen=True)
-class _NGrams(Saved):
+@saved_part("ngrams", "codec table tally")
+class _NGrams:
     codec: Codec
     table: BackoffTable
     tally: Tally | None
@@ -59,13 +49,13 @@ class _NGrams(Saved):
     def log_probs(self, text: Ragged) -> Floats:
         return self.table.score(text.values)
 
-    def forecast(self, prefixes: Ragged) -> Forecast:
-        return self.table.forecast(prefixes)
+    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
+        return self.table.next_tokens(prefixes)
 
 
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
-class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
+class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NGrams]):
     """An n-gram language model over words or characters.
 
     By default it is the model that KenLM estimates, and it reads and writes ARPA files.
@@ -118,21 +108,18 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
     lowercase: Flag = False
     max_vocab: Count | None = None
 
-    _model_class = _NGrams
     _PREFERRED_WORKERS = "threads"
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams of X: documents, lists of tokens, or sequences of integers."""
-        self._fit(X, earlier=None)
-        return self
+        return self._fit(X, earlier=None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams of X too. The model is what one `fit` on all the text would give.
 
         Each call estimates the whole model again, so a few large calls beat many small ones.
         """
-        self._fit(X, earlier=getattr(self, "_model", None))
-        return self
+        return self._fit(X, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
         """Write the model as an ARPA file, gzipped if the name ends in ".gz".
@@ -140,8 +127,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
         A token that is one white-space character is written as "<U+0020>" and the like, and
         `from_arpa` reads it back. Any other token that the format cannot hold is refused.
         """
-        codec = self._fitted().codec
-        arpa.save(path, codec, self._model.table)
+        arpa.save(path, fitted_model(self).codec, self._model.table)
 
     @classmethod
     def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
@@ -177,26 +163,22 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel):
 
     @property
     def n_ngrams_(self) -> list[int]:
-        self._fitted()
-        return [len(keys) for keys in self._model.table.keys]
+        return [len(keys) for keys in fitted_model(self).table.keys]
 
-    @all_or_nothing
-    @with_callbacks
-    def _fit(self, X: Any, earlier: _NGrams | None) -> None:
-        check_parameters(self)
-        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
+    @single_task_fit
+    def _fit(self, X: Any, earlier: _NGrams | None) -> Self:
         if earlier is None:
             codec, tokens = Codec.first_read(self, X, Tokenizer.from_parameters(self))
         else:
             self._require_same_counting(earlier)
             codec = earlier.codec
             tokens = codec.tokenize(codec.read(self, X))
-        codec = replace(codec, vocabulary=every_token(tokens))
+        codec = replace(codec, vocabulary=Vocabulary().grown(without_markers(tokens.counts())))
         tally = self._count(codec, codec.encode(tokens))
         if earlier and earlier.tally:
             tally = earlier.tally.plus(tally)
-        self._estimate(replace(codec, vocabulary=tally.vocabulary(self)), tally)
-        context.call_on_fit_task_end(estimator=self, X=X)
+        self._estimate(codec.with_vocabulary(tally.token_counts(), self), tally)
+        return self
 
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
         """Fit on a text that has been read already, as a member of a mixture."""

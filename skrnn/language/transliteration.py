@@ -10,13 +10,12 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skrnn._core.arrays import Array
+from skrnn._core.arrays import Array, object_array
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.limits import check_size
-from skrnn._core.parameters import Count, check_parameters, check_value
-from skrnn._core.ragged import object_array
-from skrnn._input.reader import materialised
-from skrnn._input.rows import misfit
+from skrnn._core.parameters import check_parameters, check_value
+from skrnn._core.rules import Count
+from skrnn._input.text import read_strings
 from skrnn.language._transliteration.alignment import align
 from skrnn.language._transliteration.beam_search import Speller
 
@@ -25,7 +24,7 @@ _LONGEST_WORD = 200
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class Transliterator(Estimator):
+class Transliterator(Estimator[Speller]):
     """Learn from pairs of words to spell new words in another script.
 
     Each character of a word is aligned with the letters that spell it, Kneser-Ney n-gram models
@@ -57,8 +56,6 @@ class Transliterator(Estimator):
     order: Count = 5
     beam_size: Count = 20
 
-    _model_class = Speller
-
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from the words X and their spellings y. A word may recur, with other spellings."""
@@ -86,7 +83,8 @@ class Transliterator(Estimator):
         check_value("k", k, Count)
         check_value("beam_size", self.beam_size, Count)
         beam_size = max(self.beam_size, 2 * k) if k > 1 else self.beam_size
-        return [found[:k] for found in self._model.spellings(_strings(words, "X"), beam_size)]
+        words = list(map(_normalised, read_strings(words, "X")))
+        return [found[:k] for found in self._model.spellings(words, beam_size)]
 
     def predict(self, X: Any) -> Array:
         """Return the likeliest spelling of each word."""
@@ -119,28 +117,10 @@ def _longest_run(pairs: list[tuple[str, str]]) -> int:
 def _pairs(X: Any, y: Any) -> list[tuple[str, str]]:
     if y is None:
         raise ValueError("Transliterator requires y to be passed, but the target y is None.")
-    words, spellings = _strings(X, "X"), _strings(y, "y")
+    words, spellings = read_strings(X, "X"), read_strings(y, "y")
     if len(words) != len(spellings):
         raise ValueError(f"X has {len(words)} words but y has {len(spellings)} spellings.")
-    return list(zip(words, spellings, strict=True))
-
-
-def _strings(given: Any, name: str) -> list[str]:
-    """The strings of a list, an array, a series or a one-column frame."""
-    if isinstance(given, str | bytes):
-        raise ValueError(f"{name} is a single string. Pass a list of words, such as [word].")
-    items = materialised(given)
-    if not isinstance(items, list):
-        array = np.asarray(items, object)
-        if array.shape[1:] not in [(), (1,)] or array.ndim == 0:
-            raise ValueError(f"{name} must be one column of strings; its shape is {array.shape}.")
-        items = array.ravel().tolist()
-    if not items:
-        raise ValueError(f"{name} is empty: at least one word is required.")
-    for i, item in enumerate(items):
-        if not isinstance(item, str):
-            raise misfit(i, item, "a string", name)
-    return [_normalised(item) for item in items]
+    return list(zip(map(_normalised, words), map(_normalised, spellings), strict=True))
 
 
 def _normalised(text: str) -> str:

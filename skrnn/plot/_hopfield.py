@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn.plot._axes import VERBATIM, one_panel, printable, two_panels, whole_ticks
 
-_MOST_SNAPSHOTS = 5
+_MAX_SNAPSHOTS = 5
 
 
 def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: Any = None) -> Any:
@@ -28,7 +28,7 @@ def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: An
     if math.prod(shape) != n_units:
         raise ValueError(f"shape={shape} does not hold the pattern's {n_units} units.")
     pictures, curve = axes = two_panels(ax, (10, 2.8), width_ratios=[2, 1])
-    shown = np.unique(np.linspace(0, len(states) - 1, _MOST_SNAPSHOTS).round().astype(int))
+    shown = np.unique(np.linspace(0, len(states) - 1, _MAX_SNAPSHOTS).round().astype(int))
     gap = np.full((shape[0], max(shape[1] // 8, 1)), np.nan)
     strip = np.hstack([part for i in shown for part in (gap, states[i].reshape(shape))][1:])
     aspect = "equal" if shape[1] > 1 else "auto"

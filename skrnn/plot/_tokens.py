@@ -14,7 +14,7 @@ _CHARACTER, _LINE = 0.61, 1.8
 """The width of a monospaced character, and the height of a line, in font sizes."""
 _WIDTH, _MARGIN, _FOOTER = 8.0, 0.2, 0.75
 """Of a new figure, in inches."""
-_TOKENS_AN_INCH = 7
+_TOKENS_PER_INCH = 7
 
 
 def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
@@ -108,7 +108,7 @@ def plot_hidden_states(states: Any, tokens: Sequence[Any] | None = None, *, ax: 
     whole_ticks(ax.xaxis, ax.yaxis)
     if tokens is not None:
         inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
-        stride = math.ceil(n_steps / (_TOKENS_AN_INCH * inches))
+        stride = math.ceil(n_steps / (_TOKENS_PER_INCH * inches))
         labels = [printable(token, 16) for token in list(tokens)[::stride]]
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         style = slant if n_steps <= 3 * inches else {"rotation": 90, "size": 8}

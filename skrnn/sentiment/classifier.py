@@ -2,25 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from scipy.special import log_softmax, softmax
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
 
-from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.limits import check_size
-from skrnn._core.parameters import Flag, Rule, is_real
-from skrnn._input.labels import checked_labels, label_numbers
-from skrnn._input.sequences import Kind, Sequences
-from skrnn._training.encoders import TextEncoder, require_words
-from skrnn._training.examples import Examples, checked_weights, require_one_each
+from skrnn._core.rules import Fixed, Flag, Rule, is_real
+from skrnn._features.base import Featurizers
+from skrnn._features.learned_lexicon import LearnedLexicon
+from skrnn._features.vectors import UserLexicon
+from skrnn._features.words import Words
+from skrnn._heads.softmax import SoftmaxHead, find_classes, read_labels, weigh_classes
+from skrnn._input.sequences import Sequences
 from skrnn._training.pooled import PooledRNN
-from skrnn.sentiment._lexicon import MAX_CLASSES, LearnedLexicon
-from skrnn.sentiment._network import ClassifierNetwork
-from skrnn.text.vectors import WordVectors
 
 
 def _is_word_scores(value: object) -> bool:
@@ -33,7 +29,7 @@ WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _
 
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
-class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
+class RNNSentimentClassifier(ClassifierMixin, PooledRNN[SoftmaxHead]):
     """A recurrent network that gives each text or sequence one of two or more labels.
 
     By default a bidirectional LSTM reads each token's embedding and its entries in a lexicon
@@ -65,109 +61,51 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN):
     ['neg', 'pos']
     """
 
-    learned_lexicon: Flag = True
+    learned_lexicon: Fixed[Flag] = True
     lexicon: WordScores | None = None
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
 
-    _model_class = ClassifierNetwork
-    _FIXED_ONCE_FITTED: ClassVar[tuple[str, ...]] = (
-        *PooledRNN._FIXED_ONCE_FITTED,
-        "learned_lexicon",
-    )
+    _read_y = staticmethod(read_labels)
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
-    ) -> Self:
-        """Train on X, in any form that docs/input.md lists, and its labels y.
+    def _head(
+        self, y: Array, weights: Floats, classes: Any, earlier: SoftmaxHead | None
+    ) -> SoftmaxHead:
+        self.classes_ = classes = find_classes(y, classes, earlier)
+        return SoftmaxHead(classes, weigh_classes(self.class_weight, classes, y, weights))
 
-        A `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place
-        of a held-out part of X.
-        """
-        self._learn(X, y, partial=False, sample_weight=sample_weight, X_val=X_val, y_val=y_val)
-        return self
+    def _featurizers(self, sequences: Sequences) -> Featurizers:
+        main, *others = super()._featurizers(sequences)
+        if self.lexicon is not None:
+            others.append(UserLexicon.from_scores(self.lexicon, sequences.kind))
+        if self.learned_lexicon and isinstance(main, Words):
+            others.append(LearnedLexicon.empty(len(self.classes_)))
+        return main, *others
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y. The first call must list all the `classes`."""
-        self._learn(X, y, partial=True, sample_weight=sample_weight, classes=classes)
-        return self
-
-    def predict(self, X: Any) -> Array:
-        """Return the likeliest label of each sample."""
-        likeliest = self._scores(self._read(X)).argmax(axis=1)
-        return self.classes_[likeliest]
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each class: shape (n_samples, n_classes)."""
-        return softmax(self._scores(self._read(X)), axis=1)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`, which is finite however sure the model is."""
-        return log_softmax(self._scores(self._read(X)), axis=1)
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of ``classes_[1]`` or, for more classes, `predict_log_proba`."""
-        logits = self._scores(self._read(X))
-        return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else log_softmax(logits, axis=1)
-
-    def _checked_y(self, y: Any, sequences: Sequences) -> Array:
-        return checked_labels(require_one_each(self, y, sequences))
-
-    def _note_targets(self, y: Array, classes: Any, is_first: bool, partial: bool) -> None:
-        if classes is not None:
-            classes = np.unique(checked_labels(classes))
-        if is_first and partial and classes is None:
+        if classes is None and not hasattr(self, "classes_"):
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        if is_first:
-            self.classes_: Array = np.unique(y) if classes is None else classes
-        elif classes is not None and not np.array_equal(classes, self.classes_):
-            raise ValueError(f"classes={classes} is not the same as before: {self.classes_}.")
-        if len(self.classes_) < 2:
-            raise ValueError(f"There is only one class, {self.classes_.tolist()}; two are needed.")
-
-    def _targets(self, y: Array) -> Ints:
-        return label_numbers(y, self.classes_)
-
-    def _row_weights(self, y: Array, sample_weight: Any, partial: bool) -> Floats:
-        if partial and self.class_weight == "balanced":
+        if self.class_weight == "balanced":
             raise ValueError(
                 "class_weight='balanced' needs all of y, which partial_fit does not see. Pass a "
                 "dict, made by sklearn.utils.class_weight.compute_class_weight."
             )
-        weights, labels = checked_weights(sample_weight, len(y)), self._targets(y)
-        self._class_weights = np.ones(len(self.classes_))
-        if self.class_weight == "balanced":
-            totals = np.bincount(labels, weights, minlength=len(self.classes_))
-            np.divide(totals.mean(), totals, out=self._class_weights, where=totals > 0)
-        elif self.class_weight:
-            given = dict(self.class_weight)
-            self._class_weights = compute_class_weight(given, classes=self.classes_, y=y)
-            if not np.all((self._class_weights >= 0) & np.isfinite(self._class_weights)):
-                raise ValueError(f"Every class_weight must be a number >= 0; got {given}.")
-        return weights * self._class_weights[labels]
+        return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
-    def _validation_weights(self, y: Array) -> Floats:
-        return self._class_weights[self._targets(y)]
+    def predict(self, X: Any) -> Array:
+        """Return the likeliest label of each sample."""
+        likeliest = self._scores(X).argmax(axis=1)
+        return self.classes_[likeliest]
 
-    def _strata(self, examples: Examples) -> Ints:
-        return examples.targets
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each class: shape (n_samples, n_classes)."""
+        return softmax(self._scores(X), axis=1)
 
-    def _new_network(self, examples: Examples, **parts: Any) -> ClassifierNetwork:
-        n_classes = len(self.classes_)
-        has_lexicon = self.learned_lexicon and isinstance(parts["encoder"], TextEncoder)
-        if has_lexicon:
-            reason = "each token reads a score for each, unless learned_lexicon=False"
-            check_size(n_classes, MAX_CLASSES, "classes", reason)
-        return ClassifierNetwork(
-            pooling=self.pooling,
-            n_outputs=n_classes,
-            learned=LearnedLexicon.empty(n_classes) if has_lexicon else None,
-            given=self._given_lexicon(parts["reader"].kind),
-            **parts,
-        )
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`, which is finite however sure the model is."""
+        return log_softmax(self._scores(X), axis=1)
 
-    def _given_lexicon(self, kind: Kind) -> WordVectors | None:
-        if self.lexicon is None:
-            return None
-        require_words("lexicon", kind)
-        scores = np.array(list(self.lexicon.values()), float)
-        return WordVectors(self.lexicon, np.maximum(np.column_stack([scores, -scores]), 0))
+    def decision_function(self, X: Any) -> Floats:
+        """Return the log-odds of ``classes_[1]`` or, for more classes, `predict_log_proba`."""
+        logits = self._scores(X)
+        return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else log_softmax(logits, axis=1)

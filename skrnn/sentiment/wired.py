@@ -19,22 +19,21 @@ from typing import Any, Literal, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
-from skrnn._core.arrays import Array, Floats
-from skrnn._core.estimator import Estimator, all_or_nothing
-from skrnn._core.parameters import Flag, Function, Whole, check_parameters
-from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.saved import Saved
-from skrnn._input.labels import checked_labels
+from skrnn._core.arrays import Array, Floats, Ragged, object_array
+from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
+from skrnn._core.parameters import check_parameters
+from skrnn._core.rules import Flag, Function, Whole
 from skrnn._input.reader import OtherKindError, Reader
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.targets import checked_labels, one_per_sample
+from skrnn._nn.layer import Context
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
-from skrnn._training.batches import prediction_batches
-from skrnn._training.examples import require_one_each
+from skrnn._persistence.format2 import saved_part
+from skrnn._training.batches import packed_batches
 from skrnn.text.parameters import Words
-from skrnn.text.tokens import Tokenizer, Tokens
+from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 
 # fmt: off
@@ -54,35 +53,55 @@ _B = np.array([0, 0, 0, -1, -1], float)
 _CHUNK = 1 << 19
 
 
-@dataclass(frozen=True)
-class _Wiring(Saved):
+@saved_part("wiring", "tokenizer words inputs weights sign")
+class Wiring:
     tokenizer: Tokenizer
     words: Vocabulary
     inputs: Floats
     """x for each of the words and, in a last row of zeros, for any other."""
     weights: Weights
+    sign: int
+    """1 if the positive class is the second, and otherwise -1."""
 
-    def states(self, tokens: Tokens, extra_steps: int = 0) -> Ragged:
-        """Each sequence's states, going on for some neutral steps after its last token."""
-        rows = self.words.encode(tokens)
+    @staticmethod
+    def read(estimator: object, X: Any) -> Sequences:
+        """With nothing learned from X, documents and tokens may be mixed from call to call."""
+        try:
+            return Reader(kind=Kind.TOKENS).read(estimator, X, also=Kind.DOCUMENTS)
+        except OtherKindError:
+            raise ValueError(
+                "LexiconRNNClassifier reads text only: pass documents, or lists of words."
+            ) from None
+
+    def states(self, sequences: Sequences, extra_steps: int = 0) -> Ragged:
+        """Each sequence's states, continued for some neutral steps after its last token."""
+        rows = self.words.encode(self.tokenizer(sequences))
         padded = np.insert(rows.values, np.repeat(rows.offsets[1:], extra_steps), -1)
         x = Ragged.from_lengths(self.inputs[padded], rows.lengths + extra_steps)
-        stack = Stack(
-            cell="elman",
-            activation="relu",
-            hidden_size=self.weights["layer0.bias"].size,
-            n_layers=1,
-            bidirectional=False,
-            learn_initial_state=False,
-        )
-        states = np.empty((len(x.values), stack.width))
-        for batch in prediction_batches(x.offsets, np.arange(len(x))):
-            states[batch.tokens], _ = stack.run(self.weights, x.values[batch.tokens], batch, None)
+        stack = Stack("elman", "relu", hidden_size=self.weights["layer0.bias"].size)
+        rnn, states = stack.layers(), np.empty((len(x.values), stack.width))
+        for batch in packed_batches(x.offsets):
+            states[batch.tokens], _ = rnn(x.values[batch.tokens], Context(self.weights, batch))
         return x.with_values(states)
+
+    def predict(self, sequences: Sequences, n_jobs: None = None) -> Floats:
+        """(sequences, 1). One more step is taken, so that the last token's correction is made."""
+        chunks = (self.states(chunk, extra_steps=1) for chunk in sequences.chunks(_CHUNK))
+        return self._score(np.concatenate([each.values[each.offsets[1:] - 1] for each in chunks]))
+
+    def running_scores(self, tokens: list[str]) -> Floats:
+        """The score in the state after each token, and once more for the last."""
+        each = Sequences(Kind.TOKENS, [*([token] for token in tokens), []])
+        n_steps = np.cumsum(self.tokenizer(each).index.lengths)  # stop words take none
+        scores = self._score(self.states(Sequences(Kind.TOKENS, [tokens])).values)
+        return np.vstack([[0.0], scores])[n_steps]
+
+    def _score(self, states: Floats) -> Floats:
+        return self.sign * (states[:, :1] - states[:, 1:2]) + 0.0
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LexiconRNNClassifier(ClassifierMixin, Estimator):
+class LexiconRNNClassifier(ClassifierMixin, Estimator[Wiring]):
     """A ReLU network, wired from word lists, that counts positive and negative words.
 
     It needs no labelled data, and every state can be read. It is fragile by design: an inverter
@@ -130,8 +149,6 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator):
     lowercase: Flag = True
     stop_words: Literal["english"] | Words | None = None
 
-    _model_class = _Wiring
-
     @all_or_nothing
     def fit(self, X: Any = None, y: Any = None) -> Self:
         """Wire the network. Nothing is learned from X, and of y only the names of its classes."""
@@ -139,19 +156,18 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator):
         if not len(self.positive) and not len(self.negative):
             raise ValueError("There are no words to count: pass positive=, negative= or both.")
         if X is not None:
-            sequences = self._sequences(X)
-            y = None if y is None else require_one_each(self, y, sequences)
+            sequences = Wiring.read(self, X)
+            y = None if y is None else one_per_sample(y, sequences)
         self.classes_ = np.arange(2) if y is None else np.unique(checked_labels(y))
         classes = self.classes_.tolist()
         if len(classes) != 2:
             raise ValueError(f"Only binary classification is supported; y has {classes!r:.200}.")
         if self.pos_label not in (None, *classes):
             raise ValueError(f"pos_label={self.pos_label!r} is not one of the classes, {classes}.")
-        self._sign = -1 if self.pos_label == classes[0] else 1
-        self._model = self._wire()
+        self._model = self._wire(sign=-1 if self.pos_label == classes[0] else 1)
         return self
 
-    def _wire(self) -> _Wiring:
+    def _wire(self, sign: int) -> Wiring:
         fold = str.lower if self.lowercase else str
         lists = [set(map(fold, words)) for words in (self.positive, self.negative, self.inverters)]
         n_inputs, n_units = (3, 5) if lists[2] else (2, 2)
@@ -173,7 +189,7 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator):
                 UserWarning,
                 stacklevel=2,
             )
-        return _Wiring(tokenizer, Vocabulary(words), inputs[:, :n_inputs], weights)
+        return Wiring(tokenizer, Vocabulary(words), inputs[:, :n_inputs], weights, sign)
 
     def predict(self, X: Any) -> Array:
         """Return the class with the greater count; for a tie, ``classes_[0]``."""
@@ -182,41 +198,15 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator):
 
     def decision_function(self, X: Any) -> Floats:
         """Return the count for ``classes_[1]``, less that for ``classes_[0]``."""
-        return self._scores(self._read(X))[:, 0]
+        return fitted_model(self).predict(Wiring.read(self, X))[:, 0]
 
     def hidden_states(self, X: Any) -> Array:
-        """Return an object array that has, for each text, a row of the units' values a token."""
-        sequences = self._read(X)
-        return object_array(list(self._model.states(self._model.tokenizer(sequences))))
+        """Return an object array that has, for each text, a row of the units' values per token."""
+        return object_array(list(fitted_model(self).states(Wiring.read(self, X))))
 
     @property
     def weights_(self) -> dict[str, Floats]:
-        check_is_fitted(self)
-        return dict(self._model.weights)
-
-    def _scores(self, sequences: Sequences) -> Floats:
-        """One more step is taken, so that a correction for the last token has landed."""
-        finals = []
-        for chunk in sequences.chunks(_CHUNK):
-            states = self._model.states(self._model.tokenizer(chunk), extra_steps=1)
-            finals.append(states.values[states.offsets[1:] - 1])
-        return self._score_of(np.concatenate(finals))[:, None]
-
-    def _score_of(self, states: Floats) -> Floats:
-        return self._sign * (states[:, 0] - states[:, 1]) + 0.0
-
-    def _read(self, X: Any) -> Sequences:
-        check_is_fitted(self)
-        return self._sequences(X)
-
-    def _sequences(self, X: Any) -> Sequences:
-        """With nothing learned from X, documents and tokens may be mixed from call to call."""
-        try:
-            return Reader(kind=Kind.TOKENS).read(self, X, also=Kind.DOCUMENTS)
-        except OtherKindError:
-            raise ValueError(
-                "LexiconRNNClassifier reads text only: pass documents, or lists of words."
-            ) from None
+        return dict(fitted_model(self).weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -6,7 +6,7 @@ from typing import Any
 
 from skrnn.text.spans import Span
 
-_MOST_ROWS_SHOWN = 50
+_MAX_ROWS_SHOWN = 50
 _SPAN_COLOURS = ("#a6cee3", "#fdbf6f", "#b2df8a", "#fb9a99", "#cab2d6", "#ffff99", "#d9d9d9")
 
 
@@ -25,7 +25,7 @@ class Rows(list[Any]):
     """A list with one result for each sample, which shows them one under another."""
 
     def _repr_html_(self) -> str | None:
-        shown = [row._repr_html_() for row in self[:_MOST_ROWS_SHOWN]]
+        shown = [row._repr_html_() for row in self[:_MAX_ROWS_SHOWN]]
         if None in shown:
             return None
         hidden = len(self) - len(shown)

@@ -4,8 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from skrnn._core.parameters import Count, Flag, Function, Rule
-from skrnn.text.tokens import Tokens
+from skrnn._core.rules import Count, Fixed, Flag, Function, Rule
 from skrnn.text.vocabulary import Vocabulary
 
 
@@ -45,16 +44,18 @@ class TextParameters:
     """
 
     analyzer: Literal["word", "char", "whitespace"] | Function = "word"
-    lowercase: Flag = True
+    lowercase: Fixed[Flag] = True
     stop_words: Literal["english"] | Words | None = None
     min_count: Count = 1
     max_vocab: Count | None = 100_000
     vocabulary: TokenList | None = None
 
-    def _grow_vocabulary(self, known: Vocabulary, tokens: Tokens) -> Vocabulary:
-        """The vocabulary after training on `tokens`, given what was `known` before."""
-        if not len(known) and not len(tokens.index.values):
-            raise ValueError("X has no tokens: every row is empty or holds only stop words.")
-        if self.vocabulary is None:
-            return known.grown(tokens, self.min_count, self.max_vocab)
-        return known if len(known) else Vocabulary.given(self.vocabulary, tokens, self.lowercase)
+
+def grow_vocabulary(known: Vocabulary, counts: dict[Any, int], p: TextParameters) -> Vocabulary:
+    """The vocabulary that the parameters call for, after training on tokens with these counts."""
+    if not len(known) and not counts:
+        raise ValueError("X has no tokens: every row is empty or holds only stop words.")
+    if p.vocabulary is None:
+        return known.grown(counts, p.min_count, p.max_vocab)
+    of_strings = isinstance(next(iter(counts), ""), str)
+    return known if len(known) else Vocabulary.from_user(p.vocabulary, of_strings, p.lowercase)

@@ -1,4 +1,4 @@
-"""Tag schemes: how spans are spelt as one tag a token.
+"""Tag schemes: how spans are encoded as one tag per token.
 
                  Ann   Lee   Bob   met   Eve
     iob1         I     I     B     O     I       B only parts two spans of one type
@@ -17,8 +17,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skrnn._core.arrays import Array, Bools, Ints
-from skrnn._core.ragged import Ragged
+from skrnn._core.arrays import Array, Bools, Ints, Ragged
 
 BEGIN, INSIDE, END, SINGLE, OUTSIDE = range(5)
 PREFIXES = {"iob1": "IIIIO", "iob2": "BIIBO", "iobes": "BIESO", "bilou": "BILUO"}
@@ -39,11 +38,17 @@ def prefixes_for(scheme: str, roles: Ints, touches: Bools) -> Array:
     return np.where(touches, "B", letters) if scheme == "iob1" else letters
 
 
+def span_bounds(roles: Ints) -> tuple[Ints, Ints]:
+    """Where each span starts, and where it stops."""
+    starts = np.flatnonzero((roles == BEGIN) | (roles == SINGLE))
+    return starts, np.flatnonzero((roles == END) | (roles == SINGLE)) + 1
+
+
 @dataclass(frozen=True)
 class SpanTags:
     """The tags of many sentences, end to end. Spans are read as conlleval reads them.
 
-    So a tag that cannot go on from the one before opens a span, whatever its prefix.
+    So a tag that cannot continue the one before opens a span, whatever its prefix.
     """
 
     prefixes: Array
@@ -69,13 +74,13 @@ class SpanTags:
         return follows
 
     @cached_property
-    def _goes_on(self) -> Bools:
+    def _continues(self) -> Bools:
         is_open = np.isin(np.roll(self.prefixes, 1), ["B", "I"])
         return self._follows_own_type & is_open & np.isin(self.prefixes, ["I", "E", "L"])
 
     @cached_property
     def roles(self) -> Ints:
-        opens, closes = ~self._goes_on, ~np.roll(self._goes_on, -1)
+        opens, closes = ~self._continues, ~np.roll(self._continues, -1)
         return np.select(
             [self.types < 0, opens & closes, opens, closes], [OUTSIDE, SINGLE, BEGIN, END], INSIDE
         )
@@ -83,14 +88,9 @@ class SpanTags:
     @property
     def touches(self) -> Bools:
         """Whether a token opens a span right after another of its type."""
-        return self._follows_own_type & ~self._goes_on
+        return self._follows_own_type & ~self._continues
 
-    def spans(self) -> tuple[Ints, Ints]:
-        """Where each span starts, and where it stops."""
-        starts = np.flatnonzero((self.roles == BEGIN) | (self.roles == SINGLE))
-        return starts, np.flatnonzero((self.roles == END) | (self.roles == SINGLE)) + 1
-
-    def misspelt(self, scheme: str) -> Bools:
+    def invalid(self, scheme: str) -> Bools:
         """Whether each tag differs from what the scheme writes for the same spans."""
         return self.prefixes != prefixes_for(scheme, self.roles, self.touches)
 
@@ -101,4 +101,4 @@ class SpanTags:
             return "bilou"
         if letters & {"E", "S"}:
             return "iobes"
-        return min(["iob2", "iob1"], key=lambda scheme: self.misspelt(scheme).sum())
+        return min(["iob2", "iob1"], key=lambda scheme: self.invalid(scheme).sum())

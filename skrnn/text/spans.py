@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skrnn._core.ragged import Ragged
-from skrnn.text.schemes import PREFIXES, SpanTags, prefixes_for, split_tag
+from skrnn._core.arrays import Ragged
+from skrnn.text.schemes import PREFIXES, SpanTags, prefixes_for, span_bounds, split_tag
 
 
 class Span(NamedTuple):
@@ -36,9 +36,9 @@ class Span(NamedTuple):
 
 
 def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> list[Span]:
-    """Return the spans that one sentence's tags spell, in IOB1, IOB2, IOBES or BILOU.
+    """Return the spans that one sentence's tags encode, in IOB1, IOB2, IOBES or BILOU.
 
-    As in conlleval, a tag that cannot go on from the one before opens a span.
+    As in conlleval, a tag that cannot continue the one before opens a span.
 
     Parameters
     ----------
@@ -53,7 +53,7 @@ def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> l
     [('PER', 0, 2), ('LOC', 3, 4)]
     """
     if isinstance(tags, str):
-        raise ValueError("tags is a single string. Pass a list, with one tag a token.")
+        raise ValueError("tags is a single string. Pass a list, with one tag per token.")
     tags, words = list(tags), None if tokens is None else list(tokens)
     if words is not None and len(words) != len(tags):
         raise ValueError(f"There are {len(words)} tokens but {len(tags)} tags.")
@@ -63,12 +63,12 @@ def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> l
     parsed = SpanTags.parse(Ragged.from_lengths(np.arange(len(tags)), [len(tags)]), tags)
     return [
         Span(parsed.names[parsed.types[i]], i, j, text=" ".join(words[i:j]) if words else None)
-        for i, j in zip(*(bounds.tolist() for bounds in parsed.spans()), strict=True)
+        for i, j in zip(*(bounds.tolist() for bounds in span_bounds(parsed.roles)), strict=True)
     ]
 
 
 def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "iob2") -> list[str]:
-    """Return the tags that spell some spans, which must not overlap.
+    """Return the tags that encode some spans, which must not overlap.
 
     Parameters
     ----------
@@ -90,7 +90,7 @@ def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "io
         if not 0 <= start < end <= length:
             raise ValueError(f"The span {start}:{end} is empty, or not within {length} tokens.")
         if set(tags[start:end]) != {"O"}:
-            raise ValueError(f"The span {start}:{end} overlaps another, which tags cannot spell.")
+            raise ValueError(f"The span {start}:{end} overlaps another, which tags cannot encode.")
         ending = "" if label == "" else f"-{label}"
         tags[start:end] = [f"B{ending}"] + [f"I{ending}"] * (end - start - 1)
     parsed = SpanTags.parse(Ragged.from_lengths(np.arange(length), [length]), tags)

@@ -3,17 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, count
 from typing import Any, Self
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from skrnn._core.arrays import Ints
-from skrnn._core.estimator import State
-from skrnn._core.hashing import Hashes, hash_rows, mix
-from skrnn._core.ragged import Ragged
+from skrnn._core.arrays import Hashes, Ints, Ragged
+from skrnn._core.hashing import hash_rows, mix
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._persistence.format2 import saved_part
 from skrnn.text.words import tokenize
 
 _ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {
@@ -31,9 +31,9 @@ NEGATIONS = frozenset(
 
 @dataclass(frozen=True)
 class Tokens:
-    """Sequences of tokens, each given as its place in `types`: the distinct strings, or ids.
+    """Sequences of tokens, each given as its index in `types`: the distinct strings, or ids.
 
-    Whatever depends on a token alone is then worked out once a type.
+    Whatever depends on a token alone is then computed once per type.
     """
 
     types: list[Any]
@@ -46,6 +46,10 @@ class Tokens:
         return type(self)(self.types, self.index[rows])
 
     @property
+    def offsets(self) -> Ints:
+        return self.index.offsets
+
+    @property
     def are_strings(self) -> bool:
         return bool(self.types) and isinstance(self.types[0], str)
 
@@ -54,6 +58,15 @@ class Tokens:
         return Tokens(
             changed.types, self.index.with_values(changed.index.values[self.index.values])
         )
+
+    def counts(self) -> dict[Any, int]:
+        """How often each token occurs, of those that do."""
+        counts = np.bincount(self.index.values, minlength=len(self.types)).tolist()
+        return {token: count for token, count in zip(self.types, counts, strict=True) if count}
+
+    @cached_property
+    def row_hashes(self) -> Hashes:
+        return hash_rows(self.hashes())
 
     def hashes(self) -> Ragged:
         """The sequences, with each token as a hash of what it is."""
@@ -67,13 +80,15 @@ def hash_types(types: list[Any]) -> Hashes:
     return mix(np.array(types, np.int64))
 
 
-@dataclass(frozen=True)
+@saved_part("tokenizer", "analyzer lowercase stop_words version")
 class Tokenizer:
     """The `analyzer`, `lowercase` and `stop_words` of an estimator, as they were at fit."""
 
     analyzer: str | Callable[[str], Iterable[str]]
     lowercase: bool
     stop_words: frozenset[str]
+    version: int = 1
+    """Of the rules by which text is split. A saved model keeps those that it was fitted with."""
 
     @classmethod
     def from_parameters(cls, estimator: Any) -> Self:
@@ -81,7 +96,7 @@ class Tokenizer:
         if isinstance(words, str):
             words = ENGLISH_STOP_WORDS - NEGATIONS
         words = () if words is None else words
-        stop_words = frozenset(word.lower() if estimator.lowercase else word for word in words)
+        stop_words = frozenset(map(str.lower if estimator.lowercase else str, words))
         return cls(estimator.analyzer, bool(estimator.lowercase), stop_words)
 
     def __call__(self, sequences: Sequences) -> Tokens:
@@ -129,17 +144,6 @@ class Tokenizer:
             if all(isinstance(token, str) for token in result):
                 return result
         raise ValueError(f"The analyzer must return a list of strings; it gave {result!r:.80}.")
-
-    def to_state(self) -> State:
-        return {
-            "analyzer": self.analyzer,
-            "lowercase": self.lowercase,
-            "stop_words": sorted(map(str, self.stop_words)),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        return cls(state["analyzer"], state["lowercase"], frozenset(state["stop_words"]))
 
 
 def intern(rows: Iterable[Sequence[str]]) -> Tokens:

@@ -1,33 +1,29 @@
 """SequenceVectorizer: text to sequences of token ids."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.sparse import issparse
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, check_non_negative
 
-from skrnn._core.arrays import Array
-from skrnn._core.callbacks import CallbackSupportMixin, with_callbacks
+from skrnn._core.arrays import Array, object_array
+from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import Estimator, all_or_nothing
-from skrnn._core.parameters import check_parameters
-from skrnn._core.ragged import object_array
-from skrnn._core.saved import Saved
+from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._input.reader import Reader
-from skrnn._input.rows import read_ids
-from skrnn._input.sequences import Kind, Sequences
-from skrnn.text.parameters import TextParameters
+from skrnn._input.sequences import Kind
+from skrnn._input.text import as_text
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
 
 UNKNOWN_TOKEN = "<unk>"
 
 
-@dataclass(frozen=True)
-class _Coder(Saved):
+@saved_part("token_ids", "reader tokenizer vocabulary")
+class _TokenIds:
     reader: Reader
     tokenizer: Tokenizer
     vocabulary: Vocabulary
@@ -35,7 +31,9 @@ class _Coder(Saved):
 
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
-class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin, Estimator):
+class SequenceVectorizer(
+    TextParameters, CallbackSupportMixin, TransformerMixin, Estimator[_TokenIds]
+):
     """Turn documents or lists of tokens into sequences of token ids, keeping their order.
 
     Ids run from 1, commonest token first; 0 is every token outside the vocabulary. The RNN
@@ -65,8 +63,6 @@ class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin,
     [['a', '<unk>', 'film']]
     """
 
-    _model_class = _Coder
-
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the vocabulary of X: documents, lists of tokens, or sequences of integers."""
         self._fit(X)
@@ -82,14 +78,12 @@ class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin,
         Of the containers for ragged rows, only such a column passes through every one of
         ``Pipeline(memory=)``, `ColumnTransformer`, `set_output` and bagging.
         """
-        check_is_fitted(self)
-        sequences = self._model.reader.read(self, X)
-        return self._ids(self._model.tokenizer(self._as_tokens(sequences)))
+        sequences = fitted_model(self).reader.read(self, X)
+        return self._ids(self._model.tokenizer(as_text(self, sequences)))
 
     def inverse_transform(self, X: Any) -> list[list[Any]]:
         """Return the tokens that the ids stand for, with "<unk>" for 0."""
-        check_is_fitted(self)
-        tokens = [UNKNOWN_TOKEN, *self._model.vocabulary.numbers]
+        tokens = [UNKNOWN_TOKEN, *fitted_model(self).vocabulary.numbers]
         rows = Reader("tokens", kind=Kind.IDS).read(self, X).rows
         for i, ids in enumerate(rows):
             if np.any((ids < 0) | (ids >= len(tokens))):
@@ -98,8 +92,7 @@ class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin,
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the output's column "token_ids"; a table keeps the names of its columns."""
-        check_is_fitted(self)
-        if self._model.reader.kind is Kind.TABLE:
+        if fitted_model(self).reader.kind is Kind.TABLE:
             return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return object_array(["token_ids"])
 
@@ -107,28 +100,13 @@ class SequenceVectorizer(TextParameters, CallbackSupportMixin, TransformerMixin,
     def vocabulary_(self) -> dict[Any, int]:
         return {token: number + 1 for token, number in self._model.vocabulary.numbers.items()}
 
-    @all_or_nothing
-    @with_callbacks
+    @single_task_fit
     def _fit(self, X: Any) -> Tokens:
-        check_parameters(self)
-        context = self._init_callback_context().call_on_fit_task_begin(estimator=self, X=X)
-        sequences = Reader().read(self, X)
-        coder = _Coder(
-            Reader().having_seen(sequences), Tokenizer.from_parameters(self), Vocabulary()
-        )
-        tokens = coder.tokenizer(self._as_tokens(sequences))
-        self._model = replace(coder, vocabulary=self._grow_vocabulary(coder.vocabulary, tokens))
-        context.call_on_fit_task_end(estimator=self, X=X)
+        sequences, tokenizer = Reader().read(self, X), Tokenizer.from_parameters(self)
+        tokens = tokenizer(as_text(self, sequences))
+        vocabulary = grow_vocabulary(Vocabulary(), tokens.counts(), self)
+        self._model = _TokenIds(Reader().fitted_to(sequences), tokenizer, vocabulary)
         return tokens
-
-    def _as_tokens(self, sequences: Sequences) -> Sequences:
-        if sequences.kind in (Kind.NUMERIC, Kind.FEATURES) or issparse(sequences.rows):
-            given = "a sparse matrix" if issparse(sequences.rows) else sequences.kind.value
-            raise ValueError(f"SequenceVectorizer takes text, tokens or integers, not {given}.")
-        if sequences.kind is Kind.TABLE:
-            check_non_negative(sequences.rows, "SequenceVectorizer")
-            return Sequences(Kind.IDS, read_ids(list(sequences.rows), pad_id=None))
-        return sequences
 
     def _ids(self, tokens: Tokens) -> Array:
         numbers = self._model.vocabulary.encode(tokens)

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn._core.estimator import FORMAT_VERSION, State, check_format
-from skrnn.text.vocabulary import UNKNOWN, Vocabulary
+from skrnn._core.search import ABSENT
+from skrnn._persistence.format2 import FORMAT_VERSION, SavedState, check_format
+from skrnn.text.vocabulary import Vocabulary
 
 _INPUT_SCALE = 0.7
 
@@ -99,14 +100,13 @@ class WordVectors:
         numbers = self._vocabulary.numbers
         return {word.lower(): numbers[word] for word in reversed(numbers) if not word.islower()}
 
-    def _nearest_rows(self, words: list[str]) -> Ints:
-        """Each word's row, or failing that the row of the word in another case, or UNKNOWN."""
+    def _rows_ignoring_case(self, words: list[str]) -> Ints:
+        """Each word's row, or failing that the row of the word in another case, or ABSENT."""
         rows = self._vocabulary.look_up(words)
-        for i in np.flatnonzero(rows == UNKNOWN):
+        for i in np.flatnonzero(rows == ABSENT):
             lower = words[i].lower()
-            rows[i] = self._vocabulary.numbers.get(
-                lower, self._rows_by_lower_case.get(lower, UNKNOWN)
-            )
+            other_case = self._rows_by_lower_case.get(lower, ABSENT)
+            rows[i] = self._vocabulary.numbers.get(lower, other_case)
         return rows
 
     @cached_property
@@ -116,18 +116,18 @@ class WordVectors:
 
     def _standardised(self, words: list[str]) -> Floats:
         """The words' vectors, on a scale that is the same for every table; zeros for no vector."""
-        rows = self._nearest_rows(words)
+        rows = self._rows_ignoring_case(words)
         vectors = self._table[rows] * (_INPUT_SCALE / self._root_mean_square)
-        vectors[rows == UNKNOWN] = 0
+        vectors[rows == ABSENT] = 0
         return vectors
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 
-    def __getstate__(self) -> State:
+    def __getstate__(self) -> SavedState:
         words = self._vocabulary.to_state()
         return {"_format_version": FORMAT_VERSION, "words": words, "vectors": self._table}
 
-    def __setstate__(self, state: State) -> None:
+    def __setstate__(self, state: SavedState) -> None:
         check_format(state["_format_version"], type(self))
-        self._hold(Vocabulary.from_state(state["words"]), state["vectors"])
+        self._hold(Vocabulary.from_state(**state["words"]), state["vectors"])

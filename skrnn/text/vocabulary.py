@@ -4,14 +4,13 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Ints
-from skrnn._core.estimator import State
-from skrnn._core.parameters import is_whole
-from skrnn._core.ragged import Ragged
+from skrnn._core.arrays import Array, Ints, Ragged
+from skrnn._core.rules import is_whole
+from skrnn._core.search import ABSENT
+from skrnn._persistence.format2 import SavedState, register
 from skrnn.text.tokens import Tokens
-
-UNKNOWN = -1
 
 
 class Vocabulary:
@@ -24,41 +23,39 @@ class Vocabulary:
         return len(self.numbers)
 
     def look_up(self, types: list[Any]) -> Ints:
-        """The number of each, or UNKNOWN."""
-        return np.array([self.numbers.get(token, UNKNOWN) for token in types], np.int32)
+        """The number of each, or ABSENT."""
+        return np.array([self.numbers.get(token, ABSENT) for token in types], np.int32)
 
     def encode(self, tokens: Tokens) -> Ragged:
         return tokens.index.with_values(self.look_up(tokens.types)[tokens.index.values])
 
-    def grown(self, tokens: Tokens, min_count: int, max_size: int | None) -> Self:
-        """Add the new tokens that are frequent enough, commonest first, while there is room."""
-        counts = np.bincount(tokens.index.values, minlength=len(tokens.types)).tolist()
-        new = sorted(
-            (-count, token)
-            for token, count in zip(tokens.types, counts, strict=True)
-            if count >= min_count and token not in self.numbers
-        )
-        room = len(new) if max_size is None else max(max_size - len(self), 0)
-        if not new or not room:
-            return self
-        return type(self)([*self.numbers, *(token for _, token in new[:room])])
+    def bags(self, tokens: Tokens, values: Array | None = None) -> csr_array:
+        """(sequences, vocabulary): `values`, or ones, at each sequence's known tokens."""
+        rows = self.encode(tokens)
+        known = rows.values != ABSENT
+        return rows.where(known).to_csr(len(self), None if values is None else values[known])
+
+    def grown(self, counts: dict[Any, int], min_count: int = 0, limit: int | None = None) -> Self:
+        """Add the new tokens that are frequent enough, commonest first, up to a size of `limit`."""
+        new = sorted(t for t, n in counts.items() if n >= min_count and t not in self.numbers)
+        new.sort(key=counts.__getitem__, reverse=True)
+        new = new if limit is None else new[: max(limit - len(self), 0)]
+        return type(self)([*self.numbers, *new]) if new else self
 
     @classmethod
-    def given(cls, vocabulary: Any, tokens: Tokens, lowercase: bool) -> Self:
-        """The user's `vocabulary`: tokens in order, or a mapping whose values give the order."""
+    def from_user(cls, vocabulary: Any, of_strings: bool, lowercase: bool) -> Self:
+        """The `vocabulary` parameter: tokens in order, or a mapping whose values give the order."""
         if isinstance(vocabulary, Mapping):
             vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
         listed = sorted(vocabulary) if isinstance(vocabulary, Set) else list(vocabulary)
-        if all(map(is_whole, listed)) and not tokens.are_strings:
+        if all(map(is_whole, listed)) and not of_strings:
             return cls(dict.fromkeys(map(int, listed)))
-        if all(isinstance(token, str) for token in listed) and tokens.are_strings:
-            return cls(
-                dict.fromkeys(token.lower() if lowercase else str(token) for token in listed)
-            )
-        expected = "strings, as X holds text" if tokens.are_strings else "integers, as X holds ids"
+        if all(isinstance(token, str) for token in listed) and of_strings:
+            return cls(dict.fromkeys(map(str.lower if lowercase else str, listed)))
+        expected = "strings, as X holds text" if of_strings else "integers, as X holds ids"
         raise ValueError(f"The entries of vocabulary must be {expected}.")
 
-    def to_state(self) -> State:
+    def to_state(self) -> SavedState:
         tokens = list(self.numbers)
         if tokens and isinstance(tokens[0], str):
             packed = Ragged.from_strings(tokens)
@@ -66,7 +63,10 @@ class Vocabulary:
         return {"ids": np.array(tokens, np.int64)}
 
     @classmethod
-    def from_state(cls, state: State) -> Self:
+    def from_state(cls, **state: Array) -> Self:
         if "ids" in state:
             return cls(state["ids"].tolist())
         return cls(Ragged(state["utf8"], state["offsets"]).to_strings())
+
+
+register("vocabulary", Vocabulary, Vocabulary.to_state, Vocabulary.from_state)

@@ -1,18 +1,15 @@
 import pickle
 import tracemalloc
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from skrnn._core.ragged import Ragged
-from skrnn._nn.dropout import Training
+from skrnn._core.arrays import Ragged
 from skrnn.language import RNNLanguageModel
 from skrnn.language._holdout import hold_out
-from skrnn.language._rnn.windows import Window, training_windows
+from skrnn.language._rnn.windows import training_windows
 from skrnn.text import WordVectors
 from tests.language.texts import NOUNS, sentences, small_rnn, zipf_lines
-from tests.support.gradients import assert_gradients_match
 
 LINES = sentences(60)
 VECTORS = WordVectors(NOUNS, np.random.default_rng(0).standard_normal((4, 3)))
@@ -48,21 +45,6 @@ def test_the_defaults_learn_ten_sentences():
 
 
 @pytest.mark.parametrize("parameters", SHAPES)
-def test_gradients_match_finite_differences(parameters):
-    network = small_rnn(max_iter=1, **parameters).fit(LINES)._model
-    network = replace(network, weights={k: w.astype(float) for k, w in network.weights.items()})
-    batch, _ = Window(np.zeros(3, int), np.array([4, 2, 1]), is_first=True).packed()
-    symbols, targets = np.random.default_rng(0).integers(10, size=(2, 7))
-
-    def run():
-        training = Training(np.random.default_rng(0), 0.3, 0.3, 0.3)
-        chance = np.linspace(1, 0.2, 10)
-        return network.loss(symbols, targets, batch, None, np.array([0, 2, 7]), chance, training)
-
-    assert_gradients_match(lambda: run()[0], network.weights, run()[1])
-
-
-@pytest.mark.parametrize("parameters", SHAPES)
 def test_windows_neighbours_and_steps_do_not_change_a_score(parameters, monkeypatch):
     model = small_rnn(**parameters).fit(LINES)
     X = [" ".join(LINES[:9]), "the cat", "", " ".join(LINES[:4])]
@@ -73,10 +55,10 @@ def test_windows_neighbours_and_steps_do_not_change_a_score(parameters, monkeypa
     np.testing.assert_allclose(np.concatenate(model.token_log_probs(X)), alone, atol=1e-5)
     np.testing.assert_allclose(model.predict_proba(X), next_alone, atol=1e-5)
 
-    forecast = model._model.forecast(Ragged.from_lengths(np.zeros(0, int), [0]))
+    following = model._model.next_tokens(Ragged.from_lengths(np.zeros(0, int), [0]))
     for word in ["the", "cat"]:
-        forecast = forecast.extended(np.array([0]), np.array([model.vocabulary_[word]]))
-    np.testing.assert_allclose(forecast.probabilities[0], next_alone[1], atol=1e-5)
+        following = following.extended(np.array([0]), np.array([model.vocabulary_[word]]))
+    np.testing.assert_allclose(following.probabilities[0], next_alone[1], atol=1e-5)
 
 
 def test_training_carries_the_state_across_windows():

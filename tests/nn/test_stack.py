@@ -1,15 +1,11 @@
 import numpy as np
 import pytest
 
-from skrnn._nn.dropout import Training
-from skrnn._nn.pooling import pool
-from skrnn._nn.recurrent import Carry
+from skrnn._nn.layer import Context
 from skrnn._nn.stack import Stack
+from skrnn._nn.types import Carry, Training
 from tests.support.gradients import assert_gradients_match, batch_of
 
-CELLS = [("lstm", "tanh"), ("gru", "tanh")] + [
-    ("elman", activation) for activation in ("tanh", "relu", "softplus", "logistic")
-]
 LENGTHS = [3, 0, 30, 1, 3, 26]  # two of them cross from one window of steps to the next
 
 
@@ -23,7 +19,7 @@ def network(cell="lstm", activation="tanh", n_layers=1, bidirectional=True, lear
         learn_initial_state=learned,
     )
     rng = np.random.default_rng(0)
-    weights = stack.initial_weights(4, rng)
+    weights, _ = stack.layers().init(4, rng)
     return stack, {name: w + 0.1 * rng.standard_normal(w.shape) for name, w in weights.items()}
 
 
@@ -35,25 +31,11 @@ def normal(*shape):
     return np.random.default_rng(shape).standard_normal(shape)
 
 
-@pytest.mark.parametrize("pooling", ["max", "mean", "last"])
-@pytest.mark.parametrize("n_layers", [1, 2])
-@pytest.mark.parametrize("bidirectional", [False, True])
-@pytest.mark.parametrize(("cell", "activation"), CELLS)
-def test_gradients_match_finite_differences(cell, activation, bidirectional, n_layers, pooling):
-    stack, weights = network(cell, activation, n_layers, bidirectional)
-    batch, inputs = batch_of(LENGTHS), normal(sum(LENGTHS), 4)
-    d_pooled = normal(len(LENGTHS), stack.width)
-
-    def forward():
-        noise = training(dropout=0.2, recurrent_dropout=0.2)
-        states, unrun = stack.run(weights, inputs, batch, noise)
-        pooled, unpool = pool(pooling, states, batch, bidirectional)
-        return np.vdot(pooled, d_pooled), lambda: unrun(unpool(d_pooled))
-
-    d_inputs, gradients = forward()[1]()
-    assert_gradients_match(
-        lambda: forward()[0], {**weights, "x": inputs}, {**gradients, "x": d_inputs}, 1
-    )
+def run(stack, weights, inputs, batch, training, carry=None):
+    """The states, and the way from their gradient to those of the inputs and the weights."""
+    ctx = Context(weights, batch, training=training, carry=carry)
+    states, backprop = stack.layers()(inputs, ctx)
+    return states, lambda d_states: (backprop(d_states), ctx.gradients)
 
 
 @pytest.mark.parametrize("cell", ["lstm", "gru"])
@@ -86,8 +68,8 @@ def test_states_and_gradients_equal_pytorchs(cell):
     expected = torch.cat([peer(sequence)[0] for sequence in x.split(lengths)])
     expected.backward(torch.tensor(d_states))
 
-    states, backward = stack.run(weights, inputs[batch.tokens], batch, training())
-    d_inputs, gradients = backward(d_states[batch.tokens])
+    states, backprop = run(stack, weights, inputs[batch.tokens], batch, training())
+    d_inputs, gradients = backprop(d_states[batch.tokens])
     np.testing.assert_allclose(states, expected.detach().numpy()[batch.tokens], atol=1e-12)
     np.testing.assert_allclose(d_inputs, x.grad.numpy()[batch.tokens], atol=1e-12)
     for name, gradient in gradients.items():
@@ -99,28 +81,28 @@ def test_states_and_gradients_equal_pytorchs(cell):
 def test_carrying_the_state_equals_running_the_whole(cell):
     stack, weights = network(cell, n_layers=2, bidirectional=False)
     long, fresh = normal(40, 4), normal(2, 4)
-    whole, _ = stack.run(weights, long, batch_of([40]), None)
-    alone, _ = stack.run(weights, fresh, batch_of([2]), None)
+    whole, _ = run(stack, weights, long, batch_of([40]), None)
+    alone, _ = run(stack, weights, fresh, batch_of([2]), None)
 
     batch = batch_of([27, 5])
     inputs = np.vstack([long[:27], normal(5, 4)])[batch.tokens]
-    _, state, _ = stack.resume(weights, inputs, batch, None, None)
-    batch, carry = batch_of([13, 2]), Carry(state, np.array([True, False]))
+    stack.layers()(inputs, first := Context(weights, batch))
+    batch, carry = batch_of([13, 2]), Carry(np.stack(first.final_states), np.array([True, False]))
     inputs = np.vstack([long[27:], fresh])[batch.tokens]
-    states, _, backward = stack.resume(weights, inputs, batch, training(), carry)
+    states, backprop = run(stack, weights, inputs, batch, training(), carry)
     np.testing.assert_allclose(states, np.vstack([whole[27:], alone])[batch.tokens], atol=1e-12)
     assert_gradients_match(
-        lambda: stack.resume(weights, inputs, batch, None, carry)[0].sum(),
+        lambda: run(stack, weights, inputs, batch, None, carry)[0].sum(),
         weights,
-        backward(np.ones_like(states))[1],
+        backprop(np.ones_like(states))[1],
     )
 
 
 def gradient_from_last_step(stack, weights, inputs, **settings):
-    states, backward = stack.run(weights, inputs, batch_of([len(inputs)]), training(**settings))
+    states, backprop = run(stack, weights, inputs, batch_of([len(inputs)]), training(**settings))
     d_states = np.zeros_like(states)
     d_states[-1] = 1
-    return backward(d_states)
+    return backprop(d_states)
 
 
 @pytest.mark.parametrize("cell", ["lstm", "gru", "elman"])
@@ -156,8 +138,8 @@ def test_a_weights_gradient_is_the_sum_over_its_untied_copies():
 def test_one_logistic_step_gives_the_delta_rule():
     stack, weights = network("elman", "logistic", bidirectional=False, learned=False)
     x, above, deltas_above = normal(1, 4), normal(3, 2), normal(1, 2)
-    o, backward = stack.run(weights, x, batch_of([1]), training())
-    _, gradients = backward(deltas_above @ above.T)
+    o, backprop = run(stack, weights, x, batch_of([1]), training())
+    _, gradients = backprop(deltas_above @ above.T)
     delta = o * (1 - o) * (deltas_above @ above.T)
     np.testing.assert_allclose(gradients["layer0.input"][0], x.T @ delta)
 

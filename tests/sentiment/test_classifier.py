@@ -120,6 +120,35 @@ def test_string_labels_and_a_class_of_one_survive_early_stopping():
     assert model.predict_proba(["superb", "awful"]).argmax(axis=1).tolist() == [2, 1]
 
 
+def test_partial_fit_learns_what_late_words_mean():
+    model = small(hidden_size=4, embedding_size=4, learned_lexicon=False, learning_rate_init=0.03)
+    model.partial_fit(*reviews(60), classes=["neg", "pos"])
+    for _ in range(40):
+        model.partial_fit(["splendid", "dreadful"], ["pos", "neg"])
+    assert model.predict_proba(["splendid", "dreadful"])[[0, 1], [1, 0]].min() > 0.7
+
+
+@pytest.mark.parametrize(
+    ("parameters", "classes", "labels", "message"),
+    [
+        ({}, None, ["other"], "label 'other', which is not among"),
+        ({}, ["neg", "other"], ["neg"], "not the same as before"),
+        ({"class_weight": "balanced"}, None, ["neg"], "compute_class_weight"),
+    ],
+)
+def test_partial_fit_refuses_what_it_cannot_apply(parameters, classes, labels, message):
+    with pytest.raises(ValueError, match="classes must be passed on the first call"):
+        small().partial_fit(X, y)
+    with pytest.raises(ValueError, match=message):
+        small(max_iter=1, **parameters).fit(X, y).partial_fit(["new text"], labels, classes)
+
+
+def test_a_scorer_can_be_given_by_name():
+    by_loss, by_name = (small(early_stopping=True, scoring=s) for s in ("loss", "neg_log_loss"))
+    expected = by_loss.fit(X, y).validation_scores_
+    np.testing.assert_allclose(by_name.fit(X, y).validation_scores_, expected, rtol=1e-5)
+
+
 def test_many_classes():
     texts = [f"{filler} w{label}" for label in range(60) for filler in "abcdef"]
     model = small(max_iter=2).fit(texts, np.repeat(range(60), 6))
@@ -171,7 +200,7 @@ def test_states_are_one_row_a_token_and_pool_into_the_embedding():
 def test_x_is_predicted_in_parts_with_the_same_result(monkeypatch):
     model = small().fit(X, y)
     whole = model.predict_proba(NEW_X)
-    monkeypatch.setattr("skrnn._training.network._CHUNK", 20)
+    monkeypatch.setattr("skrnn._training.model._CHUNK", 20)
     np.testing.assert_allclose(model.predict_proba(NEW_X), whole, atol=1e-6)
 
 

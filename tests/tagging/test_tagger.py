@@ -1,5 +1,4 @@
 import unicodedata
-from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,16 +8,16 @@ from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_s
 from sklearn.pipeline import make_pipeline
 
 from skrnn import BiRNNSequenceTagger, SequenceVectorizer
-from skrnn._core.ragged import object_array
-from skrnn._nn.dropout import Training
-from skrnn._nn.packing import PackedBatch
-from skrnn._training.steps import input_layer
+from skrnn._core.estimator import fitted_model
+from skrnn._nn.layer import Context
+from skrnn._nn.types import Training
 from skrnn.datasets import make_binary_addition
 from skrnn.metrics import span_f1_score, span_f1_scorer, token_accuracy_scorer
 from skrnn.text import WordVectors, spans_to_tags, tags_to_spans
+from skrnn.text.tokens import intern
 from tests.support.conformance import assert_passes_every_check
 from tests.support.corpora import entities
-from tests.support.gradients import assert_gradients_match
+from tests.support.gradients import batch_of
 from tests.support.saving import in_another_process
 from tests.support.text_checks import assert_conforms_on, assert_rows_close
 
@@ -95,10 +94,11 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
     model = scrambled(small(max_iter=1).fit(*tagged(60, scheme=scheme)), 0.5)
     model.weights_["output.bias"][0] = -2  # so that not every tag is O
     sentence = ["Ann", "Bob", "Stone", "Oslo"]
-    states, inputs = model.hidden_states([sentence])[0], model._stack_inputs([sentence]).values
-    w, tagset = model.weights_, model._model.tagset
+    parts, states = fitted_model(model), model.hidden_states([sentence])[0]
+    inputs = parts.rnn_inputs(parts.read(model, [sentence]), None).values
+    w, tagset = model.weights_, parts.head.tagset
     emissions = states @ w["output.weight"] + inputs @ w["output.direct"] + w["output.bias"]
-    chain, merits = model._model.chain(), {}
+    chain, merits = parts.head.chain(w), {}
     marginals, span_mass, total = np.zeros((4, len(model.classes_))), {}, 0
     for path in map(np.array, product(range(len(tagset.states)), repeat=4)):
         score = chain.start[path[0]] + chain.transitions[path[:-1], path[1:]].sum()
@@ -121,29 +121,18 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
         assert model.set_params(span_bonus=bonus).predict([sentence])[0] == list(tags)
 
 
-@pytest.mark.parametrize("crf", [True, False])
-def test_the_whole_networks_gradients_match_finite_differences(crf):
-    model, rng = small(crf=crf, n_layers=2, max_iter=1).fit(X, y), np.random.default_rng(0)
-    weights = {name: 0.3 * rng.standard_normal(w.shape) for name, w in model.weights_.items()}
-    network = replace(model._model, weights=weights)
-    examples = model._examples(network.encoder, model._read(X), object_array(y), rng.random(60))
-    data = model._encoded(network, examples)
-    batch = PackedBatch(data.steps.offsets, np.arange(9))
-
-    def loss():
-        return network.loss(data, batch, Training(np.random.default_rng(0), 0.2, 0.2, 0.2))
-
-    assert_gradients_match(lambda: loss()[0], weights, loss()[1])
-
-
 def test_word_dropout_leaves_some_words_nothing_but_their_shape():
-    model = small(max_iter=1).fit([["Oslo"]], [["B-LOC"]])
-    encoder, rate = model._model.encoder, 0.2
-    steps = encoder.encode(encoder.prepare(model._read([["Oslo"] * 4000])))
-    one_hot = {"embedding": np.eye(len(encoder.features))}
-    training = Training(np.random.default_rng(0), 0, rate)
-    inputs, _ = input_layer(one_hot, steps, PackedBatch(steps.offsets, np.arange(1)), training)
-    shape = [encoder.features.numbers[name] for name in ("shape=Xxx", "initial=X")]
+    spelling, rate = (
+        fitted_model(small(max_iter=1).fit([["Oslo"]], [["B-LOC"]])).featurizers[0],
+        0.2,
+    )
+    bags = spelling.transform(intern([["Oslo"]]))["spelling"][np.zeros(4000, int)]
+    one_hot = {"embedding": np.eye(len(spelling.features))}
+    training = Training(np.random.default_rng(0), word_dropout=rate)
+    inputs, _ = Context(one_hot, batch_of([4000]), {"spelling": bags}, training).run(
+        spelling.layer()
+    )
+    shape = [spelling.features.numbers[name] for name in ("shape=Xxx", "initial=X")]
     bare = ~np.delete(inputs, shape, axis=1).any(axis=1)
     assert bare.mean() == pytest.approx(rate / 4, abs=0.01)
     assert (inputs[bare][:, shape] > 0).mean() == pytest.approx(1 - rate, abs=0.06)
@@ -164,8 +153,8 @@ def test_word_dropout_leaves_some_words_nothing_but_their_shape():
 def test_the_scheme_is_told_from_the_tags(tags, scheme):
     model = small(max_iter=60, dropout=0.0).fit([["a", "b"], ["c"]], tags)
     assert model.scheme_ == scheme
-    mended = [tags[0], ["B-Y"] if tags[1] == ["I-Y"] else tags[1]]
-    assert model.predict([["a", "b"], ["c"]]).tolist() == mended
+    repaired = [tags[0], ["B-Y"] if tags[1] == ["I-Y"] else tags[1]]
+    assert model.predict([["a", "b"], ["c"]]).tolist() == repaired
 
 
 def test_spans_of_two_tokens_alone_still_let_one_token_be_tagged():

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from skrnn._features.feature_dicts import token_features
+from skrnn._features.spelling import shape
 from skrnn.text import spans_to_tags, tags_to_spans
-from skrnn.text.features import given_features, shape
 
 SPANS = [("P", 0, 2), ("P", 2, 3), ("L", 3, 6), ("L", 7, 8)]
 SPELLINGS = {
@@ -55,4 +56,4 @@ def test_shapes_in_any_script():
 def test_features_are_read_as_crfsuite_reads_them():
     crfsuite = pytest.importorskip("pycrfsuite")
     token = {"w": "a", "up": True, "n": 2.5, "near": {"left": "b", "k": 3}, "in": ["x", "y"]}
-    assert dict(given_features(token)) == crfsuite.ItemSequence([token]).items()[0]
+    assert dict(token_features(token)) == crfsuite.ItemSequence([token]).items()[0]

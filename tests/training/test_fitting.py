@@ -1,134 +1,160 @@
-"""What every trained estimator does alike, tried on the classifier."""
+"""What every trained estimator does alike: stopping, continuing, failing and reporting."""
 
 import pickle
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 
-from skrnn import RNNSentimentClassifier, SequenceVectorizer
-from skrnn._training.batches import MAX_TOKENS, training_batches
-from skrnn._training.examples import Examples
-from tests.support.corpora import reviews
-
-X, y = reviews(60)
-NEW_X, NEW_Y = reviews(40, seed=1)
+from skrnn import SequenceVectorizer
+from tests.support.trained import TASKS
 
 
-def small(**parameters):
-    defaults = {"hidden_size": 4, "embedding_size": 4, "max_iter": 3, "random_state": 0}
-    return RNNSentimentClassifier(**defaults | parameters)
+def assert_same_model(task, first, second):
+    np.testing.assert_array_equal(task.output(first), task.output(second))
 
 
-def assert_same_model(first, second):
-    np.testing.assert_array_equal(first.predict_proba(NEW_X), second.predict_proba(NEW_X))
+def mean_loss(task, model, X, y):
+    """The held-out loss, from the estimator's public outputs."""
+    if task is TASKS["classifier"]:
+        return log_loss(y, model.predict_proba(X))
+    if task is TASKS["regressor"]:
+        return np.mean(np.square(model.predict(X) - y)) / np.var(task.data()[1]) / 2
+    if task is TASKS["tagger"]:  # of plain tags, with no CRF
+        return log_loss(np.hstack(y), np.vstack(model.predict_proba(X)), labels=model.classes_)
+    return -model.score(X)
 
 
-def test_early_stopping_restores_the_best_epoch():
-    noisy = np.where(np.arange(40) % 3, NEW_Y, NEW_Y[::-1])
-    model = small(max_iter=50, n_iter_no_change=3, learning_rate_init=0.02, tol=0)
-    scores = model.fit(X, y, X_val=NEW_X, y_val=noisy).validation_scores_
+def with_a_public_loss(task, **parameters):
+    plain = {"crf": False, "scheme": "plain"} if task is TASKS["tagger"] else {}
+    return task.small(**plain, **parameters)
+
+
+def test_early_stopping_restores_the_best_epoch(task):
+    X_val, y_val = task.data(40, seed=1)
+    # Half of these are read backward, or labelled wrongly, so that training comes to do harm.
+    X_val = [row[::-1] if i % 2 else row for i, row in enumerate(X_val)]
+    if y_val and not isinstance(y_val[0], list):
+        y_val[::2] = y_val[::-2]
+    settings = {"learning_rate": "constant", "learning_rate_init": 0.03, "tol": 0}
+    model = with_a_public_loss(task, max_iter=80, n_iter_no_change=3, **settings)
+    scores = model.fit(*task.data(), X_val=X_val, y_val=y_val).validation_scores_
     assert model.n_iter_ == len(scores) == len(model.grad_norm_curve_) == np.argmax(scores) + 4
-    assert -log_loss(noisy, model.predict_proba(NEW_X)) == pytest.approx(max(scores), rel=1e-5)
+    assert -mean_loss(task, model, X_val, y_val) == pytest.approx(max(scores), rel=1e-5)
 
 
-def test_a_scorer_sees_held_out_rows_as_the_loss_does():
-    by_loss = small(early_stopping=True, validation_fraction=0.3).fit(X, y)
-    by_scorer = small(early_stopping=True, validation_fraction=0.3, scoring="neg_log_loss").fit(
-        X, y
+def test_a_gain_below_tol_does_not_count(task):
+    assert task.small(max_iter=9, tol=1e3, n_iter_no_change=4).fit(*task.data()).n_iter_ == 5
+
+
+def test_a_scorer_is_given_the_held_out_share(task):
+    sizes = []
+
+    def scorer(model, X, y):
+        sizes.append(len(X))
+        return -len(model.loss_curve_)
+
+    model = task.small(early_stopping=True, validation_fraction=0.3, scoring=scorer)
+    assert model.fit(*task.data()).validation_scores_ == [-1, -2, -3]
+    assert sizes == pytest.approx([18] * 3, abs=0 if task.label else 3)  # a share of the tokens
+
+
+def test_a_scorer_sees_held_out_rows_as_the_loss_does(task):
+    def scorer(model, X, y):
+        return -mean_loss(task, model, X, y)
+
+    by_loss, by_scorer = (
+        with_a_public_loss(task, early_stopping=True, scoring=scoring).fit(*task.data())
+        for scoring in ("loss", scorer)
     )
     np.testing.assert_allclose(by_scorer.validation_scores_, by_loss.validation_scores_, rtol=1e-5)
 
 
-def test_few_rows_are_all_trained_on_and_many_are_split():
-    assert small().fit(X, y).validation_scores_ == []
-    assert len(small(max_iter=1).fit(*reviews(300)).validation_scores_) == 1
+def test_few_rows_are_all_trained_on_and_many_are_split_except_by_the_tagger(task):
+    assert task.small().fit(*task.data()).validation_scores_ == []
+    X, y = task.data(250)
+    many = task.small(max_iter=1).fit(X * 4, y and y * 4)
+    assert len(many.validation_scores_) == (task is not TASKS["tagger"])
 
 
-def test_the_split_is_stratified_and_keeps_a_text_and_a_lone_class_in_training():
-    labels = np.repeat([0, 1, 2], [800, 199, 1])
-    hashes = np.arange(1000, dtype=np.uint64)
-    hashes[800:900] = hashes[:100]
-    examples = Examples(hashes, labels, np.ones(1000), hashes, np.arange(1000))
-    for seed in range(5):
-        held = examples.held_out(labels, 0.9, seed)
-        assert not held[-1]
-        assert abs(held[:800].sum() - 720) <= 1
-        assert not set(hashes[held]) & set(hashes[~held])
-
-
-def test_batches_cover_every_row_once_within_the_token_cap():
-    lengths = np.random.default_rng(0).integers(0, 2000, 500)
-    lengths[7] = 2 * MAX_TOKENS
-    batches = training_batches(lengths, np.arange(500), 32, np.random.default_rng(0))
-    assert sorted(np.concatenate(batches)) == list(range(500))
-    assert all(len(b) == 1 or (len(b) <= 32 and lengths[b].sum() <= MAX_TOKENS) for b in batches)
-
-
-def test_validation_data_passes_through_a_pipeline():
-    import sklearn
-
+def test_validation_data_passes_through_a_pipeline(task):
+    X_val, y_val = task.data(40, seed=1)
     with sklearn.config_context(enable_metadata_routing=True):
-        model = small().set_fit_request(X_val=True, y_val=True)
+        model = with_a_public_loss(task).set_fit_request(X_val=True, y_val=True)
         pipeline = make_pipeline(SequenceVectorizer(), model, transform_input=["X_val"])
-        pipeline.fit(X, y, X_val=NEW_X, y_val=NEW_Y)
-    expected = -log_loss(NEW_Y, pipeline.predict_proba(NEW_X))
+        pipeline.fit(*task.data(), X_val=X_val, y_val=y_val)
+    expected = -mean_loss(task, model, pipeline[0].transform(X_val), y_val)
     assert max(model.validation_scores_) == pytest.approx(expected, rel=1e-5)
 
 
-def test_a_weight_counts_as_copies():
-    weights = np.arange(60) % 3
-    repeated = small(early_stopping=True).fit(np.repeat(X, weights), np.repeat(y, weights))
-    assert_same_model(small(early_stopping=True).fit(X, y, weights), repeated)
-
-
-def test_only_the_proportions_of_the_weights_matter():
-    assert_same_model(small().fit(X, y, np.full(60, 2.0**-20)), small().fit(X, y))
-
-
-def test_passes_of_partial_fit_equal_epochs_of_fit():
-    model = small(average=False)
+def test_passes_of_partial_fit_equal_epochs_of_fit(task):
+    model, whole = (task.small(average=False, learning_rate="constant") for _ in "ab")
     for _ in range(3):
-        model.partial_fit(X, y, classes=["neg", "pos"])
-    assert_same_model(model, small(average=False).fit(X, y))
+        task.partial_fit(model, *task.data())
+    assert_same_model(task, model, whole.fit(*task.data()))
 
 
-def test_partial_fit_goes_on_after_a_save_as_it_would_have():
-    model = small().partial_fit(X, y, classes=["neg", "pos"])
-    loaded = pickle.loads(pickle.dumps(model))
-    for each in (model, loaded):
-        each.partial_fit(["a brand new word", *NEW_X], ["pos", *NEW_Y])
-    assert_same_model(model, loaded)
+def test_partial_fit_continues_after_a_save_as_it_would_have(task):
+    model = task.partial_fit(task.small(), *task.data())
+    loaded, (X, y) = pickle.loads(pickle.dumps(model)), task.data(seed=2)
+    X[0] = ["new", *X[0][1:]]
+    assert_same_model(task, model.partial_fit(X, y), loaded.partial_fit(X, y))
 
 
-def test_partial_fit_learns_words_that_come_late():
-    model = small(learned_lexicon=False, learning_rate_init=0.03)
-    model.partial_fit(X, y, classes=["neg", "pos"])
-    for _ in range(40):
-        model.partial_fit(["splendid", "dreadful"], ["pos", "neg"])
-    assert model.predict_proba(["splendid", "dreadful"])[[0, 1], [1, 0]].min() > 0.7
+def test_partial_fit_learns_words_that_come_late_unless_they_are_outputs_too(task):
+    model = task.partial_fit(task.small(), *task.data())
+    X, y = task.data(seed=2)
+    for _ in range(2):
+        model.partial_fit([["late", *row[1:]] for row in X], y)
+    if task is TASKS["language_model"]:
+        assert "late" not in model.vocabulary_
+    else:
+        assert model.word_vectors_["late"].all()
 
 
-def test_only_partial_fit_keeps_the_optimiser():
-    by_fit = small(hidden_size=32).fit(X, y)
-    by_pass = small(hidden_size=32).partial_fit(X, y, classes=["neg", "pos"])
+def test_only_partial_fit_keeps_the_optimiser(task):
+    by_fit = task.small(hidden_size=32).fit(*task.data())
+    by_pass = task.partial_fit(task.small(hidden_size=32), *task.data())
     assert len(pickle.dumps(by_pass)) > 2 * len(pickle.dumps(by_fit))
 
 
-def test_a_warm_start_goes_on_and_refuses_another_shape():
-    model = small(warm_start=True, learned_lexicon=False, learning_rate_init=0.03, dropout=0.0)
-    model.fit(X, y).fit(X, y)
+def test_a_warm_start_continues_from_the_weights(task):
+    still = {"dropout": 0.0, "word_dropout": 0.0, "average": False}
+    model = with_a_public_loss(task, warm_start=True, learning_rate_init=0.03, **still)
+    model.fit(*task.data()).fit(*task.data())
     assert model.n_iter_ == 6
-    assert model.loss_curve_[3] < 0.8 * model.loss_curve_[0]
-    with pytest.raises(ValueError, match=r"hidden_size was 4.*now 5"):
-        model.set_params(hidden_size=5).fit(X, y)
+    assert model.loss_curve_[3] < model.loss_curve_[1] < model.loss_curve_[0]
 
 
-def test_changing_a_parameter_does_not_change_a_fitted_model():
-    changed = small().fit(X, y).set_params(cell="gru", pooling="last", analyzer="char")
-    assert_same_model(changed, small().fit(X, y))
+FIXED = {
+    "cell": "gru",
+    "activation": "relu",
+    "hidden_size": 5,
+    "n_layers": 2,
+    "embedding_size": 5,
+    "scheme": "iob2",
+    "pooling": "last",
+}
+FLAGS = "bidirectional learn_initial_state lowercase learned_lexicon crf tie_embeddings"
+
+
+def test_continuing_refuses_another_network(task):
+    parameters = task.small().get_params()
+    changes = FIXED | {name: not parameters.get(name) for name in FLAGS.split()}
+    model = task.small(warm_start=True, max_iter=1).fit(*task.data())
+    for name in changes.keys() & parameters.keys():
+        with pytest.raises(ValueError, match=f"{name} was {parameters[name]!r}.*{changes[name]!r}"):
+            model.set_params(**{name: changes[name]}).fit(*task.data())
+        model.set_params(**{name: parameters[name]})
+
+
+def test_changing_a_parameter_does_not_change_a_fitted_model(task):
+    changed = task.small().fit(*task.data()).set_params(cell="gru", hidden_size=9, analyzer="char")
+    changed.set_params(**{name: FIXED[name] for name in FIXED.keys() & changed.get_params().keys()})
+    assert_same_model(task, changed, task.small().fit(*task.data()))
 
 
 def interrupt(*_):
@@ -138,17 +164,21 @@ def interrupt(*_):
 @pytest.mark.parametrize(
     ("spoil", "error"),
     [
-        (lambda m: m.partial_fit(["new text"], ["other"]), ValueError),
-        (lambda m: m.fit(np.ones((3, 2)) / 2, [1, 1, 1]), ValueError),
-        (lambda m: m.set_params(scoring=interrupt).fit(X, y, X_val=X, y_val=y), KeyboardInterrupt),
+        (lambda m, X, y: m.partial_fit([*X[1:], None], y), ValueError),
+        (lambda m, X, y: m.fit(np.ones((60, 2)) / 2, y), ValueError),
+        (
+            lambda m, X, y: m.set_params(scoring=interrupt).fit(X, y, X_val=X, y_val=y),
+            KeyboardInterrupt,
+        ),
     ],
 )
-def test_a_failed_fit_leaves_the_model_as_it_was(spoil, error):
-    model, twin = (small(warm_start=True).partial_fit(X, y, classes=["neg", "pos"]) for _ in "ab")
+def test_a_failed_fit_leaves_the_model_as_it_was(task, spoil, error):
+    X, y = task.data()
+    model, twin = (task.partial_fit(task.small(warm_start=True), X, y) for _ in "ab")
     with pytest.raises(error):
-        spoil(model)
+        spoil(model, X, y)
     assert model.loss_curve_ == twin.loss_curve_
-    assert_same_model(model.partial_fit(X, y), twin.partial_fit(X, y))
+    assert_same_model(task, model.partial_fit(X, y), twin.partial_fit(X, y))
 
 
 @pytest.mark.parametrize(
@@ -159,38 +189,12 @@ def test_a_failed_fit_leaves_the_model_as_it_was(spoil, error):
         {"learning_rate_init": 1e30, "solver": "sgd", "max_grad_norm": None},
     ],
 )
-def test_a_rate_that_diverges_is_named(parameters):
-    model = small(**parameters)
+def test_a_rate_that_diverges_is_named(task, parameters):
+    model = task.small(**parameters)
     with pytest.raises(ValueError, match=r"diverged.*Lower learning_rate_init"):
-        model.fit(X, y)
+        model.fit(*task.data())
     with pytest.raises(NotFittedError):
-        model.predict(X)
-
-
-@pytest.mark.parametrize(
-    "change",
-    [
-        {"alpha": 0.1},
-        {"average": False},
-        {"batch_size": 3},
-        {"bptt_steps": 1},
-        {"dropout": 0.1},
-        {"learn_initial_state": True},
-        {"learning_rate": "linear"},
-        {"max_grad_norm": 0.01},
-        {"min_grad_norm": 4.0},
-        {"random_state": 1},
-        {"recurrent_dropout": 0.3},
-        {"solver": "sgd"},
-        {"word_dropout": 0.0},
-    ],
-)
-def test_each_training_parameter_has_an_effect(change):
-    assert small(**change).fit(X, y).loss_curve_ != small().fit(
-        X, y
-    ).loss_curve_ or not np.allclose(
-        small(**change).fit(X, y).predict_proba(X), small().fit(X, y).predict_proba(X)
-    )
+        task.output(model)
 
 
 @pytest.mark.parametrize(
@@ -203,24 +207,26 @@ def test_each_training_parameter_has_an_effect(change):
         ("min_grad_norm", 9),
     ],
 )
-def test_an_illegal_parameter_is_named(name, value):
+def test_an_illegal_parameter_is_named(task, name, value):
     with pytest.raises(ValueError, match=name):
-        small(**{name: value}).fit(X, y)
+        task.small(**{name: value}).fit(*task.data())
 
 
-def test_stopping_at_the_cap_while_still_gaining_warns():
+def test_stopping_at_the_cap_while_still_gaining_warns(task):
     with pytest.warns(ConvergenceWarning, match="max_iter=1"):
-        small(max_iter=1).fit(X, y)
+        task.small(max_iter=1, learning_rate="constant").fit(*task.data())
 
 
-def test_only_verbose_prints(capsys):
-    small().fit(X, y)
+def test_only_verbose_prints(task, capsys):
+    task.small().fit(*task.data())
     assert capsys.readouterr() == ("", "")
-    small(verbose=True).fit(X, y)
-    assert "epoch 3: 100%" in capsys.readouterr().err
+    model = task.small(verbose=True).fit(*task.data())
+    last_line = capsys.readouterr().err.rstrip().rpartition("\r")[2]
+    assert last_line.startswith("epoch 3: 100%")
+    assert f"loss {model.loss_curve_[2]:.4f}" in last_line
 
 
-def test_a_callback_sees_each_epochs_model_and_can_stop_training():
+def test_a_callback_sees_each_epochs_model_and_can_stop_training(task):
     pytest.importorskip("sklearn.callback")
     seen = []
 
@@ -233,17 +239,6 @@ def test_a_callback_sees_each_epochs_model_and_can_stop_training():
                 seen.append(fitted_estimator)
             return len(seen) == 2
 
-    assert small(max_iter=9).set_callbacks(StopAfterTwo()).fit(X, y).n_iter_ == 2
-    assert_same_model(seen[0], small(max_iter=1).fit(X, y))
-
-
-def test_a_stream_of_new_words_stops_growing_at_the_caps(monkeypatch):
-    monkeypatch.setattr("skrnn.sentiment._lexicon.MAX_NGRAMS", 500)
-    monkeypatch.setattr("skrnn.sentiment._lexicon.MAX_ROWS_REMEMBERED", 200)
-    model, rng, sizes = small(max_vocab=300), np.random.default_rng(0), []
-    for _ in range(12):
-        words = rng.choice(list("abcdefghij"), (50, 8, 7)).view("U7")[..., 0]
-        model.partial_fit(words.tolist(), rng.integers(2, size=50), classes=[0, 1])
-        sizes.append(len(pickle.dumps(model)))
-    assert sizes[0] < 0.9 * sizes[4]
-    assert max(sizes[4:]) < 1.02 * sizes[4]
+    model, once = (task.small(max_iter=n, learning_rate="constant") for n in (9, 1))
+    assert model.set_callbacks(StopAfterTwo()).fit(*task.data()).n_iter_ == 2
+    assert_same_model(task, seen[0], once.fit(*task.data()))

@@ -7,7 +7,7 @@ to one. In units of the mean duration,
         + PRECEDENCE * expected time by which each operation overruns the start of its job's next
 
 No term measures the makespan. Instead a restart has only the slots before its own horizon, and
-squeezes the work into those. Its state is therefore seldom feasible as it stands, and is read as an
+fits the work into those. Its state is therefore seldom feasible as it stands, and is read as an
 order: the operations' mean midpoints are the priorities for `Shop.decode`.
 
 Both terms depend only on differences of start times, so the field is a convolution, done by FFT.
@@ -24,13 +24,13 @@ from skrnn.hopfield._graded import FASTEST_RATE, next_rate
 from skrnn.hopfield._jobshop.shop import Shop
 
 PRECEDENCE = 0.55
-SLOTS_A_DURATION = 2.7
+SLOTS_PER_DURATION = 2.7
 SLOTS = (16, 512)
 HORIZONS = (-0.2, 0.6)  # 0 is the lower bound, and 1 the makespan of a dispatching rule
 TEMPERATURES = np.geomspace(0.3, 0.08, 30)
-STEPS_A_TEMPERATURE = 5
-# Each temperature draws a new pull on each operation, early or late, to shake the order loose.
-PULL = 0.18
+STEPS_PER_TEMPERATURE = 5
+# Each temperature draws a new random bias for each operation, early or late, to vary the order.
+NOISE = 0.18
 PATIENCE = 0.4
 
 
@@ -42,7 +42,7 @@ class ShopNetwork:
         slack = most_work_first - shop.lower_bound
         self.horizons = (shop.lower_bound + slack * np.array(HORIZONS)) / unit
 
-        slots = fft.next_fast_len(int(np.clip(SLOTS_A_DURATION * self.horizons[1], *SLOTS)), True)
+        slots = fft.next_fast_len(int(np.clip(SLOTS_PER_DURATION * self.horizons[1], *SLOTS)), True)
         self.width = self.horizons[1] / slots
         self.times = self.width * np.arange(slots)
 
@@ -71,17 +71,17 @@ class ShopNetwork:
         """Return the start times of the best schedule that each restart passed through."""
         shop, times = self.shop, self.times.astype(np.float32)
         shortest, longest = self.horizons
-        barred = self._barred_slots(rng.uniform(shortest, longest, (restarts, 1, 1)))
-        u = np.zeros_like(barred)
-        v = _softmax(barred)
+        mask = self._slot_mask(rng.uniform(shortest, longest, (restarts, 1, 1)))
+        u = np.zeros_like(mask)
+        v = _softmax(mask)
         field = self.field(v)
         rate = np.full((restarts, 1, 1), FASTEST_RATE, np.float32)
         midpoints = []
         for temperature in TEMPERATURES.tolist():
-            pull = PULL * rng.standard_normal((*v.shape[:2], 1), np.float32) * times
-            for _ in range(STEPS_A_TEMPERATURE):
-                u += rate * (field + pull - u)
-                new_v = _softmax(u / temperature + barred)
+            bias = NOISE * rng.standard_normal((*v.shape[:2], 1), np.float32) * times
+            for _ in range(STEPS_PER_TEMPERATURE):
+                u += rate * (field + bias - u)
+                new_v = _softmax(u / temperature + mask)
                 new_field = self.field(new_v)
                 rate = next_rate(rate, v, new_v, new_field - field, temperature)
                 v, field = new_v, new_field
@@ -91,7 +91,7 @@ class ShopNetwork:
         starts = shop.decode(np.concatenate(midpoints), PATIENCE).reshape(-1, *v.shape[:2])
         return starts[shop.makespans(starts).argmin(axis=0), np.arange(restarts)]
 
-    def _barred_slots(self, horizons: Floats) -> Floats:
+    def _slot_mask(self, horizons: Floats) -> Floats:
         """-inf where a start leaves no room for the rest of the job, before or after; else 0."""
         earliest = np.rint(self.shop.work_before[:, None] / self.unit / self.width)
         earliest = np.minimum(earliest, len(self.times) - 1)

@@ -71,8 +71,8 @@ class Shop:
             earliest = np.maximum(job_free, machine_free[column, machines])
             due = earliest + patience * self.durations[waiting]
             first = due.argmin(axis=1)[:, None]
-            rivals = (machines == machines[column, first]) & (earliest <= due[column, first])
-            job = np.where(rivals, priorities[column, waiting], np.inf).argmin(axis=1)
+            conflicts = (machines == machines[column, first]) & (earliest <= due[column, first])
+            job = np.where(conflicts, priorities[column, waiting], np.inf).argmin(axis=1)
 
             operation = waiting[rows, job]
             starts[rows, operation] = start = earliest[rows, job]

@@ -1,14 +1,14 @@
 """Translate between the caller's values and a memory's states."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats
+from skrnn._persistence.format2 import saved_part
 
 
-@dataclass(frozen=True)
+@saved_part("pattern_encoding", "levels threshold graded")
 class Encoding:
     """Binary states are +1 above `threshold` and otherwise -1. Graded ones are the values as given.
 

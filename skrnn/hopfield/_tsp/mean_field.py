@@ -26,10 +26,10 @@ FIRST_POSITIONS = (6, 16)
 GROWTH = 1.25
 STEPS_WHILE_GROWING = 8
 COOLING = 0.9
-HARDENING = 1.06  # a growing self-coupling settles the cities that are torn between two positions
+HARDENING = 1.06  # a growing self-coupling settles the cities that are split between two positions
 STEPS_WHILE_COOLING = 4
-MOST_COOLINGS = 60
-FALLEN_APART = 1.15  # the factor by which one cooling must not lengthen the tour
+MAX_COOLINGS = 60
+MAX_LENGTHENING = 1.15  # the factor by which one cooling must not lengthen the tour
 FROZEN = 0.7  # cooling stops when every position has a unit above this
 
 # As shares of the distance from a city to its neighbours:
@@ -37,8 +37,8 @@ TEMPERATURE = 0.5
 SELF_COUPLING = 0.6  # draws a city into one position
 SELF_DISTANCE = 0.8  # d[i, i]; at 0, filling two adjacent positions with one city would be free
 
-# A fixed random bias, as a share of T, sends each restart its own way. The quiet ones find the
-# shortest tours, and the noisy ones give polishing somewhere else to start.
+# A fixed random bias, as a share of T, sends each restart its own way. The least noisy find the
+# shortest tours, and the others give polishing somewhere else to start.
 NOISE = (0.05, 1.0)
 
 SINKHORN_PASSES = 100
@@ -64,7 +64,7 @@ def anneal(
 
     v, energies = network.v, [network.expected_length()]
     cooling = np.ones(restarts, bool)
-    for _ in range(MOST_COOLINGS):
+    for _ in range(MAX_COOLINGS):
         cooling &= v.max(axis=2).min(axis=1) <= FROZEN
         if not cooling.any() or time.time() >= deadline:
             break
@@ -74,7 +74,7 @@ def anneal(
         # Where near and far legs differ hugely, the scaling can fail at a low temperature, and the
         # tour then falls apart. Such a restart keeps the state that it had.
         length = network.expected_length()
-        cooling &= length < FALLEN_APART * energies[-1]
+        cooling &= length < MAX_LENGTHENING * energies[-1]
         v = np.where(cooling[:, None, None], network.v, v)
         energies.append(np.where(cooling, length, energies[-1]))
     return _with_city_0(v), np.stack(energies, axis=1)
@@ -106,7 +106,7 @@ class _Network:
         self.v = np.exp(rng.standard_normal((restarts, positions, n), np.float32))
         self.v /= self.v.sum(axis=2, keepdims=True)
         self.u = self.field(self.v)
-        self.prices = np.zeros_like(self.v[:, :, :1])
+        self.potentials = np.zeros_like(self.v[:, :, :1])
         self._begin_stage()
 
     def field(self, v: Floats) -> Floats:
@@ -131,8 +131,8 @@ class _Network:
             self.v, field = v, new_field
 
     def grow(self, positions: int) -> None:
-        self.v, self.u, self.prices = (
-            _stretch(x, positions) for x in (self.v, self.u, self.prices)
+        self.v, self.u, self.potentials = (
+            _stretch(x, positions) for x in (self.v, self.u, self.potentials)
         )
         self._begin_stage()
 
@@ -151,10 +151,10 @@ class _Network:
     def _outputs(self) -> Floats:
         """exp(u / T), scaled so that each position sums to 1 and each city has an equal share."""
         _, positions, n = self.u.shape
-        exponents = (self.u + self.prices) / self.temperature
+        exponents = (self.u + self.potentials) / self.temperature
         exponents -= exponents.max(axis=1, keepdims=True)
         v = np.exp(np.maximum(exponents, LOWEST_EXPONENT, out=exponents), out=exponents)
-        by_position = np.ones_like(self.prices)
+        by_position = np.ones_like(self.potentials)
         for _ in range(SINKHORN_PASSES):
             by_city = (positions / n) / (by_position.mT @ v)
             filled = by_position * (v @ by_city.mT)
@@ -162,7 +162,7 @@ class _Network:
             if np.abs(filled - 1).max() < SINKHORN_TOLERANCE:
                 break
         # The positions' scaling is carried over, so that the next call starts nearly solved.
-        self.prices += self.temperature * np.log(by_position)
+        self.potentials += self.temperature * np.log(by_position)
         v *= by_position
         v *= by_city
         return v
@@ -174,7 +174,7 @@ def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
     Returns those costs; the typical mean distance from a city to its 1, 2, ... nearest; and each
     city's own mean distance to its nearest two.
     """
-    costs = np.minimum(costs, _longest_sensible_leg(costs))
+    costs = np.minimum(costs, _max_real_cost(costs))
     # Cities all but in one place are no guide to the scale, so legs between them count as long.
     rank = min(len(costs) - 2, 16)
     negligible = 0.01 * np.median(np.partition(costs, rank, axis=1)[:, rank])
@@ -184,18 +184,18 @@ def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
     # A remote city must not set the temperature of all the others.
     reach = np.minimum(reaches, 10 * np.median(reaches, axis=0)).mean(axis=0)
 
-    # A toll on every leg changes no tour's rank. It shows as near and far costing much the same.
+    # A constant on every leg changes no tour's rank. It shows as near and far costing about alike.
     spread = reach[min(len(reach) - 2, 10)] - reach[1]
-    toll = np.clip(reach[1] - 1.5 * spread, 0, 0.999 * reach[0])
-    unit = reach[1] - toll
-    nearest = np.clip((reaches[:, 1] - toll) / unit, 0.05, LONGEST_LEG)
-    d = np.minimum((costs - toll) / unit, LONGEST_LEG)
+    offset = np.clip(reach[1] - 1.5 * spread, 0, 0.999 * reach[0])
+    unit = reach[1] - offset
+    nearest = np.clip((reaches[:, 1] - offset) / unit, 0.05, LONGEST_LEG)
+    d = np.minimum((costs - offset) / unit, LONGEST_LEG)
     np.fill_diagonal(d, SELF_DISTANCE * nearest)
-    return d.astype(np.float32), np.minimum((reach - toll) / unit, LONGEST_LEG), nearest
+    return d.astype(np.float32), np.minimum((reach - offset) / unit, LONGEST_LEG), nearest
 
 
-def _longest_sensible_leg(costs: Floats) -> float:
-    """A cap that touches no true distance, but tames the huge costs that mark forbidden legs."""
+def _max_real_cost(costs: Floats) -> float:
+    """A cap that touches no true distance, but limits the huge costs that mark forbidden legs."""
     graph = csr_array(costs[1:, 1:])
     if not graph.nnz:
         return np.inf

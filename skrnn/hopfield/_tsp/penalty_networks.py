@@ -18,14 +18,15 @@ from sklearn.utils import check_array
 
 from skrnn._core.arrays import Floats
 from skrnn._core.limits import check_size
-from skrnn._core.parameters import NonNegative, check_value
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import NonNegative
 from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
 
-MOST_CITIES_IN_A_MATRIX = 128
+MAX_MATRIX_CITIES = 128
 
 COOLING = 0.9
-STEPS_A_TEMPERATURE = 20
-MOST_COOLINGS = 80
+STEPS_PER_TEMPERATURE = 20
+MAX_COOLINGS = 80
 
 
 def tsp_weights(D: Any, penalty: float) -> tuple[Floats, Floats, float]:
@@ -65,7 +66,7 @@ def tsp_weights(D: Any, penalty: float) -> tuple[Floats, Floats, float]:
     if D.shape != (n, n):
         raise ValueError(f"D must be a square matrix of distances; got shape {D.shape}.")
     check_size(
-        n, MOST_CITIES_IN_A_MATRIX, "cities", "there are n^4 weights. HopfieldTSPSolver needs none"
+        n, MAX_MATRIX_CITIES, "cities", "there are n^4 weights. HopfieldTSPSolver needs none"
     )
     same = np.eye(n)
     other = 1 - same
@@ -80,9 +81,9 @@ def tsp_weights(D: Any, penalty: float) -> tuple[Floats, Floats, float]:
 
 def field(x: Floats, d: Floats, penalty: Floats | float) -> Floats:
     """``weights @ x + bias``, without the weights. `x` is (..., city, position)."""
-    rivals = x.sum(axis=-1, keepdims=True) + x.sum(axis=-2, keepdims=True) - 2 * x
+    conflicts = x.sum(axis=-1, keepdims=True) + x.sum(axis=-2, keepdims=True) - 2 * x
     travel = d @ np.roll(x, -1, axis=-1) + d.T @ np.roll(x, 1, axis=-1)
-    return penalty * (1 - rivals) - travel
+    return penalty * (1 - conflicts) - travel
 
 
 def energy(x: Floats, fields: Floats, penalty: Floats) -> Floats:
@@ -139,10 +140,10 @@ def relax(
     fields = field(v, costs, penalties)
     rate = np.full((restarts, 1, 1), FASTEST_RATE / n)
     energies = [energy(v, fields, penalties)]
-    for _ in range(MOST_COOLINGS):
+    for _ in range(MAX_COOLINGS):
         # Every shift of a tour is as good as another, and only noise can choose between them.
         u += temperature * rng.uniform(-0.1, 0.1, u.shape)
-        for _ in range(STEPS_A_TEMPERATURE):
+        for _ in range(STEPS_PER_TEMPERATURE):
             if time.time() >= deadline:
                 return v, np.stack(energies, axis=1)
             u += rate * (fields - u)

@@ -1,1 +1,1 @@
-"""The parts of InterpolatedLanguageModel: checks on its members, and their mixture."""
+"""The parts of InterpolatedLanguageModel: what makes its members fit to be mixed."""

@@ -6,11 +6,13 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
+from skrnn._core.arrays import Ragged
+from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters
-from skrnn._core.ragged import Ragged
 from skrnn._input.sequences import Kind
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec, in_canonical_order
+from skrnn.language._codec import Codec
+from skrnn.language._symbols import in_canonical_order
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 
@@ -31,10 +33,10 @@ def check_members(named: Named, taken: Collection[str]) -> None:
                 f"not be one of {sorted(taken)}."
             )
         if isinstance(member, FrozenEstimator) and isinstance(member.estimator, LanguageModel):
-            member.estimator._fitted()
+            fitted_model(member.estimator)
         elif not isinstance(member, FrozenEstimator) and hasattr(member, "_fit_text"):
             check_parameters(member)
-            if hasattr(member, "_model") and member._model.codec.kind_name is None:
+            if hasattr(member, "_model") and member._model.codec.fitted_kind is None:
                 raise ValueError(
                     f"The member {name!r} was read from a file, and fitting it would discard "
                     "that. Wrap it in sklearn.frozen.FrozenEstimator."
@@ -49,7 +51,7 @@ def check_members(named: Named, taken: Collection[str]) -> None:
 def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
     """The codec on which all the members agree, and X as a text."""
     frozen = {
-        name: member.estimator._fitted().codec
+        name: fitted_model(member.estimator).codec
         for name, member in named
         if isinstance(member, FrozenEstimator)
     }
@@ -67,7 +69,8 @@ def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
     if frozen:
         vocabularies = {name: other.vocabulary for name, other in frozen.items()}
     else:
-        vocabularies = {name: codec.grown(tokens, member).vocabulary for name, member in named}
+        counts = tokens.counts()
+        vocabularies = {name: codec.with_vocabulary(counts, p).vocabulary for name, p in named}
     codec = replace(codec, vocabulary=_one_vocabulary(vocabularies))
     return codec, in_canonical_order(codec.encode(tokens))
 

@@ -16,18 +16,10 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Ints
 from skrnn.io._files import FilePath
 from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
-from skrnn.language._codec import (
-    BOUNDARY,
-    END_MARKER,
-    FIRST_TOKEN,
-    PLAIN_TOKENIZER,
-    START_MARKER,
-    UNKNOWN,
-    UNKNOWN_MARKER,
-    Codec,
-)
+from skrnn.language._codec import END_MARKER, START_MARKER, UNKNOWN_MARKER, Codec
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.trie import contexts_of, make_keys, spelled_out
+from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 
@@ -41,7 +33,7 @@ _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 _UNWRITABLE = re.compile(f"[{_SEPARATORS}\ud800-\udfff]|^$")
 
 _SETTINGS_COMMENT = "# skrnn "
-_USUAL_SETTINGS = PLAIN_TOKENIZER.to_state()
+_USUAL_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": []}
 
 
 def save(path: FilePath, codec: Codec, table: BackoffTable) -> None:
@@ -85,11 +77,9 @@ def _spelling(token: str) -> str:
 
 def _preamble(tokenizer: Tokenizer) -> list[str]:
     """A comment, which other toolkits skip, on any unusual way in which text is to be read."""
-    settings = {
-        name: value
-        for name, value in tokenizer.to_state().items()
-        if value != _USUAL_SETTINGS[name] and not callable(value)
-    }
+    every = vars(tokenizer) | {"stop_words": sorted(tokenizer.stop_words)}
+    unusual = [name for name, usual in _USUAL_SETTINGS.items() if every[name] != usual]
+    settings = {name: every[name] for name in unusual if not callable(every[name])}
     return [_SETTINGS_COMMENT + json.dumps(settings)] if settings else []
 
 

@@ -6,24 +6,22 @@
 A context that is not listed has a log_backoff of 0.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Ints
-from skrnn._core.ragged import Ragged
-from skrnn._core.saved import Saved
-from skrnn._core.search import ABSENT, HashIndex
-from skrnn.language._codec import BOUNDARY, preceding
-from skrnn.language._ngram.trie import extensions, find, make_keys, symbols_of
-from skrnn.language._sampling import Forecast
+from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.search import ABSENT, HashIndex, find_sorted
+from skrnn._persistence.format2 import saved_part
+from skrnn.language._ngram.trie import extensions, make_keys, symbols_of
+from skrnn.language._sampling import NextTokenDistribution
+from skrnn.language._symbols import BOUNDARY, preceding
 
-_WORTH_HASHING = 2000
+_MIN_KEYS_TO_HASH = 2000
 
 
-@dataclass(frozen=True)
-class BackoffTable(Saved):
+@saved_part("backoff_table", "keys log_probs log_backoffs")
+class BackoffTable:
     """For each order, the listed n-grams' keys (see `trie`) and their two natural logs.
 
     The top order has no back-off weights. The unigram BOUNDARY has the probability of the end and
@@ -43,7 +41,7 @@ class BackoffTable(Saved):
         symbols = symbols.astype(np.intp)  # or NumPy would convert them for each look-up
         scores = self.log_probs[0][symbols]
         places, contexts = np.arange(len(symbols)), preceding(symbols)
-        goes_on = np.append(symbols[:-1] != BOUNDARY, False)
+        continues = np.append(symbols[:-1] != BOUNDARY, False)
         for k in range(1, self.order):
             numbers = self._find(k, make_keys(contexts, symbols[places]))
             listed, unlisted = np.flatnonzero(numbers != ABSENT), np.flatnonzero(numbers == ABSENT)
@@ -51,7 +49,7 @@ class BackoffTable(Saved):
             places, numbers = places[listed], numbers[listed]
             scores[places] = self.log_probs[k][numbers]
             # Each n-gram found is the next order's context, one place on.
-            extensible = np.flatnonzero(goes_on[places])
+            extensible = np.flatnonzero(continues[places])
             places, contexts = places[extensible] + 1, numbers[extensible]
         return scores
 
@@ -73,16 +71,16 @@ class BackoffTable(Saved):
             found.append(numbers)
         return scores, np.stack(found)[:-1]
 
-    def forecast(self, prefixes: Ragged) -> Forecast:
+    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
         history, lengths = self.start(len(prefixes)), prefixes.lengths
         # After order - 1 symbols, nothing is left of the history that they began from.
         for back in range(self.order - 1, 0, -1):
             rows = np.flatnonzero(lengths >= back)
             symbols = prefixes.values[prefixes.offsets[rows + 1] - back]
             history[:, rows] = self.step(history[:, rows], symbols)[1]
-        return self._forecast_from(history)
+        return self._next_tokens_from(history)
 
-    def _forecast_from(self, history: Ints) -> Forecast:
+    def _next_tokens_from(self, history: Ints) -> NextTokenDistribution:
         scores = np.tile(self.log_probs[0], (history.shape[1], 1))
         for k, contexts in enumerate(history, start=1):
             rows = np.flatnonzero(contexts != ABSENT)
@@ -90,14 +88,14 @@ class BackoffTable(Saved):
             owners, numbers = extensions(self.keys[k], contexts[rows])
             scores[rows[owners], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
 
-        def extended(rows: Ints, symbols: Ints) -> Forecast:
-            return self._forecast_from(self.step(history[:, rows], symbols)[1])
+        def extended(rows: Ints, symbols: Ints) -> NextTokenDistribution:
+            return self._next_tokens_from(self.step(history[:, rows], symbols)[1])
 
-        return Forecast(np.exp(scores, out=scores), extended)
+        return NextTokenDistribution(np.exp(scores, out=scores), extended)
 
     def _find(self, k: int, wanted: Ints) -> Ints:
-        if len(wanted) < _WORTH_HASHING:
-            return find(self.keys[k], wanted)
+        if len(wanted) < _MIN_KEYS_TO_HASH:
+            return find_sorted(self.keys[k], wanted)
         return self._indexes[k].find(wanted)
 
     @cached_property

@@ -5,28 +5,28 @@ as the end. As a unigram it counts the ends.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Ints
 from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel
-from skrnn._core.saved import Saved
-from skrnn.language._codec import BOUNDARY, preceding
+from skrnn._persistence.format2 import saved_part
 from skrnn.language._ngram.trie import contexts_of, make_keys, symbols_of
+from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, preceding, renumbering
+from skrnn.text.vocabulary import Vocabulary
 
-_SHARD_SIZE, _MOST_SHARDS = 1 << 16, 64
-_HIGHEST_ORDER, _MOST_TOKENS = 100, 2**31 - 1
+_SHARD_SIZE, _MAX_SHARDS = 1 << 16, 64
+_MAX_ORDER, _MAX_TOKENS = 100, 2**31 - 1
 
 Shard = list[tuple[Ints, Ints]]
 """For each order from 2, some n-grams' keys and counts. Contexts are numbered within the shard."""
 
 
-@dataclass(frozen=True)
-class Counts(Saved):
+@saved_part("counts", "keys counts")
+class Counts:
     """For each order, the n-grams' keys (see `trie`) and how often each occurs."""
 
     keys: list[Ints]
@@ -38,10 +38,10 @@ class Counts(Saved):
 
         A shard's sorts fit in the cache, and its keys all come before the next shard's.
         """
-        check_size(order, _HIGHEST_ORDER, "for order", "each order has a table as long as the text")
-        check_size(len(symbols), _MOST_TOKENS, "tokens", "an n-gram's number has 31 bits")
+        check_size(order, _MAX_ORDER, "for order", "each order has a table as long as the text")
+        check_size(len(symbols), _MAX_TOKENS, "tokens", "an n-gram's number has 31 bits")
         unigram_counts = np.bincount(symbols, minlength=n_symbols)
-        shard_size = max(_SHARD_SIZE, len(symbols) // _MOST_SHARDS)
+        shard_size = max(_SHARD_SIZE, len(symbols) // _MAX_SHARDS)
         shard_of_symbol = ((np.cumsum(unigram_counts) - unigram_counts) // shard_size).astype("u1")
         shard_of_place = shard_of_symbol[preceding(symbols)]
         pieces = (
@@ -85,6 +85,38 @@ class Counts(Saved):
         return cls(keys, counts)
 
 
+@saved_part("tally", "seen counts")
+class Tally:
+    """The raw counts that a model keeps, so that it can continue counting.
+
+    They cover every token seen: more text may lift a rare one over `min_count`, and its n-grams
+    must then be what they would have been had it been known all along.
+    """
+
+    seen: Vocabulary
+    """The tokens that the counts' symbols stand for."""
+    counts: Counts
+
+    def plus(self, other: Self) -> Self:
+        totals = self.token_counts()
+        for token, count in other.token_counts().items():
+            totals[token] = totals.get(token, 0) + count
+        seen = Vocabulary().grown(totals)
+        parts = [(tally.counts, renumbering(tally.seen, seen)) for tally in (self, other)]
+        return type(self)(seen, Counts.summed(parts, FIRST_TOKEN + len(seen)))
+
+    def counts_under(self, vocabulary: Vocabulary) -> Counts:
+        """The counts, had every token outside the vocabulary been read as UNKNOWN."""
+        if vocabulary.numbers == self.seen.numbers:
+            return self.counts
+        renumbered = self.counts, renumbering(self.seen, vocabulary)
+        return Counts.summed([renumbered], FIRST_TOKEN + len(vocabulary))
+
+    def token_counts(self) -> dict[Any, int]:
+        counts = self.counts.counts[0][FIRST_TOKEN:].tolist()
+        return dict(zip(self.seen.numbers, counts, strict=True))
+
+
 def _runs(symbols: Ints, places: Ints, order: int) -> list[Ints]:
     """The `order` symbols from just before each place on, as an array for each position."""
     return [symbols.take(places + shift, mode="wrap") for shift in range(-1, order - 1)]
@@ -99,8 +131,8 @@ def _count_shard(runs: list[Ints]) -> Shard:
             make_keys(contexts, last), return_inverse=True, return_counts=True
         )
         shard.append((keys, _compact(counts)))
-        goes_on = last != BOUNDARY
-        contexts, running = numbers[goes_on], running[goes_on]
+        continues = last != BOUNDARY
+        contexts, running = numbers[continues], running[continues]
     return shard
 
 

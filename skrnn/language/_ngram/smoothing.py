@@ -15,10 +15,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints
-from skrnn.language._codec import BOUNDARY
+from skrnn._core.search import find_sorted
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts
-from skrnn.language._ngram.trie import contexts_of, find, kept_only, make_keys, symbols_of
+from skrnn.language._ngram.trie import contexts_of, kept_only, make_keys, symbols_of
+from skrnn.language._symbols import BOUNDARY
 
 _FALLBACK_DISCOUNTS = np.array([0, 0.5, 1, 1.5])
 
@@ -48,7 +49,7 @@ Smoothing = Callable[[Order], tuple[Floats, Floats]]
 
 
 def maximum_likelihood(order: Order) -> tuple[Floats, Floats]:
-    """Nothing is reserved, so a lower order speaks only where the context was never seen."""
+    """Nothing is reserved, so a lower order is used only where the context was never seen."""
     return order.counts.astype(float), np.zeros(order.n_contexts)
 
 
@@ -122,15 +123,16 @@ def _orders(counts: Counts) -> Iterator[Order]:
     for k, keys in enumerate(counts.keys):
         longer = counts.keys[k + 1] if k < top else keys[:0]
         # An n-gram's suffix is its context's suffix, extended by its own last symbol.
-        longer_suffixes = find(keys, make_keys(suffixes[contexts_of(longer)], symbols_of(longer)))
+        wanted = make_keys(suffixes[contexts_of(longer)], symbols_of(longer))
+        next_suffixes = find_sorted(keys, wanted)
         yield Order(
             counts=counts.counts[k],
             contexts=contexts_of(keys),
             suffixes=suffixes,
             is_full=starts_sequence | (k == top),
-            n_predecessors=np.bincount(longer_suffixes, minlength=len(keys)),
+            n_predecessors=np.bincount(next_suffixes, minlength=len(keys)),
             n_contexts=len(counts.keys[k - 1]) if k else 1,
             n_symbols=n_symbols,
         )
-        suffixes = longer_suffixes
+        suffixes = next_suffixes
         starts_sequence = (starts_sequence if k else keys == BOUNDARY)[contexts_of(longer)]

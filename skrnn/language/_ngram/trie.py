@@ -11,7 +11,6 @@ together, and finding one is a binary search. Lists are indexed by order - 1.
 import numpy as np
 
 from skrnn._core.arrays import Bools, Ints
-from skrnn._core.search import ABSENT
 
 _SYMBOL_BITS = 32
 
@@ -26,18 +25,6 @@ def contexts_of(keys: Ints) -> Ints:
 
 def symbols_of(keys: Ints) -> Ints:
     return keys & (1 << _SYMBOL_BITS) - 1
-
-
-def find(keys: Ints, wanted: Ints) -> Ints:
-    """The number of each wanted key, or ABSENT."""
-    numbers = np.full(len(wanted), ABSENT)
-    if len(keys):
-        # Searches made in order stay in the cache, which repays the sorting several times.
-        order = np.argsort(wanted)
-        wanted = wanted[order]
-        places = np.searchsorted(keys, wanted)
-        numbers[order] = np.where(keys.take(places, mode="clip") == wanted, places, ABSENT)
-    return numbers
 
 
 def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:

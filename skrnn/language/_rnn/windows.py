@@ -14,7 +14,7 @@ import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._nn.packing import PackedBatch
-from skrnn._nn.recurrent import Carry
+from skrnn._nn.types import Carry
 
 _SHORTEST_CUT, _LONGEST_CUT = 256, 2048
 

@@ -18,7 +18,7 @@ Unit = tuple[str, str]
 
 _EM_STEPS = 8
 _NO_UNIT = 0
-_UNEVENNESS = 0.3
+_LENGTH_PRIOR = 0.3
 """A unit's first weight has this factor for each letter by which its run is not one long. From
 equal weights, EM on a few pairs may give one character a syllable and its neighbour nothing."""
 
@@ -77,7 +77,7 @@ def _sweep(steps: Floats, combine: np.ufunc) -> Floats:
 def align(pairs: Sequence[tuple[str, str]], longest_run: int) -> list[list[Unit]]:
     """The units of each (word, spelling). No spelling may need a run longer than `longest_run`."""
     lattices, units = _lattices(pairs, longest_run)
-    log_weights = np.log(_UNEVENNESS) * np.array([abs(len(run) - 1) for _, run in units])
+    log_weights = np.log(_LENGTH_PRIOR) * np.array([abs(len(run) - 1) for _, run in units])
     log_weights[_NO_UNIT] = -np.inf
     for _ in range(_EM_STEPS):
         counts = np.sum([each.expected_counts(log_weights) for each in lattices], axis=0)

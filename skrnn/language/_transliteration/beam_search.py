@@ -7,31 +7,29 @@ A spelling then gains a little from a third model, of letters alone, for looking
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from skrnn._core.arrays import Array, Floats, Ints
-from skrnn._core.ragged import Ragged, object_array
-from skrnn._core.saved import Saved
-from skrnn.language._codec import BOUNDARY, FIRST_TOKEN, UNKNOWN, as_text
+from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
+from skrnn._persistence.format2 import saved_part
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.smoothing import estimate, kneser_ney
+from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN, to_text
 from skrnn.language._transliteration.alignment import Unit
 from skrnn.text.tokens import intern
 from skrnn.text.vocabulary import Vocabulary
 
 _LETTER_WEIGHT = 0.15
 _LETTER_BONUS = 1.0
-"""For each letter, against the letter model's taste for short spellings."""
+"""For each letter, against the letter model's bias towards short spellings."""
 _PATHS_AT_A_TIME = 1 << 12
 
 
-@dataclass(frozen=True)
-class Speller(Saved):
+@saved_part("speller", "units unit_ngrams unit_bigrams letters letter_ngrams")
+class Speller:
     units: Vocabulary
     """Each as one string: a character of the word, then the letters that spell it."""
     unit_ngrams: BackoffTable
@@ -82,9 +80,9 @@ class Speller(Saved):
         return (long_scores + short_scores) / 2, [long_history, short_history]
 
     def _ranked(self, owners: Ints, spelled: Array, scores: Floats) -> list[list[str]]:
-        text = as_text(intern(spelled), self.letters)
-        fluency = self.letter_ngrams.score(text.values) + _LETTER_BONUS
-        scores = scores + _LETTER_WEIGHT * np.add.reduceat(fluency, text.offsets[:-1])
+        text = to_text(self.letters.encode(intern(spelled)))
+        log_probs = self.letter_ngrams.score(text.values) + _LETTER_BONUS
+        scores = scores + _LETTER_WEIGHT * np.add.reduceat(log_probs, text.offsets[:-1])
         # Paths that spell the same thing pool their probabilities.
         totals: dict[int, dict[str, float]] = defaultdict(dict)
         for owner, spelling, score in zip(owners.tolist(), spelled, scores.tolist(), strict=True):
@@ -109,7 +107,8 @@ class Speller(Saved):
 def _ngrams(rows: Iterable[Sequence[str]], order: int) -> tuple[Vocabulary, BackoffTable]:
     tokens = intern(rows)
     vocabulary = Vocabulary(tokens.types)
-    counts = Counts.of(as_text(tokens, vocabulary).values, FIRST_TOKEN + len(vocabulary), order)
+    symbols = to_text(vocabulary.encode(tokens)).values
+    counts = Counts.of(symbols, FIRST_TOKEN + len(vocabulary), order)
     return vocabulary, estimate(counts, kneser_ney, prune=[0] * order)
 
 

@@ -1,0 +1,97 @@
+"""What a featurizer is: the way from the rows of X to the layer that reads them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._nn.layer import Layer
+from skrnn.text.parameters import TextParameters
+
+
+class Column(Protocol):
+    """X in a form that depends on nothing learned, so that rows can be merged and chosen first."""
+
+    @property
+    def offsets(self) -> Ints:
+        """Row i is the tokens ``offsets[i]:offsets[i + 1]``."""
+
+    @property
+    def row_hashes(self) -> Hashes: ...
+
+    def __getitem__(self, rows: Ints) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A row of `table` for each token: the one that `index` names, or with no index its own."""
+
+    table: Array | csr_array
+    index: Ints | None = None
+
+    def __getitem__(self, tokens: Ints) -> Array | csr_array:
+        rows = tokens if self.index is None else self.index.take(tokens, axis=0).ravel()
+        return self.table[rows] if issparse(self.table) else self.table.take(rows, axis=0)
+
+    def only(self, tokens: Ints) -> Self:
+        """The look-up of these tokens, with no more of the table than they read."""
+        if self.index is None:
+            return type(self)(self.table[tokens])
+        index = self.index[tokens]
+        is_read = np.zeros(self.table.shape[0], bool)
+        is_read[index] = True
+        renumbered = np.cumsum(is_read, dtype=index.dtype) - 1
+        return type(self)(self.table[np.flatnonzero(is_read)], renumbered[index])
+
+
+ColumnType = TypeVar("ColumnType", bound=Column)
+
+
+class Featurizer(ABC, Generic[ColumnType]):
+    """A value that is never changed: fitting returns a new one, which keeps what this one knew."""
+
+    under_dropout: ClassVar[bool] = True
+
+    def fit(self, column: ColumnType, parameters: TextParameters) -> Self:
+        """Learn from the inputs, held-out rows included."""
+        return self
+
+    def fit_targets(self, column: ColumnType, targets: Targets, weights: Floats) -> Self:
+        """Learn from the targets. A held-out row has weight zero until training is over."""
+        return self
+
+    def out_of_fold(self) -> Self:
+        """The featurizer for rows whose targets it may have seen, which must not leak to them."""
+        return self
+
+    @abstractmethod
+    def transform(self, column: ColumnType) -> dict[str, Lookup]:
+        """The features of every token, under the names by which its layers read them."""
+
+    @abstractmethod
+    def layer(self) -> Layer:
+        """What the RNN reads: (tokens, width)."""
+
+    def direct_paths(self, n_outputs: int) -> list[Layer]:
+        """What is added to a sequence's scores, bypassing the RNN: each (sequences, outputs)."""
+        return []
+
+
+class MainFeaturizer(Featurizer[ColumnType]):
+    """A model's first featurizer. It makes the column that all of them read."""
+
+    also_reads: ClassVar[Kind | None] = None
+    """A kind of X that it can predict for, beside the one that it was fitted on."""
+
+    @abstractmethod
+    def column(self, sequences: Sequences) -> ColumnType: ...
+
+    def weight_dtype(self) -> np.dtype:
+        return np.dtype(np.float32)
+
+
+Featurizers = tuple[MainFeaturizer[Any], *tuple[Featurizer[Any], ...]]

@@ -1,0 +1,113 @@
+"""The user's own features for each token, as sklearn-crfsuite takes them."""
+
+import math
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, field, replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
+from skrnn._core.hashing import combine, float_bits, hash_rows
+from skrnn._features.base import Lookup, MainFeaturizer
+from skrnn._input.sequences import Sequences
+from skrnn._nn.inputs import Embed
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.parameters import TextParameters
+from skrnn.text.tokens import Tokens, intern
+from skrnn.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class FeatureColumn:
+    """Sentences of tokens, each of which is a row of `names`, with a value for each name."""
+
+    names: Tokens
+    values: Floats
+    sentences: Ragged
+
+    @property
+    def offsets(self) -> Ints:
+        return self.sentences.offsets
+
+    @property
+    def row_hashes(self) -> Hashes:
+        names = self.names.hashes()
+        of_tokens = names.with_values(combine(names.values, float_bits(self.values))).sums()
+        return hash_rows(self.sentences.with_values(of_tokens[self.sentences.values]))
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return replace(self, sentences=self.sentences[rows])
+
+    def table(self, features: Vocabulary) -> csr_array:
+        table = features.bags(self.names, self.values)
+        table.sum_duplicates()  # which also sorts, so that a dict's order cannot change a sum
+        return table
+
+
+@saved_part("feature_dicts", "embedding_size features scales")
+class FeatureDicts(MainFeaturizer[FeatureColumn]):
+    """Each feature is scaled into [-1, 1] by the data in which it first occurs."""
+
+    embedding_size: int
+    features: Vocabulary = field(default_factory=Vocabulary)
+    scales: Floats = field(default_factory=lambda: np.zeros(0))
+
+    def column(self, sequences: Sequences) -> FeatureColumn:
+        values: list[float] = []
+
+        def names_of(i: int, j: int, token: object) -> list[str]:
+            try:
+                pairs = list(token_features(token))
+            except ValueError as error:
+                raise ValueError(f"In X[{i}][{j}], {error}") from None
+            values.extend(value for _, value in pairs)
+            return [name for name, _ in pairs]
+
+        rows = sequences.rows
+        names = intern(names_of(i, j, t) for i, row in enumerate(rows) for j, t in enumerate(row))
+        sentences = Ragged.from_lengths(np.arange(len(names)), list(map(len, rows)))
+        return FeatureColumn(names, np.array(values), sentences)
+
+    def fit(self, column: FeatureColumn, parameters: TextParameters) -> Self:
+        counts = column.names[column.sentences.values].counts()
+        features = self.features.grown(counts, parameters.min_count, parameters.max_vocab)
+        largest = abs(column.table(features)).max(axis=0).toarray().ravel()
+        scales = np.concatenate([self.scales, np.maximum(largest[len(self.scales) :], 1)])
+        return replace(self, features=features, scales=scales)
+
+    def transform(self, column: FeatureColumn) -> dict[str, Lookup]:
+        table = column.table(self.features)
+        table.data /= self.scales[table.indices]
+        return {"feature_dicts": Lookup(table.astype(np.float32), column.sentences.values)}
+
+    def layer(self) -> Embed:
+        return Embed("feature_dicts", len(self.features), self.embedding_size)
+
+
+def token_features(token: Any, prefix: str = "") -> Iterator[tuple[str, float]]:
+    """The names and values that python-crfsuite would read from a token.
+
+    A number is a value, a string is a feature "key:string", and lists and dicts may be nested.
+    """
+    if isinstance(token, str):
+        yield prefix + token, 1.0
+    elif isinstance(token, Mapping):
+        for key, value in token.items():
+            if isinstance(value, str):
+                yield f"{prefix}{key}:{value}", 1.0
+            elif isinstance(value, Real | np.bool_) and math.isfinite(value):
+                if value:
+                    yield f"{prefix}{key}", float(value)
+            else:
+                yield from token_features(value, f"{prefix}{key}:")
+    elif isinstance(token, list | tuple | Set) and all(isinstance(name, str) for name in token):
+        yield from ((prefix + name, 1.0) for name in token)
+    else:
+        what = f"the feature {prefix[:-1]!r}" if prefix else "the token"
+        raise ValueError(
+            f"{what} is {token!r:.60}, where a string, a finite number, a list of strings or a "
+            "dict of these is expected."
+        )

@@ -1,0 +1,144 @@
+"""The learned lexicon: how strongly each n-gram points to each class.
+
+The scores enter the network twice: beside each token's embedding, and as a vote on the result.
+
+A row must never read counts that hold its own label, or the network would learn to trust them
+far too much. So counts are kept by fold, a row's fold follows from its text, and a training row
+reads the other folds only.
+"""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+
+from skrnn._core.arrays import Floats, Hashes, Ints, Targets
+from skrnn._core.hashing import combine
+from skrnn._core.limits import check_size
+from skrnn._core.search import ABSENT, find_sorted
+from skrnn._features.base import Featurizer, Lookup
+from skrnn._features.lexicon_vote import LexiconVote
+from skrnn._features.ngram_counts import N_FOLDS, N_KINDS, N_WORD_KINDS, FoldCounts, ngram_hashes
+from skrnn._nn.inputs import Input
+from skrnn._nn.layer import Layer, chain
+from skrnn._nn.linear import Linear, normal
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.tokens import Tokens
+
+MAX_ROWS_REMEMBERED = 1 << 20
+_MAX_CLASSES, _FEW_CLASSES = 5000, 6
+_MAX_WIDTH = 64
+"""With many classes, a token has more scores than this, and they are projected down to it."""
+_ROWS_FOR_FULL_SCALE = 400
+"""With fewer, the lexicon features are scaled down: the other folds betray the missing row."""
+
+
+@saved_part("learned_lexicon", "counts totals counted skips_own_fold version")
+class LearnedLexicon(Featurizer[Tokens]):
+    counts: list[FoldCounts]
+    totals: Floats
+    """(kinds, columns): the sums of the tables' columns."""
+    counted: Hashes
+    """The rows counted so far, so that a second pass over them does not count them again."""
+    skips_own_fold: bool = False
+    version: int = 1
+    """Of the n-grams and their hashes. A saved model keeps the one that it was fitted with."""
+
+    under_dropout = False
+
+    @classmethod
+    def empty(cls, n_classes: int) -> Self:
+        reason = "each token reads a score for each, unless learned_lexicon=False"
+        check_size(n_classes, _MAX_CLASSES, "classes", reason)
+        no_keys, width = np.zeros(0, np.uint64), N_FOLDS * n_classes
+        nothing = FoldCounts(no_keys, csr_array((0, width), dtype=np.float32))
+        return cls([nothing] * N_KINDS, np.zeros((N_KINDS, width)), no_keys)
+
+    @property
+    def n_classes(self) -> int:
+        return self.totals.shape[1] // N_FOLDS
+
+    def fit_targets(self, column: Tokens, targets: Targets, weights: Floats) -> Self:
+        assert isinstance(targets, np.ndarray)
+        fingerprints = combine(column.row_hashes, targets)
+        new = np.flatnonzero(~np.isin(fingerprints, self.counted) & (weights > 0))
+        if not len(new):
+            return self
+        columns = (_folds(column) * self.n_classes + targets)[new]
+        tokens = column if len(new) == len(column) else column[new]
+        rows, weights = tokens.index.row_of_values(), weights[new].astype(np.float32)
+        kinds = zip(self.counts, ngram_hashes(tokens), strict=True)
+        counts = [old.added(keys, rows, columns, weights) for old, keys in kinds]
+        totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
+        counted = np.concatenate([self.counted, fingerprints[new]])[-MAX_ROWS_REMEMBERED:]
+        return replace(self, counts=counts, totals=totals, counted=counted)
+
+    def out_of_fold(self) -> Self:
+        return replace(self, skips_own_fold=True)
+
+    def transform(self, column: Tokens) -> dict[str, Lookup]:
+        """For each token: a row of scores for each kind, and its word n-grams' hashes."""
+        rows = np.empty((len(column.index.values), N_KINDS), np.int32)
+        hashes = np.empty((len(rows), N_WORD_KINDS), np.uint32)
+        for kind, (counts, keys) in enumerate(zip(self.counts, ngram_hashes(column), strict=True)):
+            found = find_sorted(counts.keys, keys)
+            rows[:, kind] = np.where(found == ABSENT, len(counts.keys), found)
+            if kind < N_WORD_KINDS:
+                hashes[:, kind] = keys
+        if self.skips_own_fold and len(rows):
+            table = self._other_folds(rows, np.repeat(_folds(column), column.index.lengths))
+        else:
+            table, first_rows = self._all_folds
+            rows += first_rows
+        return {"class_scores": _CentredScores(table, rows), "ngram_hashes": Lookup(hashes)}
+
+    def layer(self) -> Layer:
+        scale = min(len(self.counted) / _ROWS_FOR_FULL_SCALE, 1.0) ** 2
+        scores = Input("class_scores", N_KINDS * self.n_classes, scale)
+        projection = Linear("learned_lexicon.projection", _MAX_WIDTH, normal)
+        return chain(scores, projection) if scores.width > _MAX_WIDTH else scores
+
+    def direct_paths(self, n_outputs: int) -> list[Layer]:
+        return [LexiconVote(n_outputs, sum(len(each.keys) for each in self.counts[:N_WORD_KINDS]))]
+
+    def _other_folds(self, rows: Ints, folds: Ints) -> Floats | csr_array:
+        """A table of only the scores that these tokens read. `rows` becomes its index."""
+        tables, n_rows = [], 0
+        for fold in np.unique(folds).tolist():
+            chosen = np.flatnonzero(folds == fold)
+            for kind, counts in enumerate(self.counts):
+                distinct, index = np.unique(rows[chosen, kind], return_inverse=True)
+                known = distinct[distinct < len(counts.keys)]
+                tables.append(counts.scores(self.totals[kind], known, left_out=fold))
+                rows[chosen, kind] = n_rows + index
+                n_rows += len(known) + 1
+        return _stacked(tables)
+
+    @cached_property
+    def _all_folds(self) -> tuple[Floats | csr_array, Ints]:
+        """The scores that new text reads, one kind under another; and each kind's first row."""
+        tables = list(map(FoldCounts.scores, self.counts, self.totals))
+        sizes = np.array([table.shape[0] for table in tables], np.int32)
+        return _stacked(tables), np.cumsum(sizes, dtype=np.int32) - sizes
+
+
+class _CentredScores(Lookup):
+    """(tokens, kinds * classes). Centring makes them dense, so it waits until a batch is read."""
+
+    def __getitem__(self, tokens: Ints) -> Floats:
+        scores: csr_array = super().__getitem__(tokens)
+        scores, n_classes = scores.toarray() if issparse(scores) else scores, scores.shape[1]
+        scores -= scores @ np.full((n_classes, 1), 1 / n_classes, scores.dtype)
+        return scores.reshape(len(tokens), N_KINDS * n_classes)
+
+
+def _stacked(tables: list[csr_array]) -> Floats | csr_array:
+    """With few classes a dense table is hardly larger, and much faster to read."""
+    table = vstack(tables, format="csr")
+    return table.toarray() if table.shape[1] <= _FEW_CLASSES else table
+
+
+def _folds(column: Tokens) -> Ints:
+    return (column.row_hashes % N_FOLDS).astype(np.int64)

@@ -1,0 +1,61 @@
+"""A sparse row is one step, a bag of its columns. Only columns seen in use are embedded."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skrnn._core.arrays import Hashes, Ints, Ragged
+from skrnn._core.hashing import combine, float_bits, hash_rows
+from skrnn._features.base import Lookup, MainFeaturizer
+from skrnn._input.sequences import Sequences
+from skrnn._nn.inputs import Embed
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.parameters import TextParameters
+
+
+@dataclass(frozen=True)
+class SparseColumn:
+    table: csr_array
+
+    @property
+    def offsets(self) -> Ints:
+        return np.arange(self.table.shape[0] + 1)
+
+    @property
+    def row_hashes(self) -> Hashes:
+        table = self.table
+        return hash_rows(Ragged(combine(table.indices, float_bits(table.data)), table.indptr))
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.table[rows])
+
+
+@saved_part("sparse", "dtype embedding_size columns scale")
+class SparseRow(MainFeaturizer[SparseColumn]):
+    dtype: str
+    embedding_size: int
+    columns: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    scale: float | None = None
+
+    def column(self, sequences: Sequences) -> SparseColumn:
+        table = csr_array(sequences.rows, copy=True)
+        table.sum_duplicates()
+        table.eliminate_zeros()
+        return SparseColumn(table)
+
+    def fit(self, column: SparseColumn, parameters: TextParameters) -> Self:
+        table = column.table
+        columns = np.concatenate([self.columns, np.setdiff1d(table.indices, self.columns)])
+        typical_norm = np.sqrt(np.square(table.data, dtype=float).sum() / table.shape[0])
+        return replace(self, columns=columns, scale=self.scale or float(typical_norm) or 1.0)
+
+    def transform(self, column: SparseColumn) -> dict[str, Lookup]:
+        return {"sparse": Lookup((column.table[:, self.columns] / self.scale).astype(self.dtype))}
+
+    def layer(self) -> Embed:
+        return Embed("sparse", len(self.columns), self.embedding_size)
+
+    def weight_dtype(self) -> np.dtype:
+        return np.dtype(self.dtype)

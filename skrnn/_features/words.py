@@ -1,0 +1,39 @@
+"""Words, or token ids: each reads its own row of the embedding."""
+
+from dataclasses import field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from skrnn._core.arrays import Ragged
+from skrnn._features.base import Lookup, MainFeaturizer
+from skrnn._input.sequences import Sequences
+from skrnn._nn.inputs import Embed
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.parameters import TextParameters, grow_vocabulary
+from skrnn.text.tokens import Tokenizer, Tokens
+from skrnn.text.vocabulary import Vocabulary
+
+
+@saved_part("words", "tokenizer embedding_size vocabulary")
+class Words(MainFeaturizer[Tokens]):
+    tokenizer: Tokenizer
+    embedding_size: int
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
+
+    def column(self, sequences: Sequences) -> Tokens:
+        return self.tokenizer(sequences)
+
+    def fit(self, column: Tokens, parameters: TextParameters) -> Self:
+        vocabulary = grow_vocabulary(self.vocabulary, column.counts(), parameters)
+        return replace(self, vocabulary=vocabulary)
+
+    def transform(self, column: Tokens) -> dict[str, Lookup]:
+        types = Tokens(column.types, Ragged.one_per_row(np.arange(len(column.types))))
+        return {"words": Lookup(self.vocabulary.bags(types), column.index.values)}
+
+    def layer(self) -> Embed:
+        return Embed("words", len(self.vocabulary), self.embedding_size)
+
+    def embedding_rows(self) -> dict[Any, int]:
+        return dict(self.vocabulary.numbers)

@@ -1,0 +1,1 @@
+"""Heads: one for each kind of y. Start at `base.py`."""

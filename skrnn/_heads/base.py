@@ -1,0 +1,38 @@
+"""What a head is: all that is known of y, from reading it to the loss and the prediction."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+from skrnn._core.arrays import Array, Floats, Targets
+from skrnn._nn.layer import Context
+from skrnn._nn.types import Weights
+
+
+class Head(ABC):
+    """A value that is never changed. It stands on a network's scores, `n_outputs` wide."""
+
+    @property
+    @abstractmethod
+    def n_outputs(self) -> int: ...
+
+    @abstractmethod
+    def encode(self, y: Array, validation: bool = False) -> tuple[Targets, Floats]:
+        """y as numbers, and a factor for each row's weight. A row of weight zero is left out."""
+
+    def fit(self, targets: Targets) -> Self:
+        """Learn from the distinct rows of a new model's first data."""
+        return self
+
+    def init(self) -> Weights:
+        return {}
+
+    @abstractmethod
+    def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+        """The weighted sum of a batch's losses, and its gradient by the scores.
+
+        `y` has a target for each row of `scores`, and `weights` a weight for each sequence.
+        """
+
+    @abstractmethod
+    def decode(self, scores: Floats, ctx: Context) -> Array:
+        """What is predicted for each row of `scores`."""

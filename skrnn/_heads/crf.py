@@ -1,0 +1,96 @@
+"""A tag for each token, with a linear chain that allows only legal sequences of tags."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
+from skrnn._heads.base import Head
+from skrnn._heads.softmax import cross_entropy
+from skrnn._heads.tagset import TagSet, infer_scheme
+from skrnn._input.rows import is_sequence
+from skrnn._input.tags import as_tag_lists
+from skrnn._input.targets import checked_labels
+from skrnn._nn.crf import Chain, Posterior, crf_loss, viterbi
+from skrnn._nn.layer import Context
+from skrnn._nn.types import Weights
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.schemes import OUTSIDE
+
+
+@saved_part("crf_head", "classes scheme crf")
+class CRFHead(Head):
+    """The scores are the emissions of the tag set's states."""
+
+    classes: Array
+    scheme: str
+    crf: bool
+    """If not, tokens are trained one by one, and the chain only forbids illegal tags."""
+
+    @classmethod
+    def of(cls, y: Array, listed: Any, earlier: Self | None, scheme: str, crf: bool) -> Self:
+        """The head so far, or a new one for the tags of y and those `listed` for `partial_fit`."""
+        listed = np.zeros(0) if listed is None else checked_labels(listed)
+        if earlier is None:
+            scheme = scheme if is_sequence(y[0]) else "plain"
+            return cls(*infer_scheme(as_tag_lists(y), listed, scheme), crf)
+        if not set(listed.tolist()) <= set(earlier.classes.tolist()):
+            raise ValueError(f"classes={listed} has more tags than before: {earlier.classes}.")
+        return earlier
+
+    @cached_property
+    def tagset(self) -> TagSet:
+        return TagSet(self.classes, self.scheme)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.tagset.states)
+
+    def encode(self, y: Array, validation: bool = False) -> tuple[Ragged, Floats]:
+        """A validation sentence with a tag that training lacks has no finite loss: leave it out."""
+        paths, known = self.tagset.paths(as_tag_lists(y))
+        if not (validation or known.all()):
+            raise ValueError(
+                f"y[{known.argmin()}] is {y[known.argmin()]!r:.200}, which needs a tag that the "
+                f"network was not made for: it has {self.classes.tolist()!r:.200}. List every tag "
+                "in classes= on the first call to partial_fit."
+            )
+        if not (validation or len(paths.values)):
+            raise ValueError("Every sequence in X is empty.")
+        return paths, 1.0 * (known & (paths.lengths > 0))
+
+    def init(self) -> Weights:
+        return {name: np.zeros(legal.shape) for name, legal in self._legal.items() if self.crf}
+
+    def loss(self, scores: Floats, y: Ints, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+        if not self.crf:
+            return cross_entropy(scores, y, weights[ctx.batch.sequence])
+        loss, d_scores, d_chain = crf_loss(self.chain(ctx.weights), scores, ctx.batch, y, weights)
+        for name, gradient in zip(self._legal, d_chain, strict=True):
+            ctx.add_gradient(name, gradient)
+        return loss, d_scores
+
+    def decode(self, scores: Floats, ctx: Context, span_bonus: float = 0) -> Ints:
+        """The states of the best path."""
+        penalty = np.float32(span_bonus) * (self.tagset.roles == OUTSIDE)
+        return viterbi(self.chain(ctx.weights), scores - penalty, ctx.batch)
+
+    def decode_with_log_probs(self, scores: Floats, ctx: Context, span_bonus: float) -> Floats:
+        """For each token, the best path's state and the two results of `Posterior.along`."""
+        path = self.decode(scores, ctx, span_bonus)
+        log_probs = Posterior(self.chain(ctx.weights), scores, ctx.batch).along(path)
+        return np.column_stack([path, *log_probs])
+
+    def marginals(self, scores: Floats, ctx: Context) -> Floats:
+        """(tokens, classes)"""
+        return self.tagset.tag_marginals(Posterior(self.chain(ctx.weights), scores, ctx.batch))
+
+    def chain(self, weights: Weights) -> Chain:
+        zero, parts = weights["output.bias"].dtype.type(0), self._legal.items()
+        return Chain(*(np.where(legal, weights.get(name, zero), -np.inf) for name, legal in parts))
+
+    @property
+    def _legal(self) -> dict[str, Bools]:
+        legal = self.tagset.may_start, self.tagset.may_follow, self.tagset.may_end
+        return dict(zip(["crf.start", "crf.transitions", "crf.end"], legal, strict=True))

@@ -1,0 +1,49 @@
+"""Numbers for each sequence, trained by squared error."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_array
+
+from skrnn._core.arrays import Array, Floats, Targets, mean_and_scale
+from skrnn._heads.base import Head
+from skrnn._input.sequences import Sequences
+from skrnn._input.targets import one_per_sample
+from skrnn._nn.layer import Context
+from skrnn._persistence.format2 import saved_part
+
+
+@saved_part("squared_error_head", "is_flat mean scale")
+class SquaredErrorHead(Head):
+    """The network learns standardised targets, so that one learning rate serves any unit."""
+
+    is_flat: bool
+    """Whether y had one dimension."""
+    mean: Floats
+    scale: Floats
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.mean)
+
+    def encode(self, y: Array, validation: bool = False) -> tuple[Floats, Floats]:
+        if y[0].size != self.n_outputs:
+            raise ValueError(f"y has {y[0].size} outputs, but the network has {self.n_outputs}.")
+        return y.reshape(len(y), -1), np.ones(len(y))
+
+    def fit(self, targets: Targets) -> Self:
+        assert isinstance(targets, np.ndarray)
+        return type(self)(self.is_flat, *mean_and_scale(targets))
+
+    def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+        """Half the squared error, averaged over the outputs."""
+        errors = scores - ((y - self.mean) / self.scale).astype(scores.dtype)
+        d_scores = errors * weights[:, None] / self.n_outputs
+        return float(np.vdot(errors, d_scores) / 2), d_scores
+
+    def decode(self, scores: Floats, ctx: Context) -> Floats:
+        return scores * self.scale + self.mean
+
+
+def read_numbers(y: Any, sequences: Sequences) -> Array:
+    return check_array(one_per_sample(y, sequences), ensure_2d=False, dtype=float, input_name="y")

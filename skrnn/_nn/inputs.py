@@ -1,0 +1,74 @@
+"""The layers that a network starts with. They read `ctx.inputs`, and ignore x."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.sparse import csc_array, csr_array
+
+from skrnn._nn.dropout import dropout_mask
+from skrnn._nn.layer import Context, Layer
+from skrnn._nn.linear import Initializer, zeros
+from skrnn._nn.types import Backprop, Floats, RowGradient, Training, Weights
+
+
+@dataclass(frozen=True)
+class Input(Layer):
+    """Dense features, which are read as they are, times `scale`."""
+
+    name: str
+    width: int
+    scale: float = 1.0
+
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        return {}, self.width
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        features = ctx.inputs[self.name]
+        return features if self.scale == 1 else features * self.scale, lambda _: np.zeros_like(x)
+
+
+@dataclass(frozen=True)
+class Embed(Layer):
+    """Each token is a bag: a weighted sum of the embedding's rows, given as a sparse row.
+
+    A word is a bag of one row, an unknown word an empty bag, and a TF-IDF vector a large one. By
+    default a row starts at zero, which is what an unknown word reads, so a word that training has
+    barely seen adds no noise. The random weights above it break the symmetry.
+    """
+
+    name: str
+    n_rows: int
+    width: int
+    initializer: Initializer = zeros
+
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        return {"embedding": self.initializer((self.n_rows, self.width), rng)}, self.width
+
+    def resize(self, weights: Weights) -> Weights:
+        table = weights["embedding"]
+        return {"embedding": padded(table, self.n_rows)} if len(table) < self.n_rows else {}
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        bags: csr_array = ctx.inputs[self.name]
+        if ctx.training and ctx.training.word_dropout:
+            bags = copy.copy(bags)
+            bags.data = bags.data * self.word_dropout_mask(bags, ctx.training)
+
+        def backprop(d_y: Floats) -> Floats:
+            rows, renumbered = np.unique(bags.indices, return_inverse=True)
+            transposed = csc_array((bags.data, renumbered, bags.indptr), (len(rows), len(d_y)))
+            ctx.add_gradient("embedding", RowGradient(rows, transposed @ d_y))
+            return np.zeros_like(x)
+
+        return bags @ ctx.weights["embedding"], backprop
+
+    def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
+        """A factor for each entry. An emptied bag also teaches the network about unknown words."""
+        return dropout_mask((bags.nnz,), training.word_dropout, training.rng, bags.dtype)
+
+
+def padded(table: Floats, n_rows: int) -> Floats:
+    """A copy of a table, with rows of zeros added to make `n_rows`."""
+    return np.concatenate([table, np.zeros((n_rows - len(table), *table.shape[1:]), table.dtype)])

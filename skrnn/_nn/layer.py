@@ -1,0 +1,129 @@
+"""Layers, and the three ways to combine them.
+
+Calling a layer returns its output and the function that runs it backward, so both halves of the
+maths stand together. A layer is a value that holds no weights and keeps nothing between calls: it
+reads its weights from the context, by name, and adds their gradients to it.
+"""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import reduce
+from itertools import accumulate, pairwise
+
+import numpy as np
+from numpy.random import Generator
+from scipy.sparse import csr_array
+
+from skrnn._core.arrays import Array, Floats
+from skrnn._nn.packing import PackedBatch
+from skrnn._nn.types import Backprop, Carry, Gradients, RowGradient, Training, Weights, sum_by_row
+
+
+@dataclass
+class Context:
+    """One forward and backward pass over one batch."""
+
+    weights: Weights
+    batch: PackedBatch
+    inputs: Mapping[str, Array | csr_array] = field(default_factory=dict)
+    """What the input layers read, by name: a row for each of the batch's tokens."""
+    training: Training | None = None
+    carry: Carry | None = None
+    final_states: list[Floats] = field(default_factory=list)
+    """Filled by the forward pass: where each recurrent layer ended, for a later `carry`."""
+    gradients: Gradients = field(default_factory=dict)
+    """Filled by the backward pass."""
+
+    def run(self, network: "Layer") -> tuple[Floats, Backprop]:
+        """Call a network. Its input layers read `inputs`, so the x that it is given has width 0."""
+        return network(np.empty((len(self.batch.tokens), 0), np.float32), self)
+
+    def add_gradient(self, name: str, gradient: Floats | RowGradient) -> None:
+        """A weight that is used twice, as a tied embedding is, gets the sum of its gradients."""
+        earlier = self.gradients.get(name)
+        if isinstance(earlier, RowGradient):
+            assert isinstance(gradient, RowGradient)
+            rows = np.concatenate([earlier.rows, gradient.rows])
+            gradient = sum_by_row(rows, np.concatenate([earlier.values, gradient.values]))
+        elif earlier is not None:
+            gradient = earlier + gradient
+        self.gradients[name] = gradient
+
+
+class Layer(ABC):
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        """The initial weights for inputs of width `n_in`, and the width of the output."""
+        return {}, n_in
+
+    def resize(self, weights: Weights) -> Weights:
+        """Those of the weights that must grow to this layer's size, as an embedding does, grown."""
+        return {}
+
+    @abstractmethod
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]: ...
+
+
+class _Combinator(Layer):
+    def __init__(self, *layers: Layer) -> None:
+        self.layers = layers
+
+    def resize(self, weights: Weights) -> Weights:
+        return {name: w for layer in self.layers for name, w in layer.resize(weights).items()}
+
+
+class chain(_Combinator):
+    """y = g(f(x))"""
+
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        weights: Weights = {}
+        for layer in self.layers:
+            own, n_in = layer.init(n_in, rng)
+            weights |= own
+        return weights, n_in
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        tape = []
+        for layer in self.layers:
+            x, backprop_layer = layer(x, ctx)
+            tape.append(backprop_layer)
+
+        def backprop(d_y: Floats) -> Floats:
+            for backprop_layer in reversed(tape):
+                d_y = backprop_layer(d_y)
+            return d_y
+
+        return x, backprop
+
+
+class add(_Combinator):
+    """y = f(x) + g(x)"""
+
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        weights, widths = zip(*(layer.init(n_in, rng) for layer in self.layers), strict=True)
+        return reduce(operator.or_, weights), widths[0]
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        outputs, backprops = zip(*(layer(x, ctx) for layer in self.layers), strict=True)
+        return reduce(np.add, outputs), lambda d_y: reduce(np.add, (b(d_y) for b in backprops))
+
+
+class concatenate(_Combinator):
+    """y = [f(x), g(x)]"""
+
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        weights, widths = zip(*(layer.init(n_in, rng) for layer in self.layers), strict=True)
+        return reduce(operator.or_, weights), sum(widths)
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        if len(self.layers) == 1:
+            return self.layers[0](x, ctx)
+        outputs, backprops = zip(*(layer(x, ctx) for layer in self.layers), strict=True)
+        bounds = list(pairwise(accumulate((y.shape[1] for y in outputs), initial=0)))
+
+        def backprop(d_y: Floats) -> Floats:
+            parts = zip(backprops, bounds, strict=True)
+            return reduce(np.add, (b(d_y[:, start:stop]) for b, (start, stop) in parts))
+
+        return np.hstack(outputs), backprop

@@ -1,0 +1,76 @@
+"""A labelled data set as a network reads it, and the objective of fitting it."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from skrnn._core.arrays import Bools, Floats, Ints, Ragged, Targets, ranges
+from skrnn._features.base import Lookup
+from skrnn._heads.base import Head
+from skrnn._nn.layer import Context, Layer
+from skrnn._nn.packing import PackedBatch
+from skrnn._nn.types import Gradients, Training, Weights
+from skrnn._training.batches import prediction_batches, training_batches
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Sequence i is the tokens ``offsets[i]:offsets[i + 1]`` of every input."""
+
+    offsets: Ints
+    inputs: dict[str, Lookup]
+    targets: Targets
+    weights: Floats
+
+    def __getitem__(self, rows: Ints) -> Self:
+        tokens = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
+        inputs = {name: lookup.only(tokens.values) for name, lookup in self.inputs.items()}
+        return type(self)(tokens.offsets, inputs, self.targets[rows], self.weights[rows])
+
+
+@dataclass(frozen=True)
+class SupervisedObjective:
+    """A head's loss on a network's scores, over some `rows` of a data set."""
+
+    network: Layer
+    head: Head
+    data: Dataset
+    rows: Ints
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.rows)
+
+    @property
+    def total_weight(self) -> float:
+        n_targets = self.data.targets.lengths if isinstance(self.data.targets, Ragged) else 1
+        return float((self.data.weights * n_targets)[self.rows].sum())
+
+    def on(self, chosen: Bools) -> Self:
+        return replace(self, rows=self.rows[chosen])
+
+    def batches(self, batch_size: int, rng: np.random.Generator) -> list[Ints]:
+        return training_batches(np.diff(self.data.offsets), self.rows, batch_size, rng)
+
+    def loss(
+        self, weights: Weights, batch: Ints, training: Training | None
+    ) -> tuple[float, Gradients]:
+        data, packed = self.data, PackedBatch(self.data.offsets, batch)
+        inputs = {name: lookup[packed.tokens] for name, lookup in data.inputs.items()}
+        ctx, y = Context(weights, packed, inputs, training), data.targets
+        targets = y.values[packed.tokens] if isinstance(y, Ragged) else y[packed.rows]
+        scores, backprop = ctx.run(self.network)
+        loss, d_scores = self.head.loss(scores, targets, data.weights[packed.rows], ctx)
+        if training:
+            backprop(d_scores)
+        return loss, ctx.gradients
+
+    def mean_loss(self, weights: Weights) -> float:
+        batches = prediction_batches(np.diff(self.data.offsets), self.rows)
+        return sum(self.loss(weights, rows, None)[0] for rows in batches) / self.total_weight
+
+    def shard(self, batches: list[Ints]) -> tuple[Self, list[Ints]]:
+        old = Ragged.from_rows(batches)
+        new = old.with_values(np.arange(len(old.values)))
+        return replace(self, data=self.data[old.values], rows=new.values), list(new)

@@ -1,0 +1,150 @@
+"""A supervised model: all that a fitted classifier, regressor or tagger needs to predict."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Generic, Literal, Self, TypeVar, cast
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets
+from skrnn._core.parallel import in_parallel
+from skrnn._core.rules import Jobs
+from skrnn._features.base import Column, Featurizer, Featurizers, Lookup
+from skrnn._features.words import Words
+from skrnn._heads.base import Head
+from skrnn._input.reader import Reader
+from skrnn._input.sequences import Sequences
+from skrnn._nn.dropout import Dropout
+from skrnn._nn.layer import Context, Layer, chain, concatenate
+from skrnn._nn.stack import Stack
+from skrnn._nn.types import Weights
+from skrnn._persistence.format2 import saved_part
+from skrnn._training.batches import packed_batches
+from skrnn._training.dataset import Dataset, SupervisedObjective
+from skrnn._training.networks import Network
+from skrnn.text.parameters import TextParameters
+from skrnn.text.tokens import Tokenizer
+
+HeadType = TypeVar("HeadType", bound=Head)
+Decode = Callable[[Floats, Context], Array]
+Per = Literal["rows", "tokens"]
+
+_CHUNK = 1 << 19
+"""About how many tokens or numbers of X are featurized at a time, for prediction."""
+
+
+@saved_part("model", "reader featurizers network head weights")
+class Model(Generic[HeadType]):
+    """X -> reader -> featurizers -> network -> head -> y"""
+
+    reader: Reader
+    featurizers: Featurizers
+    network: Network
+    head: HeadType
+    weights: Weights
+
+    @property
+    def stack(self) -> Stack:
+        return self.network.stack
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """Of a model that reads text."""
+        return cast(Words, self.featurizers[0]).tokenizer
+
+    @cached_property
+    def inputs(self) -> Layer:
+        """What the first recurrent layer reads."""
+        dropped = concatenate(*(f.layer() for f in self.featurizers if f.under_dropout))
+        kept = (f.layer() for f in self.featurizers if not f.under_dropout)
+        return concatenate(chain(dropped, Dropout()), *kept)
+
+    @cached_property
+    def layers(self) -> Layer:
+        """The whole network, up to the head's scores."""
+        n_outputs = self.head.n_outputs
+        # A sum's order decides its rounding, so this one is fixed: from the last featurizer back.
+        paths = [path for f in reversed(self.featurizers) for path in f.direct_paths(n_outputs)]
+        return self.network.layers(self.inputs, paths, n_outputs)
+
+    # Training.
+
+    def fit_inputs(self, column: Column, parameters: TextParameters) -> Self:
+        return self._with_featurizers([f.fit(column, parameters) for f in self.featurizers])
+
+    def fit_targets(self, column: Column, y: Targets, weights: Floats) -> Self:
+        return self._with_featurizers([f.fit_targets(column, y, weights) for f in self.featurizers])
+
+    def out_of_fold(self) -> Self:
+        return self._with_featurizers([f.out_of_fold() for f in self.featurizers])
+
+    def _with_featurizers(self, featurizers: list[Featurizer]) -> Self:
+        """The weights grow with the featurizers: by a row for each new word, for example."""
+        new = replace(self, featurizers=cast(Featurizers, featurizers))
+        return replace(new, weights=self.weights and self.weights | new.layers.resize(self.weights))
+
+    def initialised(self, column: Column, targets: Targets, rng: np.random.Generator) -> Self:
+        """The model with its first weights, which suit sequences of these lengths."""
+        typical_length = float(np.median(np.diff(column.offsets)))
+        stack = replace(self.stack, typical_length=typical_length)
+        new = replace(self, network=replace(self.network, stack=stack), head=self.head.fit(targets))
+        weights = new.layers.init(0, rng)[0] | new.head.init()
+        dtype = self.featurizers[0].weight_dtype()
+        return replace(new, weights={name: array.astype(dtype) for name, array in weights.items()})
+
+    def objective(self, column: Column, targets: Targets, weights: Floats) -> SupervisedObjective:
+        weights = weights.astype(self.featurizers[0].weight_dtype())
+        data = Dataset(column.offsets, self._transform(column), targets, weights)
+        return SupervisedObjective(self.layers, self.head, data, np.arange(len(weights)))
+
+    def _transform(self, column: Column) -> dict[str, Lookup]:
+        return {name: x for f in self.featurizers for name, x in f.transform(column).items()}
+
+    # Prediction.
+
+    def read(self, estimator: object, X: Any) -> Sequences:
+        return self.reader.read(estimator, X, self.featurizers[0].also_reads)
+
+    def column(self, sequences: Sequences) -> Column:
+        return self.featurizers[0].column(sequences)
+
+    def predict(self, sequences: Sequences, n_jobs: Jobs) -> Floats:
+        """(sequences, outputs), of a pooled network: logits, or a regressor's predictions."""
+        return self.run(sequences, self.layers, "rows", n_jobs, self.head.decode).values
+
+    def rnn_inputs(self, sequences: Sequences, n_jobs: Jobs) -> Ragged:
+        return self.run(sequences, self.inputs, "tokens", n_jobs)
+
+    def run(
+        self, X: Sequences, layers: Layer, per: Per, n_jobs: Jobs, decode: Decode | None = None
+    ) -> Ragged:
+        """The decoded output of some layers, a chunk of X at a time so that memory is bounded."""
+        pieces = (partial(self._run_chunk, x, layers, per, decode) for x in X.chunks(_CHUNK))
+        values, lengths = zip(*in_parallel(pieces, n_jobs), strict=True)
+        return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
+
+    def _run_chunk(
+        self, sequences: Sequences, layers: Layer, per: Per, decode: Decode | None
+    ) -> tuple[Array, Ints]:
+        results = []
+        with np.errstate(over="ignore", invalid="ignore"):
+            column = self.column(sequences)
+            inputs = self._transform(column)
+            for batch in packed_batches(column.offsets):
+                ctx = Context(self.weights, batch, {n: x[batch.tokens] for n, x in inputs.items()})
+                outputs = ctx.run(layers)[0]
+                outputs = decode(_require_finite(outputs), ctx) if decode else outputs
+                results.append((getattr(batch, per), outputs))
+        places, values = map(np.concatenate, zip(*results, strict=True))
+        lengths = np.diff(column.offsets) if per == "tokens" else np.ones(len(sequences), int)
+        return values[np.argsort(places)], lengths
+
+
+def _require_finite(outputs: Floats) -> Floats:
+    if not np.isfinite(outputs).all():
+        raise ValueError(
+            "The network's states overflowed on this input, which is longer or larger than "
+            "what it was trained on. Use a bounded cell: 'lstm', 'gru' or activation='tanh'."
+        )
+    return outputs

@@ -1,0 +1,40 @@
+"""The two ways from a sequence's inputs to its scores."""
+
+from skrnn._nn.dropout import Dropout
+from skrnn._nn.layer import Layer, add, chain
+from skrnn._nn.linear import Linear, zeros
+from skrnn._nn.pooling import LastPool, MaxPool, MeanPool
+from skrnn._nn.stack import Stack
+from skrnn._persistence.format2 import saved_part
+
+POOLINGS = {"max": MaxPool, "mean": MeanPool, "last": LastPool}
+
+
+@saved_part("pooled_network", "stack pooling")
+class PooledNetwork:
+    """Scores for each sequence."""
+
+    stack: Stack
+    pooling: str
+
+    def pool(self) -> Layer:
+        return POOLINGS[self.pooling](self.stack.bidirectional)
+
+    def layers(self, inputs: Layer, direct_paths: list[Layer], n_outputs: int) -> Layer:
+        rnn, output = self.stack.layers(), Linear("output.weight", n_outputs, bias="output.bias")
+        return add(chain(inputs, rnn, self.pool(), Dropout(), output), *direct_paths)
+
+
+@saved_part("per_step_network", "stack")
+class PerStepNetwork:
+    """Scores for each token. Its own features reach them directly, from the first update on."""
+
+    stack: Stack
+
+    def layers(self, inputs: Layer, direct_paths: list[Layer], n_outputs: int) -> Layer:
+        rnn, output = self.stack.layers(), Linear("output.weight", n_outputs, bias="output.bias")
+        direct = Linear("output.direct", n_outputs, zeros)
+        return chain(inputs, add(chain(rnn, Dropout(), output), direct))
+
+
+Network = PooledNetwork | PerStepNetwork

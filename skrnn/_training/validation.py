@@ -1,0 +1,48 @@
+"""The held-out score of a supervised model: its loss, or what a scorer says."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer
+
+from skrnn._core.arrays import Array, Floats
+from skrnn._input.reader import materialised
+from skrnn._input.rows import errors_in
+from skrnn._input.sequences import Sequences
+from skrnn._training.base import TrainedRNN, Validation, with_model
+from skrnn._training.dataset import SupervisedObjective
+from skrnn._training.model import Model
+
+
+def on_held_out_rows(
+    estimator: TrainedRNN, held: SupervisedObjective, X: Sequences, y: Array, weights: Floats | None
+) -> Validation[Model]:
+    """Rows of X are read out of fold, as training rows are: an earlier fit may have seen them."""
+    if estimator.scoring == "loss":
+        return lambda model: -held.mean_loss(model.weights)
+
+    def score(model: Model) -> float:
+        twin = with_model(estimator, model.out_of_fold())
+        vars(twin).pop("feature_names_in_", None)  # the rows have lost their names
+        weighted = {} if weights is None else {"sample_weight": weights}
+        return float(get_scorer(estimator.scoring)(twin, X.rows, y, **weighted))
+
+    return score
+
+
+def on_validation_set(
+    estimator: TrainedRNN, model: Model, X: Any, y: Any, read_y: Callable[[Any, Sequences], Array]
+) -> Validation[Model]:
+    with errors_in("X_val and y_val"):
+        X = materialised(X)
+        sequences = model.reader.read(estimator, X)
+        y = read_y(y, sequences)
+        targets, weights = model.head.encode(y, validation=True)
+        rows = np.flatnonzero(weights)
+        if not len(rows):
+            raise ValueError("no sample has a weight above zero and labels that y has too.")
+        held = model.objective(model.column(sequences[rows]), targets[rows], weights[rows])
+    if estimator.scoring == "loss":
+        return lambda model: -held.mean_loss(model.weights)
+    return lambda model: float(get_scorer(estimator.scoring)(with_model(estimator, model), X, y))

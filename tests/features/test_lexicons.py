@@ -1,0 +1,125 @@
+"""The learned lexicon, and the user's own."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+from skrnn import RNNSentimentClassifier
+from skrnn._core.estimator import fitted_model
+from skrnn._features import learned_lexicon, ngram_counts
+from tests.support.corpora import BAD, GOOD, reviews
+
+X, y = reviews(60)
+SCORES = dict.fromkeys([*GOOD, "splendid"], 2) | dict.fromkeys([*BAD, "dire"], -1.5)
+
+
+def small(**parameters):
+    defaults = {"hidden_size": 3, "embedding_size": 3, "max_iter": 1, "random_state": 0}
+    return RNNSentimentClassifier(**defaults | parameters)
+
+
+def scores(model, texts, out_of_fold):
+    """(tokens, kinds, classes), before they are centred."""
+    parts = fitted_model(model).out_of_fold() if out_of_fold else fitted_model(model)
+    lookup = parts.featurizers[-1].transform(parts.column(parts.read(model, texts)))["class_scores"]
+    return lookup.table[lookup.index]
+
+
+def test_a_score_is_the_naive_bayes_log_ratio_of_counts_by_row():
+    model = small().fit(["good good film", "good plot", "bad film"], ["pos", "pos", "neg"])
+    smoothing = ngram_counts.SMOOTHING * np.array([2, 4]) / 6  # each class's share of the unigrams
+    for word, counts in {"good": [0, 2], "film": [1, 1], "new": [0, 0]}.items():
+        in_neg, in_pos = (counts + smoothing) / smoothing
+        assert np.diff(scores(model, [word], False)[0, 0]) == pytest.approx(np.log(in_pos / in_neg))
+
+
+def test_ngrams_do_not_run_across_texts():
+    model = small().fit(X, y)
+    np.testing.assert_array_equal(
+        scores(model, ["the", X[1]], False)[1:], scores(model, [X[1]], False)
+    )
+
+
+@pytest.mark.parametrize("passes", [0, 3], ids=["fit", "partial_fit"])
+def test_a_row_reads_nothing_that_depends_on_its_own_label(passes):
+    def read_by_first_row(labels, out_of_fold):
+        model = small().fit(X, labels) if not passes else small()
+        for rows in [slice(0, 7), slice(7, 60)] * passes:
+            model.partial_fit(X[rows], labels[rows], classes=["neg", "pos"])
+        return scores(model, X[:1], out_of_fold)
+
+    flipped = np.array(["pos", *y[1:]])
+    np.testing.assert_array_equal(read_by_first_row(y, True), read_by_first_row(flipped, True))
+    assert not np.allclose(read_by_first_row(y, False), read_by_first_row(flipped, False))
+
+
+def test_held_out_labels_are_counted_only_after_training():
+    seen = []
+
+    def scorer(estimator, texts, labels):
+        seen.append(len(fitted_model(estimator).featurizers[-1].counted) + len(labels))
+        return 0.0
+
+    model = small(early_stopping=True, scoring=scorer).fit(X, y)
+    assert seen == [len(set(X))]
+    np.testing.assert_allclose(scores(model, X, False), scores(small().fit(X, y), X, False))
+
+
+def test_a_growing_lexicon_keeps_each_ngrams_trust():
+    model = small().partial_fit(X[:6], y[:6], classes=["neg", "pos"]).partial_fit(X[6:9], y[6:9])
+    before = model.weights_["learned_lexicon.trust"]
+    model.set_params(learning_rate_init=1e-12).partial_fit(*reviews(400, seed=2))
+    after, hashes = model.weights_["learned_lexicon.trust"], np.arange(10_000)
+    assert before.any() and len(after) > len(before)
+    np.testing.assert_allclose(after[hashes % len(after)], before[hashes % len(before)], atol=0.01)
+
+
+def test_random_labels_cannot_be_read_from_the_lexicon_in_training():
+    rng = np.random.default_rng(0)
+    texts, labels = (
+        rng.integers(10**6, size=(600, 4)).astype(str).tolist(),
+        rng.integers(2, size=600),
+    )
+    model = small(vocabulary=["none of them"])
+    for _ in range(4):
+        model.partial_fit(texts, labels, classes=[0, 1])
+    assert model.loss_curve_[-1] > 0.65
+
+
+def test_a_second_pass_counts_nothing_again():
+    model = small().partial_fit(X, y, classes=["neg", "pos"])
+    once = scores(model, X, False)
+    np.testing.assert_array_equal(scores(model.partial_fit(X[:9], y[:9]), X, False), once)
+
+
+def test_the_cap_keeps_the_commonest(monkeypatch):
+    monkeypatch.setattr(ngram_counts, "MAX_NGRAMS", 10)
+    model = small().fit(X, y)
+    assert {len(counts.keys) for counts in fitted_model(model).featurizers[-1].counts} == {10}
+    assert scores(model, ["the"], False)[0, 0].all()
+    assert not scores(model, ["fine"], False)[0, 0].any()
+
+
+def test_a_users_lexicon_covers_words_that_training_never_saw():
+    model = small(lexicon=SCORES, learned_lexicon=False, max_iter=30).fit(X, y)
+    assert model.predict(["a Splendid film", "a dire film"]).tolist() == ["pos", "neg"]
+
+
+def test_a_users_lexicon_is_refused_with_ids_or_without_scores():
+    with pytest.raises(ValueError, match=r"lexicon.*token ids"):
+        small(lexicon=SCORES).fit([[1], [2, 3]], [0, 1])
+    with pytest.raises(ValueError, match="dict of words to numbers"):
+        small(lexicon=GOOD).fit(X, y)
+
+
+def test_a_stream_of_new_words_stops_growing_at_the_caps(monkeypatch):
+    monkeypatch.setattr(ngram_counts, "MAX_NGRAMS", 500)
+    monkeypatch.setattr(learned_lexicon, "MAX_ROWS_REMEMBERED", 200)
+    model, rng, sizes = small(max_vocab=300), np.random.default_rng(0), []
+    for _ in range(12):
+        words = rng.choice(list("abcdefghij"), (50, 8, 7)).view("U7")[..., 0]
+        model.partial_fit(words.tolist(), rng.integers(2, size=50), classes=[0, 1])
+        sizes.append(len(pickle.dumps(model)))
+    assert sizes[0] < 0.9 * sizes[4]
+    assert max(sizes[4:]) < 1.02 * sizes[4]

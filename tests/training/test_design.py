@@ -1,0 +1,33 @@
+"""The limits that keep an estimator a choice of parts. import-linter holds the imports."""
+
+import inspect
+import re
+
+from skrnn import inspection
+from skrnn._features.base import Featurizer
+from skrnn._heads.base import Head
+from skrnn._nn.layer import Layer
+from skrnn._training.model import Model
+
+
+def shared_bases(task):
+    return [base for base in task.estimator.__mro__[1:] if base.__module__.startswith("skrnn.")]
+
+
+def test_an_estimator_overrides_no_more_than_the_five_hooks(task):
+    inherited = {name for base in shared_bases(task) for name in vars(base)}
+    overridden = {name for name in inherited & vars(task.estimator).keys() if name[0] == "_"}
+    hooks = {name for name in overridden if not name.startswith(("__", "_abc_"))}
+    assert "_head" in hooks or "_AUTO" in hooks
+    assert hooks <= {"_read_y", "_head", "_featurizers", "_network", "_AUTO"}
+
+
+def test_no_base_class_knows_of_a_lexicon_or_a_words_spelling(task):
+    for base in [*shared_bases(task), Model, Featurizer, Head, Layer]:
+        source = inspect.getsource(inspect.getmodule(base)).lower()
+        assert not re.search(r"lexicon|spelling|word.s shape|is_shape", source), base
+
+
+def test_inspection_reads_no_private_attribute():
+    code = re.sub(r"(?m)^from .*", "", inspect.getsource(inspection))
+    assert not re.findall(r"\._[a-z]\w*", code)
