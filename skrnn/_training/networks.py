@@ -1,5 +1,6 @@
 """The two ways from a sequence's inputs to its scores."""
 
+from skrnn._nn.attention import AttentionPool
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Layer, add, chain
 from skrnn._nn.linear import Linear, zeros
@@ -7,7 +8,7 @@ from skrnn._nn.pooling import LastPool, MaxPool, MeanPool
 from skrnn._nn.stack import Stack
 from skrnn._persistence.format2 import saved_part
 
-POOLINGS = {"max": MaxPool, "mean": MeanPool, "last": LastPool}
+POOLINGS = {"max": MaxPool, "mean": MeanPool, "last": LastPool, "attention": AttentionPool}
 
 
 @saved_part("pooled_network", "stack pooling")

@@ -20,8 +20,9 @@ class PooledRNN(SupervisedRNN[HeadType]):
     """
     Parameters
     ----------
-    pooling : {"max", "mean", "last"}, default=$
-        How a sequence's states become one vector. "last" is each direction's final state.
+    pooling : {"max", "mean", "last", "attention"}, default=$
+        How a sequence's states become one vector. "last" is each direction's final state, and
+        "attention" a mean with learned weights.
     """
 
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"

@@ -3,6 +3,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.special import softmax
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
@@ -155,7 +156,7 @@ def test_many_classes():
     assert model.score([f"g w{label}" for label in range(60)], range(60)) > 0.9
 
 
-@pytest.mark.parametrize("pooling", ["max", "mean", "last"])
+@pytest.mark.parametrize("pooling", ["max", "mean", "last", "attention"])
 @pytest.mark.parametrize("bidirectional", [False, True])
 @pytest.mark.parametrize("cell", ["lstm", "gru", "elman"])
 def test_a_text_scores_the_same_alone_and_beside_a_long_one(cell, bidirectional, pooling):
@@ -195,6 +196,20 @@ def test_states_are_one_row_a_token_and_pool_into_the_embedding():
     np.testing.assert_array_equal([s.max(axis=0) for s in states], model.embed(NEW_X))
     row = model.vocabulary_["fine"]
     np.testing.assert_array_equal(model.word_vectors_["fine"], model.weights_["embedding"][row])
+
+
+def test_attention_is_a_softmax_weighted_mean_that_learns_where_to_look():
+    model = small(pooling="attention", learned_lexicon=False, bidirectional=False, max_iter=30)
+    assert model.fit(X, y).score(NEW_X, NEW_Y) > 0.9
+    query, too_early = model.weights_["attention.query"][:, 0], []
+    for text, h, pooled in zip(NEW_X, model.hidden_states(NEW_X), model.embed(NEW_X), strict=True):
+        np.testing.assert_allclose(pooled, softmax(h @ query) @ h, atol=1e-6)
+        # A state before the word that tells the label knows nothing yet. An even share is 1.
+        too_early += list(len(h) * softmax(h @ query)[: np.isin(text.split(), GOOD + BAD).argmax()])
+    assert np.mean(too_early) < 0.8
+
+    model.weights_["attention.query"][:] *= 1e6
+    assert np.isfinite(model.predict_proba([*NEW_X, ""])).all()
 
 
 def test_x_is_predicted_in_parts_with_the_same_result(monkeypatch):
