@@ -48,7 +48,8 @@ def _convert_private(state: format2.SavedState, convert: Callable) -> format2.Sa
 
 def fitted_model(estimator: Estimator[ModelType]) -> ModelType:
     """All that an estimator needs in order to predict. It raises NotFittedError before `fit`."""
-    check_is_fitted(estimator)
+    if not hasattr(estimator, "_model"):
+        check_is_fitted(estimator, "_model")
     return estimator._model
 
 

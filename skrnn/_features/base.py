@@ -84,14 +84,13 @@ class Featurizer(ABC, Generic[ColumnType]):
 class MainFeaturizer(Featurizer[ColumnType]):
     """A model's first featurizer. It makes the column that all of them read."""
 
+    dtype: str = "float32"
+    """Of the network's weights."""
     also_reads: ClassVar[Kind | None] = None
     """A kind of X that it can predict for, beside the one that it was fitted on."""
 
     @abstractmethod
     def column(self, sequences: Sequences) -> ColumnType: ...
-
-    def weight_dtype(self) -> np.dtype:
-        return np.dtype(np.float32)
 
 
 Featurizers = tuple[MainFeaturizer[Any], *tuple[Featurizer[Any], ...]]

@@ -40,7 +40,8 @@ def ngram_hashes(tokens: Tokens) -> Iterator[Hashes]:
     types, index = tokens.types, tokens.index
     parts = types * 2
     if tokens.are_strings:
-        parts = [_DIGIT.sub("0", word[part]) for part in (_STEM, _ENDING) for word in types]
+        plain = [word if word.isalpha() else _DIGIT.sub("0", word) for word in types]
+        parts = [word[part] for part in (_STEM, _ENDING) for word in plain]
     of_words, of_stems, of_endings = hash_types(types + parts).reshape(3, -1)
     words = ngrams = of_words[index.values]
     yield words

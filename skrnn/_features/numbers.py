@@ -21,7 +21,7 @@ class NumberColumn(Ragged):
 
 @saved_part("numbers", "dtype mean scale")
 class Numbers(MainFeaturizer[NumberColumn]):
-    dtype: str
+    dtype: str = "float64"
     mean: Floats = field(default_factory=lambda: np.zeros(0))
     scale: Floats = field(default_factory=lambda: np.zeros(0))
 
@@ -40,6 +40,3 @@ class Numbers(MainFeaturizer[NumberColumn]):
 
     def layer(self) -> Input:
         return Input("numbers", len(self.mean))
-
-    def weight_dtype(self) -> np.dtype:
-        return np.dtype(self.dtype)

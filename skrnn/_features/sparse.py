@@ -34,8 +34,8 @@ class SparseColumn:
 
 @saved_part("sparse", "dtype embedding_size columns scale")
 class SparseRow(MainFeaturizer[SparseColumn]):
-    dtype: str
     embedding_size: int
+    dtype: str = "float64"
     columns: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     scale: float | None = None
 
@@ -56,6 +56,3 @@ class SparseRow(MainFeaturizer[SparseColumn]):
 
     def layer(self) -> Embed:
         return Embed("sparse", len(self.columns), self.embedding_size)
-
-    def weight_dtype(self) -> np.dtype:
-        return np.dtype(self.dtype)

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from skrnn._core.arrays import Array
-from skrnn._input.rows import bad_item_error, is_sequence, read_ids, read_numeric, require_all
+from skrnn._input.rows import is_sequence, read_ids, read_numeric, require_all
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 
@@ -109,11 +109,12 @@ class Reader:
     def _read_rows(self, rows: list[Any]) -> Sequences:
         if not rows:
             raise ValueError("X is empty: at least one sample is required.")
-        if any(isinstance(row, str | bytes) for row in rows):
-            require_all(rows, lambda row: isinstance(row, str), "a string")
+        types = set(map(type, rows))
+        if all(issubclass(each, str) for each in types):
             return Sequences(Kind.DOCUMENTS, rows)
-        if self.kind is Kind.DOCUMENTS and not any(map(is_sequence, rows)):
-            raise bad_item_error(0, rows[0], "a string")
+        lacks_text = self.kind is Kind.DOCUMENTS and not any(map(is_sequence, rows))
+        if lacks_text or any(issubclass(each, str | bytes) for each in types):
+            require_all(rows, lambda row: isinstance(row, str), "a string")
         require_all(rows, is_sequence, "a sequence")
         kind = self._kind_of(rows)
         if kind is Kind.IDS:

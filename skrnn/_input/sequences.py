@@ -66,6 +66,7 @@ class Sequences:
                 sizes //= 4
             elif self.kind is Kind.NUMERIC:
                 sizes *= self.rows[0].shape[1]
-        starts = np.flatnonzero(np.diff(np.cumsum(sizes + 1) // size, prepend=-1))
-        for start, stop in pairwise([*starts.tolist(), len(self)]):
+        chunk_of_row = (sizes + 1).cumsum() // size
+        (lasts,) = (chunk_of_row[1:] != chunk_of_row[:-1]).nonzero()
+        for start, stop in pairwise([0, *(lasts + 1).tolist(), len(self)]):
             yield type(self)(self.kind, self.rows[start:stop])

@@ -46,19 +46,21 @@ def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Float
     for first in range(0, len(batch.steps), window):
         steps = batch.steps[first : first + window]
         read = order[:, steps[0].start : steps[-1].stop]
-        outputs[read, direction], state, backprop = recurrence.run(inputs[read], steps, state)
+        x = inputs.take(read, axis=0)  # which is twice as fast as indexing
+        outputs[read, direction], state, backprop = recurrence.run(x, steps, state)
         if ctx.training:
             tape.append((read, backprop))
     ctx.final_states.append(state)
 
     def backprop_rnn(d_joined: Floats) -> Floats:
-        d_outputs = d_joined.reshape(outputs.shape)
+        d_outputs = d_joined.reshape(-1, hidden)
         d_inputs = np.empty((n_directions, *inputs.shape), inputs.dtype)
         d_state = np.zeros_like(state)
         gradients = {name: np.zeros_like(weight) for name, weight in weights.items()}
         while tape:
             read, backprop = tape.pop()
-            d_inputs[direction, read] = backprop(d_outputs[read, direction], d_state, gradients)
+            d_window = d_outputs.take(read * n_directions + direction, axis=0)
+            d_inputs[direction, read] = backprop(d_window, d_state, gradients)
             # Many CPUs are a hundred times slower on subnormal numbers, so stop short of those.
             d_state[np.abs(d_state) < np.finfo(d_state.dtype).tiny ** 0.6] = 0
         if "initial_state" in weights:

@@ -90,11 +90,11 @@ class Model(Generic[HeadType]):
         stack = replace(self.stack, typical_length=typical_length)
         new = replace(self, network=replace(self.network, stack=stack), head=self.head.fit(targets))
         weights = new.layers.init(0, rng)[0] | new.head.init()
-        dtype = self.featurizers[0].weight_dtype()
+        dtype = self.featurizers[0].dtype
         return replace(new, weights={name: array.astype(dtype) for name, array in weights.items()})
 
     def objective(self, column: Column, targets: Targets, weights: Floats) -> SupervisedObjective:
-        weights = weights.astype(self.featurizers[0].weight_dtype())
+        weights = weights.astype(self.featurizers[0].dtype)
         data = Dataset(column.offsets, self._transform(column), targets, weights)
         return SupervisedObjective(self.layers, self.head, data, np.arange(len(weights)))
 

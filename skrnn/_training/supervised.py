@@ -84,7 +84,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             )
         vectors = Pretrained.of(self.embeddings, sequences.kind)
         if issparse(sequences.rows):
-            return (SparseRow(sequences.rows.dtype.name, self.embedding_size),)
+            return (SparseRow(self.embedding_size, sequences.rows.dtype.name),)
         if sequences.kind in (Kind.NUMERIC, Kind.TABLE):
             return (Numbers(sequences.rows[0].dtype.name),)
         return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors

@@ -8,10 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array, object_array
-from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
 from skrnn._core.limits import check_size
 from skrnn._core.parameters import check_parameters, check_value
 from skrnn._core.rules import Count
@@ -79,12 +78,12 @@ class Transliterator(Estimator[Speller]):
 
         The beam is widened to ``2 * k`` if it is narrower.
         """
-        check_is_fitted(self)
+        speller = fitted_model(self)
         check_value("k", k, Count)
         check_value("beam_size", self.beam_size, Count)
         beam_size = max(self.beam_size, 2 * k) if k > 1 else self.beam_size
         words = list(map(_normalised, read_strings(words, "X")))
-        return [found[:k] for found in self._model.spellings(words, beam_size)]
+        return [found[:k] for found in speller.spellings(words, beam_size)]
 
     def predict(self, X: Any) -> Array:
         """Return the likeliest spelling of each word."""
