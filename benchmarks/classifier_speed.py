@@ -1,4 +1,4 @@
-"""Training tokens a second, beside PyTorch: the same network on the same batches.
+"""Training tokens per second, beside PyTorch: the same network on the same batches.
 
 The network is an embedding of 64, a BiLSTM of 64, max pooling and a softmax, with dropout,
 clipping and Adam; neither side has the lexicon or weight averaging. Each contender's time runs

@@ -116,7 +116,7 @@ def main():
     )
     speeds = list(recall_speeds())
     print_table(
-        ["recall", "cues a second", "exact"],
+        ["recall", "cues per second", "exact"],
         ([name, f"{speed:,.0f}", f"{exact:.1%}"] for name, speed, exact in speeds),
     )
     targets = [

@@ -1,4 +1,4 @@
-"""Bits a character on Tiny Shakespeare, as one string: 90% to train, 5% dev, and 5% test.
+"""Bits per character on Tiny Shakespeare, as one string: 90% to train, 5% dev, and 5% test.
 
 The n-gram order and the mixture's weights are chosen on dev. The RNN has its defaults.
 """

@@ -73,7 +73,7 @@ def main():
     }
     rounds = [{name: run() for name, run in runs.items()} for _ in range(N_ROUNDS)]
     speeds = {name: statistics.median(each[name] for each in rounds) for name in runs}
-    print_table(["", "tokens a second"], [(name, f"{v:,.0f}") for name, v in speeds.items()])
+    print_table(["", "tokens per second"], [(name, f"{v:,.0f}") for name, v in speeds.items()])
     for peer in list(runs)[:2]:
         ratio = speeds["skrnn, one thread, sentences"] / speeds[peer]
         print(f"\n{ratio:.2f}x {peer}; at least 2x: {verdict(ratio >= 2)}")

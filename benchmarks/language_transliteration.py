@@ -70,7 +70,7 @@ def main():
         ["model", "top-1", "top-5"],
         [("character mapping", f"{baseline:.1f}", ""), ("skrnn", f"{top_1:.1f}", f"{top_5:.1f}")],
     )
-    print(f"\nFit in {fitted - start:.1f} s of CPU time; {speed:.0f} words a second.")
+    print(f"\nFit in {fitted - start:.1f} s of CPU time; {speed:.0f} words per second.")
     print(f"{top_1 - baseline:.1f} points ahead; at least 14: {verdict(top_1 - baseline >= 14)}")
 
 

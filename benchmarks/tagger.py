@@ -52,7 +52,7 @@ def measure_once(name: str, model, train: tuple, test: tuple) -> list[float]:
 
 
 def measure(name: str, models: list, data: tuple) -> tuple[float, str, float, float]:
-    """The score that the target is for, all the scores, the fit's seconds, and tokens a second."""
+    """The score that the target is for, all the scores, the fit's seconds, and tokens per second."""
     *scores, seconds, speed = np.mean([measure_once(name, model, *data) for model in models], 0)
     shown = " / ".join(f"{100 * score:.2f}" for score in scores)
     return 100 * scores[len(scores) // 2], shown, seconds, speed
@@ -86,7 +86,7 @@ def main() -> None:
     if unknown := set(sys.argv[1:]) - set(TASKS):
         sys.exit(f"Unknown data sets {sorted(unknown)}; choose from {', '.join(TASKS)}.")
     print_machine()
-    header = ["data", "model", "score", "fit seconds", "tokens a second", "targets"]
+    header = ["data", "model", "score", "fit seconds", "tokens per second", "targets"]
     print_table(header, (row for name in sys.argv[1:] or TASKS for row in rows(name)))
 
 
