@@ -52,7 +52,7 @@ def measure_once(name: str, model, train: tuple, test: tuple) -> list[float]:
 
 
 def measure(name: str, models: list, data: tuple) -> tuple[float, str, float, float]:
-    """The score that the target is for, all the scores, the fit's seconds, and tokens per second."""
+    """The target's score, all the scores, the fit's seconds, and tokens per second."""
     *scores, seconds, speed = np.mean([measure_once(name, model, *data) for model in models], 0)
     shown = " / ".join(f"{100 * score:.2f}" for score in scores)
     return 100 * scores[len(scores) // 2], shown, seconds, speed
