@@ -9,7 +9,6 @@ Less its mean over the classes, that is the naive Bayes log-ratio (Wang & Mannin
 so, it is zero where the count is, and the table stays sparse however many classes there are.
 """
 
-import re
 from collections.abc import Iterator
 from typing import Self
 
@@ -18,6 +17,7 @@ from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
 from skrnn._core.hashing import combine
+from skrnn._features.spelling import digits_to_zero
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.tokens import Tokens, hash_types
 
@@ -29,7 +29,6 @@ N_KINDS, N_WORD_KINDS = 5, 3
 """The kinds of n-gram, and how many of them, the first, are runs of whole words."""
 
 _STEM, _ENDING = slice(5), slice(-4, None)
-_DIGIT = re.compile(r"\d")
 
 
 def ngram_hashes(tokens: Tokens) -> Iterator[Hashes]:
@@ -40,7 +39,7 @@ def ngram_hashes(tokens: Tokens) -> Iterator[Hashes]:
     types, index = tokens.types, tokens.index
     parts = types * 2
     if tokens.are_strings:
-        plain = [word if word.isalpha() else _DIGIT.sub("0", word) for word in types]
+        plain = list(map(digits_to_zero, types))
         parts = [word[part] for part in (_STEM, _ENDING) for word in plain]
     of_words, of_stems, of_endings = hash_types(types + parts).reshape(3, -1)
     words = ngrams = of_words[index.values]

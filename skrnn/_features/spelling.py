@@ -106,12 +106,16 @@ def shape(word: str) -> str:
     return _BEFORE_TWO_MORE.sub("", word.translate(_CLASSES))
 
 
+def digits_to_zero(word: str) -> str:
+    return word if word.isalpha() else _DIGIT.sub("0", word)
+
+
 def spelling_features(word: str) -> list[str]:
     """What can be known of a word that training never saw: its shape, prefixes and suffixes.
 
     Saved models hold these names, so they are part of the format.
     """
-    plain, classes = word.lower() if word.isalpha() else _DIGIT.sub("0", word.lower()), shape(word)
+    plain, classes = digits_to_zero(word.lower()), shape(word)
     prefixes = ["prefix=" + plain[:n] for n in (1, 2, 3)[: len(plain)]]
     suffixes = ["suffix=" + plain[-n:] for n in (1, 2, 3, 4)[: len(plain)]]
     return ["shape=" + classes, "initial=" + classes[:1], *prefixes, *suffixes]

@@ -104,14 +104,12 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return head
 
     def _featurizers(self, sequences: Sequences) -> Featurizers:
-        if sequences.kind is Kind.TOKENS:
-            spelling = Spelling(Tokenizer.from_parameters(self), self.embedding_size)
-            return spelling, *Pretrained.of(self.embeddings, sequences.kind)
+        if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
+            return super()._featurizers(sequences)
+        vectors = Pretrained.of(self.embeddings, sequences.kind)
         if sequences.kind is Kind.FEATURES:
-            return FeatureDicts(self.embedding_size), *Pretrained.of(
-                self.embeddings, sequences.kind
-            )
-        return super()._featurizers(sequences)
+            return FeatureDicts(self.embedding_size), *vectors
+        return Spelling(Tokenizer.from_parameters(self), self.embedding_size), *vectors
 
     def _network(self, stack: Stack) -> PerStepNetwork:
         return PerStepNetwork(stack)
