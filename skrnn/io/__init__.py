@@ -1,4 +1,4 @@
-"""Readers and writers for the field's file formats. Every reader also takes gzipped files."""
+"""Readers and writers for the field's file formats. All take gzip, bzip2 and xz too."""
 
 from skrnn.io.conll import read_conll, read_conllu, write_conll
 from skrnn.io.jobshop import read_jobshop

@@ -16,7 +16,7 @@ Lines = list[tuple[int, list[str]]]
 
 
 def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str = "utf-8") -> Ints:
-    """Read a job shop, gzipped or not, as the table that `HopfieldJobShopScheduler` takes.
+    """Read a job shop as the table that `HopfieldJobShopScheduler` takes.
 
     After any description comes a line with the numbers of jobs and machines. Then each job has a
     line of (machine, duration) pairs, a pair for each machine, in the order that they run.

@@ -85,7 +85,7 @@ class TSPLIBInstance:
 
 
 def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
-    """Read a TSPLIB problem (``TSP`` or ``ATSP``) or tour, gzipped or not.
+    """Read a TSPLIB problem (``TSP`` or ``ATSP``) or tour.
 
     Distances may be ``EUC_2D``, ``CEIL_2D``, ``ATT``, ``GEO``, ``EUC_3D``, ``MAN_2D``, ``MAN_3D``,
     ``MAX_2D``, ``MAX_3D``, or ``EXPLICIT`` in any layout.
