@@ -31,6 +31,18 @@ _ROUNDING = 1e-4
 """How far above 0 a toolkit's arithmetic may leave a log-probability."""
 _LINES_AT_A_TIME = 1 << 15
 
+_COMPILE = "Convert it to ARPA with IRSTLM's `compile-lm --text=yes IN OUT`."
+_USE_THE_SOURCE = "Read the ARPA file that it was made from."
+# Each by the line that opens it. IRSTLM's text formats look like ARPA below that line, but iARPA's
+# probabilities are yet to be interpolated, and qARPA's are places in a codebook.
+_OTHER_FORMATS = {
+    r"iARPA$": f"an IRSTLM iARPA file. {_COMPILE}",
+    r"qARPA($|\s+\d)": f"a quantized IRSTLM qARPA file. {_USE_THE_SOURCE}",
+    r"blmtI? \d": f"an IRSTLM binary file. {_COMPILE}",
+    r"QblmtI? \d": f"a quantized IRSTLM binary file. {_USE_THE_SOURCE}",
+    r"mmap lm http://kheafield\.com/code": f"a KenLM binary file. {_USE_THE_SOURCE}",
+}
+
 
 class Section(NamedTuple):
     """The n-grams of one order."""
@@ -51,7 +63,7 @@ class Arpa:
 
 
 def read_arpa(path: FilePath, encoding: str = "utf-8") -> Arpa:
-    """Read a file, gzipped or not. Whatever is wrong with it is reported with its line."""
+    """Read a file. Whatever is wrong with it is reported with its line."""
     return _Parser(path, encoding).parse()
 
 
@@ -99,6 +111,9 @@ class _Parser:
     def parse(self) -> Arpa:
         preamble = []
         while self._next("a \\data\\ line; is this an ARPA file?") != "\\data\\":
+            for mark, description in _OTHER_FORMATS.items():
+                if re.match(mark, self.line):
+                    raise self._error(f"this is not plain ARPA, but {description}")
             preamble.append(self.line)
         sizes: list[int] = []
         while count := _COUNT.fullmatch(self._next("the n-grams.")):
@@ -110,7 +125,7 @@ class _Parser:
         sections = [self._section(order, size) for order, size in enumerate(sizes, start=1)]
         if self.line != "\\end\\":
             raise self._unexpected("\\end\\")
-        for line in self.lines:  # reading to the end also lets gzip check the file
+        for line in self.lines:  # reading to the end also checks a compressed file's sum
             if line == "\\data\\":
                 raise self._error("a second model begins. Keep each in a file of its own.")
         return Arpa(preamble, list(self.words), sections)
@@ -178,7 +193,7 @@ class _Parser:
                     yield line
         except ValueError as error:
             if isinstance(error.__cause__, EOFError):
-                raise self._error("the gzip data ends soon after. It has been cut off.") from error
+                raise self._error("the compressed data is cut off soon after.") from error
             raise
 
     def _next(self, awaited: str) -> str:
