@@ -1,8 +1,10 @@
 """Read pretrained word vectors: GloVe, word2vec (text and binary) and fastText's .vec."""
 
+import codecs
 import io
 import os
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 
@@ -11,7 +13,14 @@ import numpy as np
 from skrnn._core.arrays import Floats
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count
-from skrnn.io._files import FilePath, line_error, open_bytes, read_lines
+from skrnn.io._files import (
+    UNDECODED_BYTE,
+    FilePath,
+    line_error,
+    not_in_encoding,
+    open_bytes,
+    read_lines,
+)
 from skrnn.text.vectors import WordVectors
 
 _HEADER = re.compile(r"[ \t]*([0-9]+)[ \t]+([1-9][0-9]*)\s*")
@@ -21,13 +30,17 @@ _SPACE = " \t"
 _SEPARATOR = re.compile(f"[{_SPACE}]+")
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
-Entries = Iterator[tuple[str, Floats]]
+Entries = Iterator[tuple[int, str, Floats]]
+"""The number of each line, or of each binary record, with its word and vector."""
 
 
 def read_word_vectors(
     path: FilePath, *, max_words: int | None = None, encoding: str = "utf-8"
 ) -> WordVectors:
-    """Read a file of word vectors. Its layout, and any gzip, is recognised from its content.
+    """Read a file of word vectors. Its layout is recognised from its content.
+
+    word2vec cuts long words at a byte, which may be inside a UTF-8 character. Such words are left
+    out, with a warning.
 
     Parameters
     ----------
@@ -54,14 +67,40 @@ def read_word_vectors(
     WordVectors(2 words, 2 dimensions)
     """
     check_value("max_words", max_words, Count | None)
-    read = _binary_entries if _is_binary(path) else _text_entries
-    words, numbers = [], bytearray()
-    for word, vector in islice(read(path, encoding), max_words):
-        words.append(word)
-        numbers += vector.tobytes()
+    read, unit = (_binary_entries, "word") if _is_binary(path) else (_text_entries, "line")
+    words, numbers, broken = [], bytearray(), {}
+    for number, word, vector in islice(read(path, encoding), max_words):
+        if word.isascii() or not UNDECODED_BYTE.search(word):
+            words.append(word)
+            numbers += vector.tobytes()
+        else:
+            broken[f"{os.fspath(path)}, {unit} {number}"] = word.encode(errors="surrogateescape")
+    if broken:
+        _report_broken_words(broken, words, encoding)
     if not words:
         raise ValueError(f"{os.fspath(path)} holds no word vectors.")
     return WordVectors(words, np.frombuffer(numbers, "<f4").reshape(len(words), -1))
+
+
+def _report_broken_words(broken: dict[str, bytes], words: list[str], encoding: str) -> None:
+    """Warn of a few damaged words in a UTF-8 file, but refuse a file in another encoding."""
+    where, first = next(iter(broken.items()))
+    n_foreign = sum(not _is_cut_utf8(word) for word in broken.values())
+    n_sound = sum(not word.isascii() for word in words)
+    if n_foreign > n_sound or not codecs.lookup(encoding).name.startswith("utf-8"):
+        raise ValueError(f"{where}: {not_in_encoding(encoding)}")
+    warnings.warn(
+        f"{where}: {first!r:.80} is cut inside a character, or is otherwise not UTF-8. "
+        f"{len(broken)} such word(s) were left out, and the other {len(words)} were read.",
+        stacklevel=3,
+    )
+
+
+def _is_cut_utf8(word: bytes) -> bool:
+    # Latin-1's "café" is also UTF-8 that stops short. Its small letters are the bytes from 0xDF.
+    if word[:-1].isascii() and word[-1] >= 0xDF:
+        return False
+    return not UNDECODED_BYTE.search(codecs.utf_8_decode(word, "surrogateescape", False)[0])
 
 
 def _is_binary(path: FilePath) -> bool:
@@ -80,7 +119,8 @@ def _is_binary(path: FilePath) -> bool:
 
 
 def _text_entries(path: FilePath, encoding: str) -> Entries:
-    lines = ((n, line.rstrip(_SPACE)) for n, line in read_lines(path, encoding))
+    lines = read_lines(path, encoding, keep_undecoded=True)
+    lines = ((n, line.rstrip(_SPACE)) for n, line in lines)
     lines = ((n, line) for n, line in lines if line and not _is_comment(line))
     opening = list(islice(lines, 2))
     if not opening:
@@ -95,7 +135,7 @@ def _text_entries(path: FilePath, encoding: str) -> Entries:
     found = number = 0
     for number, line in chain(opening, lines):
         found += 1
-        yield _parse_line(path, number, line, width)
+        yield number, *_parse_line(path, number, line, width)
     if promised not in (None, found):
         raise line_error(
             path,
@@ -155,14 +195,10 @@ def _binary_entries(path: FilePath, encoding: str) -> Entries:
             # The C tool ends each record with a newline, and other writers do not.
             word = _read_to_space(file).lstrip(b"\n")
             data = file.read(4 * width)
-            where = f"{os.fspath(path)}, word {found + 1} of {promised}"
             if len(data) < 4 * width:
+                where = f"{os.fspath(path)}, word {found + 1} of {promised}"
                 raise ValueError(f"{where}: the file ends here, so it has been cut short.")
-            try:
-                yield word.decode(encoding), np.frombuffer(data, "<f4")
-            except UnicodeDecodeError as error:
-                advice = "pass the file's encoding=, such as 'latin-1'"
-                raise ValueError(f"{where}: {word[:40]!r} is not {encoding}; {advice}.") from error
+            yield found + 1, word.decode(encoding, "surrogateescape"), np.frombuffer(data, "<f4")
         if file.read(1 << 10).strip():
             raise ValueError(f"{os.fspath(path)} goes on after the {promised} words it promises.")
 
