@@ -3,34 +3,38 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby
 
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Whole
+from skrnn.io._cells import Row, filled, split_at_spaces, split_at_tabs
+from skrnn.io._conll_rows import Rows, blocks, has_hash, is_numbered, split_sentences
 from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
 
 Sentences = list[list[str]]
 
 _DOCUMENT_MARK = "-DOCSTART-"
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
-_TABS = re.compile(r" *\t[ \t]*")
-_SPACES = re.compile(r"[ \t]+")  # not str.split: a no-break space may be a token, or inside one
+_CONLLU_PLUS_HEADER = re.compile(r"#\s*global\.columns\s*=(.*)")
 _NOT_A_WORD_ID = re.compile(r"\d+[-.]\d+")
+_UNWRITABLE = re.compile(rf"^$|^[ \ufeff]| $|[\t\n\r\0\ud800-\udfff]|^{_DOCUMENT_MARK}")
 
 
 def read_conll(
-    path: FilePath, column: int = -1, *, encoding: str = "utf-8"
+    path: FilePath, column: int = -1, *, token_column: int | None = None, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
     """Read a token per line, with its tags beside it and a blank line after each sentence.
 
-    Columns are separated by tabs or spaces; with tabs, a token may hold spaces. Comments (#) and
-    ``-DOCSTART-`` lines are skipped.
+    Columns are separated by tabs or spaces; with tabs, a token may hold spaces. Comments (#) above
+    a sentence and ``-DOCSTART-`` lines are skipped.
 
     Parameters
     ----------
     path : str or path-like
     column : int, default=-1
-        Which column holds the tags. The tokens are column 0.
+        Which column holds the tags, counting from 0.
+    token_column : int or None, default=None
+        Which holds the tokens. By default it is the first, and a file whose first column numbers
+        its rows is refused.
     encoding : str, default="utf-8"
 
     Returns
@@ -49,56 +53,59 @@ def read_conll(
     ([['In', 'Oslo']], [['O', 'B-LOC']])
     """
     check_value("column", column, Whole)
-    lines = [(n, line.strip(" \t")) for n, line in read_lines(path, encoding)]
-    lines = [(n, "" if line.startswith(_DOCUMENT_MARK) else line) for n, line in lines]
-    lines = _without_comments(lines)
-    first, width = next(((n, len(_fields(line))) for n, line in lines if line), (0, 0))
-    if not width:
+    check_value("token_column", token_column, Whole | None)
+    lines = (
+        (number, "" if line.lstrip(" \t").startswith(_DOCUMENT_MARK) else line)
+        for number, line in read_lines(path, encoding)
+    )
+    sentences = split_sentences(path, blocks(lines), token_column, column)
+    if not sentences:
         raise ValueError(f"{os.fspath(path)} holds no tagged tokens.")
-    if width == 1 or not -width <= column < width:
-        wanted = "a token and its tag" if width == 1 else f"a column {column}"
-        raise line_error(path, first, f"expected {wanted}, but the line has {width} column(s).")
-    X, y = [], []
-    for sentence in _blocks(lines):
-        rows = [_fields(line, width) for _, line in sentence]
-        for (number, line), row in zip(sentence, rows, strict=True):
-            if len(row) != width:
-                problem = f"{len(row)} column(s), where line {first} has {width}: {line[:60]!r}."
-                raise line_error(path, number, problem)
-        if width == len(_CONLLU_COLUMNS) and rows[0][0] == "1" and rows[-1][0] != "1":
-            raise line_error(path, sentence[0][0], "this is CoNLL-U; read it with read_conllu.")
-        X.append([row[0] for row in rows])
-        y.append([row[column] for row in rows])
-    return X, y
+    first, row = next(iter(sentences[0].items()))
+    for name, place in [("token_column", token_column or 0), ("column", column)]:
+        if not -len(row) <= place < len(row):
+            problem = f"{name} is {place}, but the line has {len(row)} columns, counted from 0."
+            raise line_error(path, first, problem)
+    if token_column is None:
+        if is_numbered(rows.values() for rows in sentences):
+            raise line_error(path, first, _which_columns(row))
+    elif (token_column - column) % len(row) == 0:
+        problem = f"token_column and column are the same cell of {row!r:.80}; pass both."
+        raise line_error(path, first, problem)
+    elif token_column % len(row):
+        sentences = [_without_ranges(rows) for rows in sentences]
+    return _column(path, sentences, token_column or 0), _column(path, sentences, column)
 
 
-def _fields(line: str, width: int | None = None) -> list[str]:
-    fields = _TABS.split(line)
-    return fields if len(fields) == (width or max(len(fields), 2)) else _SPACES.split(line)
+def _which_columns(row: Row) -> str:
+    conllu = " Or, if it is CoNLL-U, use read_conllu." if len(row) == len(_CONLLU_COLUMNS) else ""
+    return (
+        f"the first column looks like numbering, not tokens: {row!r:.100}. Say which column holds "
+        f"the tokens with token_column=, and which the tags with column=, counting from 0.{conllu}"
+    )
 
 
-def _without_comments(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """A token may begin with # too. Its line has the columns of the others, and ends in a tag."""
-    plain = [line for _, line in lines if line and not line.startswith("#")]
-    width = len(_fields(plain[0])) if plain else 2
-    tags = {"#", *(_fields(line, width)[-1] for line in plain)}
-
-    def is_comment(line: str) -> bool:
-        fields = _fields(line, width)
-        return len(fields) != width or not ("\t" in line or fields[0] != "#" or fields[-1] in tags)
-
-    return [(n, line) for n, line in lines if not (line.startswith("#") and is_comment(line))]
+def _without_ranges(rows: Rows) -> Rows:
+    """Where words are numbered as in CoNLL-U, a range (1-2) or an empty node (8.1) is not one."""
+    words = {n: row for n, row in rows.items() if not _NOT_A_WORD_ID.fullmatch(row[0])}
+    is_counted = all(row[0] == str(i) for i, row in enumerate(words.values(), start=1))
+    return words if words and is_counted else rows
 
 
-def _blocks(lines: Iterable[tuple[int, str]]) -> list[list[tuple[int, str]]]:
-    return [list(block) for filled, block in groupby(lines, lambda line: bool(line[1])) if filled]
+def _column(path: FilePath, sentences: list[Rows], place: int) -> Sentences:
+    for rows in sentences:
+        for number, row in rows.items():
+            if not row[place]:
+                raise line_error(path, number, f"column {place % len(row)} is empty: {row!r:.80}.")
+    return [[row[place] for row in rows.values()] for rows in sentences]
 
 
 def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence[object]]) -> None:
     """Write tokens and their tags as two columns, separated by a tab, in UTF-8.
 
     `read_conll` gives them back exactly, and what it could not, such as a token with a tab in it,
-    is refused. A name that ends in ".gz" is gzipped. If writing fails, an old file is left whole.
+    is refused. A name that ends in ".gz", ".bz2" or ".xz" is compressed. If writing fails, an old
+    file is left whole.
 
     Parameters
     ----------
@@ -109,6 +116,8 @@ def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence
     X, y = list(X), list(y)
     if len(X) != len(y):
         raise ValueError(f"X has {len(X)} sentences but y has {len(y)}.")
+    if not X:
+        raise ValueError("X holds no sentences, so there is nothing to write.")
     with atomic_write(path) as file:
         for i, (tokens, tags) in enumerate(zip(X, y, strict=True)):
             if isinstance(tokens, str) or isinstance(tags, str) or not len(tokens):
@@ -117,17 +126,27 @@ def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence
                 raise ValueError(
                     f"X[{i}] has {len(tokens)} tokens but y[{i}] has {len(tags)} tags."
                 )
+            _check_opening(next(iter(tokens)), i)
             for j, (token, tag) in enumerate(zip(tokens, tags, strict=True)):
                 file.write(f"{_writable(token, f'X[{i}][{j}]')}\t")
                 file.write(f"{_writable(str(tag), f'y[{i}][{j}]')}\n")
             file.write("\n")
 
 
+def _check_opening(token: object, i: int) -> None:
+    if str(token).startswith("# "):
+        taken_for = "a comment"
+    elif i == 0 and str(token).startswith("BZh"):
+        taken_for = "the start of a bzip2 file"
+    else:
+        return
+    raise ValueError(f"X[{i}][0] is {token!r:.60}, which would be read as {taken_for}. Change it.")
+
+
 def _writable(field: object, where: str) -> str:
-    unreadable = rf"^$|^[ \ufeff]| $|[\t\n\r\0]|^{_DOCUMENT_MARK}"
-    if not isinstance(field, str) or re.search(unreadable, field):
+    if not isinstance(field, str) or _UNWRITABLE.search(field):
         raise ValueError(
-            f"{where} is {field!r:.60}, which a CoNLL file cannot hold: it must be a string with "
+            f"{where} is {field!r:.60}, which a CoNLL file cannot hold: it must be valid text with "
             f"no tab, line break or outer space, and neither empty nor {_DOCUMENT_MARK}."
         )
     return field
@@ -142,7 +161,8 @@ def read_conllu(
     ----------
     path : str or path-like
     column : str, default="upos"
-        Which field to take as the tag: "upos", "xpos", "lemma", "feats", "deprel" and so on.
+        Which field to take as the tag: "upos", "xpos", "lemma", "feats", "deprel" and so on. In
+        CoNLL-U Plus, the fields are those that the ``# global.columns`` line names.
     encoding : str, default="utf-8"
 
     Returns
@@ -150,24 +170,37 @@ def read_conllu(
     X, y : lists of lists of str
         The words and the tags of each sentence.
     """
-    if str(column).lower() not in _CONLLU_COLUMNS:
-        raise ValueError(f"column must be one of {', '.join(_CONLLU_COLUMNS)}; got {column!r}.")
-    place = _CONLLU_COLUMNS.index(column.lower())
-    lines = ((n, line.strip(" \t")) for n, line in read_lines(path, encoding))
-    X, y = [], []
-    for sentence in _blocks((n, line) for n, line in lines if not line.startswith("#")):
-        words: Sentences = []
+    lines = list(read_lines(path, encoding))
+    header = _CONLLU_PLUS_HEADER.match(lines[0][1]) if lines else None
+    names = header[1].lower().split() if header else _CONLLU_COLUMNS
+    if "form" not in names:
+        raise line_error(path, 1, "global.columns names no FORM, so the file holds no words.")
+    if str(column).lower() not in names:
+        raise ValueError(f"column must be one of {', '.join(names)}; got {column!r}.")
+    sentences = []
+    for sentence in blocks(line for line in lines if not has_hash(line[1])):
+        words: Rows = {}
         for number, line in sentence:
-            fields = _fields(line, len(_CONLLU_COLUMNS))
-            if len(fields) != len(_CONLLU_COLUMNS):
-                raise line_error(path, number, f"expected 10 fields, found {len(fields)}.")
-            if fields[0] == str(len(words) + 1):
-                words.append(fields)
-            elif not _NOT_A_WORD_ID.fullmatch(fields[0]):
-                problem = f"expected word {len(words) + 1} of the sentence, found {fields[0]!r}."
+            fields = _conllu_fields(line, len(names))
+            if len(fields) != len(names):
+                problem = f"expected {len(names)} fields, found {len(fields)}."
                 raise line_error(path, number, problem)
-        X.append([word[1] for word in words])
-        y.append([word[place] for word in words])
-    if not X:
+            expected = str(len(words) + 1)
+            found = fields[names.index("id")] if "id" in names else expected
+            if found == expected:
+                words[number] = fields
+            elif not _NOT_A_WORD_ID.fullmatch(found):
+                problem = f"expected word {expected} of the sentence, found {found!r}."
+                raise line_error(path, number, problem)
+        sentences.append(words)
+    if not sentences:
         raise ValueError(f"{os.fspath(path)} holds no sentences.")
-    return X, y
+    X = _column(path, sentences, names.index("form"))
+    return X, _column(path, sentences, names.index(column.lower()))
+
+
+def _conllu_fields(line: str, width: int) -> Row:
+    if "\t" not in line.strip(" \t"):
+        return split_at_spaces(line)
+    fields = split_at_tabs(line)
+    return fields if len(fields) == width else filled(fields)

@@ -96,3 +96,159 @@ def test_conllu_skips_comments_ranges_and_empty_nodes(saved):
 def test_damaged_conllu_is_refused_with_its_line(saved, content, message):
     with pytest.raises(ValueError, match=message):
         read_conllu(saved(content))
+
+
+WORDS, LABELS = [["Wir", "in", "#"], ["7", "Ulm"]], [["O", "O", "O"], ["O", "B-LOC"]]
+
+
+def laid_out(row, comment="", start=1):
+    """WORDS and LABELS, with a sentence's number as {s}, and a row's as {i}."""
+    lines = []
+    for s, (words, labels) in enumerate(zip(WORDS, LABELS, strict=True), start=1):
+        pairs = enumerate(zip(words, labels, strict=True), start=start)
+        lines += [comment + "".join(row.format(s=s, i=i, w=w, t=t) + "\n" for i, (w, t) in pairs)]
+    return "\n".join(lines)
+
+
+NUMBERED = {
+    "Universal NER": (laid_out("{i}\t{w}\t{t}\t-\tann", "# sent_id = 1\n# text = Wir ann\n"), 1, 2),
+    "GermEval": (laid_out("{i}\t{w}\t{t}\tO", "#\thttp://a.example\t[2009]\t\n"), 1, 2),
+    "CoNLL-X": (laid_out("{i}\t{w}\t_\t{t}\t_\t_\t0\tROOT\t_\t_"), 1, 3),
+    "CoNLL-2009": (laid_out("{s}_{i}\t{w}\t_\t_\t{t}" + "\t_" * 9), 1, 4),
+    "CoNLL-2012": (laid_out("bc/00  0  {i}  {w}  {t}", "#begin document (bc/00)\n", 0), 3, -1),
+    "WebAnno": (laid_out("{s}-{i}\t0-3\t{w}\t{t}", "#Text=Wir\n"), 2, -1),
+    "from 0": (laid_out("{i} {w} {t}", "# sentence O\n", start=0), 1, -1),
+    "from 500": (laid_out("{i} {w} {t}", start=500), -2, -1),
+    "by sentence": (laid_out("{s}\t{w}\t{t}"), 1, 2),
+    "with a range": ("1-2\tWirin\t_\n" + laid_out("{i}\t{w}\t{t}"), 1, 2),
+}
+
+
+@pytest.mark.parametrize("name", NUMBERED)
+def test_numbered_rows_are_refused_until_the_token_column_is_given(saved, name):
+    content, token_column, column = NUMBERED[name]
+    with pytest.raises(ValueError, match=r"line \d.*token_column=.* column="):
+        read_conll(saved(content))
+    assert read_conll(saved(content), column, token_column=token_column) == (WORDS, LABELS)
+
+
+def test_numbers_can_be_the_tokens(saved):
+    assert read_conll(saved("1 CD O\nday NN O\n"))[0] == [["1", "day"]]
+    assert read_conll(saved("1\tO\n2\tO\n"))[0] == [["1", "2"]]
+    assert read_conll(saved("#\tSYM\tO\n1\tCD\tO\n"), token_column=0)[0] == [["#", "1"]]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"token_column": 3}, "token_column is 3, but the line has 3 columns"),
+        ({"token_column": 2}, "the same cell"),
+        ({"token_column": "form"}, "token_column"),
+        ({"column": 1}, "line 2: column 1 is empty"),
+    ],
+)
+def test_a_column_that_cannot_be_read_is_refused(saved, arguments, message):
+    with pytest.raises(ValueError, match=message):
+        read_conll(saved("In\tIN\tO\nNew York\t\tB-LOC\n"), **arguments)
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        ("In\tIN\tO\nNew York\t\tB-LOC\n", -1),
+        ("In\t\tO\nNew York\tNNP\tB-LOC\n", 2),
+        ("In\t\tO\nNew York\t\tB-LOC\n", 2),
+        ("In\t\tO\nNew York\t\tB-LOC\n", 1),
+        ("In\t\t\tO\nNew York\tB-LOC\n", 1),
+        ("In\t\tO\t_\nNew York\t\tB-LOC\t_\n", 2),
+        ("In\tO\tnote\nNew York\tB-LOC\t\n", 1),
+        ("In\tO\t\nNew York \t B-LOC\n", -1),
+        ("In O\nNew York\tB-LOC\n", -1),
+    ],
+)
+def test_between_tabs_a_token_keeps_its_spaces_and_a_cell_its_column(saved, content, column):
+    assert read_conll(saved(content), column) == ([["In", "New York"]], [["O", "B-LOC"]])
+
+
+@pytest.mark.parametrize(
+    "line", ["New York\t", "New York", "York\t", "\tB-LOC", "#york", "#york\t", "# SYM"]
+)
+def test_a_line_without_its_token_or_its_tag_is_refused(saved, line):
+    with pytest.raises(ValueError, match="line 2: "):
+        read_conll(saved(f"In\tO\n{line}\nnow\tO\n"))
+
+
+@pytest.mark.parametrize("row", ["{w}\t{t}", "{w} {t}", "{w} _ _ {t}", "{w}\t_\t_\t{t}"])
+@pytest.mark.parametrize(
+    "comment", ["# id 7\tdomain=en", "# id 7 domain=en", "# sent_id = O", "# note", "#", "#id=7"]
+)
+def test_a_comment_above_a_sentence_is_skipped(saved, row, comment):
+    assert read_conll(saved(laid_out(row, comment + "\n"))) == (WORDS, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("content", "tokens"),
+    [
+        ("a DT\n# SYM\nb NN\n", [["a", "#", "b"]]),
+        ("# SYM\na DT\n# SYM\n", [["#", "a", "#"]]),
+        ("#\tSYM\na\tDT\n", [["#", "a"]]),
+        ("# # I-NP\na DT B-NP\n", [["#", "a"]]),
+        ("# SYM O\n5 CD O\n", [["#", "5"]]),
+        ("#tag X\n#it Y\n\n#yes Z\n", [["#tag", "#it"], ["#yes"]]),
+        ("a DT\n# a remark inside\nb NN\n", [["a", "b"]]),
+    ],
+)
+def test_a_hash_with_tags_beside_it_is_a_token(saved, content, tokens):
+    assert read_conll(saved(content))[0] == tokens
+
+
+def test_a_line_that_may_be_a_comment_or_a_token_is_refused_and_a_tab_settles_it(saved):
+    with pytest.raises(ValueError, match=r"line 1: .*comment or the token.*tabs"):
+        read_conll(saved("# SYM\na DT\nb NN\n"))
+    assert read_conll(saved("#\tSYM\na DT\nb NN\n"))[0] == [["#", "a", "b"]]
+
+
+def test_awkward_sentences_are_refused_by_the_writer_or_read_back_exactly(tmp_path):
+    rng, path, n_written = np.random.default_rng(0), tmp_path / "out", 0
+    cells = [
+        "#",
+        "# id 7",
+        "#a",
+        "# #",
+        "1",
+        "2",
+        "1-2",
+        "a b",
+        "O",
+        "k=v",
+        "BZh",
+        "\x0c",
+        "\ud800",
+    ]
+    for _ in range(1000):
+        lengths = rng.integers(1, 4, rng.integers(0, 3))
+        X, y = ([rng.choice(cells, n).tolist() for n in lengths] for _ in "Xy")
+        try:
+            write_conll(path, X, y)
+        except ValueError as error:
+            assert str(error).startswith(("X", "y"))
+        else:
+            assert read_conll(path) == (X, y)
+            n_written += 1
+    assert n_written > 200
+
+
+def test_conllu_keeps_a_word_whole_beside_an_empty_field(saved):
+    path = saved(conllu("1|New York||PROPN", "2|#|#|SYM"))
+    assert read_conllu(path) == ([["New York", "#"]], [["PROPN", "SYM"]])
+    with pytest.raises(ValueError, match="line 1: column 2 is empty"):
+        read_conllu(path, "lemma")
+    with pytest.raises(ValueError, match="line 1: expected 10 fields, found 9"):
+        read_conllu(saved(conllu("1|New York|PROPN")))
+
+
+def test_conllu_plus_is_read_by_the_columns_that_it_names(saved):
+    path = saved("# global.columns = ID NE FORM\n" + laid_out("{i}\t{t}\t{w}"))
+    assert read_conllu(path, "ne") == (WORDS, LABELS)
+    with pytest.raises(ValueError, match="one of id, ne, form"):
+        read_conllu(path)
