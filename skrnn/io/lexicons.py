@@ -1,28 +1,28 @@
 """Read sentiment lexicons: lists of words, and tables of words and their scores."""
 
-import csv
-import math
 import os
 import re
+from numbers import Integral
 from pathlib import Path
 
 from skrnn._core.rules import is_real
-from skrnn.io._files import FilePath, line_error, read_lines
+from skrnn.io._cells import most
+from skrnn.io._files import FilePath, line_error
+from skrnn.io._lexicon_cells import POLARITIES, Lines, find_delimiter, lexicon_lines, unquoted
+from skrnn.io._lexicon_table import Column, Entries, Table
 
-_POLARITIES = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
 _POLARITY = re.compile("positive|negative", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
-_COLUMN_NAME = re.compile(
-    r"(?!(nan|na|null|none|inf|infinity)$)[^\W\d][\w .()-]*(?<![ -]\d)", re.IGNORECASE
-)
-_DELIMITERS = "\t;, "
-_LINES_TO_JUDGE_BY = 200
-
-Lines = list[tuple[int, str]]
+_SEVERAL_CELLS = re.compile(r"\t|\w[,;]\S|\w [-+]\d[\d.]*$")
 
 
 def read_lexicon(
-    path: FilePath, *, score: float | None = None, encoding: str = "utf-8"
+    path: FilePath,
+    *,
+    score: float | None = None,
+    word_column: int | str | None = None,
+    score_column: int | str | None = None,
+    delimiter: str | None = None,
+    encoding: str = "utf-8",
 ) -> dict[str, float]:
     """Read words and their scores, for `lexicon=` or to wire a `LexiconRNNClassifier`.
 
@@ -34,7 +34,14 @@ def read_lexicon(
         Hu & Liu's two are. Or a folder, whose files with "positive" or "negative" in their names
         are read together.
     score : float or None, default=None
-        The score of every word in a list. By default it is 1 or -1, as the file's name says.
+        The score of every word in a list. By default it is 1 or -1, as the file's name says. With
+        `word_column`, it is the score of every word in that column of a table.
+    word_column, score_column : int, str or None, default=None
+        Which columns to read: numbers from 0, or names in the header. By default they are the first
+        two, and a table that could mean others is refused.
+    delimiter : str or None, default=None
+        The character between columns. By default it is the tab, semicolon, comma or space that
+        sets a score apart on the most lines.
     encoding : str, default="utf-8"
 
     Returns
@@ -54,87 +61,82 @@ def read_lexicon(
     """
     if score is not None and not is_real(score):
         raise ValueError(f"score must be a number or None; got {score!r}.")
+    if score is not None and score_column is not None:
+        raise ValueError("Pass score, for every word, or score_column, but not both.")
+    if delimiter is not None and not (isinstance(delimiter, str) and len(delimiter) == 1):
+        raise ValueError(f"delimiter must be one character or None; got {delimiter!r}.")
+    columns = _column("word_column", word_column), _column("score_column", score_column)
     place = Path(path).expanduser()
     files = [place]
     if place.is_dir():
         files = sorted(f for f in place.glob("[!.]*") if f.is_file() and _POLARITY.search(f.name))
     scores: dict[str, list[float]] = {}
     for file in files:
-        for word, value in _entries(file, score, encoding):
+        lines = lexicon_lines(file, encoding)
+        for word, value in _entries(file, lines, score, delimiter, *columns) if lines else []:
             scores.setdefault(word, []).append(value)
     if not scores:
         raise ValueError(f"{os.fspath(path)} holds no lexicon.")
     return {word: sum(values) / len(values) for word, values in scores.items()}
 
 
-def _entries(path: FilePath, score: float | None, encoding: str) -> list[tuple[str, float]]:
-    lines = [(n, line.rstrip()) for n, line in read_lines(path, encoding) if line.strip(' \t;,"')]
-    sample = [line for _, line in lines if line[0] not in ";#"][:_LINES_TO_JUDGE_BY]
-    n_scored = {d: sum(_entry(line, d) is not None for line in sample) for d in _DELIMITERS}
-    delimiter = max(_DELIMITERS, key=n_scored.__getitem__)
-    if sample and 2 * n_scored[delimiter] >= len(sample):
-        if score is not None:
-            raise ValueError(f"{os.fspath(path)} has scores of its own; leave score=None.")
-        return _table(path, lines, delimiter)
-    return _word_list(
-        path, [(n, line.strip()) for n, line in lines if not _is_comment(line)], score
-    )
+def _column(name: str, value: object) -> Column:
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        return int(value)
+    raise ValueError(f"{name} must be a column's number or name, or None; got {value!r}.")
 
 
-def _is_comment(line: str) -> bool:
-    return line.lstrip().startswith((";", "# ", "##")) or line == "#"
-
-
-def _fields(line: str, delimiter: str) -> list[str]:
-    """The first three, or "" for those that the line lacks."""
-    if delimiter == " ":
-        fields = [line] if "\t" in line else line.rsplit(maxsplit=1)
-    elif delimiter == "\t" and not re.match(r'"[^\t]*"\t', line):
-        fields = re.split(r"\t+", line)  # an emoticon may hold a lone quotation mark
+def _entries(
+    path: FilePath,
+    lines: Lines,
+    score: float | None,
+    delimiter: str | None,
+    word_column: Column,
+    score_column: Column,
+) -> Entries:
+    # A tab that no line holds says that each line is one entry. Any other is a mistake.
+    is_absent = delimiter and delimiter != "\t" and all(delimiter not in x for x in lines.values())
+    if is_absent and find_delimiter(path, lines):
+        raise line_error(path, min(lines), f"the columns are not separated by {delimiter!r}.")
+    delimiter = delimiter or find_delimiter(path, lines)
+    if delimiter is None and (word_column, score_column) == (None, None):
+        words = _word_list(path, lines)
     else:
-        fields = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-    return [field.strip() for field in [*fields, "", ""][:3]]
+        if delimiter is None and most(" " in line.strip() for line in lines.values()):
+            problem = (
+                "spaces may separate columns or words. Pass delimiter=' ' or, for phrases, '\\t'."
+            )
+            raise line_error(path, min(lines), problem)
+        table = Table(path, lines, delimiter or "\t", word_column, score_column)
+        if score is None and (table.is_scored or score_column is not None):
+            return table.entries()
+        if table.is_scored and word_column is None:
+            raise ValueError(f"{os.fspath(path)} has scores of its own; leave score=None.")
+        words = table.words()
+    score = _score_in_name(path) if score is None else float(score)
+    return [(word, score) for word in words]
 
 
-def _entry(line: str, delimiter: str) -> tuple[str, float] | None:
-    word, value, after = _fields(line, delimiter)
-    value = value.strip('"').replace("−", "-").lower()
-    if delimiter == "," and after.isdigit():
-        return None  # a decimal comma, or a third column: there is no telling
-    number = float(value.replace(",", ".")) if _NUMBER.fullmatch(value) else _POLARITIES.get(value)
-    return (word, number) if word and number is not None and math.isfinite(number) else None
+def _word_list(path: FilePath, lines: Lines) -> list[str]:
+    words = []
+    for number, line in lines.items():
+        word = unquoted(line)
+        if word == line.strip() and (_SEVERAL_CELLS.search(word) or re.match(r'"\w[^"]*$', word)):
+            problem = f"expected one word, as on most lines; found {line!r:.60}."
+            raise line_error(path, number, f"{problem} If it is one, put it in double quotes.")
+        words.append(word)
+    if all(re.fullmatch("'.+'", word) for word in words):
+        return [word[1:-1] for word in words]
+    return words
 
 
-def _table(path: FilePath, lines: Lines, delimiter: str) -> list[tuple[str, float]]:
-    """Above the entries there may be titles, of several words, and then the columns' names."""
-    entries: list[tuple[str, float]] = []
-    past_header = False
-    for number, line in lines:
-        entry = _entry(line, delimiter)
-        if _is_comment(line) and (entry is None or line.startswith(("# ", "; "))):
-            continue
-        if line[:-1] == "sep=":  # a spreadsheet's hint
-            continue
-        first, second, _ = _fields(line, delimiter)
-        if entry:
-            entries.append(entry)
-        elif past_header or not (_COLUMN_NAME.fullmatch(second) if second else " " in first):
-            raise line_error(path, number, f"expected a word and its score; found {line[:60]!r}.")
-        past_header = bool(entry or second)
-    return entries
-
-
-def _word_list(path: FilePath, lines: Lines, score: float | None) -> list[tuple[str, float]]:
-    for number, line in lines:
-        if "\t" in line or re.search(r"\w[,;]\S", line):
-            problem = f"expected one word, or a word and then its score; found {line[:60]!r}."
-            raise line_error(path, number, problem)
+def _score_in_name(path: FilePath) -> float:
     named = {name.lower() for name in _POLARITY.findall(Path(path).name)}
-    if score is None and len(named) == 1:
-        score = _POLARITIES[named.pop()]
-    if score is None and lines:
+    if len(named) != 1:
         raise ValueError(
             f"{os.fspath(path)} lists words without scores, and its name does not say whether they "
             "are positive or negative. Pass score=1 or score=-1."
         )
-    return [(word, float(score or 0)) for _, word in lines]
+    return POLARITIES[named.pop()]
