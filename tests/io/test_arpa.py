@@ -109,3 +109,24 @@ def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         write_arpa(tmp_path / "model", ["a"], [1, 1], sections())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ("iARPA\n\n" + CLEAN, "IRSTLM iARPA file.*compile-lm --text=yes"),
+        (gzip.compress(("\ufeff\r\niARPA\r\n" + CLEAN).encode()), "IRSTLM iARPA"),
+        ("qARPA\n" + CLEAN, "IRSTLM qARPA"),
+        ("qARPA 2 256 256\n" + CLEAN, "IRSTLM qARPA"),
+        (b"blmt 2 3 2\n\0\xff", "IRSTLM binary"),
+        (b"QblmtI 2 3 2\nNumCenters 256 256\n\0\xff", "quantized IRSTLM binary"),
+        (b"mmap lm http://kheafield.com/code format version 5\n\0\0\x80", "KenLM binary"),
+    ],
+)
+def test_a_toolkits_own_format_is_refused_by_name(tmp_path, content, name):
+    with pytest.raises(ValueError, match=f"not plain ARPA.*{name}"):
+        read(tmp_path, content)
+
+
+def test_a_preamble_may_mention_another_format(tmp_path):
+    assert read(tmp_path, "iARPA was converted to this\n" + CLEAN).words[0] == "<s>"

@@ -82,3 +82,48 @@ def test_a_table_is_immutable_and_shared_by_clones():
     for table in (vectors, pickle.loads(pickle.dumps(vectors))):
         with pytest.raises(ValueError, match="read-only"):
             table["the"][0] = 1
+
+
+def table(words, is_binary):
+    """A word2vec file in which the i-th word's vector is (i, 1)."""
+    rows = [np.array([i, 1], "<f4") for i in range(len(words))]
+    numbers = [row.tobytes() if is_binary else b"%d %d" % tuple(row) for row in rows]
+    lines = [word + b" " + row + b"\n" for word, row in zip(words, numbers, strict=True)]
+    return b"%d 2\n" % len(words) + b"".join(lines)
+
+
+@pytest.mark.parametrize("is_binary", [False, True])
+@pytest.mark.parametrize(
+    ("cut", "other"),
+    [
+        ("café".encode()[:-1], "plain"),
+        ("日本語".encode()[:-2], "plain"),
+        ("a😀".encode()[:-1], "plain"),
+        ("a日".encode()[:-2], "naïve"),
+        ("日本".encode()[1:], "naïve"),
+    ],
+)
+def test_a_word_cut_inside_a_character_is_left_out_with_a_warning(tmp_path, is_binary, cut, other):
+    with pytest.warns(UserWarning, match=r"(word 2|line 3): .*1 such word.* left out"):
+        vectors = read(tmp_path, table([b"the", cut, other.encode()], is_binary))
+    assert vectors.words == ("the", other)
+    assert vectors.vectors.tolist() == [[0, 1], [2, 1]]
+
+
+@pytest.mark.parametrize("is_binary", [False, True])
+@pytest.mark.parametrize(
+    ("words", "encoding"),
+    [
+        (("the", "café"), "latin-1"),
+        (("naïve", "CAFÉ", "Straße"), "latin-1"),
+        (("да", "нет", "и"), "cp1251"),
+        (("日本", "言葉"), "shift_jis"),
+    ],
+)
+def test_a_file_in_another_encoding_is_refused_until_it_is_named(
+    tmp_path, is_binary, words, encoding
+):
+    content = table([word.encode(encoding) for word in words], is_binary)
+    with pytest.raises(ValueError, match=r"(word|line) \d: this is not utf-8.*encoding="):
+        read(tmp_path, content)
+    assert read(tmp_path, content, encoding=encoding).words == words
