@@ -21,6 +21,7 @@ from skrnn.hopfield._memory import rules
 from skrnn.hopfield._memory.binary import BinaryNetwork
 from skrnn.hopfield._memory.dense import DenseNetwork
 from skrnn.hopfield._memory.encoding import Encoding
+from skrnn.hopfield._memory.mismatch import check_added_patterns, check_cues
 
 MAX_UNITS = 16_384  # 2 GiB of weights
 MAX_PATTERNS_COMPARED = 2_000
@@ -40,7 +41,8 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     """An associative memory: `fit` stores the rows of X, and `predict` recalls them from cues.
 
     Patterns may be 0/1, booleans, +1/-1, 0/255 or any other numbers, and come back in the same
-    encoding. `fit` warns if the rule cannot hold them all.
+    encoding. `fit` warns if the rule cannot hold them all. There is also a warning if cues, or
+    patterns added later, are in another encoding and would be misread.
 
     Parameters
     ----------
@@ -183,6 +185,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             reason = "there are n x n weights. rule='dense' needs none"
             check_size(shape_of(X)[1], MAX_UNITS, "units", reason)
         X = validate_data(self, X, reset=not adding, copy=True)
+        stored = self.patterns_ if adding else None
         same_rule = adding and self._rule == self.rule
         earlier = self._encoding.encode(self.patterns_) if same_rule else None
         if not adding:
@@ -190,6 +193,8 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         self.patterns_: Array = np.concatenate([self.patterns_, X]) if adding else X
         self._encoding: Encoding = Encoding.of(self.patterns_, self.binarize, self.rule == "dense")
         self._rule: str = self.rule
+        if stored is not None:
+            check_added_patterns(X, stored, self._encoding)
 
         states = self._encoding.encode(self.patterns_)
         if self.rule == "dense":
@@ -241,18 +246,11 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         check_is_fitted(self)
         check_parameters(self)
         X = validate_data(self, X, reset=False, ensure_all_finite=known is None)
-        if known is None:
-            return self._encoding.encode(X), None
-        known = np.asarray(known)
-        if known.shape not in (X.shape, X.shape[1:], (1, X.shape[1])):
-            raise ValueError(
-                f"known must be a mask of shape {X.shape[1:]} or {X.shape}; got {known.shape}."
-            )
-        if not np.isin(known, (0, 1)).all():
-            raise ValueError("known must be a mask of True and False, not a list of units.")
-        known = np.broadcast_to(known.astype(bool), X.shape)
-        X = np.where(known, X, 0)
-        assert_all_finite(X, input_name="X")
+        if known is not None:
+            known = _read_mask(known, X)
+            X = np.where(known, X, 0)
+            assert_all_finite(X, input_name="X")
+        check_cues(X, known, getattr(self, "patterns_", X[:0]), self._encoding)
         return self._encoding.encode(X), known
 
     def _settle(self, states: Floats, known: Bools | None) -> Floats:
@@ -284,6 +282,17 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     def _batches(self, states: Floats) -> Iterator[slice]:
         compared = 0 if hasattr(self, "weights_") else len(self.patterns_)
         return gen_batches(len(states), max(VALUES_PER_BATCH // max(states.shape[1], compared), 64))
+
+
+def _read_mask(known: Any, X: Array) -> Bools:
+    known = np.asarray(known)
+    if known.shape not in (X.shape, X.shape[1:], (1, X.shape[1])):
+        raise ValueError(
+            f"known must be a mask of shape {X.shape[1:]} or {X.shape}; got {known.shape}."
+        )
+    if not np.isin(known, (0, 1)).all():
+        raise ValueError("known must be a mask of True and False, not a list of units.")
+    return np.broadcast_to(known.astype(bool), X.shape)
 
 
 def _starting_point(

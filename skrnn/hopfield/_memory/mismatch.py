@@ -1,0 +1,89 @@
+"""Warn of values in another encoding than a memory's, such as 0/1 where it stores 0/255.
+
+A difference that does no harm passes: a memory of +1/-1 reads 0/1 and 0/255 rightly.
+"""
+
+import warnings
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Bools
+from skrnn.hopfield._memory.encoding import Encoding
+
+# As multiples of the stored range:
+FAINT = 0.1  # grey values that span less than this are on a smaller scale
+DISTANT = 2  # those whose mean is further than this from the threshold are on a larger one
+
+
+def check_cues(X: Array, known: Bools | None, stored: Array, encoding: Encoding) -> None:
+    values, units = (X, slice(None)) if known is None else (X[known], known.any(axis=0))
+    if not values.size:
+        return
+    if _reads_as_blank(values, encoding) and not _holds_alike(stored[:, units], values, encoding):
+        side = "on" if values.min() > encoding.threshold else "off"
+        effect = "the cues are all but blank" if encoding.graded else f"every unit reads as {side}"
+    elif _is_on_a_larger_scale(values, encoding):
+        effect = "the cues are misread"
+    else:
+        return
+    warnings.warn(
+        f"X has values from {_range(values)}, but the stored patterns run from "
+        f"{_range(encoding.levels)}, so {effect}. Encode X as the stored patterns are.",
+        stacklevel=4,
+    )
+
+
+def check_added_patterns(added: Array, stored: Array, encoding: Encoding) -> None:
+    """`encoding` is that of them all, so either the old or the new may be the ones misread."""
+    other_pair = _ends(added) != _ends(stored) and all(map(_has_two_values, (added, stored)))
+    if other_pair or any(
+        _reads_as_blank(some, encoding) and not _holds_alike(others, some, encoding)
+        for some, others in ((added, stored), (stored, added))
+    ):
+        warnings.warn(
+            f"X has values from {_range(added)}, but the patterns stored before run from "
+            f"{_range(stored)}, and all are now read on one scale. If their encodings differ, "
+            "convert them to one, and fit on them all afresh.",
+            stacklevel=4,
+        )
+
+
+def _reads_as_blank(values: Array, encoding: Encoding) -> bool:
+    """Whether the values vary, but the memory cannot tell them apart."""
+    low, high = _ends(values)
+    if low == high or low <= encoding.threshold < high:
+        return False
+    _, radius = encoding.centre_and_radius
+    return not encoding.graded or high - low < FAINT * 2 * radius
+
+
+def _holds_alike(patterns: Array, values: Array, encoding: Encoding) -> bool:
+    """Whether one of the patterns is itself so blank that the values could be a copy of it."""
+    (low, high), lows, highs = _ends(values), patterns.min(axis=1), patterns.max(axis=1)
+    if _has_two_values(values):  # which noise does not give
+        return bool(np.any((lows == low) & (highs == high)))
+    threshold = encoding.threshold
+    return bool(np.any(lows > threshold if low > threshold else highs <= threshold))
+
+
+def _is_on_a_larger_scale(values: Array, encoding: Encoding) -> bool:
+    low, high = _ends(encoding.levels)
+    # Any two values can be thresholded, and a threshold that the caller chose suits their scale.
+    if not encoding.graded and (
+        encoding.threshold != low / 2 + high / 2 or _has_two_values(values)
+    ):
+        return False
+    return abs(values.mean(dtype=float) - encoding.threshold) > DISTANT * (high - low)
+
+
+def _has_two_values(values: Array) -> bool:
+    low, high = values.min(), values.max()
+    return bool(low != high and np.all((values == low) | (values == high)))
+
+
+def _ends(values: Array) -> tuple[float, float]:
+    return float(values.min()), float(values.max())
+
+
+def _range(values: Array) -> str:
+    return "{:g} to {:g}".format(*_ends(values))
