@@ -15,7 +15,8 @@ from reporting import print_machine, print_table, verdict
 from threadpoolctl import threadpool_limits
 
 from skrnn.hopfield import HopfieldTSPSolver
-from skrnn.hopfield._tsp.polish import Polisher, tour_length
+from skrnn.hopfield._tsp.polish import Polisher
+from skrnn.hopfield._tsp.tours import tour_length
 from skrnn.hopfield.tsp import KICKS_PER_CITY
 from skrnn.io import read_tsplib
 

@@ -1,9 +1,10 @@
 """HopfieldTSPSolver: the travelling salesman problem as a network of city-position units."""
 
 import functools
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.utils import Tags, gen_batches
@@ -15,22 +16,22 @@ from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule, Seed
-from skrnn.hopfield._restarts import run_restarts, share_time
-from skrnn.hopfield._tsp import mean_field, penalty_networks
+from skrnn.hopfield._deadlines import Deadlines, has_passed, time_left, warn_unfinished
+from skrnn.hopfield._restarts import run_restarts
 from skrnn.hopfield._tsp.distances import distances_between, metric_settings
-from skrnn.hopfield._tsp.polish import Polisher, tour_length
+from skrnn.hopfield._tsp.networks import Restart, idle_restart, run_batch, trivial_restart
+from skrnn.hopfield._tsp.polish import Polisher
 from skrnn.hopfield._tsp.routes import Route
+from skrnn.hopfield._tsp.tours import lower_huge_costs, nearest_neighbour_tour, tour_length
 
 MAX_CITIES = 5_000
 KICKS_PER_CITY = 3
 UNITS_PER_BATCH = 100_000  # what stays in the processor's cache
+# A restart takes at least n^3 / this many seconds. With less time than that it is not begun, since
+# its set-up and its first step cannot be interrupted.
+CUBED_CITIES_PER_SECOND = 2e9
 
-Network = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
-NETWORKS: dict[str, Network] = {
-    "mean_field": mean_field.anneal,
-    "hopfield_tank": penalty_networks.relax,
-    "discrete": penalty_networks.descend,
-}
+MATRIX_ADVICE = "With metric='precomputed', a row has a cost for each city, or inf if forbidden."
 
 MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstance(value, str))]
 
@@ -51,10 +52,12 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     metric : str or callable, default="euclidean"
         A metric of `scipy.spatial.distance.cdist`; "haversine", for (latitude, longitude) in
         degrees and lengths in km; or "precomputed", where ``X[i, j]`` is the cost of going from i
-        to j. That need not equal ``X[j, i]``, and the diagonal is ignored.
+        to j. That need not equal ``X[j, i]``, and the diagonal is ignored. A cost of ``inf``
+        forbids a leg; `fit` warns if its tour has to use one.
     polish : bool, default=True
         Improve the restarts' tours by 2-opt and Or-opt moves, and then the best of them by
-        repeatedly disturbing it and improving it again.
+        repeatedly disturbing it and improving it again. The result is then never longer than the
+        nearest-neighbour tour.
     n_init : int or "auto", default="auto"
         The number of restarts. "auto" is 12 up to 150 cities, falling to 2 at 900.
     start : int, default=None
@@ -64,7 +67,9 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     closed : bool, default=True
         Whether to return to the first city.
     max_time : float, default=None
-        Seconds after which to stop, and return the best tour so far. Polishing gets 30% of them.
+        Seconds after which to stop, and return the best tour so far. The network may use 70% of
+        them, or all without polishing. If it does not finish, `fit` warns, and returns no longer a
+        tour than the nearest-neighbour heuristic's.
     random_state : int or RandomState, default=None
         Makes the result repeatable, unless `max_time` cuts the search short.
     n_jobs : int, default=None
@@ -75,7 +80,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     tour_ : ndarray of shape (n_cities,)
         The rows of X in visiting order. The first is not repeated at the end.
     tour_length_ : float
-        Its length, with the leg home if `closed`.
+        Its length, with the leg home if `closed`. It is ``inf`` if a leg is forbidden.
     network_tour_ : ndarray of shape (n_cities,)
         The shortest valid tour that a restart ended in; failing that, the shortest repaired one.
     network_tour_length_ : float
@@ -87,6 +92,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     energy_curve_ : ndarray
         Its energy, in units of distance, at each temperature or, for "discrete", after each flip.
         For "mean_field" it is the expected length, from when the network has all its positions.
+        A forbidden leg counts as a finite cost.
     n_features_in_ : int
         The width of X.
     feature_names_in_ : ndarray of str
@@ -116,19 +122,23 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find a tour through the rows of X: coordinates, or a square matrix of costs."""
-        deadline, polishing_time = share_time(self.max_time, self.polish)
+        deadlines = Deadlines.from_now(self.max_time, 0.7 if self.polish else 1)
         distances = self._read_cities(X)
         route = Route.through(len(distances), self.start, self.end, self.closed)
-        found, tour = self._search(route.costs(distances), deadline, polishing_time)
+        costs = lower_huge_costs(route.costs(distances))
+        seed = draw_seed(self.random_state)
 
-        self.network_tour_ = route.cities(found.tour)
-        self.network_tour_length_ = float(distances[route.legs(self.network_tour_)].sum())
-        self.network_valid_ = found.valid
-        self.activations_ = route.activations(found.outputs, found.tour)
-        self.energy_curve_ = found.energies
-        self.tour_ = route.cities(tour)
+        best, tours, finished = self._run_network(costs, seed, deadlines.network)
+        self._keep_network_result(best, route, distances)
+        if not finished:
+            warn_unfinished(self.max_time, "the nearest-neighbour heuristic")
+        if self.polish or not finished:
+            self.tour_ = route.cities(self._improve(costs, tours, seed, deadlines.final))
+        else:
+            self.tour_ = self.network_tour_.copy()
         self._leg_lengths = distances[route.legs(self.tour_)]
-        self.tour_length_ = float(self._leg_lengths.sum())
+        self.tour_length_ = _total(self._leg_lengths)
+        self._warn_of_forbidden_legs()
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
@@ -140,15 +150,23 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
         With ``metric="precomputed"``, a row holds the distances to the fitted cities.
         """
-        return np.concatenate([block.argmin(axis=1) for block in self._distances_to_tour(X)])
+        positions, cut_off = [], 0
+        for block in self._distances_to_tour(X):
+            positions.append(block.argmin(axis=1))
+            cut_off += np.isinf(block).all(axis=1).sum()
+        if cut_off:
+            message = f"Every leg is forbidden in {cut_off} row(s) of X, which get position 0."
+            warnings.warn(message, stacklevel=2)
+        return np.concatenate(positions)
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return minus the tour's length and the cheapest detour to each row of X.
 
-        A fitted city needs no detour, so on those the score is ``-tour_length_``.
+        A fitted city needs no detour, so on those the score is ``-tour_length_``. It is ``-inf``
+        if the tour or a detour needs a forbidden leg.
         """
-        detours = sum(self._detours(block).sum() for block in self._distances_to_tour(X))
-        return -float(self.tour_length_ + detours)
+        detours = sum(_total(self._detours(block)) for block in self._distances_to_tour(X))
+        return -(self.tour_length_ + detours)
 
     def _read_cities(self, X: Any) -> Floats:
         """Validate and keep the cities, and return the distances between them."""
@@ -156,7 +174,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         X = self._validate(X, reset=True)
         if self.metric == "precomputed":
             if X.shape[0] != X.shape[1]:
-                raise ValueError(f"metric='precomputed' needs a square X; got shape {X.shape}.")
+                raise ValueError(f"X must be square; got shape {X.shape}. {MATRIX_ADVICE}")
             self._cities, distances = None, X
         else:
             self._cities, self._metric_settings = X, metric_settings(X, self.metric)
@@ -165,26 +183,34 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         return distances
 
     def _validate(self, X: Any, reset: bool) -> Floats:
+        validate = functools.partial(validate_data, self, reset=reset, dtype=np.float64, copy=True)
+        if self.metric != "precomputed":
+            return validate(X)
         try:
-            X = validate_data(self, X, reset=reset, dtype=np.float64, copy=True)
+            X = validate(X, ensure_all_finite=False)
         except ValueError as error:
-            if self.metric == "precomputed" and "infinity" in str(error):
-                advice = "Put 0 on the diagonal, and a large finite cost on a forbidden leg."
-                raise ValueError(f"{error} {advice}") from None
+            if "features as input" in str(error):
+                raise ValueError(f"{error} {MATRIX_ADVICE}") from None
             raise
-        if self.metric == "precomputed":
-            check_non_negative(X, "HopfieldTSPSolver")
+        if np.isnan(X.min()):
+            row, column = np.argwhere(np.isnan(X))[0]
+            raise ValueError(f"X[{row}, {column}] is NaN. {MATRIX_ADVICE}")
+        check_non_negative(X, "HopfieldTSPSolver")
         return X
 
-    def _search(
-        self, costs: Floats, deadline: float, polishing_time: float | None
-    ) -> tuple["_Restart", Ints]:
-        """Return the network's best restart, and the best tour after any polishing."""
-        n, seed = len(costs), draw_seed(self.random_state)
+    def _run_network(
+        self, costs: Floats, seed: int, deadline: float
+    ) -> tuple[Restart, list[Ints], bool]:
+        """Return the best restart, the tours of all, and whether they finished in time."""
+        n = len(costs)
         if n <= 3 or not costs.any():
-            return _without_a_network(costs)
+            best = trivial_restart(costs)
+            return best, [best.tour], True
+        if n**3 / CUBED_CITIES_PER_SECOND > time_left(deadline):
+            best = idle_restart(costs)
+            return best, [best.tour], False
         batches = run_restarts(
-            functools.partial(_run_batch, NETWORKS[self.method], costs, deadline),
+            functools.partial(run_batch, self.method, costs, deadline),
             n_init=self.n_init if self.n_init != "auto" else min(max(1_800 // n, 2), 12),
             batch_size=min(max(UNITS_PER_BATCH // n**2, 1), 12),
             random_state=seed,
@@ -193,13 +219,39 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         )
         best, tours = next(batches)
         for restart, more_tours in batches:
-            best = min(best, restart, key=_Restart.rank)
+            best = min(best, restart, key=Restart.rank)
             tours += more_tours
-        if not self.polish:
-            return best, best.tour
-        tours.sort(key=functools.partial(tour_length, costs))
-        polisher = Polisher(costs, polishing_time)
-        return best, polisher.polish(tours, KICKS_PER_CITY * n, np.random.default_rng(seed))
+        return best, tours, not has_passed(deadline)
+
+    def _keep_network_result(self, best: Restart, route: Route, distances: Floats) -> None:
+        self.network_tour_ = route.cities(best.tour)
+        self.network_tour_length_ = _total(distances[route.legs(self.network_tour_)])
+        self.network_valid_ = best.valid
+        self.activations_ = route.activations(best.outputs, best.tour)
+        # The network saw any huge cost lowered, so its energies lack that much of the length.
+        lowered = self.network_tour_length_ - best.length
+        self.energy_curve_ = best.energies + (lowered if np.isfinite(lowered) else 0)
+
+    def _improve(self, costs: Floats, tours: list[Ints], seed: int, deadline: float) -> Ints:
+        """Add the nearest-neighbour tour if it beats the network's, and polish if asked to."""
+        length = functools.partial(tour_length, costs)
+        tours, greedy = sorted(tours, key=length), nearest_neighbour_tour(costs)
+        if length(greedy) < length(tours[0]):
+            tours.insert(0, greedy)
+        if not self.polish or len(costs) <= 3:
+            return tours[0]
+        kicks = KICKS_PER_CITY * len(costs)
+        return Polisher(costs, deadline).polish(tours, kicks, np.random.default_rng(seed))
+
+    def _warn_of_forbidden_legs(self) -> None:
+        if len(legs := np.flatnonzero(np.isinf(self._leg_lengths))):
+            start, end = np.roll(self.tour_, -legs[0])[:2]
+            warnings.warn(
+                f"The best tour found uses {len(legs)} forbidden leg(s), the first from city "
+                f"{start} to city {end}, so tour_length_ is inf. Either no tour avoids them, or "
+                "the search missed it: try polish=True, and a larger n_init or max_time.",
+                stacklevel=2,
+            )
 
     def _distances_to_tour(self, X: Any) -> Iterator[Floats]:
         """Yield, for a block of rows at a time, the distances to the cities in visiting order."""
@@ -221,8 +273,11 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     def _detours(self, distances: Floats) -> Floats:
         """What each row adds at its cheapest place, taking its legs to cost the same both ways."""
-        via = distances + np.roll(distances, -1, axis=1)
-        options = [via[:, : len(self._leg_lengths)] - self._leg_lengths, 2 * distances]
+        if np.isinf(self.tour_length_):  # which no detour changes
+            return np.zeros(len(distances))
+        with np.errstate(over="ignore"):
+            via = distances + np.roll(distances, -1, axis=1)
+            options = [via[:, : len(self._leg_lengths)] - self._leg_lengths, 2 * distances]
         if not self.closed and self.start is None:
             options.append(distances[:, :1])
         if not self.closed and self.end is None:
@@ -235,39 +290,6 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         return tags
 
 
-class _Restart(NamedTuple):
-    """Where one run of a network ended."""
-
-    tour: Ints
-    length: float
-    valid: bool
-    outputs: Floats
-    energies: Floats
-
-    def rank(self) -> tuple[bool, float]:
-        return not self.valid, self.length
-
-
-def _run_batch(
-    network: Network, costs: Floats, deadline: float, size: int, rng: np.random.Generator
-) -> tuple[_Restart, list[Ints]]:
-    """Return the best of `size` restarts, and the tours of them all."""
-    outputs, energies = network(costs, size, rng, deadline)
-    restarts = [_read_off(costs, *run) for run in zip(outputs, energies, strict=True)]
-    return min(restarts, key=_Restart.rank), [restart.tour for restart in restarts]
-
-
-def _read_off(costs: Floats, outputs: Floats, energies: Floats) -> _Restart:
-    """Order the cities by their strongest positions, which repairs a state that is not valid."""
-    on = outputs > 0.5
-    valid = bool(np.all(on.sum(axis=0) == 1) and np.all(on.sum(axis=1) == 1))
-    tour = np.lexsort((outputs @ np.arange(len(costs)), outputs.argmax(axis=1)))
-    return _Restart(tour, tour_length(costs, tour), valid, outputs, energies)
-
-
-def _without_a_network(costs: Floats) -> tuple[_Restart, Ints]:
-    """Up to three cities can only be toured one way or the other, and free tours are all alike."""
-    forwards = np.arange(len(costs))
-    tour = min(forwards, forwards[::-1], key=functools.partial(tour_length, costs))
-    length = tour_length(costs, tour)
-    return _Restart(tour, length, True, np.eye(len(tour))[:, tour], np.array([length])), tour
+def _total(lengths: Floats) -> float:
+    with np.errstate(over="ignore"):  # the largest float is one way to forbid a leg
+        return float(lengths.sum())

@@ -46,6 +46,22 @@ def test_every_move_shortens_an_asymmetric_tour(n):
     assert min(gains) > 0
 
 
+def test_a_move_that_only_seems_to_gain_is_undone_so_the_search_ends(monkeypatch):
+    monkeypatch.setattr(Polisher, "_find_move", lambda *_: (2, 2, True))
+    assert Polisher(np.ones((6, 6))).descend(np.arange(6)).tolist() == [0, 1, 2, 3, 4, 5]
+
+
+def test_huge_costs_of_many_sizes_do_not_hide_small_gains():
+    # Going round a ring is shortest, and the legs across it are huge, differently each way.
+    rng = np.random.default_rng(0)
+    costs = np.abs(np.subtract.outer(range(20), range(20))).astype(float)
+    costs = np.minimum(costs, 20 - costs)
+    costs = np.where(costs > 3, rng.uniform(1e15, 1e18, costs.shape), costs)
+    costs[4, 3] = 1e18
+    start = np.array([0, 1, 2, 3, 4, 5, 7, 6, *range(8, 20)])
+    assert length(costs, Polisher(costs).descend(start)) == 20
+
+
 def test_kicks_reach_the_optimum_of_a_grid():
     rng = np.random.default_rng(0)
     costs = squareform(pdist(np.indices((10, 10)).reshape(2, -1).T))

@@ -29,13 +29,13 @@ def distances_between(X: Floats, Y: Floats, metric: Metric, settings: dict[str, 
     if metric == "haversine":
         return EARTH_RADIUS_KM * haversine_distances(_radians(X), _radians(Y))
     distances = cdist(X, Y, metric, **settings)
-    bad = np.argwhere(~np.isfinite(distances) | (distances < -1e-12))
-    if len(bad):
+    if not (distances.min() >= -1e-12 and distances.max() < np.inf):
+        bad = np.argwhere(~np.isfinite(distances) | (distances < -1e-12))
         raise ValueError(
             f"The metric {metric!r} gives a distance of {distances[tuple(bad[0])]} between "
             f"{X[bad[0, 0]]} and {Y[bad[0, 1]]}; distances must be finite and not negative."
         )
-    return np.maximum(distances, 0)
+    return np.maximum(distances, 0, out=distances)
 
 
 def _radians(X: Floats) -> Floats:

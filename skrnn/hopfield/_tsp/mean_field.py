@@ -13,13 +13,12 @@ join up badly. So it starts with a few positions, each shared by many cities, an
 it cools: the outline is settled before the detail.
 """
 
-import time
-
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from skrnn._core.arrays import Floats
+from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
 
 FIRST_POSITIONS = (6, 16)
@@ -58,7 +57,7 @@ def anneal(
         positions = network.v.shape[1]
         if positions == n:
             break
-        if time.time() >= deadline:
+        if has_passed(deadline):
             return _with_city_0(_stretch(network.v, n)), np.empty((restarts, 0))
         network.grow(min(n, int(GROWTH * positions)))
 
@@ -66,7 +65,7 @@ def anneal(
     cooling = np.ones(restarts, bool)
     for _ in range(MAX_COOLINGS):
         cooling &= v.max(axis=2).min(axis=1) <= FROZEN
-        if not cooling.any() or time.time() >= deadline:
+        if not cooling.any() or has_passed(deadline):
             break
         network.temperature *= COOLING
         network.self_coupling *= HARDENING
@@ -122,7 +121,7 @@ class _Network:
         field = self.field(self.v)
         bias = self.temperature * self.bias
         for _ in range(steps):
-            if time.time() >= deadline:
+            if has_passed(deadline):
                 return
             self.u += self.rate * (field + bias - self.u)
             v = self._outputs()

@@ -9,7 +9,6 @@ which on a valid tour is its length. A high penalty makes every tour stable, how
 low one leaves cities out, so the restarts of a batch try a range of penalties.
 """
 
-import time
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from skrnn._core.arrays import Floats
 from skrnn._core.limits import check_size
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import NonNegative
+from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
 
 MAX_MATRIX_CITIES = 128
@@ -104,7 +104,7 @@ def descend(
     fields = field(x, costs, penalties)
     energies = [energy(x, fields, penalties)]
     tolerance = 1e-9 * penalties
-    while time.time() < deadline:
+    while not has_passed(deadline):
         unstable = (1 - 2 * x) * fields > tolerance
         if not unstable.any():
             break
@@ -144,7 +144,7 @@ def relax(
         # Every shift of a tour is as good as another, and only noise can choose between them.
         u += temperature * rng.uniform(-0.1, 0.1, u.shape)
         for _ in range(STEPS_PER_TEMPERATURE):
-            if time.time() >= deadline:
+            if has_passed(deadline):
                 return v, np.stack(energies, axis=1)
             u += rate * (fields - u)
             new_v = expit(np.maximum(u / temperature, -100))

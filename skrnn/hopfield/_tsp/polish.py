@@ -9,37 +9,38 @@ Read from a city a, a tour is ``a [a1 .. b] [b1 .. c] c1 ..``. The moves make it
 with stretches of any length. A move is built a leg at a time, nearest cities first, and dropped as
 soon as the new legs cost more than the old (Lin and Kernighan's gain criterion). Costs may be
 asymmetric, so a stretch that is turned round is charged for being travelled backwards.
+
+The search always ends, whatever rounding does to the gains: a move is kept only if the tour's
+length, summed afresh, has fallen, so no tour can come round again.
 """
 
-import time
-from collections.abc import Iterable
+import functools
+import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from scipy.linalg import issymmetric
 
 from skrnn._core.arrays import Array, Floats, Ints
-from skrnn.hopfield._restarts import deadline_after
+from skrnn.hopfield._deadlines import has_passed
+from skrnn.hopfield._tsp.tours import tour_length
 
 SECOND_LEGS = 8  # how many of its nearest cities an Or-opt move tries for b
 LONGEST_KICK = 50
-# A gain below this share of the tour's length is rounding, and chasing it might never end.
-NEGLIGIBLE = 1e-12
-
-
-def tour_length(costs: Floats, tour: Ints) -> float:
-    return float(costs[tour[:-1], tour[1:]].sum() + costs[tour[-1], tour[0]])
+NEGLIGIBLE = 1e-12  # a gain below this share of the tour's length is rounding
 
 
 class Polisher:
-    """Local search on one matrix of costs, between four or more cities, for at most `seconds`."""
+    """Local search on one matrix of finite costs, between four or more cities."""
 
-    def __init__(self, costs: Floats, seconds: float | None = None) -> None:
+    def __init__(self, costs: Floats, deadline: float = math.inf) -> None:
         self.costs = costs
-        self.symmetric = np.array_equal(costs, costs.T)
+        self.deadline = deadline
+        self.symmetric = issymmetric(costs)
         # Reading the tour backwards is the same search, with the costs transposed.
         self.tables = {1: _tables(costs)}
         self.tables[-1] = self.tables[1] if self.symmetric else _tables(costs.T)
-        self.deadline = deadline_after(seconds)
 
     def polish(self, tours: Iterable[Ints], kicks: int, rng: np.random.Generator) -> Ints:
         """Descend from each tour. Then kick the best out of its minimum, and descend again."""
@@ -47,39 +48,42 @@ class Polisher:
         shortest, n = tour_length(self.costs, best), len(best)
         sizes = rng.integers(1, min(LONGEST_KICK, (n - 1) // 2), (kicks, 2), endpoint=True)
         for a, (first, second) in zip(rng.integers(n, size=kicks), sizes, strict=True):
-            if time.time() >= self.deadline:
+            if has_passed(self.deadline):
                 break
             self._take(best)
-            self._improve(self._move(a, 1, first, first + second, turned=False), shortest)
-            if (length := tour_length(self.costs, self.tour)) <= shortest:
-                best, shortest = self.tour, length
+            self._improve(self._move(a, 1, first, first + second, turned=False))
+            if self.length <= shortest:
+                best, shortest = self.tour, self.length
         return self.descend(best)
 
     def descend(self, tour: Ints) -> Ints:
         """Return a tour that no move shortens, or the best so far once the deadline has passed."""
         self._take(tour)
-        while self._improve(range(len(tour)), tour_length(self.costs, self.tour)):
+        while self._improve(range(len(tour))):
             pass
         return self.tour
 
-    def _improve(self, cities: Iterable[int], length: float) -> bool:
+    def _improve(self, cities: Iterable[int]) -> bool:
         """Look for moves from these cities, and from any whose legs a move changes."""
-        waiting, improved = dict.fromkeys(cities), False
-        while waiting and time.time() < self.deadline:
+        waiting, first_length = dict.fromkeys(cities), self.length
+        while waiting and not has_passed(self.deadline):
             a, _ = waiting.popitem()
+            tour, length = self.tour, self.length
             for step in (1, -1):
-                if move := self._find_move(a, step, NEGLIGIBLE * length + self.turning_error):
-                    waiting.update(dict.fromkeys(self._move(a, step, *move)))
-                    improved = True
-                    break
-        return improved
+                if move := self._find_move(a, step, NEGLIGIBLE * length):
+                    changed = self._move(a, step, *move)
+                    if self.length < length:
+                        waiting.update(dict.fromkeys(changed))
+                        break
+                    self._take(tour)
+        return self.length < first_length
 
     def _find_move(self, a: int, step: int, least: float) -> tuple[int, int, bool] | None:
         """The first move from a that gains more than `least`, as the arguments of `_move`."""
         (d, nearest), city, place, n = self.tables[step], self.city, self.place, len(self.tour)
         here = place[a]
         a1 = city[(here + step) % n]
-        for x in nearest[a]:
+        for x in nearest(a):
             gain = d[a][a1] - d[a][x]
             if gain <= 0:
                 return None
@@ -90,7 +94,7 @@ class Polisher:
                 return to_x, to_x, True
 
             b = city[(place[x] - step) % n]  # Or-opt, with x as b1
-            for y in nearest[b][:SECOND_LEGS]:
+            for y in nearest(b)[:SECOND_LEGS]:
                 more = gain + d[b][x] - d[b][y]
                 if more <= 0:
                     break
@@ -120,16 +124,17 @@ class Polisher:
         return [*map(int, ends), int(a)]
 
     def _take(self, tour: Ints) -> None:
-        self.tour = tour
+        self.tour, self.length = tour, tour_length(self.costs, tour)
         place = np.empty(len(tour), np.intp)
         place[tour] = np.arange(len(tour))
         self.city, self.place = _scalars(tour), _scalars(place)
-        self.turning_error = 0.0
         if not self.symmetric:
             following = np.concatenate([tour[1:], tour[:1]])
-            extra = self.costs[following, tour] - self.costs[tour, following]
+            # No move can afford a leg dearer than the whole tour, and a huge one would swamp the
+            # others in the running sum.
+            reversed_legs = np.minimum(self.costs[following, tour], 2 * self.length)
+            extra = reversed_legs - self.costs[tour, following]
             self.backwards = _scalars(np.concatenate([[0], extra.cumsum()]))
-            self.turning_error = NEGLIGIBLE * float(np.abs(extra).sum())
 
     def _turning(self, first: int, last: int, step: int) -> float:
         """The extra cost of travelling a stretch the other way."""
@@ -139,11 +144,15 @@ class Polisher:
         return self.backwards[j] - self.backwards[i] + (self.backwards[-1] if j < i else 0)
 
 
-def _tables(costs: Floats) -> tuple[list[Any], list[Any]]:
-    """Each city's costs, and the other cities, cheapest first."""
-    others = np.where(np.eye(len(costs), dtype=bool), np.inf, costs)
-    nearest = others.argsort(axis=1, kind="stable")[:, :-1]
-    return [_scalars(row) for row in costs], [_scalars(row) for row in nearest]
+def _tables(costs: Floats) -> tuple[list[Any], Callable[[int], Any]]:
+    """Each city's costs, and a function that lists the other cities, cheapest first."""
+
+    @functools.cache  # sorting every row at the outset could take longer than the time allowed
+    def nearest(city: int) -> Any:
+        order = costs[city].argsort(kind="stable")
+        return _scalars(order[order != city])
+
+    return [_scalars(row) for row in costs], nearest
 
 
 def _scalars(array: Array) -> Any:

@@ -39,7 +39,9 @@ class Route:
 
     def costs(self, distances: Floats) -> Floats:
         """The costs between the depot and the free cities."""
-        costs = np.pad(distances[np.ix_(self.free, self.free)], (1, 0))
+        cities = np.r_[0, self.free]
+        costs = distances[np.ix_(cities, cities)]
+        costs[0] = costs[:, 0] = 0
         for start in self.head:
             costs[0, 1:] = distances[start, self.free]
         for end in self.head if self.closed else self.tail:
@@ -56,7 +58,9 @@ class Route:
         n = len(self.head) + len(self.free) + len(self.tail)
         activations = np.zeros((n, n))
         between = slice(len(self.head), n - len(self.tail))
-        activations[self.free, between] = np.roll(outputs, -tour.argmin(), axis=1)[1:, 1:]
+        after_depot = np.roll(np.arange(len(tour)), -tour.argmin())[1:]
+        for city, row in zip(self.free, outputs[1:], strict=True):
+            activations[city, between] = row[after_depot]
         activations[self.head, 0] = activations[self.tail, -1] = 1
         return activations
 

@@ -1,0 +1,40 @@
+"""Share `max_time` between a network and the local search that follows it.
+
+A deadline is a reading of `time.time`, the clock that workers on other machines share.
+"""
+
+import math
+import time
+import warnings
+from typing import NamedTuple, Self
+
+from sklearn.exceptions import ConvergenceWarning
+
+
+class Deadlines(NamedTuple):
+    network: float
+    final: float
+
+    @classmethod
+    def from_now(cls, seconds: float | None, network_share: float) -> Self:
+        if seconds is None:
+            return cls(math.inf, math.inf)
+        now = time.time()
+        return cls(now + network_share * seconds, now + seconds)
+
+
+def time_left(deadline: float) -> float:
+    return deadline - time.time()
+
+
+def has_passed(deadline: float) -> bool:
+    return time.time() >= deadline
+
+
+def warn_unfinished(max_time: float | None, heuristic: str) -> None:
+    warnings.warn(
+        f"The network did not finish within max_time={max_time}. The result is no worse than that "
+        f"of {heuristic}, and may owe nothing to the network. Raise max_time to let it finish.",
+        ConvergenceWarning,
+        stacklevel=3,
+    )
