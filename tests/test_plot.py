@@ -1,6 +1,8 @@
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
 
@@ -97,3 +99,33 @@ def test_a_schedule_has_a_bar_for_each_operation():
     assert [(bar.get_x(), bar.get_width()) for bar in bars] == list(
         zip(starts, shop[:, 2], strict=True)
     )
+
+
+@pytest.mark.parametrize(
+    ("labels", "container"),
+    [
+        ([1, "rush"], list),
+        ([1, "rush"], pd.DataFrame),
+        ([1000001, 1000002], np.array),
+        ([2**53, 2**53 + 1], pd.DataFrame),
+        ([2**53, 2**53 + 1], lambda rows: pl.DataFrame(rows, orient="row")),
+        ([1.0000001, 1.0000002], list),
+        ([f"the five-axis milling machine {side}" for side in ("east", "west")], list),
+    ],
+)
+def test_a_schedule_shows_jobs_and_machines_under_their_own_names(labels, container):
+    ax = plot.plot_schedule(container([(label, label, 2.5) for label in labels]), [0, 0])
+    drawn(ax)
+    names = list(map(str, labels))
+    assert [text.get_text() for text in ax.texts] == names
+    assert [label.get_text() for label in ax.get_yticklabels()] == names
+    assert len({bar.get_facecolor() for bar in ax.patches}) == 2
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_schedule_reads_a_frames_columns_by_name(library):
+    frame = library.DataFrame({"Duration": [3, 4], "machine": ["saw"] * 2, "JOB": ["door", "bed"]})
+    ax = plot.plot_schedule(frame, [0, 3])
+    assert [bar.get_width() for bar in ax.patches] == [3, 4]
+    assert [text.get_text() for text in ax.texts] == ["door", "bed"]
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["saw"]

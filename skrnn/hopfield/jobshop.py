@@ -8,28 +8,35 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.arrays import Floats
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Count, Flag, Jobs, Positive, Seed
-from skrnn.hopfield._jobshop.network import ShopNetwork
+from skrnn.hopfield._deadlines import Deadlines, has_passed, time_left, warn_unfinished
+from skrnn.hopfield._jobshop.dispatch import dispatch
+from skrnn.hopfield._jobshop.network import ShopNetwork, initial_priorities
 from skrnn.hopfield._jobshop.polish import polish_schedule
 from skrnn.hopfield._jobshop.shop import Shop
-from skrnn.hopfield._restarts import deadline_after, run_restarts, share_time
+from skrnn.hopfield._jobshop.table import named_columns, number_labels, read_cells, split_columns
+from skrnn.hopfield._restarts import run_restarts
 
 MAX_OPERATIONS = 10_000
 UNITS_PER_BATCH = 60_000  # what stays in the processor's cache
+# A restart gets through fewer than this. With less time than that it is not begun, since its set-up
+# and its first step cannot be interrupted.
+OPERATIONS_PER_SECOND = 4_000
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     """Schedule jobs on machines with a Hopfield network, to finish as early as possible.
 
-    X has a row for each operation: (job, machine, duration). A job's operations run in the order of
-    their rows, a machine runs one at a time, and none is interrupted. Jobs and machines may be
-    numbers or names.
+    X has a row for each operation: (job, machine, duration). A data frame whose columns have those
+    names may have them in any order. A job's operations run in the order of their rows, a machine
+    runs one at a time, and none is interrupted. One of duration 0 takes no machine. Jobs and
+    machines may be numbers or names.
 
     The network has a unit for each operation at each start time, and its energy counts broken
     constraints. Its states give orders of priority, from which a decoder builds schedules that are
@@ -42,7 +49,9 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     n_init : int or "auto", default="auto"
         The number of restarts. "auto" is 64 up to 100 operations, falling to 4 at 1,600.
     max_time : float, default=None
-        Seconds after which to stop, and return the best schedule so far. Polishing gets 30%.
+        Seconds after which to stop, and return the best schedule so far. The network may use 70%
+        of them, or 90% without polishing. If it does not finish, there is a warning, and the result
+        is no worse than that of the dispatching rule "most work remaining".
     random_state : int or RandomState, default=None
         Makes the result repeatable, unless `max_time` cuts the search short.
     n_jobs : int, default=None
@@ -79,9 +88,10 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
         """Schedule the operations of X."""
+        deadlines = self._deadlines()
         self._table = self._read_table(X, reset=True)
         self._seed = draw_seed(self.random_state)
-        unpolished, self.start_times_ = self._schedule(self._table)
+        unpolished, self.start_times_ = self._schedule(self._table, deadlines)
         self.network_makespan_ = _makespan(self._table, unpolished)
         self.makespan_ = _makespan(self._table, self.start_times_)
         return self
@@ -92,66 +102,83 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def predict(self, X: Any) -> Floats:
         """Return start times for X: the fitted ones if it is the fitted shop, or else new ones."""
-        check_is_fitted(self)
-        return self._start_times(self._read_table(X, reset=False))
+        return self._table_and_starts(X)[1]
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return minus the makespan of the schedule that `predict` gives."""
-        check_is_fitted(self)
-        table = self._read_table(X, reset=False)
-        return -_makespan(table, self._start_times(table))
+        return -_makespan(*self._table_and_starts(X))
 
-    def _start_times(self, table: Floats) -> Floats:
+    def _table_and_starts(self, X: Any) -> tuple[Floats, Floats]:
+        check_is_fitted(self)
+        deadlines = self._deadlines()
+        table = self._read_table(X, reset=False)
         if np.array_equal(table, self._table):
-            return self.start_times_.copy()
-        return self._schedule(table)[1]
+            return table, self.start_times_.copy()
+        return table, self._schedule(table, deadlines)[1]
+
+    def _deadlines(self) -> Deadlines:
+        return Deadlines.from_now(self.max_time, 0.7 if self.polish else 0.9)  # decoding follows
 
     def _read_table(self, X: Any, reset: bool) -> Floats:
         """Return X as numbers, with jobs and machines counted from 0 in order of appearance."""
         check_size(shape_of(X)[0], MAX_OPERATIONS, "operations", "each has hundreds of units")
-        if hasattr(X, "isna") and X.isna().to_numpy().any():
-            raise ValueError("X has missing values (NaN), but every operation needs all three.")
-        if isinstance(X, list | tuple):
-            for row, operation in enumerate(X):
-                if np.shape(operation) != np.shape(X[0]):
-                    raise ValueError(
-                        f"X[0] is {X[0]!r} but X[{row}] is {operation!r}; each needs 3 values."
-                    )
-            X = np.array(X, dtype=object)  # or one name would turn every number into a string
-        X = validate_data(self, X, reset=reset, dtype=None)
-        if X.shape[1] != 3:
-            raise ValueError(
-                f"X must have 3 columns (job, machine, duration); got {X.shape[1]} feature(s)."
-            )
-        durations = [_read_duration(value, row) for row, value in enumerate(X[:, 2].tolist())]
-        return np.column_stack([_number(X[:, 0], "job"), _number(X[:, 1], "machine"), durations])
+        cells, names = read_cells(X), getattr(X, "columns", ())
+        # Two names settle all three roles, and the frame need not then match the fitted one.
+        if reset or len(named_columns(names)) < 2:
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            names = names if len(names) else getattr(self, "feature_names_in_", ())
+        jobs, machines, durations = split_columns(cells, names)
+        return np.column_stack([number_labels(jobs), number_labels(machines), durations])
 
-    def _schedule(self, table: Floats) -> tuple[Floats, Floats]:
-        """Return the start times that the network found, and those after polishing."""
-        deadline, polishing_time = share_time(self.max_time, self.polish)
+    def _schedule(self, table: Floats, deadlines: Deadlines) -> tuple[Floats, Floats]:
+        """Return the start times that the network found, and the final ones."""
         by_job = np.argsort(table[:, 0], kind="stable")
         jobs, machines, durations = table[by_job].T
-        if not durations.any():
-            return np.zeros(len(table)), np.zeros(len(table))
-        shop = Shop(jobs.astype(np.intp), machines.astype(np.intp), durations)
-        network = ShopNetwork(shop)
-        n_init = self.n_init if self.n_init != "auto" else min(max(6_400 // len(table), 4), 64)
+        # An operation that takes no time takes no machine, so the search can leave it out.
+        timed = durations > 0
+        starts = np.zeros((2, len(table)))
+        if timed.any():
+            used = np.unique(machines[timed], return_inverse=True)[1]
+            shop = Shop(number_labels(jobs[timed]), used, durations[timed])
+            starts[:, timed] = self._search(shop, deadlines)
+        for row in np.flatnonzero(~timed[1:] & (jobs[1:] == jobs[:-1])):
+            starts[:, row + 1] = starts[:, row] + durations[row]
+        rows = np.argsort(by_job)
+        return starts[0, rows], starts[1, rows]
+
+    def _search(self, shop: Shop, deadlines: Deadlines) -> tuple[Floats, Floats]:
+        """Return the network's best schedule, and the best after any fallback and polishing."""
+        greedy = dispatch(shop, -shop.work_left)
+        found, finished = self._run_network(shop, shop.makespan(greedy), deadlines)
+        best = network_best = found[0]
+        if not finished:
+            warn_unfinished(self.max_time, "the dispatching rule 'most work remaining'")
+        if (self.polish or not finished) and shop.makespan(greedy) < shop.makespan(best):
+            found.insert(0, best := greedy)
+        if self.polish:
+            chosen = found[: min(max(1_200 // len(shop.jobs), 1), 4)]
+            polished = (polish_schedule(shop, starts, deadlines.final) for starts in chosen)
+            best = min(polished, key=shop.makespan)
+        return network_best, best
+
+    def _run_network(
+        self, shop: Shop, upper_bound: float, deadlines: Deadlines
+    ) -> tuple[list[Floats], bool]:
+        """Return each batch's best schedule, shortest first, and whether all finished in time."""
+        n = len(shop.jobs)
+        if n / OPERATIONS_PER_SECOND > time_left(deadlines.network):
+            return [dispatch(shop, initial_priorities(shop))], False
+        network = ShopNetwork(shop, upper_bound)
         batches = run_restarts(
-            functools.partial(network.anneal, deadline=deadline),
-            n_init,
-            batch_size=min(max(UNITS_PER_BATCH // (len(table) * len(network.times)), 1), 16),
+            functools.partial(network.anneal, deadlines=deadlines),
+            n_init=self.n_init if self.n_init != "auto" else min(max(6_400 // n, 4), 64),
+            batch_size=min(max(UNITS_PER_BATCH // (n * len(network.times)), 1), 16),
             random_state=self._seed,
-            deadline=deadline,
+            deadline=deadlines.network,
             n_jobs=self.n_jobs,
         )
         found = sorted((min(batch, key=shop.makespan) for batch in batches), key=shop.makespan)
-        best = found[0]
-        if self.polish:
-            deadline = deadline_after(polishing_time)
-            chosen = found[: min(max(1_200 // len(table), 1), 4)]
-            best = min((polish_schedule(shop, s, deadline) for s in chosen), key=shop.makespan)
-        rows = np.argsort(by_job)
-        return found[0][rows], best[rows]
+        return found, not has_passed(deadlines.network)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -162,27 +189,3 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
 def _makespan(table: Floats, starts: Floats) -> float:
     return float((starts + table[:, 2]).max())
-
-
-def _number(labels: Array, what: str) -> Ints:
-    numbers: dict[Any, int] = {}
-    for row, label in enumerate(labels.tolist()):
-        if label is None:
-            raise ValueError(f"X[{row}] has no {what}.")
-        numbers.setdefault(label, len(numbers))
-    return np.array([numbers[label] for label in labels.tolist()])
-
-
-def _read_duration(value: Any, row: int) -> float:
-    try:
-        duration = float(value)
-    except (TypeError, ValueError):
-        duration = np.nan
-    if not np.isfinite(duration):
-        raise ValueError(
-            f"X[{row}] has the duration {value!r}, which is not a finite number. "
-            "The columns are job, machine and duration."
-        )
-    if duration < 0:
-        raise ValueError(f"Negative values in data: X[{row}] has the duration {value}.")
-    return duration

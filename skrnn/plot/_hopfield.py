@@ -1,14 +1,17 @@
 """Pictures of Hopfield networks' results."""
 
+import contextlib
 import math
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from skrnn.hopfield._jobshop.table import read_cells, split_columns
 from skrnn.plot._axes import VERBATIM, one_panel, printable, two_panels, whole_ticks
 
 _MAX_SNAPSHOTS = 5
+_LONGEST_NAME = 60
 
 
 def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: Any = None) -> Any:
@@ -90,33 +93,42 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
 
     Parameters
     ----------
-    X : array of shape (n_operations, 3)
-        The operations, as (job, machine, duration).
+    X : array or data frame of shape (n_operations, 3)
+        The operations, as (job, machine, duration), or in columns with those names.
     start_times : array of shape (n_operations,)
         Such as a `HopfieldJobShopScheduler`'s `start_times_`.
     ax : matplotlib Axes or None, default=None
     """
-    table, starts = np.asarray(X, object), np.asarray(start_times, float)
-    if table.shape != (len(starts), 3):
-        raise ValueError(f"X must have shape ({len(starts)}, 3); got {table.shape}.")
-    (jobs, job), (machines, row) = (np.unique(table[:, i], return_inverse=True) for i in (0, 1))
-    durations = table[:, 2].astype(float)
+    cells, starts = read_cells(X), np.asarray(start_times, float)
+    if cells.shape != (len(starts), 3):
+        raise ValueError(f"X must have shape ({len(starts)}, 3); got {cells.shape}.")
+    jobs, machines, durations = split_columns(cells, getattr(X, "columns", ()))
+    colour_of, row_of = _ranks(jobs), _ranks(machines)
+    rows = [row_of[machine] for machine in machines]
     makespan = (starts + durations).max()
-    ax = one_panel(ax, (9, min(1.4 + 0.4 * len(machines), 12)))
+    ax = one_panel(ax, (9, min(1.4 + 0.4 * len(row_of), 12)))
     from matplotlib import colormaps
 
-    colours = colormaps["Set3"](job % 12)
-    ax.barh(row, durations, left=starts, color=colours, edgecolor="black", linewidth=0.5)
-    for start, duration, machine, name in zip(starts, durations, row, jobs[job], strict=True):
-        if duration >= 0.012 * len(_name(name)) * makespan:
-            ax.text(
-                start + duration / 2, machine, _name(name), ha="center", va="center", **VERBATIM
-            )
-    ax.set_yticks(range(len(machines)), map(_name, machines), **VERBATIM)
-    ax.set(xlabel="time", ylabel="machine", ylim=(len(machines) - 0.5, -0.5))
-    ax.set_title(f"Jobs on machines; makespan {makespan:g}")
+    colours = colormaps["Set3"]([colour_of[job] % 12 for job in jobs])
+    ax.barh(rows, durations, left=starts, color=colours, edgecolor="black", linewidth=0.5)
+    for start, duration, row, name in zip(starts, durations, rows, map(_name, jobs), strict=True):
+        if duration >= 0.012 * len(name) * makespan:
+            ax.text(start + duration / 2, row, name, ha="center", va="center", **VERBATIM)
+    ax.set_yticks(range(len(row_of)), map(_name, row_of), **VERBATIM)
+    ax.set(xlabel="time", ylabel="machine", ylim=(len(row_of) - 0.5, -0.5))
+    ax.set_title(f"Jobs on machines; makespan {makespan:.12g}")
     return ax
 
 
+def _ranks(labels: list[Any]) -> dict[Any, int]:
+    """Number the distinct labels: in sorted order if they have one, and else as they appear."""
+    distinct = list(dict.fromkeys(labels))
+    with contextlib.suppress(TypeError):
+        distinct = sorted(distinct)
+    return {label: rank for rank, label in enumerate(distinct)}
+
+
 def _name(label: object) -> str:
-    return f"{label:g}" if isinstance(label, float) else printable(label)
+    # In an array with fractional durations, the id 7 has become 7.0.
+    whole = isinstance(label, float | np.floating) and label.is_integer()
+    return printable(f"{label:.0f}" if whole else label, _LONGEST_NAME)

@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -11,6 +12,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from skrnn.hopfield import HopfieldJobShopScheduler
+from skrnn.hopfield._jobshop.dispatch import dispatch
 from skrnn.hopfield._jobshop.network import PRECEDENCE, ShopNetwork
 from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.io import read_jobshop
@@ -49,7 +51,7 @@ def assert_feasible(X, starts):
     for a, b in itertools.combinations(range(len(X)), 2):
         if X[a, 0] == X[b, 0]:
             assert ends[a] <= starts[b]
-        if X[a, 1] == X[b, 1]:
+        if X[a, 1] == X[b, 1] and X[a, 2] and X[b, 2]:
             assert ends[a] <= starts[b] or ends[b] <= starts[a]
 
 
@@ -121,9 +123,38 @@ def test_trivial_shops(X, makespan):
     assert schedule(X).makespan_ == makespan
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_durations_of_any_magnitudes_get_a_feasible_schedule(seed):
+    X = random_shop(5, 4, seed).astype(float)
+    X[:, 2] = np.random.default_rng(seed).choice([0, 1e-9, 0.1, 1, 2**31 - 1, 1e18], len(X))
+    assert_feasible(X, schedule(X, n_init=1).start_times_)
+
+
+@pytest.mark.parametrize("params", [{}, {"polish": False}, {"max_time": 1e-9}])
+def test_an_operation_of_no_duration_takes_no_machine(params):
+    # The shelf passes the saw at time 6, in the middle of the door's 20 on it.
+    X = [("door", "saw", 20), ("shelf", "drill", 6), ("shelf", "saw", 0), ("shelf", "paint", 14)]
+    scheduler = schedule(X, **params)
+    assert scheduler.start_times_.tolist() == [0, 0, 6, 6]
+    assert scheduler.makespan_ == 20
+
+
+def test_operations_of_no_duration_keep_their_place_in_the_job():
+    X = [(0, 9, 0), (1, 0, 0), (0, 0, 3), (0, 1, 0), (0, 2, 0), (2, 1, 5), (0, 3, 2), (0, 1, 0)]
+    assert schedule(X).start_times_.tolist() == [0, 0, 0, 3, 3, 0, 3, 5]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_dispatching_gives_giffler_and_thompsons_non_delay_schedule(seed):
+    jobs, machines, durations = random_shop(8, 5, seed).T
+    shop = Shop(jobs, machines, 1.0 + durations % 4)  # so that many operations end together
+    priorities = np.random.default_rng(seed).integers(6, size=40)
+    assert_array_equal(dispatch(shop, priorities), shop.decode(priorities[None], patience=0)[0])
+
+
 def test_the_field_is_minus_the_overlaps_and_overruns_that_a_start_would_cause():
     jobs, machines, durations = random_shop(3, 3).T
-    network = ShopNetwork(Shop(jobs, machines, durations.astype(float)))
+    network = ShopNetwork(Shop(jobs, machines, durations.astype(float)), upper_bound=200)
     times, p = network.times, durations / durations.mean()
     slots = np.random.default_rng(0).integers(len(times), size=9)
     s = times[slots]
@@ -163,6 +194,53 @@ def test_jobs_and_machines_may_be_named_in_a_frame():
     assert_array_equal(schedule(frame).start_times_, schedule(X).start_times_)
 
 
+def as_frame(library, X, names, order):
+    return library.DataFrame({names[column]: X[:, column] for column in order})
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_columns_are_read_by_name_in_any_order_and_case(library, order):
+    X, other = random_shop(3, 2), random_shop(2, 3, seed=1)
+    scheduler = schedule(as_frame(library, X, ["job", "Machine", "DURATION"], order), n_init=1)
+    assert_array_equal(scheduler.start_times_, schedule(X, n_init=1).start_times_)
+    reordered = as_frame(library, other, ["Job", "machine", "duration"], order[::-1])
+    assert_feasible(other, scheduler.predict(reordered))
+    assert scheduler.score(reordered) == -optimum(other)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["job_id", "Machine ID", "durations"], ["job", "machine", "h"], ["order", "machine", "h"]],
+)
+def test_columns_that_are_not_named_take_the_remaining_roles_in_order(names):
+    X = random_shop(4, 2)
+    assert_array_equal(
+        schedule(as_frame(pd, X, names, [1, 0, 2])).start_times_, schedule(X).start_times_
+    )
+
+
+def test_an_array_is_read_in_the_order_of_the_fitted_frame():
+    frame = as_frame(pd, random_shop(4, 2), ["job", "machine", "duration"], [2, 1, 0])
+    scheduler = schedule(frame)
+    with pytest.warns(UserWarning, match="feature names"):
+        assert_array_equal(scheduler.predict(frame.to_numpy()), scheduler.start_times_)
+
+
+def test_columns_of_other_names_must_keep_their_fitted_order():
+    frame = as_frame(pd, random_shop(2, 2), "abc", [0, 1, 2])
+    with pytest.raises(ValueError, match="same order"):
+        schedule(frame).predict(frame[["b", "a", "c"]])
+
+
+@pytest.mark.parametrize("library", [pd, pl, None])
+def test_large_ids_beside_fractional_durations_stay_apart(library):
+    ids = [2**53, 2**53 + 1]
+    columns = {"job": ids, "machine": ids, "duration": [1.5, 1.5]}
+    X = library.DataFrame(columns) if library else list(zip(*columns.values(), strict=True))
+    assert schedule(X).makespan_ == 1.5
+
+
 def test_predict_schedules_another_shop_and_leaves_the_fitted_one():
     X, other = random_shop(3, 3), random_shop(3, 2, seed=1)
     scheduler = schedule(X)
@@ -197,6 +275,8 @@ def test_out_of_time_the_schedule_is_still_feasible():
         ([[None, 1, 2]], r"X\[0\] has no job"),
         ([[0, np.nan, 2]], "NaN"),
         (pd.DataFrame([["a", "x", 1], [None, "x", 1]]).convert_dtypes(), "missing values"),
+        (pl.DataFrame({"job": [0, 1], "machine": ["x", None], "h": [1, 1]}), "has no machine"),
+        (pd.DataFrame([[0, 0, 1]], columns=["job", "Job", "duration"]), "both name the job"),
         ([[0, 0, 1], [0, 1]], r"X\[1\] is \[0, 1\]"),
         ([[0, 1]], "3 columns"),
         (np.broadcast_to(1.0, (10**9, 3)), "limit is 10,000"),

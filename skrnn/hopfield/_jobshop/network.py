@@ -14,19 +14,20 @@ Both terms depend only on differences of start times, so the field is a convolut
 """
 
 import math
-import time
 
 import numpy as np
-from scipy import fft
+from scipy import fft, sparse
 
 from skrnn._core.arrays import Floats
+from skrnn.hopfield._deadlines import Deadlines, has_passed
 from skrnn.hopfield._graded import FASTEST_RATE, next_rate
+from skrnn.hopfield._jobshop.dispatch import dispatch
 from skrnn.hopfield._jobshop.shop import Shop
 
 PRECEDENCE = 0.55
 SLOTS_PER_DURATION = 2.7
 SLOTS = (16, 512)
-HORIZONS = (-0.2, 0.6)  # 0 is the lower bound, and 1 the makespan of a dispatching rule
+HORIZONS = (-0.2, 0.6)  # 0 is the lower bound, and 1 the upper: a dispatching rule's makespan
 TEMPERATURES = np.geomspace(0.3, 0.08, 30)
 STEPS_PER_TEMPERATURE = 5
 # Each temperature draws a new random bias for each operation, early or late, to vary the order.
@@ -34,12 +35,16 @@ NOISE = 0.18
 PATIENCE = 0.4
 
 
+def initial_priorities(shop: Shop) -> Floats:
+    """The mean midpoints, less a constant, while every allowed start is still equally likely."""
+    return (shop.work_before - shop.work_left + shop.durations) / 2
+
+
 class ShopNetwork:
-    def __init__(self, shop: Shop) -> None:
+    def __init__(self, shop: Shop, upper_bound: float) -> None:
         self.shop = shop
         self.unit = unit = shop.durations.mean()
-        most_work_first = shop.makespans(shop.decode(-shop.work_left[None], patience=0)).item()
-        slack = most_work_first - shop.lower_bound
+        slack = max(upper_bound - shop.lower_bound, 0)  # rounding can make equal bounds cross
         self.horizons = (shop.lower_bound + slack * np.array(HORIZONS)) / unit
 
         slots = fft.next_fast_len(int(np.clip(SLOTS_PER_DURATION * self.horizons[1], *SLOTS)), True)
@@ -52,22 +57,21 @@ class ShopNetwork:
         gaps = self.width * np.r_[:slots, -slots:0]
         overrun = np.maximum(durations - gaps, 0) * ~shop.is_last[:, None]
         self.overrun = fft.rfft(PRECEDENCE * overrun[:-1]).astype(np.complex64)
-        self.uses = (np.arange(shop.machines.max() + 1)[:, None] == shop.machines).astype(
-            np.float32
-        )
+        n = len(shop.machines)
+        self.uses = sparse.csr_array((np.ones(n, np.float32), (shop.machines, np.arange(n))))
 
     def field(self, v: Floats) -> Floats:
         """Minus the gradient of the energy. `v` is (restart, operation, slot)."""
         slots = len(self.times)
         starts = fft.rfft(v, 2 * slots)
         busy = starts * self.busy
-        loads = (self.uses @ busy.view(np.float32)).view(np.complex64)
+        loads = np.stack([self.uses @ one for one in busy.view(np.float32)]).view(np.complex64)
         cost = (loads[:, self.shop.machines] - busy) * self.busy.conj()
         cost[:, 1:] += starts[:, :-1] * self.overrun
         cost[:, :-1] += starts[:, 1:] * self.overrun.conj()
         return -fft.irfft(cost)[..., :slots]
 
-    def anneal(self, restarts: int, rng: np.random.Generator, deadline: float) -> Floats:
+    def anneal(self, restarts: int, rng: np.random.Generator, deadlines: Deadlines) -> Floats:
         """Return the start times of the best schedule that each restart passed through."""
         shop, times = self.shop, self.times.astype(np.float32)
         shortest, longest = self.horizons
@@ -80,15 +84,21 @@ class ShopNetwork:
         for temperature in TEMPERATURES.tolist():
             bias = NOISE * rng.standard_normal((*v.shape[:2], 1), np.float32) * times
             for _ in range(STEPS_PER_TEMPERATURE):
+                if has_passed(deadlines.network):
+                    break
                 u += rate * (field + bias - u)
                 new_v = _softmax(u / temperature + mask)
                 new_field = self.field(new_v)
                 rate = next_rate(rate, v, new_v, new_field - field, temperature)
                 v, field = new_v, new_field
             midpoints.append(v @ times + shop.durations / self.unit / 2)
-            if time.time() >= deadline:
+            if has_passed(deadlines.network):
                 break
-        starts = shop.decode(np.concatenate(midpoints), PATIENCE).reshape(-1, *v.shape[:2])
+        try:
+            starts = shop.decode(np.concatenate(midpoints), PATIENCE, deadlines.final)
+        except TimeoutError:  # there is only time to read the last state, by the quicker decoder
+            return np.array([dispatch(shop, priorities) for priorities in midpoints[-1]])
+        starts = starts.reshape(-1, *v.shape[:2])
         return starts[shop.makespans(starts).argmin(axis=0), np.arange(restarts)]
 
     def _slot_mask(self, horizons: Floats) -> Floats:

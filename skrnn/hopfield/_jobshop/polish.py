@@ -3,16 +3,19 @@
 A schedule is an order of operations on each machine, and its makespan is the longest path through
 those orders and the jobs' own. Only a swap at either end of a run of that path on one machine can
 shorten it at once (Nowicki and Smutnicki, 1996), so those are the moves.
+
+The search always ends: only a makespan, measured afresh, that is below all earlier ones buys it
+more swaps.
 """
 
 import itertools
 import math
-import time
 from collections import deque
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
+from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._jobshop.shop import Shop
 
 SWAPS_WITHOUT_GAIN = 500
@@ -26,7 +29,7 @@ def polish_schedule(shop: Shop, starts: Floats, deadline: float = math.inf) -> F
     graph = _Graph(shop, starts)
     best, idle = shop.makespan(starts), 0
     tabu: deque[Swap] = deque(maxlen=TABU_LENGTH)
-    while idle < SWAPS_WITHOUT_GAIN and best > shop.lower_bound and time.time() < deadline:
+    while idle < SWAPS_WITHOUT_GAIN and best > shop.lower_bound and not has_passed(deadline):
         if not graph.measure():
             break
         if graph.makespan < best:
@@ -58,7 +61,7 @@ class _Graph:
     def measure(self) -> bool:
         """Find the longest paths to (head) and from (tail) each start. False if there is a cycle.
 
-        A swap can close a cycle only through operations that take no time.
+        A swap can close a cycle only through operations so short that they are lost to rounding.
         """
         duration, before, after = self.duration, self.before, self.after
         job_before, job_after = self.job_before, self.job_after

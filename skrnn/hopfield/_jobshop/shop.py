@@ -1,11 +1,13 @@
 """A job shop, and the decoder that turns priorities into a feasible schedule."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints
+from skrnn.hopfield._deadlines import has_passed
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,13 @@ class Shop:
     def makespans(self, starts: Floats) -> Floats:
         return (starts + self.durations).max(axis=-1)
 
-    def decode(self, priorities: Floats, patience: float) -> Floats:
+    def decode(self, priorities: Floats, patience: float, deadline: float = math.inf) -> Floats:
         """Build a schedule for each row of priorities, lowest first (Giffler and Thompson, 1960).
 
         Each step finds the machine that is due a decision, and gives it to the best of the
         operations that it would wait for. It waits up to `patience` of an operation's duration:
-        0 gives non-delay schedules, and 1 active ones. Returns the start times.
+        0 gives non-delay schedules, and 1 active ones. Returns the start times, or raises
+        TimeoutError at the deadline.
         """
         rows = np.arange(len(priorities))
         column = rows[:, None]
@@ -67,6 +70,8 @@ class Shop:
         job_free = np.zeros(waiting.shape)
         machine_free = np.zeros((len(rows), self.machines.max() + 1))
         for _ in self.durations:
+            if has_passed(deadline):
+                raise TimeoutError
             machines = self.machines[waiting]
             earliest = np.maximum(job_free, machine_free[column, machines])
             due = earliest + patience * self.durations[waiting]
