@@ -1,7 +1,6 @@
 """Run a network's restarts in batches, under a deadline, on any number of processes."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
@@ -10,20 +9,9 @@ import numpy as np
 
 from skrnn._core.parallel import in_parallel
 from skrnn._core.parameters import draw_seed
+from skrnn.hopfield._deadlines import has_passed
 
 Result = TypeVar("Result")
-
-
-def deadline_after(seconds: float | None) -> float:
-    """The reading of `time.time` at which to stop. Workers on other machines share that clock."""
-    return math.inf if seconds is None else time.time() + seconds
-
-
-def share_time(seconds: float | None, polishing: bool) -> tuple[float, float | None]:
-    """The network's deadline, and the seconds that polishing gets even if the network overruns."""
-    if seconds is None or not polishing:
-        return deadline_after(seconds), None
-    return deadline_after(0.7 * seconds), 0.3 * seconds
 
 
 def run_restarts(
@@ -43,7 +31,7 @@ def run_restarts(
 
     def pieces() -> Iterator[Callable[[], Result]]:
         for done in range(0, n_init, batch_size):
-            if done and time.time() >= deadline:
+            if done and has_passed(deadline):
                 return
             generator = np.random.default_rng([seed, done])
             yield partial(run_batch, min(batch_size, n_init - done), generator)

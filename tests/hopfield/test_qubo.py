@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import numpy as np
 import pytest
@@ -41,6 +42,19 @@ def test_the_container_does_not_change_the_result():
         for kind in (np.array, sparse.csc_array)
     )
     np.testing.assert_array_equal(dense, packed)
+
+
+@pytest.mark.parametrize("density", [0.04, 1])
+@pytest.mark.parametrize("seed", range(10))
+def test_descent_ends_where_no_flip_beats_rounding_whatever_the_magnitudes(seed, density):
+    rng = np.random.default_rng(seed)
+    Q = rng.choice([0.1, 1, 2**31 - 1, 1e18], (30, 30)) * rng.choice([-1, 1], (30, 30))
+    Q *= rng.random(Q.shape) < density
+    x = minimize_qubo(Q, n_init=2, n_sweeps=1, random_state=seed).x
+    for unit, terms in enumerate(np.hstack([Q, Q.T])):
+        others = np.where(np.arange(30) == unit, 0.5, x)
+        change = (1 - 2 * x[unit]) * math.fsum(terms * np.tile(others, 2))
+        assert change >= -1e-13 * np.abs(terms).sum()
 
 
 def test_out_of_time_it_says_so_and_still_ends_where_no_flip_helps():
