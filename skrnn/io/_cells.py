@@ -32,10 +32,7 @@ def without_padding(rows: list[Row], last_column: int) -> list[Row]:
     They do so if every row is then as long as the others, and has `last_column`. Otherwise an
     empty cell is a missing value, and keeps its place so that no cell moves to another column.
     """
-    shapes = {"".join("x" if cell else " " for cell in row) for row in rows if "" in row}
-    if not shapes:
-        return rows
-    shapes |= {"x" * len(row) for row in rows if "" not in row}
+    shapes = {"".join("x" if cell else " " for cell in row) for row in rows}
     widths = {shape.count("x") for shape in shapes}
     if len({len(shape) for shape in shapes}) > 1:
         is_padded = True

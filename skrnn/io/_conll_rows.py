@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from itertools import dropwhile, groupby, pairwise
 
 from skrnn.io._cells import Row, filled, most, split_at_spaces, split_at_tabs, without_padding
@@ -32,8 +33,9 @@ def split_sentences(
     layout = _Layout(path, sentences, may_have_ids=token_column != 0)
     tables = [rows for sentence in sentences if (rows := layout.rows(sentence))]
     every_row = [row for rows in tables for row in rows.values()]
-    cells = iter(without_padding(every_row, max(token_column or 0, column)))
-    tables = [{number: next(cells) for number in rows} for rows in tables]
+    if any("" in row for row in every_row):
+        cells = iter(without_padding(every_row, max(token_column or 0, column)))
+        tables = [{number: next(cells) for number in rows} for rows in tables]
     first, width = next(((n, len(row)) for rows in tables for n, row in rows.items()), (0, 0))
     if width == 1:
         raise line_error(path, first, "expected a token and its tag, but the line has 1 column.")
@@ -56,7 +58,13 @@ def is_numbered(sentences: Iterable[Iterable[Row]]) -> bool:
 
     # With two columns, there is nothing else that the tokens could be.
     columns = (["", *(row[0] for row in rows if len(row) > 2)] for rows in sentences)
-    votes = [follows(*pair) for column in columns for pair in pairwise(column)]
+    votes = [
+        follows(above, cell)
+        for column in columns
+        for above, cell in pairwise(column)
+        # A sentence may open with any id, so that is no vote against.
+        if above or follows(above, cell) or not any(map(str.isdigit, cell))
+    ]
     return 2 * sum(votes) > len(votes)
 
 
@@ -64,24 +72,33 @@ class _Layout:
     """What the lines that do not begin with # show of a file. The others are judged by that."""
 
     def __init__(self, path: FilePath, sentences: list[Lines], may_have_ids: bool) -> None:
-        self.path = path
-        below_comments = [
+        self.path, self.sentences, self.may_have_ids = path, sentences, may_have_ids
+        self.below_comments = [
             line
             for sentence in sentences
             for _, line in dropwhile(lambda line: has_hash(line[1]), sentence)
         ]
-        plain = [line for line in below_comments if not has_hash(line)]
+        plain = [line for line in self.below_comments if not has_hash(line)]
         # Tabs that only ever end the lines are trailing space.
         is_trailing = len(plain) > 1 and not any("\t" in line.strip(" \t") for line in plain)
         self.has_tabs = not is_trailing and most("\t" in line for line in plain)
         self.first = self._split(plain[0]) if plain else ["token", "tag"]
-        self.has_ids = may_have_ids and is_numbered(
-            (self._split(line) for _, line in sentence if not has_hash(line))
-            for sentence in sentences
+        # Among tabs, "New York" is a token without its tag, unless the file also uses spaces.
+        self.needs_tabs = self.has_tabs and not any(
+            self._is_tag(0, split_at_spaces(line)[-1]) for line in plain if "\t" not in line
         )
-        sure = {line for line in below_comments if "\t" in line or not self.has_tabs}
-        rows = filter(self._fits, map(self._split, sure))
-        self.tags = {tag for row in rows for tag in _tags(row)}
+
+    @cached_property
+    def _has_ids(self) -> bool:
+        return self.may_have_ids and is_numbered(
+            (self._split(line) for _, line in sentence if not has_hash(line))
+            for sentence in self.sentences
+        )
+
+    @cached_property
+    def _known_tags(self) -> set[tuple[int, str]]:
+        sure = {line for line in self.below_comments if "\t" in line or not self.has_tabs}
+        return {tag for row in map(self._split, sure) if self._fits(row) for tag in _tags(row)}
 
     def rows(self, sentence: Lines) -> Rows:
         rows: Rows = {}
@@ -89,8 +106,7 @@ class _Layout:
             row = self._split(line)
             if has_hash(line) and self._is_comment(number, line, row, is_inside=bool(rows)):
                 continue
-            # Among tabs, "New York" is a token that has lost its tag, unless "York" is one.
-            if self.has_tabs and "\t" not in line and not self._is_tag(row[-1]):
+            if self.needs_tabs and "\t" not in line and not self._is_tag(0, row[-1]):
                 problem = f"{line!r:.60} has no tab before its tag, as the other lines have."
                 raise line_error(self.path, number, problem)
             rows[number] = row
@@ -100,14 +116,14 @@ class _Layout:
         has_tabs = "\t" in (line if self.has_tabs else line.strip(" \t"))
         return split_at_tabs(line) if has_tabs else split_at_spaces(line)
 
-    def _is_tag(self, cell: str) -> bool:
-        return (0, cell) in self.tags or bool(_SPAN_TAG.fullmatch(cell))
+    def _is_tag(self, place: int, cell: str) -> bool:
+        return (place, cell) in self._known_tags or bool(_SPAN_TAG.fullmatch(cell))
 
     def _fits(self, row: Row) -> bool:
         return len(row) == len(self.first) or len(filled(row)) == len(filled(self.first))
 
     def _is_comment(self, number: int, line: str, row: Row, is_inside: bool) -> bool:
-        if self.has_ids and (not is_inside or not self._fits(row)):
+        if not (is_inside and self._fits(row)) and self._has_ids:
             return True
         if not self._fits(row):
             # Inside a sentence, a short line may be a token that has lost a tag.
@@ -115,12 +131,12 @@ class _Layout:
         if is_inside or not re.match(r"# +[^ \t]", line.lstrip(" \t")):
             return False
         # "# ..." opens a sentence and has the right number of columns: its tags must decide.
-        known = [tag in self.tags for tag in _tags(row)]
-        if "\t" in line:
+        known = [self._is_tag(*tag) for tag in _tags(row)]
+        if "\t" in line.strip(" \t"):
             return not any(known)
-        if all(known) or row[1] == "#" or (any(known) and line.isupper()):
+        if (known and all(known)) or row[1] == "#" or (any(known) and line.isupper()):
             return False
-        if self.has_tabs or "=" in line or not (any(known) or line.isupper()):
+        if self.needs_tabs or "=" in line or not (any(known) or line.isupper()):
             return True
         problem = (
             f"{line!r:.60} may be a comment or the token '#'. If it is a comment, delete it; if it "

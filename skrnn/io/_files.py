@@ -54,7 +54,7 @@ def open_bytes(path: FilePath) -> Iterator[Any]:
         xopen(stored, "rb", threads=0) as file,
     ):
         try:
-            yield file if file is stored else io.BufferedReader(file, 1 << 16)  # type: ignore
+            yield file if file is stored else io.BufferedReader(file, 1 << 16)
         except (ValueError, LookupError, MemoryError):
             raise
         except Exception as error:  # each decompressor has an error class of its own

@@ -113,7 +113,8 @@ def _entries(
         if score is None and (table.is_scored or score_column is not None):
             return table.entries()
         if table.is_scored and word_column is None:
-            raise ValueError(f"{os.fspath(path)} has scores of its own; leave score=None.")
+            hint = " If each line is a phrase, pass delimiter='\\t'." if delimiter == " " else ""
+            raise ValueError(f"{os.fspath(path)} has scores of its own; leave score=None.{hint}")
         words = table.words()
     score = _score_in_name(path) if score is None else float(score)
     return [(word, score) for word in words]

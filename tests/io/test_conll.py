@@ -132,6 +132,12 @@ def test_numbered_rows_are_refused_until_the_token_column_is_given(saved, name):
     assert read_conll(saved(content), column, token_column=token_column) == (WORDS, LABELS)
 
 
+@pytest.mark.parametrize("content", ["doc7 a O\ndoc7 b O\n", "1 Hi O\n\n2 Yes O\n\n3 No O\n"])
+def test_ids_are_noticed_in_short_sentences_too(saved, content):
+    with pytest.raises(ValueError, match="token_column="):
+        read_conll(saved(content))
+
+
 def test_numbers_can_be_the_tokens(saved):
     assert read_conll(saved("1 CD O\nday NN O\n"))[0] == [["1", "day"]]
     assert read_conll(saved("1\tO\n2\tO\n"))[0] == [["1", "2"]]
@@ -176,6 +182,11 @@ def test_between_tabs_a_token_keeps_its_spaces_and_a_cell_its_column(saved, cont
 def test_a_line_without_its_token_or_its_tag_is_refused(saved, line):
     with pytest.raises(ValueError, match="line 2: "):
         read_conll(saved(f"In\tO\n{line}\nnow\tO\n"))
+
+
+def test_a_file_may_mix_tabs_and_spaces(saved):
+    content = "a\tDT\nb\tNN\nthe DT\ngo VB\n"
+    assert read_conll(saved(content)) == ([["a", "b", "the", "go"]], [["DT", "NN", "DT", "VB"]])
 
 
 @pytest.mark.parametrize("row", ["{w}\t{t}", "{w} {t}", "{w} _ _ {t}", "{w}\t_\t_\t{t}"])

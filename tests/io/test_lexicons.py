@@ -147,6 +147,13 @@ def test_a_list_gives_its_words_without_quotes_or_padding(tmp_path, content):
     assert read(tmp_path, content, score=1) == dict.fromkeys(["good", "well done", ";)", "#win"], 1)
 
 
+def test_a_list_of_phrases_with_numbers_is_read_once_it_is_said_to_have_no_columns(tmp_path):
+    with pytest.raises(ValueError, match=r"delimiter='\\t'"):
+        read(tmp_path, "top 10\n5 stars\n", score=1)
+    expected = {"top 10": 1, "5 stars": 1}
+    assert read(tmp_path, "top 10\n5 stars\n", score=1, delimiter="\t") == expected
+
+
 def test_one_column_of_a_table_can_be_read_as_a_list(tmp_path):
     content = "pos,word\nadj,good\nadj,fine\n"
     with pytest.raises(ValueError, match=r"word_column= \(by name"):
