@@ -1,7 +1,7 @@
 """Public data sets, each downloaded once from a pinned address and checked against its checksum.
 
 Downloading needs the `datasets` extra (pooch). A file that is already under ``$SKRNN_DATA``,
-gzipped or not, is read in place instead, and nothing is ever written there.
+compressed or not, is read in place instead, and nothing is ever written there.
 """
 
 from skrnn.datasets._classification import (

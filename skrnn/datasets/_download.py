@@ -21,8 +21,8 @@ def registry() -> dict[str, tuple[str, str]]:
 
 def fetch(name: str) -> Path:
     if folder := os.environ.get("SKRNN_DATA"):
-        for path in (Path(folder, name).expanduser(), Path(folder, f"{name}.gz").expanduser()):
-            if path.is_file():
+        for ending in ("", ".gz", ".bz2", ".xz"):
+            if (path := Path(folder, name + ending).expanduser()).is_file():
                 return path
     digest, url = registry()[name]
     advice = f"or save {url} as {name} in the folder that SKRNN_DATA names"

@@ -1,7 +1,9 @@
+import bz2
 import functools
 import gzip
 import hashlib
 import http.server
+import lzma
 import threading
 
 import numpy as np
@@ -53,10 +55,11 @@ def test_a_failed_download_says_where_to_put_the_file(served):
         datasets.fetch_sst2("dev")
 
 
-def test_a_gzipped_file_in_the_data_folder_is_read_in_place(served, monkeypatch):
+@pytest.mark.parametrize(("ending", "codec"), [("gz", gzip), ("bz2", bz2), ("xz", lzma)])
+def test_a_compressed_file_in_the_data_folder_is_read_in_place(served, monkeypatch, ending, codec):
     served.unlink()
     (served.parent / "sst2").mkdir()
-    (served.parent / f"{NAME}.gz").write_bytes(gzip.compress(CONTENT))
+    (served.parent / f"{NAME}.{ending}").write_bytes(codec.compress(CONTENT))
     monkeypatch.setenv("SKRNN_DATA", str(served.parent))
     assert datasets.fetch_sst2("dev")[0] == EXPECTED
 
