@@ -1,13 +1,21 @@
 # Each target makes the virtual environment that it needs, under .venv/.
 PYTHON ?= python3
 
-.PHONY: demo test lint
+# Conformance, training and saved models, and more that depends on versions but needs no peer.
+VERSION_TESTS = $(addprefix tests/, training features sentiment tagging hopfield io \
+	language/test_interface.py text/test_vectorizer.py text/test_token_keys.py text/test_words.py \
+	test_regression.py test_saved_models.py test_scikit_learn.py test_input.py test_plot.py)
+
+.PHONY: demo test test-oldest test-newest lint
 
 demo: .venv/examples/ready
 	.venv/examples/bin/python examples/demo.py
 
 test: .venv/dev/ready
 	.venv/dev/bin/python -m pytest -q -n auto
+
+test-oldest test-newest: test-%: .venv/%/ready
+	.venv/$*/bin/python -m pytest -q -n auto $(VERSION_TESTS)
 
 lint: .venv/dev/ready
 	.venv/dev/bin/ruff check
@@ -20,4 +28,16 @@ lint: .venv/dev/ready
 .venv/%/ready: pyproject.toml
 	$(PYTHON) -m venv .venv/$*
 	.venv/$*/bin/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv/oldest/ready: pyproject.toml
+	$(PYTHON) -m venv .venv/oldest
+	$(PYTHON) .ci/lower_bounds.py > .venv/oldest/constraints.txt
+	.venv/oldest/bin/python -m pip install --quiet -c .venv/oldest/constraints.txt --editable ".[dev]"
+	touch $@
+
+# It is as new as PYTHON is: pip takes the newest releases that support that.
+.venv/newest/ready: pyproject.toml
+	$(PYTHON) -m venv .venv/newest
+	.venv/newest/bin/python -m pip install --quiet --editable ".[dev]"
 	touch $@

@@ -3,7 +3,6 @@
 Name data sets on the command line to run only those. Times are CPU seconds a fit.
 """
 
-import resource
 import sys
 import time
 from collections.abc import Iterator
@@ -12,6 +11,7 @@ from functools import partial
 import numpy as np
 from linear_peers import NBSVM, FastText, tfidf_defaults, tfidf_tuned
 from local_data import glove_path, imdb
+from peak_memory import peak_bytes
 from reporting import print_machine, print_table, verdict
 from sklearn.base import clone
 from sklearn.metrics import get_scorer
@@ -76,7 +76,7 @@ def rows(name: str) -> Iterator[list[str]]:
     score, seconds = measure(ours(), data, scoring)
     note = f"{target} {verdict(score >= target)}" if target else "macro F1"
     if name == "IMDB":  # which runs first, so that the process's peak is its own
-        note += f"; peak memory {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB"
+        note += f"; peak memory {peak_bytes() / 1e9:.2f} GB"
     yield [name, "skrnn", f"{score:.2f}", f"{seconds:.0f}", note]
     others = {label: [peer] for label, peer in peers.items()}
     for label, models in (others | {"skrnn, no lexicon": ours(learned_lexicon=False)}).items():

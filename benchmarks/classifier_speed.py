@@ -90,7 +90,7 @@ def our_epochs(texts: list[str], y: np.ndarray, n_batches: int) -> tuple[dict, t
     classes, labels = np.unique(y, return_inverse=True)
     parts = fitted_model(model.partial_fit(texts[:64], y[:64], classes=classes))
     column, rng = parts.column(parts.read(model, texts)), np.random.default_rng(0)
-    parts = parts.fit_inputs(column, model)
+    parts = parts.fit_inputs(column, model, share=1)
     objective = parts.objective(column, labels, np.ones(len(y)))
     batches = objective.batches(32, rng)[:n_batches]
     rates, scale = np.full(n_batches, RATE), n_batches / sum(map(len, batches))

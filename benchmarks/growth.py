@@ -1,15 +1,15 @@
 """How time and memory grow when one size of a job is made ten times larger.
 
 Each job is a fit of one epoch and a prediction of the same rows, on words drawn by Zipf's law, in
-a process of its own. Memory is the process's peak, less what it held before the fit. Needs Linux.
+a process of its own. Memory is the process's peak, less what it held before the fit.
 """
 
-import resource
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
+from peak_memory import peak_bytes
 from reporting import print_machine, print_table
 
 from skrnn import BiRNNSequenceTagger, NGramLanguageModel, RNNSentimentClassifier
@@ -37,10 +37,9 @@ def cost(name: str, rows: int, length: int, words: int, labels: int) -> tuple[fl
         "tagger": (BiRNNSequenceTagger(**once), "predict"),
         "5-gram": (NGramLanguageModel(order=5), "score"),
     }[name]
-    before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
+    before, start = peak_bytes(), time.process_time()
     getattr(model.fit(X, y), method)(X)
-    after = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return time.process_time() - start, (after - before) / 1024
+    return time.process_time() - start, (peak_bytes() - before) / 2**20
 
 
 def rows() -> Iterator[list[str]]:

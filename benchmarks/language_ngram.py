@@ -1,6 +1,6 @@
 """NGramLanguageModel against KenLM on Penn Treebank: perplexity, fit, memory and scoring.
 
-Needs Linux, the `kenlm` module, and `lmplz` on the PATH (built with CMake and Boost from the same
+Needs the `kenlm` module, and `lmplz` on the PATH (built with CMake and Boost from the same
 source archive). KenLM refuses "<unk>" in training text, so both get it as an ordinary word.
 """
 
@@ -24,15 +24,17 @@ N_FITS, N_SCORINGS = 3, 25
 # A process's peak memory starts from its parent's, so each is started by this small one.
 MEASURE = """
 import resource, subprocess, sys, time
+from peak_memory import peak_bytes
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+print(time.perf_counter() - start, peak_bytes(resource.RUSAGE_CHILDREN) / 2**20)
 """
 
 OUR_FIT = """
-import resource, sys, time
+import sys, time
+from peak_memory import peak_bytes
 from skrnn import NGramLanguageModel
-imported = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+imported = peak_bytes() / 2**20
 start = time.perf_counter()
 model = NGramLanguageModel(order=5).fit(open(sys.argv[1]))
 fitted = time.perf_counter()
@@ -43,7 +45,9 @@ print(imported, fitted - start, time.perf_counter() - start)
 
 def measured(*command):
     """The numbers that the command prints, then its seconds and its peak resident MB."""
-    output = subprocess.check_output([sys.executable, "-c", MEASURE, *command])
+    output = subprocess.check_output(
+        [sys.executable, "-c", MEASURE, *command], cwd=Path(__file__).parent
+    )
     return [float(number) for number in output.split()]
 
 

@@ -235,7 +235,7 @@ def _without(row: Any, i: int) -> Any:
 def _outputs_of_edits(estimator: Any, kind: Kind, row: Any, edit: Callable) -> Floats:
     """The outputs for ``edit(row, i)`` at each step i and, last, for the row as it is."""
     model, n_jobs, outputs = fitted_model(estimator), getattr(estimator, "n_jobs", None), []
-    size = max(_TOKENS_AT_ONCE // (np.size(row) + 1), 1)
+    size = max(_TOKENS_AT_ONCE // (getattr(row, "size", len(row)) + 1), 1)
     for first in range(0, len(row) + 1, size):
         steps = range(first, min(first + size, len(row) + 1))
         edited = [edit(row, i) if i < len(row) else row for i in steps]

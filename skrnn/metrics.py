@@ -13,7 +13,7 @@ from sklearn.metrics import make_scorer
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.parameters import check_value
 from skrnn._input.rows import is_sequence
-from skrnn.text.schemes import SpanTags, span_bounds, split_tag
+from skrnn.text.schemes import Notation, SpanTags, span_bounds
 from skrnn.text.tokens import Tokens, intern
 
 __all__ = [
@@ -58,7 +58,7 @@ def span_f1_score(
     Parameters
     ----------
     y_true, y_pred : lists of lists of str
-        Each sentence's tags, in IOB1, IOB2, IOBES or BILOU.
+        Each sentence's tags, in any scheme of docs/tagging.md.
     overlap : {"exact", "proportional", "binary"}, default="exact"
         A span's credit: 1 if the other side has the same span; the share of its tokens that the
         other side's spans of its type cover; or 1 if they cover any.
@@ -190,14 +190,15 @@ def _match(y_true: Tags, y_pred: Tags, overlap: Overlap, strict: bool) -> _Match
     check_value("overlap", overlap, Overlap)
     rows, predicted_rows = _aligned(y_true, y_pred)
     tags: Tokens = intern(rows + predicted_rows)
+    notation = Notation.of(tags.types)
     for tag in tags.types:
-        if split_tag(tag) is None:
+        if notation.split(tag) is None:
             raise ValueError(
                 f"{tag!r} is not a span tag such as 'B-LOC' or 'O'. For plain tags, such as parts "
                 "of speech, use token_accuracy_score."
             )
     halves = np.split(np.arange(len(tags)), 2)
-    gold, guessed = (SpanTags.parse(tags.index[half], tags.types) for half in halves)
+    gold, guessed = (SpanTags.parse(tags.index[half], tags.types, notation) for half in halves)
     scheme = gold.likeliest_scheme() if strict else None
     true, predicted = _Side.of(gold, scheme), _Side.of(guessed, scheme)
     credits = true.credit(predicted, overlap), predicted.credit(true, overlap)

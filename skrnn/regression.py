@@ -20,7 +20,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     """A recurrent network that predicts one number, or several, for each text or sequence.
 
     It minimises squared error. Targets and numeric inputs are standardised inside, by the first
-    data seen, so `loss_curve_` is in units of the targets' variance.
+    thousand rows or more, so `loss_curve_` is in units of the targets' variance.
 
     Parameters
     ----------
@@ -47,7 +47,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     def _head(
         self, y: Array, weights: Floats, classes: None, earlier: SquaredErrorHead | None
     ) -> SquaredErrorHead:
-        head = earlier or SquaredErrorHead(y.ndim == 1, np.zeros(y[0].size), np.ones(y[0].size))
+        head = earlier or SquaredErrorHead(y.ndim == 1, np.zeros(y[0].size), np.zeros(y[0].size))
         self.n_outputs_ = head.n_outputs
         return head
 

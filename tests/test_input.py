@@ -1,5 +1,6 @@
 """The input contract, as the classifier applies it."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -151,3 +152,54 @@ def test_bad_labels_are_refused_with_their_cause(y, message):
 def test_predict_refuses_another_kind_by_name(X, other, message):
     with pytest.raises(ValueError, match=message):
         fitted(X).predict(other)
+
+
+STEPS = RNG.standard_normal((12, 5, 2))
+FRAMES = [pd.DataFrame, lambda steps, columns: pl.DataFrame(steps, columns, orient="row")]
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_a_list_of_frames_is_numeric_sequences_whose_columns_are_checked(frame):
+    frames = [frame(steps, columns=["a", "b"]) for steps in STEPS]
+    model = fitted(frames)
+    np.testing.assert_array_equal(model.predict_proba(frames), probabilities(STEPS))
+    with pytest.raises(ValueError, match="same order as they were in fit"):
+        model.predict([frames[0][["b", "a"]]])
+    with pytest.raises(ValueError, match=r"X\[11\] has the columns \['b', 'a'\]"):
+        fitted([*frames[:11], frames[11][["b", "a"]]])
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("other", [["x", "y"], np.array(["2020", "2021"], "datetime64[ms]")])
+def test_a_frames_column_of_names_or_dates_is_refused_by_name(frame, other):
+    with pytest.raises(ValueError, match=r"X\[0\] is a frame.*column 'key'"):
+        fitted([frame({"value": [0.5, 1.5], "key": other})] * 12)
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize(("table", "input_type"), [(SERIES, "series"), (PADDED[:, :5], "tokens")])
+def test_a_frame_of_steps_keeps_its_column_names(frame, table, input_type):
+    X = frame(table, columns=list("abcde"))
+    model = fitted(X, input_type=input_type)
+    assert model.feature_names_in_.tolist() == list("abcde")
+    assert len(model.predict(table[:, :3])) == 12
+    with pytest.raises(ValueError, match="same order as they were in fit"):
+        model.predict(X[list("edcba")])
+
+
+@pytest.mark.filterwarnings("error:X is read")
+def test_channels_before_time_are_pointed_out():
+    X = RNG.standard_normal((12, 1, 80))
+    with pytest.warns(UserWarning, match=r"1 step.*\(samples, channels, time\)"):
+        fitted(X)
+    with pytest.raises(ValueError, match=r"X\[1\].*\(samples, channels, time\)"):
+        fitted([sample[:, i:] for i, sample in enumerate(X)])
+    assert fitted([sample.T for sample in X]).hidden_states([X[0].T])[0].shape == (80, 6)
+    assert fitted(X, input_type="features").hidden_states(X)[0].shape == (1, 6)
+
+
+def test_labels_may_be_of_numpys_string_dtype(tmp_path):
+    y = LABELS.astype(np.dtypes.StringDType())
+    joblib.dump(fitted(TEXTS, y, class_weight={"pos": 2}), tmp_path / "model")
+    model = joblib.load(tmp_path / "model", mmap_mode="r").partial_fit(TEXTS, y, classes=y)
+    assert model.score(TEXTS, y) == np.mean(model.predict(TEXTS) == LABELS)

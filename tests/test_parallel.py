@@ -65,12 +65,23 @@ def n_tasks_run(client):
     return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 @pytest.mark.parametrize("name", WORK)
 def test_two_workers_give_what_one_does(name, backend):
     with parallel_config(backend=backend):
         output = output_of(WORK[name], n_jobs=2)
     assert_same_output(output, output_of(WORK[name], n_jobs=1))
+
+
+def test_every_method_works_on_the_backend_that_cannot_pickle_a_closure():
+    classifier, tagger = (WORK[name].fitted().set_params(n_jobs=2) for name in SHARDED[::3])
+    calls = [(classifier.embed, "classifier"), (classifier.hidden_states, "classifier")]
+    calls += [(tagger.predict, "tagger"), (lambda X: repr(tagger.predict_spans(X)), "tagger")]
+    for method, name in calls:
+        with parallel_config(backend="multiprocessing"):
+            output = method(CASES[name].X)
+        with parallel_config(backend="sequential"):
+            assert_same_output(output, method(CASES[name].X))
 
 
 def test_a_dask_cluster_gives_what_one_process_does():

@@ -5,8 +5,10 @@ released, its folder may be deleted and written again; the others never are.
 """
 
 import copy
+import gc
 import inspect
 import re
+import sys
 import tempfile
 from pathlib import Path
 
@@ -15,6 +17,7 @@ import numpy as np
 import pytest
 import skops.io
 from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
 
 import skrnn
 from skrnn._persistence import format1, format2
@@ -118,6 +121,33 @@ def test_a_model_names_only_public_classes_and_passes_through_skops(name):
     assert not [dotted for dotted in ours if "._" in dotted]
     loaded = skops.io.loads(skops.io.dumps(model), trusted=list(ours))
     assert_same_output(case.output(loaded), case.output(model))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's list of mapped files")
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [(n, m) for n in CASES for m in ("fit", "partial_fit") if hasattr(CASES[n].estimator, m)],
+)
+def test_a_mapped_model_that_is_trained_further_can_be_saved_over_its_file(name, method, tmp_path):
+    case, path = CASES[name], tmp_path / "model.joblib"
+    joblib.dump(case.fitted(), path)
+    model = joblib.load(path, mmap_mode="r")
+    case.output(model)  # which fills its caches
+    expected = case.output(getattr(model, method)(case.X, case.y))
+    gc.collect()
+    assert str(path) not in Path("/proc/self/maps").read_text()
+    joblib.dump(model, path)
+    assert_same_output(case.output(joblib.load(path)), expected)
+
+
+def test_a_mixture_splits_text_as_its_frozen_member_of_an_earlier_release_does():
+    saved = joblib.load(GOLDEN / "format-1-more" / "ngram_unusual_text.joblib")
+    members = [
+        ("old", FrozenEstimator(saved["model"])),
+        ("new", skrnn.NGramLanguageModel(analyzer="word")),
+    ]
+    mixture = skrnn.InterpolatedLanguageModel(members, weights=[1, 0]).fit(saved["X"])
+    assert_same_output(mixture.score_samples(saved["X"]), saved["output"], atol=1e-9)
 
 
 def models_to_keep():

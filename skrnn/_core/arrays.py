@@ -101,9 +101,3 @@ def ranges(starts: Ints, lengths: Ints) -> Ragged:
 def object_array(items: Sequence[object]) -> Array:
     """A 1-D array of the items. `np.array` would make rows of equal length a 2-D one."""
     return np.fromiter(items, dtype=object, count=len(items))
-
-
-def mean_and_scale(values: Floats) -> tuple[Floats, Floats]:
-    """Each column's mean and standard deviation; 1 in place of that, if the column is constant."""
-    mean, deviation = values.mean(axis=0, dtype=float), values.std(axis=0, dtype=float)
-    return mean, np.where(deviation > 4 * np.finfo(values.dtype).eps * abs(mean), deviation, 1.0)

@@ -1,7 +1,11 @@
 """Report a fit to scikit-learn's callbacks, which arrived in 1.9. Before that it does nothing."""
 
 import functools
+from collections.abc import Iterator, Mapping
 from typing import Any, Self, cast
+
+from sklearn import get_config
+from sklearn.utils.metadata_routing import process_routing
 
 from skrnn._core.estimator import Method, all_or_nothing
 from skrnn._core.parameters import check_parameters
@@ -18,35 +22,69 @@ except ImportError:
 
 
 class Task:
-    """A fit, or one epoch of it, that has begun. `shown` is the estimator, X and any y."""
+    """A fit, or one epoch of it, that has begun.
 
-    def __init__(self, context: Any, **shown: Any) -> None:
-        self.context, self.shown = context, shown
+    Every hook is `shown` the estimator, X and y. `routed` holds the metadata for each hook.
+    """
+
+    def __init__(self, context: Any, shown: dict[str, Any], routed: Mapping[str, Any]) -> None:
+        self.context, self.shown, self.routed = context, shown, routed
         if context:
-            context.call_on_fit_task_begin(**shown)
+            context.call_on_fit_task_begin(**shown, metadata=routed.get("on_fit_task_begin"))
 
     @classmethod
-    def begin_fit(cls, estimator: Any, n_epochs: int = 0, **data: Any) -> Self:
+    def begin_fit(cls, estimator: Any, n_epochs: int, X: Any, y: Any, **metadata: Any) -> Self:
+        """`metadata` is any of `sample_weight`, `X_val` and `y_val`, as `fit` was given them."""
         context = estimator._init_callback_context(max_subtasks=n_epochs)
-        return cls(context, estimator=estimator, **data)
+        return cls(context, {"estimator": estimator, "X": X, "y": y}, _route(estimator, metadata))
 
     def begin_epoch(self) -> Self:
-        return type(self)(self.context and self.context.subcontext(task_name="epoch"), **self.shown)
+        context = self.context and self.context.subcontext(task_name="epoch")
+        return type(self)(context, self.shown, self.routed)
 
-    def end(self, **more: Any) -> bool:
-        """Return whether a callback asks to stop."""
+    def end(self) -> bool:
+        """Show the estimator as it now is, and return whether a callback asks to stop."""
+        more = {"metadata": self.routed.get("on_fit_task_end"), "reconstruction_attributes": dict}
         return bool(self.context and self.context.call_on_fit_task_end(**self.shown, **more))
 
 
-def single_task_fit(fit: Method) -> Method:
-    """For a `fit` with no epochs: check the parameters, report it, and undo it if it fails."""
+def _route(estimator: Any, metadata: dict[str, Any]) -> Mapping[str, Any]:
+    """Callbacks request metadata since 1.10. This routes it as scikit-learn's estimators do."""
+    given = {name: value for name, value in metadata.items() if value is not None}
+    if not given or not hasattr(estimator, "_get_manual_callback_params"):
+        return {}
+    if get_config()["enable_metadata_routing"]:
+        return process_routing(estimator, "fit", **given)["callback"]
+    return estimator._get_manual_callback_params(given.get("sample_weight"))
+
+
+def reported_fit(fit: Method) -> Method:
+    """For a `fit` that begins a `Task`: undo it if it fails, and tear the callbacks down.
+
+    An argument that is an iterator becomes a list, so that callbacks can read it too.
+    """
 
     @functools.wraps(fit)
-    def reported(self: Any, X: Any, *args: Any, **kwargs: Any) -> Any:
+    def with_lists(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return fit(self, *map(_listed, args), **{name: _listed(v) for name, v in kwargs.items()})
+
+    return cast(Method, all_or_nothing(with_callbacks(with_lists)))
+
+
+def _listed(argument: Any) -> Any:
+    return list(argument) if isinstance(argument, Iterator) else argument
+
+
+def single_task_fit(fit: Method) -> Method:
+    """`reported_fit` for a `fit` with no epochs. It also checks the parameters."""
+
+    @functools.wraps(fit)
+    def one_task(self: Any, X: Any, y: Any = None, **kwargs: Any) -> Any:
         check_parameters(self)
-        task = Task.begin_fit(self, X=X)
-        result = fit(self, X, *args, **kwargs)
+        validation = {name: kwargs.get(name) for name in ("X_val", "y_val")}
+        task = Task.begin_fit(self, 0, X, y, **validation)
+        result = fit(self, X, y, **kwargs)
         task.end()
         return result
 
-    return cast(Method, all_or_nothing(with_callbacks(reported)))
+    return cast(Method, reported_fit(one_task))

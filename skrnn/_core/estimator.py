@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
+from skrnn._core.mapped import in_memory
 from skrnn._persistence import format1, format2
 
 ModelType = TypeVar("ModelType")
@@ -21,6 +22,10 @@ class Estimator(BaseEstimator, Generic[ModelType]):
     """
 
     _model: ModelType
+
+    # With metadata routing, Pipeline.score passes sample_weight=None, and before scikit-learn 1.10
+    # it fails unless the last step knows that name.
+    __metadata_request__score: ClassVar = {"sample_weight": None}
 
     def __getstate__(self) -> format2.SavedState:
         state = _convert_private(super().__getstate__(), format2.to_state)
@@ -57,12 +62,13 @@ def all_or_nothing(fit: Method) -> Method:
     """Put the estimator's attributes back if `fit` raises or is interrupted.
 
     `fit` must assign new arrays and never write into those that the estimator already holds.
-    That also lets a model loaded with ``mmap_mode="r"`` continue training.
+    That also lets a model loaded with ``mmap_mode="r"`` continue training. It then leaves its
+    file behind, so that it can be saved over it.
     """
 
     @functools.wraps(fit)
     def guarded(self: Estimator, /, *args: Any, **kwargs: Any) -> Any:
-        before = dict(vars(self))
+        before = dict(in_memory(vars(self)) if self.__sklearn_is_fitted__() else vars(self))
         try:
             return fit(self, *args, **kwargs)
         except BaseException:

@@ -5,6 +5,7 @@ from itertools import chain, islice
 from typing import Literal, TypeVar
 
 from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 from skrnn._core.threads import one_blas_thread
@@ -28,8 +29,10 @@ def in_parallel(
     first = list(islice(pieces, 2))
     if len(first) < 2:
         return map(_on_one_thread, first)
-    parallel = Parallel(n_jobs, prefer=prefer, return_as="generator", batch_size=1)
-    return parallel(map(delayed(_on_one_thread), chain(first, pieces)))
+    backend, _ = get_active_backend(prefer=prefer)
+    return_as = "generator" if backend.supports_return_generator else "list"
+    parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)
+    return iter(parallel(map(delayed(_on_one_thread), chain(first, pieces))))
 
 
 def _on_one_thread(piece: Callable[[], Result]) -> Result:

@@ -10,6 +10,7 @@ Estimators are dataclasses, so a parameter's name, legal values and default stan
 import dataclasses
 import types
 import typing
+from collections.abc import Mapping, Set
 from typing import Annotated, Any, Literal
 
 from sklearn.utils import check_random_state
@@ -18,9 +19,30 @@ from skrnn._core.rules import Rule, Seed
 
 
 def fixed_parameters(estimator: Any) -> dict[str, object]:
+    """A record of the parameters that are marked `Fixed`, for `require_unchanged`."""
     fields = dataclasses.fields(estimator)
     fixed = [field.name for field in fields if "fixed" in getattr(field.type, "__metadata__", ())]
-    return {name: getattr(estimator, name) for name in fixed}
+    return {name: _contents(getattr(estimator, name)) for name in fixed}
+
+
+def require_unchanged(then: Mapping[str, object], now: Mapping[str, object], refit: str) -> None:
+    """Refuse to continue a model under parameters other than those that it was made with."""
+    for name, value in now.items():
+        if _contents(then.get(name, value)) != _contents(value):
+            raise ValueError(
+                f"{name} was {then[name]!r:.100} when the model was made, and is now "
+                f"{value!r:.100}. Set it back, or start again: call {refit}."
+            )
+
+
+def _contents(value: Any) -> object:
+    """A copy of a container, which its owner may change in place. It compares with ==."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Set):
+        return set(value)
+    is_array = bool(getattr(value, "shape", None))
+    return list(value) if is_array or isinstance(value, list | tuple) else value
 
 
 def check_parameters(estimator: Any) -> None:

@@ -56,8 +56,11 @@ class Featurizer(ABC, Generic[ColumnType]):
 
     under_dropout: ClassVar[bool] = True
 
-    def fit(self, column: ColumnType, parameters: TextParameters) -> Self:
-        """Learn from the inputs, held-out rows included."""
+    def fit(self, column: ColumnType, parameters: TextParameters, share: float) -> Self:
+        """Learn from the inputs, held-out rows included.
+
+        `share` is their weight in any mean or scale: 1 at first, and 0 once those have settled.
+        """
         return self
 
     def fit_targets(self, column: ColumnType, targets: Targets, weights: Floats) -> Self:

@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
 from skrnn._core.hashing import combine, float_bits, hash_rows
 from skrnn._features.base import Lookup, MainFeaturizer
+from skrnn._features.rare_tokens import Occurrences, count_with_rare
 from skrnn._input.sequences import Sequences
 from skrnn._nn.inputs import Embed
 from skrnn._persistence.format2 import saved_part
@@ -41,19 +42,24 @@ class FeatureColumn:
     def __getitem__(self, rows: Ints) -> Self:
         return replace(self, sentences=self.sentences[rows])
 
+    def names_by_sentence(self) -> Tokens:
+        names = self.names.index[self.sentences.values]
+        return Tokens(self.names.types, Ragged(names.values, names.offsets[self.offsets]))
+
     def table(self, features: Vocabulary) -> csr_array:
         table = features.bags(self.names, self.values)
         table.sum_duplicates()  # which also sorts, so that a dict's order cannot change a sum
         return table
 
 
-@saved_part("feature_dicts", "embedding_size features scales")
+@saved_part("feature_dicts", "embedding_size features scales rare")
 class FeatureDicts(MainFeaturizer[FeatureColumn]):
-    """Each feature is scaled into [-1, 1] by the data in which it first occurs."""
+    """Each feature is scaled into [-1, 1] by the first rows in which it occurs."""
 
     embedding_size: int
     features: Vocabulary = field(default_factory=Vocabulary)
     scales: Floats = field(default_factory=lambda: np.zeros(0))
+    rare: Occurrences = None
 
     def column(self, sequences: Sequences) -> FeatureColumn:
         values: list[float] = []
@@ -71,12 +77,14 @@ class FeatureDicts(MainFeaturizer[FeatureColumn]):
         sentences = Ragged.from_lengths(np.arange(len(names)), list(map(len, rows)))
         return FeatureColumn(names, np.array(values), sentences)
 
-    def fit(self, column: FeatureColumn, parameters: TextParameters) -> Self:
-        counts = column.names[column.sentences.values].counts()
+    def fit(self, column: FeatureColumn, parameters: TextParameters, share: float) -> Self:
+        names = column.names_by_sentence()
+        counts, rare = count_with_rare(names, self.rare, self.features, parameters.min_count)
         features = self.features.grown(counts, parameters.min_count, parameters.max_vocab)
         largest = abs(column.table(features)).max(axis=0).toarray().ravel()
-        scales = np.concatenate([self.scales, np.maximum(largest[len(self.scales) :], 1)])
-        return replace(self, features=features, scales=scales)
+        scales, n_old = np.maximum(largest, 1), len(self.scales)
+        scales[:n_old] = np.maximum(self.scales, scales[:n_old]) if share else self.scales
+        return replace(self, features=features, scales=scales, rare=rare)
 
     def transform(self, column: FeatureColumn) -> dict[str, Lookup]:
         table = column.table(self.features)

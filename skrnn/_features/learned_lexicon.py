@@ -24,6 +24,7 @@ from skrnn._features.ngram_counts import N_FOLDS, N_KINDS, N_WORD_KINDS, FoldCou
 from skrnn._nn.inputs import Input
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, normal
+from skrnn._nn.pooling import MeanPool
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.tokens import Tokens
 
@@ -101,7 +102,8 @@ class LearnedLexicon(Featurizer[Tokens]):
         return chain(scores, projection) if scores.width > _MAX_WIDTH else scores
 
     def direct_paths(self, n_outputs: int) -> list[Layer]:
-        return [LexiconVote(n_outputs, sum(len(each.keys) for each in self.counts[:N_WORD_KINDS]))]
+        n_ngrams = sum(len(each.keys) for each in self.counts[:N_WORD_KINDS])
+        return [chain(LexiconVote(n_outputs, n_ngrams), MeanPool(power=0.5))]
 
     def _other_folds(self, rows: Ints, folds: Ints) -> Floats | csr_array:
         """A table of only the scores that these tokens read. `rows` becomes its index."""

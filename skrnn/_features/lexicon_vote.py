@@ -6,7 +6,6 @@ import numpy as np
 
 from skrnn._features.ngram_counts import N_KINDS, N_WORD_KINDS
 from skrnn._nn.layer import Context, Layer
-from skrnn._nn.pooling import MeanPool
 from skrnn._nn.types import Backprop, Floats, Weights, sum_by_row
 
 _VOTE, _TRUST = "learned_lexicon.vote", "learned_lexicon.trust"
@@ -17,7 +16,7 @@ _TRUST_SCALE = 4.5
 
 @dataclass(frozen=True)
 class LexiconVote(Layer):
-    """y = sum over tokens and kinds of (|vote[kind]| + trust[n-gram]) * scores / sqrt(tokens)
+    """For each token, y = sum over kinds of (|vote[kind]| + trust[n-gram]) * scores
 
     Trust starts at zero. So training starts from naive Bayes; the trust discounts redundant
     n-grams, as the linear model of Wang & Manning does; and the RNN corrects the rest.
@@ -45,14 +44,13 @@ class LexiconVote(Layer):
         buckets, scale = ctx.inputs["ngram_hashes"] % len(trust), _TRUST_SCALE / self.n_classes**0.5
         token_weights = np.tile(np.abs(vote), (len(scores), 1))
         token_weights[:, :N_WORD_KINDS] += scale * trust[buckets, 0]
-        y, backprop_pool = MeanPool(power=0.5)(np.einsum("tk,tkc->tc", token_weights, scores), ctx)
 
         def backprop(d_y: Floats) -> Floats:
-            d_token_weights = np.einsum("tc,tkc->tk", backprop_pool(d_y), scores)
+            d_token_weights = np.einsum("tc,tkc->tk", d_y, scores)
             d_trust = scale * d_token_weights[:, :N_WORD_KINDS]
             known = d_trust != 0
             ctx.add_gradient(_VOTE, np.copysign(1, vote) * d_token_weights.sum(axis=0))
             ctx.add_gradient(_TRUST, sum_by_row(buckets[known], d_trust[known, None]))
             return np.zeros_like(x)
 
-        return y, backprop
+        return np.einsum("tk,tkc->tc", token_weights, scores), backprop

@@ -1,13 +1,13 @@
-"""Numeric steps, standardised by the first data seen. A dense table's row is one step."""
+"""Numeric steps, standardised by the first rows seen. A dense table's row is one step."""
 
-from dataclasses import field
 from typing import Self
 
 import numpy as np
 from scipy.sparse import issparse
 
-from skrnn._core.arrays import Floats, Ragged, mean_and_scale
+from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.hashing import hash_rows
+from skrnn._core.moments import as_scale, updated_moments
 from skrnn._features.base import Lookup, MainFeaturizer
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import Input
@@ -19,11 +19,15 @@ class NumberColumn(Ragged):
     row_hashes = property(hash_rows)
 
 
-@saved_part("numbers", "dtype mean scale")
+@saved_part("numbers", "dtype mean scale", scale="deviation")
 class Numbers(MainFeaturizer[NumberColumn]):
+    mean: Floats
+    deviation: Floats
     dtype: str = "float64"
-    mean: Floats = field(default_factory=lambda: np.zeros(0))
-    scale: Floats = field(default_factory=lambda: np.zeros(0))
+
+    @classmethod
+    def for_steps(cls, steps: Floats) -> Self:
+        return cls(np.zeros(steps.shape[-1]), np.zeros(steps.shape[-1]), steps.dtype.name)
 
     def column(self, sequences: Sequences) -> NumberColumn:
         rows = sequences.rows
@@ -31,11 +35,14 @@ class Numbers(MainFeaturizer[NumberColumn]):
             return NumberColumn.from_rows(rows)
         return NumberColumn.one_per_row(rows.toarray() if issparse(rows) else rows)
 
-    def fit(self, column: NumberColumn, parameters: TextParameters) -> Self:
-        return self if len(self.mean) else type(self)(self.dtype, *mean_and_scale(column.values))
+    def fit(self, column: NumberColumn, parameters: TextParameters, share: float) -> Self:
+        if not (share and len(column.values)):
+            return self
+        moments = updated_moments(self.mean, self.deviation, column.values, share)
+        return type(self)(*moments, self.dtype)
 
     def transform(self, column: NumberColumn) -> dict[str, Lookup]:
-        standardised = (column.values - self.mean) / self.scale
+        standardised = (column.values - self.mean) / as_scale(self.deviation)
         return {"numbers": Lookup(standardised.astype(self.dtype, copy=False))}
 
     def layer(self) -> Input:

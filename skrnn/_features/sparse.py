@@ -37,7 +37,8 @@ class SparseRow(MainFeaturizer[SparseColumn]):
     embedding_size: int
     dtype: str = "float64"
     columns: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    scale: float | None = None
+    scale: float = 0.0
+    """The root mean square of the rows' norms."""
 
     def column(self, sequences: Sequences) -> SparseColumn:
         table = csr_array(sequences.rows, copy=True)
@@ -45,14 +46,16 @@ class SparseRow(MainFeaturizer[SparseColumn]):
         table.eliminate_zeros()
         return SparseColumn(table)
 
-    def fit(self, column: SparseColumn, parameters: TextParameters) -> Self:
+    def fit(self, column: SparseColumn, parameters: TextParameters, share: float) -> Self:
         table = column.table
         columns = np.concatenate([self.columns, np.setdiff1d(table.indices, self.columns)])
-        typical_norm = np.sqrt(np.square(table.data, dtype=float).sum() / table.shape[0])
-        return replace(self, columns=columns, scale=self.scale or float(typical_norm) or 1.0)
+        mean_square = np.square(table.data, dtype=float).sum() / table.shape[0]
+        scale = np.sqrt(self.scale**2 + share * (mean_square - self.scale**2))
+        return replace(self, columns=columns, scale=float(scale))
 
     def transform(self, column: SparseColumn) -> dict[str, Lookup]:
-        return {"sparse": Lookup((column.table[:, self.columns] / self.scale).astype(self.dtype))}
+        scaled = column.table[:, self.columns] / (self.scale or 1.0)
+        return {"sparse": Lookup(scaled.astype(self.dtype))}
 
     def layer(self) -> Embed:
         return Embed("sparse", len(self.columns), self.embedding_size)

@@ -16,7 +16,7 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import Embed
 from skrnn._nn.types import Training
 from skrnn._persistence.format2 import saved_part
-from skrnn.text.parameters import TextParameters, grow_vocabulary
+from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens, intern
 from skrnn.text.vocabulary import Vocabulary
 
@@ -28,7 +28,7 @@ _BEFORE_TWO_MORE = re.compile(r"(.)\1*(?=\1\1)", re.DOTALL)
 _DIGIT = re.compile(r"\d")
 
 
-@saved_part("spelling", "tokenizer embedding_size vocabulary features version")
+@saved_part("spelling", "tokenizer embedding_size vocabulary rare features version")
 class Spelling(Words):
     """Every token is kept, in its own case. `features` numbers the rows of the embedding."""
 
@@ -39,21 +39,19 @@ class Spelling(Words):
     also_reads = Kind.DOCUMENTS
 
     def column(self, sequences: Sequences) -> Tokens:
-        tokens = self.tokenizer.verbatim(sequences)
-        return tokens.mapped(lambda token: unicodedata.normalize("NFC", token))
+        return self.tokenizer.verbatim(sequences).mapped(self.tokenizer.rules.normalise)
 
-    def fit(self, column: Tokens, parameters: TextParameters) -> Self:
-        counts = self.tokenizer.normalised(column).counts()
-        vocabulary = grow_vocabulary(self.vocabulary, counts, parameters)
-        new_words = list(vocabulary.numbers)[len(self.vocabulary) :]
+    def fit(self, column: Tokens, parameters: TextParameters, share: float) -> Self:
+        grown = super().fit(self.tokenizer.normalised(column), parameters, share)
+        new_words = list(grown.vocabulary.numbers)[len(self.vocabulary) :]
         features = Vocabulary([*self.features.numbers, *(f"word={word}" for word in new_words)])
         spellings = intern(map(spelling_features, column.counts())).counts()
-        features = features.grown(spellings, limit=len(vocabulary) + MAX_FEATURES)
-        return replace(self, vocabulary=vocabulary, features=features)
+        features = features.grown(spellings, limit=len(grown.vocabulary) + MAX_FEATURES)
+        return replace(grown, features=features)
 
     def transform(self, column: Tokens) -> dict[str, Lookup]:
-        fold = str.lower if self.tokenizer.lowercase else str
-        names = intern([f"word={fold(word)}", *spelling_features(word)] for word in column.types)
+        key = self.tokenizer.key
+        names = intern([f"word={key(word)}", *spelling_features(word)] for word in column.types)
         return {"spelling": Lookup(self.features.bags(names), column.index.values)}
 
     def layer(self) -> Embed:

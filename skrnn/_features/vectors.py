@@ -2,25 +2,31 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import field
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._input.sequences import Kind
-from skrnn._nn.inputs import Input
+from skrnn._nn.inputs import Input, padded
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, zeros
 from skrnn._nn.pooling import MeanPool
 from skrnn._persistence.format2 import saved_part
 from skrnn.io.vectors import read_word_vectors
-from skrnn.text.tokens import Tokens
+from skrnn.text.phrases import Phrases, entry_keys
+from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vectors import WordVectors
+from skrnn.text.words import VERSION, WORD_RULES
 
 
-@saved_part("pretrained", "vectors")
+@saved_part("pretrained", "vectors aliases")
 class Pretrained(Featurizer[Tokens]):
     vectors: WordVectors
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The table's words that are not in normal form, as tokens are, by that form."""
     name: ClassVar[str] = "pretrained"
 
     @classmethod
@@ -31,29 +37,53 @@ class Pretrained(Featurizer[Tokens]):
         _require_words("embeddings", kind)
         if not isinstance(embeddings, WordVectors):
             embeddings = read_word_vectors(embeddings)
-        return [cls(embeddings)]
+        normalise = WORD_RULES[VERSION].normalise
+        forms = [(normalise(word), word) for word in embeddings if not word.isascii()][::-1]
+        return [cls(embeddings, {form: word for form, word in forms if form not in embeddings})]
 
     def transform(self, column: Tokens) -> dict[str, Lookup]:
-        return {self.name: Lookup(self.vectors._standardised(column.types), column.index.values)}
+        words = [self.aliases.get(word, word) for word in column.types]
+        return {self.name: Lookup(self.vectors._standardised(words), column.index.values)}
 
     def layer(self) -> Layer:
         return Input(self.name, self.vectors.vectors.shape[1])
 
 
 @saved_part("user_lexicon", "vectors")
-class UserLexicon(Pretrained):
-    """A vector of two numbers: how positive the word is, and how negative."""
+class UserLexicon(Featurizer[Tokens]):
+    """Two numbers for each entry: how positive it is, and how negative. A phrase's last token
+    reads them, and its other tokens nothing."""
 
-    name, under_dropout = "user_lexicon", False
+    vectors: WordVectors
+    under_dropout = False
 
     @classmethod
-    def from_scores(cls, lexicon: Mapping[str, float], kind: Kind) -> Self:
+    def from_scores(cls, lexicon: Mapping[str, float], tokenizer: Tokenizer, kind: Kind) -> Self:
         _require_words("lexicon", kind)
-        scores = np.array(list(lexicon.values()), float)
-        return cls(WordVectors(lexicon, np.maximum(np.column_stack([scores, -scores]), 0)))
+        keys = entry_keys(lexicon, tokenizer)
+        scores = np.array([lexicon[entry] for entry in keys.values()], float)
+        return cls(WordVectors(keys, np.maximum(np.column_stack([scores, -scores]), 0)))
+
+    def transform(self, column: Tokens) -> dict[str, Lookup]:
+        phrases = self._phrases.find(column.mapped(str.lower))
+        matched, of_phrases = np.unique(phrases.keys, return_inverse=True)
+        keys = [*column.types, *(self.vectors.words[key] for key in matched)]
+        table = padded(self.vectors._standardised(keys), len(keys) + 1)
+        index = column.index.values.copy()
+        index[phrases.tokens] = len(keys)
+        index[phrases.lasts] = len(column.types) + of_phrases
+        return {"user_lexicon": Lookup(table, index)}
+
+    def layer(self) -> Layer:
+        return Input("user_lexicon", 2)
 
     def direct_paths(self, n_outputs: int) -> list[Layer]:
         return [chain(self.layer(), MeanPool(power=0.5), Linear("lexicon.vote", n_outputs, zeros))]
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        """They match in any case, as a word's vector does."""
+        return Phrases(map(str.lower, self.vectors.words))
 
 
 def _require_words(parameter: str, kind: Kind) -> None:

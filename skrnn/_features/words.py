@@ -7,6 +7,7 @@ import numpy as np
 
 from skrnn._core.arrays import Ragged
 from skrnn._features.base import Lookup, MainFeaturizer
+from skrnn._features.rare_tokens import Occurrences, count_with_rare
 from skrnn._input.sequences import Sequences
 from skrnn._nn.inputs import Embed
 from skrnn._persistence.format2 import saved_part
@@ -15,18 +16,20 @@ from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
 
 
-@saved_part("words", "tokenizer embedding_size vocabulary")
+@saved_part("words", "tokenizer embedding_size vocabulary rare")
 class Words(MainFeaturizer[Tokens]):
     tokenizer: Tokenizer
     embedding_size: int
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
+    rare: Occurrences = None
 
     def column(self, sequences: Sequences) -> Tokens:
         return self.tokenizer(sequences)
 
-    def fit(self, column: Tokens, parameters: TextParameters) -> Self:
-        vocabulary = grow_vocabulary(self.vocabulary, column.counts(), parameters)
-        return replace(self, vocabulary=vocabulary)
+    def fit(self, column: Tokens, parameters: TextParameters, share: float) -> Self:
+        counts, rare = count_with_rare(column, self.rare, self.vocabulary, parameters.min_count)
+        vocabulary = grow_vocabulary(self.vocabulary, counts, parameters, self.tokenizer.key)
+        return replace(self, vocabulary=vocabulary, rare=rare)
 
     def transform(self, column: Tokens) -> dict[str, Lookup]:
         types = Tokens(column.types, Ragged.one_per_row(np.arange(len(column.types))))

@@ -19,8 +19,8 @@ class Head(ABC):
     def encode(self, y: Array, validation: bool = False) -> tuple[Targets, Floats]:
         """y as numbers, and a factor for each row's weight. A row of weight zero is left out."""
 
-    def fit(self, targets: Targets) -> Self:
-        """Learn from the distinct rows of a new model's first data."""
+    def fit(self, targets: Targets, share: float) -> Self:
+        """Learn from the distinct rows. `share` is their weight in any mean or scale."""
         return self
 
     def init(self) -> Weights:

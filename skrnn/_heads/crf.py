@@ -7,8 +7,9 @@ import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
 from skrnn._heads.base import Head
+from skrnn._heads.scheme_inference import infer_scheme
 from skrnn._heads.softmax import cross_entropy
-from skrnn._heads.tagset import TagSet, infer_scheme
+from skrnn._heads.tagset import TagSet
 from skrnn._input.rows import is_sequence
 from skrnn._input.tags import as_tag_lists
 from skrnn._input.targets import checked_labels

@@ -5,7 +5,8 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from skrnn._core.arrays import Array, Floats, Targets, mean_and_scale
+from skrnn._core.arrays import Array, Floats, Targets
+from skrnn._core.moments import as_scale, updated_moments
 from skrnn._heads.base import Head
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import one_per_sample
@@ -13,14 +14,14 @@ from skrnn._nn.layer import Context
 from skrnn._persistence.format2 import saved_part
 
 
-@saved_part("squared_error_head", "is_flat mean scale")
+@saved_part("squared_error_head", "is_flat mean scale", scale="deviation")
 class SquaredErrorHead(Head):
     """The network learns standardised targets, so that one learning rate serves any unit."""
 
     is_flat: bool
     """Whether y had one dimension."""
     mean: Floats
-    scale: Floats
+    deviation: Floats
 
     @property
     def n_outputs(self) -> int:
@@ -31,18 +32,18 @@ class SquaredErrorHead(Head):
             raise ValueError(f"y has {y[0].size} outputs, but the network has {self.n_outputs}.")
         return y.reshape(len(y), -1), np.ones(len(y))
 
-    def fit(self, targets: Targets) -> Self:
+    def fit(self, targets: Targets, share: float) -> Self:
         assert isinstance(targets, np.ndarray)
-        return type(self)(self.is_flat, *mean_and_scale(targets))
+        return type(self)(self.is_flat, *updated_moments(self.mean, self.deviation, targets, share))
 
     def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
         """Half the squared error, averaged over the outputs."""
-        errors = scores - ((y - self.mean) / self.scale).astype(scores.dtype)
+        errors = scores - ((y - self.mean) / as_scale(self.deviation)).astype(scores.dtype)
         d_scores = errors * weights[:, None] / self.n_outputs
         return float(np.vdot(errors, d_scores) / 2), d_scores
 
     def decode(self, scores: Floats, ctx: Context) -> Floats:
-        return scores * self.scale + self.mean
+        return scores * as_scale(self.deviation) + self.mean
 
 
 def read_numbers(y: Any, sequences: Sequences) -> Array:

@@ -4,67 +4,20 @@ Whatever the scheme, a state is a type and a role in its span (begin, inside, en
 easier to learn than IOB, and every legal path of states gives legal tags.
 """
 
-from collections.abc import Sequence
-from itertools import chain, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
 from skrnn._core.limits import check_size
-from skrnn._input.targets import checked_labels
+from skrnn._heads.scheme_inference import numbered
 from skrnn._nn.crf import Posterior
 from skrnn.text import schemes
-from skrnn.text.schemes import BEGIN, END, INSIDE, OUTSIDE, PREFIXES, SINGLE, SpanTags, split_tag
+from skrnn.text.schemes import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Notation, SpanTags
 
 NO_TAG = -1
 MAX_STATES = 5000
-_MAX_INVALID = 0.25
-"""Letters such as B and S may be plain labels. They are, if more than this share are invalid."""
-
-
-def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[Array, Ragged]:
-    """The distinct tags, sorted, and each token's place among them."""
-    flat = list(chain.from_iterable(rows))
-    distinct = list(dict.fromkeys(flat))
-    classes = np.unique(checked_labels(distinct)) if flat else np.zeros(0, str)
-    places = {tag: place for place, tag in enumerate(classes.tolist())}
-    numbers = np.fromiter(map(places.__getitem__, flat), np.int64, len(flat))
-    return classes, Ragged.from_lengths(numbers, list(map(len, rows)))
-
-
-def infer_scheme(rows: Array, listed: Array, scheme: str) -> tuple[Array, str]:
-    """The classes and the scheme of a training set, which also knows the `listed` tags."""
-    distinct, tags = numbered(rows)
-    classes = np.union1d(distinct, listed) if len(listed) else distinct
-    parts = {tag: split_tag(tag) for tag in classes.tolist()}
-    letters = {part[0] if part else "?" for part in parts.values()}
-    if scheme == "plain" or (scheme == "auto" and "?" in letters):
-        return classes, "plain"
-    parsed = SpanTags.parse(tags, distinct.tolist())
-    if scheme == "auto":
-        scheme = parsed.likeliest_scheme(letters)
-        mostly_invalid = parsed.invalid(scheme).sum() > _MAX_INVALID * (parsed.types >= 0).sum()
-        if scheme in ("iobes", "bilou") and (
-            mostly_invalid or not letters <= set(PREFIXES[scheme])
-        ):
-            return classes, "plain"
-    for tag, part in parts.items():
-        if not part or part[0] not in "B" + PREFIXES[scheme]:
-            raise ValueError(f"y has the tag {tag!r}, which scheme={scheme!r} does not have.")
-
-    # Repairing an invalid span may call for a tag that y lacks; so may a sentence of one token.
-    prefixes = schemes.prefixes_for(scheme, parsed.roles, parsed.touches)
-    repaired = parsed.invalid(scheme)
-    needed = {
-        (p, parsed.names[t])
-        for p, t in zip(prefixes[repaired], parsed.types[repaired], strict=True)
-    }
-    if PREFIXES[scheme][SINGLE] not in letters:
-        needed.add(("O", ""))
-    separator = next((tag[1] for tag in parts if len(tag) > 1), "-")
-    added = [prefix + (name and separator + name) for prefix, name in needed - set(parts.values())]
-    return np.union1d(classes, added) if added else classes, scheme
 
 
 class TagSet:
@@ -74,14 +27,14 @@ class TagSet:
     states : list of (role, type)
         Under "plain", a state is a tag, and has the role SINGLE.
     tag_of, tag_if_touching : (states,)
-        Each state's place in the classes: as a rule, and when it opens a span that touches one of
-        its type. They differ only in IOB1.
+        Each state's place in the classes: as a rule, and where two spans of its type touch. IOB1
+        marks the token after the touch and, if `marks_before`, IOE1 the token before.
     touching, may_follow : (states, states)
     may_start, may_end : (states,)
     """
 
     def __init__(self, classes: Array, scheme: str) -> None:
-        self.classes, self.scheme = classes, scheme
+        self.classes, self.scheme, self.marks_before = classes, scheme, False
         if scheme == "plain":
             self.states = [(SINGLE, tag) for tag in classes.tolist()]
             self.tag_of = self.tag_if_touching = np.arange(len(classes))
@@ -100,15 +53,16 @@ class TagSet:
 
     def _make_span_states(self) -> None:
         """Keep the states whose tag is among the classes, so that no other is ever predicted."""
-        places = {split_tag(tag): place for place, tag in enumerate(self.classes.tolist())}
+        self.notation = Notation.of(tags := self.classes.tolist())
+        places = {self.notation.split(tag): place for place, tag in enumerate(tags)}
         names = sorted({part[1] for part in places if part and part[0] != "O"})
-        letters = PREFIXES[self.scheme]
+        letters, after_touch, before_touch = SCHEMES[self.scheme]
         states = [(OUTSIDE, ""), *product([BEGIN, INSIDE, END, SINGLE], names)]
         self.states = [(role, name) for role, name in states if (letters[role], name) in places]
         self.tag_of = np.array([places[letters[role], name] for role, name in self.states])
-        self.tag_if_touching = self.tag_of
-        if self.scheme == "iob1":
-            self.tag_if_touching = np.array([places.get(("B", n), NO_TAG) for _, n in self.states])
+        self.tag_if_touching, self.marks_before = self.tag_of, bool(before_touch)
+        if mark := after_touch or before_touch:
+            self.tag_if_touching = np.array([places.get((mark, n), NO_TAG) for _, n in self.states])
 
     def paths(self, rows: Array) -> tuple[Ragged, Bools]:
         """The sentences' tags as states; and which sentences that could be done for."""
@@ -119,28 +73,30 @@ class TagSet:
             states = np.array(of_tags, np.int64)[tags.values]
             wrong = states == NO_TAG
         else:
-            parsed = SpanTags.parse(tags, distinct.tolist())
+            parsed = SpanTags.parse(tags, distinct.tolist(), self.notation)
             table = [
                 [places.get((r, name), NO_TAG) for name in [*parsed.names, ""]] for r in range(5)
             ]
             states = np.array(table)[parsed.roles, parsed.types]
-            wrong = (states == NO_TAG) | (parsed.prefixes == "")
+            wrong = (states == NO_TAG) | (parsed.letters == "")
             wrong |= parsed.touches & (self.tag_if_touching[states] == NO_TAG)
         return tags.with_values(states), tags.with_values(wrong).sums() == 0
 
     def tags(self, paths: Ragged) -> list[list[Any]]:
         states = paths.values
         touches = self.touching[np.roll(states, 1), states] & (paths.positions() > 0)
-        places = np.where(touches, self.tag_if_touching[states], self.tag_of[states])
+        marked = np.roll(touches, -1) if self.marks_before else touches
+        places = np.where(marked, self.tag_if_touching[states], self.tag_of[states])
         return [row.tolist() for row in paths.with_values(self.classes.astype(object)[places])]
 
     def tag_marginals(self, posterior: Posterior) -> Floats:
         """(tokens, classes), from a posterior over the states."""
         to_tags = np.eye(len(self.classes) + 1)[:, :-1]  # with a last row, of zeros, for NO_TAG
         marginals = posterior.marginals()
-        if self.scheme != "iob1":
+        if self.tag_if_touching is self.tag_of:
             return marginals @ to_tags[self.tag_of]
-        touching = posterior.marginals_through(self.touching)
+        through = posterior.marginals_leaving if self.marks_before else posterior.marginals_entering
+        touching = through(self.touching)
         apart = np.maximum(marginals - touching, 0)
         return apart @ to_tags[self.tag_of] + touching @ to_tags[self.tag_if_touching]
 

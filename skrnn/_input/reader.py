@@ -1,6 +1,6 @@
 """The one reader of X."""
 
-import warnings
+import re
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
 from numbers import Number
@@ -12,7 +12,8 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from skrnn._core.arrays import Array
-from skrnn._input.rows import is_sequence, read_ids, read_numeric, require_all
+from skrnn._input.frames import check_column_names, frames_as_arrays
+from skrnn._input.rows import is_frame, is_sequence, read_ids, read_numeric, require_all
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 
@@ -49,9 +50,13 @@ class Reader:
             vars(estimator).pop("feature_names_in_", None)
         X = materialised(X)
         rows = self._rows_of(X)
+        if rows and any(map(is_frame, rows)):
+            rows = frames_as_arrays(estimator, rows, at_fit=self.kind is None)
         sequences = self._read_table(estimator, X) if rows is None else self._read_rows(rows)
         if self.kind not in (None, sequences.kind) and sequences.kind is not also:
             raise self._other_kind(estimator, sequences.kind)
+        if sequences.kind is not Kind.TABLE and is_frame(X) and X.shape[1] > 1:
+            check_column_names(estimator, X, at_fit=self.kind is None)
         if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
             raise ValueError(
                 f"X has {sequences.n_features} features per step, but {type(estimator).__name__} "
@@ -156,25 +161,13 @@ class Reader:
         )
 
 
-def warn_if_ambiguous(sequences: Sequences) -> None:
-    """Padded token ids cannot be told from counts, so say which reading was taken."""
-    table = sequences.rows
-    if sequences.kind is Kind.TABLE and not issparse(table) and np.all(table == np.rint(table)):
-        warnings.warn(
-            "X is a table of whole numbers, and is read as one step of features per row. If the "
-            "rows are token ids, pass input_type='tokens' (and pad_id, if they are padded); "
-            "otherwise input_type='features' silences this warning.",
-            UserWarning,
-            stacklevel=2,
-        )
-
-
 def materialised(X: Any, name: str = "X") -> Any:
     """X as something that can be read twice."""
     if isinstance(X, str | bytes):
         raise ValueError(f"{name} is a single string. Pass a list of strings, such as [text].")
-    if hasattr(X, "to_list") and "Struct" in str(getattr(X, "dtype", "")):
-        return X.to_list()  # as an array, a polars column of dicts would lose their keys
+    if hasattr(X, "to_list") and re.fullmatch("String|.*Struct.*", str(getattr(X, "dtype", ""))):
+        # As an array, a polars column would pad strings to the longest, and lose its dicts' keys.
+        return X.to_list()
     if issparse(X) or hasattr(X, "__array__") or isinstance(X, list):
         return X
     if isinstance(X, Iterable) and not isinstance(X, Mapping | Set):

@@ -8,12 +8,21 @@ import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints
 
+CHANNELS_FIRST = (
+    "If it is (samples, channels, time), as in aeon and sktime, pass [sample.T for sample in X]"
+)
+
+
+def is_frame(value: object) -> bool:
+    return hasattr(value, "columns")
+
 
 def is_sequence(row: object) -> bool:
+    """Whether iterating gives the row's steps. A frame would give its columns."""
     if isinstance(row, list | tuple):
         return True
     ordered = isinstance(row, Sized) and not isinstance(row, str | bytes | Mapping | Set)
-    return ordered and getattr(row, "ndim", 1) > 0 and not hasattr(row, "tocsr")
+    return ordered and getattr(row, "ndim", 1) > 0 and not (hasattr(row, "tocsr") or is_frame(row))
 
 
 def bad_item_error(index: int, item: object, expected: str, name: str = "X") -> ValueError:
@@ -57,9 +66,9 @@ def read_numeric(rows: list[Any], n_features: int | None) -> list[Floats]:
     width = int(np.prod(filled[0].shape[1:])) if filled else n_features or 1
     for i, array in enumerate(arrays):
         if len(array) and (array.ndim > 2 or array.size != len(array) * width or width == 0):
-            raise ValueError(
-                f"X[{i}] has shape {array.shape}, where (time, {width or 'features'}) is expected."
-            )
+            advice = f" {CHANNELS_FIRST}." if len(array) == len(filled[0]) else ""
+            expected = f"(time, {width or 'features'}) is expected"
+            raise ValueError(f"X[{i}] has shape {array.shape}, where {expected}.{advice}")
     dtype = np.float32 if single else np.float64
     return [array.reshape(len(array), width).astype(dtype, copy=False) for array in arrays]
 

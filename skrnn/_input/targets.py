@@ -34,7 +34,7 @@ def checked_labels(y: Any) -> Array:
     """One label per sample, as a 1-D array."""
     if isinstance(y, list | tuple) and len({(type(v), is_sequence(v) and len(v)) for v in y}) > 1:
         y = object_array(y)  # or NaN among strings would become the label "nan"
-    labels = np.asarray(y)
+    labels = without_string_dtype(np.asarray(y))
     if labels.ndim > 1 and labels.shape[1] > 1:
         raise ValueError(
             f"y should be a 1d array, with one label per sample, but has shape {labels.shape}. For "
@@ -44,12 +44,17 @@ def checked_labels(y: Any) -> Array:
     if labels.dtype == object:
         labels = _of_one_type(labels)
     assert_all_finite(labels, input_name="y")
-    if labels.dtype.kind not in "biuOUT" and type_of_target(labels) == "continuous":
+    if labels.dtype.kind not in "biuOU" and type_of_target(labels) == "continuous":
         raise ValueError(
             "Unknown label type: continuous. Labels must be strings or whole numbers; to predict "
             "a quantity, use RNNRegressor."
         )
     return labels
+
+
+def without_string_dtype(y: Any) -> Any:
+    """scikit-learn cannot read NumPy's StringDType, so such an array becomes one of objects."""
+    return y.astype(object) if isinstance(y, np.ndarray) and y.dtype.kind == "T" else y
 
 
 def _of_one_type(labels: Array) -> Array:

@@ -38,7 +38,7 @@ def read_text(estimator: Any, X: Any, kind: Kind | None, also: Kind | None = Non
 
 def is_2d_array(X: Any) -> bool:
     """Whether X is a 2-D array of numbers. A list never is: its rows may have any length."""
-    if not hasattr(X, "__array__"):
+    if not hasattr(X, "__array__") or len(getattr(X, "shape", (0, 0))) != 2:
         return False
     array = np.asarray(X)
     elements = array.flat if array.dtype == object else array.flat[:1]

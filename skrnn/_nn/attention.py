@@ -7,9 +7,10 @@ The query starts at zero, so training starts from mean pooling.
 """
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
 from skrnn._nn.layer import Context
-from skrnn._nn.pooling import Pooling
+from skrnn._nn.pooling import Pooling, Windows
 from skrnn._nn.types import Backprop, Floats, Weights
 
 
@@ -31,3 +32,9 @@ class AttentionPool(Pooling):
             return d_weighted + d_logits * query.T
 
         return y, backprop
+
+    def over_windows(self, windows: Windows) -> Floats:
+        """Each window's mean, weighted by its share of the softmax."""
+        parts = ((self(h, c)[0], logsumexp(h @ c.weights["attention.query"])) for h, c in windows)
+        means, log_totals = zip(*parts, strict=True)
+        return softmax(np.array([log_totals])) @ np.vstack(means)

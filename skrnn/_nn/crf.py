@@ -79,12 +79,19 @@ class Posterior:
         """(tokens, states): the probability of each state at each token."""
         return np.exp(self.before + self._onward())
 
-    def marginals_through(self, chosen: Bools) -> Floats:
+    def marginals_entering(self, chosen: Bools) -> Floats:
         """The probability of entering each state, at each token, by a chosen transition."""
         through = self._multiplier(np.where(chosen, self.chain.transitions, -np.inf))
         before = np.full_like(self.before, -np.inf)
         before[len(self.batch.last) :] = through(self._arriving())
         return np.exp(before + self._onward())
+
+    def marginals_leaving(self, chosen: Bools) -> Floats:
+        """The probability of leaving each state, at each token, by a chosen transition."""
+        back_through = self._multiplier(np.where(chosen, self.chain.transitions, -np.inf).T)
+        after = np.full_like(self.after, -np.inf)
+        after[self.batch.previous] = back_through(self._onward()[len(self.batch.last) :])
+        return np.exp(self.before + self.emissions + after)
 
     def expected_transitions(self, weights: Floats) -> Floats:
         """(states, states): how often each is expected to be taken, under the tokens' weights."""

@@ -36,9 +36,13 @@ class Context:
     gradients: Gradients = field(default_factory=dict)
     """Filled by the backward pass."""
 
+    @property
+    def no_input(self) -> Floats:
+        """A network's x. Its input layers read `inputs`, so this has width 0."""
+        return np.empty((len(self.batch.tokens), 0), np.float32)
+
     def run(self, network: "Layer") -> tuple[Floats, Backprop]:
-        """Call a network. Its input layers read `inputs`, so the x that it is given has width 0."""
-        return network(np.empty((len(self.batch.tokens), 0), np.float32), self)
+        return network(self.no_input, self)
 
     def add_gradient(self, name: str, gradient: Floats | RowGradient) -> None:
         """A weight that is used twice, as a tied embedding is, gets the sum of its gradients."""

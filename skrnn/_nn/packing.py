@@ -26,8 +26,6 @@ class PackedBatch:
         The rows, longest first. Every per-sequence array in the engine is in this order.
     tokens, sequence, time : (tokens,)
         For each packed position: its index in the data set, its sequence, and its step.
-    steps : list of slice
-        The packed positions of each time step.
     """
 
     def __init__(self, offsets: Ints, rows: Ints) -> None:
@@ -38,13 +36,17 @@ class PackedBatch:
 
         running = len(rows) - np.cumsum(np.bincount(lengths))[:-1]
         self._step_starts = np.concatenate([[0], np.cumsum(running)])
-        self.steps = [slice(*bounds) for bounds in pairwise(self._step_starts.tolist())]
         self.time = np.repeat(np.arange(len(running)), running)
         self.sequence = np.arange(len(self.time)) - self._step_starts[self.time]
         self.tokens = offsets[self.rows][self.sequence] + self.time
 
     def __len__(self) -> int:
         return len(self.rows)
+
+    @cached_property
+    def steps(self) -> list[slice]:
+        """The packed positions of each time step."""
+        return [slice(*bounds) for bounds in pairwise(self._step_starts.tolist())]
 
     @cached_property
     def steps_left(self) -> Ints:

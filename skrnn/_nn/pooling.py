@@ -3,6 +3,8 @@
 An empty sequence pools to zeros.
 """
 
+from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,11 +12,18 @@ import numpy as np
 from skrnn._nn.layer import Context, Layer
 from skrnn._nn.types import Backprop, Floats
 
+Windows = Iterable[tuple[Floats, Context]]
+"""The states of one long sequence, a stretch at a time."""
+
 
 @dataclass(frozen=True)
 class Pooling(Layer):
     bidirectional: bool = False
     """Whether the second half of the units have read the sequence backward."""
+
+    @abstractmethod
+    def over_windows(self, windows: Windows) -> Floats:
+        """What a call would give for the whole sequence: (1, width)."""
 
 
 class MaxPool(Pooling):
@@ -33,6 +42,9 @@ class MaxPool(Pooling):
 
         return pooled, backprop
 
+    def over_windows(self, windows: Windows) -> Floats:
+        return np.max([self(*window)[0] for window in windows], axis=0)
+
 
 @dataclass(frozen=True)
 class MeanPool(Pooling):
@@ -45,13 +57,16 @@ class MeanPool(Pooling):
         divisor = (np.maximum(batch.lengths, 1) ** self.power).astype(states.dtype)[:, None]
         return batch.sums(states) / divisor, lambda d_pooled: (d_pooled / divisor)[batch.sequence]
 
+    def over_windows(self, windows: Windows) -> Floats:
+        sums, lengths = zip(*((ctx.batch.sums(h), len(h)) for h, ctx in windows), strict=True)
+        return np.sum(sums, axis=0) / sum(lengths) ** self.power
+
 
 class LastPool(Pooling):
     """Each direction's final state: for the backward one, that is at the first token."""
 
     def __call__(self, states: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        last, n = ctx.batch.last, len(ctx.batch.last)
-        forward = states.shape[1] // 2 if self.bidirectional else states.shape[1]
+        last, n, forward = ctx.batch.last, len(ctx.batch.last), self._n_forward(states)
         pooled = np.zeros((len(ctx.batch), states.shape[1]), states.dtype)
         pooled[:n, :forward] = states[last, :forward]
         pooled[:n, forward:] = states[:n, forward:]
@@ -63,3 +78,11 @@ class LastPool(Pooling):
             return d_states
 
         return pooled, backprop
+
+    def over_windows(self, windows: Windows) -> Floats:
+        first, *_, last = (self(*window)[0] for window in windows)
+        forward = self._n_forward(last)
+        return np.hstack([last[:, :forward], first[:, forward:]])
+
+    def _n_forward(self, states: Floats) -> int:
+        return states.shape[1] // 2 if self.bidirectional else states.shape[1]

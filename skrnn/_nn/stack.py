@@ -41,7 +41,12 @@ class Recurrent(Layer):
     """One layer of a stack. Its maths is in `recurrent.py`."""
 
     def __init__(self, stack: Stack, depth: int) -> None:
-        self.stack, self.depth, self.cell = stack, depth, make_cell(stack.cell, stack.activation)
+        self.stack, self.depth = stack, depth
+
+    @property
+    def cell(self) -> Cell:
+        # Not an attribute: a layer is pickled for workers, and a cell may hold a lambda.
+        return make_cell(self.stack.cell, self.stack.activation)
 
     def init(self, n_in: int, rng: np.random.Generator) -> tuple[Weights, int]:
         stack, cell = self.stack, self.cell

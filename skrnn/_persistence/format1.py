@@ -14,7 +14,16 @@ _PARTS |= dict.fromkeys(_VOCABULARIES, "vocabulary") | {"average": "average"}
 _PARTS |= dict.fromkeys(["table", "unit_ngrams", "unit_bigrams", "letter_ngrams"], "backoff_table")
 _MODELS = {"table": "ngrams", "members": "mixture", "units": "speller", "reader": "token_ids"}
 _ENCODERS = {"text": "words", "numeric": "numbers", "features": "feature_dicts"}
-_ADDED = {"tokenizer": {"version": 1}, "spelling": {"version": 1}, "stack": {"typical_length": 1}}
+_ADDED: dict[str, State] = {
+    "tokenizer": {"version": 1},
+    "spelling": {"version": 1, "rare": None},
+    "words": {"rare": None},
+    "feature_dicts": {"rare": None},
+    "pretrained": {"aliases": {}},
+    "stack": {"typical_length": 1},
+}
+_NOW_FIXED = ["analyzer", "stop_words", "vocabulary", "min_count", "max_vocab"]
+_NOW_FIXED += ["embeddings", "lexicon", "input_type", "pad_id"]
 
 
 def upgrade(state: State) -> State:
@@ -24,7 +33,9 @@ def upgrade(state: State) -> State:
     if "_encoding" in state:
         state["_encoding"] = _part("pattern_encoding", **state["_encoding"])
     if "_run" in state:
-        state["_run"] = _run(**state["_run"])
+        state["_run"] = _run(state, **state["_run"])
+    if "crf" in state and "_model" in state:  # a tagger ignored an analyzer that was set after fit
+        state["analyzer"] = state["_model"]["featurizers"][0].get("tokenizer", state)["analyzer"]
     return state
 
 
@@ -43,11 +54,15 @@ def _part(part: str, /, **keys: Any) -> State:
     return {"__part__": part, **keys, **_ADDED.get(part, {})}
 
 
-def _run(seed: int, fixed: State, weight_seen: Any = (0.0, 0), trainer: Any = None) -> State:
+def _run(
+    estimator: State, seed: int, fixed: State, weight_seen: Any = (0.0, 0), trainer: Any = None
+) -> State:
     optimizer = trainer and _part(trainer["solver"], **trainer["rule"])
     state = trainer and _part("train_state", optimizer=optimizer, average=trainer["average"])
     total, n_rows = weight_seen
-    return _part("run", seed=seed, fixed=fixed, total_weight=total, n_rows=n_rows, state=state)
+    fixed = {name: estimator[name] for name in _NOW_FIXED if name in estimator} | fixed
+    keys = {"random_state": estimator["random_state"], "seed": seed, "fixed": fixed, "state": state}
+    return _part("run", mean_weight=total / max(n_rows, 1), n_rows=n_rows, **keys)
 
 
 def _model(old: State, estimator: State) -> State:

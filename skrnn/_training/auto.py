@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, fields
 from typing import Any, TypeVar
 
+from skrnn._training.call import Call
 from skrnn._training.parameters import RNNParameters
 from skrnn._training.trainer import Config, Objective, epoch_rng
 
@@ -18,6 +19,15 @@ def _unless_auto(parameter: Value | str, auto: Value) -> Value:
     return auto if isinstance(parameter, str) else parameter
 
 
+def tops_up(p: RNNParameters, call: Call) -> bool:
+    """Whether a warm start adds a few rows to many, and nothing says how long to train on them.
+
+    Trained on alone, they would replace what the others taught. So they get one gentle pass.
+    """
+    is_told = p.max_iter != "auto" or p.early_stopping is True or call.has_validation_set
+    return not (call.partial or is_told) and 2 * call.n_rows < call.n_earlier_rows
+
+
 @dataclass(frozen=True)
 class Auto:
     """The values in which estimators differ."""
@@ -29,16 +39,20 @@ class Auto:
     hold_out_from: float = 200
     """The fewest rows of which some are held out for early stopping."""
 
-    def holds_out(self, p: RNNParameters, n_rows: int) -> bool:
-        return bool(_unless_auto(p.early_stopping, n_rows >= self.hold_out_from))
+    def holds_out(self, p: RNNParameters, call: Call) -> bool:
+        if call.partial or call.has_validation_set or tops_up(p, call):
+            return False
+        return bool(_unless_auto(p.early_stopping, call.n_rows >= self.hold_out_from))
 
     def config(
-        self, p: RNNParameters, objective: Objective, embeds: bool, partial: bool, **run: int
+        self, p: RNNParameters, objective: Objective, embeds: bool, call: Call, **run: int
     ) -> Config:
         """`embeds` is whether the network has an embedding; `run` is `seed` and `epochs_done`."""
         batch_size = int(_unless_auto(p.batch_size, min(max(objective.n_rows // 8, 2), 32)))
-        n_epochs = patience = 1
-        if not partial:
+        n_epochs, patience, rate, partial = 1, 1, p.learning_rate_init, call.partial
+        if tops_up(p, call):
+            rate *= math.sqrt(call.n_rows / call.n_earlier_rows)
+        elif not partial:
             # A small data set's epochs are short and noisy, so both are counted in updates.
             n_batches = len(objective.batches(batch_size, epoch_rng(run["seed"])))
             n_updates = math.ceil(n_batches / p.n_shards)
@@ -50,6 +64,7 @@ class Auto:
             "n_epochs": 1 if partial else _unless_auto(p.max_iter, n_epochs),
             "patience": _unless_auto(p.n_iter_no_change, patience),
             "batch_size": batch_size,
+            "learning_rate_init": rate,
             "linear_decay": p.learning_rate == "linear" and not partial,
             "dropout": float(_unless_auto(p.dropout, dropout)),
             "word_dropout": _unless_auto(p.word_dropout, self.word_dropout[pretrained]),

@@ -13,11 +13,13 @@ from sklearn.exceptions import ConvergenceWarning
 from skrnn._core.arrays import Floats
 from skrnn._core.callbacks import CallbackSupportMixin, Task
 from skrnn._core.estimator import Estimator, fitted_model
-from skrnn._core.parameters import draw_seed, fixed_parameters
+from skrnn._core.parameters import draw_seed, fixed_parameters, require_unchanged
+from skrnn._core.rules import Seed
 from skrnn._core.threads import one_blas_thread
 from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
-from skrnn._training.auto import Auto
+from skrnn._training.auto import Auto, tops_up
+from skrnn._training.call import Call
 from skrnn._training.loop import Epoch, train
 from skrnn._training.parameters import RNNParameters
 from skrnn._training.progress import Progress
@@ -38,13 +40,14 @@ Validation = Callable[[Trainable], float]
 """A model's score on held-out data. Higher is better."""
 
 
-@saved_part("run", "seed fixed total_weight n_rows state")
+@saved_part("run", "random_state seed fixed mean_weight n_rows state")
 class Run:
     """What lasts from one call of `fit` or `partial_fit` to the next, beside the model."""
 
+    random_state: Seed
     seed: int
     fixed: dict[str, object]
-    total_weight: float = 0.0
+    mean_weight: float = 0.0
     n_rows: int = 0
     state: TrainState | None = None
 
@@ -84,35 +87,40 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
     def _begin(self, partial: bool) -> Trainable | None:
         """Check the parameters. Return the model to continue from, or None after a fresh start."""
         self._check_parameters()
-        if (partial or self.warm_start) and hasattr(self, "_model"):
-            for name, value in self._run.fixed.items():
-                if getattr(self, name, None) != value:
-                    raise ValueError(
-                        f"{name} was {value!r} when the network was made, and is now "
-                        f"{getattr(self, name)!r}. Set it back, or call fit with warm_start=False."
-                    )
-            return self._model
-        self._run: Run = Run(draw_seed(self.random_state), fixed_parameters(self))
-        self.loss_curve_: list[float] = []
-        self.validation_scores_: list[float] = []
-        self.grad_norm_curve_: list[float] = []
-        self.n_iter_ = 0
-        return None
+        fixed, random_state = fixed_parameters(self), self.random_state
+        if not ((partial or self.warm_start) and hasattr(self, "_model")):
+            self._run = Run(random_state, draw_seed(random_state), fixed)
+            self.loss_curve_: list[float] = []
+            self.validation_scores_: list[float] = []
+            self.grad_norm_curve_: list[float] = []
+            self.n_iter_ = 0
+            return None
+        require_unchanged(self._run.fixed, fixed, "fit with warm_start=False")
+        if random_state != self._run.random_state:
+            self._run = replace(self._run, random_state=random_state, seed=draw_seed(random_state))
+        return self._model
+
+    def _count_call(self, partial: bool, has_validation_set: bool, n_rows: int) -> Call:
+        call = Call(partial, has_validation_set, n_rows, self._run.n_rows)
+        # A warm start that is no top-up is likely to be on the same rows again.
+        combine = sum if partial or tops_up(self, call) else max
+        self._run = replace(self._run, n_rows=combine([n_rows, call.n_earlier_rows]))
+        return call
 
     def _train(
         self,
         model: Trainable,
         objective: Objective,
         validation: Validation | None,
-        partial: bool,
+        call: Call,
         **data: object,
     ) -> None:
-        """Run the epochs, and keep the result. `data` is the X and y to show to callbacks."""
+        """Run the epochs, and keep the result. `data` is what `fit` was given, for callbacks."""
         run = {"seed": self._run.seed, "epochs_done": self.n_iter_}
-        config = self._AUTO.config(self, objective, "embedding" in model.weights, partial, **run)
+        config = self._AUTO.config(self, objective, "embedding" in model.weights, call, **run)
         stops_early = validation is not None and bool(self.early_stopping)
         stopping, progress = Stopping(config.patience, self.tol), Progress(bool(self.verbose))
-        state = self._run.state if partial else None
+        state = self._run.state if call.partial else None
         epochs = train(model.weights, objective, config, state, progress)
         fit_task = Task.begin_fit(self, config.n_epochs, **data)
         for _ in range(config.n_epochs):
@@ -123,10 +131,11 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
                 progress.close(self._record(epoch, validation))
             score = self.validation_scores_[-1] if stops_early else -epoch.loss
             stopping.record(score, epoch.weights)
-            if epoch_task.end(reconstruction_attributes=dict) or stopping.should_stop:
+            if epoch_task.end() or stopping.should_stop:
                 break
         else:
-            if not (partial or config.linear_decay or stopping.epochs_without_gain):
+            one_pass = call.partial or tops_up(self, call)
+            if not (one_pass or config.linear_decay or stopping.epochs_without_gain):
                 warnings.warn(
                     f"{type(self).__name__} was still improving after max_iter={config.n_epochs} "
                     "epochs. Raise max_iter to train it further.",
@@ -135,8 +144,8 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
                 )
         if stops_early:
             self._model = replace(model, weights=stopping.best_weights)
-        self._run = replace(self._run, state=epoch.state if partial else None)
-        fit_task.end(reconstruction_attributes=dict)
+        self._run = replace(self._run, state=epoch.state if call.partial else None)
+        fit_task.end()
 
     def _record(self, epoch: Epoch, validation: Validation[Trainable] | None) -> str:
         """Add the epoch to the curves, and return a summary of it."""

@@ -12,6 +12,7 @@ from skrnn._nn.layer import Context, Layer
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Gradients, Training, Weights
 from skrnn._training.batches import prediction_batches, training_batches
+from skrnn._training.split import capped
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,15 @@ class SupervisedObjective:
 
     @property
     def total_weight(self) -> float:
+        return self._total(self.data.weights)
+
+    @property
+    def capped_weight(self) -> float:
+        return self._total(capped(self.data.weights))
+
+    def _total(self, weights: Floats) -> float:
         n_targets = self.data.targets.lengths if isinstance(self.data.targets, Ragged) else 1
-        return float((self.data.weights * n_targets)[self.rows].sum())
+        return float((weights * n_targets)[self.rows].sum())
 
     def on(self, chosen: Bools) -> Self:
         return replace(self, rows=self.rows[chosen])

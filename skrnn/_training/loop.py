@@ -37,6 +37,7 @@ def train(
             weights = trainer.average.of(trainer.weights)
 
         loss, gradient_norm = np.mean(updates, axis=0).tolist()
+        loss *= objective.capped_weight / objective.total_weight
         first_loss = updates[0].loss if first_loss is None else first_loss
         if not all(np.isfinite(weight).all() for weight in weights.values()):
             raise config.diverged("the weights overflowed")
@@ -51,5 +52,5 @@ def _schedule(objective: Objective, config: Config, epoch: int, rng: Generator) 
     rates = config.learning_rate_init * (1 - config.linear_decay * elapsed)
     dropouts = config.dropout, config.word_dropout, config.recurrent_dropout
     # Dividing by the mean batch's weight, not its own, gives every row the same influence.
-    scale = len(batches) / objective.total_weight
+    scale = len(batches) / objective.capped_weight
     return Schedule(objective, batches, rates, Training(rng, *dropouts, config.bptt_steps), scale)

@@ -17,10 +17,12 @@ from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Context, Layer, chain, concatenate
+from skrnn._nn.long_sequences import run_in_windows
+from skrnn._nn.packing import PackedBatch
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
-from skrnn._training.batches import packed_batches
+from skrnn._training.batches import MAX_TOKENS, packed_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective
 from skrnn._training.networks import Network
 from skrnn.text.parameters import TextParameters
@@ -32,6 +34,8 @@ Per = Literal["rows", "tokens"]
 
 _CHUNK = 1 << 19
 """About how many tokens or numbers of X are featurized at a time, for prediction."""
+_WINDOW = 1 << 12
+"""The tokens at a time in which a sequence that is longer than any batch is pooled."""
 
 
 @saved_part("model", "reader featurizers network head weights")
@@ -70,8 +74,8 @@ class Model(Generic[HeadType]):
 
     # Training.
 
-    def fit_inputs(self, column: Column, parameters: TextParameters) -> Self:
-        return self._with_featurizers([f.fit(column, parameters) for f in self.featurizers])
+    def fit_inputs(self, column: Column, parameters: TextParameters, share: float) -> Self:
+        return self._with_featurizers([f.fit(column, parameters, share) for f in self.featurizers])
 
     def fit_targets(self, column: Column, y: Targets, weights: Floats) -> Self:
         return self._with_featurizers([f.fit_targets(column, y, weights) for f in self.featurizers])
@@ -84,11 +88,11 @@ class Model(Generic[HeadType]):
         new = replace(self, featurizers=cast(Featurizers, featurizers))
         return replace(new, weights=self.weights and self.weights | new.layers.resize(self.weights))
 
-    def initialised(self, column: Column, targets: Targets, rng: np.random.Generator) -> Self:
+    def initialised(self, column: Column, rng: np.random.Generator) -> Self:
         """The model with its first weights, which suit sequences of these lengths."""
         typical_length = float(np.median(np.diff(column.offsets)))
         stack = replace(self.stack, typical_length=typical_length)
-        new = replace(self, network=replace(self.network, stack=stack), head=self.head.fit(targets))
+        new = replace(self, network=replace(self.network, stack=stack))
         weights = new.layers.init(0, rng)[0] | new.head.init()
         dtype = self.featurizers[0].dtype
         return replace(new, weights={name: array.astype(dtype) for name, array in weights.items()})
@@ -132,13 +136,28 @@ class Model(Generic[HeadType]):
             column = self.column(sequences)
             inputs = self._transform(column)
             for batch in packed_batches(column.offsets):
-                ctx = Context(self.weights, batch, {n: x[batch.tokens] for n, x in inputs.items()})
-                outputs = ctx.run(layers)[0]
+                if per == "rows" and len(batch.tokens) > MAX_TOKENS:
+                    ctx = Context(self.weights, batch)
+                    outputs = run_in_windows(layers, self._windows(inputs, batch.tokens))
+                else:
+                    ctx = self._context(inputs, batch)
+                    outputs = ctx.run(layers)[0]
                 outputs = decode(_require_finite(outputs), ctx) if decode else outputs
                 results.append((getattr(batch, per), outputs))
         places, values = map(np.concatenate, zip(*results, strict=True))
         lengths = np.diff(column.offsets) if per == "tokens" else np.ones(len(sequences), int)
         return values[np.argsort(places)], lengths
+
+    def _context(self, inputs: dict[str, Lookup], batch: PackedBatch) -> Context:
+        return Context(self.weights, batch, {name: x[batch.tokens] for name, x in inputs.items()})
+
+    def _windows(self, inputs: dict[str, Lookup], tokens: Ints) -> list[Callable[[], Context]]:
+        offsets = np.append(tokens[::_WINDOW], tokens[-1] + 1)
+
+        def context(window: int) -> Context:
+            return self._context(inputs, PackedBatch(offsets, np.array([window])))
+
+        return [partial(context, window) for window in range(len(offsets) - 1)]
 
 
 def _require_finite(outputs: Floats) -> Floats:

@@ -94,7 +94,8 @@ class RNNParameters(TextParameters):
     tol : float, default=$
         The least gain that counts.
     warm_start : bool, default=$
-        Whether `fit` continues from the fitted weights.
+        Whether `fit` continues from the fitted weights. On fewer than half as many rows as before,
+        `max_iter="auto"` is then one pass at a lower rate, so that the earlier rows still count.
     random_state : int, RandomState or None, default=$
         Seeds the weights, the batches, dropout and the held-out split.
     verbose : bool or int, default=$
@@ -112,7 +113,7 @@ class RNNParameters(TextParameters):
     hidden_size: Fixed[Count] = 64
     n_layers: Fixed[Count] = 1
     embedding_size: Fixed[Count] = 64
-    embeddings: Path | WordVectors | None = None
+    embeddings: Fixed[Path | WordVectors | None] = None
     learn_initial_state: Fixed[Flag] = False
 
     dropout: Literal["auto"] | Rate = "auto"

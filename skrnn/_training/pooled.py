@@ -8,7 +8,7 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Floats
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, one_of
-from skrnn._nn.layer import chain
+from skrnn._nn.layer import Context, chain
 from skrnn._nn.stack import Stack
 from skrnn._training.model import HeadType
 from skrnn._training.networks import POOLINGS, PooledNetwork
@@ -46,7 +46,7 @@ class PooledRNN(SupervisedRNN[HeadType]):
         model = fitted_model(self)
         assert isinstance(model.network, PooledNetwork)
         pooled = chain(model.inputs, model.stack.layers(), model.network.pool())
-        return model.run(model.read(self, X), pooled, "rows", self.n_jobs, lambda x, _: x).values
+        return model.run(model.read(self, X), pooled, "rows", self.n_jobs, _as_it_is).values
 
     def _scores(self, X: Any) -> Floats:
         return fitted_model(self).predict(self._model.read(self, X), self.n_jobs)
@@ -55,3 +55,7 @@ class PooledRNN(SupervisedRNN[HeadType]):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _as_it_is(pooled: Floats, ctx: Context) -> Floats:
+    return pooled

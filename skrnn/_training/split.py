@@ -5,6 +5,8 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Hashes, Ints, Targets
 from skrnn._core.hashing import combine, hash_rows
 
+_USUAL_SHARE, _OUTSIZE_FACTOR = 0.9, 4
+
 
 def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats) -> tuple[Ints, Floats]:
     """The distinct rows of positive weight, ordered by content, and each one's total weight.
@@ -19,21 +21,42 @@ def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats) -> tuple
     return rows[first], np.bincount(merged, weights[rows]).astype(float)
 
 
-def hold_out(hashes: Hashes, targets: Targets, fraction: float, seed: int) -> Bools:
-    """Choose that fraction of the rows, with no input on both sides.
+def capped(weights: Floats) -> Floats:
+    """The weights, with none far above the usual, as that of a form's default answer may be.
 
-    If the targets are class labels, each class gives its share, but never all of its rows.
+    The loss takes the true weights. But a text is little more evidence for being repeated, and
+    must not set the scale by which all the others are measured.
+    """
+    usual = np.quantile(weights, _USUAL_SHARE, method="higher")
+    return np.minimum(weights, _OUTSIZE_FACTOR * usual)
+
+
+def capped_by_input(weights: Floats, hashes: Hashes) -> Floats:
+    """`capped`, for each input's total. Where it has several labels, they keep their shares."""
+    _, group = np.unique(hashes, return_inverse=True)
+    totals = np.bincount(group, weights).astype(float)
+    return weights * (capped(totals) / totals)[group]
+
+
+def hold_out(hashes: Hashes, targets: Targets, weights: Floats, share: float, seed: int) -> Bools:
+    """Choose that share of the rows, with no input on both sides.
+
+    If the targets are class labels, each class gives its share, but never all of its rows. A row
+    of outsize weight in its class stays in training: alone, it would decide the held-out score.
     """
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    strata = np.zeros(len(first), np.int64)
-    if isinstance(targets, np.ndarray) and targets.dtype.kind == "i":
-        strata = targets[first]
+    are_labels = isinstance(targets, np.ndarray) and targets.dtype.kind == "i"
+    labels = np.asarray(targets) if are_labels else np.zeros(len(hashes), np.int64)
+    strata = labels[first]
     order = np.lexsort((combine(hashes[first], np.array([seed])), strata))
     # Choosing at even intervals down the sorted rows gives every stratum its share.
-    n_chosen = max(round(fraction * len(order)), 1)
+    n_chosen = max(round(share * len(order)), 1)
     chosen = np.zeros(len(order), bool)
     chosen[order[((np.arange(n_chosen) + 0.5) * len(order) / n_chosen).astype(int)]] = True
     left = np.bincount(strata, ~chosen)
     _, one_of_each = np.unique(strata, return_index=True)
     chosen[one_of_each[left[strata[one_of_each]] == 0]] = False
+    for label in np.unique(labels[weights > capped(weights)]):
+        rows = np.flatnonzero(labels == label)
+        chosen[group[rows[weights[rows] > capped(weights[rows])]]] = False
     return chosen[group]

@@ -9,8 +9,8 @@ from scipy.sparse import issparse
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Bools, Floats, Hashes, Ints, Targets, object_array
-from skrnn._core.callbacks import with_callbacks
-from skrnn._core.estimator import all_or_nothing, fitted_model
+from skrnn._core.callbacks import reported_fit
+from skrnn._core.estimator import fitted_model
 from skrnn._core.limits import check_size
 from skrnn._core.rules import Fixed, Flag, Whole
 from skrnn._features.base import Featurizers
@@ -18,15 +18,17 @@ from skrnn._features.numbers import Numbers
 from skrnn._features.sparse import SparseRow
 from skrnn._features.vectors import Pretrained
 from skrnn._features.words import Words
-from skrnn._input.reader import Reader, warn_if_ambiguous
+from skrnn._input.ambiguity import warn_if_ambiguous
+from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
 from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
 from skrnn._training.base import TrainedRNN
+from skrnn._training.call import Call
 from skrnn._training.model import HeadType, Model
 from skrnn._training.networks import Network
-from skrnn._training.split import hold_out, merge_duplicates
+from skrnn._training.split import capped, capped_by_input, hold_out, merge_duplicates
 from skrnn._training.trainer import epoch_rng
 from skrnn._training.validation import on_held_out_rows, on_validation_set
 from skrnn.text.tokens import Tokenizer
@@ -59,8 +61,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     """
 
     bidirectional: Fixed[Flag] = True
-    input_type: Literal["auto", "tokens", "features", "series"] = "auto"
-    pad_id: Whole | None = None
+    input_type: Fixed[Literal["auto", "tokens", "features", "series"]] = "auto"
+    pad_id: Fixed[Whole | None] = None
 
     # An estimator supplies these four things, and what "auto" means to it, in `_AUTO`.
 
@@ -86,7 +88,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         if issparse(sequences.rows):
             return (SparseRow(self.embedding_size, sequences.rows.dtype.name),)
         if sequences.kind in (Kind.NUMERIC, Kind.TABLE):
-            return (Numbers(sequences.rows[0].dtype.name),)
+            return (Numbers.for_steps(sequences.rows[0]),)
         return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors
 
     def hidden_states(self, X: Any) -> Array:
@@ -109,8 +111,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             raise AttributeError("vocabulary_ exists only after a fit on text or token ids.")
         return words.embedding_rows()
 
-    @all_or_nothing
-    @with_callbacks
+    @reported_fit
     def _fit(
         self,
         X: Any,
@@ -130,16 +131,22 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         weights = checked_weights(sample_weight, len(y))
         head = self._head(y, weights, classes, earlier.head if earlier else None)
         targets, class_weights = head.encode(y)
-        model = replace(earlier, head=head) if earlier else self._new_model(reader, sequences, head)
+        model = earlier or self._new_model(reader, sequences, head)
 
         column = model.column(sequences)
-        hashes, may_hold_out = column.row_hashes, X_val is None and not partial
-        rows, weights, held = self._split(hashes, targets, weights * class_weights, may_hold_out)
-        column, targets = column[rows], targets[rows]
+        rows, weights = merge_duplicates(column.row_hashes, targets, weights * class_weights)
+        hashes, column, targets = column.row_hashes[rows], column[rows], targets[rows]
         _check_lengths(model.stack, np.diff(column.offsets), rows)
-        model = model.fit_inputs(column, self).fit_targets(column, targets, weights * ~held)
+        call = self._count_call(partial, X_val is not None, len(rows))
+        weights = self._in_typical_rows(weights, call)
+        held = self._held_out(hashes, targets, weights, call)
+        evidence = capped_by_input(weights, hashes)
+
+        model = replace(model, head=head.fit(targets, call.share_of_scale))
+        model = model.fit_inputs(column, self, call.share_of_scale)
+        model = model.fit_targets(column, targets, evidence * ~held)
         if not earlier:
-            model = model.initialised(column, targets, epoch_rng(self._run.seed))
+            model = model.initialised(column, epoch_rng(self._run.seed))
         objective = model.out_of_fold().objective(column, targets, weights)
 
         validation = None
@@ -149,9 +156,10 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             shown = sequences[rows[held]], y[rows[held]]
             held_weights = None if sample_weight is None else weights[held]
             validation = on_held_out_rows(self, objective.on(held), *shown, held_weights)
-        self._train(model, objective.on(~held), validation, partial, X=X, y=y)
+        given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
+        self._train(model, objective.on(~held), validation, call, **given)
         if held.any():
-            self._model = self._model.fit_targets(column, targets, weights * held)
+            self._model = self._model.fit_targets(column, targets, evidence * held)
         return self
 
     def _new_model(self, reader: Reader, sequences: Sequences, head: HeadType) -> Model[HeadType]:
@@ -160,23 +168,23 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         network = self._network(self._stack(self.bidirectional))
         return Model(reader.fitted_to(sequences), self._featurizers(sequences), network, head, {})
 
-    def _split(
-        self, hashes: Hashes, targets: Targets, weights: Floats, may_hold_out: bool
-    ) -> tuple[Ints, Floats, Bools]:
-        """The distinct rows of X, their weights, and which of them are held out."""
-        rows, weights = merge_duplicates(hashes, targets, weights)
-        # The weights have a mean of 1 over every call so far: a call on one row keeps its weight.
-        total, n_rows = self._run.total_weight + float(weights.sum()), self._run.n_rows + len(rows)
-        self._run = replace(self._run, total_weight=total, n_rows=n_rows)
-        held = np.zeros(len(rows), bool)
-        if may_hold_out and self._AUTO.holds_out(self, len(rows)):
-            held = hold_out(hashes[rows], targets[rows], self.validation_fraction, self._run.seed)
-            if not held.any() and self.early_stopping != "auto":
-                raise ValueError(
-                    f"Early stopping can hold out none of {len(rows)} distinct samples and still "
-                    "train on every class. Pass X_val and y_val, or early_stopping=False."
-                )
-        return rows, weights * (n_rows / total), held
+    def _in_typical_rows(self, weights: Floats, call: Call) -> Floats:
+        """The unit is the mean over every call so far, so a call on one row keeps its weight."""
+        mean = self._run.mean_weight
+        mean += call.share * (float(capped(weights).mean()) - mean)
+        self._run = replace(self._run, mean_weight=mean)
+        return weights / mean
+
+    def _held_out(self, hashes: Hashes, targets: Targets, weights: Floats, call: Call) -> Bools:
+        if not self._AUTO.holds_out(self, call):
+            return np.zeros(len(hashes), bool)
+        held = hold_out(hashes, targets, weights, self.validation_fraction, self._run.seed)
+        if not held.any() and self.early_stopping != "auto":
+            raise ValueError(
+                f"Early stopping can hold out none of {len(hashes)} distinct samples and still "
+                "train on every class. Pass X_val and y_val, or early_stopping=False."
+            )
+        return held
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

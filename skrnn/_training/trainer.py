@@ -27,6 +27,11 @@ class Objective(Protocol[Batch]):
     def total_weight(self) -> float:
         """What an epoch's summed loss is divided by to give its mean: rows, say, or tokens."""
 
+    @property
+    def capped_weight(self) -> float:
+        """What its gradient is divided by. A row of outsize weight then has its gradient clipped,
+        and does not shrink those of all the others."""
+
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[Batch]:
         """One epoch, in the order in which `loss` will be called."""
 

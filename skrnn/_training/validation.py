@@ -1,6 +1,8 @@
 """The held-out score of a supervised model: its loss, or what a scorer says."""
 
+import warnings
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -21,14 +23,28 @@ def on_held_out_rows(
     """Rows of X are read out of fold, as training rows are: an earlier fit may have seen them."""
     if estimator.scoring == "loss":
         return lambda model: -held.mean_loss(model.weights)
+    scorer = get_scorer(estimator.scoring)
+    weighted = {} if weights is None else _weight_argument(scorer, weights)
 
     def score(model: Model) -> float:
         twin = with_model(estimator, model.out_of_fold())
         vars(twin).pop("feature_names_in_", None)  # the rows have lost their names
-        weighted = {} if weights is None else {"sample_weight": weights}
-        return float(get_scorer(estimator.scoring)(twin, X.rows, y, **weighted))
+        return float(scorer(twin, X.rows, y, **weighted))
 
     return score
+
+
+def _weight_argument(scorer: Callable, weights: Floats) -> dict[str, Floats]:
+    """As in GridSearchCV, a scorer that takes no weights is called without, after a warning."""
+    if hasattr(scorer, "_accept_sample_weight"):
+        accepts = scorer._accept_sample_weight()
+    else:
+        parameters = signature(scorer).parameters.values()
+        accepts = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+    if not accepts:
+        message = f"The scoring {scorer} takes no sample_weight, so held-out rows count equally."
+        warnings.warn(message, UserWarning, stacklevel=2)
+    return {"sample_weight": weights} if accepts else {}
 
 
 def on_validation_set(

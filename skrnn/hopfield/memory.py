@@ -188,8 +188,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         stored = self.patterns_ if adding else None
         same_rule = adding and self._rule == self.rule
         earlier = self._encoding.encode(self.patterns_) if same_rule else None
-        if not adding:
-            self._seed = draw_seed(self.random_state)
+        self._seed = draw_seed(self.random_state)
         self.patterns_: Array = np.concatenate([self.patterns_, X]) if adding else X
         self._encoding: Encoding = Encoding.of(self.patterns_, self.binarize, self.rule == "dense")
         self._rule: str = self.rule

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Whole
-from skrnn.io._cells import Row, filled, split_at_spaces, split_at_tabs
-from skrnn.io._conll_rows import Rows, blocks, has_hash, is_numbered, split_sentences
+from skrnn.io._conll_rows import Layout, Rows, blocks, cells, has_hash, of_one_width
 from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
+from skrnn.io._tabs import Row, filled
 
 Sentences = list[list[str]]
 
@@ -58,21 +58,25 @@ def read_conll(
         (number, "" if line.lstrip(" \t").startswith(_DOCUMENT_MARK) else line)
         for number, line in read_lines(path, encoding)
     )
-    sentences = split_sentences(path, blocks(lines), token_column, column)
+    # Only a token in the first column can begin a line with #.
+    text = blocks(line for line in lines if not (token_column and has_hash(line[1])))
+    layout = Layout(path, text)
+    if token_column is None and layout.is_numbered:
+        first = next(number for block in text for number, line in block if not has_hash(line))
+        raise line_error(path, first, _which_columns(layout.first))
+    sentences = [rows for block in text if (rows := layout.rows(block))]
     if not sentences:
         raise ValueError(f"{os.fspath(path)} holds no tagged tokens.")
+    sentences = of_one_width(path, sentences, max(column, token_column or 0))
     first, row = next(iter(sentences[0].items()))
     for name, place in [("token_column", token_column or 0), ("column", column)]:
         if not -len(row) <= place < len(row):
             problem = f"{name} is {place}, but the line has {len(row)} columns, counted from 0."
             raise line_error(path, first, problem)
-    if token_column is None:
-        if is_numbered(rows.values() for rows in sentences):
-            raise line_error(path, first, _which_columns(row))
-    elif (token_column - column) % len(row) == 0:
+    if token_column is not None and (token_column - column) % len(row) == 0:
         problem = f"token_column and column are the same cell of {row!r:.80}; pass both."
         raise line_error(path, first, problem)
-    elif token_column % len(row):
+    if token_column:
         sentences = [_without_ranges(rows) for rows in sentences]
     return _column(path, sentences, token_column or 0), _column(path, sentences, column)
 
@@ -181,7 +185,8 @@ def read_conllu(
     for sentence in blocks(line for line in lines if not has_hash(line[1])):
         words: Rows = {}
         for number, line in sentence:
-            fields = _conllu_fields(line, len(names))
+            fields = cells(line, has_tabs="\t" in line.strip(" \t"))
+            fields = fields if len(fields) == len(names) else filled(fields)
             if len(fields) != len(names):
                 problem = f"expected {len(names)} fields, found {len(fields)}."
                 raise line_error(path, number, problem)
@@ -197,10 +202,3 @@ def read_conllu(
         raise ValueError(f"{os.fspath(path)} holds no sentences.")
     X = _column(path, sentences, names.index("form"))
     return X, _column(path, sentences, names.index(column.lower()))
-
-
-def _conllu_fields(line: str, width: int) -> Row:
-    if "\t" not in line.strip(" \t"):
-        return split_at_spaces(line)
-    fields = split_at_tabs(line)
-    return fields if len(fields) == width else filled(fields)

@@ -2,17 +2,23 @@
 
 import os
 import re
-from numbers import Integral
 from pathlib import Path
+from typing import Annotated
 
-from skrnn._core.rules import is_real
-from skrnn.io._cells import most
-from skrnn.io._files import FilePath, line_error
-from skrnn.io._lexicon_cells import POLARITIES, Lines, find_delimiter, lexicon_lines, unquoted
-from skrnn.io._lexicon_table import Column, Entries, Table
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Finite, Rule, Whole
+from skrnn.io._files import FilePath, line_error, read_lines
+from skrnn.io._lexicon_table import POLARITIES, Column, Lines, Table, cells, has_score
 
 _POLARITY = re.compile("positive|negative", re.IGNORECASE)
-_SEVERAL_CELLS = re.compile(r"\t|\w[,;]\S|\w [-+]\d[\d.]*$")
+_DELIMITERS, _LINES_TO_JUDGE_BY = "\t;, ", 200
+# Empty rows, a spreadsheet's hint, and comments. "#win" is an entry.
+_SKIPPED = re.compile(r'[\s;,"]*$|sep=.$|\s*(#( |#|$)|;[ ;])')
+_QUOTED = re.compile(r"""(["'])([^"]+)\1[,;]*""")
+_SEVERAL_CELLS = re.compile(r"""\t|\w"?[,;|=]\S|\w"?[: ] ?[-+]\d|[a-z]"?: ?\d""")
+
+Columns = tuple[Column, Column]
+Character = Annotated[str, Rule("one character", lambda v: isinstance(v, str) and len(v) == 1)]
 
 
 def read_lexicon(
@@ -34,8 +40,7 @@ def read_lexicon(
         Hu & Liu's two are. Or a folder, whose files with "positive" or "negative" in their names
         are read together.
     score : float or None, default=None
-        The score of every word in a list. By default it is 1 or -1, as the file's name says. With
-        `word_column`, it is the score of every word in that column of a table.
+        The score of every word in a list. By default it is 1 or -1, as the file's name says.
     word_column, score_column : int, str or None, default=None
         Which columns to read: numbers from 0, or names in the header. By default they are the first
         two, and a table that could mean others is refused.
@@ -59,78 +64,69 @@ def read_lexicon(
     ...     read_lexicon(path)
     {'tasty': 2.0, 'stale': -1.5}
     """
-    if score is not None and not is_real(score):
-        raise ValueError(f"score must be a number or None; got {score!r}.")
-    if score is not None and score_column is not None:
-        raise ValueError("Pass score, for every word, or score_column, but not both.")
-    if delimiter is not None and not (isinstance(delimiter, str) and len(delimiter) == 1):
-        raise ValueError(f"delimiter must be one character or None; got {delimiter!r}.")
-    columns = _column("word_column", word_column), _column("score_column", score_column)
+    check_value("score", score, Finite | None)
+    check_value("word_column", word_column, Whole | str | None)
+    check_value("score_column", score_column, Whole | str | None)
+    check_value("delimiter", delimiter, Character | None)
     place = Path(path).expanduser()
     files = [place]
     if place.is_dir():
         files = sorted(f for f in place.glob("[!.]*") if f.is_file() and _POLARITY.search(f.name))
     scores: dict[str, list[float]] = {}
+    columns = word_column, score_column
     for file in files:
-        lines = lexicon_lines(file, encoding)
-        for word, value in _entries(file, lines, score, delimiter, *columns) if lines else []:
+        for word, value in _entries(file, score, columns, delimiter, encoding):
             scores.setdefault(word, []).append(value)
     if not scores:
         raise ValueError(f"{os.fspath(path)} holds no lexicon.")
     return {word: sum(values) / len(values) for word, values in scores.items()}
 
 
-def _column(name: str, value: object) -> Column:
-    if value is None or isinstance(value, str):
-        return value
-    if isinstance(value, Integral) and not isinstance(value, bool):
-        return int(value)
-    raise ValueError(f"{name} must be a column's number or name, or None; got {value!r}.")
-
-
 def _entries(
-    path: FilePath,
-    lines: Lines,
-    score: float | None,
-    delimiter: str | None,
-    word_column: Column,
-    score_column: Column,
-) -> Entries:
-    # A tab that no line holds says that each line is one entry. Any other is a mistake.
-    is_absent = delimiter and delimiter != "\t" and all(delimiter not in x for x in lines.values())
-    if is_absent and find_delimiter(path, lines):
-        raise line_error(path, min(lines), f"the columns are not separated by {delimiter!r}.")
-    delimiter = delimiter or find_delimiter(path, lines)
-    if delimiter is None and (word_column, score_column) == (None, None):
-        words = _word_list(path, lines)
-    else:
-        if delimiter is None and most(" " in line.strip() for line in lines.values()):
-            problem = (
-                "spaces may separate columns or words. Pass delimiter=' ' or, for phrases, '\\t'."
-            )
-            raise line_error(path, min(lines), problem)
-        table = Table(path, lines, delimiter or "\t", word_column, score_column)
-        if score is None and (table.is_scored or score_column is not None):
-            return table.entries()
-        if table.is_scored and word_column is None:
-            hint = " If each line is a phrase, pass delimiter='\\t'." if delimiter == " " else ""
-            raise ValueError(f"{os.fspath(path)} has scores of its own; leave score=None.{hint}")
-        words = table.words()
-    score = _score_in_name(path) if score is None else float(score)
-    return [(word, score) for word in words]
+    path: Path, score: float | None, columns: Columns, delimiter: str | None, encoding: str
+) -> list[tuple[str, float]]:
+    lines = {n: line for n, line in read_lines(path, encoding) if not _SKIPPED.match(line)}
+    delimiter = _find_delimiter(path, lines, delimiter or _DELIMITERS)
+    lines = {n: line for n, line in lines.items() if line[0] != ";" or _is_entry(line, delimiter)}
+    if delimiter:
+        table = Table(path, lines, delimiter)
+        if score is not None:
+            hint = " If each line is a phrase, pass delimiter='\\t'." * (delimiter == " ")
+            raise ValueError(f"{path} has scores of its own; leave score=None.{hint}")
+        return table.entries(*columns)
+    words = [_listed_word(path, number, line) for number, line in lines.items()]
+    if words and columns != (None, None):
+        raise ValueError(f"{path} has no column of scores. Read it as a list, with no columns.")
+    return [(word, _score_in_name(path) if score is None else float(score)) for word in words]
 
 
-def _word_list(path: FilePath, lines: Lines) -> list[str]:
-    words = []
-    for number, line in lines.items():
-        word = unquoted(line)
-        if word == line.strip() and (_SEVERAL_CELLS.search(word) or re.match(r'"\w[^"]*$', word)):
-            problem = f"expected one word, as on most lines; found {line!r:.60}."
-            raise line_error(path, number, f"{problem} If it is one, put it in double quotes.")
-        words.append(word)
-    if all(re.fullmatch("'.+'", word) for word in words):
-        return [word[1:-1] for word in words]
-    return words
+def _is_entry(line: str, delimiter: str | None) -> bool:
+    """A line that begins with a semicolon is a comment, unless it is an emoticon such as ";)"."""
+    return has_score(cells(line, delimiter)) if delimiter else bool(re.match(r";\W\W?\s*$", line))
+
+
+def _find_delimiter(path: FilePath, lines: Lines, delimiters: str) -> str | None:
+    """The first of those that set a score apart on the most lines, if on half. None for a list."""
+    sample, counts = [line for line in lines.values() if line[0] != ";"][:_LINES_TO_JUDGE_BY], {}
+    for delimiter in delimiters:
+        rows = (cells(line, delimiter) for line in sample)
+        counts[delimiter] = sum(any(row[1:]) and has_score(row) for row in rows)
+    best = max(counts, key=counts.__getitem__)
+    if best == "," and counts.get(" ") and all(re.search(r" \S*\d,\d+$", line) for line in sample):
+        raise line_error(path, min(lines), "the comma may be a decimal one. Pass delimiter=.")
+    return best if sample and 2 * counts[best] >= len(sample) else None
+
+
+def _listed_word(path: FilePath, number: int, line: str) -> str:
+    if quoted := _QUOTED.fullmatch(line.strip()):
+        return quoted[2]
+    if re.search(r"\w=\w+ \w+=", line):
+        raise line_error(path, number, "key=value pairs, as in MPQA's lexicon, are not a table.")
+    if _SEVERAL_CELLS.search(line.strip()):
+        problem = f"expected one word, or a word and then its score; found {line!r:.60}."
+        advice = "If it is one entry, put it in double quotes. If not, pass its delimiter=."
+        raise line_error(path, number, f"{problem} {advice}")
+    return re.sub(r"(?<=[\w)])[,;]+$", "", line.strip())
 
 
 def _score_in_name(path: FilePath) -> float:

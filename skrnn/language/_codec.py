@@ -16,10 +16,11 @@ from skrnn.language._symbols import FIRST_TOKEN, to_text
 from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
+from skrnn.text.words import VERSION
 
 START_MARKER, END_MARKER, UNKNOWN_MARKER = MARKERS = "<s>", "</s>", "<unk>"
 
-_PLAIN_TOKENIZER = Tokenizer("whitespace", lowercase=False, stop_words=frozenset())
+_PLAIN_TOKENIZER = Tokenizer("whitespace", lowercase=False, stop_words=frozenset(), version=1)
 _EDGE_MARKER = re.compile(f"{START_MARKER}|{END_MARKER}")
 _MIN_CHARS_TO_SCAN = 10_000
 
@@ -87,7 +88,8 @@ class Codec:
 
     def with_vocabulary(self, counts: dict[Any, int], parameters: TextParameters) -> Self:
         """The codec with the vocabulary that `parameters` call for, given the tokens' counts."""
-        tokens = grow_vocabulary(Vocabulary(), without_markers(counts), parameters).numbers
+        counts = without_markers(counts)
+        tokens = grow_vocabulary(Vocabulary(), counts, parameters, self.tokenizer.key).numbers
         if not (tokens := without_markers(tokens)):
             raise ValueError(
                 "The vocabulary is empty: X holds only markers, or no token occurs min_count times."
@@ -106,6 +108,11 @@ class Codec:
         separator = "" if self.tokenizer.analyzer == "char" else " "
         opening = [prompt.rstrip(separator)] if prompt else []
         return [separator.join([*opening, *row]) for row in tokens]
+
+
+def tokenizer_of(model: TextParameters, version: int = VERSION) -> Tokenizer:
+    """A language model's. Unless it splits words, its tokens stay as written, as KenLM's do."""
+    return Tokenizer.from_parameters(model, version if model.analyzer == "word" else 1)
 
 
 def without_markers(counts: dict[Any, int]) -> dict[Any, int]:

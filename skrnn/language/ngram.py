@@ -9,19 +9,19 @@ from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
-from skrnn._core.parameters import check_parameters
-from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule, is_whole
+from skrnn._core.parameters import check_parameters, require_unchanged
+from skrnn._core.rules import Count, Flag, Index, Jobs, Positive, Rule, is_whole
 from skrnn._persistence.format2 import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec, without_markers
+from skrnn.language._codec import Codec, tokenizer_of, without_markers
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts, Tally
 from skrnn.language._sampling import NextTokenDistribution
-from skrnn.text.parameters import TextParameters
-from skrnn.text.tokens import Tokenizer
+from skrnn.text.parameters import Analyzer, TextParameters
 from skrnn.text.vocabulary import Vocabulary
+from skrnn.text.words import VERSION
 
 
 def _are_thresholds(value: object) -> bool:
@@ -104,7 +104,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     prune: Index | Thresholds = 0
     n_jobs: Jobs = None
 
-    analyzer: Literal["word", "char", "whitespace"] | Function = "whitespace"
+    analyzer: Analyzer = "whitespace"
     lowercase: Flag = False
     max_vocab: Count | None = None
 
@@ -112,17 +112,17 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams of X: documents, lists of tokens, or sequences of integers."""
-        return self._fit(X, earlier=None)
+        return self._fit(X, y, earlier=None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams of X too. The model is what one `fit` on all the text would give.
 
         Each call estimates the whole model again, so a few large calls beat many small ones.
         """
-        return self._fit(X, earlier=getattr(self, "_model", None))
+        return self._fit(X, y, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
-        """Write the model as an ARPA file, gzipped if the name ends in ".gz".
+        """Write the model as an ARPA file, compressed if the name ends in .gz, .bz2 or .xz.
 
         A token that is one white-space character is written as "<U+0020>" and the like, and
         `from_arpa` reads it back. Any other token that the format cannot hold is refused.
@@ -131,7 +131,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
 
     @classmethod
     def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
-        """Read a fitted model from an ARPA file, gzipped or not.
+        """Read a fitted model from an ARPA file, compressed or not.
 
         Parameters
         ----------
@@ -155,9 +155,12 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
                 "analyzer, lowercase and stop_words."
             )
         vocabulary, table, noted = arpa.load(path, encoding)
+        version = noted.pop("version", 1 if noted.get("analyzer") == "word" else VERSION)
+        if version not in range(1, VERSION + 1):
+            raise ValueError(f"{path} splits text as a later skrnn does. Upgrade skrnn to read it.")
         model = cls(order=table.order, **noted | params)
         check_parameters(model)
-        codec = Codec(Tokenizer.from_parameters(model), vocabulary=vocabulary)
+        codec = Codec(tokenizer_of(model, version), vocabulary=vocabulary)
         model._model = _NGrams(codec, table, tally=None)
         return model
 
@@ -166,9 +169,9 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         return [len(keys) for keys in fitted_model(self).table.keys]
 
     @single_task_fit
-    def _fit(self, X: Any, earlier: _NGrams | None) -> Self:
+    def _fit(self, X: Any, y: Any, *, earlier: _NGrams | None) -> Self:
         if earlier is None:
-            codec, tokens = Codec.first_read(self, X, Tokenizer.from_parameters(self))
+            codec, tokens = Codec.first_read(self, X, tokenizer_of(self))
         else:
             self._require_same_counting(earlier)
             codec = earlier.codec
@@ -207,8 +210,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
                 "partial_fit needs raw counts, and a model from from_arpa has none. To adapt it "
                 "to new text, freeze it and mix it with a new model: InterpolatedLanguageModel."
             )
-        if earlier.table.order != self.order:
-            raise ValueError(
-                f"order was {earlier.table.order} when the counts were made, and is now "
-                f"{self.order}. Set it back, or call fit."
-            )
+        then = earlier.codec.tokenizer
+        require_unchanged(vars(then), vars(tokenizer_of(self, then.version)), "fit")
+        require_unchanged({"order": earlier.table.order}, {"order": self.order}, "fit")

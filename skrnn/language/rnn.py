@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Array, Ragged, object_array
-from skrnn._core.callbacks import with_callbacks
+from skrnn._core.callbacks import reported_fit, with_callbacks
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import all_or_nothing, fitted_model
+from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Function, NonNegative, Positive, Rate
 from skrnn._core.threads import one_blas_thread
 from skrnn._features.vectors import Pretrained
@@ -14,12 +14,12 @@ from skrnn._training.auto import Auto
 from skrnn._training.base import TrainedRNN, Validation, with_model
 from skrnn._training.trainer import epoch_rng
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec
+from skrnn.language._codec import Codec, tokenizer_of
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._rnn.objective import NextSymbol
 from skrnn.language._symbols import in_canonical_order, without_ends
-from skrnn.text.tokens import Tokenizer
+from skrnn.text.parameters import Analyzer
 
 _TOKENS_PER_SENTENCE = 25
 """A book counts as so many rows, where their number decides the batch size or early stopping."""
@@ -88,9 +88,10 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     ['we do not sing old songs']
     """
 
-    analyzer: Literal["word", "char", "whitespace"] | Function = "whitespace"
+    analyzer: Fixed[Analyzer] = "whitespace"
     lowercase: Fixed[Flag] = False
-    max_vocab: Count | None = None
+    min_count: Fixed[Count] = 1
+    max_vocab: Fixed[Count | None] = None
 
     hidden_size: Fixed[Count] = 256
     embedding_size: Fixed[Count] = 256
@@ -113,11 +114,11 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
 
         `X_val` is the held-out text for early stopping. `y` and `y_val` are ignored.
         """
-        return self._fit(X, X_val, partial=False)
+        return self._fit(X, y, partial=False, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train for one pass over X. The first call fixes the vocabulary: see `vocabulary`."""
-        return self._fit(X, None, partial=True)
+        return self._fit(X, y, partial=True)
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's state after each token.
@@ -131,23 +132,23 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
             states = map(fitted_model(self).hidden_states, self._texts(X))
             return object_array([row for chunk in states for row in chunk])
 
-    @all_or_nothing
-    @with_callbacks
-    def _fit(self, X: Any, X_val: Any, partial: bool) -> Self:
+    @reported_fit
+    def _fit(self, X: Any, y: Any, partial: bool, **validation: Any) -> Self:
         if model := self._begin(partial):
             tokens = model.codec.tokenize(model.read(self, X))
         else:
-            codec, tokens = Codec.first_read(self, X, Tokenizer.from_parameters(self))
+            codec, tokens = Codec.first_read(self, X, tokenizer_of(self))
             model = self._new_model(codec.with_vocabulary(tokens.counts(), self))
         text = in_canonical_order(model.codec.encode(tokens))
-        self._learn(model, text, self._validation_text(model.codec, X_val), partial, X)
+        held = self._validation_text(model.codec, validation.get("X_val"))
+        self._learn(model, text, held, partial, X=X, y=y, **validation)
         return self
 
     @with_callbacks
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
         """Fit on a text that has been read already, as a member of a mixture."""
         self._begin(partial=False)
-        self._learn(self._new_model(codec), text, held, partial=False, X=None)
+        self._learn(self._new_model(codec), text, held, partial=False, X=None, y=None)
 
     def _new_model(self, codec: Codec) -> RecurrentModel:
         vectors = next((f.vectors for f in Pretrained.of(self.embeddings, codec.kind)), None)
@@ -155,10 +156,11 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         return RecurrentModel(codec, stack, self.embedding_size, self.tie_embeddings, vectors, {})
 
     def _learn(
-        self, model: RecurrentModel, text: Ragged, held: Ragged | None, partial: bool, X: Any
+        self, model: RecurrentModel, text: Ragged, held: Ragged | None, partial: bool, **data: Any
     ) -> None:
         n_rows, seed = len(text.values) // _TOKENS_PER_SENTENCE, self._run.seed
-        if held is None and not partial and self._AUTO.holds_out(self, n_rows):
+        call = self._count_call(partial, held is not None, n_rows)
+        if self._AUTO.holds_out(self, call):
             text, held = hold_out(text, self.validation_fraction, epoch_rng(seed))
             if held is None:
                 raise ValueError(
@@ -169,7 +171,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         objective = NextSymbol(model, text, n_rows, n_sampled, self.bptt_steps)
         model = model if model.weights else model.initialised(text, epoch_rng(seed))
         validation = None if held is None else self._validation(model.codec, held)
-        self._train(model, objective, validation, partial, X=X, y=None)
+        self._train(model, objective, validation, call, **data)
 
     def _validation(self, codec: Codec, held: Ragged) -> Validation[RecurrentModel]:
         if isinstance(self.scoring, str):

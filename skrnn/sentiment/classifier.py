@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from scipy.special import log_softmax, softmax
-from sklearn.base import ClassifierMixin
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
@@ -17,6 +16,8 @@ from skrnn._features.words import Words
 from skrnn._heads.softmax import SoftmaxHead, find_classes, read_labels, weigh_classes
 from skrnn._input.sequences import Sequences
 from skrnn._training.pooled import PooledRNN
+from skrnn.sentiment._scoring import Classifier
+from skrnn.text.tokens import Tokenizer
 
 
 def _is_word_scores(value: object) -> bool:
@@ -29,7 +30,7 @@ WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _
 
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
-class RNNSentimentClassifier(ClassifierMixin, PooledRNN[SoftmaxHead]):
+class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
     """A recurrent network that gives each text or sequence one of two or more labels.
 
     By default a bidirectional LSTM reads each token's embedding and its entries in a lexicon
@@ -41,8 +42,8 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN[SoftmaxHead]):
         Whether each token also reads how strongly it, and the n-grams that end at it, point to
         each class. Without this, a small RNN loses to a linear model. Text and ids only.
     lexicon : dict or None, default=$
-        Scores that you already have for words, such as `skrnn.io.read_lexicon` gives: above zero
-        for positive ones. Training learns what they mean for the classes. Text only.
+        Scores that you already have for words and phrases, as `skrnn.io.read_lexicon` gives: above
+        zero for positive ones. Training learns what they mean for the classes. Text only.
     class_weight : dict, "balanced" or None, default=$
         Each class's weight. "balanced" gives every class the same in total.
 
@@ -62,7 +63,7 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN[SoftmaxHead]):
     """
 
     learned_lexicon: Fixed[Flag] = True
-    lexicon: WordScores | None = None
+    lexicon: Fixed[WordScores | None] = None
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
 
     _read_y = staticmethod(read_labels)
@@ -76,7 +77,8 @@ class RNNSentimentClassifier(ClassifierMixin, PooledRNN[SoftmaxHead]):
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         main, *others = super()._featurizers(sequences)
         if self.lexicon is not None:
-            others.append(UserLexicon.from_scores(self.lexicon, sequences.kind))
+            tokenizer = Tokenizer.from_parameters(self)
+            others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))
         if self.learned_lexicon and isinstance(main, Words):
             others.append(LearnedLexicon.empty(len(self.classes_)))
         return main, *others

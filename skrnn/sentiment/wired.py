@@ -12,18 +12,18 @@ An inverted word is first counted as it stands. Unit 3 or 4 then moves it to the
 step later. Without inverters, units 0 and 1 are the whole network.
 """
 
-import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
-from skrnn._core.arrays import Array, Floats, Ragged, object_array
+from skrnn._core.arrays import Array, Bools, Floats, Ragged, object_array
 from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
 from skrnn._core.parameters import check_parameters
-from skrnn._core.rules import Flag, Function, Whole
+from skrnn._core.rules import Flag, Whole
+from skrnn._core.search import ABSENT
 from skrnn._input.reader import OtherKindError, Reader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_labels, one_per_sample
@@ -32,7 +32,9 @@ from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
 from skrnn._training.batches import packed_batches
-from skrnn.text.parameters import Words
+from skrnn.sentiment._scoring import Classifier
+from skrnn.text.parameters import Analyzer, Words
+from skrnn.text.phrases import Phrases, entry_keys
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 
@@ -75,9 +77,10 @@ class Wiring:
 
     def states(self, sequences: Sequences, extra_steps: int = 0) -> Ragged:
         """Each sequence's states, continued for some neutral steps after its last token."""
-        rows = self.words.encode(self.tokenizer(sequences))
-        padded = np.insert(rows.values, np.repeat(rows.offsets[1:], extra_steps), -1)
-        x = Ragged.from_lengths(self.inputs[padded], rows.lengths + extra_steps)
+        x, takes_a_step = self._read_tokens(sequences)
+        x = x.where(takes_a_step)
+        padded = np.insert(x.values, np.repeat(x.offsets[1:], extra_steps), 0, axis=0)
+        x = Ragged.from_lengths(padded, x.lengths + extra_steps)
         stack = Stack("elman", "relu", hidden_size=self.weights["layer0.bias"].size)
         rnn, states = stack.layers(), np.empty((len(x.values), stack.width))
         for batch in packed_batches(x.offsets):
@@ -91,17 +94,35 @@ class Wiring:
 
     def running_scores(self, tokens: list[str]) -> Floats:
         """The score in the state after each token, and once more for the last."""
-        each = Sequences(Kind.TOKENS, [*([token] for token in tokens), []])
-        n_steps = np.cumsum(self.tokenizer(each).index.lengths)  # stop words take none
-        scores = self._score(self.states(Sequences(Kind.TOKENS, [tokens])).values)
-        return np.vstack([[0.0], scores])[n_steps]
+        text = Sequences(Kind.TOKENS, [tokens])
+        n_steps = np.cumsum([*self._read_tokens(text)[1], 0])
+        return np.vstack([[0.0], self._score(self.states(text).values)])[n_steps]
+
+    def _read_tokens(self, sequences: Sequences) -> tuple[Ragged, Bools]:
+        """Each token's x, and whether it is read: a stop word is not, unless it is listed.
+
+        A phrase counts at its first token, which an inverter reaches, and inverts from its last.
+        """
+        tokens = self.tokenizer.verbatim(sequences).mapped(self.tokenizer.key)
+        words, phrases = self.words.encode(tokens).values, self._phrases.find(tokens)
+        x = self.inputs[words]
+        x[phrases.tokens] = 0
+        x[phrases.firsts, :2] = self.inputs[phrases.keys, :2]
+        x[phrases.lasts, 2:] = self.inputs[phrases.keys, 2:]
+        is_read = self.tokenizer.keeps(tokens) | (words != ABSENT)
+        is_read[phrases.tokens] = True
+        return tokens.index.with_values(x), is_read
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        return Phrases(self.words.numbers)
 
     def _score(self, states: Floats) -> Floats:
         return self.sign * (states[:, :1] - states[:, 1:2]) + 0.0
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
-class LexiconRNNClassifier(ClassifierMixin, Estimator[Wiring]):
+class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     """A ReLU network, wired from word lists, that counts positive and negative words.
 
     It needs no labelled data, and every state can be read. It is fragile by design: an inverter
@@ -110,7 +131,7 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator[Wiring]):
     Parameters
     ----------
     positive, negative : list of str, default=()
-        The words that count for each side. An entry must be one token to be matched.
+        The words and phrases that count for each side. The longest that matches is counted.
     inverters : list of str, default=()
         The words that turn the next word's polarity round, such as "not", "n't" and "never".
     pos_label : str, int or None, default=None
@@ -145,7 +166,7 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator[Wiring]):
     negative: Words = ()
     inverters: Words = ()
     pos_label: str | Whole | Flag | None = None
-    analyzer: Literal["word", "char", "whitespace"] | Function = "word"
+    analyzer: Analyzer = "word"
     lowercase: Flag = True
     stop_words: Literal["english"] | Words | None = None
 
@@ -168,8 +189,10 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator[Wiring]):
         return self
 
     def _wire(self, sign: int) -> Wiring:
-        fold = str.lower if self.lowercase else str
-        lists = [set(map(fold, words)) for words in (self.positive, self.negative, self.inverters)]
+        tokenizer = Tokenizer.from_parameters(self)
+        whole = replace(tokenizer, stop_words=frozenset())
+        listed = self.positive, self.negative, self.inverters
+        lists = [set(entry_keys(entries, whole)) for entries in listed]
         n_inputs, n_units = (3, 5) if lists[2] else (2, 2)
         words = sorted(set.union(*lists))
         inputs = np.array([[word in each for each in lists] for word in [*words, None]], float)
@@ -178,17 +201,6 @@ class LexiconRNNClassifier(ClassifierMixin, Estimator[Wiring]):
             "layer0.recurrent": _W[:n_units, :n_units].T[None].copy(),
             "layer0.bias": _B[None, :n_units].copy(),
         }
-        tokenizer = Tokenizer.from_parameters(self)
-        tokenizer = replace(tokenizer, stop_words=tokenizer.stop_words - set(words))
-        inverters = sorted(lists[2])
-        split = tokenizer.verbatim(Sequences(Kind.DOCUMENTS, inverters)).index.lengths > 1
-        if split.any():
-            warnings.warn(
-                f"The analyzer splits the inverter {inverters[split.argmax()]!r}, so no document "
-                'will match it. List the token that negates, such as "n\'t".',
-                UserWarning,
-                stacklevel=2,
-            )
         return Wiring(tokenizer, Vocabulary(words), inputs[:, :n_inputs], weights, sign)
 
     def predict(self, X: Any) -> Array:

@@ -1,9 +1,9 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags encode."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.utils import Tags
@@ -12,7 +12,7 @@ from skrnn._core.arrays import Array, Floats, Ragged, object_array
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
-from skrnn._core.rules import Count, Finite, Fixed, Flag, Positive, Rate
+from skrnn._core.rules import Count, Finite, Fixed, Flag, Positive, Rate, one_of
 from skrnn._features.base import Featurizers
 from skrnn._features.feature_dicts import FeatureDicts
 from skrnn._features.spelling import Spelling
@@ -27,6 +27,8 @@ from skrnn._training.networks import PerStepNetwork
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import token_accuracy_score
 from skrnn.text.highlighting import Rows, SentenceSpans
+from skrnn.text.parameters import Analyzer
+from skrnn.text.schemes import SCHEMES
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
 
@@ -44,15 +46,16 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     crf : bool, default=$
         Whether the output is a conditional random field, or a softmax at each token. Either way
         only legal sequences of tags are predicted.
-    scheme : {"auto", "iob1", "iob2", "iobes", "bilou", "plain"}, default=$
-        How the tags encode spans; "plain" if they do not, as parts of speech do not. "auto" tells
-        from y. An invalid sequence of tags in y is read as conlleval reads it.
+    scheme : str, default=$
+        How the tags encode spans: "iob1", "iob2", "ioe1", "ioe2", "iobes", "bilou", "bioe", "bmes"
+        or "bmewo"; or "plain" if they do not, as parts of speech do not. "auto" tells from y. An
+        invalid sequence of tags in y is read as conlleval reads it.
     span_bonus : float, default=$
         Added to the log-odds of each token's being in a span, when the tags are chosen: more
         gives recall, less precision, and 0 the likeliest path. It can be set after `fit`, and
         changes no probability or confidence.
     analyzer : {"word", "char", "whitespace"} or callable, default=$
-        How a string is split at prediction. `fit` takes tokens only, since tags need them.
+        How a string is split at prediction. `fit` takes tokens, so it can be set afterwards.
     stop_words : "english", list of str or None, default=$
         Words to leave out of the vocabulary. They are still tagged, by their spelling.
     dropout : "auto" or float, default=$
@@ -87,8 +90,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     """
 
     crf: Fixed[Flag] = True
-    scheme: Fixed[Literal["auto", "iob1", "iob2", "iobes", "bilou", "plain"]] = "auto"
+    scheme: Fixed[Annotated[str, one_of(["auto", *SCHEMES, "plain"])]] = "auto"
     span_bonus: Finite = 0.3
+    analyzer: Analyzer = "word"
     hidden_size: Fixed[Count] = 80
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["constant", "linear"] = "linear"
@@ -168,12 +172,19 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _decode(self, X: Any, decode: Decode) -> tuple[Sequences, Ragged]:
         check_value("span_bonus", self.span_bonus, Finite)
         model, sequences = self._model, self._model.read(self, X)
-        return sequences, model.run(sequences, model.layers, "tokens", self.n_jobs, decode)
+        tokens = sequences
+        if sequences.kind is Kind.DOCUMENTS:
+            tokens = Sequences(Kind.TOKENS, list(map(self._tokenizer().split, sequences.rows)))
+        return sequences, model.run(tokens, model.layers, "tokens", self.n_jobs, decode)
+
+    def _tokenizer(self) -> Tokenizer:
+        check_value("analyzer", self.analyzer, Analyzer)
+        return replace(self._model.tokenizer, analyzer=self.analyzer)
 
     def _spans(
         self, row: Any, kind: Kind, path: Floats, marginal: Floats, conditional: Floats
     ) -> list[Span]:
-        offsets = self._model.tokenizer.offsets(row) if kind is Kind.DOCUMENTS else None
+        offsets = self._tokenizer().offsets(row) if kind is Kind.DOCUMENTS else None
         sentence = row if kind is Kind.DOCUMENTS else list(row) if kind is Kind.TOKENS else None
         spans = SentenceSpans(sentence=sentence)
         for label, start, end in self._model.head.tagset.spans(path.astype(np.int64)):

@@ -1,6 +1,6 @@
 """The parameters that are the same wherever text is read."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -12,6 +12,7 @@ def _is_collection(value: object) -> bool:
     return isinstance(value, Collection) and not isinstance(value, str | bytes)
 
 
+Analyzer = Literal["word", "char", "whitespace"] | Function
 Words = Annotated[
     Collection[str],
     Rule("a list of strings", lambda v: _is_collection(v) and all(isinstance(w, str) for w in v)),
@@ -43,19 +44,21 @@ class TextParameters:
         values give the order of its tokens.
     """
 
-    analyzer: Literal["word", "char", "whitespace"] | Function = "word"
+    analyzer: Fixed[Analyzer] = "word"
     lowercase: Fixed[Flag] = True
-    stop_words: Literal["english"] | Words | None = None
+    stop_words: Fixed[Literal["english"] | Words | None] = None
     min_count: Count = 1
     max_vocab: Count | None = 100_000
-    vocabulary: TokenList | None = None
+    vocabulary: Fixed[TokenList | None] = None
 
 
-def grow_vocabulary(known: Vocabulary, counts: dict[Any, int], p: TextParameters) -> Vocabulary:
+def grow_vocabulary(
+    known: Vocabulary, counts: dict[Any, int], p: TextParameters, key: Callable[[str], str]
+) -> Vocabulary:
     """The vocabulary that the parameters call for, after training on tokens with these counts."""
     if not len(known) and not counts:
         raise ValueError("X has no tokens: every row is empty or holds only stop words.")
     if p.vocabulary is None:
         return known.grown(counts, p.min_count, p.max_vocab)
     of_strings = isinstance(next(iter(counts), ""), str)
-    return known if len(known) else Vocabulary.from_user(p.vocabulary, of_strings, p.lowercase)
+    return known if len(known) else Vocabulary.from_user(p.vocabulary, of_strings, key)

@@ -1,41 +1,91 @@
-"""Tag schemes: how spans are encoded as one tag per token.
+"""Tag schemes: how spans are encoded as one letter per token.
 
-                 Ann   Lee   Bob   met   Eve
-    iob1         I     I     B     O     I       B only parts two spans of one type
-    iob2         B     I     B     O     B
-    iobes        B     E     S     O     S
-    bilou        B     L     U     O     U
+                 Ann   van   Lee   Bob   met   Eve
+    iob1         I     I     I     B     O     I       B only parts two spans of one type
+    iob2         B     I     I     B     O     B
+    ioe1         I     I     E     I     O     I       and here E does
+    ioe2         I     I     E     E     O     E
+    iobes        B     I     E     S     O     S
+    bilou        B     I     L     U     O     U
+    bioe         B     I     E     B     O     B
+    bmes         B     M     E     S     O     S
+    bmewo        B     M     E     W     O     W
 
-A prefix stands alone, or is joined to the span's type by "-" or "_".
+A `Notation` joins the letter to the span's type.
 """
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Ints, Ragged
 
 BEGIN, INSIDE, END, SINGLE, OUTSIDE = range(5)
-PREFIXES = {"iob1": "IIIIO", "iob2": "BIIBO", "iobes": "BIESO", "bilou": "BILUO"}
-"""Each scheme's letter for each of those five roles that a token can have."""
-
-_TAG = re.compile(r"([BIESLU])(?:[-_](.+))?|(O)", re.DOTALL)
 
 
-def split_tag(tag: object) -> tuple[str, str] | None:
-    """A tag's prefix and type, or None if it is in no scheme."""
-    match = _TAG.fullmatch(tag) if isinstance(tag, str) else None
-    return (match[1] or match[3], match[2] or "") if match else None
+class Scheme(NamedTuple):
+    letters: str
+    """The letter for each of those five roles that a token can have."""
+    after_touch: str = ""
+    """In their place, the letter that opens a span which touches an earlier one of its type."""
+    before_touch: str = ""
+    """The letter that closes that earlier span."""
+
+    @property
+    def alphabet(self) -> set[str]:
+        return set("".join(self))
 
 
-def prefixes_for(scheme: str, roles: Ints, touches: Bools) -> Array:
-    """Each token's letter, given its role and whether its span touches one of its type before."""
-    letters = np.array(list(PREFIXES[scheme]))[roles]
-    return np.where(touches, "B", letters) if scheme == "iob1" else letters
+SCHEMES = {
+    "iob2": Scheme("BIIBO"),
+    "iob1": Scheme("IIIIO", after_touch="B"),
+    "ioe2": Scheme("IIEEO"),
+    "ioe1": Scheme("IIIIO", before_touch="E"),
+    "iobes": Scheme("BIESO"),
+    "bilou": Scheme("BILUO"),
+    "bioe": Scheme("BIEBO"),
+    "bmes": Scheme("BMESO"),
+    "bmewo": Scheme("BMEWO"),
+}
+"""Of two that fit some tags equally well, the earlier is taken."""
+
+_SEPARATOR, _TYPE = "(?P<separator>[-_])", "(?P<type>.+)"
+
+
+class Notation(NamedTuple):
+    """How a tag is spelled: "B-LOC", "B_LOC", "LOC-B" or "b-loc". A letter may also stand alone."""
+
+    letter_last: bool = False
+    lower_case: bool = False
+    separator: str = "-"
+
+    @classmethod
+    def of(cls, tags: Sequence[Any]) -> Self:
+        """The one in which the most of these distinct tags can be read."""
+        options = (cls(last, lower) for lower in (False, True) for last in (False, True))
+        best = max(options, key=lambda option: sum(option.split(tag) is not None for tag in tags))
+        separators = (match["separator"] for match in map(best._match, tags) if match)
+        return best._replace(separator=next(filter(None, separators), "-"))
+
+    def split(self, tag: object) -> tuple[str, str] | None:
+        """A tag's letter, as a capital, and its type; or None if it cannot be read."""
+        if tag == "O" or (tag == "o" and self.lower_case):
+            return "O", ""
+        match = self._match(tag)
+        return match and (match["letter"].upper(), match["type"] or "")
+
+    def join(self, letter: str, name: str) -> str:
+        parts = [letter.lower() if self.lower_case else letter, *filter(None, [name])]
+        return self.separator.join(parts[::-1] if self.letter_last else parts)
+
+    def _match(self, tag: object) -> re.Match[str] | None:
+        letter = "(?P<letter>[bimesluw])" if self.lower_case else "(?P<letter>[BIMESLUW])"
+        forms = f"{letter}(?:{_SEPARATOR}{_TYPE})?", f"(?:{_TYPE}{_SEPARATOR})?{letter}"
+        return re.fullmatch(forms[self.letter_last], tag, re.S) if isinstance(tag, str) else None
 
 
 def span_bounds(roles: Ints) -> tuple[Ints, Ints]:
@@ -48,24 +98,25 @@ def span_bounds(roles: Ints) -> tuple[Ints, Ints]:
 class SpanTags:
     """The tags of many sentences, end to end. Spans are read as conlleval reads them.
 
-    So a tag that cannot continue the one before opens a span, whatever its prefix.
+    So a tag that cannot continue the one before opens a span, whatever its letter.
     """
 
-    prefixes: Array
+    letters: Array
+    """An empty string for a tag that cannot be read."""
     types: Ints
     """Each token's place in `names`, or -1 outside a span."""
     names: list[str]
     offsets: Ints
 
     @classmethod
-    def parse(cls, tags: Ragged, distinct: Sequence[Any], names: Iterable[str] = ()) -> Self:
-        """From tags given as places in `distinct`, each of which `split_tag` must accept."""
-        parts = [split_tag(tag) or ("", "") for tag in distinct]
-        names = sorted({*names, *(name for prefix, name in parts if prefix != "O")})
+    def parse(cls, tags: Ragged, distinct: Sequence[Any], notation: Notation) -> Self:
+        """From tags given as places in `distinct`."""
+        parts = [notation.split(tag) or ("", "") for tag in distinct]
+        names = sorted({name for letter, name in parts if letter != "O"})
         places = {name: place for place, name in enumerate(names)}
-        prefixes = np.array([prefix for prefix, _ in parts], "U1")
-        types = np.array([-1 if prefix == "O" else places[name] for prefix, name in parts], int)
-        return cls(prefixes[tags.values], types[tags.values], names, tags.offsets)
+        letters = np.array([letter for letter, _ in parts], "U1")
+        types = np.array([-1 if letter == "O" else places[name] for letter, name in parts], int)
+        return cls(letters[tags.values], types[tags.values], names, tags.offsets)
 
     @cached_property
     def _follows_own_type(self) -> Bools:
@@ -75,8 +126,8 @@ class SpanTags:
 
     @cached_property
     def _continues(self) -> Bools:
-        is_open = np.isin(np.roll(self.prefixes, 1), ["B", "I"])
-        return self._follows_own_type & is_open & np.isin(self.prefixes, ["I", "E", "L"])
+        is_open = np.isin(np.roll(self.letters, 1), ["B", "I", "M"])
+        return self._follows_own_type & is_open & np.isin(self.letters, ["I", "M", "E", "L"])
 
     @cached_property
     def roles(self) -> Ints:
@@ -90,15 +141,18 @@ class SpanTags:
         """Whether a token opens a span right after another of its type."""
         return self._follows_own_type & ~self._continues
 
-    def invalid(self, scheme: str) -> Bools:
-        """Whether each tag differs from what the scheme writes for the same spans."""
-        return self.prefixes != prefixes_for(scheme, self.roles, self.touches)
+    def letters_in(self, scheme: str) -> Array:
+        """What the scheme writes for the same spans."""
+        by_role, after_touch, before_touch = SCHEMES[scheme]
+        letters = np.array(list(by_role))[self.roles]
+        if after_touch or before_touch:
+            letters[np.flatnonzero(self.touches) - bool(before_touch)] = after_touch or before_touch
+        return letters
 
-    def likeliest_scheme(self, other_prefixes: Iterable[str] = ()) -> str:
-        """The scheme that the letters call for; of the two IOBs, the one with fewer mistakes."""
-        letters = {*np.unique(self.prefixes).tolist(), *other_prefixes}
-        if letters & {"L", "U"}:
-            return "bilou"
-        if letters & {"E", "S"}:
-            return "iobes"
-        return min(["iob2", "iob1"], key=lambda scheme: self.invalid(scheme).sum())
+    def invalid(self, scheme: str) -> Bools:
+        return self.letters != self.letters_in(scheme)
+
+    def likeliest_scheme(self, listed_letters: Iterable[str] = ()) -> str:
+        """The one under which the fewest tags are invalid, listed ones included."""
+        listed = set(listed_letters)
+        return min(SCHEMES, key=lambda s: self.invalid(s).sum() + len(listed - SCHEMES[s].alphabet))

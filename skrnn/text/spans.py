@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skrnn._core.arrays import Ragged
-from skrnn.text.schemes import PREFIXES, SpanTags, prefixes_for, span_bounds, split_tag
+from skrnn.text.schemes import SCHEMES, Notation, SpanTags, span_bounds
 
 
 class Span(NamedTuple):
@@ -36,7 +36,7 @@ class Span(NamedTuple):
 
 
 def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> list[Span]:
-    """Return the spans that one sentence's tags encode, in IOB1, IOB2, IOBES or BILOU.
+    """Return the spans that one sentence's tags encode, in any scheme of docs/tagging.md.
 
     As in conlleval, a tag that cannot continue the one before opens a span.
 
@@ -57,10 +57,11 @@ def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> l
     tags, words = list(tags), None if tokens is None else list(tokens)
     if words is not None and len(words) != len(tags):
         raise ValueError(f"There are {len(words)} tokens but {len(tags)} tags.")
+    notation = Notation.of(tags)
     for i, tag in enumerate(tags):
-        if split_tag(tag) is None:
+        if notation.split(tag) is None:
             raise ValueError(f"tags[{i}] is {tag!r:.60}, not a span tag such as 'B-LOC' or 'O'.")
-    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(len(tags)), [len(tags)]), tags)
+    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(len(tags)), [len(tags)]), tags, notation)
     return [
         Span(parsed.names[parsed.types[i]], i, j, text=" ".join(words[i:j]) if words else None)
         for i, j in zip(*(bounds.tolist() for bounds in span_bounds(parsed.roles)), strict=True)
@@ -75,7 +76,8 @@ def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "io
     spans : iterable of Span, or of (label, start, end)
     length : int
         The number of tokens in the sentence.
-    scheme : {"iob1", "iob2", "iobes", "bilou"}, default="iob2"
+    scheme : str, default="iob2"
+        One of "iob1", "iob2", "ioe1", "ioe2", "iobes", "bilou", "bioe", "bmes" and "bmewo".
 
     Examples
     --------
@@ -83,8 +85,8 @@ def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "io
     >>> spans_to_tags([("PER", 0, 2), ("LOC", 3, 4)], 4, scheme="iobes")
     ['B-PER', 'E-PER', 'O', 'S-LOC']
     """
-    if scheme not in PREFIXES:
-        raise ValueError(f"scheme must be one of {', '.join(map(repr, PREFIXES))}; got {scheme!r}.")
+    if scheme not in SCHEMES:
+        raise ValueError(f"scheme must be one of {', '.join(map(repr, SCHEMES))}; got {scheme!r}.")
     tags = ["O"] * length
     for label, start, end, *_ in spans:
         if not 0 <= start < end <= length:
@@ -93,6 +95,6 @@ def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "io
             raise ValueError(f"The span {start}:{end} overlaps another, which tags cannot encode.")
         ending = "" if label == "" else f"-{label}"
         tags[start:end] = [f"B{ending}"] + [f"I{ending}"] * (end - start - 1)
-    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(length), [length]), tags)
-    letters = prefixes_for(scheme, parsed.roles, parsed.touches).tolist()
+    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(length), [length]), tags, Notation())
+    letters = parsed.letters_in(scheme).tolist()
     return [letter + tag[1:] for letter, tag in zip(letters, tags, strict=True)]

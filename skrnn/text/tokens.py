@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, count
 from typing import Any, Self
@@ -10,17 +10,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-from skrnn._core.arrays import Hashes, Ints, Ragged
+from skrnn._core.arrays import Bools, Hashes, Ints, Ragged
 from skrnn._core.hashing import hash_rows, mix
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
-from skrnn.text.words import tokenize
+from skrnn.text.words import VERSION, WORD_RULES, WordRules
 
-_ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {
-    "word": tokenize,
-    "char": list,
-    "whitespace": str.split,
-}
+_ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {"char": list, "whitespace": str.split}
 
 # scikit-learn's stop words include these, without which "not good" reads as "good".
 NEGATIONS = frozenset(
@@ -87,17 +83,26 @@ class Tokenizer:
     analyzer: str | Callable[[str], Iterable[str]]
     lowercase: bool
     stop_words: frozenset[str]
-    version: int = 1
-    """Of the rules by which text is split. A saved model keeps those that it was fitted with."""
+    version: int
+    """Of the rules, which a saved model keeps. Under 1, only "word" normalises its tokens."""
 
     @classmethod
-    def from_parameters(cls, estimator: Any) -> Self:
+    def from_parameters(cls, estimator: Any, version: int = VERSION) -> Self:
+        new = cls(estimator.analyzer, bool(estimator.lowercase), frozenset(), version)
         words = estimator.stop_words
         if isinstance(words, str):
             words = ENGLISH_STOP_WORDS - NEGATIONS
-        words = () if words is None else words
-        stop_words = frozenset(map(str.lower if estimator.lowercase else str, words))
-        return cls(estimator.analyzer, bool(estimator.lowercase), stop_words)
+        return new if words is None else replace(new, stop_words=frozenset(map(new.key, words)))
+
+    @property
+    def rules(self) -> WordRules:
+        return WORD_RULES[self.version]
+
+    def key(self, token: str) -> str:
+        """What a token is looked up as."""
+        if self.version > 1:
+            token = self.rules.normalise(token)
+        return token.lower() if self.lowercase else str(token)
 
     def __call__(self, sequences: Sequences) -> Tokens:
         if sequences.kind is Kind.IDS:
@@ -109,22 +114,32 @@ class Tokenizer:
     def verbatim(self, sequences: Sequences) -> Tokens:
         """Documents or lists of tokens, with every token kept as it is."""
         rows = sequences.rows
-        return intern(map(self._split, rows) if sequences.kind is Kind.DOCUMENTS else rows)
+        return intern(map(self.split, rows) if sequences.kind is Kind.DOCUMENTS else rows)
 
     def normalised(self, tokens: Tokens) -> Tokens:
-        if self.lowercase:
-            tokens = tokens.mapped(str.lower)
-        if self.stop_words:
-            kept = np.array([token not in self.stop_words for token in tokens.types], bool)
-            tokens = Tokens(tokens.types, tokens.index.where(kept[tokens.index.values]))
+        """The tokens' keys, less the stop words."""
+        if self.lowercase or self.version > 1:
+            tokens = tokens.mapped(self.key)
+        if self._dropped:
+            tokens = Tokens(tokens.types, tokens.index.where(self.keeps(tokens)))
         return tokens
+
+    def keeps(self, keys: Tokens) -> Bools:
+        """For each token, whether it is other than a stop word."""
+        dropped = self._dropped
+        return np.array([key not in dropped for key in keys.types], bool)[keys.index.values]
+
+    @property
+    def _dropped(self) -> frozenset[str]:
+        """A character that only changes the display has an empty key."""
+        return self.stop_words | ({""} if self.analyzer == "char" and self.version > 1 else set())
 
     def offsets(self, document: str) -> list[tuple[int, int]]:
         """Where each of a document's `verbatim` tokens starts and stops in it."""
         if self.analyzer == "word":
-            return [(start, stop) for _, start, stop in tokenize(document, offsets=True)]
+            return [(start, stop) for _, start, stop in self.rules.locate(document)]
         offsets, stop = [], 0
-        for token in self._split(document):
+        for token in self.split(document):
             start = document.find(token, stop)
             if start < 0:
                 raise ValueError(
@@ -135,7 +150,9 @@ class Tokenizer:
             offsets.append((start, stop))
         return offsets
 
-    def _split(self, document: str) -> Sequence[str]:
+    def split(self, document: str) -> Sequence[str]:
+        if self.analyzer == "word":
+            return self.rules.split(document)
         if isinstance(self.analyzer, str):
             return _ANALYZERS[self.analyzer](document)
         result = self.analyzer(document)

@@ -65,12 +65,12 @@ class SequenceVectorizer(
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the vocabulary of X: documents, lists of tokens, or sequences of integers."""
-        self._fit(X)
+        self._fit(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Learn the vocabulary of X and return its ids, tokenising it only once."""
-        return self._ids(self._fit(X))
+        return self._ids(self._fit(X, y))
 
     def transform(self, X: Any) -> Array:
         """Return an (n, 1) object column of int32 arrays; for a table of integers, a table.
@@ -101,10 +101,10 @@ class SequenceVectorizer(
         return {token: number + 1 for token, number in self._model.vocabulary.numbers.items()}
 
     @single_task_fit
-    def _fit(self, X: Any) -> Tokens:
+    def _fit(self, X: Any, y: Any) -> Tokens:
         sequences, tokenizer = Reader().read(self, X), Tokenizer.from_parameters(self)
         tokens = tokenizer(as_text(self, sequences))
-        vocabulary = grow_vocabulary(Vocabulary(), tokens.counts(), self)
+        vocabulary = grow_vocabulary(Vocabulary(), tokens.counts(), self, tokenizer.key)
         self._model = _TokenIds(Reader().fitted_to(sequences), tokenizer, vocabulary)
         return tokens
 

@@ -88,6 +88,16 @@ class WordVectors:
     def __getitem__(self, word: str) -> Floats:
         return self._table[self._vocabulary.numbers[word]]
 
+    def __eq__(self, other: object) -> bool:
+        return self is other or (
+            isinstance(other, WordVectors)
+            and self.words == other.words
+            and np.array_equal(self._table, other._table)
+        )
+
+    def __hash__(self) -> int:
+        return hash(self._table.shape)
+
     def __repr__(self) -> str:
         return f"WordVectors({len(self)} words, {self._table.shape[1]} dimensions)"
 

@@ -1,6 +1,6 @@
 """The tokens that a model knows, numbered from 0."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import Any, Self
 
 import numpy as np
@@ -43,7 +43,7 @@ class Vocabulary:
         return type(self)([*self.numbers, *new]) if new else self
 
     @classmethod
-    def from_user(cls, vocabulary: Any, of_strings: bool, lowercase: bool) -> Self:
+    def from_user(cls, vocabulary: Any, of_strings: bool, key: Callable[[str], str]) -> Self:
         """The `vocabulary` parameter: tokens in order, or a mapping whose values give the order."""
         if isinstance(vocabulary, Mapping):
             vocabulary = sorted(vocabulary, key=vocabulary.__getitem__)
@@ -51,7 +51,7 @@ class Vocabulary:
         if all(map(is_whole, listed)) and not of_strings:
             return cls(dict.fromkeys(map(int, listed)))
         if all(isinstance(token, str) for token in listed) and of_strings:
-            return cls(dict.fromkeys(map(str.lower if lowercase else str, listed)))
+            return cls(dict.fromkeys(map(key, listed)))
         expected = "strings, as X holds text" if of_strings else "integers, as X holds ids"
         raise ValueError(f"The entries of vocabulary must be {expected}.")
 

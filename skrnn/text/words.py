@@ -1,62 +1,125 @@
-"""Split a text into words, in any script."""
+"""Split a text into words, in any script.
+
+The rules have a version, which a saved model carries, so those of a released one never change.
+"""
 
 import functools
 import re
 import unicodedata
+from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import Literal, overload
 
-# Scripts that are written without spaces, and in which one character is a useful token.
+# Scripts that are written without spaces, in which a character with its marks is a useful token.
 _HAN_AND_KANA = (
     "\u3041-\u3096\u30a1-\u30fa\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+)
+_OTHER_UNSPACED = (
+    "\u0e00-\u0eff\u1780-\u17ff"  # Thai, Lao, Khmer
+    "\u1000-\u109f\ua9e0-\ua9ff\uaa60-\uaa7f"  # Myanmar
+    "\u1950-\u19df\u1a20-\u1aaf\uaa80-\uaadf\U00011700-\U0001174f"  # the Tai scripts, Ahom
+    "\u1a00-\u1a1f\u1b00-\u1b7f\u1bc0-\u1bff"  # Buginese, Balinese, Batak
+    "\ua980-\ua9df\uaa00-\uaa5f"  # Javanese, Cham
+    "\u3005-\u3007\u309d-\u309f\u30fc-\u30ff\u31f0-\u31ff\uff66-\uff9f"  # more Han and kana
+    "\u3105-\u312f\u31a0-\u31bf\ua000-\ua48f\U00017000-\U0001b2ff"  # Bopomofo, Yi, Tangut, Nüshu
+)
+_VARIATION_SELECTORS = "\u180b-\u180d\u180f\ufe00-\ufe0f\U000e0100-\U000e01ef"
+_DISPLAY_ONLY = (
+    rf"[{_VARIATION_SELECTORS}"
+    "\u00ad\u034f\u2060-\u2064\ufeff"  # soft hyphen, grapheme and word joiners, byte-order mark
+    "\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"  # direction marks
+    "\u0640]"  # Arabic tatweel
+    # Joiners spell in Persian, Indic scripts and emoji. In these scripts they only make ligatures.
+    "|(?<=[A-Za-z\u00c0-\u052f])[\u200c\u200d]+"
 )
 _JOINERS = "\u00ad\u200c\u200d\u2060"  # soft hyphen, non-joiner, joiner, word joiner
 _INVISIBLE = "\u200b\u200e\u200f\ufeff"  # zero-width space, direction marks, byte-order mark
 _SKIN_TONES = "\U0001f3fb-\U0001f3ff"
 _FLAG_LETTERS = "\U0001f1e6-\U0001f1ff"
 _FLAG_TAGS = "\U000e0020-\U000e007f"
+_SELECTORS = re.compile(f"[{_VARIATION_SELECTORS}]+")
+_NOTHING = "(?!)"
 
 
-def _compile(word: str, other: str) -> re.Pattern[str]:
-    return re.compile(
-        rf"""
-          \d+(?:[.,:]\d+)+(?!\w)                        # 3.5  1,000  10:30
-        | [nN]['’][tT]\b                                # n't
-        | {word}(?!(?<=[nN])['’][tT]\b)                 # a word, up to any n't
-        | ['’](?i:s|m|d|re|ve|ll)\b                     # 's  're
-        | [:;=]-?[()DPp](?!\w) | <3(?!\w)               # :)  ;-P  <3
-        | \.{{2,}} | -{{2,}}                            # ...  --
-        | {other}
-        """,
-        re.VERBOSE,
-    )
+@dataclass(frozen=True)
+class WordRules:
+    unspaced: str
+    """A character class: the letters that stand alone."""
+    display_only: re.Pattern[str]
+    """What is no part of any token."""
+    kept_whole: str
+    """A pattern for more things that are one token."""
+
+    def normalise(self, text: str) -> str:
+        """The text in composed form (NFC), without characters that only change its display."""
+        if text.isascii():
+            return text
+        return unicodedata.normalize("NFC", self.display_only.sub("", text))
+
+    def split(self, text: str) -> list[str]:
+        return self._pattern(text).findall(self.normalise(text).replace("’", "'"))
+
+    def locate(self, text: str) -> list[tuple[str, int, int]]:
+        """Each token of `split`, with where it starts and stops in the text."""
+        hidden = {i for match in self.display_only.finditer(text) for i in range(*match.span())}
+        places = [i for i in range(len(text) + 1) if i not in hidden]
+        found = []
+        for match in self._pattern(text).finditer(self.display_only.sub("", text)):
+            token = unicodedata.normalize("NFC", match[0]).replace("’", "'")
+            start, stop = places[match.start()], places[match.end() - 1] + 1
+            if selectors := _SELECTORS.match(text, stop, places[match.end()]):
+                stop = selectors.end()  # they belong to the character before
+            found.append((token, start, stop))
+        return found
+
+    def _pattern(self, text: str) -> re.Pattern[str]:
+        return self._ascii_token if text.isascii() else self._unicode_token
+
+    @functools.cached_property
+    def _ascii_token(self) -> re.Pattern[str]:
+        return self._compile(word=r"\w+", other=r"\S")
+
+    @functools.cached_property
+    def _unicode_token(self) -> re.Pattern[str]:
+        # Python's \w leaves out combining marks, and so would cut Hindi words at every vowel sign.
+        marks = _combining_marks()
+        letter = rf"[^\W{self.unspaced}]"
+        symbol = rf"[^\s{_INVISIBLE}][{marks}{_SKIN_TONES}{_FLAG_TAGS}]*"
+        return self._compile(
+            word=rf"{letter}+(?:[{marks}{_JOINERS}]{letter}*)*",
+            other=rf"\d{{2,}} | [{_FLAG_LETTERS}]{{2}} | {symbol}(?:\u200d(?!\w){symbol})*",
+        )
+
+    def _compile(self, word: str, other: str) -> re.Pattern[str]:
+        return re.compile(
+            rf"""
+              \d+(?:[.,:]\d+)+(?!\w)                        # 3.5  1,000  10:30
+            | [nN]['’][tT]\b                                # n't
+            | {word}(?!(?<=[nN])['’][tT]\b)                 # a word, up to any n't
+            | ['’](?i:s|m|d|re|ve|ll)\b                     # 's  're
+            | [:;=]-?[()DPp](?!\w) | <3(?!\w)               # :)  ;-P  <3
+            | \.{{2,}} | -{{2,}}                            # ...  --
+            | {self.kept_whole}
+            | {other}
+            """,
+            re.VERBOSE,
+        )
 
 
-_ASCII_TOKEN = _compile(word=r"\w+", other=r"\S")
+VERSION = 2
+WORD_RULES = {
+    1: WordRules(_HAN_AND_KANA, re.compile(_NOTHING), _NOTHING),
+    2: WordRules(_HAN_AND_KANA + _OTHER_UNSPACED, re.compile(_DISPLAY_ONLY), "<(?i:unk|/?s)>"),
+}
 
 
 @functools.cache
-def _unicode_token() -> re.Pattern[str]:
-    # Python's \w leaves out combining marks, and so would cut Hindi words at every vowel sign.
-    marks = _combining_marks()
-    letter = rf"[^\W{_HAN_AND_KANA}]"
-    symbol = rf"[^\s{_INVISIBLE}][{marks}{_SKIN_TONES}{_FLAG_TAGS}]*"
-    return _compile(
-        word=rf"{letter}+(?:[{marks}{_JOINERS}]{letter}*)*",
-        other=rf"[{_FLAG_LETTERS}]{{2}} | {symbol}(?:\u200d(?!\w){symbol})*",
-    )
-
-
 def _combining_marks() -> str:
     """The ranges of Unicode category M, for a character class."""
     points = map(chr, chain(range(0x20000), range(0xE0000, 0xE1000)))
     runs = groupby(points, key=lambda point: unicodedata.category(point)[0] == "M")
     marks = ("".join(run) for is_mark, run in runs if is_mark)
     return "".join(f"{run[0]}-{run[-1]}" for run in marks)
-
-
-def _normalised(text: str) -> str:
-    return unicodedata.normalize("NFC", text).replace("’", "'")
 
 
 @overload
@@ -66,9 +129,12 @@ def tokenize(text: str, offsets: Literal[True]) -> list[tuple[str, int, int]]: .
 def tokenize(text: str, offsets: bool = False) -> list[str] | list[tuple[str, int, int]]:
     """Split a text as ``analyzer="word"`` does, before any lower-casing.
 
-    Punctuation, emoticons and emoji are tokens, and English clitics are split off as in the Penn
-    Treebank, so that every "n't" is the same negation. Han and kana characters stand alone.
-    Tokens are in Unicode's composed form (NFC), with straight apostrophes.
+    Punctuation, emoticons, emoji and the markers "<unk>", "<s>" and "</s>" are tokens. English
+    clitics are split off as in the Penn Treebank, so that every "n't" is the same negation. In a
+    script without spaces, such as Chinese or Thai, each letter stands alone, with its marks.
+
+    Tokens are in Unicode's composed form (NFC), with straight apostrophes, and without characters
+    that only change the display: variation selectors, soft hyphens and direction marks.
 
     Parameters
     ----------
@@ -93,7 +159,5 @@ def tokenize(text: str, offsets: bool = False) -> list[str] | list[tuple[str, in
     """
     if not isinstance(text, str):
         raise TypeError(f"text must be a string; got {type(text).__name__}.")
-    pattern = _ASCII_TOKEN if text.isascii() else _unicode_token()
-    if offsets:
-        return [(_normalised(match[0]), *match.span()) for match in pattern.finditer(text)]
-    return pattern.findall(_normalised(text))
+    rules = WORD_RULES[VERSION]
+    return rules.locate(text) if offsets else rules.split(text)

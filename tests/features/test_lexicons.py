@@ -123,3 +123,38 @@ def test_a_stream_of_new_words_stops_growing_at_the_caps(monkeypatch):
         sizes.append(len(pickle.dumps(model)))
     assert sizes[0] < 0.9 * sizes[4]
     assert max(sizes[4:]) < 1.02 * sizes[4]
+
+
+def test_a_repeated_text_counts_as_only_a_few():
+    texts, labels = [*X, "no comment"], [*y, "neg"]
+    few, many = (small().fit(texts, labels, [1] * 60 + [n]) for n in (100, 100_000))
+    np.testing.assert_array_equal(scores(many, X, False), scores(few, X, False))
+    np.testing.assert_allclose(
+        scores(many, X, False), scores(small().fit(X, y), X, False), atol=0.2
+    )
+
+
+@pytest.mark.parametrize("lowercase", [True, False])
+@pytest.mark.parametrize(
+    ("text", "signs"),
+    [
+        ("a Top-notch film", "0 0 0 + 0"),
+        ("g\u00e9nial \u2764", "+ +"),
+        ("not good good not", "0 - + 0"),
+        ("not good at all", "0 0 0 +"),
+    ],
+)
+def test_a_users_entries_are_split_and_normalised_as_the_text_is(text, signs, lowercase):
+    lexicon = dict.fromkeys(["top-notch", "ge\u0301nial", "\u2764\ufe0f", "good"], 1)
+    lexicon |= {"not good": -1, "not good at all": 1}
+    model = small(lexicon=lexicon, lowercase=lowercase, learned_lexicon=False).fit(X, y)
+    parts = fitted_model(model)
+    positive, negative = parts.rnn_inputs(parts.read(model, [text]), None).values[:, -2:].T
+    assert ["0+-"[int(sign)] for sign in np.sign(positive - negative)] == signs.split()
+
+
+def test_an_entry_is_not_reduced_to_its_hyphen_by_stop_words():
+    model = small(lexicon={"well-being": 1, "well-known": 1}, stop_words="english").fit(X, y)
+    parts = fitted_model(model)
+    inputs = parts.rnn_inputs(parts.read(model, ["x-ray well-known"]), None).values
+    assert (inputs[:, 3] > 0).tolist() == [False] * 4 + [True]

@@ -204,7 +204,7 @@ def test_a_comment_above_a_sentence_is_skipped(saved, row, comment):
         ("# SYM\na DT\n# SYM\n", [["#", "a", "#"]]),
         ("#\tSYM\na\tDT\n", [["#", "a"]]),
         ("# # I-NP\na DT B-NP\n", [["#", "a"]]),
-        ("# SYM O\n5 CD O\n", [["#", "5"]]),
+        ("# SYM O\nfive CD O\n", [["#", "five"]]),
         ("#tag X\n#it Y\n\n#yes Z\n", [["#tag", "#it"], ["#yes"]]),
         ("a DT\n# a remark inside\nb NN\n", [["a", "b"]]),
     ],

@@ -49,6 +49,7 @@ def test_a_list_takes_its_sign_from_its_name_and_a_folder_joins_them(tmp_path):
     [
         (TABS + "stale\n", "line 4: expected a word and its score"),
         ("stale\tNaN\n" + TABS, "line 1"),
+        ("stale\tabout 2\n" + TABS, "line 1"),
         ("word\tscore\nstale\t\n" + TABS, "line 2"),
         ("a,1\nb,2\nc,1,5\n", "line 3"),
         ("2,crisp\n-1,stale\n", "line 1: expected one word, or a word and then its score"),
@@ -115,6 +116,7 @@ def test_an_unclear_table_is_refused_with_the_arguments_that_read_it(
         "word,mean,sd\ngood,2,1\nbad,-1,1\n",
         "good,2,positive\nbad,-1,negative\n",
         "My own words,\n,\nword,score\ngood,2\nbad,-1\n",
+        "good 2 \nbad -1 \n",
         "sep=;\nword;score\ngood;2\nbad;-1\n",
     ],
 )
@@ -126,9 +128,9 @@ def test_between_spaces_an_entry_may_be_a_phrase(tmp_path):
     mixed = "good 2\ncatch 22 -1\nnot bad 1\n"
     assert read(tmp_path, mixed) == {"good": 2, "catch 22": -1, "not bad": 1}
     phrases, expected = "very good 2\nnot good -1\n", {"very good": 2, "not good": -1}
-    with pytest.raises(ValueError, match="one phrase, pass only score_column=-1"):
+    with pytest.raises(ValueError, match="phrase in double quotes"):
         read(tmp_path, phrases)
-    assert read(tmp_path, phrases, score_column=-1) == expected
+    assert read(tmp_path, '"very good" 2\n"not good" -1\n') == expected
     with pytest.raises(ValueError, match=r"line 2: .*double quotes"):
         read(tmp_path, "good 2 1\nnot good -1 1\n", score_column=1)
     assert read(tmp_path, '"very good" 2 1\n"not good" -1 1\n', score_column=1) == expected
@@ -154,13 +156,6 @@ def test_a_list_of_phrases_with_numbers_is_read_once_it_is_said_to_have_no_colum
     assert read(tmp_path, "top 10\n5 stars\n", score=1, delimiter="\t") == expected
 
 
-def test_one_column_of_a_table_can_be_read_as_a_list(tmp_path):
-    content = "pos,word\nadj,good\nadj,fine\n"
-    with pytest.raises(ValueError, match=r"word_column= \(by name"):
-        read(tmp_path, content, score=1)
-    assert read(tmp_path, content, score=1, word_column="word") == {"good": 1, "fine": 1}
-
-
 @pytest.mark.parametrize("arguments", [{}, {"score": 1}])
 @pytest.mark.parametrize(
     ("content", "cause"),
@@ -170,7 +165,6 @@ def test_one_column_of_a_table_can_be_read_as_a_list(tmp_path):
         ("word,emotion,is\nable,negative,0\nable,positive,1\n", "NRC"),
         ("able negative 0\nable positive 1\n", "NRC"),
         ("type=weaksubj len=1 word1=able pos1=adj priorpolarity=positive\n", "MPQA"),
-        ('{"good": 2, "bad": -1}', "JSON"),
     ],
 )
 def test_a_file_that_no_argument_would_read_is_refused_without_naming_one(
@@ -184,18 +178,19 @@ def test_a_file_that_no_argument_would_read_is_refused_without_naming_one(
 @pytest.mark.parametrize(
     ("content", "arguments", "message"),
     [
-        ("good\t\t0.5\nbad\t-1\t0.5\n", {}, "line 1: expected a word and its score"),
+        ("good\t\t0.5\nbad\t-1\t0.5\n", {}, "line 1: expected .*a word and .*its score"),
         ("fine 1\ngood 2.0 0.5\nbad -1\n", {}, "line 2: the spaces may separate"),
         ("good\nfine\nbad -1\n", {"score": 1}, "line 3: expected one word"),
         ("1,good,2\n2,bad,-1\n", {"score_column": 2}, COLUMNS),
         ("2,good\n", {"score_column": 0}, COLUMNS),
-        ("w,s\ngood,2\n", {"score_column": "score"}, r"named 'score' in the header \['w', 's'\]"),
+        ("w,s\ngood,2\n", {"score_column": "score"}, "named 'score' in the header; found 'w,s'"),
         ("good,2\n", {"score_column": 5}, "line 1"),
-        ("good,2\n", {"delimiter": ";"}, "not separated by ';'"),
+        ("good,2\n", {"delimiter": ";"}, "line 1: .*delimiter="),
         ("good,2\n", {"delimiter": ", "}, "one character"),
-        ("good,2\n", {"score_column": 1.0}, "number or name"),
+        ("good,2\n", {"score_column": 1.0}, "an integer, a str or None"),
         ("good,2\n", {"score": 1}, "scores of its own"),
-        ("good,2\n", {"score": 1, "score_column": 1}, "not both"),
+        ("adj good\n", {"score": 1, "word_column": 1}, "no column of scores"),
+        ('{"good": 2, "bad": -1}', {}, "line 1"),
     ],
 )
 def test_cells_that_do_not_suit_the_arguments_are_refused(tmp_path, content, arguments, message):

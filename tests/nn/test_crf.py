@@ -37,7 +37,7 @@ def test_likelihood_marginals_and_viterbi_equal_brute_force(seed, scale, monkeyp
         monkeypatch.setattr("skrnn._nn.crf._PAIRS_AT_ONCE", 8)  # as if there were many states
     chain, emissions, batch = problem(seed, scale)
     posterior, best = Posterior(chain, emissions, batch), viterbi(chain, emissions, batch)
-    repeats = posterior.marginals_through(np.eye(3, dtype=bool))
+    repeats = posterior.marginals_entering(np.eye(3, dtype=bool))
     weights, gold, expected_loss = np.arange(1.0, 6), np.zeros(len(emissions), int), 0
     for sequence in range(4):
         own = batch.sequence == sequence

@@ -3,6 +3,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 
 from skrnn import LexiconRNNClassifier
+from skrnn.io import read_lexicon
 from tests.support.corpora import BAD, GOOD, reviews
 from tests.support.text_checks import assert_conforms_on
 
@@ -66,9 +67,43 @@ def test_a_search_finds_the_inverter():
     np.testing.assert_array_equal(search.fit(X, y).cv_results_["mean_test_score"], [0.5, 1])
 
 
-def test_an_inverter_that_no_document_can_match_is_pointed_out():
-    with pytest.warns(UserWarning, match='splits the inverter "isn\'t"'):
-        bread(inverters=["isn't"]).fit()
+@pytest.mark.parametrize("stop_words", [None, "english"])
+@pytest.mark.parametrize(
+    ("text", "score"),
+    [
+        ("Top-notch!", 1),
+        ("top notch", 0),
+        ("g\u00e9nial", 1),
+        ("well-being", 1),
+        ("so-so", 0),
+        ("isn't tasty", -1),
+        ("never top-notch", -1),
+        ("far from tasty", -1),
+        ("tasty no more", -1),
+        ("tasty no less", 1),
+        ("tasty no", 1),
+    ],
+)
+def test_entries_are_split_and_normalised_as_the_text_is(text, score, stop_words):
+    model = LexiconRNNClassifier(
+        positive=["tasty", "top-notch", "ge\u0301nial", "well-being"],
+        negative=["tasty no more"],
+        inverters=["never", "isn't", "far from"],
+        stop_words=stop_words,
+    ).fit()
+    assert model.decision_function([text, "more"]).tolist() == [score, 0]
+
+
+def test_a_list_of_tokens_matches_an_entry_whole_or_split():
+    model = LexiconRNNClassifier(positive=["top-notch"]).fit()
+    assert model.decision_function([["Top-notch"], ["top", "-", "notch"]]).tolist() == [1, 1]
+
+
+def test_every_entry_of_the_published_lexicons_is_matched(data_dir):
+    for name in ("hu_liu", "afinn/AFINN-en-165.txt"):
+        entries = list(read_lexicon(data_dir / "lexicons" / name))
+        scores = LexiconRNNClassifier(positive=entries).fit().decision_function(entries)
+        assert scores.tolist() == [1] * len(entries)
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,8 @@ SMALL = {"hidden_size": 3, "embedding_size": 3, "max_iter": 3, "random_state": 0
 _rng = np.random.default_rng(0)
 _vectors = WordVectors(GOOD + BAD, _rng.normal(size=(12, 2)))
 _texts, _labels = reviews(24)
-_texts[0] += " Café isn't 3.5 :) हिंदी"  # so that the tokenizer and the hashes are pinned too
+# So that the tokenizer and the hashes are pinned too.
+_texts[0] += " Café isn't 3.5 :) हिंदी ไม่ดี ❤\ufe0f dread\u00adful top-notch"
 _tokens, _spans = entities(12)
 _tags = [spans_to_tags(s, len(row), "iob2") for row, s in zip(_tokens, _spans, strict=True)]
 _dicts = [[{"word": word, "length": len(word)} for word in row] for row in _tokens]
@@ -67,10 +68,10 @@ _members = [
 ]
 CASES = {
     "classifier": _classifier(
-        _texts, _labels, embeddings=_vectors, lexicon={"fine": 1, "dull": -1}
+        _texts, _labels, embeddings=_vectors, lexicon={"fine": 1, "dull": -1, "top-notch": 2}
     ),
     "classifier_ids": _classifier(_ids, np.arange(24) % 13, cell="gru", learn_initial_state=True),
-    "classifier_attention": _classifier(_texts, _labels, pooling="attention"),
+    "classifier_attention": _classifier(_texts, _labels, pooling="attention", min_count=2),
     "classifier_sparse": _classifier(csr_array(np.maximum(_table, 0)), _labels, cell="elman"),
     "regressor": Case(
         skrnn.RNNRegressor(**SMALL, n_layers=2), _table.reshape(12, 4, 2), _table[:12], "predict"

@@ -1,3 +1,5 @@
+import copy
+import re
 import unicodedata
 from itertools import product
 
@@ -21,7 +23,7 @@ from tests.support.gradients import batch_of
 from tests.support.saving import in_another_process
 from tests.support.text_checks import assert_conforms_on, assert_rows_close
 
-SCHEMES = ["iob1", "iob2", "iobes", "bilou"]
+SCHEMES = ["iob1", "iob2", "ioe1", "ioe2", "iobes", "bilou", "bioe", "bmes", "bmewo"]
 
 
 def tagged(n, seed=0, scheme="iob2"):
@@ -73,9 +75,18 @@ def test_answers_in_the_scheme_that_it_saw(scheme, crf):
     assert [model.classes_[p.argmax(axis=1)].tolist() for p in model.predict_proba(new_X)] == new_y
 
 
-@pytest.mark.parametrize("respell", [lambda tag: tag.replace("-", "_"), lambda tag: tag[0]])
-def test_keeps_underscores_and_bare_prefixes(respell):
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda tag: tag.replace("-", "_"),
+        lambda tag: tag[0],
+        lambda tag: "-".join(tag.split("-")[::-1]),
+        lambda tag: "_".join(tag.lower().split("-")[::-1]),
+    ],
+)
+def test_answers_in_the_spelling_that_it_saw(respell):
     model = small().fit(X, [list(map(respell, row)) for row in y])
+    assert model.scheme_ == "iob2"
     assert model.predict(NEW_X).tolist() == [list(map(respell, row)) for row in NEW_Y]
 
 
@@ -89,7 +100,7 @@ def test_random_weights_still_give_legal_tags(scheme, crf):
         assert spans_to_tags(tags_to_spans(tags), len(tags), scheme) == tags
 
 
-@pytest.mark.parametrize("scheme", ["iob1", "iobes"])
+@pytest.mark.parametrize("scheme", ["iob1", "ioe1", "iobes"])
 def test_marginals_and_confidences_equal_brute_force(scheme):
     model = scrambled(small(max_iter=1).fit(*tagged(60, scheme=scheme)), 0.5)
     model.weights_["output.bias"][0] = -2  # so that not every tag is O
@@ -148,13 +159,36 @@ def test_word_dropout_leaves_some_words_nothing_but_their_shape():
         ([["I-X", "I-X"], ["O"]], "iob1"),
         ([["B-X", "I-X"], ["I-Y"]], "iob2"),
         ([["B", "E"], ["S"]], "iobes"),
+        ([["M", "F"], ["M"]], "plain"),
+        ([["S", "M"], ["XL"]], "plain"),
+        ([["E", "I"], ["E"]], "plain"),
+        ([["X-I", "X-E"], ["X-E"]], "ioe2"),
     ],
 )
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_the_scheme_is_told_from_the_tags(tags, scheme):
     model = small(max_iter=60, dropout=0.0).fit([["a", "b"], ["c"]], tags)
     assert model.scheme_ == scheme
     repaired = [tags[0], ["B-Y"] if tags[1] == ["I-Y"] else tags[1]]
     assert model.predict([["a", "b"], ["c"]]).tolist() == repaired
+
+
+@pytest.mark.parametrize("stray", ["?", "b-PER", "S-PER", "E-LOC", "PER", "0"])
+def test_a_stray_tag_that_switches_spans_off_is_named_with_its_row(stray):
+    spoilt = [*y[:7], [y[7][0], stray, *y[7][2:]], *y[8:]]
+    with pytest.warns(UserWarning, match=re.escape(f"'iob2', but y[7][1] is {stray!r}")):
+        assert small(max_iter=1).fit(X, spoilt).scheme_ == "plain"
+
+
+def test_a_repaired_tag_is_spelled_as_the_others_are():
+    model = small(max_iter=1).fit([["a", "b"], ["c"]], [["X_B", "X_I"], ["Y_I"]])
+    assert "Y_B" in model.classes_
+
+
+def test_the_analyzer_can_be_set_after_fit(tagger):
+    model = copy.copy(tagger).set_params(analyzer=lambda text: text.split("|"))
+    assert model.predict(["Ann|saw|Oslo"])[0] == ["B-PER", "O", "B-LOC"]
+    assert [span.start_char for span in model.predict_spans(["Ann|saw|Oslo"])[0]] == [0, 8]
 
 
 def test_spans_of_two_tokens_alone_still_let_one_token_be_tagged():

@@ -3,6 +3,7 @@ import pytest
 
 from skrnn._features.feature_dicts import token_features
 from skrnn._features.spelling import shape
+from skrnn.metrics import span_f1_score
 from skrnn.text import spans_to_tags, tags_to_spans
 
 SPANS = [("P", 0, 2), ("P", 2, 3), ("L", 3, 6), ("L", 7, 8)]
@@ -11,6 +12,11 @@ SPELLINGS = {
     "iob2": "B-P I-P B-P B-L I-L I-L O B-L",
     "iobes": "B-P E-P S-P B-L I-L E-L O S-L",
     "bilou": "B-P L-P U-P B-L I-L L-L O U-L",
+    "ioe1": "I-P E-P I-P I-L I-L I-L O I-L",
+    "ioe2": "I-P E-P E-P I-L I-L E-L O E-L",
+    "bioe": "B-P E-P B-P B-L I-L E-L O B-L",
+    "bmes": "B-P E-P S-P B-L M-L E-L O S-L",
+    "bmewo": "B-P E-P W-P B-L M-L E-L O W-L",
 }
 
 
@@ -19,6 +25,15 @@ def test_each_scheme_spells_the_same_spans(scheme, tags):
     assert spans_to_tags(SPANS, 8, scheme) == tags.split()
     for spelt in (tags, tags.replace("-", "_")):
         assert [span[:3] for span in tags_to_spans(spelt.split())] == SPANS
+
+
+@pytest.mark.parametrize("tags", SPELLINGS.values())
+def test_perfect_tags_score_one_in_every_scheme_with_the_letter_first_or_last(tags):
+    for gold in ([tags.split()], [tags.lower().split()], [tags.replace("-P", "-PER").split()]):
+        assert span_f1_score(gold, gold, strict=True) == 1
+    last = [tag[::-1].replace("P", "PER").replace("L-", "LOC-", 1) for tag in tags.split()]
+    assert [span[1:3] for span in tags_to_spans(last)] == [span[1:] for span in SPANS]
+    assert span_f1_score([last], [[*last[:-1], "O"]], strict=True) == pytest.approx(6 / 7)
 
 
 def test_bare_tags_hyphenated_types_and_text():

@@ -1,12 +1,13 @@
 """What every trained estimator does alike: stopping, continuing, failing and reporting."""
 
+import copy
 import pickle
 
 import numpy as np
 import pytest
 import sklearn
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.metrics import log_loss
+from sklearn.metrics import log_loss, make_scorer
 from sklearn.pipeline import make_pipeline
 
 from skrnn import SequenceVectorizer
@@ -60,6 +61,15 @@ def test_a_scorer_is_given_the_held_out_share(task):
     model = task.small(early_stopping=True, validation_fraction=0.3, scoring=scorer)
     assert model.fit(*task.data()).validation_scores_ == [-1, -2, -3]
     assert sizes == pytest.approx([18] * 3, abs=0 if task.label else 3)  # a share of the tokens
+
+
+@pytest.mark.parametrize("scoring", [lambda e, X, y: 1.0, make_scorer(lambda y, guess: 1.0)])
+def test_a_scorer_that_takes_no_weights_is_called_without_them(scoring):
+    task = TASKS["classifier"]
+    model = task.small(early_stopping=True, scoring=scoring)
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        model.fit(*task.data(), sample_weight=np.arange(60))
+    assert model.validation_scores_ == [1, 1, 1]
 
 
 def test_a_scorer_sees_held_out_rows_as_the_loss_does(task):
@@ -129,6 +139,24 @@ def test_a_warm_start_continues_from_the_weights(task):
     assert model.loss_curve_[3] < model.loss_curve_[1] < model.loss_curve_[0]
 
 
+def test_a_warm_start_on_a_few_more_rows_is_one_pass_gentler_than_partial_fit(task):
+    X, y = task.data(110)
+    model = task.small(max_iter=5, early_stopping=False).fit(X[:100], y and y[:100])
+    more, before = (X[100:], y and y[100:]), task.output(model)
+    warm = copy.deepcopy(model).set_params(warm_start=True, max_iter="auto").fit(*more)
+    told = copy.deepcopy(model).set_params(warm_start=True, max_iter=3).fit(*more)
+    assert (warm.n_iter_, told.n_iter_) == (6, 8)
+    moved = [np.abs(task.output(m) - before).mean() for m in (warm, model.partial_fit(*more))]
+    assert 0 < moved[0] < moved[1]
+
+
+def test_warm_starts_on_the_same_rows_all_train_in_full(task):
+    model = task.small(warm_start=True, max_iter=1, n_iter_no_change=2, tol=1e3)
+    for _ in range(4):
+        model.fit(*task.data())
+    assert model.set_params(max_iter="auto").fit(*task.data()).n_iter_ == 4 + 3
+
+
 FIXED = {
     "cell": "gru",
     "activation": "relu",
@@ -138,17 +166,6 @@ FIXED = {
     "scheme": "iob2",
     "pooling": "last",
 }
-FLAGS = "bidirectional learn_initial_state lowercase learned_lexicon crf tie_embeddings"
-
-
-def test_continuing_refuses_another_network(task):
-    parameters = task.small().get_params()
-    changes = FIXED | {name: not parameters.get(name) for name in FLAGS.split()}
-    model = task.small(warm_start=True, max_iter=1).fit(*task.data())
-    for name in changes.keys() & parameters.keys():
-        with pytest.raises(ValueError, match=f"{name} was {parameters[name]!r}.*{changes[name]!r}"):
-            model.set_params(**{name: changes[name]}).fit(*task.data())
-        model.set_params(**{name: parameters[name]})
 
 
 def test_changing_a_parameter_does_not_change_a_fitted_model(task):
@@ -224,21 +241,3 @@ def test_only_verbose_prints(task, capsys):
     last_line = capsys.readouterr().err.rstrip().rpartition("\r")[2]
     assert last_line.startswith("epoch 3: 100%")
     assert f"loss {model.loss_curve_[2]:.4f}" in last_line
-
-
-def test_a_callback_sees_each_epochs_model_and_can_stop_training(task):
-    pytest.importorskip("sklearn.callback")
-    seen = []
-
-    class StopAfterTwo:
-        def setup(self, estimator, context): ...
-        def teardown(self, estimator, context): ...
-        def on_fit_task_begin(self, estimator, context): ...
-        def on_fit_task_end(self, estimator, context, *, fitted_estimator=None):
-            if context.task_name == "epoch":
-                seen.append(fitted_estimator)
-            return len(seen) == 2
-
-    model, once = (task.small(max_iter=n, learning_rate="constant") for n in (9, 1))
-    assert model.set_callbacks(StopAfterTwo()).fit(*task.data()).n_iter_ == 2
-    assert_same_model(task, seen[0], once.fit(*task.data()))

@@ -11,7 +11,7 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters
 from skrnn._input.sequences import Kind
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec
+from skrnn.language._codec import Codec, tokenizer_of
 from skrnn.language._symbols import in_canonical_order
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
@@ -55,8 +55,10 @@ def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
         for name, member in named
         if isinstance(member, FrozenEstimator)
     }
+    # A frozen member may be from an earlier release. Then the others split text as it does.
+    versions = [codec.tokenizer.version for codec in frozen.values()]
     tokenizers = {
-        name: frozen[name].tokenizer if name in frozen else Tokenizer.from_parameters(member)
+        name: frozen[name].tokenizer if name in frozen else tokenizer_of(member, *versions[:1])
         for name, member in named
     }
     codec, tokens = Codec.first_read(mixture, X, _one_tokenizer(tokenizers))

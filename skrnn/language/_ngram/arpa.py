@@ -33,7 +33,7 @@ _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 _UNWRITABLE = re.compile(f"[{_SEPARATORS}\ud800-\udfff]|^$")
 
 _SETTINGS_COMMENT = "# skrnn "
-_USUAL_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": []}
+_USUAL_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": [], "version": 1}
 
 
 def save(path: FilePath, codec: Codec, table: BackoffTable) -> None:

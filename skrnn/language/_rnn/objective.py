@@ -39,6 +39,10 @@ class NextSymbol:
     def total_weight(self) -> float:
         return len(self.text.values)
 
+    @property
+    def capped_weight(self) -> float:
+        return self.total_weight
+
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[Window]:
         return training_windows(self.text.offsets, batch_size, self.bptt_steps, rng)
 

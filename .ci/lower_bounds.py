@@ -1,0 +1,10 @@
+"""Print the oldest versions that pyproject.toml allows, as constraints for pip."""
+
+import tomllib
+from pathlib import Path
+
+project = tomllib.loads(Path("pyproject.toml").read_text("utf-8"))["project"]
+extras = project["optional-dependencies"]
+for requirement in [*project["dependencies"], *extras["datasets"], *extras["plot"]]:
+    name, oldest = requirement.split(">=")
+    print(f"{name}=={oldest}")

@@ -1,0 +1,36 @@
+"""Free a model from the file that `joblib.load` mapped it from.
+
+Saving a model over that file empties it first, and so any array that is still mapped.
+"""
+
+import mmap
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+from sklearn.base import BaseEstimator
+
+_SCALARS = {str, int, float}
+
+
+def in_memory(value: Any) -> Any:
+    """The value, with an equal copy in place of each mapped array, however deep in it."""
+    if isinstance(value, np.ndarray) and _is_mapped(value):
+        copy = np.array(value)
+        copy.flags.writeable = value.flags.writeable
+        return copy
+    if isinstance(value, dict) and not set(map(type, value.values())) <= _SCALARS:
+        value.update({key: in_memory(item) for key, item in value.items()})
+    elif isinstance(value, list) and not set(map(type, value)) <= _SCALARS:
+        value[:] = map(in_memory, value)
+    elif isinstance(value, tuple):
+        in_memory(list(value))
+    elif isinstance(value, BaseEstimator | csr_array) or type(value).__module__[:6] == "skrnn.":
+        in_memory(vars(value))
+    return value
+
+
+def _is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)

@@ -1,0 +1,90 @@
+"""Tell from a training set's tags which scheme they are in, if any."""
+
+import warnings
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Ragged
+from skrnn._input.targets import checked_labels
+from skrnn.text.schemes import SCHEMES, SINGLE, Notation, SpanTags
+
+_MAX_INVALID = 0.25
+"""Letters such as B and S may be plain labels. They are, if more than this share are invalid."""
+
+Parts = dict[Any, tuple[str, str]]
+"""Each tag's letter and type. The letter is "" for a tag that has none."""
+
+
+def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[Array, Ragged]:
+    """The distinct tags, sorted, and each token's place among them."""
+    flat = list(chain.from_iterable(rows))
+    distinct = list(dict.fromkeys(flat))
+    classes = np.unique(checked_labels(distinct)) if flat else np.zeros(0, str)
+    places = {tag: place for place, tag in enumerate(classes.tolist())}
+    numbers = np.fromiter(map(places.__getitem__, flat), np.int64, len(flat))
+    return classes, Ragged.from_lengths(numbers, list(map(len, rows)))
+
+
+def infer_scheme(rows: Array, listed: Array, scheme: str) -> tuple[Array, str]:
+    """The classes and the scheme of a training set, which also knows the `listed` tags."""
+    distinct, tags = numbered(rows)
+    classes = np.union1d(distinct, listed) if len(listed) else distinct
+    if scheme == "plain":
+        return classes, scheme
+    notation = Notation.of(classes.tolist())
+    parts = {tag: notation.split(tag) or ("", "") for tag in classes.tolist()}
+    letters = {letter for letter, _ in parts.values()}
+    parsed = SpanTags.parse(tags, distinct.tolist(), notation)
+    is_told = scheme != "auto"
+    scheme = scheme if is_told else parsed.likeliest_scheme(letters)
+    strays = [tag for tag, (letter, _) in parts.items() if letter not in SCHEMES[scheme].alphabet]
+    if is_told and strays:
+        raise ValueError(f"y has the tag {strays[0]!r}, which scheme={scheme!r} does not have.")
+    if not is_told and (strays or _too_many_invalid(parsed, scheme)):
+        if _look_like_span_tags(parts, strays):
+            _warn_of_plain_tags(rows, parsed, scheme, strays)
+        return classes, "plain"
+
+    # Repairing an invalid span may call for a tag that y lacks; so may a sentence of one token.
+    repaired = parsed.invalid(scheme)
+    repairs = zip(parsed.letters_in(scheme)[repaired], parsed.types[repaired], strict=True)
+    needed = {(letter, parsed.names[place]) for letter, place in repairs}
+    if SCHEMES[scheme].letters[SINGLE] not in letters:
+        needed.add(("O", ""))
+    added = [notation.join(*part) for part in needed - set(parts.values())]
+    return np.union1d(classes, added) if added else classes, scheme
+
+
+def _too_many_invalid(parsed: SpanTags, scheme: str) -> bool:
+    if scheme in ("iob1", "iob2"):
+        return False
+    # Nearly any run of bare I and E, such as introns and exons, is nearly valid IOE.
+    share = 0 if scheme.startswith("ioe") and not any(parsed.names) else _MAX_INVALID
+    return bool(parsed.invalid(scheme).sum() > share * (parsed.types >= 0).sum())
+
+
+def _look_like_span_tags(parts: Parts, strays: list[Any]) -> bool:
+    spans = [part for tag, part in parts.items() if tag not in strays and part[0] != "O"]
+    letters, are_typed = {letter for letter, _ in spans}, any(name for _, name in spans)
+    if are_typed:
+        return len(spans) >= len(strays) and bool(letters & {"B", "I"})
+    return len(spans) >= len(strays) > 0 and "B" in letters and len(letters) > 1
+
+
+def _warn_of_plain_tags(rows: Array, parsed: SpanTags, scheme: str, strays: list[Any]) -> None:
+    tags = Ragged(np.array(list(chain.from_iterable(rows)), object), parsed.offsets)
+    wrong = np.isin(tags.values, strays) if strays else parsed.invalid(scheme)
+    if wrong.any():
+        i = wrong.argmax()
+        culprit = f"y[{tags.row_of_values()[i]}][{tags.positions()[i]}] is {tags.values[i]!r}"
+    else:
+        culprit = f"classes has {strays[0]!r}"
+    warnings.warn(
+        f"The tags look like {scheme!r}, but {culprit}, which is not valid there. So all are "
+        "learned as plain tags, with no spans. Correct y, or pass scheme='plain' if that is meant.",
+        UserWarning,
+        stacklevel=2,
+    )

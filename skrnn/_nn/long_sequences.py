@@ -1,0 +1,76 @@
+"""Run a pooled network over one long sequence, a window at a time, so that memory is bounded.
+
+What a layer gives for a window is not kept. It is computed when the next layer asks for it.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial, reduce
+
+import numpy as np
+
+from skrnn._nn.layer import Context, Layer, add, chain
+from skrnn._nn.pooling import Pooling
+from skrnn._nn.stack import Recurrent
+from skrnn._nn.types import Carry, Floats
+
+Window = Callable[[], tuple[Floats, Context]]
+
+
+def run_in_windows(network: Layer, contexts: list[Callable[[], Context]]) -> Floats:
+    """The network's output, (1, width), given a function for each window that makes its context."""
+
+    def start(make_context: Callable[[], Context]) -> tuple[Floats, Context]:
+        ctx = make_context()
+        return ctx.no_input, ctx
+
+    (output,) = _apply([partial(start, each) for each in contexts], network)
+    return output()[0]
+
+
+def _apply(windows: list[Window], layer: Layer) -> list[Window]:
+    if isinstance(layer, chain):
+        return reduce(_apply, layer.layers, windows)
+    if isinstance(layer, add):
+        paths = (_apply(windows, path) for path in layer.layers)
+        return [partial(_sum, terms) for terms in zip(*paths, strict=True)]
+    if isinstance(layer, Pooling):
+        return [lambda: (layer.over_windows(window() for window in windows), windows[0]()[1])]
+    if isinstance(layer, Recurrent):
+        return _recur(windows, layer)
+    return [partial(_call, layer, window) for window in windows]
+
+
+def _call(layer: Layer, window: Window) -> tuple[Floats, Context]:
+    x, ctx = window()
+    return layer(x, ctx)[0], ctx
+
+
+def _sum(terms: tuple[Window, ...]) -> tuple[Floats, Context]:
+    outputs, contexts = zip(*(term() for term in terms), strict=True)
+    return reduce(np.add, outputs), contexts[0]
+
+
+def _recur(windows: list[Window], layer: Recurrent) -> list[Window]:
+    """Running a window gives the next its forward state, and the one before its backward state."""
+    stack = layer.stack
+    x, ctx = windows[0]()
+    shape = layer.cell.n_states, 1 + stack.bidirectional, 1, stack.hidden_size
+    starts = np.zeros((len(windows) + 1, *shape), x.dtype)  # the last is for the ends to spill into
+    if stack.learn_initial_state:
+        starts[:] = ctx.weights[f"layer{layer.depth}.initial_state"][:, :, None]
+
+    def run(i: int) -> tuple[Floats, Context]:
+        x, ctx = windows[i]()
+        carry = Carry(np.stack([starts[i]] * stack.n_layers), continues=np.ones(1, bool))
+        states = layer(x, replace(ctx, carry=carry))[0]
+        final = ctx.final_states[-1]
+        starts[i + 1, :, :1], starts[i - 1, :, 1:] = final[:, :1], final[:, 1:]
+        return states, ctx
+
+    if stack.bidirectional:
+        # A pooling reads from first to last, but a bidirectional layer above also reads backward.
+        forward = range(len(windows))
+        for i in [*reversed(forward), *(forward if layer.depth < stack.n_layers - 1 else [])]:
+            run(i)
+    return [partial(run, i) for i in range(len(windows))]

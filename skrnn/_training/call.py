@@ -1,0 +1,23 @@
+"""How one call of `fit` or `partial_fit` stands to the earlier calls on the same weights."""
+
+from dataclasses import dataclass
+
+_ROWS_TO_SCALE_BY = 1000
+
+
+@dataclass(frozen=True)
+class Call:
+    partial: bool
+    has_validation_set: bool
+    n_rows: int
+    n_earlier_rows: int
+
+    @property
+    def share(self) -> float:
+        """Of all the rows so far, the share that this call brings."""
+        return self.n_rows / (self.n_rows + self.n_earlier_rows) if self.n_earlier_rows else 1.0
+
+    @property
+    def share_of_scale(self) -> float:
+        """Its weight in means and scales. They settle, or an outlier could undo all training."""
+        return self.share if self.n_earlier_rows < _ROWS_TO_SCALE_BY else 0.0
