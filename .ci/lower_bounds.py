@@ -8,3 +8,4 @@ extras = project["optional-dependencies"]
 for requirement in [*project["dependencies"], *extras["datasets"], *extras["plot"]]:
     name, oldest = requirement.split(">=")
     print(f"{name}=={oldest}")
+print("polars<2")  # whose column names the oldest scikit-learn can read

@@ -115,6 +115,7 @@ def test_a_refit_on_text_forgets_the_tables_width():
         ([np.ones(2)] * 11 + [np.array([1, np.nan, 2])], r"X\[11\] contains NaN"),
         ([""] * 12, "no tokens"),
         (set(TEXTS), "in order"),
+        (pd.DataFrame({"key": range(12), "value": 0.5}).groupby("key"), "frame for _, frame in X"),
         (TEXTS[:5], "5 and 12"),
     ],
 )
@@ -185,6 +186,8 @@ def test_a_frame_of_steps_keeps_its_column_names(frame, table, input_type):
     assert len(model.predict(table[:, :3])) == 12
     with pytest.raises(ValueError, match="same order as they were in fit"):
         model.predict(X[list("edcba")])
+    with pytest.raises(ValueError, match="seen at fit time, yet now missing"):
+        model.predict(X[["a"]])
 
 
 @pytest.mark.filterwarnings("error:X is read")

@@ -4,6 +4,7 @@ Saving a model over that file empties it first, and so any array that is still m
 """
 
 import mmap
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ def in_memory(value: Any) -> Any:
         copy = np.array(value)
         copy.flags.writeable = value.flags.writeable
         return copy
-    if isinstance(value, dict) and not set(map(type, value.values())) <= _SCALARS:
-        value.update({key: in_memory(item) for key, item in value.items()})
-    elif isinstance(value, list) and not set(map(type, value)) <= _SCALARS:
-        value[:] = map(in_memory, value)
+    if isinstance(value, dict | list):
+        keys, items = (value, value.values()) if isinstance(value, dict) else (count(), value)
+        if not set(map(type, items)) <= _SCALARS:  # a vocabulary is passed over quickly
+            for key, item in list(zip(keys, items, strict=False)):
+                if (copy := in_memory(item)) is not item:
+                    value[key] = copy
     elif isinstance(value, tuple):
         in_memory(list(value))
     elif isinstance(value, BaseEstimator | csr_array) or type(value).__module__[:6] == "skrnn.":

@@ -8,6 +8,7 @@ Estimators are dataclasses, so a parameter's name, legal values and default stan
 """
 
 import dataclasses
+import os
 import types
 import typing
 from collections.abc import Mapping, Set
@@ -37,6 +38,8 @@ def require_unchanged(then: Mapping[str, object], now: Mapping[str, object], ref
 
 def _contents(value: Any) -> object:
     """A copy of a container, which its owner may change in place. It compares with ==."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Set):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skrnn._core.arrays import Ints
+from skrnn._core.arrays import Bools, Hashes, Ints
 from skrnn._core.hashing import mix
 
 ABSENT = -1
@@ -19,6 +19,11 @@ def find_sorted(keys: Ints, wanted: Ints) -> Ints:
         places = np.searchsorted(keys, wanted)
         indices[order] = np.where(keys.take(places, mode="clip") == wanted, places, ABSENT)
     return indices
+
+
+def is_among(hashes: Hashes, others: Hashes) -> Bools:
+    # Left to choose, NumPy 2.0 may take a method that overflows on 64-bit hashes.
+    return np.isin(hashes, others, kind="sort")
 
 
 class HashIndex:

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array, issparse, vstack
 from skrnn._core.arrays import Floats, Hashes, Ints, Targets
 from skrnn._core.hashing import combine
 from skrnn._core.limits import check_size
-from skrnn._core.search import ABSENT, find_sorted
+from skrnn._core.search import ABSENT, find_sorted, is_among
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.lexicon_vote import LexiconVote
 from skrnn._features.ngram_counts import N_FOLDS, N_KINDS, N_WORD_KINDS, FoldCounts, ngram_hashes
@@ -64,7 +64,7 @@ class LearnedLexicon(Featurizer[Tokens]):
     def fit_targets(self, column: Tokens, targets: Targets, weights: Floats) -> Self:
         assert isinstance(targets, np.ndarray)
         fingerprints = combine(column.row_hashes, targets)
-        new = np.flatnonzero(~np.isin(fingerprints, self.counted) & (weights > 0))
+        new = np.flatnonzero(~is_among(fingerprints, self.counted) & (weights > 0))
         if not len(new):
             return self
         columns = (_folds(column) * self.n_classes + targets)[new]

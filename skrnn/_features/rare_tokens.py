@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Hashes
-from skrnn._core.search import ABSENT
+from skrnn._core.search import ABSENT, is_among
 from skrnn.text.tokens import Tokens, hash_types
 from skrnn.text.vocabulary import Vocabulary
 
@@ -30,7 +30,7 @@ def count_with_rare(
     new = index.where(is_new[index.values])
     seen = np.column_stack([hashes[new.values], tokens.row_hashes[new.row_of_values()]])
     if earlier is not None:
-        seen = np.vstack([earlier[~np.isin(earlier[:, 1], tokens.row_hashes)], seen])
+        seen = np.vstack([earlier[~is_among(earlier[:, 1], tokens.row_hashes)], seen])
     distinct, place, totals = np.unique(seen[:, 0], return_inverse=True, return_counts=True)
     for i in np.unique(new.values):
         counts[tokens.types[i]] = int(totals[distinct.searchsorted(hashes[i])])

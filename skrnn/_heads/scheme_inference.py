@@ -70,7 +70,7 @@ def _look_like_span_tags(parts: Parts, strays: list[Any]) -> bool:
     spans = [part for tag, part in parts.items() if tag not in strays and part[0] != "O"]
     letters, are_typed = {letter for letter, _ in spans}, any(name for _, name in spans)
     if are_typed:
-        return len(spans) >= len(strays) and bool(letters & {"B", "I"})
+        return len(letters & {"B", "I"}) >= (1 if len(spans) >= len(strays) else 2)
     return len(spans) >= len(strays) > 0 and "B" in letters and len(letters) > 1
 
 

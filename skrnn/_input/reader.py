@@ -49,13 +49,16 @@ class Reader:
             vars(estimator).pop("n_features_in_", None)
             vars(estimator).pop("feature_names_in_", None)
         X = materialised(X)
+        if isinstance(X, list) and X and isinstance(X[0], tuple) and any(map(is_frame, X[0])):
+            raise ValueError("X holds (key, frame) pairs. Pass [frame for _, frame in X].")
         rows = self._rows_of(X)
         if rows and any(map(is_frame, rows)):
             rows = frames_as_arrays(estimator, rows, at_fit=self.kind is None)
         sequences = self._read_table(estimator, X) if rows is None else self._read_rows(rows)
         if self.kind not in (None, sequences.kind) and sequences.kind is not also:
             raise self._other_kind(estimator, sequences.kind)
-        if sequences.kind is not Kind.TABLE and is_frame(X) and X.shape[1] > 1:
+        # A table's names have been checked, and that of a lone column of sequences is free.
+        if is_frame(X) and sequences.kind is not Kind.TABLE and (rows is None or X.shape[1] > 1):
             check_column_names(estimator, X, at_fit=self.kind is None)
         if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
             raise ValueError(
