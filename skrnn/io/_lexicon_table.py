@@ -58,14 +58,18 @@ class Table:
             self._check_second_column()
         word_place, score_place = self._place(word_column, 0), self._place(score_column, 1)
         entries: list[tuple[str, float]] = []
+        unread = []
         for number, row in self.rows.items():
             word, score = _cell(row, word_place), score_of(_cell(row, score_place))
             if not word or score is None or (word_place - score_place) % len(row) == 0:
-                if entries:
-                    raise self._error(number, "expected a word and its score")
-                problem = "expected one word, or a word and then its score"
-                raise self._error(number, problem, _SAY_WHICH)
-            entries.append((word, score))
+                unread.append(number)
+            else:
+                entries.append((word, score))
+        if len(unread) > len(entries):
+            problem = "expected one word, or a word and then its score"
+            raise self._error(unread[0], problem, _SAY_WHICH)
+        if unread:  # The other rows show that the columns are right.
+            raise self._error(unread[0], "expected a word and its score")
         if word_column is None and all(score_of(w) is not None for w, _ in entries):
             raise self._error(min(self.rows), "the first column holds numbers", _SAY_WHICH)
         if all(re.search(r"\w\W?[:=|]$", word) for word, _ in entries):

@@ -48,7 +48,8 @@ def test_a_list_takes_its_sign_from_its_name_and_a_folder_joins_them(tmp_path):
     ("content", "message"),
     [
         (TABS + "stale\n", "line 4: expected a word and its score"),
-        ("stale\tNaN\n" + TABS, "line 1"),
+        ("stale\tNaN\n" + TABS, r"line 1: expected a word and its score; found .*NaN'\.$"),
+        ("1\tpositive\t1\n2\tcrisp\t2\n3\tstale\t-1\n", "line 2: .*Pass word_column="),
         ("stale\tabout 2\n" + TABS, "line 1"),
         ("word\tscore\nstale\t\n" + TABS, "line 2"),
         ("a,1\nb,2\nc,1,5\n", "line 3"),
