@@ -57,6 +57,10 @@ class Model(Generic[HeadType]):
         """Of a model that reads text."""
         return cast(Words, self.featurizers[0]).tokenizer
 
+    def with_tokenizer(self, tokenizer: Tokenizer) -> Self:
+        words = replace(cast(Words, self.featurizers[0]), tokenizer=tokenizer)
+        return replace(self, featurizers=(words, *self.featurizers[1:]))
+
     @cached_property
     def inputs(self) -> Layer:
         """What the first recurrent layer reads."""

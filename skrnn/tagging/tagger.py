@@ -159,8 +159,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             raise ValueError("The tags seen at fit are plain, and encode no spans. Use predict.")
         decode = partial(head.decode_with_log_probs, span_bonus=self.span_bonus)
         sequences, rows = self._decode(X, decode)
+        tokenizer = self._tokenizer() if sequences.kind is Kind.DOCUMENTS else None
         return Rows(
-            self._spans(row, sequences.kind, *decoded.T)
+            self._spans(row, sequences.kind, tokenizer, decoded)
             for row, decoded in zip(sequences.rows, rows, strict=True)
         )
 
@@ -172,19 +173,19 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _decode(self, X: Any, decode: Decode) -> tuple[Sequences, Ragged]:
         check_value("span_bonus", self.span_bonus, Finite)
         model, sequences = self._model, self._model.read(self, X)
-        tokens = sequences
         if sequences.kind is Kind.DOCUMENTS:
-            tokens = Sequences(Kind.TOKENS, list(map(self._tokenizer().split, sequences.rows)))
-        return sequences, model.run(tokens, model.layers, "tokens", self.n_jobs, decode)
+            model = model.with_tokenizer(self._tokenizer())
+        return sequences, model.run(sequences, self._model.layers, "tokens", self.n_jobs, decode)
 
     def _tokenizer(self) -> Tokenizer:
         check_value("analyzer", self.analyzer, Analyzer)
         return replace(self._model.tokenizer, analyzer=self.analyzer)
 
     def _spans(
-        self, row: Any, kind: Kind, path: Floats, marginal: Floats, conditional: Floats
+        self, row: Any, kind: Kind, tokenizer: Tokenizer | None, decoded: Floats
     ) -> list[Span]:
-        offsets = self._tokenizer().offsets(row) if kind is Kind.DOCUMENTS else None
+        path, marginal, conditional = decoded.T
+        offsets = tokenizer.offsets(row) if tokenizer else None
         sentence = row if kind is Kind.DOCUMENTS else list(row) if kind is Kind.TOKENS else None
         spans = SentenceSpans(sentence=sentence)
         for label, start, end in self._model.head.tagset.spans(path.astype(np.int64)):
