@@ -16,19 +16,11 @@ from threadpoolctl import threadpool_limits
 
 from skrnn.hopfield import HopfieldTSPSolver
 from skrnn.hopfield._tsp.polish import Polisher
-from skrnn.hopfield._tsp.tours import tour_length
+from skrnn.hopfield._tsp.tours import nearest_neighbour_tour, tour_length
 from skrnn.hopfield.tsp import KICKS_PER_CITY
 from skrnn.io import read_tsplib
 
 COLUMNS = ["network", "polished", "seconds", "NN", "NN polished", "seconds", "LKH", "seconds"]
-
-
-def nearest_neighbour(distances, start):
-    tour, left = [start], np.ones(len(distances), bool)
-    for _ in range(len(distances) - 1):
-        left[tour[-1]] = False
-        tour.append(np.where(left, distances[tour[-1]], np.inf).argmin())
-    return np.array(tour)
 
 
 def compare(distances, optimum, seed):
@@ -44,7 +36,7 @@ def compare(distances, optimum, seed):
     began = time.perf_counter()
     rng = np.random.default_rng(seed)
     starts = rng.permutation(len(distances))[:12]
-    greedy = [nearest_neighbour(distances, start) for start in starts]
+    greedy = [nearest_neighbour_tour(distances, start) for start in starts]
     polished = Polisher(distances.astype(float)).polish(
         greedy, KICKS_PER_CITY * len(distances), rng
     )

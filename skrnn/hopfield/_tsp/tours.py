@@ -11,9 +11,9 @@ def tour_length(costs: Floats, tour: Ints) -> float:
     return float(costs[tour[:-1], tour[1:]].sum() + costs[tour[-1], tour[0]])
 
 
-def nearest_neighbour_tour(costs: Floats) -> Ints:
-    """From city 0, always go on to the cheapest city not yet visited. The costs must be finite."""
-    tour, visited = np.zeros(len(costs), np.intp), np.zeros(len(costs))
+def nearest_neighbour_tour(costs: Floats, start: int = 0) -> Ints:
+    """Always go on to the cheapest city not yet visited. The costs must be finite."""
+    tour, visited = np.full(len(costs), start, np.intp), np.zeros(len(costs))
     for step in range(1, len(costs)):
         here = tour[step - 1]
         visited[here] = np.inf
