@@ -62,7 +62,8 @@ def _run(
     total, n_rows = weight_seen
     fixed = {name: estimator[name] for name in _NOW_FIXED if name in estimator} | fixed
     keys = {"random_state": estimator["random_state"], "seed": seed, "fixed": fixed, "state": state}
-    return _part("run", mean_weight=total / max(n_rows, 1), n_rows=n_rows, **keys)
+    keys |= {"n_rows": n_rows, "n_fitted_rows": 0 if trainer else n_rows}
+    return _part("run", mean_weight=total / max(n_rows, 1), **keys)
 
 
 def _model(old: State, estimator: State) -> State:

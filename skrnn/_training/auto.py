@@ -22,10 +22,10 @@ def _unless_auto(parameter: Value | str, auto: Value) -> Value:
 def tops_up(p: RNNParameters, call: Call) -> bool:
     """Whether a warm start adds a few rows to many, and nothing says how long to train on them.
 
-    Trained on alone, they would replace what the others taught. So they get one gentle pass.
+    Trained on alone, they would replace what the others taught. So it runs as `partial_fit`.
     """
     is_told = p.max_iter != "auto" or p.early_stopping is True or call.has_validation_set
-    return not (call.partial or is_told) and 2 * call.n_rows < call.n_earlier_rows
+    return not is_told and 2 * call.n_rows < call.n_earlier_rows
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Auto:
     """The fewest rows of which some are held out for early stopping."""
 
     def holds_out(self, p: RNNParameters, call: Call) -> bool:
-        if call.partial or call.has_validation_set or tops_up(p, call):
+        if call.partial or call.has_validation_set:
             return False
         return bool(_unless_auto(p.early_stopping, call.n_rows >= self.hold_out_from))
 
@@ -49,10 +49,8 @@ class Auto:
     ) -> Config:
         """`embeds` is whether the network has an embedding; `run` is `seed` and `epochs_done`."""
         batch_size = int(_unless_auto(p.batch_size, min(max(objective.n_rows // 8, 2), 32)))
-        n_epochs, patience, rate, partial = 1, 1, p.learning_rate_init, call.partial
-        if tops_up(p, call):
-            rate *= math.sqrt(call.n_rows / call.n_earlier_rows)
-        elif not partial:
+        n_epochs, patience, partial = 1, 1, call.partial
+        if not partial:
             # A small data set's epochs are short and noisy, so both are counted in updates.
             n_batches = len(objective.batches(batch_size, epoch_rng(run["seed"])))
             n_updates = math.ceil(n_batches / p.n_shards)
@@ -64,7 +62,7 @@ class Auto:
             "n_epochs": 1 if partial else _unless_auto(p.max_iter, n_epochs),
             "patience": _unless_auto(p.n_iter_no_change, patience),
             "batch_size": batch_size,
-            "learning_rate_init": rate,
+            "warm_up": call.warm_up,
             "linear_decay": p.learning_rate == "linear" and not partial,
             "dropout": float(_unless_auto(p.dropout, dropout)),
             "word_dropout": _unless_auto(p.word_dropout, self.word_dropout[pretrained]),

@@ -40,7 +40,7 @@ Validation = Callable[[Trainable], float]
 """A model's score on held-out data. Higher is better."""
 
 
-@saved_part("run", "random_state seed fixed mean_weight n_rows state")
+@saved_part("run", "random_state seed fixed mean_weight n_rows n_fitted_rows state")
 class Run:
     """What lasts from one call of `fit` or `partial_fit` to the next, beside the model."""
 
@@ -49,6 +49,7 @@ class Run:
     fixed: dict[str, object]
     mean_weight: float = 0.0
     n_rows: int = 0
+    n_fitted_rows: int = 0
     state: TrainState | None = None
 
 
@@ -101,10 +102,13 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         return self._model
 
     def _count_call(self, partial: bool, has_validation_set: bool, n_rows: int) -> Call:
-        call = Call(partial, has_validation_set, n_rows, self._run.n_rows)
-        # A warm start that is no top-up is likely to be on the same rows again.
-        combine = sum if partial or tops_up(self, call) else max
-        self._run = replace(self._run, n_rows=combine([n_rows, call.n_earlier_rows]))
+        run = self._run
+        call = Call(partial, has_validation_set, n_rows, run.n_rows, run.n_fitted_rows)
+        if partial or tops_up(self, call):
+            self._run = replace(run, n_rows=run.n_rows + n_rows)
+            return replace(call, partial=True)
+        n_rows = max(n_rows, run.n_rows)  # any other warm start is likely to be on the same rows
+        self._run = replace(run, n_rows=n_rows, n_fitted_rows=n_rows)
         return call
 
     def _train(
@@ -134,8 +138,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             if epoch_task.end() or stopping.should_stop:
                 break
         else:
-            one_pass = call.partial or tops_up(self, call)
-            if not (one_pass or config.linear_decay or stopping.epochs_without_gain):
+            if not (call.partial or config.linear_decay or stopping.epochs_without_gain):
                 warnings.warn(
                     f"{type(self).__name__} was still improving after max_iter={config.n_epochs} "
                     "epochs. Raise max_iter to train it further.",

@@ -1,5 +1,6 @@
 """How one call of `fit` or `partial_fit` stands to the earlier calls on the same weights."""
 
+import math
 from dataclasses import dataclass
 
 _ROWS_TO_SCALE_BY = 1000
@@ -11,6 +12,8 @@ class Call:
     has_validation_set: bool
     n_rows: int
     n_earlier_rows: int
+    n_fitted_rows: int
+    """Of the earlier rows, those that came before the end of the last full `fit`."""
 
     @property
     def share(self) -> float:
@@ -21,3 +24,11 @@ class Call:
     def share_of_scale(self) -> float:
         """Its weight in means and scales. They settle, or an outlier could undo all training."""
         return self.share if self.n_earlier_rows < _ROWS_TO_SCALE_BY else 0.0
+
+    @property
+    def warm_up(self) -> float:
+        """The learning rate's factor. At the full rate, a few rows would undo what `fit` taught."""
+        if not (self.partial and self.n_fitted_rows):
+            return 1.0
+        n_since = self.n_earlier_rows + self.n_rows - self.n_fitted_rows
+        return math.sqrt(min(n_since / self.n_fitted_rows, 1))

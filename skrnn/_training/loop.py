@@ -49,7 +49,7 @@ def train(
 def _schedule(objective: Objective, config: Config, epoch: int, rng: Generator) -> Schedule:
     batches = objective.batches(config.batch_size, rng)
     elapsed = (epoch + np.arange(len(batches)) / len(batches)) / config.n_epochs
-    rates = config.learning_rate_init * (1 - config.linear_decay * elapsed)
+    rates = config.learning_rate_init * config.warm_up * (1 - config.linear_decay * elapsed)
     dropouts = config.dropout, config.word_dropout, config.recurrent_dropout
     # Dividing by the mean batch's weight, not its own, gives every row the same influence.
     scale = len(batches) / objective.capped_weight

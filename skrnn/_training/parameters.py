@@ -95,7 +95,7 @@ class RNNParameters(TextParameters):
         The least gain that counts.
     warm_start : bool, default=$
         Whether `fit` continues from the fitted weights. On fewer than half as many rows as before,
-        `max_iter="auto"` is then one pass at a lower rate, so that the earlier rows still count.
+        `max_iter="auto"` is then one `partial_fit`, so that the earlier rows still count.
     random_state : int, RandomState or None, default=$
         Seeds the weights, the batches, dropout and the held-out split.
     verbose : bool or int, default=$

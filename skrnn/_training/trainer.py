@@ -53,6 +53,7 @@ class Config:
     batch_size: int
     solver: str
     learning_rate_init: float
+    warm_up: float
     linear_decay: bool
     alpha: float
     max_grad_norm: float | None

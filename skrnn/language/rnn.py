@@ -159,7 +159,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         self, model: RecurrentModel, text: Ragged, held: Ragged | None, partial: bool, **data: Any
     ) -> None:
         n_rows, seed = len(text.values) // _TOKENS_PER_SENTENCE, self._run.seed
-        call = self._count_call(partial, held is not None, n_rows)
+        call = self._count_call(partial, held is not None, max(n_rows, 1))
         if self._AUTO.holds_out(self, call):
             text, held = hold_out(text, self.validation_fraction, epoch_rng(seed))
             if held is None:

@@ -10,7 +10,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import log_loss, make_scorer
 from sklearn.pipeline import make_pipeline
 
-from skrnn import SequenceVectorizer
+from skrnn import RNNSentimentClassifier, SequenceVectorizer
+from skrnn.datasets import fetch_sst2
 from tests.support.trained import TASKS
 
 
@@ -139,15 +140,36 @@ def test_a_warm_start_continues_from_the_weights(task):
     assert model.loss_curve_[3] < model.loss_curve_[1] < model.loss_curve_[0]
 
 
-def test_a_warm_start_on_a_few_more_rows_is_one_pass_gentler_than_partial_fit(task):
+def test_a_warm_start_on_a_few_more_rows_is_a_call_of_partial_fit(task):
     X, y = task.data(110)
     model = task.small(max_iter=5, early_stopping=False).fit(X[:100], y and y[:100])
-    more, before = (X[100:], y and y[100:]), task.output(model)
+    more = X[100:], y and y[100:]
     warm = copy.deepcopy(model).set_params(warm_start=True, max_iter="auto").fit(*more)
     told = copy.deepcopy(model).set_params(warm_start=True, max_iter=3).fit(*more)
     assert (warm.n_iter_, told.n_iter_) == (6, 8)
-    moved = [np.abs(task.output(m) - before).mean() for m in (warm, model.partial_fit(*more))]
-    assert 0 < moved[0] < moved[1]
+    assert_same_model(task, warm, model.partial_fit(*more))
+
+
+def test_after_fit_the_rate_of_partial_fit_warms_up_with_the_rows_that_follow():
+    task, rates = TASKS["regressor"], []
+    X, y = task.data(16)
+    model = task.small(batch_size=16, average=False).fit(X, y)
+    # A step of SGD is the rate times the gradient, whose norm is held at 1.
+    model.set_params(solver="sgd", min_grad_norm=1.0, max_grad_norm=1.0, learning_rate_init=0.01)
+    for n_rows in (1, 3, 12, 16):
+        model = pickle.loads(pickle.dumps(model))
+        earlier = model.weights_
+        later = model.partial_fit(X[:n_rows], y[:n_rows]).weights_
+        steps = [later[name][: len(weight)] - weight for name, weight in earlier.items()]
+        rates.append(np.linalg.norm(np.hstack(list(map(np.ravel, steps)))))
+    np.testing.assert_allclose(rates, [0.0025, 0.005, 0.01, 0.01], rtol=1e-3)
+
+
+def test_a_few_more_rows_cost_a_fitted_classifier_little(data_dir):
+    (X, y), dev = fetch_sst2("train"), fetch_sst2("dev")
+    model = RNNSentimentClassifier(max_iter=3, random_state=0).fit(X[:2000], y[:2000])
+    before = model.score(*dev)
+    assert model.partial_fit(X[2000:2040], y[2000:2040]).score(*dev) > before - 0.03
 
 
 def test_warm_starts_on_the_same_rows_all_train_in_full(task):
