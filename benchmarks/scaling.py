@@ -1,56 +1,71 @@
 """Data-parallel training with two workers, on IMDB and Penn Treebank.
 
-python benchmarks/scaling.py            # wall-clock seconds of a one-epoch fit
-python benchmarks/scaling.py --scores   # the test scores of whole fits in two shards
+python benchmarks/scaling.py            # wall-clock seconds
+python benchmarks/scaling.py --scores   # the test scores of default fits, in one shard and two
+
+The times are of the default fit on IMDB, and of one epoch on Penn Treebank. The machine's ceiling
+is two independent fits side by side, which takes half their time for each. Every worker has been
+started, and has imported skrnn, before the clock starts.
 """
 
 import sys
-import warnings
 from collections.abc import Iterator
 from timeit import timeit
 
 from distributed import Client, LocalCluster
-from joblib import parallel_config
+from joblib import Parallel, delayed, parallel_config
 from local_data import imdb
-from reporting import print_machine, print_table
+from reporting import print_machine, print_table, verdict
 
 from skrnn import RNNLanguageModel, RNNSentimentClassifier
 from skrnn.datasets import fetch_ptb
 
-TWO = {"n_shards": 2, "n_jobs": 2}
+TWO, TARGET = {"n_shards": 2, "n_jobs": 2}, 0.85
+# The estimator, its data, the parameters of a timed fit, and the most that two shards may lose.
 TASKS = {
-    "IMDB": (RNNSentimentClassifier, imdb),
-    "Penn Treebank": (RNNLanguageModel, lambda subset: [fetch_ptb(subset)]),
+    "IMDB": (RNNSentimentClassifier, imdb, {}, 0.2),
+    "Penn Treebank": (RNNLanguageModel, lambda subset: [fetch_ptb(subset)], {"max_iter": 1}, 2),
 }
 
 
-def seconds(kind: type, data: tuple, **parameters) -> float:
-    model = kind(max_iter=1, learning_rate="linear", random_state=0, **parameters)
+def seconds(name: str, **parameters) -> float:
+    kind, load, timed, _ = TASKS[name]
+    model, data = kind(random_state=0, **timed, **parameters), load("train")
     return timeit(lambda: model.fit(*data), number=1)
 
 
 def times() -> Iterator[list[str]]:
-    for name, (kind, load) in TASKS.items():
-        data = load("train")
-        alone, local = seconds(kind, data), seconds(kind, data, **TWO)
+    for name in TASKS:
+        ceiling = sum(Parallel(2)(delayed(seconds)(name) for _ in range(2))) / 4
+        local = seconds(name, **TWO)
         cluster = LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-        with cluster, Client(cluster), parallel_config(backend="dask"):
-            on_dask = seconds(kind, data, **TWO)
-        yield [name, f"{alone:.0f}", *(f"{s:.0f} ({alone / s:.2f}x)" for s in (local, on_dask))]
+        with cluster, Client(cluster) as client, parallel_config(backend="dask"):
+            client.run(exec, "import skrnn")
+            on_dask = seconds(name, **TWO)
+        shares = (
+            f"{s:.1f}: {ceiling / s:.0%}; {TARGET:.0%} {verdict(ceiling >= TARGET * s)}"
+            for s in (local, on_dask)
+        )
+        yield [name, f"{ceiling:.1f}", *shares]
+
+
+def score(name: str, n_shards: int) -> float:
+    """`n_jobs` changes no result, so the two fits can have a core each."""
+    kind, load, *_ = TASKS[name]
+    model, test = kind(random_state=0, n_shards=n_shards).fit(*load("train")), load("test")
+    return 100 * model.score(*test) if name == "IMDB" else model.perplexity(*test)
 
 
 def scores() -> Iterator[list[str]]:
-    for name, (kind, load) in TASKS.items():
-        model, test = kind(random_state=0, **TWO), load("test")
-        took = timeit(lambda model=model, load=load: model.fit(*load("train")), number=1)
-        score = 100 * model.score(*test) if name == "IMDB" else model.perplexity(*test)
-        yield [name, f"{score:.2f}", model.n_iter_, f"{took:.0f}"]
+    for name, (*_, limit) in TASKS.items():
+        one, two = Parallel(2)(delayed(score)(name, n_shards) for n_shards in (1, 2))
+        loss = one - two if name == "IMDB" else two - one
+        yield [name, f"{one:.2f}", f"{two:.2f}", f"{loss:.2f}; {limit} {verdict(loss <= limit)}"]
 
 
 if __name__ == "__main__":
     print_machine()
-    warnings.filterwarnings("ignore", "Sending large graph")
     if "--scores" in sys.argv:
-        print_table(["data", "accuracy or perplexity", "epochs", "seconds"], scores())
+        print_table(["accuracy or perplexity", "one shard", "two", "lost"], scores())
     else:
-        print_table(["data", "one process", "two processes", "two Dask workers"], times())
+        print_table(["data", "ceiling, s", "two processes", "two Dask workers"], times())

@@ -22,6 +22,7 @@ from skrnn._nn.layer import Context
 from skrnn._nn.types import Training
 from skrnn._training.base import TrainedRNN
 from skrnn._training.batches import packed_batches
+from skrnn._training.leave_one_out import leave_one_out, without
 from skrnn._training.pooled import PooledRNN
 from skrnn.sentiment import LexiconRNNClassifier
 from skrnn.text.highlighting import Rows, mark, paragraph
@@ -31,6 +32,8 @@ __all__ = ["Explanation", "TokenScore", "gradient_flow", "running_scores", "toke
 MAX_TOKENS = 5000
 """A text is run once for each of its tokens, so the work grows with the square of its length."""
 _TOKENS_AT_ONCE = 1 << 18
+_SHORT = 64
+"""Up to this many tokens, it is quickest to predict each edited text from the start."""
 
 
 class TokenScore(NamedTuple):
@@ -140,7 +143,10 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     estimator, sequences = _read_steps(estimator, X)
     explanations = Rows()
     for row in sequences.rows:
-        outputs = _outputs_of_edits(estimator, sequences.kind, row, _without)
+        if len(row) > _SHORT and isinstance(estimator, PooledRNN):
+            outputs = leave_one_out(fitted_model(estimator), sequences.kind, row)
+        else:
+            outputs = _outputs_of_edits(estimator, sequences.kind, row, without)
         chosen, scores = _scores_for(estimator, outputs, target)
         explanations.append(_explanation(sequences.kind, row, scores[-1] - scores[:-1], chosen))
     return explanations
@@ -226,10 +232,6 @@ def _read_steps(estimator: Any, X: Any) -> tuple[Any, Sequences]:
                 "text is run once for each. Pass a part of it."
             )
     return estimator, sequences
-
-
-def _without(row: Any, i: int) -> Any:
-    return row[:i] + row[i + 1 :] if isinstance(row, list) else np.delete(row, i, axis=0)
 
 
 def _outputs_of_edits(estimator: Any, kind: Kind, row: Any, edit: Callable) -> Floats:

@@ -50,6 +50,44 @@ def test_importance_is_the_change_on_deletion_and_finds_the_telling_word(model, 
         assert each.tokens[each.scores.argmax()] in GOOD + BAD
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"cell": "gru", "pooling": "attention", "learn_initial_state": True},
+        {"cell": "elman", "pooling": "last", "n_layers": 2},
+        {"pooling": "mean", "bidirectional": False, "stop_words": ["the", "is"]},
+        {"lexicon": {"dull": -1, "the plot is": 1, "is very": 2}},
+    ],
+    ids=str,
+)
+def test_importance_in_a_long_text_is_the_change_on_deletion_too(parameters, monkeypatch):
+    monkeypatch.setattr("skrnn._training.leave_one_out._COPIES_AT_ONCE", 50)
+    tokens = [text.split() for text in X]
+    model = RNNSentimentClassifier(**SMALL | parameters | {"max_iter": 2}).fit(tokens, y)
+    row = [word for text in tokens for word in text][:180]
+    whole, *without = model.decision_function([row, *(row[:i] + row[i + 1 :] for i in range(180))])
+    (importance,) = token_importance(model, [row], target="pos")
+    np.testing.assert_allclose(importance.scores, whole - np.array(without), atol=2e-5)
+
+
+@pytest.mark.parametrize("n_read", [0, 1, 2])
+def test_importance_in_a_long_text_of_little_but_stop_words(n_read):
+    model = RNNSentimentClassifier(**SMALL | {"max_iter": 1}, stop_words=["the"]).fit(X, y)
+    long, short = token_importance(model, ["dull " * n_read + "the " * n for n in (70, 1)])
+    np.testing.assert_allclose(long.scores, [*short.scores, *[0] * 69], atol=1e-6)
+
+
+def test_importance_in_a_long_series():
+    steps = np.random.default_rng(0).normal(size=(9, 150, 2))
+    regressor = RNNRegressor(**SMALL | {"max_iter": 1}).fit(steps, steps[:, 0, 0])
+    without = regressor.predict([np.delete(steps[0], i, axis=0) for i in range(150)])
+    expected = regressor.predict(steps[:1]) - without
+    np.testing.assert_allclose(
+        token_importance(regressor, steps[:1])[0].scores, expected, atol=1e-9
+    )
+
+
 def test_of_many_classes_the_score_is_one_classs_log_odds():
     three = RNNSentimentClassifier(**SMALL | {"max_iter": 1}).fit(X, np.arange(80) % 3)
     p = three.predict_proba(X[:1])[0, 2]

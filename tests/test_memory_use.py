@@ -1,4 +1,4 @@
-"""Memory does not grow with the longest text."""
+"""Memory does not grow with the longest text, nor far beyond the input."""
 
 import runpy
 import sys
@@ -13,6 +13,8 @@ import pytest
 from sklearn.base import clone
 
 from skrnn import RNNSentimentClassifier
+from skrnn._core.arrays import Ragged
+from skrnn._core.hashing import hash_rows
 from skrnn._training import model as model_module
 from skrnn._training.networks import POOLINGS
 from tests.support.estimators import CASES
@@ -58,10 +60,17 @@ def test_a_text_read_in_windows_gives_what_it_gives_whole(
     X = [" ".join(case.X[:3])]
     whole = model.decision_function(X), model.embed(X)
     monkeypatch.setattr(model_module, "MAX_TOKENS", 10)
+    monkeypatch.setattr(model_module, "_SHORT", 0)
     monkeypatch.setattr(model_module, "_WINDOW", 4)
     monkeypatch.setattr(model_module.Context, "run", None)
     np.testing.assert_allclose(model.decision_function(X), whole[0], rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(model.embed(X), whole[1], atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(500, 1000, 2), (1, 1_000_000, 1), (20_000, 1, 50)])
+def test_hashing_rows_takes_little_beyond_them(shape):
+    rows = Ragged.from_rows(np.random.default_rng(0).random(shape))
+    assert peak_bytes(lambda: hash_rows(rows)) < 0.3 * rows.values.nbytes
 
 
 @pytest.mark.parametrize(("platform", "reported"), [("darwin", 2**20), ("linux", 2**10)])

@@ -12,8 +12,9 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from skrnn import HopfieldTSPSolver, RNNSentimentClassifier
+from skrnn._core.resident import in_rounds
 from skrnn._nn.types import RowGradient
-from skrnn._training.shards import _subtract_mean
+from skrnn._training.shards import _merged
 from tests.language.texts import sentences, small_rnn
 from tests.support.corpora import reviews
 from tests.support.estimators import CASES, Case, assert_same_output
@@ -40,6 +41,9 @@ WORK = {name: changed(name, n_shards=3, max_iter=2, batch_size=2) for name in SH
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
     monkeypatch.setattr("skrnn._training.shards.UPDATES_PER_ROUND", 3)
+    monkeypatch.setattr("skrnn._training.shards.ROUNDS_PER_STAGE", 3)
+    monkeypatch.setattr("skrnn._features.words._TOKENS_PER_TASK", 70)
+    monkeypatch.setattr("skrnn._features.learned_lexicon._TOKENS_PER_TASK", 70)
     monkeypatch.setattr("skrnn._training.model._CHUNK", 40)
     monkeypatch.setattr("skrnn.language._base._CHUNK", 60)
     monkeypatch.setattr("skrnn.language._ngram.counts._SHARD_SIZE", 50)
@@ -100,16 +104,18 @@ def test_a_dask_cluster_gives_what_one_process_does():
     assert abs(scores[0] - scores[1]) > 1e-5
 
 
-@pytest.mark.parametrize("name", ["classifier", "ngram"])
-def test_the_work_of_a_worker_that_dies_is_done_again(name, tmp_path):
+@pytest.mark.parametrize(
+    ("name", "n_tasks"), [("classifier", 2), ("rnn_language_model", 6), ("ngram", 2)]
+)
+def test_the_work_of_a_worker_that_dies_is_done_again(name, n_tasks, tmp_path):
     class DiesOnce(WorkerPlugin):
-        """Kills the first of this test's workers to start a second task."""
+        """Kills the first of this test's workers to start so many tasks: 6 is in a third round."""
 
         n_started = 0
 
         def transition(self, key, start, finish, **_):
             self.n_started += finish == "executing"
-            if self.n_started == 2 and not (tmp_path / "died").exists():
+            if self.n_started == n_tasks and not (tmp_path / "died").exists():
                 (tmp_path / "died").touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
@@ -120,11 +126,43 @@ def test_the_work_of_a_worker_that_dies_is_done_again(name, tmp_path):
     assert_same_output(output, output_of(WORK[name], n_jobs=1))
 
 
-def test_a_row_moves_by_the_mean_step_of_the_shards_that_moved_it():
-    table = np.zeros((3, 1))
-    steps = [RowGradient(np.array([0, 1]), np.array([[2.0], [8.0]])), (np.array([0]), [[4.0]])]
-    _subtract_mean([{"table": step} for step in steps], {"table": table})
-    assert table.ravel().tolist() == [-3, -8, 0]
+class Tally(np.ndarray):
+    """An array that counts how often this process has sent it."""
+
+    n_sent = 0
+
+    def __reduce_ex__(self, protocol):
+        Tally.n_sent += 1
+        return np.asarray(self).__reduce_ex__(protocol)
+
+
+def test_on_dask_a_piece_is_sent_once_and_stays_on_its_worker():
+    def step(data, n_rounds, message):
+        return n_rounds + 1, (data.sum() + message, n_rounds, os.getpid())
+
+    with on_dask(), in_rounds(step, [np.ones(n).view(Tally) for n in (5, 7)], 0, 2) as run:
+        first, n_sent = run(0), Tally.n_sent
+        later = [run(message) for message in (10, 20)]
+    assert later[1] == [(25, 2, first[0][2]), (27, 2, first[1][2])]
+    assert Tally.n_sent == n_sent > 0
+
+
+def test_local_processes_map_a_pieces_data_from_one_file_and_leave_none(tmp_path, monkeypatch):
+    def step(data, n_rounds, message):
+        return n_rounds + message, (n_rounds, str(data.filename))
+
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with in_rounds(step, [np.ones(200_000), np.zeros(200_000)], 0, 2) as run:
+        first, second = run(3), run(1)
+    assert second == [(3, file) for _, file in first]
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_row_moves_by_its_changes_sum_over_the_root_of_their_number():
+    changes = [RowGradient(np.array([0, 2]), np.array([[2.0], [8.0]])), (np.array([0]), [[4.0]])]
+    rows, values = _merged([{"table": change} for change in changes], power=0.5)["table"]
+    assert rows.tolist() == [0, 2]
+    np.testing.assert_allclose(values, [[6 / 2**0.5], [8]])
 
 
 @pytest.mark.parametrize("name", SHARDED)

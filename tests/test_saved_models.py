@@ -62,7 +62,9 @@ def parts_in(state):
 @pytest.mark.parametrize("version", [1, FORMAT_VERSION])
 def test_the_golden_files_hold_every_part(version):
     models = [joblib.load(file)["model"] for file in GOLDEN.glob(f"format-{version}*/*.joblib")]
-    assert set(parts_in([model.__getstate__() for model in models])) == set(format2._loaders)
+    newer = {"char_ngrams"} if version == 1 else set()
+    saved = set(parts_in([model.__getstate__() for model in models]))
+    assert saved == format2._loaders.keys() - newer
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")

@@ -24,11 +24,9 @@ def in_parallel(
     its own data. Dask would keep a bare array argument on one worker, and lose it with that worker.
     """
     pieces = iter(pieces)
-    if effective_n_jobs(n_jobs) == 1:
-        return map(_on_one_thread, pieces)
     first = list(islice(pieces, 2))
-    if len(first) < 2:
-        return map(_on_one_thread, first)
+    if len(first) < 2 or effective_n_jobs(n_jobs) == 1:
+        return map(_on_one_thread, chain(first, pieces))
     backend, _ = get_active_backend(prefer=prefer)
     return_as = "generator" if backend.supports_return_generator else "list"
     parallel = Parallel(n_jobs, prefer=prefer, return_as=return_as, batch_size=1)

@@ -1,4 +1,4 @@
-"""Find many 64-bit keys at once: by binary search, or through hash tables."""
+"""Number many keys, and find them: by sorting and binary search, or through hash tables."""
 
 import numpy as np
 
@@ -7,18 +7,57 @@ from skrnn._core.hashing import mix
 
 ABSENT = -1
 _SLOTS_PER_KEY = 3
+_FEW_KEYS = 256
+_ROWS_PER_SORTED_KEY = 200
 
 
-def find_sorted(keys: Ints, wanted: Ints) -> Ints:
-    """The index of each wanted key among the sorted `keys`, or ABSENT."""
-    indices = np.full(len(wanted), ABSENT)
-    if len(keys):
+def find_sorted(keys: Ints, wanted: Ints, absent: int = ABSENT) -> Ints:
+    """The index of each wanted key among the sorted `keys`, or `absent`."""
+    if not len(keys):
+        return np.full(len(wanted), absent)
+    if len(wanted) < _FEW_KEYS:
+        places = keys.searchsorted(wanted)
+    else:
         # Searches made in order stay in the cache, which repays the sorting several times.
-        order = np.argsort(wanted)
-        wanted = wanted[order]
-        places = np.searchsorted(keys, wanted)
-        indices[order] = np.where(keys.take(places, mode="clip") == wanted, places, ABSENT)
-    return indices
+        order, places = _rough_order(wanted), np.empty(len(wanted), np.intp)
+        places[order] = keys.searchsorted(wanted[order])
+    places[keys.take(places, mode="clip") != wanted] = absent
+    return places
+
+
+def _rough_order(keys: Ints) -> Ints:
+    """`argsort` of keys >= 0, by as many of their highest bits as leave room for their places.
+
+    Sorting values is four times as fast as `argsort`, so each key takes its place along.
+    """
+    n_bits = len(keys).bit_length()
+    n_dropped = max(int(keys.max(initial=0)).bit_length() + n_bits - 64, 0)
+    tagged = keys.astype(np.uint64) >> n_dropped << n_bits
+    tagged |= np.arange(len(keys), dtype=np.uint64)
+    tagged.sort()
+    return (tagged & ((1 << n_bits) - 1)).view(np.int64)
+
+
+def distinct_hashes(hashes: Ints) -> tuple[Ints, Ints]:
+    """``np.unique(hashes, return_inverse=True)``, but faster."""
+    order = _rough_order(hashes)
+    order = order[np.argsort(hashes[order], kind="stable")]  # a merge sort, with little left to do
+    ordered, is_first = hashes[order], np.ones(len(hashes), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    places = np.empty(len(hashes), np.int32)
+    places[order] = np.cumsum(is_first, dtype=np.int32) - 1
+    return ordered[is_first], places
+
+
+def distinct_rows(rows: Ints, n_rows: int) -> tuple[Ints, Ints]:
+    """``np.unique(rows, return_inverse=True)``, with no sorting unless the table is far longer."""
+    if n_rows > _ROWS_PER_SORTED_KEY * rows.size:
+        return np.unique(rows, return_inverse=True)
+    is_read, numbers = np.zeros(n_rows, bool), np.empty(n_rows, np.int32)
+    is_read[rows] = True
+    distinct = np.flatnonzero(is_read)
+    numbers[distinct] = np.arange(len(distinct))
+    return distinct, numbers.take(rows)
 
 
 def is_among(hashes: Hashes, others: Hashes) -> Bools:

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
-import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets
+from skrnn._core.rules import Jobs
+from skrnn._core.search import distinct_rows
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.layer import Layer
 from skrnn.text.parameters import TextParameters
@@ -41,11 +42,8 @@ class Lookup:
         """The look-up of these tokens, with no more of the table than they read."""
         if self.index is None:
             return type(self)(self.table[tokens])
-        index = self.index[tokens]
-        is_read = np.zeros(self.table.shape[0], bool)
-        is_read[index] = True
-        renumbered = np.cumsum(is_read, dtype=index.dtype) - 1
-        return type(self)(self.table[np.flatnonzero(is_read)], renumbered[index])
+        rows, index = distinct_rows(self.index.take(tokens, axis=0), self.table.shape[0])
+        return type(self)(self.table[rows], index)
 
 
 ColumnType = TypeVar("ColumnType", bound=Column)
@@ -63,7 +61,9 @@ class Featurizer(ABC, Generic[ColumnType]):
         """
         return self
 
-    def fit_targets(self, column: ColumnType, targets: Targets, weights: Floats) -> Self:
+    def fit_targets(
+        self, column: ColumnType, targets: Targets, weights: Floats, n_jobs: Jobs
+    ) -> Self:
         """Learn from the targets. A held-out row has weight zero until training is over."""
         return self
 
@@ -76,12 +76,16 @@ class Featurizer(ABC, Generic[ColumnType]):
         """The features of every token, under the names by which its layers read them."""
 
     @abstractmethod
-    def layer(self) -> Layer:
-        """What the RNN reads: (tokens, width)."""
+    def layer(self) -> Layer | None:
+        """What the RNN reads, if anything: (tokens, width)."""
 
     def direct_paths(self, n_outputs: int) -> list[Layer]:
         """What is added to a sequence's scores, bypassing the RNN: each (sequences, outputs)."""
         return []
+
+    def blended_with(self, network: Layer) -> Layer:
+        """The whole network, averaged with any model that the featurizer has trained apart."""
+        return network
 
 
 class MainFeaturizer(Featurizer[ColumnType]):
@@ -94,6 +98,10 @@ class MainFeaturizer(Featurizer[ColumnType]):
 
     @abstractmethod
     def column(self, sequences: Sequences) -> ColumnType: ...
+
+    def shared_column(self, sequences: Sequences, n_jobs: Jobs) -> ColumnType:
+        """The same column. If it is slow to make, each worker makes that of its own rows."""
+        return self.column(sequences)
 
 
 Featurizers = tuple[MainFeaturizer[Any], *tuple[Featurizer[Any], ...]]

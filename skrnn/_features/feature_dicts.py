@@ -14,10 +14,10 @@ from skrnn._core.hashing import combine, float_bits, hash_rows
 from skrnn._features.base import Lookup, MainFeaturizer
 from skrnn._features.rare_tokens import Occurrences, count_with_rare
 from skrnn._input.sequences import Sequences
-from skrnn._nn.inputs import Embed
+from skrnn._nn.inputs import EmbedBags
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
-from skrnn.text.tokens import Tokens, intern
+from skrnn.text.tokens import Tokens, hash_types, intern
 from skrnn.text.vocabulary import Vocabulary
 
 
@@ -35,7 +35,7 @@ class FeatureColumn:
 
     @property
     def row_hashes(self) -> Hashes:
-        names = self.names.hashes()
+        names = self.names.index.with_values(hash_types(self.names.types)[self.names.index.values])
         of_tokens = names.with_values(combine(names.values, float_bits(self.values))).sums()
         return hash_rows(self.sentences.with_values(of_tokens[self.sentences.values]))
 
@@ -91,8 +91,8 @@ class FeatureDicts(MainFeaturizer[FeatureColumn]):
         table.data /= self.scales[table.indices]
         return {"feature_dicts": Lookup(table.astype(np.float32), column.sentences.values)}
 
-    def layer(self) -> Embed:
-        return Embed("feature_dicts", len(self.features), self.embedding_size)
+    def layer(self) -> EmbedBags:
+        return EmbedBags("feature_dicts", len(self.features), self.embedding_size)
 
 
 def token_features(token: Any, prefix: str = "") -> Iterator[tuple[str, float]]:

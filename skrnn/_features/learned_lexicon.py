@@ -8,19 +8,29 @@ reads the other folds only.
 """
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
 from skrnn._core.arrays import Floats, Hashes, Ints, Targets
-from skrnn._core.hashing import combine
 from skrnn._core.limits import check_size
-from skrnn._core.search import ABSENT, find_sorted, is_among
+from skrnn._core.parallel import in_parallel
+from skrnn._core.rules import Jobs
+from skrnn._core.search import distinct_rows, find_sorted
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.lexicon_vote import LexiconVote
-from skrnn._features.ngram_counts import N_FOLDS, N_KINDS, N_WORD_KINDS, FoldCounts, ngram_hashes
+from skrnn._features.new_rows import new_rows
+from skrnn._features.ngram_counts import (
+    HASHING,
+    N_FOLDS,
+    N_KINDS,
+    N_WORD_KINDS,
+    FoldCounts,
+    count_ngrams,
+    ngram_hashes,
+)
 from skrnn._nn.inputs import Input
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, normal
@@ -28,7 +38,7 @@ from skrnn._nn.pooling import MeanPool
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.tokens import Tokens
 
-MAX_ROWS_REMEMBERED = 1 << 20
+_TOKENS_PER_TASK = 1 << 20
 _MAX_CLASSES, _FEW_CLASSES = 5000, 6
 _MAX_WIDTH = 64
 """With many classes, a token has more scores than this, and they are projected down to it."""
@@ -44,7 +54,7 @@ class LearnedLexicon(Featurizer[Tokens]):
     counted: Hashes
     """The rows counted so far, so that a second pass over them does not count them again."""
     skips_own_fold: bool = False
-    version: int = 1
+    version: int = 2
     """Of the n-grams and their hashes. A saved model keeps the one that it was fitted with."""
 
     under_dropout = False
@@ -53,27 +63,26 @@ class LearnedLexicon(Featurizer[Tokens]):
     def empty(cls, n_classes: int) -> Self:
         reason = "each token reads a score for each, unless learned_lexicon=False"
         check_size(n_classes, _MAX_CLASSES, "classes", reason)
-        no_keys, width = np.zeros(0, np.uint64), N_FOLDS * n_classes
+        no_keys, width = HASHING[cls.version].of_types([]), N_FOLDS * n_classes
         nothing = FoldCounts(no_keys, csr_array((0, width), dtype=np.float32))
-        return cls([nothing] * N_KINDS, np.zeros((N_KINDS, width)), no_keys)
+        return cls([nothing] * N_KINDS, np.zeros((N_KINDS, width)), np.zeros(0, np.uint64))
 
     @property
     def n_classes(self) -> int:
         return self.totals.shape[1] // N_FOLDS
 
-    def fit_targets(self, column: Tokens, targets: Targets, weights: Floats) -> Self:
+    def fit_targets(self, column: Tokens, targets: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         assert isinstance(targets, np.ndarray)
-        fingerprints = combine(column.row_hashes, targets)
-        new = np.flatnonzero(~is_among(fingerprints, self.counted) & (weights > 0))
+        new, counted = new_rows(column.row_hashes, targets, weights, self.counted)
         if not len(new):
             return self
-        columns = (_folds(column) * self.n_classes + targets)[new]
-        tokens = column if len(new) == len(column) else column[new]
-        rows, weights = tokens.index.row_of_values(), weights[new].astype(np.float32)
-        kinds = zip(self.counts, ngram_hashes(tokens), strict=True)
-        counts = [old.added(keys, rows, columns, weights) for old, keys in kinds]
+        columns, weights = _folds(column) * self.n_classes + targets, weights.astype(np.float32)
+        count = partial(count_ngrams, n_columns=self.totals.shape[1], hashing=HASHING[self.version])
+        shares = np.array_split(new, -(-(column.index.lengths[new].sum() + 1) // _TOKENS_PER_TASK))
+        pieces = (partial(count, column[rows], columns[rows], weights[rows]) for rows in shares)
+        by_kind = zip(self.counts, *in_parallel(pieces, n_jobs), strict=True)
+        counts = list(map(FoldCounts.total, by_kind))
         totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
-        counted = np.concatenate([self.counted, fingerprints[new]])[-MAX_ROWS_REMEMBERED:]
         return replace(self, counts=counts, totals=totals, counted=counted)
 
     def out_of_fold(self) -> Self:
@@ -83,11 +92,11 @@ class LearnedLexicon(Featurizer[Tokens]):
         """For each token: a row of scores for each kind, and its word n-grams' hashes."""
         rows = np.empty((len(column.index.values), N_KINDS), np.int32)
         hashes = np.empty((len(rows), N_WORD_KINDS), np.uint32)
-        for kind, (counts, keys) in enumerate(zip(self.counts, ngram_hashes(column), strict=True)):
-            found = find_sorted(counts.keys, keys)
-            rows[:, kind] = np.where(found == ABSENT, len(counts.keys), found)
+        for kind, (keys, places) in enumerate(ngram_hashes(column, HASHING[self.version])):
+            known = self.counts[kind].keys
+            rows[:, kind] = find_sorted(known, keys, absent=len(known))[places]
             if kind < N_WORD_KINDS:
-                hashes[:, kind] = keys
+                hashes[:, kind] = keys[places]
         if self.skips_own_fold and len(rows):
             table = self._other_folds(rows, np.repeat(_folds(column), column.index.lengths))
         else:
@@ -111,7 +120,7 @@ class LearnedLexicon(Featurizer[Tokens]):
         for fold in np.unique(folds).tolist():
             chosen = np.flatnonzero(folds == fold)
             for kind, counts in enumerate(self.counts):
-                distinct, index = np.unique(rows[chosen, kind], return_inverse=True)
+                distinct, index = distinct_rows(rows[chosen, kind], len(counts.keys) + 1)
                 known = distinct[distinct < len(counts.keys)]
                 tables.append(counts.scores(self.totals[kind], known, left_out=fold))
                 rows[chosen, kind] = n_rows + index

@@ -42,8 +42,8 @@ class LexiconVote(Layer):
         vote, trust = ctx.weights[_VOTE], ctx.weights[_TRUST]
         scores = ctx.inputs["class_scores"].reshape(-1, N_KINDS, self.n_classes)
         buckets, scale = ctx.inputs["ngram_hashes"] % len(trust), _TRUST_SCALE / self.n_classes**0.5
-        token_weights = np.tile(np.abs(vote), (len(scores), 1))
-        token_weights[:, :N_WORD_KINDS] += scale * trust[buckets, 0]
+        token_weights = np.abs(vote)[None].repeat(len(scores), axis=0)
+        token_weights[:, :N_WORD_KINDS] += scale * trust.take(buckets)
 
         def backprop(d_y: Floats) -> Floats:
             d_token_weights = np.einsum("tc,tkc->tk", d_y, scores)

@@ -9,16 +9,20 @@ Less its mean over the classes, that is the naive Bayes log-ratio (Wang & Mannin
 so, it is zero where the count is, and the table stays sparse however many classes there are.
 """
 
-from collections.abc import Iterator
-from typing import Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+from zlib import crc32
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
+from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.hashing import combine
+from skrnn._core.search import distinct_hashes
 from skrnn._features.spelling import digits_to_zero
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.compression import Compressed
+from skrnn._persistence.format2 import PART, SavedState, register, to_state
 from skrnn.text.tokens import Tokens, hash_types
 
 N_FOLDS = 10
@@ -31,49 +35,83 @@ N_KINDS, N_WORD_KINDS = 5, 3
 _STEM, _ENDING = slice(5), slice(-4, None)
 
 
-def ngram_hashes(tokens: Tokens) -> Iterator[Hashes]:
-    """For each kind, a hash at each token: of the 1, 2 and 3 tokens up to it, its stem, its ending.
+class Hashing(NamedTuple):
+    """Saved models hold these hashes, so the functions of a released version never change."""
 
-    The last two cover words that training never saw. Ids have no spelling, so they repeat.
+    of_types: Callable[[list[Any]], Ints]
+    of_pairs: Callable[[Ints, Ints], Ints]
+
+
+def _crc32(types: list[Any]) -> Ints:
+    return np.array(
+        [crc32(str(each).encode("utf-8", "surrogatepass")) for each in types], np.uint32
+    )
+
+
+def _multiply_add(first: Ints, second: Ints) -> Ints:
+    return first * np.uint32(0x9E3779B1) + second
+
+
+HASHING = {1: Hashing(hash_types, combine), 2: Hashing(_crc32, _multiply_add)}
+"""By version. In a full table of 32-bit hashes, one new n-gram in 4,000 is taken for another."""
+
+
+def ngram_hashes(tokens: Tokens, hashing: Hashing) -> Iterator[tuple[Ints, Ints | slice]]:
+    """For each kind, some hashes and each token's place among them.
+
+    The kinds are the 1, 2 and 3 tokens up to it, its stem and its ending. The last two cover words
+    that training never saw. Ids have no spelling, so they repeat.
     """
     types, index = tokens.types, tokens.index
     parts = types * 2
     if tokens.are_strings:
         plain = list(map(digits_to_zero, types))
         parts = [word[part] for part in (_STEM, _ENDING) for word in plain]
-    of_words, of_stems, of_endings = hash_types(types + parts).reshape(3, -1)
-    words = ngrams = of_words[index.values]
-    yield words
+    of_words, of_stems, of_endings = hashing.of_types(types + parts).reshape(3, -1)
+    yield of_words, index.values
+    words = ngrams = of_words.take(index.values)
     firsts = index.offsets[:-1][index.lengths > 0]
     for _ in range(N_WORD_KINDS - 1):
         before = np.concatenate([ngrams[-1:], ngrams[:-1]])
         before[firsts] = 0
-        ngrams = combine(before, words)
-        yield ngrams
-    yield of_stems[index.values]
-    yield of_endings[index.values]
+        ngrams = hashing.of_pairs(before, words)
+        yield ngrams, slice(None)
+    yield of_stems, index.values
+    yield of_endings, index.values
 
 
-@saved_part("fold_counts", "keys table")
+def count_ngrams(
+    tokens: Tokens, columns: Ints, weights: Floats, n_columns: int, hashing: Hashing
+) -> list["FoldCounts"]:
+    """The counts of each kind. A row adds its weight to its column, once for each n-gram in it."""
+    destination = Ragged.one_per_row(columns).to_csr(n_columns, weights)
+    counts = []
+    for hashes, places in ngram_hashes(tokens, hashing):
+        keys, numbers = distinct_hashes(hashes)
+        in_rows = tokens.index.with_values(numbers[places])
+        occurs = in_rows.to_csr(len(keys), np.ones(len(in_rows.values), bool)).T.tocsr()
+        occurs.sum_duplicates()
+        counts.append(FoldCounts(keys, occurs @ destination))
+    return counts
+
+
+@dataclass(frozen=True)
 class FoldCounts:
     """Row i counts the n-gram `keys[i]`; column f * n_classes + c is fold f and class c."""
 
-    keys: Hashes
+    keys: Ints
     table: csr_array
 
-    def added(self, keys: Hashes, row_of_key: Ints, columns: Ints, weights: Floats) -> Self:
-        """The counts with more rows of X, each of which counts an n-gram at most once."""
-        merged, place = np.unique(np.concatenate([self.keys, keys]), return_inverse=True)
-        old_places, places = place[: len(self.keys)], place[len(self.keys) :]
-        shape = len(merged), len(columns)
-        occurs = csr_array((np.ones(len(keys), bool), (places, row_of_key)), shape=shape)
-        destination = Ragged.one_per_row(columns).to_csr(self.table.shape[1], weights)
-        table, old = occurs @ destination, self.table.tocoo()
-        table += csr_array((old.data, (old_places[old.row], old.col)), shape=table.shape)
-        if len(merged) > MAX_NGRAMS:
+    @classmethod
+    def total(cls, parts: Sequence[Self]) -> Self:
+        keys, places = distinct_hashes(np.concatenate([part.keys for part in parts]))
+        stacked = vstack([part.table for part in parts], format="csr")
+        rows = np.repeat(places, np.diff(stacked.indptr))
+        table = csr_array((stacked.data, (rows, stacked.indices)), (len(keys), stacked.shape[1]))
+        kept = np.flatnonzero(np.diff(table.indptr))
+        if len(kept) > MAX_NGRAMS:
             kept = np.sort(np.argsort(-table.sum(axis=1), kind="stable")[:MAX_NGRAMS])
-            merged, table = merged[kept], table[kept]
-        return type(self)(merged, table)
+        return cls(keys[kept], table[kept])
 
     def scores(self, totals: Floats, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         """(rows + 1, classes), from every fold but one. The last, for unknown n-grams, is empty."""
@@ -85,3 +123,12 @@ class FoldCounts:
         scores.data = np.log1p(scores.data / (SMOOTHING * shares), dtype=np.float32)
         scores.resize(scores.shape[0] + 1, n_classes)
         return scores
+
+    def to_state(self) -> SavedState:
+        table = self.table
+        arrays = [Compressed(table.data), Compressed(table.indices), Compressed(table.indptr, True)]
+        saved_table = {PART: "csr", "arrays": to_state(arrays), "shape": table.shape}
+        return {"keys": Compressed(self.keys, is_sorted=True), "table": saved_table}
+
+
+register("fold_counts", FoldCounts, FoldCounts.to_state, FoldCounts)

@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Hashes, Ints, Ragged
-from skrnn._core.hashing import combine, float_bits, hash_rows
+from skrnn._core.arrays import Hashes, Ints
+from skrnn._core.hashing import combine, float_bits, hash_in_blocks
 from skrnn._features.base import Lookup, MainFeaturizer
 from skrnn._input.sequences import Sequences
-from skrnn._nn.inputs import Embed
+from skrnn._nn.inputs import EmbedBags
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
 
@@ -25,8 +25,10 @@ class SparseColumn:
 
     @property
     def row_hashes(self) -> Hashes:
-        table = self.table
-        return hash_rows(Ragged(combine(table.indices, float_bits(table.data)), table.indptr))
+        columns, values = self.table.indices, self.table.data
+        return hash_in_blocks(
+            self.table.indptr, lambda block: combine(columns[block], float_bits(values[block]))
+        )
 
     def __getitem__(self, rows: Ints) -> Self:
         return type(self)(self.table[rows])
@@ -57,5 +59,5 @@ class SparseRow(MainFeaturizer[SparseColumn]):
         scaled = column.table[:, self.columns] / (self.scale or 1.0)
         return {"sparse": Lookup(scaled.astype(self.dtype))}
 
-    def layer(self) -> Embed:
-        return Embed("sparse", len(self.columns), self.embedding_size)
+    def layer(self) -> EmbedBags:
+        return EmbedBags("sparse", len(self.columns), self.embedding_size)

@@ -13,7 +13,7 @@ from skrnn._core.arrays import Bools, Floats
 from skrnn._features.base import Lookup
 from skrnn._features.words import Words
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._nn.inputs import Embed
+from skrnn._nn.inputs import Embed, EmbedBags
 from skrnn._nn.types import Training
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
@@ -67,7 +67,7 @@ class Spelling(Words):
 
 
 @dataclass(frozen=True, kw_only=True)
-class SpellingEmbed(Embed):
+class SpellingEmbed(EmbedBags):
     """Some affix nearly always survives word dropout, and identifies a known word. So some words
     lose all but their shape, and must be tagged from their context, as a new name must."""
 

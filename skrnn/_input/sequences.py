@@ -56,17 +56,19 @@ class Sequences:
             return self.rows.shape[1]
         return self.rows[0].shape[1] if self.kind is Kind.NUMERIC else None
 
+    @property
+    def sizes(self) -> Ints:
+        """About how many tokens or numbers each row has."""
+        if issparse(self.rows):
+            return np.diff(self.rows.indptr)
+        lengths = np.fromiter(map(len, self.rows), np.int64, len(self))
+        if self.kind is Kind.DOCUMENTS:
+            return lengths // 4
+        return lengths * self.rows[0].shape[1] if self.kind is Kind.NUMERIC else lengths
+
     def chunks(self, size: int) -> Iterator[Self]:
         """Consecutive parts of about `size` tokens or numbers, so that no copy of all X is made."""
-        if issparse(self.rows):
-            sizes = np.diff(self.rows.indptr)
-        else:
-            sizes = np.fromiter(map(len, self.rows), np.int64, len(self))
-            if self.kind is Kind.DOCUMENTS:
-                sizes //= 4
-            elif self.kind is Kind.NUMERIC:
-                sizes *= self.rows[0].shape[1]
-        chunk_of_row = (sizes + 1).cumsum() // size
+        chunk_of_row = (self.sizes + 1).cumsum() // size
         (lasts,) = (chunk_of_row[1:] != chunk_of_row[:-1]).nonzero()
         for start, stop in pairwise([0, *(lasts + 1).tolist(), len(self)]):
             yield type(self)(self.kind, self.rows[start:stop])

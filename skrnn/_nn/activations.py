@@ -4,8 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from skrnn._nn.types import Floats
+
+_FEW_VALUES = 768
+"""On fewer, one slow call beats several fast ones."""
 
 
 class Activation(NamedTuple):
@@ -15,12 +19,24 @@ class Activation(NamedTuple):
 
 
 def logistic_in_place(a: Floats) -> Floats:
-    """1 / (1 + exp(-a)), by way of tanh, which is faster and cannot overflow."""
-    a *= 0.5
-    np.tanh(a, out=a)
-    a *= 0.5
-    a += 0.5
-    return a
+    """1 / (1 + exp(-a)). Where exp overflows, the result is rightly 0."""
+    if a.size < _FEW_VALUES:
+        return expit(a, out=a)
+    np.exp(np.negative(a, out=a), out=a)
+    a += 1
+    return np.divide(1, a, out=a)
+
+
+def tanh(a: Floats, out: Floats | None = None) -> Floats:
+    """2 / (1 + exp(-2 a)) - 1, since with AVX2 NumPy's exp is twice as fast as its tanh."""
+    if a.size < 4 * _FEW_VALUES:
+        return np.tanh(a, out=out)
+    out = np.multiply(a, -2, out=out)
+    np.exp(out, out=out)
+    out += 1
+    np.divide(2, out, out=out)
+    out -= 1
+    return out
 
 
 ACTIVATIONS = {

@@ -17,7 +17,7 @@ from functools import partial
 
 import numpy as np
 
-from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place
+from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place, tanh
 from skrnn._nn.types import Floats
 
 State = Sequence[Floats] | Floats
@@ -70,7 +70,7 @@ def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     gates += from_input[:2]
     logistic_in_place(gates)
     r, z = gates
-    n = np.tanh(from_input[2] + r * w_h)
+    n = tanh(from_input[2] + r * w_h)
     gap = h - n
     new_h = n + z * gap
 
@@ -101,16 +101,12 @@ def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     _, c = state
     gates = from_state
     gates += from_input
-    # One tanh call serves all four, since logistic(a) = tanh(a / 2) / 2 + 1 / 2.
-    logistic = gates[:3]
-    logistic *= 0.5
-    np.tanh(gates, out=gates)
-    logistic *= 0.5
-    logistic += 0.5
+    logistic = logistic_in_place(gates[:3])
     i, f, o, g = gates[0], gates[1], gates[2], gates[3]
+    tanh(g, out=g)
     new_c = f * c
     new_c += i * g
-    squashed = np.tanh(new_c)
+    squashed = tanh(new_c)
     new_h = o * squashed
 
     def backprop(d_state: State) -> StepGradients:

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csc_array, csr_array
 
+from skrnn._core.search import ABSENT, distinct_rows
 from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.layer import Context, Layer
 from skrnn._nn.linear import Initializer, zeros
-from skrnn._nn.types import Backprop, Floats, RowGradient, Training, Weights
+from skrnn._nn.types import Backprop, Floats, RowGradient, Training, Weights, sum_by_row
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,10 @@ class Input(Layer):
 
 @dataclass(frozen=True)
 class Embed(Layer):
-    """Each token is a bag: a weighted sum of the embedding's rows, given as a sparse row.
+    """Each token is the number of a row of the embedding, or ABSENT, which reads zeros.
 
-    A word is a bag of one row, an unknown word an empty bag, and a TF-IDF vector a large one. By
-    default a row starts at zero, which is what an unknown word reads, so a word that training has
-    barely seen adds no noise. The random weights above it break the symmetry.
+    By default a row starts at zero too, so a word that training has barely seen adds no noise.
+    The random weights above it break the symmetry.
     """
 
     name: str
@@ -51,13 +51,33 @@ class Embed(Layer):
         return {"embedding": padded(table, self.n_rows)} if len(table) < self.n_rows else {}
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        rows, table = ctx.inputs[self.name], ctx.weights["embedding"]
+        factors = (rows != ABSENT).astype(table.dtype)
+        if training := ctx.training:
+            factors *= dropout_mask(rows.shape, training.word_dropout, training.rng, table.dtype)
+
+        def backprop(d_y: Floats) -> Floats:
+            (read,) = (rows != ABSENT).nonzero()
+            d_read = d_y.take(read, axis=0) * factors[read, None]
+            ctx.add_gradient("embedding", sum_by_row(rows[read], d_read))
+            return np.zeros_like(x)
+
+        if not len(table):
+            return np.zeros((len(rows), self.width), table.dtype), backprop
+        return table.take(rows, axis=0) * factors[:, None], backprop
+
+
+class EmbedBags(Embed):
+    """Each token is a bag: a weighted sum of the embedding's rows, given as a sparse row."""
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         bags: csr_array = ctx.inputs[self.name]
         if ctx.training and ctx.training.word_dropout:
             bags = copy.copy(bags)
             bags.data = bags.data * self.word_dropout_mask(bags, ctx.training)
 
         def backprop(d_y: Floats) -> Floats:
-            rows, renumbered = np.unique(bags.indices, return_inverse=True)
+            rows, renumbered = distinct_rows(bags.indices, self.n_rows)
             transposed = csc_array((bags.data, renumbered, bags.indptr), (len(rows), len(d_y)))
             ctx.add_gradient("embedding", RowGradient(rows, transposed @ d_y))
             return np.zeros_like(x)

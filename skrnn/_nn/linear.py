@@ -1,4 +1,4 @@
-"""The fully connected layer, and the ways to draw its first weights."""
+"""Linear layers, and the ways to draw their first weights."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,6 +22,16 @@ def normal(shape: tuple[int, int], rng: Generator) -> Floats:
 
 def zeros(shape: tuple[int, int], rng: Generator) -> Floats:
     return np.zeros(shape)
+
+
+@dataclass(frozen=True)
+class Scale(Layer):
+    """y = factor * x"""
+
+    factor: float
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        return self.factor * x, lambda d_y: self.factor * d_y
 
 
 @dataclass(frozen=True)

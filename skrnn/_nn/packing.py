@@ -14,6 +14,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from skrnn._core.arrays import ranges
 from skrnn._nn.types import Floats, Ints
 
 
@@ -70,6 +71,17 @@ class PackedBatch:
         lengths = self.lengths[self.lengths > 0]
         return self._step_starts[lengths - 1] + np.arange(len(lengths))
 
+    def in_pieces(self, max_steps: int) -> tuple["PackedBatch", Ints]:
+        """The batch with each longer sequence cut evenly, and each new position's old one."""
+        n_pieces = np.maximum(-(-self.lengths // max_steps), 1)
+        pieces = ranges(np.zeros_like(n_pieces), n_pieces)
+        sequence = pieces.row_of_values()
+        starts = self.lengths[sequence] * pieces.values // n_pieces[sequence]
+        stops = self.lengths[sequence] * (pieces.values + 1) // n_pieces[sequence]
+        cut = PackedBatch(np.append(0, np.cumsum(stops - starts)), np.arange(len(sequence)))
+        piece = cut.rows[cut.sequence]
+        return cut, self._step_starts[starts[piece] + cut.time] + sequence[piece]
+
     def sums(self, packed: Floats) -> Floats:
         """Each sequence's sum: (tokens, width) -> (sequences, width)."""
         totals = np.zeros((len(self), packed.shape[1]), packed.dtype)
@@ -99,3 +111,19 @@ class PackedBatch:
             (int(self._step_starts[begin]), int(self._step_starts[end]), end - begin)
             for begin, end in pairwise(sorted({0, *self.lengths.tolist()}))
         ]
+
+
+class OneSequence(PackedBatch):
+    """A batch of a data set's only row. It is packed as it stands, which saves a request time."""
+
+    def __init__(self, length: int) -> None:
+        self.rows, self.lengths = np.zeros(1, np.int64), np.array([length])
+        self._step_starts = np.arange(length + 1)
+        self.tokens = self.time = self._step_starts[:-1]
+        self.sequence, self.mirror = np.zeros(length, np.int64), self.time[::-1]
+
+    def sums(self, packed: Floats) -> Floats:
+        return packed.sum(axis=0, keepdims=True)
+
+    def maxima(self, packed: Floats) -> Floats:
+        return packed.max(axis=0, keepdims=True) if len(packed) else self.sums(packed)

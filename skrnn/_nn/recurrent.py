@@ -21,15 +21,24 @@ from skrnn._nn.cells import Cell, State
 from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.layer import Context
 from skrnn._nn.packing import PackedBatch
-from skrnn._nn.types import Backprop, Floats, Training, Weights
+from skrnn._nn.types import Backprop, Floats, Ints, Training, Weights
 
 _WINDOW_STEPS, _WINDOW_TOKENS = 16, 512
 
 
+def layer_weights(weights: Weights, depth: int) -> Weights:
+    prefix = f"layer{depth}."
+    return {name.removeprefix(prefix): w for name, w in weights.items() if name.startswith(prefix)}
+
+
+@np.errstate(over="ignore")  # in the exp of a gate that is shut
 def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Floats, Backprop]:
     """(tokens, inputs) -> (tokens, directions * hidden). Only training keeps a tape."""
-    prefix, batch, carry = f"layer{depth}.", ctx.batch, ctx.carry
-    weights = {n.removeprefix(prefix): w for n, w in ctx.weights.items() if n.startswith(prefix)}
+    batch, carry = ctx.batch, ctx.carry
+    places: Ints = np.arange(len(inputs))
+    if ctx.training and ctx.training.max_steps and batch.lengths[0] > ctx.training.max_steps:
+        batch, places = batch.in_pieces(ctx.training.max_steps)
+    weights = layer_weights(ctx.weights, depth)
     n_directions, hidden, _ = weights["recurrent"].shape
     state = np.zeros((cell.n_states, n_directions, len(batch), hidden), inputs.dtype)
     if "initial_state" in weights:
@@ -38,11 +47,13 @@ def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Float
         state[:, :, carry.continues] = carry.state[depth][:, :, carry.continues]
 
     # Where, in the batch, each direction finds the token that it reads at each of its positions.
-    order = np.stack([np.arange(len(inputs)), batch.mirror][:n_directions])
+    order = np.array([places, places[batch.mirror]][:n_directions])
     direction = np.arange(n_directions)[:, None]
     recurrence = _Recurrence(cell, weights, batch, ctx.training)
     outputs = np.empty((len(inputs), n_directions, hidden), inputs.dtype)
-    tape, window = [], min(_WINDOW_STEPS, _WINDOW_TOKENS // len(batch) or 1)
+    tape, window = [], _WINDOW_TOKENS // len(batch) or 1
+    if ctx.training:
+        window = min(window, _WINDOW_STEPS)
     for first in range(0, len(batch.steps), window):
         steps = batch.steps[first : first + window]
         read = order[:, steps[0].start : steps[-1].stop]
@@ -67,7 +78,7 @@ def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Float
             begun = ~carry.continues if carry else slice(None)
             gradients["initial_state"] = d_state[:, :, begun].sum(axis=2)
         for name, gradient in gradients.items():
-            ctx.add_gradient(prefix + name, gradient)
+            ctx.add_gradient(f"layer{depth}.{name}", gradient)
         return sum(d_inputs[1:], d_inputs[0])
 
     return outputs.reshape(len(inputs), n_directions * hidden), backprop_rnn

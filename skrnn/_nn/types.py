@@ -31,6 +31,8 @@ class Training(NamedTuple):
     word_dropout: float = 0.0
     recurrent_dropout: float = 0.0
     bptt_steps: int | None = None
+    max_steps: int | None = None
+    """A longer sequence recurs in pieces, side by side, each from the initial state."""
 
 
 class Carry(NamedTuple):

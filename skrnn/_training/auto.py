@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from skrnn._training.call import Call
 from skrnn._training.parameters import RNNParameters
 from skrnn._training.trainer import Config, Objective, epoch_rng
+from skrnn.text.parameters import TextParameters
 
 _MAX_EPOCHS, _MIN_UPDATES, _PATIENCE_IN_UPDATES = 100, 1000, 400
 _PRETRAINED_DROPOUT = 0.25
@@ -15,8 +16,14 @@ _PRETRAINED_DROPOUT = 0.25
 Value = TypeVar("Value")
 
 
-def _unless_auto(parameter: Value | str, auto: Value) -> Value:
-    return auto if isinstance(parameter, str) else parameter
+def _unless_auto(parameter: Value, auto: Value) -> Value:
+    return auto if parameter == "auto" else parameter
+
+
+def is_told_when_to_stop(p: RNNParameters, call: Call) -> bool:
+    return (
+        p.max_iter != "auto" or p.early_stopping not in ("auto", False) or call.has_validation_set
+    )
 
 
 def tops_up(p: RNNParameters, call: Call) -> bool:
@@ -24,33 +31,44 @@ def tops_up(p: RNNParameters, call: Call) -> bool:
 
     Trained on alone, they would replace what the others taught. So it runs as `partial_fit`.
     """
-    is_told = p.max_iter != "auto" or p.early_stopping is True or call.has_validation_set
-    return not is_told and 2 * call.n_rows < call.n_earlier_rows
+    return not is_told_when_to_stop(p, call) and 2 * call.n_rows < call.n_earlier_rows
 
 
 @dataclass(frozen=True)
 class Auto:
-    """The values in which estimators differ."""
+    """The values in which estimators differ. The defaults train until a held-out score peaks."""
 
+    n_epochs: int | None = None
+    """If they are planned. Otherwise the limit is `min_epochs`, or more for 1,000 updates."""
     min_epochs: int = _MAX_EPOCHS
+    learning_rate: str = "constant"
+    learning_rate_init: float = 0.006
     dropout: float = 0.5
     word_dropout: tuple[float, float] = (0.3, 0.3)
     """Without pretrained embeddings, and with them."""
+    min_count: int = 1
     hold_out_from: float = 200
     """The fewest rows of which some are held out for early stopping."""
+    max_steps: int | None = None
+    """See `Training.max_steps`."""
 
     def holds_out(self, p: RNNParameters, call: Call) -> bool:
         if call.partial or call.has_validation_set:
             return False
         return bool(_unless_auto(p.early_stopping, call.n_rows >= self.hold_out_from))
 
+    def text_parameters(self, p: RNNParameters) -> TextParameters:
+        given = {field.name: getattr(p, field.name) for field in fields(TextParameters)}
+        given["min_count"] = _unless_auto(p.min_count, self.min_count)
+        return TextParameters(**given)
+
     def config(
         self, p: RNNParameters, objective: Objective, embeds: bool, call: Call, **run: int
     ) -> Config:
         """`embeds` is whether the network has an embedding; `run` is `seed` and `epochs_done`."""
         batch_size = int(_unless_auto(p.batch_size, min(max(objective.n_rows // 8, 2), 32)))
-        n_epochs, patience, partial = 1, 1, call.partial
-        if not partial:
+        n_epochs = patience = 1 if call.partial else self.n_epochs
+        if n_epochs is None:
             # A small data set's epochs are short and noisy, so both are counted in updates.
             n_batches = len(objective.batches(batch_size, epoch_rng(run["seed"])))
             n_updates = math.ceil(n_batches / p.n_shards)
@@ -58,15 +76,20 @@ class Auto:
             patience = min(max(math.ceil(_PATIENCE_IN_UPDATES / n_updates), 2), 20)
         pretrained = p.embeddings is not None
         dropout = min(self.dropout, _PRETRAINED_DROPOUT) if pretrained else self.dropout * embeds
+        decays = _unless_auto(p.learning_rate, self.learning_rate) == "linear" and not call.partial
         resolved = {
-            "n_epochs": 1 if partial else _unless_auto(p.max_iter, n_epochs),
+            "n_epochs": 1 if call.partial else _unless_auto(p.max_iter, n_epochs),
+            "is_planned": call.partial or decays or self.n_epochs is not None,
             "patience": _unless_auto(p.n_iter_no_change, patience),
             "batch_size": batch_size,
+            "learning_rate_init": _unless_auto(p.learning_rate_init, self.learning_rate_init),
             "warm_up": call.warm_up,
-            "linear_decay": p.learning_rate == "linear" and not partial,
+            "linear_decay": decays,
+            "average": _unless_auto(p.average, not decays),
             "dropout": float(_unless_auto(p.dropout, dropout)),
             "word_dropout": _unless_auto(p.word_dropout, self.word_dropout[pretrained]),
-            "max_loss_growth": math.inf if partial else 100,
+            "max_steps": None if p.bptt_steps else self.max_steps,
+            "max_loss_growth": math.inf if call.partial else 100,
         }
         settings: dict[str, Any] = vars(p) | run | resolved
         return Config(**{field.name: settings[field.name] for field in fields(Config)})

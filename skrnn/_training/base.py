@@ -72,7 +72,9 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         The epochs trained, by every call since the weights were new.
     """
 
-    _AUTO: ClassVar[Auto] = Auto()
+    def _auto(self, model: Trainable, call: Call) -> Auto:
+        """What "auto" means to this estimator, in this call."""
+        return Auto()
 
     @property
     def weights_(self) -> dict[str, Floats]:
@@ -101,9 +103,11 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             self._run = replace(self._run, random_state=random_state, seed=draw_seed(random_state))
         return self._model
 
-    def _count_call(self, partial: bool, has_validation_set: bool, n_rows: int) -> Call:
+    def _count_call(
+        self, partial: bool, has_validation_set: bool, n_rows: int, n_steps: int
+    ) -> Call:
         run = self._run
-        call = Call(partial, has_validation_set, n_rows, run.n_rows, run.n_fitted_rows)
+        call = Call(partial, has_validation_set, n_rows, n_steps, run.n_rows, run.n_fitted_rows)
         if partial or tops_up(self, call):
             self._run = replace(run, n_rows=run.n_rows + n_rows)
             return replace(call, partial=True)
@@ -121,7 +125,9 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
     ) -> None:
         """Run the epochs, and keep the result. `data` is what `fit` was given, for callbacks."""
         run = {"seed": self._run.seed, "epochs_done": self.n_iter_}
-        config = self._AUTO.config(self, objective, "embedding" in model.weights, call, **run)
+        config = self._auto(model, call).config(
+            self, objective, "embedding" in model.weights, call, **run
+        )
         stops_early = validation is not None and bool(self.early_stopping)
         stopping, progress = Stopping(config.patience, self.tol), Progress(bool(self.verbose))
         state = self._run.state if call.partial else None
@@ -138,7 +144,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             if epoch_task.end() or stopping.should_stop:
                 break
         else:
-            if not (call.partial or config.linear_decay or stopping.epochs_without_gain):
+            if not (config.is_planned or stopping.epochs_without_gain):
                 warnings.warn(
                     f"{type(self).__name__} was still improving after max_iter={config.n_epochs} "
                     "epochs. Raise max_iter to train it further.",

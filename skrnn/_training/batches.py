@@ -22,24 +22,28 @@ def training_batches(
     """One epoch. Rows are sorted only within random pools, so that batches differ each time."""
     pool_size = batch_size * min(_BATCHES_IN_POOL, len(rows) // (4 * batch_size) or 1)
     pools = np.split(rng.permutation(rows), range(pool_size, len(rows), pool_size))
-    batches = [batch for pool in pools for batch in _by_length(lengths, pool, batch_size)]
+    batches = [
+        batch for pool in pools for batch in _by_length(lengths, pool, batch_size, MAX_TOKENS)
+    ]
     return [batches[i] for i in rng.permutation(len(batches))]
 
 
 def prediction_batches(lengths: Ints, rows: Ints) -> Iterator[Ints]:
-    return _by_length(lengths, rows, _PREDICTION_BATCH_SIZE)
+    return _by_length(lengths, rows, _PREDICTION_BATCH_SIZE, MAX_TOKENS)
 
 
-def packed_batches(offsets: Ints) -> Iterator[PackedBatch]:
+def packed_batches(offsets: Ints, max_tokens: int = MAX_TOKENS) -> Iterator[PackedBatch]:
     """Every row, for prediction."""
-    batches = prediction_batches(np.diff(offsets), np.arange(len(offsets) - 1))
+    batches = _by_length(
+        np.diff(offsets), np.arange(len(offsets) - 1), _PREDICTION_BATCH_SIZE, max_tokens
+    )
     return (PackedBatch(offsets, rows) for rows in batches)
 
 
-def _by_length(lengths: Ints, rows: Ints, batch_size: int) -> Iterator[Ints]:
+def _by_length(lengths: Ints, rows: Ints, batch_size: int, max_tokens: int) -> Iterator[Ints]:
     rows = rows[np.argsort(lengths[rows], kind="stable")]
     while len(rows):
-        n_within_cap = np.count_nonzero(np.cumsum(lengths[rows[:batch_size]]) <= MAX_TOKENS)
+        n_within_cap = np.count_nonzero(np.cumsum(lengths[rows[:batch_size]]) <= max_tokens)
         n = max(int(n_within_cap), 1)
         yield rows[:n]
         rows = rows[n:]

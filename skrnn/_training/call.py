@@ -11,6 +11,7 @@ class Call:
     partial: bool
     has_validation_set: bool
     n_rows: int
+    n_steps: int
     n_earlier_rows: int
     n_fitted_rows: int
     """Of the earlier rows, those that came before the end of the last full `fit`."""

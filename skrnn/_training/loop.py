@@ -53,4 +53,5 @@ def _schedule(objective: Objective, config: Config, epoch: int, rng: Generator) 
     dropouts = config.dropout, config.word_dropout, config.recurrent_dropout
     # Dividing by the mean batch's weight, not its own, gives every row the same influence.
     scale = len(batches) / objective.capped_weight
-    return Schedule(objective, batches, rates, Training(rng, *dropouts, config.bptt_steps), scale)
+    training = Training(rng, *dropouts, config.bptt_steps, config.max_steps)
+    return Schedule(objective, batches, rates, training, scale)

@@ -18,7 +18,7 @@ from skrnn._input.sequences import Sequences
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Context, Layer, chain, concatenate
 from skrnn._nn.long_sequences import run_in_windows
-from skrnn._nn.packing import PackedBatch
+from skrnn._nn.packing import OneSequence, PackedBatch
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
@@ -34,6 +34,9 @@ Per = Literal["rows", "tokens"]
 
 _CHUNK = 1 << 19
 """About how many tokens or numbers of X are featurized at a time, for prediction."""
+_STATES_PER_BATCH = 1 << 22
+_NARROW, _SHORT = 128, 128
+"""The most units and tokens of a request that takes the short path."""
 _WINDOW = 1 << 12
 """The tokens at a time in which a sequence that is longer than any batch is pooled."""
 
@@ -64,8 +67,9 @@ class Model(Generic[HeadType]):
     @cached_property
     def inputs(self) -> Layer:
         """What the first recurrent layer reads."""
-        dropped = concatenate(*(f.layer() for f in self.featurizers if f.under_dropout))
-        kept = (f.layer() for f in self.featurizers if not f.under_dropout)
+        read = [(f.under_dropout, layer) for f in self.featurizers if (layer := f.layer())]
+        dropped = concatenate(*(layer for under_dropout, layer in read if under_dropout))
+        kept = (layer for under_dropout, layer in read if not under_dropout)
         return concatenate(chain(dropped, Dropout()), *kept)
 
     @cached_property
@@ -74,15 +78,19 @@ class Model(Generic[HeadType]):
         n_outputs = self.head.n_outputs
         # A sum's order decides its rounding, so this one is fixed: from the last featurizer back.
         paths = [path for f in reversed(self.featurizers) for path in f.direct_paths(n_outputs)]
-        return self.network.layers(self.inputs, paths, n_outputs)
+        network = self.network.layers(self.inputs, paths, n_outputs)
+        for featurizer in self.featurizers:
+            network = featurizer.blended_with(network)
+        return network
 
     # Training.
 
     def fit_inputs(self, column: Column, parameters: TextParameters, share: float) -> Self:
         return self._with_featurizers([f.fit(column, parameters, share) for f in self.featurizers])
 
-    def fit_targets(self, column: Column, y: Targets, weights: Floats) -> Self:
-        return self._with_featurizers([f.fit_targets(column, y, weights) for f in self.featurizers])
+    def fit_targets(self, column: Column, y: Targets, weights: Floats, n_jobs: Jobs) -> Self:
+        fitted = [f.fit_targets(column, y, weights, n_jobs) for f in self.featurizers]
+        return self._with_featurizers(fitted)
 
     def out_of_fold(self) -> Self:
         return self._with_featurizers([f.out_of_fold() for f in self.featurizers])
@@ -92,9 +100,11 @@ class Model(Generic[HeadType]):
         new = replace(self, featurizers=cast(Featurizers, featurizers))
         return replace(new, weights=self.weights and self.weights | new.layers.resize(self.weights))
 
-    def initialised(self, column: Column, rng: np.random.Generator) -> Self:
+    def initialised(self, column: Column, max_steps: int | None, rng: np.random.Generator) -> Self:
         """The model with its first weights, which suit sequences of these lengths."""
         typical_length = float(np.median(np.diff(column.offsets)))
+        if max_steps:
+            typical_length = min(typical_length, max_steps / 2)
         stack = replace(self.stack, typical_length=typical_length)
         new = replace(self, network=replace(self.network, stack=stack))
         weights = new.layers.init(0, rng)[0] | new.head.init()
@@ -103,10 +113,10 @@ class Model(Generic[HeadType]):
 
     def objective(self, column: Column, targets: Targets, weights: Floats) -> SupervisedObjective:
         weights = weights.astype(self.featurizers[0].dtype)
-        data = Dataset(column.offsets, self._transform(column), targets, weights)
+        data = Dataset(column.offsets, self.transform(column), targets, weights)
         return SupervisedObjective(self.layers, self.head, data, np.arange(len(weights)))
 
-    def _transform(self, column: Column) -> dict[str, Lookup]:
+    def transform(self, column: Column) -> dict[str, Lookup]:
         return {name: x for f in self.featurizers for name, x in f.transform(column).items()}
 
     # Prediction.
@@ -128,9 +138,20 @@ class Model(Generic[HeadType]):
         self, X: Sequences, layers: Layer, per: Per, n_jobs: Jobs, decode: Decode | None = None
     ) -> Ragged:
         """The decoded output of some layers, a chunk of X at a time so that memory is bounded."""
+        if len(X) == 1 and self.stack.width <= _NARROW and X.sizes[0] <= _SHORT:
+            return self._run_short(X, layers, decode)
         pieces = (partial(self._run_chunk, x, layers, per, decode) for x in X.chunks(_CHUNK))
         values, lengths = zip(*in_parallel(pieces, n_jobs), strict=True)
         return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
+
+    def _run_short(self, one: Sequences, layers: Layer, decode: Decode | None) -> Ragged:
+        """One request. It needs no workers and no sorting, nor would BLAS wake a second thread."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            column = self.column(one)
+            ctx = self._context(self.transform(column), OneSequence(int(column.offsets[-1])))
+            outputs = ctx.run(layers)[0]
+            outputs = decode(require_finite(outputs), ctx) if decode else outputs
+        return Ragged(outputs, np.array([0, len(outputs)]))
 
     def _run_chunk(
         self, sequences: Sequences, layers: Layer, per: Per, decode: Decode | None
@@ -138,19 +159,24 @@ class Model(Generic[HeadType]):
         results = []
         with np.errstate(over="ignore", invalid="ignore"):
             column = self.column(sequences)
-            inputs = self._transform(column)
-            for batch in packed_batches(column.offsets):
-                if per == "rows" and len(batch.tokens) > MAX_TOKENS:
+            inputs = self.transform(column)
+            for batch in packed_batches(column.offsets, self._tokens_per_batch):
+                if per == "rows" and len(batch) == 1 and len(batch.tokens) > MAX_TOKENS:
                     ctx = Context(self.weights, batch)
                     outputs = run_in_windows(layers, self._windows(inputs, batch.tokens))
                 else:
                     ctx = self._context(inputs, batch)
                     outputs = ctx.run(layers)[0]
-                outputs = decode(_require_finite(outputs), ctx) if decode else outputs
+                outputs = decode(require_finite(outputs), ctx) if decode else outputs
                 results.append((getattr(batch, per), outputs))
         places, values = map(np.concatenate, zip(*results, strict=True))
         lengths = np.diff(column.offsets) if per == "tokens" else np.ones(len(sequences), int)
         return values[np.argsort(places)], lengths
+
+    @property
+    def _tokens_per_batch(self) -> int:
+        """With no tape to keep, a narrow network has room for more long sequences side by side."""
+        return max(_STATES_PER_BATCH // (self.stack.width + 8 * self.head.n_outputs), MAX_TOKENS)
 
     def _context(self, inputs: dict[str, Lookup], batch: PackedBatch) -> Context:
         return Context(self.weights, batch, {name: x[batch.tokens] for name, x in inputs.items()})
@@ -164,7 +190,7 @@ class Model(Generic[HeadType]):
         return [partial(context, window) for window in range(len(offsets) - 1)]
 
 
-def _require_finite(outputs: Floats) -> Floats:
+def require_finite(outputs: Floats) -> Floats:
     if not np.isfinite(outputs).all():
         raise ValueError(
             "The network's states overflowed on this input, which is longer or larger than "

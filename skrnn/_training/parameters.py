@@ -102,10 +102,10 @@ class RNNParameters(TextParameters):
         Whether to show a progress bar.
     n_shards : int, default=$
         Above 1, this many copies of the network train side by side, each on its own batches, and
-        are averaged every 64 updates. It changes the result; see docs/scaling.md.
+        are merged every 64 updates. It changes the result; see docs/scaling.md.
     n_jobs : int or None, default=$
-        The workers that train the shards, and that predict for a large X; -1 is one a core. It
-        never changes the result.
+        The workers that train the shards, and that read, count and predict a large X; -1 is one a
+        core. It never changes the result.
     """
 
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "lstm"

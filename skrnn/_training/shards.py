@@ -1,96 +1,149 @@
 """Data-parallel training, by local steps and averaging (McDonald, Hall & Mann, 2010).
 
-An epoch is cut into rounds. In a round every shard starts from the same weights and optimiser,
-and trains on batches of its own. Then each row moves by the mean of the changes that were made to
-it, so a rare word's row, which only one shard read, gets that shard's whole change.
+An epoch is cut into rounds. In a round every shard starts from the same weights, and trains on
+batches of its own. Then each row moves by the sum of the changes that were made to it, over the
+square root of their number: the mean would halve two shards' progress, and the sum would overshoot
+where they agree. A rare word's row, which only one shard read, gets that shard's whole change.
+
+Between rounds a shard keeps its data, weights and optimiser, so only the changes travel.
 """
 
-from collections.abc import Callable
+import copy
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._core.parallel import in_parallel
+from skrnn._core.resident import in_rounds
 from skrnn._nn.averaging import Average
-from skrnn._nn.types import Gradients, Ints, RowGradient, Weights, sum_by_row
+from skrnn._nn.optimizers import SGD
+from skrnn._nn.types import Ints, RowGradient, Weights, sum_by_row
 from skrnn._training.trainer import Config, Schedule, Trainer, TrainState, Update
 
 UPDATES_PER_ROUND = 64
-"""Of each shard. Fewer keep the shards closer together, and cost more sending of weights."""
+"""Of each shard. Fewer keep the shards closer together, and cost more sending of changes."""
+ROUNDS_PER_STAGE = 32
+"""After so many, or at an epoch's end, the optimisers are merged and the shards get new data.
+It bounds the data that a worker holds, and the work that is lost with it."""
+_FEWEST_ROUNDS = 6
+"""Of an epoch, if it has the batches."""
+_RATE_FACTOR = math.sqrt(2)
+"""Merging cancels noise, so a shard can take longer steps. With many shards, no longer than so."""
 
-Deltas = dict[str, RowGradient]
+Changes = dict[str, RowGradient]
 """What was subtracted from each array, in the rows that changed."""
 
 
-class _ShardResult(NamedTuple):
+class _Report(NamedTuple):
     updates: list[Update]
-    weights: Deltas
-    moments: Deltas
+    weights: Changes
+    moments: Changes
+    """Only after the last round."""
+
+
+class _State(NamedTuple):
+    weights: Weights
+    """As they were when the last round began."""
+    optimizer: SGD
+    n_rounds: int = 0
 
 
 def descend_in_shards(trainer: Trainer, schedule: Schedule, on_update: Callable) -> list[Update]:
     """`Trainer.descend`, with the batches shared out."""
-    config, updates = replace(trainer.config, average=False), []
-    start = trainer.weights, config, TrainState(trainer.optimizer, Average())
+    n_batches, n_shards = len(schedule.batches), trainer.config.n_shards
+    n_updates = max(n_batches // n_shards, 1)
+    n_rounds = max(math.ceil(n_updates / UPDATES_PER_ROUND), min(n_updates, _FEWEST_ROUNDS))
+    rounds = np.array_split(np.arange(n_batches), n_rounds)
+    stages = (rounds[i : i + ROUNDS_PER_STAGE] for i in range(0, len(rounds), ROUNDS_PER_STAGE))
+    return [
+        update for stage in stages for update in _run_stage(trainer, schedule, stage, on_update)
+    ]
 
-    def piece(chosen: Ints, rng: np.random.Generator) -> Callable[[], _ShardResult]:
-        objective, batches = schedule.objective.shard([schedule.batches[i] for i in chosen])
-        rates, training = schedule.rates[chosen], schedule.training._replace(rng=rng)
-        own = Schedule(objective, batches, rates, training, schedule.scale)
-        return partial(_train_shard, *start, own)
 
-    n_rounds = -(-len(schedule.batches) // (config.n_shards * UPDATES_PER_ROUND))
-    for in_round in np.array_split(np.arange(len(schedule.batches)), n_rounds):
-        shards = np.array_split(in_round, min(config.n_shards, len(in_round)))
-        pieces = map(piece, shards, schedule.training.rng.spawn(len(shards)))
-        results = list(in_parallel(pieces, config.n_jobs))
-        _merge(trainer, results)
-        updates += [update for result in results for update in result.updates]
-        for _ in in_round:
-            on_update()
+def _run_stage(
+    trainer: Trainer, schedule: Schedule, rounds: Sequence[Ints], on_update: Callable
+) -> list[Update]:
+    config, optimizer = replace(trainer.config, average=False), trainer.optimizer
+    n_shards = min(config.n_shards, len(rounds[0]))
+    by_shard = zip(*(np.array_split(each, n_shards) for each in rounds), strict=True)
+    shares = [_share(schedule, own) for own in by_shard]
+    start, updates = _State(copy.deepcopy(trainer.weights), optimizer), []
+    changes: Changes = {}
+    with in_rounds(partial(_train_round, config), shares, start, config.n_jobs) as run:
+        for in_round in rounds:
+            reports: list[_Report] = run(changes)
+            changes = _merged([report.weights for report in reports], power=0.5)
+            _subtract(changes, trainer.weights)
+            if trainer.config.average:
+                trainer.average.record(trainer.weights, copy.deepcopy(dict(changes)))
+            updates += [update for report in reports for update in report.updates]
+            for _ in in_round:
+                on_update()
+
+    moments = _merged([report.moments for report in reports], power=1)
+    optimizer.moments = {n: np.zeros_like(trainer.weights[n.rpartition(".")[0]]) for n in moments}
+    _subtract(moments, optimizer.moments)
+    optimizer.n_updates += len(updates) // n_shards
     return updates
 
 
-def _train_shard(
-    weights: Weights, config: Config, state: TrainState, schedule: Schedule
-) -> _ShardResult:
-    trainer = Trainer(weights, config, state)
-    updates = trainer.descend(schedule, on_update=lambda: None)
-    moments = _deltas(state.optimizer.moments, trainer.optimizer.moments)
-    return _ShardResult(updates, _deltas(weights, trainer.weights), moments)
+def _share(schedule: Schedule, rounds: tuple[Ints, ...]) -> list[Schedule]:
+    """One shard's schedule for each round. They have one objective, with only the shard's data."""
+    objective, batches = schedule.objective.shard([schedule.batches[i] for i in np.hstack(rounds)])
+    own, rngs = iter(batches), schedule.training.rng.spawn(len(rounds))
+    return [
+        Schedule(
+            objective,
+            [next(own) for _ in chosen],
+            schedule.rates[chosen] * _RATE_FACTOR,
+            schedule.training._replace(rng=rng),
+            schedule.scale,
+        )
+        for chosen, rng in zip(rounds, rngs, strict=True)
+    ]
 
 
-def _merge(trainer: Trainer, results: list[_ShardResult]) -> None:
-    weights, moments = trainer.weights, trainer.optimizer.moments
-    trainer.optimizer.n_updates += len(results[0].updates)
-    for name in results[0].moments.keys() - moments.keys():
-        moments[name] = np.zeros_like(weights[name.rpartition(".")[0]])
-    _subtract_mean([result.moments for result in results], moments)
-    steps = _subtract_mean([result.weights for result in results], weights)
-    if trainer.config.average:
-        trainer.average.record(weights, steps)
+def _train_round(
+    config: Config, share: list[Schedule], state: _State, changes: Changes
+) -> tuple[_State, _Report]:
+    weights = copy.deepcopy(state.weights)
+    _subtract(changes, weights)
+    trainer = Trainer(weights, config, TrainState(state.optimizer, Average()))
+    given = share[state.n_rounds]
+    # Training draws from the generator, and an objective may carry a state from batch to batch.
+    own = replace(
+        given, objective=copy.copy(given.objective), training=copy.deepcopy(given.training)
+    )
+    updates = trainer.descend(own, on_update=lambda: None)
+    moments = _changes({}, trainer.optimizer.moments) if given is share[-1] else {}
+    report = _Report(updates, _changes(weights, trainer.weights), moments)
+    return _State(weights, trainer.optimizer, state.n_rounds + 1), report
 
 
-def _deltas(before: Weights, after: Weights) -> Deltas:
-    steps = {}
+def _changes(before: Weights, after: Weights) -> Changes:
+    changes = {}
     for name, array in after.items():
-        step = np.asarray(before.get(name, 0) - array)
-        rows = np.flatnonzero(step.any(axis=tuple(range(1, step.ndim))))
-        steps[name] = RowGradient(rows, step[rows])
-    return steps
+        change = before.get(name, 0) - array
+        rows = np.flatnonzero(change.any(axis=tuple(range(1, change.ndim))))
+        changes[name] = RowGradient(rows, change[rows])
+    return changes
 
 
-def _subtract_mean(of_shards: list[Deltas], arrays: Weights) -> Gradients:
-    """Subtract the mean step from each row of the arrays, in place, and return those steps."""
-    means: Gradients = {}
-    for name in of_shards[0]:
-        rows, values = map(np.concatenate, zip(*(steps[name] for steps in of_shards), strict=True))
-        if len(rows):
-            distinct, mean = sum_by_row(rows, values.reshape(len(rows), -1))
-            mean /= np.bincount(rows)[distinct, None]
-            mean = mean.reshape(-1, *values.shape[1:])
-            arrays[name][distinct] -= mean
-            means[name] = RowGradient(distinct, mean)
-    return means
+def _merged(of_shards: list[Changes], power: float) -> Changes:
+    """Each row's sum, over the number of shards that changed it to that power."""
+    merged = {}
+    for name in dict.fromkeys(name for changes in of_shards for name in changes):
+        parts = (changes[name] for changes in of_shards if name in changes)
+        rows, values = map(np.concatenate, zip(*parts, strict=True))
+        distinct, sums = sum_by_row(rows, values.reshape(len(rows), math.prod(values.shape[1:])))
+        sums /= np.bincount(rows)[distinct, None] ** power
+        merged[name] = RowGradient(distinct, sums.reshape(len(sums), *values.shape[1:]))
+    return merged
+
+
+def _subtract(changes: Changes, arrays: Weights) -> None:
+    for name, (rows, values) in changes.items():
+        arrays[name][rows] -= values

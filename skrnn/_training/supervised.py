@@ -64,7 +64,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     input_type: Fixed[Literal["auto", "tokens", "features", "series"]] = "auto"
     pad_id: Fixed[Whole | None] = None
 
-    # An estimator supplies these four things, and what "auto" means to it, in `_AUTO`.
+    # An estimator supplies these four things, and what "auto" means to it, in `_auto`.
 
     @staticmethod
     @abstractmethod
@@ -133,20 +133,21 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         targets, class_weights = head.encode(y)
         model = earlier or self._new_model(reader, sequences, head)
 
-        column = model.column(sequences)
+        column = model.featurizers[0].shared_column(sequences, self.n_jobs)
         rows, weights = merge_duplicates(column.row_hashes, targets, weights * class_weights)
         hashes, column, targets = column.row_hashes[rows], column[rows], targets[rows]
         _check_lengths(model.stack, np.diff(column.offsets), rows)
-        call = self._count_call(partial, X_val is not None, len(rows))
+        call = self._count_call(partial, X_val is not None, len(rows), int(column.offsets[-1]))
+        auto = self._auto(model, call)
         weights = self._in_typical_rows(weights, call)
-        held = self._held_out(hashes, targets, weights, call)
+        held = self._held_out(hashes, targets, weights, auto.holds_out(self, call))
         evidence = capped_by_input(weights, hashes)
 
         model = replace(model, head=head.fit(targets, call.share_of_scale))
-        model = model.fit_inputs(column, self, call.share_of_scale)
-        model = model.fit_targets(column, targets, evidence * ~held)
+        model = model.fit_inputs(column, auto.text_parameters(self), call.share_of_scale)
+        model = model.fit_targets(column, targets, evidence * ~held, self.n_jobs)
         if not earlier:
-            model = model.initialised(column, epoch_rng(self._run.seed))
+            model = model.initialised(column, auto.max_steps, epoch_rng(self._run.seed))
         objective = model.out_of_fold().objective(column, targets, weights)
 
         validation = None
@@ -159,7 +160,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
         self._train(model, objective.on(~held), validation, call, **given)
         if held.any():
-            self._model = self._model.fit_targets(column, targets, evidence * held)
+            self._model = self._model.fit_targets(column, targets, evidence * held, self.n_jobs)
         return self
 
     def _new_model(self, reader: Reader, sequences: Sequences, head: HeadType) -> Model[HeadType]:
@@ -175,8 +176,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         self._run = replace(self._run, mean_weight=mean)
         return weights / mean
 
-    def _held_out(self, hashes: Hashes, targets: Targets, weights: Floats, call: Call) -> Bools:
-        if not self._AUTO.holds_out(self, call):
+    def _held_out(self, hashes: Hashes, targets: Targets, weights: Floats, wanted: bool) -> Bools:
+        if not wanted:
             return np.zeros(len(hashes), bool)
         held = hold_out(hashes, targets, weights, self.validation_fraction, self._run.seed)
         if not held.any() and self.early_stopping != "auto":

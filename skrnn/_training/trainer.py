@@ -49,6 +49,8 @@ class Config:
     seed: int
     epochs_done: int
     n_epochs: int
+    is_planned: bool
+    """Whether `n_epochs` is meant to be reached, and is not only a limit."""
     patience: int
     batch_size: int
     solver: str
@@ -63,6 +65,7 @@ class Config:
     word_dropout: float
     recurrent_dropout: float
     bptt_steps: int | None
+    max_steps: int | None
     max_loss_growth: float
     """A bounded cell can diverge without ever overflowing."""
     n_shards: int

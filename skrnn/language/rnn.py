@@ -12,6 +12,7 @@ from skrnn._core.threads import one_blas_thread
 from skrnn._features.vectors import Pretrained
 from skrnn._training.auto import Auto
 from skrnn._training.base import TrainedRNN, Validation, with_model
+from skrnn._training.call import Call
 from skrnn._training.trainer import epoch_rng
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of
@@ -107,7 +108,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     validation_fraction: Literal["auto"] | Fraction = "auto"  # type: ignore[assignment]
     scoring: Literal["loss"] | Function = "loss"
 
-    _AUTO = Auto(min_epochs=8, dropout=0.25)
+    def _auto(self, model: RecurrentModel, call: Call) -> Auto:
+        return Auto(min_epochs=8, dropout=0.25)
 
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Train on X: documents, lists of tokens, or sequences of integers.
@@ -159,8 +161,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         self, model: RecurrentModel, text: Ragged, held: Ragged | None, partial: bool, **data: Any
     ) -> None:
         n_rows, seed = len(text.values) // _TOKENS_PER_SENTENCE, self._run.seed
-        call = self._count_call(partial, held is not None, max(n_rows, 1))
-        if self._AUTO.holds_out(self, call):
+        call = self._count_call(partial, held is not None, max(n_rows, 1), len(text.values))
+        if self._auto(model, call).holds_out(self, call):
             text, held = hold_out(text, self.validation_fraction, epoch_rng(seed))
             if held is None:
                 raise ValueError(

@@ -8,14 +8,19 @@ from scipy.special import log_softmax, softmax
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.rules import Fixed, Flag, Rule, is_real
+from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
 from skrnn._features.base import Featurizers
+from skrnn._features.char_ngrams import CharNgrams
 from skrnn._features.learned_lexicon import LearnedLexicon
 from skrnn._features.vectors import UserLexicon
 from skrnn._features.words import Words
 from skrnn._heads.softmax import SoftmaxHead, find_classes, read_labels, weigh_classes
 from skrnn._input.sequences import Sequences
+from skrnn._training.auto import Auto
+from skrnn._training.call import Call
+from skrnn._training.model import Model
 from skrnn._training.pooled import PooledRNN
+from skrnn.sentiment._auto import auto_with_lexicon
 from skrnn.sentiment._scoring import Classifier
 from skrnn.text.tokens import Tokenizer
 
@@ -34,13 +39,37 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
     """A recurrent network that gives each text or sequence one of two or more labels.
 
     By default a bidirectional LSTM reads each token's embedding and its entries in a lexicon
-    counted from the training labels; its states are max-pooled into a softmax.
+    counted from the training labels; its states are max-pooled into a softmax, and averaged with a
+    linear model of character n-grams. It trains for a few epochs, planned from the size of X.
 
     Parameters
     ----------
     learned_lexicon : bool, default=$
         Whether each token also reads how strongly it, and the n-grams that end at it, point to
-        each class. Without this, a small RNN loses to a linear model. Text and ids only.
+        each class, and whether the linear model has a say. Without these, a small RNN trains more
+        slowly and loses to an SVM. Text and ids only.
+    max_iter : "auto" or int, default=$
+        The most epochs. With the learned lexicon, "auto" plans a short run of 1 to 6, unless
+        early stopping is asked for or tuned, or `X_val` is given. Otherwise it is 100.
+    early_stopping : "auto" or bool, default=$
+        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
+        `X_val` is given or, outside a short run, if there are 200 distinct rows.
+    learning_rate : {"auto", "constant", "linear"}, default=$
+        The rate's schedule: "linear" falls to zero over the epochs. "auto" is that in a short
+        run, and otherwise constant, as it always is in `partial_fit`.
+    learning_rate_init : "auto" or float, default=$
+        The first learning rate. "auto" is 0.015 in a short run, and otherwise 0.006.
+    average : "auto" or bool, default=$
+        Whether to predict with a running average of the weights. "auto" does at a constant rate.
+    dropout : "auto" or float, default=$
+        The share of inputs dropped at each layer. "auto" is 0.2 in a short run. Otherwise it is 0
+        for numeric input, 0.25 with `embeddings` and 0.5 without.
+    word_dropout : "auto" or float, default=$
+        The share of tokens that read nothing from the embedding, as unknown ones do. "auto" is
+        0.1 in a short run without `embeddings`, and otherwise 0.3.
+    min_count : "auto" or int, default=$
+        A rarer token has no embedding, and is not in `vocabulary_`. With the learned lexicon,
+        which still knows it, "auto" is 1 more for each 4,000 tokens of X, up to 10. Otherwise 1.
     lexicon : dict or None, default=$
         Scores that you already have for words and phrases, as `skrnn.io.read_lexicon` gives: above
         zero for positive ones. Training learns what they mean for the classes. Text only.
@@ -62,6 +91,13 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
     ['neg', 'pos']
     """
 
+    min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
+    hidden_size: Fixed[Count] = 32
+    embedding_size: Fixed[Count] = 32
+    word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
+    learning_rate: Literal["auto", "constant", "linear"] = "auto"  # type: ignore[assignment]
+    learning_rate_init: Literal["auto"] | Positive = "auto"  # type: ignore[assignment]
+    average: Literal["auto"] | Flag = "auto"  # type: ignore[assignment]
     learned_lexicon: Fixed[Flag] = True
     lexicon: Fixed[WordScores | None] = None
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
@@ -80,8 +116,14 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
             tokenizer = Tokenizer.from_parameters(self)
             others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))
         if self.learned_lexicon and isinstance(main, Words):
-            others.append(LearnedLexicon.empty(len(self.classes_)))
+            n_classes = len(self.classes_)
+            others += [CharNgrams.empty(n_classes), LearnedLexicon.empty(n_classes)]
         return main, *others
+
+    def _auto(self, model: Model[SoftmaxHead], call: Call) -> Auto:
+        if not any(isinstance(each, LearnedLexicon) for each in model.featurizers):
+            return Auto()
+        return auto_with_lexicon(self, call, cuts_long_texts=self.pooling != "last")
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y. The first call must list all the `classes`."""

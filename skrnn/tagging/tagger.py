@@ -22,7 +22,8 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
 from skrnn._nn.stack import Stack
 from skrnn._training.auto import Auto
-from skrnn._training.model import Decode
+from skrnn._training.call import Call
+from skrnn._training.model import Decode, Model
 from skrnn._training.networks import PerStepNetwork
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import token_accuracy_score
@@ -99,8 +100,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     learning_rate_init: Positive = 0.008
     average: Flag = False
 
-    _AUTO = Auto(min_epochs=10, dropout=0.15, word_dropout=(0.45, 0.65), hold_out_from=math.inf)
     _read_y = staticmethod(read_tags)
+
+    def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
+        return Auto(min_epochs=10, dropout=0.15, word_dropout=(0.45, 0.65), hold_out_from=math.inf)
 
     def _head(self, y: Array, weights: Floats, classes: Any, earlier: CRFHead | None) -> CRFHead:
         head = CRFHead.of(y, classes, earlier, self.scheme, self.crf)

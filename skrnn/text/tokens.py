@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from skrnn._core.arrays import Bools, Hashes, Ints, Ragged
-from skrnn._core.hashing import hash_rows, mix
+from skrnn._core.hashing import hash_in_blocks, hash_rows, mix
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
@@ -35,6 +35,18 @@ class Tokens:
     types: list[Any]
     index: Ragged
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The rows of all the parts, as if their strings had been read at once."""
+        if len(parts) == 1:
+            return parts[0]
+        types = intern(part.types for part in parts)
+        index = [
+            numbers[part.index.values] for numbers, part in zip(types.index, parts, strict=True)
+        ]
+        lengths = np.concatenate([part.index.lengths for part in parts])
+        return cls(types.types, Ragged.from_lengths(np.concatenate(index), lengths))
+
     def __len__(self) -> int:
         return len(self.index)
 
@@ -50,10 +62,10 @@ class Tokens:
         return bool(self.types) and isinstance(self.types[0], str)
 
     def mapped(self, change: Callable[[str], str]) -> "Tokens":
-        changed = intern([list(map(change, self.types))])
-        return Tokens(
-            changed.types, self.index.with_values(changed.index.values[self.index.values])
-        )
+        numbers: dict[str, int] = {}
+        changed = [numbers.setdefault(str(change(token)), len(numbers)) for token in self.types]
+        index = np.array(changed, np.int32).take(self.index.values)
+        return Tokens(list(numbers), self.index.with_values(index))
 
     def counts(self) -> dict[Any, int]:
         """How often each token occurs, of those that do."""
@@ -62,11 +74,8 @@ class Tokens:
 
     @cached_property
     def row_hashes(self) -> Hashes:
-        return hash_rows(self.hashes())
-
-    def hashes(self) -> Ragged:
-        """The sequences, with each token as a hash of what it is."""
-        return self.index.with_values(hash_types(self.types)[self.index.values])
+        of_types = hash_types(self.types)
+        return hash_in_blocks(self.offsets, lambda block: of_types[self.index.values[block]])
 
 
 def hash_types(types: list[Any]) -> Hashes:

@@ -7,7 +7,8 @@ import pytest
 
 from skrnn import RNNSentimentClassifier
 from skrnn._core.estimator import fitted_model
-from skrnn._features import learned_lexicon, ngram_counts
+from skrnn._features import char_ngrams, new_rows, ngram_counts
+from skrnn._persistence.format2 import from_state, to_state
 from tests.support.corpora import BAD, GOOD, reviews
 
 X, y = reviews(60)
@@ -87,6 +88,26 @@ def test_random_labels_cannot_be_read_from_the_lexicon_in_training():
     assert model.loss_curve_[-1] > 0.65
 
 
+def test_rows_that_are_read_and_counted_in_shares_give_what_they_give_at_once(monkeypatch):
+    whole = small().fit(X, y)
+    monkeypatch.setattr("skrnn._features.words._TOKENS_PER_TASK", 30)
+    monkeypatch.setattr("skrnn._features.learned_lexicon._TOKENS_PER_TASK", 5)
+    in_shares = small().fit(X, y)
+    assert in_shares.vocabulary_ == whole.vocabulary_
+    np.testing.assert_allclose(scores(in_shares, X, True), scores(whole, X, True), rtol=1e-6)
+
+
+def test_saved_counts_take_a_few_bytes_each_and_load_exactly():
+    ids = np.random.default_rng(0).integers(300, size=(400, 30))
+    model = small(input_type="tokens").fit(ids, np.arange(400) % 3)
+    counts = fitted_model(model).featurizers[-1].counts
+    saved = pickle.dumps(to_state(counts))
+    assert len(saved) < 6 * sum(each.table.nnz for each in counts)
+    for before, after in zip(counts, from_state(pickle.loads(saved)), strict=True):
+        np.testing.assert_array_equal(after.keys, before.keys, strict=True)
+        np.testing.assert_array_equal(after.table.toarray(), before.table.toarray(), strict=True)
+
+
 def test_a_second_pass_counts_nothing_again():
     model = small().partial_fit(X, y, classes=["neg", "pos"])
     once = scores(model, X, False)
@@ -115,7 +136,8 @@ def test_a_users_lexicon_is_refused_with_ids_or_without_scores():
 
 def test_a_stream_of_new_words_stops_growing_at_the_caps(monkeypatch):
     monkeypatch.setattr(ngram_counts, "MAX_NGRAMS", 500)
-    monkeypatch.setattr(learned_lexicon, "MAX_ROWS_REMEMBERED", 200)
+    monkeypatch.setattr(new_rows, "MAX_ROWS_REMEMBERED", 200)
+    monkeypatch.setattr(char_ngrams, "MAX_FEATURES", 8000)
     model, rng, sizes = small(max_vocab=300), np.random.default_rng(0), []
     for _ in range(12):
         words = rng.choice(list("abcdefghij"), (50, 8, 7)).view("U7")[..., 0]

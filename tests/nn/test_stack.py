@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from scipy.special import expit
 
+from skrnn._nn.activations import logistic_in_place, tanh
 from skrnn._nn.layer import Context
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Carry, Training
@@ -96,6 +98,28 @@ def test_carrying_the_state_equals_running_the_whole(cell):
         weights,
         backprop(np.ones_like(states))[1],
     )
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+def test_long_sequences_in_training_recur_as_their_even_pieces_would_alone(cell):
+    stack, weights = network(cell, n_layers=2)
+    inputs, d_states, results = normal(63, 4), normal(63, 6), []
+    for lengths, max_steps in [(LENGTHS, 12), ([3, 0, 10, 10, 10, 1, 3, 8, 9, 9], None)]:
+        batch = batch_of(lengths)
+        settings, in_order = training(max_steps=max_steps), np.argsort(batch.tokens)
+        states, backprop = run(stack, weights, inputs[batch.tokens], batch, settings)
+        d_inputs, gradients = backprop(d_states[batch.tokens])
+        results.append([states[in_order], d_inputs[in_order], *gradients.values()])
+    for cut, alone in zip(*results, strict=True):
+        np.testing.assert_allclose(cut, alone, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_activations_of_many_values_are_right_up_to_rounding(dtype):
+    a = np.concatenate([np.linspace(-30, 30, 5000), [-1e30, 1e30]]).astype(dtype)
+    with np.errstate(over="ignore"):
+        np.testing.assert_allclose(tanh(a), np.tanh(a), rtol=0, atol=4 * np.finfo(dtype).eps)
+        np.testing.assert_allclose(logistic_in_place(a.copy()), expit(a), rtol=1e-6)
 
 
 def gradient_from_last_step(stack, weights, inputs, **settings):

@@ -166,6 +166,13 @@ def test_a_text_scores_the_same_alone_and_beside_a_long_one(cell, bidirectional,
     np.testing.assert_allclose(model.predict_proba([""])[0], beside[2], atol=1e-5)
 
 
+@pytest.mark.parametrize("text", ["", "the plot is not so very dull"])
+def test_one_request_gets_the_states_that_it_gets_in_a_batch(text):
+    model = small().fit(X, y)
+    for method in (model.embed, model.hidden_states):
+        np.testing.assert_allclose(method([text])[0], method([text, X[0]])[0], atol=1e-6)
+
+
 def test_empty_and_unknown_texts_get_a_label():
     model = small(batch_size=1).fit([*X, ""], [*y, "pos"])
     for texts in (["", "  ", "zzxq qqzx"], [""]):

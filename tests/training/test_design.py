@@ -18,8 +18,8 @@ def test_an_estimator_overrides_no_more_than_the_five_hooks(task):
     inherited = {name for base in shared_bases(task) for name in vars(base)}
     overridden = {name for name in inherited & vars(task.estimator).keys() if name[0] == "_"}
     hooks = {name for name in overridden if not name.startswith(("__", "_abc_"))}
-    assert "_head" in hooks or "_AUTO" in hooks
-    assert hooks <= {"_read_y", "_head", "_featurizers", "_network", "_AUTO"}
+    assert "_head" in hooks or "_auto" in hooks
+    assert hooks <= {"_read_y", "_head", "_featurizers", "_network", "_auto"}
 
 
 def test_no_base_class_knows_of_a_lexicon_or_a_words_spelling(task):

@@ -84,7 +84,7 @@ class RecurrentModel:
 
     def features(self, symbols: Ints) -> dict[str, Array]:
         """What `inputs` reads for these symbols."""
-        features = {"words": Ragged.one_per_row(symbols).to_csr(self.codec.n_symbols)}
+        features: dict[str, Array] = {"words": symbols}
         if self.pretrained is not None:
             features[Pretrained.name] = self._pretrained_rows[symbols]
         return features

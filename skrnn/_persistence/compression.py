@@ -1,0 +1,37 @@
+"""Save an array through zlib. It loads as the array that it was, though never memory-mapped."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skrnn._persistence.format2 import SavedState, register
+
+
+@dataclass(frozen=True)
+class Compressed:
+    """What a part saves in place of an array whose values repeat."""
+
+    array: NDArray
+    is_sorted: bool = False
+    """Of whole numbers, whose gaps are then saved."""
+
+
+def _save(value: Compressed) -> SavedState:
+    array = value.array
+    if value.is_sorted:
+        array = np.diff(array, prepend=np.zeros(1, array.dtype))
+    # Every value's first byte, then every second byte and so on: bytes in one place are alike.
+    planes = array.ravel().view(np.uint8).reshape(-1, array.itemsize).T
+    data = np.frombuffer(zlib.compress(np.ascontiguousarray(planes).data, 1), np.uint8)
+    return {"zlib": data, "dtype": array.dtype.str, "shape": array.shape, "gaps": value.is_sorted}
+
+
+def _load(dtype: str, shape: tuple[int, ...], gaps: bool, **saved: NDArray) -> NDArray:
+    data = np.frombuffer(zlib.decompress(saved["zlib"].data), np.uint8)
+    values = data.reshape(np.dtype(dtype).itemsize, -1).T.copy().view(dtype).reshape(shape)
+    return np.cumsum(values, dtype=values.dtype) if gaps else values
+
+
+register("compressed", Compressed, _save, _load)

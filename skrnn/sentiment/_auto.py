@@ -1,0 +1,49 @@
+"""What "auto" means to a classifier that has the learned lexicon.
+
+It starts as accurate as naive Bayes, and soon after its best it begins to learn rows by heart. So
+it trains for a few planned epochs, at a high rate that falls to zero, and holds nothing out.
+"""
+
+import math
+from dataclasses import replace
+
+from skrnn._training.auto import Auto, is_told_when_to_stop
+from skrnn._training.call import Call
+from skrnn._training.parameters import RNNParameters
+
+_UPDATES, _TOKENS, _MAX_EPOCHS = 500, 1_000_000, 6
+_ROWS_PER_UPDATE = 32
+_ENOUGH_TOKENS_FOR_ONE_EPOCH = 4_000_000
+_MIN_COUNT, _TOKENS_PER_COUNT = 10, 4000
+"""A rare word's embedding would only tell the network which row it is reading."""
+MAX_STEPS = 512
+
+
+def auto_with_lexicon(p: RNNParameters, call: Call, cuts_long_texts: bool) -> Auto:
+    min_count = min(1 + call.n_steps // _TOKENS_PER_COUNT, _MIN_COUNT)
+    auto = Auto(min_count=min_count, max_steps=MAX_STEPS if cuts_long_texts else None)
+    if call.partial or is_told_when_to_stop(p, call) or _tunes_early_stopping(p):
+        return auto
+    return replace(
+        auto,
+        n_epochs=_n_epochs(call),
+        learning_rate="linear",
+        learning_rate_init=0.015,
+        dropout=0.2,
+        word_dropout=(0.1, 0.3),
+        hold_out_from=math.inf,
+    )
+
+
+def _tunes_early_stopping(p: RNNParameters) -> bool:
+    names = "scoring", "validation_fraction", "n_iter_no_change", "tol"
+    is_changed = any(getattr(p, name) != getattr(RNNParameters, name) for name in names)
+    return is_changed and bool(p.early_stopping)
+
+
+def _n_epochs(call: Call) -> int:
+    """About 500 updates or a million tokens, whichever comes first; but twice over the rows."""
+    if call.n_steps >= _ENOUGH_TOKENS_FOR_ONE_EPOCH:
+        return 1
+    wanted = min(_UPDATES * _ROWS_PER_UPDATE / call.n_rows, _TOKENS / max(call.n_steps, 1))
+    return min(max(round(wanted), 2), _MAX_EPOCHS)
