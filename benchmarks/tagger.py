@@ -18,13 +18,13 @@ from skrnn import BiRNNSequenceTagger
 from skrnn.datasets import fetch_conll2000, fetch_conll2003, fetch_ud_ewt
 from skrnn.metrics import span_f1_score, token_accuracy_score
 
-# The loader, the target, and the target with GloVe.
+# The loader; the score of skrnn 0.1.0, of which 0.2 may be lost; and the target with GloVe.
 TASKS = {
-    "CoNLL-2003": (fetch_conll2003, 84.5, 88.0),
-    "CoNLL-2000": (fetch_conll2000, 93.5, None),
-    "EWT": (fetch_ud_ewt, 95.2, None),
-    "DSE": (lambda subset: mpqa_fold("dse")[subset], 63, 66),
-    "ESE": (lambda subset: mpqa_fold("ese")[subset], 53, 55),
+    "CoNLL-2003": (fetch_conll2003, 85.0, 88.0),
+    "CoNLL-2000": (fetch_conll2000, 93.9, None),
+    "EWT": (fetch_ud_ewt, 95.5, None),
+    "DSE": (lambda subset: mpqa_fold("dse")[subset], 63.3, 66),
+    "ESE": (lambda subset: mpqa_fold("ese")[subset], 58.1, 55),
 }
 DEEP_ELMAN = {
     "cell": "elman",
@@ -59,12 +59,12 @@ def measure(name: str, models: list, data: tuple) -> tuple[float, str, float, fl
 
 
 def rows(name: str) -> Iterator[list[str]]:
-    load, target, glove_target = TASKS[name]
+    load, earlier, glove_target = TASKS[name]
     data = load("train"), load("test")
     _, shown, peer_seconds, peer_speed = measure(name, [CRFsuiteTagger(spans=name != "EWT")], data)
     yield [name, "CRFsuite", shown, f"{peer_seconds:.0f}", f"{peer_speed:,.0f}", ""]
 
-    runs = {"skrnn": ({}, target)}
+    runs = {"skrnn": ({}, round(earlier - 0.2, 1))}
     if glove_target:
         runs["skrnn, GloVe"] = {"embeddings": glove_path()}, glove_target
     if name in ("DSE", "ESE"):
@@ -76,7 +76,7 @@ def rows(name: str) -> Iterator[list[str]]:
         notes = [f"{goal} {verdict(score >= goal)}"] if goal else []
         if label == "skrnn":
             notes.append(
-                f"fit {seconds / peer_seconds:.2f}x {verdict(seconds <= 1.5 * peer_seconds)}"
+                f"fit {seconds / peer_seconds:.2f}x {verdict(seconds <= 0.6 * peer_seconds)}"
             )
             notes.append(f"tagging {speed / peer_speed:.2f}x {verdict(speed >= 2 * peer_speed)}")
         yield [name, label, shown, f"{seconds:.0f}", f"{speed:,.0f}", "; ".join(notes)]

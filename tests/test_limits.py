@@ -22,7 +22,7 @@ for job in sys.argv[1:]:
         print(error)
 """
 REFUSALS = {
-    "RNNSentimentClassifier().fit(['a', 'b ' * 600_000], [0, 1])": "600,000 steps in X[1]",
+    "RNNSentimentClassifier().fit(['a', 'b ' * 1_100_000], [0, 1])": "1,100,000 steps in X[1]",
     "RNNSentimentClassifier().fit(words * 3, words * 3)": "30,000 classes",
     "RNNRegressor(hidden_size=50_000).fit(['a'], [1])": "hidden_size",
     "RNNLanguageModel(embedding_size=10**6).fit(words)": "embedding_size",

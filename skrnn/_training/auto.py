@@ -10,6 +10,7 @@ from skrnn._training.trainer import Config, Objective, epoch_rng
 from skrnn.text.parameters import TextParameters
 
 _MAX_EPOCHS, _MIN_UPDATES, _PATIENCE_IN_UPDATES = 100, 1000, 400
+_BATCH_SIZE = 32
 _PRETRAINED_DROPOUT = 0.25
 """Frozen embeddings need less dropout."""
 
@@ -41,6 +42,7 @@ class Auto:
     n_epochs: int | None = None
     """If they are planned. Otherwise the limit is `min_epochs`, or more for 1,000 updates."""
     min_epochs: int = _MAX_EPOCHS
+    max_batch_size: int = _BATCH_SIZE
     learning_rate: str = "constant"
     learning_rate_init: float = 0.006
     dropout: float = 0.5
@@ -62,11 +64,16 @@ class Auto:
         given["min_count"] = _unless_auto(p.min_count, self.min_count)
         return TextParameters(**given)
 
+    def _batch_size(self, n_rows: int) -> int:
+        """Small enough for 8 updates an epoch; and above the usual size, for 100."""
+        usual = min(max(n_rows // 8, 2), _BATCH_SIZE)
+        return max(usual, min(n_rows // 100, self.max_batch_size))
+
     def config(
         self, p: RNNParameters, objective: Objective, embeds: bool, call: Call, **run: int
     ) -> Config:
         """`embeds` is whether the network has an embedding; `run` is `seed` and `epochs_done`."""
-        batch_size = int(_unless_auto(p.batch_size, min(max(objective.n_rows // 8, 2), 32)))
+        batch_size = int(_unless_auto(p.batch_size, self._batch_size(objective.n_rows)))
         n_epochs = patience = 1 if call.partial else self.n_epochs
         if n_epochs is None:
             # A small data set's epochs are short and noisy, so both are counted in updates.

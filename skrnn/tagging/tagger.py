@@ -12,7 +12,7 @@ from skrnn._core.arrays import Array, Floats, Ragged, object_array
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
-from skrnn._core.rules import Count, Finite, Fixed, Flag, Positive, Rate, one_of
+from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
 from skrnn._features.base import Featurizers
 from skrnn._features.feature_dicts import FeatureDicts
 from skrnn._features.spelling import Spelling
@@ -66,7 +66,11 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         of that share of the tokens keeps nothing but its shape. "auto" is 0.45, or 0.65 with
         `embeddings`, which makes the network lean on those.
     max_iter : "auto" or int, default=$
-        The most epochs. "auto" is 10, or up to 100 where it takes more to make 1,000 updates.
+        The most epochs. "auto" is 7 to 12, the more tags the more, or up to 100 where it takes more
+        to make 1,000 updates.
+    batch_size : "auto" or int, default=$
+        The sequences in an update; fewer, where they would pass 16,384 tokens. "auto" is 64, or
+        less for a small data set, so that it still gets enough updates.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out data, and restore the best epoch. "auto" does only
         if `X_val` is given: a tagger's F1 keeps rising after its held-out loss has turned.
@@ -94,16 +98,22 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     scheme: Fixed[Annotated[str, one_of(["auto", *SCHEMES, "plain"])]] = "auto"
     span_bonus: Finite = 0.3
     analyzer: Analyzer = "word"
-    hidden_size: Fixed[Count] = 80
+    cell: Fixed[Literal["lstm", "gru", "elman"]] = "gru"
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["constant", "linear"] = "linear"
-    learning_rate_init: Positive = 0.008
+    learning_rate_init: Positive = 0.012
     average: Flag = False
 
     _read_y = staticmethod(read_tags)
 
     def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
-        return Auto(min_epochs=10, dropout=0.15, word_dropout=(0.45, 0.65), hold_out_from=math.inf)
+        return Auto(
+            min_epochs=min(7 + model.head.n_outputs // 4, 12),
+            max_batch_size=64,
+            dropout=0.15,
+            word_dropout=(0.45, 0.65),
+            hold_out_from=math.inf,
+        )
 
     def _head(self, y: Array, weights: Floats, classes: Any, earlier: CRFHead | None) -> CRFHead:
         head = CRFHead.of(y, classes, earlier, self.scheme, self.crf)
