@@ -16,6 +16,8 @@ from skrnn._core.search import distinct_rows
 _BATCH_SIZE, _FEWEST_BATCHES = 64, 8
 _UPDATES, _MAX_EPOCHS = 200, 5
 _LEAST_SQUARED_NORM = 0.25
+FEW_CLASSES = 10
+"""With more, the logits have further to go, so the steps are twice as long and twice as many."""
 
 
 def fit_softmax(
@@ -27,12 +29,13 @@ def fit_softmax(
     probabilities with the labels, and their variance, as sums: the ratio is the calibration slope.
     """
     n_batches = max(math.ceil(len(labels) / _BATCH_SIZE), min(len(labels), _FEWEST_BATCHES))
-    n_epochs = min(math.ceil(_UPDATES / n_batches), _MAX_EPOCHS)
+    factor = 1 if table.shape[1] <= FEW_CLASSES else 2
+    n_epochs = factor * min(math.ceil(_UPDATES / n_batches), _MAX_EPOCHS)
     rng = np.random.default_rng(0)
     orders = (rng.permutation(len(labels)) for _ in range(n_epochs))
     batches = [batch for order in orders for batch in np.array_split(order, n_batches)]
     # However heavy a row is, its step has a limit: a longer one would only overshoot.
-    steps = rate * 2 * weights / (1 + weights)
+    steps = factor * rate * 2 * weights / (1 + weights)
     calibration = np.zeros(2)
     for done, batch in enumerate(batches):
         x = words[batch] @ bags

@@ -53,7 +53,7 @@ class Embed(Layer):
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         rows, table = ctx.inputs[self.name], ctx.weights["embedding"]
         factors = (rows != ABSENT).astype(table.dtype)
-        if training := ctx.training:
+        if (training := ctx.training) and training.word_dropout:
             factors *= dropout_mask(rows.shape, training.word_dropout, training.rng, table.dtype)
 
         def backprop(d_y: Floats) -> Floats:

@@ -30,7 +30,9 @@ class SGD:
         for name, gradient in gradients.items():
             rows, step = rows_of(gradient), values_of(gradient)
             self._make_step(name, weights[name], rows, step, rate)
-            weights[name][rows] = take_rows(weights[name], rows) - step
+            moved = take_rows(weights[name], rows)
+            moved -= step
+            weights[name][rows] = moved
 
     def _make_step(
         self, name: str, weight: Floats, rows: Ints | slice, gradient: Floats, rate: float

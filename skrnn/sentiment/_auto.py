@@ -7,6 +7,7 @@ it trains for a few planned epochs, at a high rate that falls to zero, and holds
 import math
 from dataclasses import replace
 
+from skrnn._features.softmax_regression import FEW_CLASSES
 from skrnn._training.auto import Auto, is_told_when_to_stop
 from skrnn._training.call import Call
 from skrnn._training.parameters import RNNParameters
@@ -19,14 +20,14 @@ _MIN_COUNT, _TOKENS_PER_COUNT = 10, 4000
 MAX_STEPS = 512
 
 
-def auto_with_lexicon(p: RNNParameters, call: Call, cuts_long_texts: bool) -> Auto:
+def auto_with_lexicon(p: RNNParameters, call: Call, n_classes: int, cuts_long_texts: bool) -> Auto:
     min_count = min(1 + call.n_steps // _TOKENS_PER_COUNT, _MIN_COUNT)
     auto = Auto(min_count=min_count, max_steps=MAX_STEPS if cuts_long_texts else None)
     if call.partial or is_told_when_to_stop(p, call) or _tunes_early_stopping(p):
         return auto
     return replace(
         auto,
-        n_epochs=_n_epochs(call),
+        n_epochs=_n_epochs(call) * (1 if n_classes <= FEW_CLASSES else 2),
         learning_rate="linear",
         learning_rate_init=0.015,
         dropout=0.2,

@@ -49,7 +49,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
         each class, and whether the linear model has a say. Without these, a small RNN trains more
         slowly and loses to an SVM. Text and ids only.
     max_iter : "auto" or int, default=$
-        The most epochs. With the learned lexicon, "auto" plans a short run of 1 to 6, unless
+        The most epochs. With the learned lexicon, "auto" plans a short run of 1 to 12, unless
         early stopping is asked for or tuned, or `X_val` is given. Otherwise it is 100.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
@@ -123,7 +123,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
     def _auto(self, model: Model[SoftmaxHead], call: Call) -> Auto:
         if not any(isinstance(each, LearnedLexicon) for each in model.featurizers):
             return Auto()
-        return auto_with_lexicon(self, call, cuts_long_texts=self.pooling != "last")
+        return auto_with_lexicon(self, call, model.head.n_outputs, cuts_long_texts=self.pooling != "last")
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y. The first call must list all the `classes`."""

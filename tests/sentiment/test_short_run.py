@@ -29,9 +29,10 @@ def configs(monkeypatch):
     ("n_rows", "length", "n_epochs"),
     [(300, 20, 6), (5000, 10, 3), (7000, 20, 2), (3000, 250, 2), (25_000, 250, 1)],
 )
-def test_more_rows_and_longer_ones_get_fewer_epochs(n_rows, length, n_epochs):
+def test_more_rows_and_longer_ones_get_fewer_epochs_and_many_classes_more(n_rows, length, n_epochs):
     call = Call(False, False, n_rows, n_rows * length, 0, 0)
-    assert auto_with_lexicon(small(), call, True).n_epochs == n_epochs
+    few, many = (auto_with_lexicon(small(), call, n_classes, True) for n_classes in (10, 11))
+    assert (few.n_epochs, many.n_epochs) == (n_epochs, 2 * n_epochs)
 
 
 @pytest.mark.filterwarnings("error")
