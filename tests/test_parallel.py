@@ -159,7 +159,10 @@ def test_local_processes_map_a_pieces_data_from_one_file_and_leave_none(tmp_path
 
 
 def test_a_row_moves_by_its_changes_sum_over_the_root_of_their_number():
-    changes = [RowGradient(np.array([0, 2]), np.array([[2.0], [8.0]])), (np.array([0]), [[4.0]])]
+    changes = [
+        RowGradient(np.array([0, 2]), np.array([[2.0], [8.0]])),
+        RowGradient(np.array([0]), [[4.0]]),
+    ]
     rows, values = _merged([{"table": change} for change in changes], power=0.5)["table"]
     assert rows.tolist() == [0, 2]
     np.testing.assert_allclose(values, [[6 / 2**0.5], [8]])

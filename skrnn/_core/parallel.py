@@ -33,6 +33,11 @@ def in_parallel(
     return iter(parallel(map(delayed(_on_one_thread), chain(first, pieces))))
 
 
+def in_threads(pieces: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
+    """For a few long NumPy calls on arrays that would take longer to send than to work on."""
+    return Parallel(n_jobs, require="sharedmem")(delayed(piece)() for piece in pieces)
+
+
 def _on_one_thread(piece: Callable[[], Result]) -> Result:
     with one_blas_thread():
         return piece()

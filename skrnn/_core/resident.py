@@ -72,10 +72,10 @@ def _in_processes(pieces: list[_Piece], n_jobs: int | None) -> Iterator[Round]:
     with TemporaryDirectory() as folder, Parallel(n_jobs, batch_size=1) as parallel:
         message_file, *state_files = (Path(folder, str(i)) for i in range(len(pieces) + 1))
         for piece, state_file in zip(pieces, state_files, strict=True):
-            state_file.write_bytes(pickle.dumps(piece.state, protocol=5))
+            _save(piece.state, state_file)
 
         def run(message: Any) -> list[Any]:
-            message_file.write_bytes(pickle.dumps(message, protocol=5))
+            _save(message, message_file)
             return parallel(
                 delayed(_advance_in_file)(piece.step, piece.data, state_file, message_file)
                 for piece, state_file in zip(pieces, state_files, strict=True)
@@ -85,10 +85,19 @@ def _in_processes(pieces: list[_Piece], n_jobs: int | None) -> Iterator[Round]:
 
 
 def _advance_in_file(step: Step, data: Any, state_file: Path, message_file: Path) -> Any:
-    state, message = (pickle.loads(file.read_bytes()) for file in (state_file, message_file))
-    piece = _advance(message, _Piece(step, data, state))
-    state_file.write_bytes(pickle.dumps(piece.state, protocol=5))
+    piece = _advance(_load(message_file), _Piece(step, data, _load(state_file)))
+    _save(piece.state, state_file)
     return piece.report
+
+
+def _save(value: Any, path: Path) -> None:
+    with path.open("wb") as file:
+        pickle.dump(value, file, protocol=5)  # which writes arrays without copying them
+
+
+def _load(path: Path) -> Any:
+    with path.open("rb") as file:
+        return pickle.load(file)
 
 
 @contextmanager

@@ -75,6 +75,10 @@ class Featurizer(ABC, Generic[ColumnType]):
     def transform(self, column: ColumnType) -> dict[str, Lookup]:
         """The features of every token, under the names by which its layers read them."""
 
+    def shared_transform(self, column: ColumnType, n_jobs: Jobs) -> dict[str, Lookup]:
+        """The same features. If they are slow to make, the work is shared out."""
+        return self.transform(column)
+
     @abstractmethod
     def layer(self) -> Layer | None:
         """What the RNN reads, if anything: (tokens, width)."""

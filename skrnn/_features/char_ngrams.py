@@ -36,6 +36,8 @@ _RATE, _LEAST_RATE = 4.0, 1.0
 """A later call's rate falls with its share of all the rows."""
 _SHARE, _ROWS_PER_CLASS = 0.5, 500
 """Its greatest share of the average, and the rows per class at which that has halved."""
+_MOST_ROWS_PER_CLASS = 10 * _ROWS_PER_CLASS
+"""Past this its share is not worth its time, and it is dropped."""
 
 
 def features_of(token: Any) -> list[str]:
@@ -71,6 +73,9 @@ class CharNgrams(Featurizer[Tokens]):
     def fit_targets(self, column: Tokens, targets: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         assert isinstance(targets, np.ndarray)
         rows, seen = new_rows(column.row_hashes, targets, weights, self.seen)
+        n_rows, n_classes = self.n_rows + len(rows), self.weights.shape[1]
+        if n_rows > _MOST_ROWS_PER_CLASS * n_classes:
+            return replace(self.empty(n_classes), n_rows=n_rows, is_blended=False)
         if not len(rows):
             return self
         tokens = column.index[rows]

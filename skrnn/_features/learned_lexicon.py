@@ -7,6 +7,7 @@ far too much. So counts are kept by fold, a row's fold follows from its text, an
 reads the other folds only.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
@@ -16,7 +17,7 @@ from scipy.sparse import csr_array, issparse, vstack
 
 from skrnn._core.arrays import Floats, Hashes, Ints, Targets
 from skrnn._core.limits import check_size
-from skrnn._core.parallel import in_parallel
+from skrnn._core.parallel import in_parallel, in_threads
 from skrnn._core.rules import Jobs
 from skrnn._core.search import distinct_rows, find_sorted
 from skrnn._features.base import Featurizer, Lookup
@@ -81,7 +82,8 @@ class LearnedLexicon(Featurizer[Tokens]):
         shares = np.array_split(new, -(-(column.index.lengths[new].sum() + 1) // _TOKENS_PER_TASK))
         pieces = (partial(count, column[rows], columns[rows], weights[rows]) for rows in shares)
         by_kind = zip(self.counts, *in_parallel(pieces, n_jobs), strict=True)
-        counts = list(map(FoldCounts.total, by_kind))
+        sums = (partial(FoldCounts.total, parts) for parts in by_kind)
+        counts = in_threads(sums, n_jobs if len(shares) > 1 else 1)
         totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
         return replace(self, counts=counts, totals=totals, counted=counted)
 
@@ -89,20 +91,30 @@ class LearnedLexicon(Featurizer[Tokens]):
         return replace(self, skips_own_fold=True)
 
     def transform(self, column: Tokens) -> dict[str, Lookup]:
+        return self.shared_transform(column, n_jobs=1)
+
+    def shared_transform(self, column: Tokens, n_jobs: Jobs) -> dict[str, Lookup]:
         """For each token: a row of scores for each kind, and its word n-grams' hashes."""
-        rows = np.empty((len(column.index.values), N_KINDS), np.int32)
-        hashes = np.empty((len(rows), N_WORD_KINDS), np.uint32)
-        for kind, (keys, places) in enumerate(ngram_hashes(column, HASHING[self.version])):
-            known = self.counts[kind].keys
-            rows[:, kind] = find_sorted(known, keys, absent=len(known))[places]
-            if kind < N_WORD_KINDS:
-                hashes[:, kind] = keys[places]
-        if self.skips_own_fold and len(rows):
-            table = self._other_folds(rows, np.repeat(_folds(column), column.index.lengths))
+        ngrams = list(ngram_hashes(column, HASHING[self.version]))
+        hashes = np.array([keys[places] for keys, places in ngrams[:N_WORD_KINDS]], np.uint32)
+        if self.skips_own_fold and hashes.size:
+            folds = np.repeat(_folds(column).astype(np.int8), column.index.lengths)
+            by_fold = {
+                fold: np.flatnonzero(folds == fold) for fold in np.unique(_folds(column)).tolist()
+            }
+            reads = (partial(self._other_folds, k, *ngrams[k], by_fold) for k in range(N_KINDS))
+            tables, rows = zip(
+                *in_threads(reads, n_jobs if len(folds) > _TOKENS_PER_TASK else 1), strict=True
+            )
+            table, first_rows = _stacked(tables)
         else:
+            rows = tuple(self._rows(kind, *ngrams[kind]) for kind in range(N_KINDS))
             table, first_rows = self._all_folds
-            rows += first_rows
-        return {"class_scores": _CentredScores(table, rows), "ngram_hashes": Lookup(hashes)}
+        index = np.add(np.array(rows, np.int32).T, first_rows, order="C")
+        return {
+            "class_scores": _CentredScores(table, index),
+            "ngram_hashes": Lookup(hashes.T.copy()),
+        }
 
     def layer(self) -> Layer:
         scale = min(len(self.counted) / _ROWS_FOR_FULL_SCALE, 1.0) ** 2
@@ -114,25 +126,28 @@ class LearnedLexicon(Featurizer[Tokens]):
         n_ngrams = sum(len(each.keys) for each in self.counts[:N_WORD_KINDS])
         return [chain(LexiconVote(n_outputs, n_ngrams), MeanPool(power=0.5))]
 
-    def _other_folds(self, rows: Ints, folds: Ints) -> Floats | csr_array:
-        """A table of only the scores that these tokens read. `rows` becomes its index."""
-        tables, n_rows = [], 0
-        for fold in np.unique(folds).tolist():
-            chosen = np.flatnonzero(folds == fold)
-            for kind, counts in enumerate(self.counts):
-                distinct, index = distinct_rows(rows[chosen, kind], len(counts.keys) + 1)
-                known = distinct[distinct < len(counts.keys)]
-                tables.append(counts.scores(self.totals[kind], known, left_out=fold))
-                rows[chosen, kind] = n_rows + index
-                n_rows += len(known) + 1
-        return _stacked(tables)
+    def _rows(self, kind: int, keys: Ints, places: Ints | slice) -> Ints:
+        """Each token's row of counts. An unknown n-gram has the one after the last."""
+        known = self.counts[kind].keys
+        return find_sorted(known, keys, absent=len(known)).astype(np.int32)[places]
+
+    def _other_folds(
+        self, kind: int, keys: Ints, places: Ints | slice, by_fold: Mapping[int, Ints]
+    ) -> tuple[csr_array, Ints]:
+        """A table of only the scores that the tokens of each fold read, and each token's row."""
+        counts, rows, tables, n_rows = self.counts[kind], self._rows(kind, keys, places), [], 0
+        for fold, tokens in by_fold.items():
+            distinct, index = distinct_rows(rows.take(tokens), len(counts.keys) + 1)
+            known = distinct[distinct < len(counts.keys)]
+            tables.append(counts.scores(self.totals[kind], known, left_out=fold))
+            rows[tokens] = n_rows + index
+            n_rows += len(known) + 1
+        return vstack(tables, format="csr"), rows
 
     @cached_property
     def _all_folds(self) -> tuple[Floats | csr_array, Ints]:
-        """The scores that new text reads, one kind under another; and each kind's first row."""
-        tables = list(map(FoldCounts.scores, self.counts, self.totals))
-        sizes = np.array([table.shape[0] for table in tables], np.int32)
-        return _stacked(tables), np.cumsum(sizes, dtype=np.int32) - sizes
+        """The scores that new text reads."""
+        return _stacked(list(map(FoldCounts.scores, self.counts, self.totals)))
 
 
 class _CentredScores(Lookup):
@@ -145,10 +160,14 @@ class _CentredScores(Lookup):
         return scores.reshape(len(tokens), N_KINDS * n_classes)
 
 
-def _stacked(tables: list[csr_array]) -> Floats | csr_array:
-    """With few classes a dense table is hardly larger, and much faster to read."""
-    table = vstack(tables, format="csr")
-    return table.toarray() if table.shape[1] <= _FEW_CLASSES else table
+def _stacked(tables: Sequence[csr_array]) -> tuple[Floats | csr_array, Ints]:
+    """One kind under another, and each kind's first row.
+
+    With few classes a dense table is hardly larger, and much faster to read.
+    """
+    table, sizes = vstack(tables, format="csr"), np.array([t.shape[0] for t in tables], np.int32)
+    first_rows = np.cumsum(sizes, dtype=np.int32) - sizes
+    return table.toarray() if table.shape[1] <= _FEW_CLASSES else table, first_rows
 
 
 def _folds(column: Tokens) -> Ints:

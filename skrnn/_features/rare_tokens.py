@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Hashes
-from skrnn._core.search import ABSENT, is_among
+from skrnn._core.search import ABSENT, distinct_hashes, is_among
 from skrnn.text.tokens import Tokens, hash_types
 from skrnn.text.vocabulary import Vocabulary
 
@@ -27,11 +27,16 @@ def count_with_rare(
         return counts, None
     hashes, index = hash_types(tokens.types), tokens.index
     is_new = known.look_up(tokens.types) == ABSENT
-    new = index.where(is_new[index.values])
-    seen = np.column_stack([hashes[new.values], tokens.row_hashes[new.row_of_values()]])
-    if earlier is not None:
-        seen = np.vstack([earlier[~is_among(earlier[:, 1], tokens.row_hashes)], seen])
-    distinct, place, totals = np.unique(seen[:, 0], return_inverse=True, return_counts=True)
-    for i in np.unique(new.values):
-        counts[tokens.types[i]] = int(totals[distinct.searchsorted(hashes[i])])
-    return counts, seen[totals[place] < min_count][-MAX_OCCURRENCES:]
+    totals = np.bincount(index.values, minlength=len(hashes))
+    earlier = np.zeros((0, 2), np.uint64) if earlier is None else earlier
+    earlier = earlier[~is_among(earlier[:, 1], tokens.row_hashes)]
+    distinct, place = distinct_hashes(np.concatenate([hashes, earlier[:, 0]]))
+    of_types, of_earlier = np.split(place, [len(hashes)])
+    sums = np.bincount(of_earlier, minlength=len(distinct))
+    sums[of_types] += totals * is_new
+    for i in np.flatnonzero(is_new & (totals > 0)).tolist():
+        counts[tokens.types[i]] = int(sums[of_types[i]])
+
+    rare = index.where((is_new & (sums[of_types] < min_count))[index.values])
+    seen = np.column_stack([hashes[rare.values], tokens.row_hashes[rare.row_of_values()]])
+    return counts, np.vstack([earlier[sums[of_earlier] < min_count], seen])[-MAX_OCCURRENCES:]

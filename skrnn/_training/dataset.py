@@ -61,6 +61,9 @@ class SupervisedObjective:
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[Ints]:
         return training_batches(np.diff(self.data.offsets), self.rows, batch_size, rng)
 
+    def n_tokens(self, batch: Ints) -> int:
+        return int((self.data.offsets[batch + 1] - self.data.offsets[batch]).sum())
+
     def loss(
         self, weights: Weights, batch: Ints, training: Training | None
     ) -> tuple[float, Gradients]:

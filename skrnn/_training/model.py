@@ -111,9 +111,13 @@ class Model(Generic[HeadType]):
         dtype = self.featurizers[0].dtype
         return replace(new, weights={name: array.astype(dtype) for name, array in weights.items()})
 
-    def objective(self, column: Column, targets: Targets, weights: Floats) -> SupervisedObjective:
+    def objective(
+        self, column: Column, targets: Targets, weights: Floats, n_jobs: Jobs = 1
+    ) -> SupervisedObjective:
         weights = weights.astype(self.featurizers[0].dtype)
-        data = Dataset(column.offsets, self.transform(column), targets, weights)
+        parts = (f.shared_transform(column, n_jobs) for f in self.featurizers)
+        inputs = {name: lookup for part in parts for name, lookup in part.items()}
+        data = Dataset(column.offsets, inputs, targets, weights)
         return SupervisedObjective(self.layers, self.head, data, np.arange(len(weights)))
 
     def transform(self, column: Column) -> dict[str, Lookup]:

@@ -18,9 +18,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skrnn._core.resident import in_rounds
+from skrnn._core.search import distinct_rows
 from skrnn._nn.averaging import Average
 from skrnn._nn.optimizers import SGD
-from skrnn._nn.types import Ints, RowGradient, Weights, sum_by_row
+from skrnn._nn.types import Ints, RowGradient, Weights
 from skrnn._training.trainer import Config, Schedule, Trainer, TrainState, Update
 
 UPDATES_PER_ROUND = 64
@@ -68,7 +69,7 @@ def _run_stage(
 ) -> list[Update]:
     config, optimizer = replace(trainer.config, average=False), trainer.optimizer
     n_shards = min(config.n_shards, len(rounds[0]))
-    by_shard = zip(*(np.array_split(each, n_shards) for each in rounds), strict=True)
+    by_shard = zip(*(_deal(schedule, each, n_shards) for each in rounds), strict=True)
     shares = [_share(schedule, own) for own in by_shard]
     start, updates = _State(copy.deepcopy(trainer.weights), optimizer), []
     changes: Changes = {}
@@ -88,6 +89,15 @@ def _run_stage(
     _subtract(moments, optimizer.moments)
     optimizer.n_updates += len(updates) // n_shards
     return updates
+
+
+def _deal(schedule: Schedule, batches: Ints, n_shards: int) -> list[Ints]:
+    """A run of the batches for each shard: at least one, and about as many tokens."""
+    sizes = np.array([schedule.objective.n_tokens(schedule.batches[i]) for i in batches])
+    shards = np.arange(1, n_shards)
+    cuts = np.searchsorted(sizes.cumsum() - sizes / 2, sizes.sum() * shards / n_shards)
+    spare = np.clip(cuts - shards, 0, len(batches) - n_shards)
+    return np.split(batches, np.maximum.accumulate(spare) + shards)
 
 
 def _share(schedule: Schedule, rounds: tuple[Ints, ...]) -> list[Schedule]:
@@ -136,11 +146,15 @@ def _merged(of_shards: list[Changes], power: float) -> Changes:
     """Each row's sum, over the number of shards that changed it to that power."""
     merged = {}
     for name in dict.fromkeys(name for changes in of_shards for name in changes):
-        parts = (changes[name] for changes in of_shards if name in changes)
-        rows, values = map(np.concatenate, zip(*parts, strict=True))
-        distinct, sums = sum_by_row(rows, values.reshape(len(rows), math.prod(values.shape[1:])))
-        sums /= np.bincount(rows)[distinct, None] ** power
-        merged[name] = RowGradient(distinct, sums.reshape(len(sums), *values.shape[1:]))
+        parts = [changes[name] for changes in of_shards if name in changes]
+        rows = np.concatenate([part.rows for part in parts])
+        distinct, places = distinct_rows(rows, rows.max(initial=0) + 1)
+        sums = np.zeros((len(distinct), *parts[0].values.shape[1:]), parts[0].values.dtype)
+        own_places = np.split(places, np.cumsum([len(part.rows) for part in parts[:-1]], dtype=int))
+        for part, own in zip(parts, own_places, strict=True):
+            sums[own] += part.values
+        sums.T[...] /= np.bincount(places).astype(sums.dtype) ** power
+        merged[name] = RowGradient(distinct, sums)
     return merged
 
 

@@ -148,7 +148,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         model = model.fit_targets(column, targets, evidence * ~held, self.n_jobs)
         if not earlier:
             model = model.initialised(column, auto.max_steps, epoch_rng(self._run.seed))
-        objective = model.out_of_fold().objective(column, targets, weights)
+        objective = model.out_of_fold().objective(column, targets, weights, self.n_jobs)
 
         validation = None
         if X_val is not None:

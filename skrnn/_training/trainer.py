@@ -7,6 +7,7 @@ from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
+from skrnn._core.allocator import keeping_freed_memory
 from skrnn._nn.averaging import Average
 from skrnn._nn.clipping import clip_norm
 from skrnn._nn.inputs import padded
@@ -34,6 +35,8 @@ class Objective(Protocol[Batch]):
 
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[Batch]:
         """One epoch, in the order in which `loss` will be called."""
+
+    def n_tokens(self, batch: Batch) -> int: ...
 
     def loss(self, weights: Weights, batch: Batch, training: Training) -> tuple[float, Gradients]:
         """The batch's summed loss, and the gradient of that sum."""
@@ -126,6 +129,7 @@ class Trainer:
         self.config, self.optimizer, self.average = config, optimizer, average
         self.weights = average.latest(weights)
 
+    @keeping_freed_memory()
     def descend(self, schedule: Schedule, on_update: Callable[[], object]) -> list[Update]:
         updates = []
         for batch, rate in zip(schedule.batches, schedule.rates.tolist(), strict=True):

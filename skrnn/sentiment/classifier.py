@@ -123,7 +123,9 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
     def _auto(self, model: Model[SoftmaxHead], call: Call) -> Auto:
         if not any(isinstance(each, LearnedLexicon) for each in model.featurizers):
             return Auto()
-        return auto_with_lexicon(self, call, model.head.n_outputs, cuts_long_texts=self.pooling != "last")
+        return auto_with_lexicon(
+            self, call, model.head.n_outputs, cuts_long_texts=self.pooling != "last"
+        )
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y. The first call must list all the `classes`."""

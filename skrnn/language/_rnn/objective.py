@@ -46,6 +46,9 @@ class NextSymbol:
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[Window]:
         return training_windows(self.text.offsets, batch_size, self.bptt_steps, rng)
 
+    def n_tokens(self, batch: Window) -> int:
+        return int(batch.lengths.sum())
+
     def loss(self, weights: Weights, batch: Window, training: Training) -> tuple[float, Gradients]:
         model, q, (packed, places) = self.model, self.inclusion_prob, batch.packed()
         symbols = self._replace_singletons_with_unk(self.text.values[places - 1], training.rng)

@@ -1,0 +1,35 @@
+"""Let glibc's allocator keep freed memory while a network trains.
+
+It does so by itself, unless MALLOC_TRIM_THRESHOLD_ is set, as it is in every Dask worker. Then each
+temporary array is taken from the system anew, and page faults take a third of the time.
+"""
+
+import ctypes
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_DEFAULT_MMAP_THRESHOLD = 128 << 10
+
+
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
+    """Afterwards the thresholds are again those of the environment."""
+    trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
+    mmap = os.environ.get("MALLOC_MMAP_THRESHOLD_", str(_DEFAULT_MMAP_THRESHOLD))
+    if not (trim.isdecimal() and mmap.isdecimal() and platform.libc_ver()[0] == "glibc"):
+        yield
+        return
+    _set_thresholds(trim=256 << 20, mmap=32 << 20)
+    try:
+        yield
+    finally:
+        _set_thresholds(int(trim), int(mmap))
+
+
+def _set_thresholds(trim: int, mmap: int) -> None:
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_TRIM_THRESHOLD, trim)
+    libc.mallopt(_M_MMAP_THRESHOLD, mmap)
