@@ -35,6 +35,8 @@ def in_parallel(
 
 def in_threads(pieces: Iterable[Callable[[], Result]], n_jobs: int | None) -> list[Result]:
     """For a few long NumPy calls on arrays that would take longer to send than to work on."""
+    if n_jobs == 1:
+        return [piece() for piece in pieces]
     return Parallel(n_jobs, require="sharedmem")(delayed(piece)() for piece in pieces)
 
 

@@ -177,6 +177,6 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
 
     def _validation(self, codec: Codec, held: Ragged) -> Validation[RecurrentModel]:
         if isinstance(self.scoring, str):
-            return lambda model: float(model.log_probs(held).mean())
+            return lambda model: model.mean_log_prob(held, self.n_jobs)
         scorer, X = self.scoring, codec.decode(without_ends(held))
         return lambda model: float(scorer(with_model(self, model), X, None))

@@ -70,7 +70,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         to make 1,000 updates.
     batch_size : "auto" or int, default=$
         The sequences in an update; fewer, where they would pass 16,384 tokens. "auto" is 64, or
-        less for a small data set, so that it still gets enough updates.
+        32 with `embeddings`; or less for a small data set, so that it still gets enough updates.
+    learning_rate_init : "auto" or float, default=$
+        The first learning rate. "auto" is 0.012, or 0.006 with `embeddings`.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out data, and restore the best epoch. "auto" does only
         if `X_val` is given: a tagger's F1 keeps rising after its held-out loss has turned.
@@ -101,7 +103,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "gru"
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["constant", "linear"] = "linear"
-    learning_rate_init: Positive = 0.012
+    learning_rate_init: Literal["auto"] | Positive = "auto"  # type: ignore[assignment]
     average: Flag = False
 
     _read_y = staticmethod(read_tags)
@@ -109,7 +111,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
         return Auto(
             min_epochs=min(7 + model.head.n_outputs // 4, 12),
-            max_batch_size=64,
+            max_batch_size=64 if self.embeddings is None else 32,
+            learning_rate_init=0.012 if self.embeddings is None else 0.006,
             dropout=0.15,
             word_dropout=(0.45, 0.65),
             hold_out_from=math.inf,

@@ -10,13 +10,14 @@ Beside the stack's, its weights are
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged
+from skrnn._core.parallel import in_threads
 from skrnn._core.rules import Jobs
 from skrnn._features.vectors import Pretrained
 from skrnn._input.sequences import Sequences
@@ -104,6 +105,13 @@ class RecurrentModel:
         for _, places, outputs, _ in model._run(text, chain(self.states, self.readout)):
             log_probs[places] = exact_log_probs(table, bias, outputs, text.values[places])
         return log_probs
+
+    def mean_log_prob(self, text: Ragged, n_jobs: Jobs) -> float:
+        """Nearly all the time goes on the softmax's large products, so threads can share it."""
+        n_parts = min(len(text.values) // _SCORING_TOKENS // 2 * 2 or 1, len(text))
+        parts = (text[np.arange(first, len(text), n_parts)] for first in range(n_parts))
+        pieces = (partial(self.log_probs, part) for part in parts)
+        return float(np.concatenate(in_threads(pieces, n_jobs if n_parts > 1 else 1)).mean())
 
     def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
         model, stack = self._for_scoring, self.stack
