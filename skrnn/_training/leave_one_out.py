@@ -14,7 +14,7 @@ from skrnn._training.model import Model, require_finite
 
 _REACH = 8
 """How far away a token can change another's features: as a lexicon's longest phrase does."""
-_STATES_AT_ONCE, _COPIES_AT_ONCE = 1 << 24, 128
+_STATES_AT_ONCE, _COPIES_AT_ONCE = 1 << 24, 256
 
 
 def without(row: Any, i: int) -> Any:

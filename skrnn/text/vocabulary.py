@@ -1,6 +1,7 @@
 """The tokens that a model knows, numbered from 0."""
 
 from collections.abc import Callable, Iterable, Mapping, Set
+from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +25,7 @@ class Vocabulary:
 
     def look_up(self, types: list[Any]) -> Ints:
         """The number of each, or ABSENT."""
-        return np.array([self.numbers.get(token, ABSENT) for token in types], np.int32)
+        return np.fromiter(map(self.numbers.get, types, repeat(ABSENT)), np.int32, len(types))
 
     def encode(self, tokens: Tokens) -> Ragged:
         return tokens.index.with_values(self.look_up(tokens.types)[tokens.index.values])
