@@ -14,6 +14,7 @@ OTHER_VALUES = {
     "activation": ["relu"],
     "alpha": [0.5],
     "analyzer": ["char", str.split],
+    "average": [False],
     "batch_size": [5],
     "beta": [0.01],
     "binarize": [0.75],
