@@ -98,10 +98,9 @@ class LearnedLexicon(Featurizer[Tokens]):
         ngrams = list(ngram_hashes(column, HASHING[self.version]))
         hashes = np.array([keys[places] for keys, places in ngrams[:N_WORD_KINDS]], np.uint32)
         if self.skips_own_fold and hashes.size:
-            folds = np.repeat(_folds(column).astype(np.int8), column.index.lengths)
-            by_fold = {
-                fold: np.flatnonzero(folds == fold) for fold in np.unique(_folds(column)).tolist()
-            }
+            of_rows = _folds(column).astype(np.int8)
+            folds = np.repeat(of_rows, column.index.lengths)
+            by_fold = {fold: np.flatnonzero(folds == fold) for fold in np.unique(of_rows).tolist()}
             reads = (partial(self._other_folds, k, *ngrams[k], by_fold) for k in range(N_KINDS))
             tables, rows = zip(
                 *in_threads(reads, n_jobs if len(folds) > _TOKENS_PER_TASK else 1), strict=True

@@ -52,12 +52,13 @@ class Embed(Layer):
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         rows, table = ctx.inputs[self.name], ctx.weights["embedding"]
-        factors = (rows != ABSENT).astype(table.dtype)
+        is_known = rows != ABSENT
+        factors = is_known.astype(table.dtype)
         if (training := ctx.training) and training.word_dropout:
             factors *= dropout_mask(rows.shape, training.word_dropout, training.rng, table.dtype)
 
         def backprop(d_y: Floats) -> Floats:
-            (read,) = (rows != ABSENT).nonzero()
+            (read,) = is_known.nonzero()
             d_read = d_y.take(read, axis=0) * factors[read, None]
             ctx.add_gradient("embedding", sum_by_row(rows[read], d_read))
             return np.zeros_like(x)
