@@ -29,7 +29,7 @@ from skrnn.text.highlighting import Rows, mark, paragraph
 
 __all__ = ["Explanation", "TokenScore", "gradient_flow", "running_scores", "token_importance"]
 
-MAX_TOKENS = 5000
+MAX_TOKENS, MAX_ENCODED_TOKENS = 5000, 512
 """A text is run once for each of its tokens, so the work grows with the square of its length."""
 _TOKENS_AT_ONCE = 1 << 18
 _SHORT = 64
@@ -86,7 +86,7 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
     Parameters
     ----------
     estimator : RNNSentimentClassifier, RNNRegressor or LexiconRNNClassifier
-    X : texts or sequences, of at most 5,000 tokens each
+    X : texts or sequences, of at most 5,000 tokens each, or 512 with an encoder
     target : class or int, default=None
         The class whose log-odds is the score: by default ``classes_[1]`` of two, as in
         `decision_function`, and the predicted one of more. For a regressor, the output's number.
@@ -123,7 +123,7 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     Parameters
     ----------
     estimator : RNNSentimentClassifier, RNNRegressor or LexiconRNNClassifier
-    X : texts or sequences, of at most 5,000 tokens each
+    X : texts or sequences, of at most 5,000 tokens each, or 512 with an encoder
     target : class or int, default=None
         The class whose log-odds is the score: by default the predicted one, so that a token above
         zero supports the prediction. For a regressor, the output's number.
@@ -143,7 +143,7 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     estimator, sequences = _read_steps(estimator, X)
     explanations = Rows()
     for row in sequences.rows:
-        if len(row) > _SHORT and isinstance(estimator, PooledRNN):
+        if len(row) > _SHORT and isinstance(estimator, PooledRNN) and not _encodes(estimator):
             outputs = leave_one_out(fitted_model(estimator), sequences.kind, row)
         else:
             outputs = _outputs_of_edits(estimator, sequences.kind, row, without)
@@ -225,13 +225,19 @@ def _read_steps(estimator: Any, X: Any) -> tuple[Any, Sequences]:
     if sequences.kind in (Kind.DOCUMENTS, Kind.TOKENS):
         tokens = model.tokenizer.verbatim(sequences)
         sequences = Sequences(Kind.TOKENS, [[tokens.types[i] for i in row] for row in tokens.index])
+    limit = MAX_ENCODED_TOKENS if _encodes(estimator) else MAX_TOKENS
     for i, row in enumerate(sequences.rows):
-        if len(row) > MAX_TOKENS:
+        if len(row) > limit:
             raise ValueError(
-                f"X[{i}] has {len(row)} tokens, and at most {MAX_TOKENS} can be explained, as the "
+                f"X[{i}] has {len(row)} tokens, and at most {limit} can be explained, as the "
                 "text is run once for each. Pass a part of it."
             )
     return estimator, sequences
+
+
+def _encodes(estimator: Any) -> bool:
+    """If so, an edit changes every token's features, and nothing can be reused."""
+    return isinstance(estimator, PooledRNN) and fitted_model(estimator).reads_context
 
 
 def _outputs_of_edits(estimator: Any, kind: Kind, row: Any, edit: Callable) -> Floats:

@@ -8,8 +8,12 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
+from skrnn._features.base import Featurizers
+from skrnn._features.mean_vector import MeanVector
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
+from skrnn._input.sequences import Sequences
 from skrnn._training.pooled import PooledRNN
+from skrnn.text.contextual import ContextualVectors
 
 __all__ = ["RNNRegressor"]
 
@@ -50,6 +54,12 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         head = earlier or SquaredErrorHead(y.ndim == 1, np.zeros(y[0].size), np.zeros(y[0].size))
         self.n_outputs_ = head.n_outputs
         return head
+
+    def _featurizers(self, sequences: Sequences) -> Featurizers:
+        main, *others = super()._featurizers(sequences)
+        if isinstance(self.embeddings, ContextualVectors):
+            others.append(MeanVector.for_numbers(self.n_outputs_))
+        return main, *others
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y, with no early stopping."""

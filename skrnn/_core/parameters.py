@@ -14,6 +14,7 @@ import typing
 from collections.abc import Mapping, Set
 from typing import Annotated, Any, Literal
 
+from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from skrnn._core.rules import Rule, Seed
@@ -40,6 +41,8 @@ def _contents(value: Any) -> object:
     """A copy of a container, which its owner may change in place. It compares with ==."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if isinstance(value, BaseEstimator):
+        return {name: _contents(item) for name, item in value.get_params(deep=False).items()}
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, Set):

@@ -1,6 +1,7 @@
 """The legal values of parameters, as annotations that `parameters.py` checks."""
 
 import math
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -38,6 +39,7 @@ NonNegative = Annotated[float, Rule("a number >= 0", lambda v: is_real(v) and v 
 Rate = Annotated[float, Rule("a number in [0, 1)", lambda v: is_real(v) and 0 <= v < 1)]
 Fraction = Annotated[float, Rule("a number in (0, 1)", lambda v: is_real(v) and 0 < v < 1)]
 Function = Annotated[Callable[..., Any], Rule("a callable", callable)]
+Path = Annotated[str | os.PathLike, Rule("a path", lambda v: isinstance(v, str | os.PathLike))]
 Jobs = Annotated[int, Rule("an integer other than 0", lambda v: is_whole(v) and v != 0)] | None
 Seed = Index | np.random.RandomState | None
 

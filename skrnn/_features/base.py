@@ -53,6 +53,14 @@ class Featurizer(ABC, Generic[ColumnType]):
     """A value that is never changed: fitting returns a new one, which keeps what this one knew."""
 
     under_dropout: ClassVar[bool] = True
+    reads_context: ClassVar[bool] = False
+    """Whether a token's features depend on the whole text. Those are large, and slow to make."""
+
+    def annotated(
+        self, column: Any, sequences: Sequences, main: "MainFeaturizer[Any]", verbose: bool
+    ) -> ColumnType:
+        """The column that `main` made of these sequences, with whatever else this one needs."""
+        return column
 
     def fit(self, column: ColumnType, parameters: TextParameters, share: float) -> Self:
         """Learn from the inputs, held-out rows included.

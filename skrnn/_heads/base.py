@@ -23,6 +23,10 @@ class Head(ABC):
         """Learn from the distinct rows. `share` is their weight in any mean or scale."""
         return self
 
+    def as_learned(self, targets: Targets) -> Targets:
+        """The targets in the units that the network learns."""
+        return targets
+
     def init(self) -> Weights:
         return {}
 

@@ -36,9 +36,13 @@ class SquaredErrorHead(Head):
         assert isinstance(targets, np.ndarray)
         return type(self)(self.is_flat, *updated_moments(self.mean, self.deviation, targets, share))
 
+    def as_learned(self, targets: Targets) -> Floats:
+        assert isinstance(targets, np.ndarray)
+        return (targets - self.mean) / as_scale(self.deviation)
+
     def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
         """Half the squared error, averaged over the outputs."""
-        errors = scores - ((y - self.mean) / as_scale(self.deviation)).astype(scores.dtype)
+        errors = scores - self.as_learned(y).astype(scores.dtype)
         d_scores = errors * weights[:, None] / self.n_outputs
         return float(np.vdot(errors, d_scores) / 2), d_scores
 

@@ -30,6 +30,16 @@ class Input(Layer):
         return features if self.scale == 1 else features * self.scale, lambda _: np.zeros_like(x)
 
 
+@dataclass(frozen=True, kw_only=True)
+class CentredInput(Input):
+    """Dense features, less their `mean`, times `scale`."""
+
+    mean: Floats
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        return (ctx.inputs[self.name] - self.mean) * self.scale, lambda _: np.zeros_like(x)
+
+
 @dataclass(frozen=True)
 class Embed(Layer):
     """Each token is the number of a row of the embedding, or ABSENT, which reads zeros.

@@ -32,7 +32,7 @@ HeadType = TypeVar("HeadType", bound=Head)
 Decode = Callable[[Floats, Context], Array]
 Per = Literal["rows", "tokens"]
 
-_CHUNK = 1 << 19
+_CHUNK, _CHUNK_IN_CONTEXT = 1 << 19, 1 << 15
 """About how many tokens or numbers of X are featurized at a time, for prediction."""
 _STATES_PER_BATCH = 1 << 22
 _NARROW, _SHORT = 128, 128
@@ -60,6 +60,10 @@ class Model(Generic[HeadType]):
         """Of a model that reads text."""
         return cast(Words, self.featurizers[0]).tokenizer
 
+    @cached_property
+    def reads_context(self) -> bool:
+        return any(featurizer.reads_context for featurizer in self.featurizers)
+
     def with_tokenizer(self, tokenizer: Tokenizer) -> Self:
         words = replace(cast(Words, self.featurizers[0]), tokenizer=tokenizer)
         return replace(self, featurizers=(words, *self.featurizers[1:]))
@@ -85,10 +89,15 @@ class Model(Generic[HeadType]):
 
     # Training.
 
+    def training_column(self, sequences: Sequences, n_jobs: Jobs, verbose: bool) -> Column:
+        column = self.featurizers[0].shared_column(sequences, n_jobs)
+        return self._annotated(column, sequences, verbose)
+
     def fit_inputs(self, column: Column, parameters: TextParameters, share: float) -> Self:
         return self._with_featurizers([f.fit(column, parameters, share) for f in self.featurizers])
 
     def fit_targets(self, column: Column, y: Targets, weights: Floats, n_jobs: Jobs) -> Self:
+        y = self.head.as_learned(y)
         fitted = [f.fit_targets(column, y, weights, n_jobs) for f in self.featurizers]
         return self._with_featurizers(fitted)
 
@@ -129,7 +138,12 @@ class Model(Generic[HeadType]):
         return self.reader.read(estimator, X, self.featurizers[0].also_reads)
 
     def column(self, sequences: Sequences) -> Column:
-        return self.featurizers[0].column(sequences)
+        return self._annotated(self.featurizers[0].column(sequences), sequences, verbose=False)
+
+    def _annotated(self, column: Column, sequences: Sequences, verbose: bool) -> Column:
+        for featurizer in self.featurizers[1:]:
+            column = featurizer.annotated(column, sequences, self.featurizers[0], verbose)
+        return column
 
     def predict(self, sequences: Sequences, n_jobs: Jobs) -> Floats:
         """(sequences, outputs), of a pooled network: logits, or a regressor's predictions."""
@@ -144,7 +158,9 @@ class Model(Generic[HeadType]):
         """The decoded output of some layers, a chunk of X at a time so that memory is bounded."""
         if len(X) == 1 and self.stack.width <= _NARROW and X.sizes[0] <= _SHORT:
             return self._run_short(X, layers, decode)
-        pieces = (partial(self._run_chunk, x, layers, per, decode) for x in X.chunks(_CHUNK))
+        # An encoder has threads of its own, and would take long to send to a worker.
+        size, n_jobs = (_CHUNK_IN_CONTEXT, 1) if self.reads_context else (_CHUNK, n_jobs)
+        pieces = (partial(self._run_chunk, x, layers, per, decode) for x in X.chunks(size))
         values, lengths = zip(*in_parallel(pieces, n_jobs), strict=True)
         return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
 

@@ -1,9 +1,8 @@
 """The parameters that every trained RNN estimator has."""
 
 import math
-import os
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
 from sklearn.metrics import get_scorer_names
 
@@ -18,16 +17,16 @@ from skrnn._core.rules import (
     Index,
     Jobs,
     NonNegative,
+    Path,
     Positive,
     Rate,
-    Rule,
     Seed,
 )
 from skrnn._nn.stack import Stack
+from skrnn.text.contextual import ContextualVectors
 from skrnn.text.parameters import TextParameters
 from skrnn.text.vectors import WordVectors
 
-Path = Annotated[str | os.PathLike, Rule("a path", lambda v: isinstance(v, str | os.PathLike))]
 _MAX_UNIT_PAIRS, _MAX_EMBEDDING_SIZE = 4096**2, 4096
 
 
@@ -46,10 +45,11 @@ class RNNParameters(TextParameters):
         How many recurrent layers are stacked.
     embedding_size : int, default=$
         The width of the learned embedding.
-    embeddings : path, WordVectors or None, default=$
+    embeddings : path, WordVectors, ContextualVectors or None, default=$
         Pretrained vectors, which are read beside the learned embedding and never changed. A word
         uses its vector even if training never saw it. A path is read at `fit`, by
-        `skrnn.io.read_word_vectors`, and the model keeps the table.
+        `skrnn.io.read_word_vectors`, and the model keeps the table. `ContextualVectors` come from
+        an encoder that reads the whole text, and help most where labels are few.
     learn_initial_state : bool, default=$
         Whether the state before the first step is learned, rather than zero.
     dropout : "auto" or float, default=$
@@ -113,7 +113,7 @@ class RNNParameters(TextParameters):
     hidden_size: Fixed[Count] = 64
     n_layers: Fixed[Count] = 1
     embedding_size: Fixed[Count] = 64
-    embeddings: Fixed[Path | WordVectors | None] = None
+    embeddings: Fixed[Path | WordVectors | ContextualVectors | None] = None
     learn_initial_state: Fixed[Flag] = False
 
     dropout: Literal["auto"] | Rate = "auto"

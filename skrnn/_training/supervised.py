@@ -1,6 +1,7 @@
 """The outline of a fit on X and y, which the classifier, the regressor and the tagger share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -13,7 +14,8 @@ from skrnn._core.callbacks import reported_fit
 from skrnn._core.estimator import fitted_model
 from skrnn._core.limits import check_size
 from skrnn._core.rules import Fixed, Flag, Whole
-from skrnn._features.base import Featurizers
+from skrnn._features.base import Featurizer, Featurizers
+from skrnn._features.contextual import Contextual
 from skrnn._features.numbers import Numbers
 from skrnn._features.sparse import SparseRow
 from skrnn._features.vectors import Pretrained
@@ -31,6 +33,7 @@ from skrnn._training.networks import Network
 from skrnn._training.split import capped, capped_by_input, hold_out, merge_duplicates
 from skrnn._training.trainer import epoch_rng
 from skrnn._training.validation import on_held_out_rows, on_validation_set
+from skrnn.text.contextual import ContextualVectors
 from skrnn.text.tokens import Tokenizer
 
 _MAX_STATES = 1 << 26
@@ -64,6 +67,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     input_type: Fixed[Literal["auto", "tokens", "features", "series"]] = "auto"
     pad_id: Fixed[Whole | None] = None
 
+    _encoder_depth = 1.0
+    """The share of an encoder's layers that its ``layer="auto"`` runs."""
+
     # An estimator supplies these four things, and what "auto" means to it, in `_auto`.
 
     @staticmethod
@@ -84,12 +90,17 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
                 f"{type(self).__name__} does not take dicts or lists of token features. Pass the "
                 "texts, lists of tokens, or numeric sequences."
             )
-        vectors = Pretrained.of(self.embeddings, sequences.kind)
+        vectors = self._pretrained(sequences.kind)
         if issparse(sequences.rows):
             return (SparseRow(self.embedding_size, sequences.rows.dtype.name),)
         if sequences.kind in (Kind.NUMERIC, Kind.TABLE):
             return (Numbers.for_steps(sequences.rows[0]),)
         return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors
+
+    def _pretrained(self, kind: Kind) -> Sequence[Featurizer[Any]]:
+        if isinstance(self.embeddings, ContextualVectors):
+            return [Contextual.of(self.embeddings, kind, self._encoder_depth)]
+        return Pretrained.of(self.embeddings, kind)
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's state at each step.
@@ -133,7 +144,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         targets, class_weights = head.encode(y)
         model = earlier or self._new_model(reader, sequences, head)
 
-        column = model.featurizers[0].shared_column(sequences, self.n_jobs)
+        column = model.training_column(sequences, self.n_jobs, bool(self.verbose))
         rows, weights = merge_duplicates(column.row_hashes, targets, weights * class_weights)
         hashes, column, targets = column.row_hashes[rows], column[rows], targets[rows]
         _check_lengths(model.stack, np.diff(column.offsets), rows)

@@ -20,6 +20,7 @@ from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._rnn.objective import NextSymbol
 from skrnn.language._symbols import in_canonical_order, without_ends
+from skrnn.text.contextual import ContextualVectors
 from skrnn.text.parameters import Analyzer
 
 _TOKENS_PER_SENTENCE = 25
@@ -153,6 +154,11 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         self._learn(self._new_model(codec), text, held, partial=False, X=None, y=None)
 
     def _new_model(self, codec: Codec) -> RecurrentModel:
+        if isinstance(self.embeddings, ContextualVectors):
+            raise ValueError(
+                "A language model cannot read ContextualVectors, which would show it the words "
+                "that it has to predict. Pass WordVectors, or leave embeddings=None."
+            )
         vectors = next((f.vectors for f in Pretrained.of(self.embeddings, codec.kind)), None)
         stack = self._stack(bidirectional=False)
         return RecurrentModel(codec, stack, self.embedding_size, self.tie_embeddings, vectors, {})

@@ -12,6 +12,7 @@ from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
 from skrnn._features.base import Featurizers
 from skrnn._features.char_ngrams import CharNgrams
 from skrnn._features.learned_lexicon import LearnedLexicon
+from skrnn._features.mean_vector import MeanVector
 from skrnn._features.vectors import UserLexicon
 from skrnn._features.words import Words
 from skrnn._heads.softmax import SoftmaxHead, find_classes, read_labels, weigh_classes
@@ -22,6 +23,7 @@ from skrnn._training.model import Model
 from skrnn._training.pooled import PooledRNN
 from skrnn.sentiment._auto import auto_with_lexicon
 from skrnn.sentiment._scoring import Classifier
+from skrnn.text.contextual import ContextualVectors
 from skrnn.text.tokens import Tokenizer
 
 
@@ -115,9 +117,13 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
         if self.lexicon is not None:
             tokenizer = Tokenizer.from_parameters(self)
             others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))
+        n_classes = len(self.classes_)
+        has_encoder = isinstance(self.embeddings, ContextualVectors)
+        if has_encoder:
+            others.append(MeanVector.for_classes(n_classes))
         if self.learned_lexicon and isinstance(main, Words):
-            n_classes = len(self.classes_)
-            others += [CharNgrams.empty(n_classes), LearnedLexicon.empty(n_classes)]
+            linear = [] if has_encoder else [CharNgrams.empty(n_classes)]
+            others += [*linear, LearnedLexicon.empty(n_classes)]
         return main, *others
 
     def _auto(self, model: Model[SoftmaxHead], call: Call) -> Auto:

@@ -16,7 +16,6 @@ from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
 from skrnn._features.base import Featurizers
 from skrnn._features.feature_dicts import FeatureDicts
 from skrnn._features.spelling import Spelling
-from skrnn._features.vectors import Pretrained
 from skrnn._heads.crf import CRFHead
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
@@ -107,6 +106,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     average: Flag = False
 
     _read_y = staticmethod(read_tags)
+    _encoder_depth = 2 / 3  # the top layers blur a token into the meaning of its sentence
 
     def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
         return Auto(
@@ -126,7 +126,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
             return super()._featurizers(sequences)
-        vectors = Pretrained.of(self.embeddings, sequences.kind)
+        vectors = self._pretrained(sequences.kind)
         if sequences.kind is Kind.FEATURES:
             return FeatureDicts(self.embedding_size), *vectors
         return Spelling(Tokenizer.from_parameters(self), self.embedding_size), *vectors

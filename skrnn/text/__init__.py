@@ -1,7 +1,8 @@
-"""Tokens, word vectors, and spans of tokens."""
+"""Tokens, pretrained vectors, and spans of tokens."""
 
+from skrnn.text.contextual import ContextualVectors
 from skrnn.text.spans import Span, spans_to_tags, tags_to_spans
 from skrnn.text.vectors import WordVectors
 from skrnn.text.words import tokenize
 
-__all__ = ["Span", "WordVectors", "spans_to_tags", "tags_to_spans", "tokenize"]
+__all__ = ["ContextualVectors", "Span", "WordVectors", "spans_to_tags", "tags_to_spans", "tokenize"]

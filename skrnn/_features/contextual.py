@@ -1,0 +1,98 @@
+"""A frozen encoder's vector for each token, which depends on the whole text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
+from skrnn._core.moments import updated_moments
+from skrnn._features.base import Featurizer, Lookup, MainFeaturizer
+from skrnn._features.words import Words
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._nn.inputs import CentredInput
+from skrnn._nn.layer import Layer
+from skrnn._persistence.format2 import saved_part
+from skrnn.text._encoders.encoding import Encoder, Encoding, encode
+from skrnn.text.contextual import ContextualVectors
+from skrnn.text.parameters import TextParameters
+from skrnn.text.tokens import Tokens
+
+_TOKENS_TO_SCALE_BY = 1 << 14
+
+
+@dataclass(frozen=True)
+class EncodedTokens(Tokens):
+    """Tokens with their vectors, which are made when first read: after rows have been chosen."""
+
+    written: Tokens
+    """What the encoder reads: every token, in its own case."""
+    is_kept: Ragged
+    """For each of those, whether the network reads it too. It skips stop words."""
+    encode: Callable[[Tokens], Encoding]
+
+    def __getitem__(self, rows: Ints) -> Self:
+        chosen = self.index[rows], self.written[rows], self.is_kept[rows]
+        return type(self)(self.types, *chosen, self.encode)
+
+    @cached_property
+    def row_hashes(self) -> Hashes:
+        return self.written.row_hashes
+
+    @cached_property
+    def encoding(self) -> Encoding:
+        return self.encode(self.written)
+
+
+@saved_part("contextual", "encoder mean deviation")
+class Contextual(Featurizer[EncodedTokens]):
+    """The vectors are centred, and all their dimensions are divided by one deviation. Each by its
+    own would turn the rounding errors of an unused dimension into a signal."""
+
+    encoder: Encoder
+    mean: Floats = field(default_factory=lambda: np.zeros(0))
+    deviation: Floats = field(default_factory=lambda: np.zeros(0))
+    reads_context = True
+
+    @classmethod
+    def of(cls, vectors: ContextualVectors, kind: Kind, auto_depth: float) -> Self:
+        if kind not in (Kind.DOCUMENTS, Kind.TOKENS):
+            raise ValueError(
+                f"ContextualVectors read text, but X holds {kind.value}. Pass the texts or their "
+                "tokens as strings, or leave embeddings=None."
+            )
+        return cls(vectors._encoder(auto_depth))
+
+    def annotated(
+        self, column: Any, sequences: Sequences, main: MainFeaturizer, verbose: bool
+    ) -> EncodedTokens:
+        assert isinstance(main, Words)
+        written = main.tokenizer.verbatim(sequences)
+        is_kept = np.ones(written.offsets[-1], bool)
+        if column.offsets[-1] < len(is_kept):
+            is_kept = main.tokenizer.keeps(written.mapped(main.tokenizer.key))
+        run = partial(encode, self.encoder, width=len(self.mean), verbose=verbose)
+        flags = written.index.with_values(is_kept)
+        return EncodedTokens(column.types, column.index, written, flags, run)
+
+    def fit(self, column: EncodedTokens, parameters: TextParameters, share: float) -> Self:
+        vectors = column.encoding.tokens
+        if not vectors.shape[1]:
+            raise ValueError("Every text in X is empty, so the encoder has nothing to read.")
+        if not (len(vectors) and share):
+            return self
+        sample = vectors[:: 1 + len(vectors) // _TOKENS_TO_SCALE_BY]
+        mean, deviation = (self.mean, self.deviation) if len(self.mean) else (0.0, 0.0)
+        mean, deviation = updated_moments(mean, deviation, sample, share)
+        return replace(self, mean=mean, deviation=deviation)
+
+    def transform(self, column: EncodedTokens) -> dict[str, Lookup]:
+        kept = np.flatnonzero(column.is_kept.values)
+        return {"contextual": Lookup(column.encoding.tokens, kept)}
+
+    def layer(self) -> Layer:
+        deviation = float(np.sqrt(np.square(self.deviation).mean())) or 1.0
+        mean = self.mean.astype(np.float32)
+        return CentredInput("contextual", len(mean), 1 / deviation, mean=mean)

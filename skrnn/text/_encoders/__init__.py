@@ -1,0 +1,1 @@
+"""What `ContextualVectors` runs: a transformer in ONNX format, or the user's function."""

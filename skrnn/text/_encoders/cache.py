@@ -1,0 +1,59 @@
+"""The vectors of recent texts, which all the fits in a process share."""
+
+import os
+import sys
+import threading
+from collections import OrderedDict
+
+from skrnn._core.arrays import Floats
+
+Key = tuple[object, tuple[str, ...]]
+"""An encoder's key, and a text's tokens."""
+_ENTRY_BYTES = 256
+
+
+class Cache:
+    """It forgets the least recently used. It starts with no room, and a fit gives it some: so a
+    process that only loads a model and predicts keeps none of its users' texts."""
+
+    def __init__(self) -> None:
+        self.entries: OrderedDict[Key, Floats] = OrderedDict()
+        self.n_bytes = self.max_bytes = 0
+        self.lock = threading.Lock()
+
+    def resize(self, max_bytes: int) -> None:
+        with self.lock:
+            self.max_bytes = max_bytes
+            self._evict()
+
+    def get(self, key: Key) -> Floats | None:
+        with self.lock:
+            if key in self.entries:
+                self.entries.move_to_end(key)
+            return self.entries.get(key)
+
+    def put(self, key: Key, vectors: Floats) -> None:
+        size = _size(key, vectors)
+        with self.lock:
+            if key not in self.entries and size <= self.max_bytes:
+                self.entries[key] = vectors
+                self.n_bytes += size
+                self._evict()
+
+    def _evict(self) -> None:
+        while self.n_bytes > self.max_bytes:
+            self.n_bytes -= _size(*self.entries.popitem(last=False))
+
+
+def _size(key: Key, vectors: Floats) -> int:
+    return _ENTRY_BYTES + vectors.nbytes + sum(8 + sys.getsizeof("") + len(t) for t in key[1])
+
+
+CACHE = Cache()
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=CACHE.lock.acquire,
+        after_in_parent=CACHE.lock.release,
+        after_in_child=CACHE.lock.release,
+    )

@@ -1,0 +1,124 @@
+"""Find an encoder's files, in a folder or on the Hugging Face Hub. All of them are data."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from skrnn.text._encoders.extra import imported
+
+_USUAL_GRAPHS = "onnx/model.onnx", "model.onnx"
+_TOKENIZER = "tokenizer.json"
+_LIMITS = {"config.json": "max_position_embeddings", "tokenizer_config.json": "model_max_length"}
+_HOW_TO_EXPORT = (
+    "Use a copy of the model in ONNX format, such as 'Xenova/all-MiniLM-L6-v2', or export one: "
+    "optimum-cli export onnx --task feature-extraction --model NAME FOLDER"
+)
+
+
+class Files(NamedTuple):
+    graph: Path
+    tokenizer: Path
+    max_pieces: int | None
+    """The longest input that the model takes, if its files say."""
+
+
+def find_files(model: str | os.PathLike, file: str | None, revision: str | None) -> Files:
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        if _is_meant_as_path(model):
+            raise FileNotFoundError(
+                f"{os.fspath(model)!r} is not a folder. Pass the one that holds the model's "
+                f"{_TOKENIZER} and its ONNX file, or a Hugging Face name such as 'owner/model'."
+            )
+        folder = _snapshot(os.fspath(model), file, revision)
+    graphs = [path.relative_to(folder).as_posix() for path in _graphs_in(folder)]
+    graph = folder / _chosen_graph(os.fspath(model), graphs, file)
+    if not (folder / _TOKENIZER).is_file():
+        raise FileNotFoundError(
+            f"{os.fspath(model)!r} has no {_TOKENIZER}. In transformers, "
+            "AutoTokenizer.from_pretrained(NAME).save_pretrained(FOLDER) writes one."
+        )
+    return Files(graph, folder / _TOKENIZER, min(_limits(folder), default=None))
+
+
+def _is_meant_as_path(model: str | os.PathLike) -> bool:
+    if not isinstance(model, str):
+        return True
+    return Path(model).exists() or Path(model).is_absolute() or model.startswith((".", "~"))
+
+
+def _graphs_in(folder: Path) -> list[Path]:
+    return [*folder.glob("*.onnx"), *folder.glob("*/*.onnx")]
+
+
+def _chosen_graph(model: str, graphs: list[str], file: str | None) -> str:
+    if not graphs:
+        raise FileNotFoundError(f"{model!r} has no ONNX file. {_HOW_TO_EXPORT}")
+    wanted = [file] if file else [*_USUAL_GRAPHS, *(graphs if len(graphs) == 1 else [])]
+    for name in wanted:
+        if name in graphs:
+            return name
+    raise FileNotFoundError(f"{model!r} has no {wanted[0]}. Set file= to one of {sorted(graphs)}.")
+
+
+def _limits(folder: Path) -> Iterable[int]:
+    for name, key in _LIMITS.items():
+        if (folder / name).is_file():
+            try:
+                limit = json.loads((folder / name).read_bytes()).get(key)
+            except ValueError as error:
+                raise ValueError(f"{folder / name} is not valid JSON: {error}") from error
+            if isinstance(limit, int) and limit > 0:
+                yield limit
+
+
+def _snapshot(name: str, file: str | None, revision: str | None) -> Path:
+    """The model's folder in Hugging Face's cache. If it is complete, the network is not used."""
+    hub = imported("huggingface_hub")
+    try:
+        imported("huggingface_hub.utils").validate_repo_id(name)
+    except ValueError as error:
+        raise FileNotFoundError(
+            f"{name!r} is neither a folder nor a Hugging Face name, such as 'owner/model'."
+        ) from error
+
+    def cached(path: str) -> str | None:
+        found = hub.try_to_load_from_cache(name, path, revision=revision)
+        return found if isinstance(found, str) else None
+
+    tokenizer = cached(_TOKENIZER)
+    if not (tokenizer and any(map(cached, [file] if file else _USUAL_GRAPHS))):
+        return _download(name, file, revision)
+    return Path(tokenizer).parent
+
+
+def _download(name: str, file: str | None, revision: str | None) -> Path:
+    hub = imported("huggingface_hub")
+    try:
+        listed = [each.rfilename for each in hub.model_info(name, revision=revision).siblings]
+    except Exception as error:  # whose class depends on the hub's HTTP library
+        raise _download_error(name, revision, error) from error
+    graph = _chosen_graph(name, [path for path in listed if path.endswith(".onnx")], file)
+    try:
+        # The graph comes last, so that a cache that has it has all the rest.
+        for path in [*_LIMITS, _TOKENIZER, f"{graph}_data", f"{graph}.data", graph]:
+            if path in listed:
+                saved = hub.hf_hub_download(name, path, revision=revision)
+    except Exception as error:
+        raise _download_error(name, revision, error) from error
+    return Path(saved).parents[graph.count("/")]
+
+
+def _download_error(name: str, revision: str | None, error: Exception) -> OSError:
+    if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+        at = f" at revision {revision!r}" if revision else ""
+        return FileNotFoundError(
+            f"{name!r} is neither a folder nor a model that Hugging Face offers{at}. Check the "
+            "name. For a private or gated model, set HF_TOKEN."
+        )
+    return OSError(
+        f"{name!r} could not be downloaded from Hugging Face ({error}). It needs the network once. "
+        "Or copy its files from another machine, and pass their folder."
+    )

@@ -1,0 +1,65 @@
+"""The user's own encoder: a function from tokens to their vectors."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Floats
+from skrnn._persistence.format2 import saved_part
+
+
+@saved_part("function_encoder", "function batch_size")
+class FunctionEncoder:
+    function: Callable[[Any], Any]
+    batch_size: int | None
+    """None if it takes one text at a time."""
+
+    @property
+    def key(self) -> object:
+        return _Identity(self.function)
+
+    def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
+        """For each text, its tokens' vectors, and in a last row their mean."""
+        size = self.batch_size or 1
+        batches = (texts[start : start + size] for start in range(0, len(texts), size))
+        return [vectors for batch in batches for vectors in self._of_batch(batch)]
+
+    def _of_batch(self, batch: Sequence[Sequence[str]]) -> list[Floats]:
+        if self.batch_size is None:
+            return [_with_mean(self.function(list(batch[0])), batch[0])]
+        results = list(self.function(list(map(list, batch))))
+        if len(results) != len(batch):
+            raise ValueError(
+                f"With a batch_size, the function must return an array for each list of tokens; "
+                f"it gave {len(results)} for {len(batch)}."
+            )
+        return list(map(_with_mean, results, batch))
+
+
+def _with_mean(result: Any, tokens: Sequence[str]) -> Floats:
+    try:
+        vectors = np.asarray(result, np.float32)
+        gave = f"shape {vectors.shape}"
+    except (TypeError, ValueError):
+        vectors, gave = np.zeros(0, np.float32), f"{result!r:.60}"
+    if vectors.ndim != 2 or len(vectors) != len(tokens) or not vectors.size:
+        raise ValueError(
+            f"The function must return a row of numbers for each token, but for the {len(tokens)} "
+            f"of {list(tokens)!r:.60} it gave {gave}. If it takes many lists of tokens at once, "
+            "set batch_size."
+        )
+    return np.concatenate([vectors, vectors.mean(axis=0, keepdims=True)])
+
+
+class _Identity:
+    """A key for any object, hashable or not. It keeps the object, so that no other gets its id."""
+
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and self.value is other.value

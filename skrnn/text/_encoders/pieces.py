@@ -1,0 +1,97 @@
+"""Align an encoder's subword pieces with our tokens.
+
+The encoder was trained on running text, so the tokens are first joined up as they are usually
+written: "is", "n't" and "!" are read as "isn't!". Each such word is cut into pieces. A token ends
+at the piece that the word would end at if it stopped there. That needs no character offsets, which
+`tokenizers` gives only before version 1.
+
+    tokens    is     n't       unwatchable                   !
+    pieces    isn    '  t      un  ##watch  ##able           !
+
+Saved models depend on these rules, so those of a released `VERSION` never change.
+"""
+
+import functools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skrnn._core.arrays import Floats, Ints, ranges
+from skrnn.text._encoders.extra import imported
+from skrnn.text.words import WORD_RULES
+
+VERSION = 1
+_CLOSING = re.compile(r"n't|'(?:s|m|d|re|ve|ll)|[.,;:!?%)\]}]|\.{2,}", re.IGNORECASE)
+_OPENING = frozenset("([{$£€")
+_UNSPACED = re.compile(f"[{WORD_RULES[2].unspaced}\u3001-\u3011\uff01-\uff1f]")
+_MOST_TOKENS_IN_WORD = 32
+_WORDS_REMEMBERED = 1 << 16
+
+
+class Pieces(NamedTuple):
+    """Token i is the pieces ``ids[starts[i]:stops[i]]``. Two tokens may share one."""
+
+    ids: Ints
+    starts: Ints
+    stops: Ints
+
+    def token_means(self, vectors: Floats) -> Floats:
+        """(pieces, width) -> (tokens, width). A token that the encoder leaves out gets zeros."""
+        counts = self.stops - self.starts
+        shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(vectors.dtype)
+        own = ranges(self.starts, counts)
+        return csr_array((shares, own.values, own.offsets), (len(counts), len(vectors))) @ vectors
+
+
+class PieceTokenizer:
+    """From the text of a tokenizer.json, whose padding and truncation are switched off."""
+
+    def __init__(self, definition: str) -> None:
+        unlimited = json.loads(definition) | {"padding": None, "truncation": None}
+        tokenizer = imported("tokenizers").Tokenizer.from_str(json.dumps(unlimited))
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        self._ids = functools.lru_cache(_WORDS_REMEMBERED)(self._cut)
+        # The special pieces around a text, such as [CLS] and [SEP].
+        plain, framed = self._ids("a"), self._tokenizer.encode("a").ids
+        first = next(i for i in range(len(framed) + 1) if framed[i : i + len(plain)] == plain)
+        self.before, self.after = framed[:first], framed[first + len(plain) :]
+
+    def __call__(self, tokens: Sequence[str]) -> Pieces:
+        ids: list[int] = []
+        bounds = []
+        for place, word in enumerate(_written_words(tokens)):
+            text, stop = " " if place else "", 0
+            whole = self._ids(text + "".join(word))
+            for token in word:
+                text += token
+                start, stop = stop, min(max(len(self._ids(text)), stop), len(whole))
+                if start == stop > 0:  # the last piece runs on into this token
+                    start -= 1
+                bounds.append((len(ids) + start, len(ids) + stop))
+            ids += whole
+        return Pieces(np.array(ids, np.int64), *np.array(bounds, np.int64).reshape(-1, 2).T)
+
+    def _cut(self, text: str) -> list[int]:
+        valid = text.encode(errors="replace").decode()  # Rust's strings hold no lone surrogate
+        return self._tokenizer.encode(valid, add_special_tokens=False).ids
+
+
+def _written_words(tokens: Sequence[str]) -> Iterator[list[str]]:
+    """The runs of tokens that are written with no space between them."""
+    word: list[str] = []
+    for token in tokens:
+        if word and (len(word) == _MOST_TOKENS_IN_WORD or not _touch(word[-1], token)):
+            yield word
+            word = []
+        word.append(token)
+    if word:
+        yield word
+
+
+def _touch(left: str, right: str) -> bool:
+    are_unspaced = _UNSPACED.match(left) and _UNSPACED.match(right)
+    return bool(left in _OPENING or _CLOSING.fullmatch(right) or are_unspaced)

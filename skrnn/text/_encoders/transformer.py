@@ -1,0 +1,130 @@
+"""A frozen transformer, run by onnxruntime: from tokens to their vectors in context.
+
+Only inputs of one length share a batch. So nothing is padded, no time goes on padding, and a
+text's vectors do not depend on the texts beside it.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._core.threads import in_native_threads
+from skrnn._persistence.format2 import saved_part
+from skrnn.text._encoders import graph, pieces
+from skrnn.text._encoders.extra import imported
+from skrnn.text._encoders.files import Files
+from skrnn.text._encoders.windows import windows
+
+_USUAL_WINDOW = 512
+_PIECES_PER_BATCH = 1024
+
+
+@saved_part("transformer", "graph tokenizer window batches version digest")
+class Transformer:
+    graph: bytes
+    """An ONNX model, whose only output is the chosen layer."""
+    tokenizer: str
+    """The text of tokenizer.json."""
+    window: int
+    """The most pieces in one input, the special ones included."""
+    batches: bool
+    """Whether inputs may share a batch."""
+    version: int
+    """Of the rules in `pieces`."""
+    digest: str
+
+    def __repr__(self) -> str:
+        return f"Transformer({len(self.graph):,} bytes, {self.digest[:8]})"
+
+    @property
+    def key(self) -> object:
+        """Equal for encoders that give equal vectors."""
+        return self.digest, self.window, self.version
+
+    def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
+        """For each text, its tokens' vectors, and in a last row the mean of all its pieces."""
+        cut, before, after = list(map(self._cut, texts)), self._cut.before, self._cut.after
+        size = self.window - len(before) - len(after)
+        plans = [windows(len(text.ids), size) for text in cut]
+        inputs = [
+            np.array([*before, *text.ids[window.read], *after], np.int64)
+            for text, plan in zip(cut, plans, strict=True)
+            for window in plan
+        ]
+        states, results = iter(self._states(inputs)), []
+        for text, plan in zip(cut, plans, strict=True):
+            read = [next(states) for _ in plan]
+            kept = [h[len(before) :][window.kept] for h, window in zip(read, plan, strict=True)]
+            first, last = read[0][: len(before)], read[-1][len(read[-1]) - len(after) :]
+            whole = np.concatenate([first, *kept, last])
+            mean = whole.sum(axis=0, keepdims=True) / max(len(whole), 1)
+            results.append(np.concatenate([text.token_means(whole[len(before) :]), mean]))
+        return results
+
+    def _states(self, inputs: Sequence[Ints]) -> list[Floats]:
+        batches, session = list(self._batches(inputs)), self._session
+        stacked = [np.stack([inputs[i] for i in batch]) for batch in batches]
+        outputs = in_native_threads(lambda ids: _run(session, ids), stacked)
+        by_input = {
+            i: states
+            for batch, output in zip(batches, outputs, strict=True)
+            for i, states in zip(batch, output, strict=True)
+        }
+        return [by_input[i] for i in range(len(inputs))]
+
+    def _batches(self, inputs: Sequence[Ints]) -> Iterator[list[int]]:
+        by_length = defaultdict(list)
+        for i, ids in enumerate(inputs):
+            by_length[len(ids)].append(i)
+        for length, members in by_length.items():
+            size = max(_PIECES_PER_BATCH // max(length, 1), 1) if self.batches else 1
+            yield from (members[start : start + size] for start in range(0, len(members), size))
+
+    @cached_property
+    def _cut(self) -> pieces.PieceTokenizer:
+        return pieces.PieceTokenizer(self.tokenizer)
+
+    @cached_property
+    def _session(self) -> Any:
+        runtime = imported("onnxruntime")
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = 1  # batches run side by side instead
+        return runtime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
+
+
+def _run(session: Any, ids: Ints) -> Floats:
+    """(batch, length) -> (batch, length, width)"""
+    if not ids.size:  # a tokenizer with no special pieces has left out every character
+        return _run(session, np.zeros((len(ids), 1), np.int64))[:, :0]
+    feed = {}
+    for each in session.get_inputs():
+        dtype = np.int32 if each.type == "tensor(int32)" else np.int64
+        feed[each.name] = graph.INPUTS[each.name](ids).astype(dtype)
+    return session.run(None, feed)[0].astype(np.float32, copy=False)
+
+
+def load_transformer(files: Files, layer: int | float, window: int | None) -> Transformer:
+    """`layer` is a number or, if a float, a share of the depth. A recent one is not read again."""
+    stamps = [(s.st_size, s.st_mtime_ns) for s in (files.graph.stat(), files.tokenizer.stat())]
+    return _load(files, layer, window, tuple(stamps))
+
+
+@lru_cache(maxsize=2, typed=True)
+def _load(files: Files, layer: int | float, window: int | None, stamps: object) -> Transformer:
+    if window and files.max_pieces and window > files.max_pieces:
+        raise ValueError(f"window={window}, but the model takes {files.max_pieces} pieces at most.")
+    window = window or min(files.max_pieces or _USUAL_WINDOW, _USUAL_WINDOW)
+    model = graph.read_model(files.graph)
+    batches = not graph.scales_by_batch(model.graph)
+    serialised, tokenizer = graph.up_to_layer(model, layer), files.tokenizer.read_text("utf-8")
+    digest = hashlib.sha256(serialised)
+    digest.update(tokenizer.encode())
+    new = Transformer(serialised, tokenizer, window, batches, pieces.VERSION, digest.hexdigest())
+    if window <= (n_special := len(new._cut.before + new._cut.after)):
+        raise ValueError(f"window={window} leaves no room beside {n_special} special pieces.")
+    return new
