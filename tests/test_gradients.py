@@ -15,8 +15,9 @@ from skrnn._nn.layer import Layer
 from skrnn._nn.types import Training
 from skrnn._training import base
 from skrnn._training.networks import POOLINGS
-from skrnn.text import WordVectors
+from skrnn.text import ContextualVectors, WordVectors
 from tests.support.corpora import GOOD, reviews
+from tests.support.encoders import hashed_vectors
 from tests.support.gradients import assert_gradients_match
 from tests.support.trained import TASKS
 
@@ -29,6 +30,7 @@ IDS = [RNG.integers(9, size=length) for length in (3, 0, 30, 1, 3, 26)]
 TEXTS, LABELS = reviews(40)
 TOKENS, TAGS = TASKS["tagger"].data(12)
 VECTORS = WordVectors([*GOOD, "Ann"], RNG.standard_normal((7, 2)))
+ENCODER = ContextualVectors(hashed_vectors)
 LEXICONS = {"lexicon": {"fine": 2, "dull": -1}, "embeddings": VECTORS}
 
 NETWORKS = {
@@ -51,6 +53,11 @@ NETWORKS = {
     "sparse": (RNNSentimentClassifier(), csr_array(RNG.random((40, 5)).round() / 2), LABELS),
     "lexicons": (RNNSentimentClassifier(**LEXICONS, class_weight={"pos": 3}), TEXTS, LABELS),
     "projected_lexicon": (RNNSentimentClassifier(**LEXICONS), TEXTS, np.arange(40) % 20),
+    "encoder": (
+        RNNSentimentClassifier(embeddings=ENCODER),
+        TEXTS,
+        LABELS,
+    ),
     "crf": (BiRNNSequenceTagger(n_layers=2, embeddings=VECTORS), TOKENS, TAGS),
     "no_crf": (BiRNNSequenceTagger(crf=False), TOKENS, TAGS),
     "feature_dicts": (BiRNNSequenceTagger(), [[{w: len(w)} for w in x] for x in TOKENS], TAGS),

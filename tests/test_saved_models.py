@@ -10,6 +10,7 @@ import inspect
 import re
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import joblib
@@ -22,11 +23,15 @@ from sklearn.frozen import FrozenEstimator
 import skrnn
 from skrnn._persistence import format1, format2
 from skrnn._persistence.format2 import FORMAT_VERSION, from_state, saved_part, to_state
-from tests.support.estimators import CASES, Case, assert_same_output
+from tests.support.encoders import write_transformer
+from tests.support.estimators import CASES, ENCODER_CASES, Case, assert_same_output
 from tests.support.saving import skrnn_classes_named_by
 
 GOLDEN = Path(__file__).parent / "golden"
 FILES = sorted(GOLDEN.glob("format-*/*.joblib"))
+"""Those in a format's folder `pretrained` need that extra, and are tested with it."""
+USERS_FUNCTION = "tests.support.encoders.hashed_vectors"
+NEW_IN_FORMAT_2 = {"char_ngrams", "contextual", "function_encoder", "mean_vector", "transformer"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -61,8 +66,8 @@ def parts_in(state):
 
 @pytest.mark.parametrize("version", [1, FORMAT_VERSION])
 def test_the_golden_files_hold_every_part(version):
-    models = [joblib.load(file)["model"] for file in GOLDEN.glob(f"format-{version}*/*.joblib")]
-    newer = {"char_ngrams"} if version == 1 else set()
+    models = [joblib.load(file)["model"] for file in GOLDEN.glob(f"format-{version}*/**/*.joblib")]
+    newer = NEW_IN_FORMAT_2 if version == 1 else set()
     saved = set(parts_in([model.__getstate__() for model in models]))
     assert saved == format2._loaders.keys() - newer
 
@@ -121,7 +126,7 @@ def test_a_model_names_only_public_classes_and_passes_through_skops(name):
     model = case.fitted()
     ours = skrnn_classes_named_by(model)
     assert not [dotted for dotted in ours if "._" in dotted]
-    loaded = skops.io.loads(skops.io.dumps(model), trusted=list(ours))
+    loaded = skops.io.loads(skops.io.dumps(model), trusted=[*ours, USERS_FUNCTION])
     assert_same_output(case.output(loaded), case.output(model))
 
 
@@ -163,11 +168,18 @@ def models_to_keep():
     with tempfile.TemporaryDirectory() as folder:
         CASES["ngram"].fitted().to_arpa(Path(folder, "model.arpa"))
         yield "arpa", CASES["ngram"], skrnn.NGramLanguageModel.from_arpa(Path(folder, "model.arpa"))
+        for name, case in ENCODER_CASES.items():
+            with chdir(folder):  # so that the file holds no path of this machine
+                write_transformer(Path("tiny"))
+                model = clone(case.estimator).set_params(embeddings__model="tiny")
+                model.fit(case.X, case.y)
+            yield f"pretrained/{name}", case, model
 
 
 if __name__ == "__main__":
     folder = GOLDEN / f"format-{FORMAT_VERSION}"
     folder.mkdir()  # which refuses to remake a format's files
+    (folder / "pretrained").mkdir()
     for name, case, model in models_to_keep():
         saved = {"X": case.X, "y": case.y, "method": case.method, "output": case.output(model)}
         joblib.dump({"model": model, **saved}, folder / f"{name}.joblib")

@@ -11,12 +11,11 @@ from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
 from skrnn._core.moments import updated_moments
 from skrnn._features.base import Featurizer, Lookup, MainFeaturizer
 from skrnn._features.words import Words
-from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.sequences import Sequences
 from skrnn._nn.inputs import CentredInput
 from skrnn._nn.layer import Layer
 from skrnn._persistence.format2 import saved_part
 from skrnn.text._encoders.encoding import Encoder, Encoding, encode
-from skrnn.text.contextual import ContextualVectors
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens
 
@@ -56,15 +55,6 @@ class Contextual(Featurizer[EncodedTokens]):
     deviation: Floats = field(default_factory=lambda: np.zeros(0))
     reads_context = True
 
-    @classmethod
-    def of(cls, vectors: ContextualVectors, kind: Kind, auto_depth: float) -> Self:
-        if kind not in (Kind.DOCUMENTS, Kind.TOKENS):
-            raise ValueError(
-                f"ContextualVectors read text, but X holds {kind.value}. Pass the texts or their "
-                "tokens as strings, or leave embeddings=None."
-            )
-        return cls(vectors._encoder(auto_depth))
-
     def annotated(
         self, column: Any, sequences: Sequences, main: MainFeaturizer, verbose: bool
     ) -> EncodedTokens:
@@ -79,8 +69,6 @@ class Contextual(Featurizer[EncodedTokens]):
 
     def fit(self, column: EncodedTokens, parameters: TextParameters, share: float) -> Self:
         vectors = column.encoding.tokens
-        if not vectors.shape[1]:
-            raise ValueError("Every text in X is empty, so the encoder has nothing to read.")
         if not (len(vectors) and share):
             return self
         sample = vectors[:: 1 + len(vectors) // _TOKENS_TO_SCALE_BY]

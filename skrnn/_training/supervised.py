@@ -99,7 +99,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
 
     def _pretrained(self, kind: Kind) -> Sequence[Featurizer[Any]]:
         if isinstance(self.embeddings, ContextualVectors):
-            return [Contextual.of(self.embeddings, kind, self._encoder_depth)]
+            return [Contextual(self.embeddings._encoder(kind, self._encoder_depth))]
         return Pretrained.of(self.embeddings, kind)
 
     def hidden_states(self, X: Any) -> Array:

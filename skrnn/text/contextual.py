@@ -80,16 +80,19 @@ class ContextualVectors(BaseEstimator):
 
         Strings are split as by `skrnn.text.tokenize`. A token's vector is the mean of its pieces'.
         """
-        sequences = Reader().read(self, X)
-        if sequences.kind not in (Kind.DOCUMENTS, Kind.TOKENS):
-            raise ValueError(f"X must hold texts or lists of tokens, not {sequences.kind.value}.")
+        sequences = Reader().read(BaseEstimator(), X)
         tokens = Tokenizer("word", False, frozenset(), VERSION).verbatim(sequences)
-        vectors = encode(self._encoder(auto_depth=1.0), tokens).tokens
+        vectors = encode(self._encoder(sequences.kind, auto_depth=1.0), tokens).tokens
         return object_array(list(Ragged(vectors, tokens.offsets)))
 
-    def _encoder(self, auto_depth: float) -> Encoder:
+    def _encoder(self, kind: Kind, auto_depth: float) -> Encoder:
         """`auto_depth` is the share of the layers that ``layer="auto"`` runs."""
         check_parameters(self)
+        if kind not in (Kind.DOCUMENTS, Kind.TOKENS):
+            raise ValueError(
+                f"ContextualVectors read text, but X holds {kind.value}. Pass the texts or their "
+                "tokens as strings."
+            )
         CACHE.resize(int(self.cache_size * 2**20))
         if not isinstance(self.model, str | os.PathLike):
             self._refuse("a function", "layer", "window", "file", "revision")
@@ -100,10 +103,10 @@ class ContextualVectors(BaseEstimator):
         window = self.window and int(self.window)
         return load_transformer(find_files(self.model, self.file, self.revision), layer, window)
 
-    def _refuse(self, kind: str, *names: str) -> None:
+    def _refuse(self, encoder: str, *names: str) -> None:
         for name in names:
             if getattr(self, name) != (default := getattr(ContextualVectors, name)):
-                raise ValueError(f"{name} means nothing to {kind}. Leave it at {default!r}.")
+                raise ValueError(f"{name} means nothing to {encoder}. Leave it at {default!r}.")
 
     def __sklearn_clone__(self) -> Self:
         """Clones share a function, which may hold a large model, and so share its vectors too."""

@@ -7,8 +7,9 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 import skrnn
-from skrnn.text import WordVectors, spans_to_tags
+from skrnn.text import ContextualVectors, WordVectors, spans_to_tags
 from tests.support.corpora import BAD, GOOD, entities, reviews
+from tests.support.encoders import hashed_vectors
 
 
 class Case(NamedTuple):
@@ -66,7 +67,15 @@ _members = [
     ("ngram", skrnn.NGramLanguageModel()),
     ("rnn", skrnn.RNNLanguageModel(**SMALL, tie_embeddings=False)),
 ]
-CASES = {
+_encoder = ContextualVectors(hashed_vectors)
+ENCODER_CASES = {
+    "encoder_classifier": _classifier(_texts, _labels, embeddings=_encoder, stop_words=["the"]),
+    "encoder_regressor": Case(
+        skrnn.RNNRegressor(**SMALL, embeddings=_encoder), _texts, _table[:, :2], "predict"
+    ),
+    "encoder_tagger": _tagger(_tokens, embeddings=_encoder),
+}
+CASES = ENCODER_CASES | {
     "classifier": _classifier(
         _texts, _labels, embeddings=_vectors, lexicon={"fine": 1, "dull": -1, "top-notch": 2}
     ),

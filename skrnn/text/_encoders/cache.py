@@ -9,7 +9,8 @@ from skrnn._core.arrays import Floats
 
 Key = tuple[object, tuple[str, ...]]
 """An encoder's key, and a text's tokens."""
-_ENTRY_BYTES = 256
+_ENTRY_BYTES = 512
+"""What Python takes for an entry, beside its numbers and its strings."""
 
 
 class Cache:

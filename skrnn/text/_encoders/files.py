@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from skrnn.text._encoders.extra import imported
 
@@ -43,6 +43,16 @@ def find_files(model: str | os.PathLike, file: str | None, revision: str | None)
     return Files(graph, folder / _TOKENIZER, min(_limits(folder), default=None))
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        contents = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from error
+    if not isinstance(contents, dict):
+        raise ValueError(f"{path} must hold a JSON object; it holds {contents!r:.40}.")
+    return contents
+
+
 def _is_meant_as_path(model: str | os.PathLike) -> bool:
     if not isinstance(model, str):
         return True
@@ -66,10 +76,7 @@ def _chosen_graph(model: str, graphs: list[str], file: str | None) -> str:
 def _limits(folder: Path) -> Iterable[int]:
     for name, key in _LIMITS.items():
         if (folder / name).is_file():
-            try:
-                limit = json.loads((folder / name).read_bytes()).get(key)
-            except ValueError as error:
-                raise ValueError(f"{folder / name} is not valid JSON: {error}") from error
+            limit = read_json(folder / name).get(key)
             if isinstance(limit, int) and limit > 0:
                 yield limit
 

@@ -12,7 +12,6 @@ Saved models depend on these rules, so those of a released `VERSION` never chang
 """
 
 import functools
-import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -48,12 +47,15 @@ class Pieces(NamedTuple):
 
 
 class PieceTokenizer:
-    """From the text of a tokenizer.json, whose padding and truncation are switched off."""
+    """From the text of a tokenizer.json that neither pads nor truncates."""
 
     def __init__(self, definition: str) -> None:
-        unlimited = json.loads(definition) | {"padding": None, "truncation": None}
-        tokenizer = imported("tokenizers").Tokenizer.from_str(json.dumps(unlimited))
-        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        tokenizers = imported("tokenizers")
+        try:
+            tokenizer = tokenizers.Tokenizer.from_str(definition)
+            self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        except Exception as error:  # which is the class that it raises
+            raise ValueError(f"tokenizer.json cannot be read as a tokenizer: {error}") from error
         self._ids = functools.lru_cache(_WORDS_REMEMBERED)(self._cut)
         # The special pieces around a text, such as [CLS] and [SEP].
         plain, framed = self._ids("a"), self._tokenizer.encode("a").ids

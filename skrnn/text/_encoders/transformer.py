@@ -5,6 +5,7 @@ text's vectors do not depend on the texts beside it.
 """
 
 import hashlib
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
@@ -17,7 +18,7 @@ from skrnn._core.threads import in_native_threads
 from skrnn._persistence.format2 import saved_part
 from skrnn.text._encoders import graph, pieces
 from skrnn.text._encoders.extra import imported
-from skrnn.text._encoders.files import Files
+from skrnn.text._encoders.files import Files, read_json
 from skrnn.text._encoders.windows import windows
 
 _USUAL_WINDOW = 512
@@ -105,7 +106,13 @@ def _run(session: Any, ids: Ints) -> Floats:
     for each in session.get_inputs():
         dtype = np.int32 if each.type == "tensor(int32)" else np.int64
         feed[each.name] = graph.INPUTS[each.name](ids).astype(dtype)
-    return session.run(None, feed)[0].astype(np.float32, copy=False)
+    try:
+        return session.run(None, feed)[0].astype(np.float32, copy=False)
+    except Exception as error:  # onnxruntime's have no other common base
+        raise ValueError(
+            f"The encoder failed on an input of {ids.shape[1]} pieces: {error}\nIf that is more "
+            "than it takes, set a smaller window. Check too that tokenizer.json is its own."
+        ) from error
 
 
 def load_transformer(files: Files, layer: int | float, window: int | None) -> Transformer:
@@ -121,7 +128,8 @@ def _load(files: Files, layer: int | float, window: int | None, stamps: object) 
     window = window or min(files.max_pieces or _USUAL_WINDOW, _USUAL_WINDOW)
     model = graph.read_model(files.graph)
     batches = not graph.scales_by_batch(model.graph)
-    serialised, tokenizer = graph.up_to_layer(model, layer), files.tokenizer.read_text("utf-8")
+    serialised = graph.up_to_layer(model, layer)
+    tokenizer = json.dumps(read_json(files.tokenizer) | {"padding": None, "truncation": None})
     digest = hashlib.sha256(serialised)
     digest.update(tokenizer.encode())
     new = Transformer(serialised, tokenizer, window, batches, pieces.VERSION, digest.hexdigest())

@@ -1,0 +1,198 @@
+"""ContextualVectors in the estimators. The encoder is a function, so no extra is needed."""
+
+import pickle
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentimentClassifier
+from skrnn.inspection import gradient_flow, running_scores, token_importance
+from skrnn.text import ContextualVectors
+from skrnn.text._encoders import encoding
+from skrnn.text._encoders.cache import CACHE
+from tests.support.corpora import BAD, GOOD, reviews
+from tests.support.encoders import Recorder, hashed_vectors
+from tests.support.estimators import SMALL
+
+TEXTS, LABELS = reviews(60)
+
+
+def classifier(function=hashed_vectors, cache_size=10, **parameters):
+    vectors = ContextualVectors(function, cache_size=cache_size)
+    return RNNSentimentClassifier(**SMALL | parameters, embeddings=vectors)
+
+
+def polarity(tokens):
+    return [[t in [*GOOD, "splendid"], t in [*BAD, "dire"], len(t) % 2] for t in tokens]
+
+
+def test_each_estimator_learns_from_the_vectors_about_words_that_it_never_saw():
+    options = {"embeddings": ContextualVectors(polarity), "random_state": 0}
+    new = ["the plot was splendid", "the plot was dire"]
+    assert list(RNNSentimentClassifier(**options).fit(TEXTS, LABELS).predict(new)) == ["pos", "neg"]
+    stars = RNNRegressor(**options).fit(TEXTS, np.where(LABELS == "pos", 500, 100)).predict(new)
+    assert_allclose(stars, [500, 100], atol=100)
+    tokens = [text.split() for text in TEXTS]
+    tags = [["B-GOOD" if t in GOOD else "B-BAD" if t in BAD else "O" for t in x] for x in tokens]
+    spans = BiRNNSequenceTagger(**options).fit(tokens, tags).predict_spans(new)
+    assert [(s.label, s.start_char) for (s,) in spans] == [("GOOD", 13), ("BAD", 13)]
+
+
+def test_the_encoder_reads_case_and_stop_words_and_the_network_only_its_own_tokens():
+    model = classifier(recorder := Recorder(), stop_words=["the"])
+    model.fit(["The Film", "the film", "the"], [0, 1, 1])
+    assert sorted(recorder.texts) == [("The", "Film"), ("the",), ("the", "film")]
+    parts = model._model
+    read = parts.transform(parts.column(parts.read(model, ["a THE b", "the c"])))["contextual"]
+    expected = [*hashed_vectors(["a", "THE", "b"])[::2], hashed_vectors(["the", "c"])[1]]
+    assert_allclose(read[np.arange(3)], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("early_stopping", [False, True])
+def test_a_fit_encodes_each_text_once_even_with_no_cache(early_stopping):
+    model = classifier(recorder := Recorder(), cache_size=0, early_stopping=early_stopping)
+    model.fit([*TEXTS, *TEXTS, "left out"], [*LABELS, *LABELS[::-1], "neg"], [1] * 120 + [0])
+    assert sorted(recorder.texts) == sorted({tuple(text.split()) for text in TEXTS})
+
+
+def test_a_whole_search_encodes_each_text_once():
+    model = classifier(recorder := Recorder())
+    GridSearchCV(model, {"hidden_size": [2, 3]}, cv=3).fit(TEXTS, LABELS)
+    assert sorted(recorder.texts) == sorted({tuple(text.split()) for text in TEXTS})
+
+
+def test_two_functions_share_no_vectors():
+    for width in (2, 3):
+        vectors = ContextualVectors(lambda tokens, width=width: np.ones((len(tokens), width)))
+        assert vectors.encode(["a"])[0].shape == (1, width)
+
+
+def test_the_cache_keeps_within_its_size_and_keeps_the_latest():
+    CACHE.resize(0)
+    vectors, texts = ContextualVectors(recorder := Recorder(), cache_size=1), reviews(3000)[0]
+    vectors.encode(["warm up"])
+    tracemalloc.start()
+    vectors.encode(texts)
+    recorder.texts.clear()
+    held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*_encoders*")])
+    tracemalloc.stop()
+    assert 0.3 < sum(trace.size for trace in held.traces) / 2**20 < 1
+    n_cached = len(CACHE.entries)
+    vectors.encode(texts)
+    assert len(recorder.texts) == len(set(texts)) - n_cached
+
+
+def test_a_process_that_only_predicts_keeps_no_texts():
+    script = (
+        "import pickle, sys; from skrnn.text._encoders.cache import CACHE; "
+        "pickle.load(sys.stdin.buffer).predict(['private']); assert not CACHE.entries"
+    )
+    saved = pickle.dumps(classifier().fit(TEXTS, LABELS))
+    subprocess.run([sys.executable, "-c", script], input=saved, check=True)
+
+
+def test_vectors_too_large_for_memory_go_to_a_file_and_train_the_same(monkeypatch):
+    expected = classifier().fit(TEXTS, LABELS).predict_proba(TEXTS)
+    monkeypatch.setattr(encoding, "MAX_BYTES_IN_MEMORY", 100)
+    assert isinstance(ContextualVectors(hashed_vectors).encode(TEXTS)[0].base.base, np.memmap)
+    assert_allclose(classifier().fit(TEXTS, LABELS).predict_proba(TEXTS), expected)
+
+
+@pytest.mark.parametrize("verbose", [False, True])
+def test_verbose_shows_the_encoding(verbose, capsys):
+    classifier(Recorder(), verbose=verbose).fit(TEXTS, LABELS)
+    assert ("encoding: 100%" in capsys.readouterr().err) == verbose
+
+
+def test_a_function_may_take_many_texts_at_once():
+    sizes = []
+
+    def many(texts):
+        sizes.append(len(texts))
+        return map(hashed_vectors, texts)
+
+    texts = sorted(set(TEXTS))[:20]
+    vectors = np.vstack(ContextualVectors(many, batch_size=8).encode(texts))
+    assert_allclose(vectors, np.vstack(ContextualVectors(hashed_vectors).encode(texts)))
+    assert sizes == [8, 8, 4]
+
+
+@pytest.mark.parametrize("length", [5, 80])
+def test_explanations_encode_each_edited_text_afresh(length):
+    model = classifier(lexicon={"fine": 1}).fit(TEXTS, LABELS)
+    tokens = " ".join(TEXTS).split()[:length]
+    edited = [" ".join(tokens[:i] + tokens[i + 1 :]) for i in range(length + 1)]
+    scores = model.decision_function(edited)
+    (explanation,) = token_importance(model, edited[-1:], target="pos")
+    assert_allclose(explanation.scores, scores[-1] - scores[:-1], atol=1e-5)
+    assert running_scores(model, edited[-1:])[0].scores[-1] == pytest.approx(scores[-1], abs=1e-5)
+    assert gradient_flow(model, edited[-1:]).shape == (length,)
+    with pytest.raises(ValueError, match="at most 512 can be explained"):
+        token_importance(model, ["fine " * 513])
+
+
+def test_empty_and_very_long_texts_are_predicted():
+    model = classifier(polarity, max_iter=20).fit(["", *TEXTS], ["neg", *LABELS])
+    assert np.isfinite(model.predict_proba([""])).all()
+    assert list(model.predict(["", "splendid " * 20_000, "dire " * 20_000])[1:]) == ["pos", "neg"]
+
+
+def test_shards_in_two_processes_train_the_same():
+    one, two = (classifier(n_shards=2, n_jobs=n).fit(TEXTS, LABELS) for n in (1, 2))
+    assert_allclose(one.predict_proba(TEXTS), two.predict_proba(TEXTS))
+
+
+def test_a_warm_start_takes_an_equal_encoder_and_refuses_a_changed_one():
+    model = classifier(warm_start=True).fit(TEXTS, LABELS)
+    assert model.set_params(embeddings=clone(model.embeddings)).fit(TEXTS, LABELS).n_iter_ == 6
+    with pytest.raises(ValueError, match="embeddings was"):
+        model.set_params(embeddings__model=polarity).fit(TEXTS, LABELS)
+
+
+@pytest.mark.parametrize(
+    ("vectors", "message"),
+    [
+        (ContextualVectors(lambda tokens: np.ones((1, 3))), r"row of numbers for each.*\(1, 3\)"),
+        (ContextualVectors(lambda tokens: np.ones(len(tokens))), "row of numbers for each token"),
+        (ContextualVectors(lambda tokens: tokens), "row of numbers for each token"),
+        (ContextualVectors(lambda tokens: np.eye(len(tokens))), "numbers a token.*earlier texts"),
+        (ContextualVectors(lambda tokens: [[np.nan]] * len(tokens)), "NaN or infinity"),
+        (ContextualVectors(lambda texts: [], batch_size=4), "an array for each list.*0 for 4"),
+        (ContextualVectors(polarity, layer=2), "layer means nothing to a function"),
+        (ContextualVectors(polarity, cache_size=-1), "'cache_size' parameter must be"),
+        (ContextualVectors(None), "'model' parameter must be a path or a callable"),
+    ],
+)
+def test_a_bad_encoder_is_refused_by_cause(vectors, message):
+    with pytest.raises(ValueError, match=message):
+        RNNSentimentClassifier(embeddings=vectors).fit(TEXTS, LABELS)
+
+
+def test_input_that_is_not_text_is_refused():
+    with pytest.raises(ValueError, match="ContextualVectors read text, but X holds sequences of"):
+        classifier().fit([[1, 2], [3]], [0, 1])
+    with pytest.raises(ValueError, match="ContextualVectors read text, but X holds a table"):
+        ContextualVectors(polarity).encode(np.eye(2))
+    with pytest.raises(ValueError, match="X has no tokens"):
+        classifier().fit(["", " "], [0, 1])
+    with pytest.raises(ValueError, match="would show it the words that it has to predict"):
+        RNNLanguageModel(embeddings=ContextualVectors(polarity)).fit(TEXTS)
+
+
+def test_a_missing_extra_is_named_at_fit(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    model = clone(RNNSentimentClassifier(embeddings=ContextualVectors(tmp_path)))
+    with pytest.raises(ImportError, match=r"needs onnxruntime.*'pretrained' extra"):
+        model.fit(TEXTS, LABELS)
+
+
+def test_importing_skrnn_imports_nothing_of_the_extra():
+    extra = {"onnx", "onnxruntime", "tokenizers", "huggingface_hub", "torch"}
+    script = f"import sys, skrnn, skrnn.text; assert not {extra} & set(sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,68 @@
+"""The vectors of an ONNX transformer, against its twin in NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from skrnn.text import ContextualVectors
+from skrnn.text._encoders.files import find_files
+from skrnn.text._encoders.transformer import load_transformer
+from skrnn.text._encoders.windows import windows
+from tests.support.corpora import BAD, GOOD, reviews
+from tests.support.encoders import MAX_PIECES, WIDTH, reference_states, write_transformer
+
+
+def encode(folder, X, **parameters):
+    return ContextualVectors(folder, cache_size=0, **parameters).encode(X)
+
+
+@pytest.mark.parametrize(("layer", "number"), [("auto", 3), (0, 0), (1, 1), (3, 3), (-2, 2)])
+def test_a_token_is_the_mean_of_its_pieces_in_the_chosen_layer(tiny, layer, number):
+    h = reference_states(["fine", ",", "un", "##watch", "##able", "!"], number)[1:-1]
+    expected = [h[0], h[1], h[2:5].mean(axis=0), h[5]]
+    for X in ["Fine, UNWATCHABLE!"], [["Fine", ",", "UNWATCHABLE", "!"]]:
+        assert_allclose(encode(tiny, X, layer=layer)[0], expected, atol=1e-5)
+
+
+def test_tokens_are_read_as_the_text_that_they_were_split_from(tiny):
+    h = reference_states(["isn", "'", "t", "fine"])[1:-1]
+    expected = [h[0], h[1:3].mean(axis=0), h[3]]
+    assert_allclose(encode(tiny, [["is", "n't", "fine"]])[0], expected, atol=1e-5)
+
+
+def test_every_token_has_a_row_whatever_the_tokenizer_makes_of_it(tiny):
+    rows = [["fine", "", "\u200b", "fine dull", "猫", "\ud800", "x" * 500], [], ["\u200b"]]
+    vectors = encode(tiny, rows)
+    assert [v.shape for v in vectors] == [(7, WIDTH), (0, WIDTH), (1, WIDTH)]
+    assert vectors[0].any(axis=1).tolist() == [True, False, False, True, True, True, True]
+
+
+@pytest.mark.parametrize("quantised", [False, True])
+def test_a_text_has_the_same_vectors_alone_and_in_any_batch(tmp_path, quantised):
+    folder, texts = write_transformer(tmp_path, quantised=quantised), reviews(200)[0]
+    for text, together in list(zip(texts, encode(folder, texts), strict=True))[::10]:
+        assert_allclose(encode(folder, [text])[0], together, atol=1e-6)
+
+
+@pytest.mark.parametrize("window", [None, 3, 10])
+def test_a_long_text_is_read_in_windows_to_its_end(tiny, window):
+    tokens = np.random.default_rng(0).choice(GOOD + BAD, 100).tolist()
+    plan = windows(100, (window or MAX_PIECES) - 2)
+    expected = [reference_states(tokens[w.read])[1:-1][w.kept] for w in plan]
+    assert_allclose(encode(tiny, [tokens], window=window)[0], np.vstack(expected), atol=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 16, 510])
+def test_windows_keep_each_position_once_with_context_on_both_sides(size):
+    for length in [*range(40), 511, 2000]:
+        plan, positions = windows(length, size), list(range(length))
+        assert [i for w in plan for i in positions[w.read][w.kept]] == positions
+        assert all(len(positions[w.read]) == min(size, length) for w in plan)
+        assert all(w.kept.start >= size // 8 for w in plan[1:])
+        assert all(size - w.kept.stop >= size // 8 for w in plan[:-1])
+
+
+def test_the_layers_above_the_chosen_one_are_cut_off(tiny):
+    files = find_files(tiny, None, None)
+    sizes = [len(load_transformer(files, layer, None).graph) for layer in range(4)]
+    assert np.diff(sizes).min() > 2 * 4 * WIDTH**2
