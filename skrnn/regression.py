@@ -1,5 +1,6 @@
 """RNNRegressor: numbers from text or sequences."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,6 +13,9 @@ from skrnn._features.base import Featurizers
 from skrnn._features.mean_vector import MeanVector
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
 from skrnn._input.sequences import Sequences
+from skrnn._training.auto import Auto, can_plan_epochs
+from skrnn._training.call import Call
+from skrnn._training.model import Model
 from skrnn._training.pooled import PooledRNN
 from skrnn.text.contextual import ContextualVectors
 
@@ -28,6 +32,12 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
 
     Parameters
     ----------
+    max_iter : "auto" or int, default=$
+        The most epochs. "auto" is 100. With an encoder it plans a short run of 4, unless early
+        stopping is asked for or tuned, or `X_val` is given.
+    early_stopping : "auto" or bool, default=$
+        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
+        `X_val` is given or, outside a short run, if there are 200 distinct rows.
 
     Attributes
     ----------
@@ -60,6 +70,11 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         if isinstance(self.embeddings, ContextualVectors):
             others.append(MeanVector.for_numbers(self.n_outputs_))
         return main, *others
+
+    def _auto(self, model: Model[SquaredErrorHead], call: Call) -> Auto:
+        if isinstance(self.embeddings, ContextualVectors) and can_plan_epochs(self, call):
+            return Auto(n_epochs=4, hold_out_from=math.inf)
+        return Auto()
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y, with no early stopping."""

@@ -31,9 +31,10 @@ from skrnn._nn.pooling import MeanPool
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
 
-_SOFTMAX_PENALTY, _RIDGE_PENALTY = 0.05, 2.0
+_PENALTY = 2.0
+"""On squared weights. For classes it is divided by their number: more need larger logits."""
 _MAX_ITERATIONS = 30
-_LEAST_ODDS, _MOST_ODDS, _CLASSES_AT_EVEN_ODDS = 0.5, 4, 20
+_LEAST_ODDS, _MOST_ODDS, _CLASSES_AT_EVEN_ODDS = 0.4, 2.5, 30
 """Of its share in the average to the network's."""
 
 
@@ -58,7 +59,7 @@ class MeanVector(Featurizer[EncodedTokens]):
 
     @classmethod
     def for_numbers(cls, n_outputs: int) -> Self:
-        return cls(n_outputs, _LEAST_ODDS / (1 + _LEAST_ODDS))
+        return cls(n_outputs, share=0.4)
 
     def fit(self, column: EncodedTokens, parameters: TextParameters, share: float) -> Self:
         mean = column.encoding.texts.mean(axis=0)
@@ -75,7 +76,7 @@ class MeanVector(Featurizer[EncodedTokens]):
         x, prior, precision = self._inputs(column)[rows], self.weights, self.precision
         if prior is None or precision is None:
             prior = np.zeros((x.shape[1], self.n_outputs), np.float32)
-            penalty = _SOFTMAX_PENALTY if targets.ndim == 1 else _RIDGE_PENALTY
+            penalty = _PENALTY / self.n_outputs if targets.ndim == 1 else _PENALTY
             precision = penalty * np.eye(x.shape[1], dtype=np.float32)
         with one_blas_thread():
             fitted, precision = posterior(x, targets[rows], weights[rows], prior, precision)

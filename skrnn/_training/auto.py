@@ -9,7 +9,7 @@ from skrnn._training.parameters import RNNParameters
 from skrnn._training.trainer import Config, Objective, epoch_rng
 from skrnn.text.parameters import TextParameters
 
-_MAX_EPOCHS, _MIN_UPDATES, _PATIENCE_IN_UPDATES = 100, 1000, 400
+_MAX_EPOCHS, _PATIENCE_IN_UPDATES = 100, 400
 _BATCH_SIZE = 32
 _PRETRAINED_DROPOUT = 0.25
 """Frozen embeddings need less dropout."""
@@ -27,6 +27,13 @@ def is_told_when_to_stop(p: RNNParameters, call: Call) -> bool:
     )
 
 
+def can_plan_epochs(p: RNNParameters, call: Call) -> bool:
+    """Whether nothing says how long to train, or how to stop early."""
+    names = "scoring", "validation_fraction", "n_iter_no_change", "tol"
+    is_tuned = any(getattr(p, name) != getattr(RNNParameters, name) for name in names)
+    return not (call.partial or is_told_when_to_stop(p, call) or (is_tuned and p.early_stopping))
+
+
 def tops_up(p: RNNParameters, call: Call) -> bool:
     """Whether a warm start adds a few rows to many, and nothing says how long to train on them.
 
@@ -40,8 +47,9 @@ class Auto:
     """The values in which estimators differ. The defaults train until a held-out score peaks."""
 
     n_epochs: int | None = None
-    """If they are planned. Otherwise the limit is `min_epochs`, or more for 1,000 updates."""
+    """If they are planned. Otherwise the limit is `min_epochs`, or more for `min_updates`."""
     min_epochs: int = _MAX_EPOCHS
+    min_updates: int = 1000
     max_batch_size: int = _BATCH_SIZE
     learning_rate: str = "constant"
     learning_rate_init: float = 0.006
@@ -79,7 +87,8 @@ class Auto:
             # A small data set's epochs are short and noisy, so both are counted in updates.
             n_batches = len(objective.batches(batch_size, epoch_rng(run["seed"])))
             n_updates = math.ceil(n_batches / p.n_shards)
-            n_epochs = min(max(math.ceil(_MIN_UPDATES / n_updates), self.min_epochs), _MAX_EPOCHS)
+            n_epochs = max(math.ceil(self.min_updates / n_updates), self.min_epochs)
+            n_epochs = min(n_epochs, _MAX_EPOCHS)
             patience = min(max(math.ceil(_PATIENCE_IN_UPDATES / n_updates), 2), 20)
         pretrained = p.embeddings is not None
         dropout = min(self.dropout, _PRETRAINED_DROPOUT) if pretrained else self.dropout * embeds

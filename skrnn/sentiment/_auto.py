@@ -8,7 +8,7 @@ import math
 from dataclasses import replace
 
 from skrnn._features.softmax_regression import FEW_CLASSES
-from skrnn._training.auto import Auto, is_told_when_to_stop
+from skrnn._training.auto import Auto, can_plan_epochs
 from skrnn._training.call import Call
 from skrnn._training.parameters import RNNParameters
 
@@ -23,7 +23,7 @@ MAX_STEPS = 512
 def auto_with_lexicon(p: RNNParameters, call: Call, n_classes: int, cuts_long_texts: bool) -> Auto:
     min_count = min(1 + call.n_steps // _TOKENS_PER_COUNT, _MIN_COUNT)
     auto = Auto(min_count=min_count, max_steps=MAX_STEPS if cuts_long_texts else None)
-    if call.partial or is_told_when_to_stop(p, call) or _tunes_early_stopping(p):
+    if not can_plan_epochs(p, call):
         return auto
     return replace(
         auto,
@@ -34,12 +34,6 @@ def auto_with_lexicon(p: RNNParameters, call: Call, n_classes: int, cuts_long_te
         word_dropout=(0.1, 0.3),
         hold_out_from=math.inf,
     )
-
-
-def _tunes_early_stopping(p: RNNParameters) -> bool:
-    names = "scoring", "validation_fraction", "n_iter_no_change", "tol"
-    is_changed = any(getattr(p, name) != getattr(RNNParameters, name) for name in names)
-    return is_changed and bool(p.early_stopping)
 
 
 def _n_epochs(call: Call) -> int:

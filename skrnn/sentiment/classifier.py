@@ -44,12 +44,14 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
     counted from the training labels; its states are max-pooled into a softmax, and averaged with a
     linear model of character n-grams. It trains for a few epochs, planned from the size of X.
 
+    With an encoder as `embeddings`, the linear model reads the text's mean vector instead.
+
     Parameters
     ----------
     learned_lexicon : bool, default=$
         Whether each token also reads how strongly it, and the n-grams that end at it, point to
-        each class, and whether the linear model has a say. Without these, a small RNN trains more
-        slowly and loses to an SVM. Text and ids only.
+        each class, and whether the character n-grams have a say. Without these, a small RNN trains
+        more slowly and loses to an SVM. Text and ids only.
     max_iter : "auto" or int, default=$
         The most epochs. With the learned lexicon, "auto" plans a short run of 1 to 12, unless
         early stopping is asked for or tuned, or `X_val` is given. Otherwise it is 100.

@@ -26,11 +26,20 @@ from skrnn._training.model import Decode, Model
 from skrnn._training.networks import PerStepNetwork
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import token_accuracy_score
+from skrnn.text.contextual import ContextualVectors
 from skrnn.text.highlighting import Rows, SentenceSpans
 from skrnn.text.parameters import Analyzer
 from skrnn.text.schemes import SCHEMES
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
+
+_AUTO_WITH_ENCODER = Auto(
+    min_epochs=4,
+    min_updates=400,
+    learning_rate_init=0.004,
+    word_dropout=(0.45, 0.45),
+    hold_out_from=math.inf,
+)
 
 
 @inherit_docstring
@@ -59,19 +68,21 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     stop_words : "english", list of str or None, default=$
         Words to leave out of the vocabulary. They are still tagged, by their spelling.
     dropout : "auto" or float, default=$
-        The share of inputs dropped at each layer. "auto" is 0.15, or 0 for numeric input.
+        The share of inputs dropped at each layer. "auto" is 0.15; or 0.25 with an encoder, and 0
+        for numeric input.
     word_dropout : "auto" or float, default=$
         The share of a token's features that is dropped, as they are for an unknown word. A quarter
         of that share of the tokens keeps nothing but its shape. "auto" is 0.45, or 0.65 with
-        `embeddings`, which makes the network lean on those.
+        word vectors as `embeddings`, which makes the network lean on those.
     max_iter : "auto" or int, default=$
         The most epochs. "auto" is 7 to 12, the more tags the more, or up to 100 where it takes more
-        to make 1,000 updates.
+        to make 1,000 updates. With an encoder it is 4, or what makes 400 updates.
     batch_size : "auto" or int, default=$
         The sequences in an update; fewer, where they would pass 16,384 tokens. "auto" is 64, or
         32 with `embeddings`; or less for a small data set, so that it still gets enough updates.
     learning_rate_init : "auto" or float, default=$
-        The first learning rate. "auto" is 0.012, or 0.006 with `embeddings`.
+        The first learning rate. "auto" is 0.012; or 0.006 with word vectors, and 0.004 with an
+        encoder.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out data, and restore the best epoch. "auto" does only
         if `X_val` is given: a tagger's F1 keeps rising after its held-out loss has turned.
@@ -109,6 +120,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     _encoder_depth = 2 / 3  # the top layers blur a token into the meaning of its sentence
 
     def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
+        if isinstance(self.embeddings, ContextualVectors):
+            return _AUTO_WITH_ENCODER
         return Auto(
             min_epochs=min(7 + model.head.n_outputs // 4, 12),
             max_batch_size=64 if self.embeddings is None else 32,
