@@ -14,6 +14,8 @@ demo: .venv/examples/ready
 test: .venv/dev/ready
 	.venv/dev/bin/python -m pytest -q -n auto
 
+# onnxruntime is slow to support a new Python, so only the oldest versions run an encoder.
+test-oldest: VERSION_TESTS += $(addprefix tests/pretrained/test_, estimators.py files.py vectors.py)
 test-oldest test-newest: test-%: .venv/%/ready
 	.venv/$*/bin/python -m pytest -q -n auto $(VERSION_TESTS)
 
@@ -33,7 +35,8 @@ lint: .venv/dev/ready
 .venv/oldest/ready: pyproject.toml
 	$(PYTHON) -m venv .venv/oldest
 	$(PYTHON) .ci/lower_bounds.py > .venv/oldest/constraints.txt
-	.venv/oldest/bin/python -m pip install --quiet -c .venv/oldest/constraints.txt --editable ".[dev]"
+	.venv/oldest/bin/python -m pip install --quiet -c .venv/oldest/constraints.txt \
+		--editable ".[dev,pretrained]"
 	touch $@
 
 # It is as new as PYTHON is: pip takes the newest releases that support that.

@@ -18,6 +18,17 @@ def data_dir():
     return Path(folder)
 
 
+@pytest.fixture(scope="session")
+def real_encoder():
+    """A test that asks for it skips without the `pretrained` extra, or if the download fails."""
+    from skrnn.text import ContextualVectors  # late, so that SciPy sees the setting above
+
+    try:
+        ContextualVectors("Xenova/all-MiniLM-L6-v2").encode(["a"])
+    except (ImportError, OSError) as error:
+        pytest.skip(str(error))
+
+
 def _fail_if_skipped(report):
     if report.skipped and os.environ.get("SKRNN_NO_SKIPS"):
         report.outcome = "failed"

@@ -44,6 +44,23 @@ def test_each_estimator_learns_from_the_vectors_about_words_that_it_never_saw():
     assert [(s.label, s.start_char) for (s,) in spans] == [("GOOD", 13), ("BAD", 13)]
 
 
+@pytest.mark.filterwarnings("error")
+def test_the_regressor_plans_a_short_run_unless_told_how_to_stop():
+    X, y = [f"item {i} is {GOOD[0] if i % 2 else BAD[0]}" for i in range(250)], np.arange(250) % 2
+    model = RNNRegressor(embeddings=ContextualVectors(polarity), hidden_size=4, random_state=0)
+    assert (model.fit(X, y).n_iter_, model.validation_scores_) == (4, [])
+    model.set_params(n_iter_no_change=1, tol=1.0).fit(X, y)
+    assert len(model.validation_scores_) == model.n_iter_
+
+
+@pytest.mark.parametrize(("batch_size", "n_epochs"), [(1, 4), (10, 20)])
+def test_the_tagger_trains_for_four_epochs_or_400_updates(batch_size, n_epochs):
+    X, y = [[f"w{i}"] for i in range(200)], [["B-A" if i % 2 else "O"] for i in range(200)]
+    vectors = ContextualVectors(polarity)
+    tagger = BiRNNSequenceTagger(embeddings=vectors, hidden_size=2, batch_size=batch_size)
+    assert tagger.fit(X, y).n_iter_ == n_epochs
+
+
 def test_the_encoder_reads_case_and_stop_words_and_the_network_only_its_own_tokens():
     model = classifier(recorder := Recorder(), stop_words=["the"])
     model.fit(["The Film", "the film", "the"], [0, 1, 1])

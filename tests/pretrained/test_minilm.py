@@ -16,13 +16,7 @@ TEXTS = [
     "東京 is lovely",
 ]
 
-
-@pytest.fixture(scope="module", autouse=True)
-def downloaded(extra):
-    try:
-        ContextualVectors(NAME).encode(["a"])
-    except OSError as error:
-        pytest.skip(str(error))
+pytestmark = pytest.mark.usefixtures("real_encoder")
 
 
 @pytest.fixture(scope="module")
