@@ -67,9 +67,6 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     input_type: Fixed[Literal["auto", "tokens", "features", "series"]] = "auto"
     pad_id: Fixed[Whole | None] = None
 
-    _encoder_depth = 1.0
-    """The share of an encoder's layers that its ``layer="auto"`` runs."""
-
     # An estimator supplies these four things, and what "auto" means to it, in `_auto`.
 
     @staticmethod
@@ -97,9 +94,10 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             return (Numbers.for_steps(sequences.rows[0]),)
         return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors
 
-    def _pretrained(self, kind: Kind) -> Sequence[Featurizer[Any]]:
+    def _pretrained(self, kind: Kind, depth: float = 1.0) -> Sequence[Featurizer[Any]]:
+        """`depth` is the share of an encoder's layers that its ``layer="auto"`` runs."""
         if isinstance(self.embeddings, ContextualVectors):
-            return [Contextual(self.embeddings._encoder(kind, self._encoder_depth))]
+            return [Contextual(self.embeddings._encoder(kind, depth))]
         return Pretrained.of(self.embeddings, kind)
 
     def hidden_states(self, X: Any) -> Array:

@@ -117,7 +117,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     average: Flag = False
 
     _read_y = staticmethod(read_tags)
-    _encoder_depth = 2 / 3  # the top layers blur a token into the meaning of its sentence
 
     def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
         if isinstance(self.embeddings, ContextualVectors):
@@ -139,7 +138,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
             return super()._featurizers(sequences)
-        vectors = self._pretrained(sequences.kind)
+        # An encoder's top layers blur a token into the meaning of its sentence.
+        vectors = self._pretrained(sequences.kind, depth=2 / 3)
         if sequences.kind is Kind.FEATURES:
             return FeatureDicts(self.embedding_size), *vectors
         return Spelling(Tokenizer.from_parameters(self), self.embedding_size), *vectors

@@ -36,8 +36,9 @@ def test_each_estimator_learns_from_the_vectors_about_words_that_it_never_saw():
     options = {"embeddings": ContextualVectors(polarity), "random_state": 0}
     new = ["the plot was splendid", "the plot was dire"]
     assert list(RNNSentimentClassifier(**options).fit(TEXTS, LABELS).predict(new)) == ["pos", "neg"]
-    stars = RNNRegressor(**options).fit(TEXTS, np.where(LABELS == "pos", 500, 100)).predict(new)
-    assert_allclose(stars, [500, 100], atol=100)
+    numbers = np.where(LABELS[:, None] == "pos", [500, -400], [100, 0])
+    predicted = RNNRegressor(**options).fit(TEXTS, numbers).predict(new)
+    assert_allclose(predicted, [[500, -400], [100, 0]], atol=100)
     tokens = [text.split() for text in TEXTS]
     tags = [["B-GOOD" if t in GOOD else "B-BAD" if t in BAD else "O" for t in x] for x in tokens]
     spans = BiRNNSequenceTagger(**options).fit(tokens, tags).predict_spans(new)

@@ -71,7 +71,7 @@ _encoder = ContextualVectors(hashed_vectors)
 ENCODER_CASES = {
     "encoder_classifier": _classifier(_texts, _labels, embeddings=_encoder, stop_words=["the"]),
     "encoder_regressor": Case(
-        skrnn.RNNRegressor(**SMALL, embeddings=_encoder), _texts, _table[:, :2], "predict"
+        skrnn.RNNRegressor(**SMALL, embeddings=_encoder), _texts, _table[:, 0], "predict"
     ),
     "encoder_tagger": _tagger(_tokens, embeddings=_encoder),
 }
