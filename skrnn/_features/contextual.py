@@ -45,12 +45,16 @@ class EncodedTokens(Tokens):
         return self.encode(self.written)
 
 
-@saved_part("contextual", "encoder mean deviation")
+@saved_part("contextual", "encoder scale dropout_share mean deviation")
 class Contextual(Featurizer[EncodedTokens]):
     """The vectors are centred, and all their dimensions are divided by one deviation. Each by its
     own would turn the rounding errors of an unused dimension into a signal."""
 
     encoder: Encoder
+    scale: float = 1.0
+    """The deviation of what the network reads."""
+    dropout_share: float = 0.0
+    """See `CentredInput.dropout_share`."""
     mean: Floats = field(default_factory=lambda: np.zeros(0))
     deviation: Floats = field(default_factory=lambda: np.zeros(0))
     reads_context = True
@@ -83,4 +87,5 @@ class Contextual(Featurizer[EncodedTokens]):
     def layer(self) -> Layer:
         deviation = float(np.sqrt(np.square(self.deviation).mean())) or 1.0
         mean = self.mean.astype(np.float32)
-        return CentredInput("contextual", len(mean), 1 / deviation, mean=mean)
+        scale, share = self.scale / deviation, self.dropout_share
+        return CentredInput("contextual", len(mean), scale, mean=mean, dropout_share=share)

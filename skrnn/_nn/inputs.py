@@ -35,9 +35,14 @@ class CentredInput(Input):
     """Dense features, less their `mean`, times `scale`."""
 
     mean: Floats
+    dropout_share: float = 0.0
+    """Training drops whole vectors, at this share of the rate of word dropout."""
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        return (ctx.inputs[self.name] - self.mean) * self.scale, lambda _: np.zeros_like(x)
+        y = (ctx.inputs[self.name] - self.mean) * self.scale
+        if ctx.training and (rate := self.dropout_share * ctx.training.word_dropout):
+            y *= dropout_mask((len(y), 1), rate, ctx.training.rng, y.dtype)
+        return y, lambda _: np.zeros_like(x)
 
 
 @dataclass(frozen=True)

@@ -94,10 +94,13 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             return (Numbers.for_steps(sequences.rows[0]),)
         return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors
 
-    def _pretrained(self, kind: Kind, depth: float = 1.0) -> Sequence[Featurizer[Any]]:
-        """`depth` is the share of an encoder's layers that its ``layer="auto"`` runs."""
+    def _pretrained(
+        self, kind: Kind, depth: float = 1.0, **options: Any
+    ) -> Sequence[Featurizer[Any]]:
+        """`depth` is the share of an encoder's layers that its ``layer="auto"`` runs, and `options`
+        are for `Contextual`."""
         if isinstance(self.embeddings, ContextualVectors):
-            return [Contextual(self.embeddings._encoder(kind, depth))]
+            return [Contextual(self.embeddings._encoder(kind, depth), **options)]
         return Pretrained.of(self.embeddings, kind)
 
     def hidden_states(self, X: Any) -> Array:

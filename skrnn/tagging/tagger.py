@@ -138,8 +138,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
             return super()._featurizers(sequences)
-        # An encoder's top layers blur a token into the meaning of its sentence.
-        vectors = self._pretrained(sequences.kind, depth=2 / 3)
+        # An encoder's top layers blur a token into the meaning of its sentence. And at full
+        # strength its vectors would fit the tags before the network had learned from spelling.
+        vectors = self._pretrained(sequences.kind, depth=2 / 3, scale=0.5, dropout_share=0.5)
         if sequences.kind is Kind.FEATURES:
             return FeatureDicts(self.embedding_size), *vectors
         return Spelling(Tokenizer.from_parameters(self), self.embedding_size), *vectors
