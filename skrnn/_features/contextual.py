@@ -20,6 +20,7 @@ from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens
 
 _TOKENS_TO_SCALE_BY = 1 << 14
+_ROWS_AT_FULL_SCALE, _LEAST_SCALE = 500, 1 / 8
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class EncodedTokens(Tokens):
         return self.encode(self.written)
 
 
-@saved_part("contextual", "encoder scale dropout_share mean deviation")
+@saved_part("contextual", "encoder scale dropout_share scales_by_rows mean deviation")
 class Contextual(Featurizer[EncodedTokens]):
     """The vectors are centred, and all their dimensions are divided by one deviation. Each by its
     own would turn the rounding errors of an unused dimension into a signal."""
@@ -55,6 +56,9 @@ class Contextual(Featurizer[EncodedTokens]):
     """The deviation of what the network reads."""
     dropout_share: float = 0.0
     """See `CentredInput.dropout_share`."""
+    scales_by_rows: bool = False
+    """Whether the first fit sets those two. The more rows it has, the more the network can learn
+    from its other inputs, which strong vectors would drown out."""
     mean: Floats = field(default_factory=lambda: np.zeros(0))
     deviation: Floats = field(default_factory=lambda: np.zeros(0))
     reads_context = True
@@ -78,7 +82,11 @@ class Contextual(Featurizer[EncodedTokens]):
         sample = vectors[:: 1 + len(vectors) // _TOKENS_TO_SCALE_BY]
         mean, deviation = (self.mean, self.deviation) if len(self.mean) else (0.0, 0.0)
         mean, deviation = updated_moments(mean, deviation, sample, share)
-        return replace(self, mean=mean, deviation=deviation)
+        fitted = replace(self, mean=mean, deviation=deviation)
+        if len(self.mean) or not self.scales_by_rows:
+            return fitted
+        scale = min(max(_ROWS_AT_FULL_SCALE / len(column.row_hashes), _LEAST_SCALE), 1.0)
+        return replace(fitted, scale=scale, dropout_share=(1 - scale) / 2)
 
     def transform(self, column: EncodedTokens) -> dict[str, Lookup]:
         kept = np.flatnonzero(column.is_kept.values)

@@ -1,7 +1,7 @@
 """RNNSentimentClassifier: a label for each text or sequence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from scipy.special import log_softmax, softmax
@@ -11,6 +11,7 @@ from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
 from skrnn._features.base import Featurizers
 from skrnn._features.char_ngrams import CharNgrams
+from skrnn._features.contextual import Contextual
 from skrnn._features.learned_lexicon import LearnedLexicon
 from skrnn._features.mean_vector import MeanVector
 from skrnn._features.vectors import UserLexicon
@@ -23,7 +24,6 @@ from skrnn._training.model import Model
 from skrnn._training.pooled import PooledRNN
 from skrnn.sentiment._auto import auto_with_lexicon
 from skrnn.sentiment._scoring import Classifier
-from skrnn.text.contextual import ContextualVectors
 from skrnn.text.tokens import Tokenizer
 
 
@@ -70,7 +70,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
         for numeric input, 0.25 with `embeddings` and 0.5 without.
     word_dropout : "auto" or float, default=$
         The share of tokens that read nothing from the embedding, as unknown ones do. "auto" is
-        0.1 in a short run without `embeddings`, and otherwise 0.3.
+        0.1 in a short run without `embeddings`, and otherwise 0.3. Past 500 rows, an encoder's
+        vectors are dropped too, at up to about half of this rate.
     min_count : "auto" or int, default=$
         A rarer token has no embedding, and is not in `vocabulary_`. With the learned lexicon,
         which still knows it, "auto" is 1 more for each 4,000 tokens of X, up to 10. Otherwise 1.
@@ -120,12 +121,14 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
             tokenizer = Tokenizer.from_parameters(self)
             others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))
         n_classes = len(self.classes_)
-        has_encoder = isinstance(self.embeddings, ContextualVectors)
-        if has_encoder:
+        has_lexicon = self.learned_lexicon and isinstance(main, Words)
+        if others and isinstance(encoder := others[0], Contextual):
+            others[0] = replace(encoder, scales_by_rows=has_lexicon)
             others.append(MeanVector.for_classes(n_classes))
-        if self.learned_lexicon and isinstance(main, Words):
-            linear = [] if has_encoder else [CharNgrams.empty(n_classes)]
-            others += [*linear, LearnedLexicon.empty(n_classes)]
+        elif has_lexicon:
+            others.append(CharNgrams.empty(n_classes))
+        if has_lexicon:
+            others.append(LearnedLexicon.empty(n_classes))
         return main, *others
 
     def _auto(self, model: Model[SoftmaxHead], call: Call) -> Auto:

@@ -73,7 +73,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     word_dropout : "auto" or float, default=$
         The share of a token's features that is dropped, as they are for an unknown word. A quarter
         of that share of the tokens keeps nothing but its shape. "auto" is 0.45, or 0.65 with
-        word vectors as `embeddings`, which makes the network lean on those.
+        word vectors as `embeddings`, which makes the network lean on those. An encoder's vectors
+        are dropped at half of this rate.
     max_iter : "auto" or int, default=$
         The most epochs. "auto" is 7 to 12, the more tags the more, or up to 100 where it takes more
         to make 1,000 updates. With an encoder it is 4, or what makes 400 updates.

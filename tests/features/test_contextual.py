@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentimentClassifier
+from skrnn._nn.inputs import CentredInput
 from skrnn.inspection import gradient_flow, running_scores, token_importance
 from skrnn.text import ContextualVectors
 from skrnn.text._encoders import encoding
@@ -60,6 +62,26 @@ def test_the_tagger_trains_for_four_epochs_or_400_updates(batch_size, n_epochs):
     vectors = ContextualVectors(polarity)
     tagger = BiRNNSequenceTagger(embeddings=vectors, hidden_size=2, batch_size=batch_size)
     assert tagger.fit(X, y).n_iter_ == n_epochs
+
+
+@pytest.mark.parametrize(("n_rows", "scale"), [(100, 1), (1000, 1 / 2), (5000, 1 / 8)])
+def test_the_classifier_scales_the_vectors_by_the_distinct_rows_of_its_first_fit(n_rows, scale):
+    X, y = [f"w{i} w{i % 7}" for i in range(n_rows)], [i % 2 for i in range(n_rows)]
+    model = classifier(max_iter=1).fit(X * 2, y * 2)
+    part = model.partial_fit(X[:10], y[:10])._model.featurizers[1]
+    assert (part.scale, part.dropout_share) == (scale, (1 - scale) / 2)
+
+
+def test_training_drops_whole_vectors_and_prediction_does_not():
+    layer = CentredInput("vectors", 3, 0.5, mean=np.ones(3), dropout_share=0.5)
+    inputs, x = {"vectors": np.full((4000, 3), 5.0)}, np.zeros((4000, 0))
+    training = SimpleNamespace(word_dropout=0.4, rng=np.random.default_rng(0))
+    trained, predicted = (
+        layer(x, SimpleNamespace(inputs=inputs, training=mode))[0] for mode in (training, None)
+    )
+    assert_allclose(predicted, 2)
+    assert_allclose(np.unique(trained, axis=0), [[0] * 3, [2 / 0.8] * 3])
+    assert (trained == 0).mean() == pytest.approx(0.2, abs=0.02)
 
 
 def test_the_encoder_reads_case_and_stop_words_and_the_network_only_its_own_tokens():
