@@ -1,8 +1,9 @@
 """Test scores with a pretrained encoder, by the number of labelled rows, beside the usual recipe:
-the same encoder's sentence vectors, from sentence-transformers, with logistic regression.
+the same encoder's sentence vectors, from sentence-transformers, with logistic regression. A second
+peer leaves the start and end markers, [CLS] and [SEP], out of the mean that makes those vectors.
 
 Name data sets on the command line to run only those. A score is the mean of three seeds, each with
-its own draw of the rows. The peer chooses its C for each draw on the dev split or, where there is
+its own draw of the rows. A peer chooses its C for each draw on the dev split or, where there is
 none, on a fifth of the training rows. Times are seconds on the clock, with every core, for the
 first draw and with nothing cached.
 """
@@ -19,6 +20,7 @@ from peak_memory import peak_bytes
 from reporting import print_machine, print_table, verdict
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score
+from sklearn.preprocessing import normalize
 
 from skrnn import BiRNNSequenceTagger, RNNSentimentClassifier
 from skrnn.datasets import fetch_conll2003, fetch_sst2, fetch_trec
@@ -27,6 +29,8 @@ from skrnn.text import ContextualVectors
 
 ONNX_MODEL, TORCH_MODEL = "Xenova/all-MiniLM-L6-v2", "sentence-transformers/all-MiniLM-L6-v2"
 SEEDS, ALL, TEN_A_CLASS = range(3), "all", "ten a class"
+PEERS = {"peer": slice(None), "peer, no markers": slice(1, -1)}
+"""The pieces of a text whose vectors each averages."""
 
 
 class Task(NamedTuple):
@@ -70,17 +74,21 @@ def seconds(function: Callable, *arguments) -> float:
 
 
 @cache
-def sentence_vectors(name: str, subset: str) -> tuple[np.ndarray, np.ndarray]:
+def sentence_vectors(name: str, subset: str) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     from sentence_transformers import SentenceTransformer  # late: it would count as our memory
 
     X, y = TASKS[name].load(subset)
-    return SentenceTransformer(TORCH_MODEL).encode(list(X), normalize_embeddings=True), y
+    texts = SentenceTransformer(TORCH_MODEL).encode(list(X), output_value="token_embeddings")
+    return {
+        peer: (normalize([text[pieces].mean(dim=0).numpy() for text in texts]), y)
+        for peer, pieces in PEERS.items()
+    }
 
 
-def peer_score(name: str, rows: np.ndarray) -> float:
-    X, y = sentence_vectors(name, "train")
+def peer_score(peer: str, name: str, rows: np.ndarray) -> float:
+    X, y = sentence_vectors(name, "train")[peer]
     if name == "SST-2":
-        tuning, dev = rows, sentence_vectors(name, "dev")
+        tuning, dev = rows, sentence_vectors(name, "dev")[peer]
     else:
         others = np.setdiff1d(np.arange(len(y)), rows)
         held = np.random.default_rng(0).permutation(others if len(others) else rows)[: len(y) // 5]
@@ -90,10 +98,10 @@ def peer_score(name: str, rows: np.ndarray) -> float:
         return LogisticRegression(C=C, max_iter=1000).fit(X[rows], y[rows])
 
     best = max([1, 3, 10, 30, 100, 300], key=lambda C: fitted(C, tuning).score(*dev))
-    return 100 * fitted(best, rows).score(*sentence_vectors(name, "test"))
+    return 100 * fitted(best, rows).score(*sentence_vectors(name, "test")[peer])
 
 
-def row(name: str, size: int | str, leads: list[float]) -> list[str]:
+def row(name: str, size: int | str, leads: list[np.ndarray]) -> list[str]:
     task = TASKS[name]
     (X, y), (X_test, y_test) = task.load("train"), task.load("test")
     draws = [draw(y, size, seed) for seed in SEEDS]
@@ -109,7 +117,8 @@ def row(name: str, size: int | str, leads: list[float]) -> list[str]:
     uncached.encode(["This loads the model, and empties the cache."])
     encoding = seconds(uncached.encode, samples[0][0])
     score, fit = mean_score(embeddings=ContextualVectors(ONNX_MODEL))
-    notes, plain, peer = [f"time {fit / encoding:.2f}x {verdict(fit <= 2 * encoding)}"], "", ""
+    notes = [f"time {fit / encoding:.2f}x {verdict(fit <= 2 * encoding)}"]
+    plain, peers = "", [""] * len(PEERS)
     if target := task.targets[size]:
         notes.append(f"{target} {verdict(score >= target)}")
     if (name, size) == ("SST-2", ALL):  # which runs first, so that the process's peak is its own
@@ -117,12 +126,13 @@ def row(name: str, size: int | str, leads: list[float]) -> list[str]:
     if task.estimator is RNNSentimentClassifier or size != ALL:  # tagger.py has the others
         plain = f"{mean_score()[0]:.2f}"
     if task.estimator is RNNSentimentClassifier:
-        of_peer = np.mean([peer_score(name, rows) for rows in draws[: 1 if size == ALL else None]])
-        leads.append(score - of_peer)
-        notes.append(f"lead {leads[-1]:+.2f} {verdict(leads[-1] >= -0.5)}")
-        peer = f"{of_peer:.2f}"
+        distinct = draws[:1] if size == ALL else draws
+        of_peers = np.mean([[peer_score(p, name, rows) for p in PEERS] for rows in distinct], 0)
+        leads.append(score - of_peers)
+        notes += [f"lead {lead:+.2f} {verdict(lead >= -0.5)}" for lead in leads[-1]]
+        peers = [f"{each:.2f}" for each in of_peers]
     times = f"{fit:.1f}, {encoding:.1f}"
-    return [name, str(size), f"{score:.2f}", peer, plain, times, "; ".join(notes)]
+    return [name, str(size), f"{score:.2f}", *peers, plain, times, "; ".join(notes)]
 
 
 def main() -> None:
@@ -130,10 +140,11 @@ def main() -> None:
         sys.exit(f"Unknown data sets {sorted(unknown)}; choose from {', '.join(TASKS)}.")
     print_machine()
     names, leads = [name for name in TASKS if name in (sys.argv[1:] or TASKS)], []
-    header = ["data", "rows", "skrnn", "peer", "no encoder", "seconds: fit, encoding", "targets"]
+    header = ["data", "rows", "skrnn", *PEERS, "no encoder", "seconds: fit, encoding", "targets"]
     print_table(header, (row(name, size, leads) for name in names for size in TASKS[name].targets))
     if leads:
-        print(f"\nMean lead over the peer: {np.mean(leads):.2f}; 3 {verdict(np.mean(leads) >= 3)}")
+        for peer, lead in zip(PEERS, np.mean(leads, axis=0), strict=True):
+            print(f"\nMean lead over the {peer}: {lead:.2f}; 3 {verdict(lead >= 3)}")
 
 
 if __name__ == "__main__":
