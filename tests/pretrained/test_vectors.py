@@ -63,6 +63,7 @@ def test_windows_keep_each_position_once_with_context_on_both_sides(size):
 
 
 def test_the_layers_above_the_chosen_one_are_cut_off(tiny):
-    files = find_files(tiny, None, None)
-    sizes = [len(load_transformer(files, layer, None).graph) for layer in range(4)]
+    onnx, files = pytest.importorskip("onnx"), find_files(tiny, None, None)
+    models = [onnx.load_from_string(load_transformer(files, n, None).graph) for n in range(4)]
+    sizes = [sum(weight.ByteSize() for weight in model.graph.initializer) for model in models]
     assert np.diff(sizes).min() > 2 * 4 * WIDTH**2

@@ -3,6 +3,7 @@
 import json
 import string
 import zlib
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -22,10 +23,15 @@ WEIGHTS = {
 } | {f"{name}{i}": _rng.normal(size=(WIDTH, WIDTH)) / 4 for name in "qv" for i in range(N_LAYERS)}
 
 
+@cache
+def _own_vector(token):
+    seed = zlib.crc32(token.encode("utf-8", "surrogatepass"))
+    return np.random.RandomState(seed).normal(size=4)
+
+
 def hashed_vectors(tokens):
     """Each token's own random vector, and half of the one before. Golden files name this."""
-    seeds = [zlib.crc32(token.encode("utf-8", "surrogatepass")) for token in tokens]
-    own = np.array([np.random.RandomState(seed).normal(size=4) for seed in seeds])
+    own = np.array([_own_vector(token) for token in tokens])
     return own + np.vstack([np.zeros(4), own[:-1]]) / 2
 
 
