@@ -6,6 +6,9 @@ VERSION_TESTS = $(addprefix tests/, training features sentiment tagging hopfield
 	language/test_interface.py text/test_vectorizer.py text/test_token_keys.py text/test_words.py \
 	test_regression.py test_saved_models.py test_scikit_learn.py test_input.py test_plot.py)
 
+# There is a worker on each core, so more BLAS threads would only get in each other's way.
+test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
+
 .PHONY: demo test test-oldest test-newest lint
 
 demo: .venv/examples/ready
