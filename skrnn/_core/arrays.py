@@ -98,6 +98,13 @@ def ranges(starts: Ints, lengths: Ints) -> Ragged:
     return Ragged.from_lengths(shifts + np.arange(len(shifts)), lengths)
 
 
+def spread(array: Array, places: Ints, size: int, axis: int = -1) -> Array:
+    """The array made `size` long on one axis, with its entries at those places among zeros."""
+    wider = np.zeros((*np.moveaxis(array, axis, -1).shape[:-1], size), array.dtype)
+    wider[..., places] = np.moveaxis(array, axis, -1)
+    return np.ascontiguousarray(np.moveaxis(wider, -1, axis))
+
+
 def object_array(items: Sequence[object]) -> Array:
     """A 1-D array of the items. `np.array` would make rows of equal length a 2-D one."""
     return np.fromiter(items, dtype=object, count=len(items))

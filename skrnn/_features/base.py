@@ -11,6 +11,7 @@ from skrnn._core.rules import Jobs
 from skrnn._core.search import distinct_rows
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.layer import Layer
+from skrnn._nn.types import Weights
 from skrnn.text.parameters import TextParameters
 
 
@@ -74,6 +75,14 @@ class Featurizer(ABC, Generic[ColumnType]):
     ) -> Self:
         """Learn from the targets. A held-out row has weight zero until training is over."""
         return self
+
+    def with_outputs(self, places: Ints, n_outputs: int) -> Self:
+        """The featurizer for a head that has grown, and has its old outputs at those places."""
+        return self
+
+    def widened(self, weights: Weights, places: Ints) -> Weights:
+        """Those of its own layers' weights that must then grow, from the old ones."""
+        return {}
 
     def out_of_fold(self) -> Self:
         """The featurizer for rows whose targets it may have seen, which must not leak to them."""

@@ -47,7 +47,7 @@ _ROWS_FOR_FULL_SCALE = 400
 """With fewer, the lexicon features are scaled down: the other folds betray the missing row."""
 
 
-@saved_part("learned_lexicon", "counts totals counted skips_own_fold version")
+@saved_part("learned_lexicon", "counts totals counted skips_own_fold version width")
 class LearnedLexicon(Featurizer[Tokens]):
     counts: list[FoldCounts]
     totals: Floats
@@ -57,6 +57,8 @@ class LearnedLexicon(Featurizer[Tokens]):
     skips_own_fold: bool = False
     version: int = 2
     """Of the n-grams and their hashes. A saved model keeps the one that it was fitted with."""
+    width: int | None = None
+    """What the RNN reads, if classes have been added since it was made. It stays as it was."""
 
     under_dropout = False
 

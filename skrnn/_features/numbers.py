@@ -47,3 +47,7 @@ class Numbers(MainFeaturizer[NumberColumn]):
 
     def layer(self) -> Input:
         return Input("numbers", len(self.mean))
+
+
+def numeric_featurizer(sequences: Sequences) -> Numbers:
+    return Numbers.for_steps(sequences.rows[0])

@@ -3,7 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Self
 
-from skrnn._core.arrays import Array, Floats, Targets
+import numpy as np
+
+from skrnn._core.arrays import Array, Floats, Ints, Targets
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 
@@ -22,6 +24,14 @@ class Head(ABC):
     def fit(self, targets: Targets, share: float) -> Self:
         """Learn from the distinct rows. `share` is their weight in any mean or scale."""
         return self
+
+    def grown(self, y: Array) -> tuple[Self, Ints]:
+        """The head with any outputs that y adds, and the place of each old output among them."""
+        return self, np.arange(self.n_outputs)
+
+    def widened(self, weights: Weights, places: Ints) -> Weights:
+        """A grown head's own weights, from those that the network had before it grew."""
+        return {}
 
     def as_learned(self, targets: Targets) -> Targets:
         """The targets in the units that the network learns."""

@@ -110,4 +110,4 @@ def _learned_lexicon(out_of_fold: bool, tables: list[State], totals: Any, counte
         table = _part("csr", arrays=each["csr"], shape=(len(each["keys"]), totals.shape[1]))
         counts.append(_part("fold_counts", keys=each["keys"], table=table))
     keys = {"totals": totals, "counted": counted, "skips_own_fold": out_of_fold, "version": 1}
-    return _part("learned_lexicon", counts=counts, **keys)
+    return _part("learned_lexicon", counts=counts, width=None, **keys)

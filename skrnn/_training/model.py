@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 import numpy as np
 
-from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets
+from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, spread
 from skrnn._core.parallel import in_parallel
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Column, Featurizer, Featurizers, Lookup
@@ -92,6 +92,19 @@ class Model(Generic[HeadType]):
     def training_column(self, sequences: Sequences, n_jobs: Jobs, verbose: bool) -> Column:
         column = self.featurizers[0].shared_column(sequences, n_jobs)
         return self._annotated(column, sequences, verbose)
+
+    def with_outputs_for(self, y: Array) -> Self:
+        """The model with an output for each class, label or tag that y adds."""
+        head, places = self.head.grown(y)
+        if head is self.head:
+            return self
+        n_outputs, old = head.n_outputs, self.weights
+        featurizers = [f.with_outputs(places, n_outputs) for f in self.featurizers]
+        scoring = (name for name in old if name.startswith("output.") or name == "lexicon.vote")
+        weights = old | {name: spread(old[name], places, n_outputs) for name in scoring}
+        for part in (head, *featurizers):
+            weights |= part.widened(old, places)
+        return replace(self, featurizers=cast(Featurizers, featurizers), head=head, weights=weights)
 
     def fit_inputs(self, column: Column, parameters: TextParameters, share: float) -> Self:
         return self._with_featurizers([f.fit(column, parameters, share) for f in self.featurizers])

@@ -16,7 +16,7 @@ from skrnn._core.limits import check_size
 from skrnn._core.rules import Fixed, Flag, Whole
 from skrnn._features.base import Featurizer, Featurizers
 from skrnn._features.contextual import Contextual
-from skrnn._features.numbers import Numbers
+from skrnn._features.numbers import numeric_featurizer
 from skrnn._features.sparse import SparseRow
 from skrnn._features.vectors import Pretrained
 from skrnn._features.words import Words
@@ -47,9 +47,10 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     ----------
     bidirectional : bool, default=$
         Whether each layer also reads the sequence backward.
-    input_type : {"auto", "tokens", "features", "series"}, default=$
+    input_type : {"auto", "tokens", "features", "series", "channels_first"}, default=$
         How to read a table of numbers: as rows of token ids, as one step of features per row, or
         as a step for each column. "auto" is "features", with a warning if all are whole numbers.
+        "channels_first" reads (samples, channels, time), as aeon and sktime hold series.
     pad_id : int or None, default=$
         A token id to remove wherever it stands.
 
@@ -64,7 +65,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     """
 
     bidirectional: Fixed[Flag] = True
-    input_type: Fixed[Literal["auto", "tokens", "features", "series"]] = "auto"
+    input_type: Fixed[Literal["auto", "tokens", "features", "series", "channels_first"]] = "auto"
     pad_id: Fixed[Whole | None] = None
 
     # An estimator supplies these four things, and what "auto" means to it, in `_auto`.
@@ -91,7 +92,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         if issparse(sequences.rows):
             return (SparseRow(self.embedding_size, sequences.rows.dtype.name),)
         if sequences.kind in (Kind.NUMERIC, Kind.TABLE):
-            return (Numbers.for_steps(sequences.rows[0]),)
+            return (numeric_featurizer(sequences),)
         return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors
 
     def _pretrained(
@@ -141,6 +142,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         sequences = reader.read(self, X)
         y = self._read_y(y, sequences)
         weights = checked_weights(sample_weight, len(y))
+        if earlier and not partial and (grown := earlier.with_outputs_for(y)) is not earlier:
+            earlier, self._run = grown, replace(self._run, state=None)
         head = self._head(y, weights, classes, earlier.head if earlier else None)
         targets, class_weights = head.encode(y)
         model = earlier or self._new_model(reader, sequences, head)
@@ -202,6 +205,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
+        tags.input_tags.allow_nan = True
         tags.input_tags.three_d_array = True
         return tags
 

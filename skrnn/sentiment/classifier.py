@@ -17,13 +17,14 @@ from skrnn._features.mean_vector import MeanVector
 from skrnn._features.vectors import UserLexicon
 from skrnn._features.words import Words
 from skrnn._heads.softmax import SoftmaxHead, find_classes, read_labels, weigh_classes
-from skrnn._input.sequences import Sequences
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._training.auto import Auto
 from skrnn._training.call import Call
 from skrnn._training.model import Model
 from skrnn._training.pooled import PooledRNN
 from skrnn.sentiment._auto import auto_with_lexicon
 from skrnn.sentiment._scoring import Classifier
+from skrnn.sentiment._series import auto_for_series, series_featurizers
 from skrnn.text.tokens import Tokenizer
 
 
@@ -117,6 +118,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
 
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         main, *others = super()._featurizers(sequences)
+        if sequences.kind is Kind.NUMERIC and self.lexicon is None:
+            return series_featurizers((main, *others), sequences, len(self.classes_))
         if self.lexicon is not None:
             tokenizer = Tokenizer.from_parameters(self)
             others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))
@@ -132,6 +135,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
         return main, *others
 
     def _auto(self, model: Model[SoftmaxHead], call: Call) -> Auto:
+        if model.reader.kind is Kind.NUMERIC:
+            return auto_for_series(self, call)
         if not any(isinstance(each, LearnedLexicon) for each in model.featurizers):
             return Auto()
         return auto_with_lexicon(
