@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 from linear_peers import FastText, nbsvm, svm, tfidf_bigrams, tfidf_defaults, with_best_c
-from local_data import banking77, glove_path, imdb
+from local_data import glove_path, imdb
 from peak_memory import peak_bytes
 from reporting import print_machine, print_table, verdict
 from sklearn.base import clone
@@ -22,7 +22,14 @@ from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 from skrnn import RNNSentimentClassifier
-from skrnn.datasets import fetch_mr, fetch_sms_spam, fetch_sst2, fetch_sst5, fetch_trec
+from skrnn.datasets import (
+    fetch_banking77,
+    fetch_mr,
+    fetch_sms_spam,
+    fetch_sst2,
+    fetch_sst5,
+    fetch_trec,
+)
 
 
 def fifth(X: list, y: np.ndarray) -> tuple[tuple, tuple]:
@@ -35,7 +42,7 @@ def split(fetch: Callable, subset: str) -> tuple:
 
 
 def ten_per_class(subset: str) -> tuple:
-    X, y = banking77(subset)
+    X, y = fetch_banking77(subset)
     if subset == "test":
         return X, y
     rng = np.random.default_rng(0)
@@ -60,7 +67,7 @@ TASKS = {
     "SST-5": Task(fetch_sst5, 45.2, has_dev=True),
     "TREC": Task(fetch_trec, 91.0, 2),
     "SMS": Task(partial(split, fetch_sms_spam), 98.8),
-    "Banking77": Task(banking77, 92.2, 3),
+    "Banking77": Task(fetch_banking77, 92.2, 3),
     "Banking77-10": Task(ten_per_class, 73),
     "TREC-50": Task(partial(fetch_trec, fine=True), 64.5),
 }

@@ -1,6 +1,5 @@
 """The benchmark files that have no pinned address, read from the folder that SKRNN_DATA names."""
 
-import csv
 import json
 import os
 import sys
@@ -31,12 +30,6 @@ def glove_path() -> Path:
 def imdb(subset: str) -> tuple[list[str], np.ndarray]:
     reviews = [json.loads(line) for line in _lines(f"imdb/{subset}.jsonl")]
     return [review["text"] for review in reviews], np.array([r["label"] for r in reviews])
-
-
-def banking77(subset: str) -> tuple[list[str], np.ndarray]:
-    lines = (f"{line}\n" for _, line in read_lines(local_file(f"banking77/{subset}.csv")))
-    rows = list(csv.DictReader(lines))
-    return [row["text"] for row in rows], np.array([row["category"] for row in rows])
 
 
 def mpqa_fold(expression: str, fold: int = 0) -> dict[str, tuple[list, list]]:

@@ -15,7 +15,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from local_data import banking77, mpqa_fold
+from local_data import mpqa_fold
 from peak_memory import peak_bytes
 from reporting import print_machine, print_table, verdict
 from sklearn.linear_model import LogisticRegression
@@ -23,7 +23,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.preprocessing import normalize
 
 from skrnn import BiRNNSequenceTagger, RNNSentimentClassifier
-from skrnn.datasets import fetch_conll2003, fetch_sst2, fetch_trec
+from skrnn.datasets import fetch_banking77, fetch_conll2003, fetch_sst2, fetch_trec
 from skrnn.metrics import span_f1_score
 from skrnn.text import ContextualVectors
 
@@ -46,7 +46,7 @@ class Task(NamedTuple):
 TASKS = {
     "SST-2": Task(fetch_sst2, {ALL: 87, 500: None, 100: None}),
     "TREC": Task(fetch_trec, {ALL: 95, 500: None, 100: None}),
-    "Banking77": Task(banking77, {ALL: 93.8, TEN_A_CLASS: None, 500: None}),
+    "Banking77": Task(fetch_banking77, {ALL: 93.8, TEN_A_CLASS: None, 500: None}),
     "CoNLL-2003": Task(
         fetch_conll2003, {ALL: 89.5, 500: 80}, BiRNNSequenceTagger, span_f1_score, layer=4
     ),

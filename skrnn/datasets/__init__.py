@@ -5,6 +5,9 @@ compressed or not, is read in place instead, and nothing is ever written there.
 """
 
 from skrnn.datasets._classification import (
+    fetch_banking77,
+    fetch_clothing_reviews,
+    fetch_goemotions,
     fetch_lexicon,
     fetch_mr,
     fetch_sms_spam,
@@ -18,18 +21,29 @@ from skrnn.datasets._language import (
     fetch_transliterations,
     fetch_wikitext2,
 )
-from skrnn.datasets._optimisation import fetch_jobshop, fetch_tsplib
+from skrnn.datasets._optimisation import fetch_gset, fetch_jobshop, fetch_tsplib
 from skrnn.datasets._synthetic import make_binary_addition
-from skrnn.datasets._tagging import fetch_conll2000, fetch_conll2003, fetch_mpqa, fetch_ud_ewt
+from skrnn.datasets._tagging import (
+    fetch_conll2000,
+    fetch_conll2003,
+    fetch_mpqa,
+    fetch_restaurants8k,
+    fetch_ud_ewt,
+)
 
 __all__ = [
+    "fetch_banking77",
+    "fetch_clothing_reviews",
     "fetch_conll2000",
     "fetch_conll2003",
+    "fetch_goemotions",
+    "fetch_gset",
     "fetch_jobshop",
     "fetch_lexicon",
     "fetch_mpqa",
     "fetch_mr",
     "fetch_ptb",
+    "fetch_restaurants8k",
     "fetch_sms_spam",
     "fetch_sst2",
     "fetch_sst5",

@@ -1,5 +1,6 @@
 """Find a data file: in the user's own folder, in the cache, or at its pinned address."""
 
+import csv
 import functools
 import os
 from collections.abc import Mapping
@@ -41,6 +42,11 @@ def fetch_lines(name: str, encoding: str = "utf-8") -> list[str]:
     """The file's lines, stripped, without the blank ones."""
     lines = (line.strip() for _, line in read_lines(fetch(name), encoding))
     return [line for line in lines if line]
+
+
+def fetch_records(name: str) -> list[dict[str, str]]:
+    """The rows of a CSV file, each by the names in its header."""
+    return list(csv.DictReader(f"{line}\n" for _, line in read_lines(fetch(name))))
 
 
 def choose(parameter: str, value: object, options: Mapping[str, Option]) -> Option:

@@ -1,10 +1,23 @@
-"""Instances of the travelling salesman and job-shop problems."""
+"""Instances of the travelling salesman, job-shop and max-cut problems."""
 
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+from scipy import sparse
+
 from skrnn._core.arrays import Array
-from skrnn.datasets._download import choose, fetch, registry
+from skrnn.datasets._download import choose, fetch, fetch_lines, registry
 from skrnn.io import TSPLIBInstance, read_jobshop, read_tsplib
+
+BEST_KNOWN_CUTS = {
+    "G1": 11_624,
+    "G11": 564,
+    "G14": 3_064,
+    "G22": 13_359,
+    "G32": 1_410,
+    "G39": 2_408,
+    "G55": 10_299,
+}
 
 
 def _instance(folder: str, name: str) -> Path:
@@ -21,3 +34,18 @@ def fetch_tsplib(name: str = "berlin52") -> TSPLIBInstance:
 def fetch_jobshop(name: str = "ft06") -> Array:
     """The shop ft06 or ft10 (Fisher & Thompson, 1963), or la01 to la05 (Lawrence, 1984)."""
     return read_jobshop(_instance("jobshop", name))
+
+
+def fetch_gset(name: str = "G1") -> tuple[sparse.csr_array, int]:
+    """A max-cut graph as its symmetric matrix of weights W, and the best cut that is known.
+
+    `name` is G1, G11, G14, G22, G32, G39 or G55, of 800 to 5,000 nodes (Helmberg & Rendl, 1997).
+    The best cuts are those that Microsoft's AOCoptimizer.jl lists. A 0/1 vector x cuts
+    ``x @ W @ (1 - x)``, so `minimize_qubo` takes ``W - diags_array(W.sum(axis=1))``.
+    """
+    best = choose("name", name, BEST_KNOWN_CUTS)
+    header, *edges = fetch_lines(f"gset/{name}.txt")
+    n_nodes = int(header.split()[0])
+    i, j, weights = np.loadtxt(edges, np.int64, unpack=True)
+    one_way = sparse.csr_array((weights.astype(float), (i - 1, j - 1)), shape=(n_nodes, n_nodes))
+    return one_way + one_way.T, best

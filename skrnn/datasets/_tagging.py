@@ -1,6 +1,8 @@
-"""Tagged sentences. Each function returns the lists of tokens and the lists of their tags."""
+"""Tagged sentences: lists of tokens and of their tags, or raw texts and their spans."""
 
-from skrnn.datasets._download import choose, fetch
+import json
+
+from skrnn.datasets._download import choose, fetch, fetch_lines
 from skrnn.io.conll import Sentences, read_conll, read_conllu
 
 Tagged = tuple[Sentences, Sentences]
@@ -39,3 +41,24 @@ def fetch_mpqa(expression: str = "dse") -> Tagged:
     """
     part = choose("expression", expression, {"dse": "dse", "ese": "ese"})
     return read_conll(fetch(f"mpqa_opinion/{part}.txt"))
+
+
+def fetch_restaurants8k(
+    subset: str = "train",
+) -> tuple[list[str], list[list[tuple[int, int, str]]]]:
+    """What people say to book a table, and its (start, end, label) spans (Coope et al., 2020).
+
+    `subset` is "train" (8,198) or "test" (3,731). The offsets count characters, and a few spans
+    overlap. The labels are "date", "time", "people", "first_name" and "last_name". Which of them
+    the speaker had been asked for is left out. The licence is CC BY 4.0.
+    """
+    part = choose("subset", subset, {"train": "train_0", "test": "test"})
+    turns = json.loads("".join(fetch_lines(f"restaurants8k/{part}.json")))
+    offsets = [
+        sorted(
+            (span["valueSpan"].get("startIndex", 0), span["valueSpan"]["endIndex"], span["slot"])
+            for span in turn.get("labels", [])
+        )
+        for turn in turns
+    ]
+    return [turn["userInput"]["text"] for turn in turns], offsets

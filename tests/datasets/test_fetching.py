@@ -89,6 +89,7 @@ def test_the_pinned_checksums_are_those_of_the_real_files(data_dir):
         (datasets.fetch_trec, 5452, 6),
         (lambda: datasets.fetch_trec(fine=True), 5452, 50),
         (datasets.fetch_sms_spam, 5574, 2),
+        (datasets.fetch_banking77, 10003, 77),
     ],
 )
 def test_labelled_texts_have_their_published_sizes(data_dir, fetch, n_rows, n_labels):
@@ -125,6 +126,45 @@ def test_instances_and_lexicons_come_by_name(data_dir):
     assert datasets.fetch_lexicon()["superb"] > 0 > datasets.fetch_lexicon()["awful"]
     with pytest.raises(ValueError, match="berlin52"):
         datasets.fetch_tsplib("berlin")
+
+
+def test_goemotions_has_a_column_for_each_named_label(data_dir):
+    texts, labels, names = datasets.fetch_goemotions("dev")
+    assert labels.shape == (len(texts), len(names)) == (5426, 28)
+    assert labels.any(axis=1).all()
+    thanks = [text.lower().startswith("thank") for text in texts]
+    assert names[labels[thanks].sum(axis=0).argmax()] == "gratitude"
+
+
+def test_the_clothing_table_is_what_pandas_reads_less_the_index_and_the_label(data_dir):
+    pd, pl = pytest.importorskip("pandas"), pytest.importorskip("polars")
+    table, labels = datasets.fetch_clothing_reviews()
+    expected = pd.read_csv(_download.fetch("clothing_reviews/val.csv"), index_col=0)
+    expected = expected.reset_index(drop=True).replace("\r\n?", "\n", regex=True)
+    np.testing.assert_array_equal(labels, expected.pop("Recommended IND"))
+    pd.testing.assert_frame_equal(pd.DataFrame(table).fillna(""), expected.fillna(""))
+    assert pl.DataFrame(table).null_count().row(0) == tuple(expected.isna().sum())
+
+
+def test_restaurant_spans_slice_their_texts(data_dir):
+    texts, offsets = datasets.fetch_restaurants8k("test")
+    assert len(texts) == len(offsets) == 3731
+    spans = [
+        (text[start:end], label)
+        for text, row in zip(texts, offsets, strict=True)
+        for start, end, label in row
+    ]
+    assert {label for _, label in spans} == {"date", "time", "people", "first_name", "last_name"}
+    assert all(part for part, _ in spans)
+    assert np.mean([part.istitle() for part, label in spans if label == "first_name"]) > 0.9
+
+
+@pytest.mark.parametrize(("name", "n_nodes", "n_edges"), [("G1", 800, 19176), ("G11", 800, 1600)])
+def test_a_graph_holds_each_published_edge_both_ways(data_dir, name, n_nodes, n_edges):
+    weights, best = datasets.fetch_gset(name)
+    assert (weights.shape, weights.nnz) == ((n_nodes, n_nodes), 2 * n_edges)
+    assert (weights != weights.T).nnz == 0
+    assert weights.sum() / 4 < best < n_edges  # a random cut takes half of the weight
 
 
 def test_binary_addition_adds():
