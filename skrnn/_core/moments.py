@@ -10,12 +10,18 @@ def updated_moments(
 ) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, once `values` make up that share of the data.
 
-    The deviation of a constant column is exactly zero.
+    NaN is left out. The deviation of a constant column is exactly zero.
     """
-    shift = values.mean(axis=0, dtype=float) - mean
-    within = deviation**2 + share * (values.var(axis=0, dtype=float) - deviation**2)
-    between = share * (1 - share) * shift * shift
-    mean, deviation = mean + share * shift, np.sqrt(within + between)
+    is_read = ~np.isnan(values)
+    has_readings = is_read.any(axis=0)
+    shares = share * has_readings
+    if not is_read.all():
+        values = np.where(has_readings, values, 0)
+    shift = np.nanmean(values, axis=0, dtype=float) - mean
+    variance = np.nanvar(values.astype(float, copy=False), axis=0)
+    within = deviation**2 + shares * (variance - deviation**2)
+    between = shares * (1 - shares) * shift * shift
+    mean, deviation = mean + shares * shift, np.sqrt(within + between)
     return mean, np.where(deviation > 4 * np.finfo(values.dtype).eps * abs(mean), deviation, 0.0)
 
 

@@ -1,4 +1,7 @@
-"""Numeric steps, standardised by the first rows seen. A dense table's row is one step."""
+"""Numeric steps, standardised by the first rows seen. A dense table's row is one step.
+
+A gap is filled from the past alone, so a network that reads forward never sees a later step.
+"""
 
 from typing import Self
 
@@ -9,6 +12,7 @@ from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.hashing import hash_rows
 from skrnn._core.moments import as_scale, updated_moments
 from skrnn._features.base import Lookup, MainFeaturizer
+from skrnn._features.gaps import carried_forward
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import Input
 from skrnn._persistence.format2 import saved_part
@@ -42,7 +46,7 @@ class Numbers(MainFeaturizer[NumberColumn]):
         return type(self)(*moments, self.dtype)
 
     def transform(self, column: NumberColumn) -> dict[str, Lookup]:
-        standardised = (column.values - self.mean) / as_scale(self.deviation)
+        standardised = (carried_forward(column, self.mean) - self.mean) / as_scale(self.deviation)
         return {"numbers": Lookup(standardised.astype(self.dtype, copy=False))}
 
     def layer(self) -> Input:

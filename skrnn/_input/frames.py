@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from skrnn._core.arrays import Array
-from skrnn._input.rows import is_frame
+from skrnn._input.rows import is_frame, with_nan
 
 
 def check_column_names(estimator: Any, frame: Any, at_fit: bool) -> None:
@@ -16,7 +16,7 @@ def check_column_names(estimator: Any, frame: Any, at_fit: bool) -> None:
 
 
 def frames_as_arrays(estimator: Any, rows: list[Any], at_fit: bool) -> list[Any]:
-    """The rows of X, with each that is a frame as a (time, features) array."""
+    """The rows of X, with each that is a frame as an array of the same shape."""
     frames = {i: row for i, row in enumerate(rows) if is_frame(row)}
     first = min(frames)
     check_column_names(estimator, frames[first], at_fit)
@@ -34,11 +34,11 @@ def _numbers_of(frame: Any, index: int) -> Array:
     # polars would turn a date that stands beside floats into a number.
     if array.dtype.kind not in "biuf" or not hasattr(frame, "iloc"):
         for name in frame.columns:
-            column = np.asarray(frame[name])
+            column = with_nan(np.asarray(frame[name]))
             if column.dtype.kind not in "biuf":
                 raise ValueError(
                     f"X[{index}] is a frame, which is read as (time, features), but its column "
-                    f"{name!r} has values that are missing or not numbers. Drop or fill it; for "
-                    "tokens, pass that column alone."
+                    f"{name!r} has values that are not numbers. Drop it; for tokens, pass that "
+                    "column alone."
                 )
-    return array if array.dtype != object else array.astype(float)
+    return with_nan(array)

@@ -13,7 +13,15 @@ from sklearn.utils.validation import check_array, validate_data
 
 from skrnn._core.arrays import Array
 from skrnn._input.frames import check_column_names, frames_as_arrays
-from skrnn._input.rows import is_frame, is_sequence, read_ids, read_numeric, require_all
+from skrnn._input.rows import (
+    is_frame,
+    is_missing,
+    is_sequence,
+    read_ids,
+    read_numeric,
+    require_all,
+    with_nan,
+)
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 
@@ -61,11 +69,26 @@ class Reader:
         if is_frame(X) and sequences.kind is not Kind.TABLE and (rows is None or X.shape[1] > 1):
             check_column_names(estimator, X, at_fit=self.kind is None)
         if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
+            layout = "(channels, time)" if self._channels_first else "(time, features)"
             raise ValueError(
                 f"X has {sequences.n_features} features per step, but {type(estimator).__name__} "
-                f"was fitted on numeric sequences with {self.n_features}."
+                f"was fitted on numeric sequences with {self.n_features}. Each is read as {layout}."
             )
         return sequences
+
+    def as_given(self, sequences: Sequences) -> Any:
+        """Rows that have been read, as an X that would be read as them."""
+        if self._channels_first and sequences.kind is Kind.NUMERIC:
+            return [row.T for row in sequences.rows]
+        return sequences.rows
+
+    @property
+    def _channels_first(self) -> bool:
+        return self.input_type == "channels_first"
+
+    @property
+    def _reads_series(self) -> bool:
+        return self.input_type in ("series", "channels_first")
 
     def _rows_of(self, X: Any) -> list[Any] | None:
         """The rows of X, or None if it is a table of numbers."""
@@ -95,14 +118,17 @@ class Reader:
         return None if rows and all(isinstance(row, Number) for row in rows) else rows
 
     def _read_table(self, estimator: Any, X: Any) -> Sequences:
-        as_rows = self.input_type in ("tokens", "series") or self.kind in (Kind.IDS, Kind.NUMERIC)
-        if issparse(X) and (as_rows or not get_tags(estimator).input_tags.sparse):
+        as_rows = self._reads_series or self.input_type == "tokens"
+        as_rows |= self.kind in (Kind.IDS, Kind.NUMERIC)
+        tags = get_tags(estimator).input_tags
+        if issparse(X) and (as_rows or not tags.sparse):
             raise ValueError(
                 "X is a sparse matrix, a table of features with no order, but sequences are "
                 "expected here. Pass the texts or the sequences themselves."
             )
         if as_rows:
-            table = check_array(X, ensure_all_finite=False, ensure_min_features=0)
+            numbers = with_nan(np.asarray(X))
+            table = check_array(numbers, ensure_all_finite=False, ensure_min_features=0)
             sequences = self._read_rows(list(table))
             if self.kind is None or sequences.kind is self.kind:
                 if self.n_features not in (None, 1):
@@ -110,8 +136,10 @@ class Reader:
                 return sequences
         if self.kind not in (None, Kind.TABLE):
             raise self._other_kind(estimator, Kind.TABLE)
-        reset = self.kind is None
-        table = validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=_FLOATS)
+        reset, finite = self.kind is None, "allow-nan" if tags.allow_nan else True
+        table = validate_data(
+            estimator, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=finite
+        )
         return Sequences(Kind.TABLE, table)
 
     def _read_rows(self, rows: list[Any]) -> Sequences:
@@ -128,7 +156,7 @@ class Reader:
         if kind is Kind.IDS:
             return Sequences(kind, read_ids(rows, self.pad_id))
         if kind is Kind.NUMERIC:
-            return Sequences(kind, read_numeric(rows, self.n_features))
+            return Sequences(kind, read_numeric(rows, self.n_features, self._channels_first))
         if kind is Kind.TOKENS and not all(
             issubclass(each, str) for each in set(map(type, chain.from_iterable(rows)))
         ):
@@ -147,7 +175,7 @@ class Reader:
             return Kind.TOKENS
         if any(_is_features(first) for first in firsts):
             return Kind.FEATURES
-        if is_sequence(firsts[0]) or self.input_type in ("features", "series"):
+        if is_sequence(firsts[0]) or self._reads_series or self.input_type == "features":
             return Kind.NUMERIC
         if self.input_type == "tokens":
             return Kind.IDS
@@ -186,8 +214,13 @@ def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
     return (
         all(isinstance(row, containers) for row in rows)
         and len(set(map(len, rows))) == 1
-        and all(len(row) and isinstance(row[0], Number | np.bool_) for row in rows)
+        and all(len(row) and _is_reading(row[0]) for row in rows)
+        and (all(row[0] is not None for row in rows) or all(map(_is_reading, chain(*rows))))
     )
+
+
+def _is_reading(value: object) -> bool:
+    return isinstance(value, Number | np.bool_) or value is None
 
 
 def _is_features(token: object) -> bool:
@@ -199,4 +232,5 @@ def _is_features(token: object) -> bool:
 def _holds_integers(row: list[Any] | Array) -> bool:
     if isinstance(row, np.ndarray) and row.dtype != object:
         return row.dtype.kind in "iu" or len(row) == 0
-    return all(issubclass(each, int | np.integer) for each in set(map(type, row)))
+    others = {each for each in set(map(type, row)) if not issubclass(each, int | np.integer)}
+    return not others or all(is_missing(item) for item in row if type(item) in others)

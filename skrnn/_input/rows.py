@@ -9,12 +9,27 @@ import numpy as np
 from skrnn._core.arrays import Array, Floats, Ints
 
 CHANNELS_FIRST = (
-    "If it is (samples, channels, time), as in aeon and sktime, pass [sample.T for sample in X]"
+    "If it is (samples, channels, time), as in aeon and sktime, pass input_type='channels_first'"
 )
 
 
 def is_frame(value: object) -> bool:
     return hasattr(value, "columns")
+
+
+def is_missing(value: object) -> bool:
+    """Whether it is None, NaN or pandas' NA."""
+    is_nan = isinstance(value, float | np.floating) and value != value
+    return is_nan or value is None or type(value).__name__ == "NAType"
+
+
+def with_nan(array: Array) -> Array:
+    """An array of objects as one of their own type, with NaN for each that is missing."""
+    if array.dtype != object:
+        return array
+    items = [np.nan if is_missing(item) else item for item in array.flat]
+    values = np.array(items)
+    return values.reshape(array.shape + values.shape[1:])
 
 
 def is_sequence(row: object) -> bool:
@@ -50,7 +65,12 @@ def require_all(items: Iterable[Any], fits: Callable, expected: str, name: str =
 def read_ids(rows: list[Any], pad_id: int | None) -> list[Ints]:
     read = []
     for i, row in enumerate(rows):
-        ids = _numbers(i, row)
+        ids = read_numbers_in(i, row)
+        if ids.dtype.kind == "f" and np.isnan(ids).any():
+            raise ValueError(
+                f"X[{i}] contains NaN, but is read as token ids, of which none may be missing. If "
+                "the numbers are readings, pass input_type='series'."
+            )
         if ids.ndim != 1 or (ids.dtype.kind == "f" and np.any(ids != np.rint(ids))):
             raise bad_item_error(i, row, "a sequence of whole-number token ids")
         ids = ids.astype(np.int64, copy=False)
@@ -58,30 +78,34 @@ def read_ids(rows: list[Any], pad_id: int | None) -> list[Ints]:
     return read
 
 
-def read_numeric(rows: list[Any], n_features: int | None) -> list[Floats]:
+def read_numeric(rows: list[Any], n_features: int | None, channels_first: bool) -> list[Floats]:
     """(time, features) arrays, all float32 if they all came so, and otherwise float64."""
-    arrays = [_numbers(i, row) for i, row in enumerate(rows)]
+    given = [read_numbers_in(i, row) for i, row in enumerate(rows)]
+    arrays = [array.T for array in given] if channels_first else given
     filled = [array for array in arrays if len(array)]
     single = all(array.dtype in (np.float16, np.float32) for array in filled)
     width = int(np.prod(filled[0].shape[1:])) if filled else n_features or 1
     for i, array in enumerate(arrays):
         if len(array) and (array.ndim > 2 or array.size != len(array) * width or width == 0):
+            shape = f"(time, {width or 'features'})"
             advice = f" {CHANNELS_FIRST}." if len(array) == len(filled[0]) else ""
-            expected = f"(time, {width or 'features'}) is expected"
-            raise ValueError(f"X[{i}] has shape {array.shape}, where {expected}.{advice}")
+            if channels_first:
+                shape, advice = f"({width or 'channels'}, time)", ""
+            raise ValueError(
+                f"X[{i}] has shape {given[i].shape}, where {shape} is expected.{advice}"
+            )
     dtype = np.float32 if single else np.float64
     return [array.reshape(len(array), width).astype(dtype, copy=False) for array in arrays]
 
 
-def _numbers(index: int, row: Any) -> Array:
+def read_numbers_in(index: int, row: Any, name: str = "X") -> Array:
+    """One row as an array, in which NaN is a missing number."""
     try:
-        array = np.asarray(row)
-        if array.dtype == object:
-            array = np.array(array.tolist())
+        array = with_nan(np.asarray(row))
     except ValueError as error:
-        raise ValueError(f"X[{index}] has steps of different widths.") from error
+        raise ValueError(f"{name}[{index}] has steps of different widths.") from error
     if array.dtype.kind not in "biuf":
-        raise bad_item_error(index, row, "a sequence of real numbers")
-    if array.dtype.kind == "f" and not np.isfinite(array).all():
-        raise ValueError(f"X[{index}] contains NaN or infinity. Drop or fill those values.")
+        raise bad_item_error(index, row, "a sequence of real numbers", name)
+    if array.dtype.kind == "f" and np.isinf(array).any():
+        raise ValueError(f"{name}[{index}] contains infinity. If a value is missing, use NaN.")
     return array
