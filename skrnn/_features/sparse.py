@@ -45,6 +45,7 @@ class SparseRow(MainFeaturizer[SparseColumn]):
     def column(self, sequences: Sequences) -> SparseColumn:
         table = csr_array(sequences.rows, copy=True)
         table.sum_duplicates()
+        table.data[np.isnan(table.data)] = 0  # a missing value is left out of the bag
         table.eliminate_zeros()
         return SparseColumn(table)
 

@@ -29,7 +29,7 @@ def on_held_out_rows(
     def score(model: Model) -> float:
         twin = with_model(estimator, model.out_of_fold())
         vars(twin).pop("feature_names_in_", None)  # the rows have lost their names
-        return float(scorer(twin, X.rows, y, **weighted))
+        return float(scorer(twin, model.reader.as_given(X), y, **weighted))
 
     return score
 
