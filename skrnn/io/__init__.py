@@ -1,5 +1,6 @@
 """Readers and writers for the field's file formats. All take gzip, bzip2 and xz too."""
 
+from skrnn.io.annotations import read_annotations
 from skrnn.io.conll import read_conll, read_conllu, write_conll
 from skrnn.io.jobshop import read_jobshop
 from skrnn.io.lexicons import read_lexicon
@@ -8,6 +9,7 @@ from skrnn.io.vectors import read_word_vectors
 
 __all__ = [
     "TSPLIBInstance",
+    "read_annotations",
     "read_conll",
     "read_conllu",
     "read_jobshop",

@@ -65,14 +65,21 @@ def open_bytes(path: FilePath) -> Iterator[Any]:
 
 
 def read_lines(
-    path: FilePath, encoding: str = "utf-8", *, keep_undecoded: bool = False
+    path: FilePath,
+    encoding: str = "utf-8",
+    *,
+    keep_undecoded: bool = False,
+    keep_ends: bool = False,
 ) -> Iterator[tuple[int, str]]:
-    """Yield each line, without its ending, and its number from 1. A BOM overrides `encoding`."""
+    """Yield each line, by default without its ending, and its number from 1.
+
+    A BOM overrides `encoding`.
+    """
     with open_bytes(path) as file:
         start = file.peek(4)
         encoding = next((name for bom, name in _BOMS.items() if start.startswith(bom)), encoding)
         # Escaping bad bytes, rather than failing on a whole block, tells which line holds them.
-        text = io.TextIOWrapper(file, encoding=encoding, errors="surrogateescape")
+        text = io.TextIOWrapper(file, encoding, "surrogateescape", "" if keep_ends else None)
         number = 0
         try:
             for number, line in enumerate(text, start=1):
@@ -81,7 +88,7 @@ def read_lines(
                 if not (line.isascii() or keep_undecoded) and UNDECODED_BYTE.search(line):
                     raise line_error(path, number, not_in_encoding(encoding))
                 # Files joined end to end carry a BOM at each join, not only on line 1.
-                yield number, line.rstrip("\n").lstrip("\ufeff")
+                yield number, (line if keep_ends else line.rstrip("\n")).lstrip("\ufeff")
         except UnicodeError as error:
             raise line_error(path, number + 1, not_in_encoding(encoding)) from error
 

@@ -1,0 +1,218 @@
+"""Read the spans that people marked in doccano, Prodigy or Label Studio."""
+
+import os
+import warnings
+from collections import defaultdict
+from typing import Literal
+
+from skrnn._core.parameters import check_value
+from skrnn.io._annotations.layouts import Annotation, Mark, Reading, doccano, layout_of
+from skrnn.io._annotations.records import read_records
+from skrnn.io._annotations.units import UNITS, Text
+from skrnn.io._files import FilePath
+
+Offsets = tuple[int, int, str]
+Unit = Literal["characters", "utf-16", "graphemes"]
+OnConflict = Literal["raise", "latest", "merge"]
+
+_TEXTS_SAMPLED = 100
+
+
+def read_annotations(
+    path: FilePath,
+    *,
+    text_key: str | None = None,
+    span_key: str | None = None,
+    annotator: str | int | None = None,
+    on_conflict: OnConflict = "raise",
+    unit: Unit | None = None,
+    encoding: str = "utf-8",
+) -> tuple[list[str], list[list[Offsets]]]:
+    """Read an export of doccano, Prodigy or Label Studio, for `BiRNNSequenceTagger.fit`.
+
+    The tool is recognised by the content. One warning counts all that is left out: rejected,
+    cancelled and unannotated texts, relations and classes. docs/files.md has the rules.
+
+    Parameters
+    ----------
+    path : str or path
+        JSON Lines, JSON, or Label Studio's JSON-MIN, CSV or TSV.
+    text_key : str, default=None
+        The field that holds the text. By default, the one in which the spans' quotes stand.
+    span_key : str, default=None
+        The field that holds the spans or, in Label Studio, the name of one ``<Labels>`` tag.
+    annotator : str or int, default=None
+        Read only this person's work.
+    on_conflict : {"raise", "latest", "merge"}, default="raise"
+        What to do where a text's annotations differ: take the newest, or the spans of them all.
+    unit : {"characters", "utf-16", "graphemes"}, default=None
+        What the file's offsets count. By default it is found from the file. If it is given, the
+        offsets are trusted over the spans' quotes.
+    encoding : str, default="utf-8"
+
+    Returns
+    -------
+    texts : list of str
+    offsets : list of lists of (start, end, label)
+        In order, and in Python's characters: ``text[start:end]`` is the span.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skrnn.io import read_annotations
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "admin.jsonl")
+    ...     _ = path.write_text('{"id": 1, "text": "Fly to Oslo", "label": [[7, 11, "CITY"]]}')
+    ...     read_annotations(path)
+    (['Fly to Oslo'], [[(7, 11, 'CITY')]])
+    """
+    check_value("on_conflict", on_conflict, OnConflict)
+    check_value("unit", unit, Unit | None)
+    records, reading = read_records(path, encoding), Reading(span_key)
+    layout = layout_of(records)
+    annotations = [annotation for record in records for annotation in layout(record, reading)]
+    if annotator is not None:
+        annotations = _made_by(annotator, annotations, reading)
+    is_of_other_kind = not any(a.marks for a in annotations) and (reading.notes or span_key)
+    if not annotations or is_of_other_kind:
+        under = f" under span_key={span_key!r}" if span_key else ""
+        raise ValueError(f"{os.fspath(path)} has no spans{under}. {_summary(reading)}".strip())
+
+    texts = _texts(annotations, text_key or _text_key(annotations))
+    unquoted = unit or (_unit(annotations, texts, reading) if layout is doccano else "characters")
+    versions = defaultdict(list)
+    for annotation, text in zip(annotations, texts, strict=True):
+        spans = {_span(annotation, text, mark, unquoted, not unit) for mark in annotation.marks}
+        versions[annotation.task, text.text].append((annotation, spans))
+    offsets = [sorted(_agreed(some, on_conflict, reading)) for some in versions.values()]
+    if reading.notes:
+        warnings.warn(f"{os.fspath(path)}: {_summary(reading)}", stacklevel=2)
+    return [text for _, text in versions], offsets
+
+
+def _summary(reading: Reading) -> str:
+    return " ".join(
+        f"{what[0].upper()}{what[1:]}: {len(places)}, the first at {places[0]}."
+        for what, places in reading.notes.items()
+    )
+
+
+def _made_by(annotator: object, every: list[Annotation], reading: Reading) -> list[Annotation]:
+    """Old doccano names a person on each span, and so nobody on a text that has none."""
+    known = sorted({str(one.annotator) for one in every if one.annotator is not None})
+    if str(annotator) not in known:
+        raise ValueError(f"annotator={annotator!r} is not one of the file's, {known!r:.200}.")
+    chosen = [one for one in every if str(one.annotator) in (str(annotator), "None")]
+    done = {one.task for one in chosen}
+    for other in {one.task: one for one in every if one.task not in done}.values():
+        reading.leave_out(other.record, "texts that only others annotated")
+    return chosen
+
+
+def _text_key(annotations: list[Annotation]) -> str:
+    """The field in which most quotes stand. Of several, the one with a text's usual name."""
+    sample = [one for one in annotations if one.marks][:_TEXTS_SAMPLED] or annotations[:1]
+    found: dict[str, int] = defaultdict(int)
+    for one in sample:
+        quoted = [mark for mark in one.marks if mark.quote is not None]
+        for key, value in one.data.items():
+            if isinstance(value, str):
+                found[key] += sum(map(bool, map(Text(value).quoted_place, quoted)))
+    best = [key for key, count in found.items() if count == max(found.values())]
+    usual = [key for key in (sample[0].shown_as, "text", "data") if key in best]
+    if not usual and len(best) != 1:
+        problem = f"the text could be any of {best}" if best else "no field holds a text"
+        raise sample[0].record.error(f"{problem}. Name its field with text_key=.")
+    return (usual or best)[0]
+
+
+def _texts(annotations: list[Annotation], key: str) -> list[Text]:
+    for one in annotations:
+        if not isinstance(one.data.get(key), str):
+            raise one.record.error(
+                f"there is no text under {key!r}; the fields are {list(one.data)!r:.200}."
+            )
+    return [Text(one.data[key]) for one in annotations]
+
+
+def _unit(annotations: list[Annotation], texts: list[Text], reading: Reading) -> str:
+    """What doccano's offsets count: the unit by which the most spans hold whole words.
+
+    Its editor counts UTF-16 units or, on request, graphemes. Imported spans stay as they came.
+    """
+    doubtful = []
+    for one, text in zip(annotations, texts, strict=True):
+        for mark in one.marks:
+            places = {unit: text.place(mark, unit) for unit in UNITS}
+            if mark.quote is None and len(set(places.values())) > 1:
+                doubtful.append((one.record, text, places))
+    fits = {
+        unit: (
+            all(places[unit] for _, _, places in doubtful),
+            sum(text.holds_whole_words(places[unit]) for _, text, places in doubtful),
+        )
+        for unit in UNITS
+    }
+    best = max(UNITS, key=fits.__getitem__)
+    for record, text, places in doubtful:
+        ours, theirs = places["characters"], places["utf-16"]
+        if (
+            ours
+            and theirs
+            and ours != theirs
+            and fits["characters"] == fits["utf-16"] == fits[best]
+        ):
+            raise record.error(
+                f"a span is {text.text[slice(*theirs)]!r:.80} if the offsets count UTF-16 units, "
+                f"as doccano's editor does, and {text.text[slice(*ours)]!r:.80} if they count "
+                "characters. Pass unit='utf-16' or unit='characters'."
+            )
+        if not text.holds_whole_words(places[best]):
+            note = f"spans that are not whole words by unit={best!r}, which fits best"
+            reading.notes[note].append(record.place)
+        elif fits["graphemes"] == fits[best] and places["graphemes"] != places[best]:
+            reading.notes["spans that would differ with unit='graphemes'"].append(record.place)
+    return best
+
+
+def _span(one: Annotation, text: Text, mark: Mark, unit: str, checks_quote: bool) -> Offsets:
+    by_quote = checks_quote and mark.quote is not None
+    if place := text.quoted_place(mark) if by_quote else text.place(mark, unit):
+        return *place, mark.label
+    span = f"the span from {mark.start} to {mark.end}"
+    if text.text.startswith(("/data/", "http://", "https://", "s3://", "gs://", "azure-blob://")):
+        problem = f"{span} is in {text.text!r:.80}, and the export holds only that address."
+    elif by_quote:
+        problem = (
+            f"{span} quotes {mark.quote!r:.80}, but the text there is "
+            f"{text.text[mark.start : mark.end]!r:.80}. Pass text_key= and span_key= if it is in "
+            "another field, or unit='characters' to trust the offsets."
+        )
+    else:
+        problem = f"{span}, in {unit}, does not fit a text of {len(text.text)} characters."
+    raise one.record.error(problem)
+
+
+def _agreed(
+    versions: list[tuple[Annotation, set[Offsets]]], on_conflict: str, reading: Reading
+) -> set[Offsets]:
+    """One text's spans. Ground truth overrules the rest, and a whole annotation a yes or no."""
+    if on_conflict == "merge" or all(one.is_partial for one, _ in versions):
+        return set().union(*(spans for _, spans in versions))
+
+    def rank(one: Annotation) -> tuple[bool, bool]:
+        return one.is_ground_truth, not one.is_partial
+
+    *others, (best, spans) = sorted(versions, key=lambda pair: (rank(pair[0]), pair[0].time))
+    for other, its_spans in others:
+        if not (differences := its_spans - spans if other.is_partial else its_spans ^ spans):
+            continue
+        if on_conflict == "raise" and rank(other) == rank(best):
+            elsewhere = "" if other.record is best.record else f" at {other.record.place}"
+            raise best.record.error(
+                f"the annotations of this text by {best.annotator!r} and by {other.annotator!r}"
+                f"{elsewhere} differ over {min(differences)}. Pass annotator=, or "
+                "on_conflict='latest' or 'merge'."
+            )
+        reading.leave_out(other.record, "overruled annotations")
+    return spans
