@@ -3,18 +3,21 @@
 scikit-learn's own, such as "f1_macro", cannot read lists of tags: in a search they yield NaN.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics import make_scorer
 
-from skrnn._core.arrays import Floats, Ints
+from skrnn._core.arrays import Array, Bools, Floats, Ints
 from skrnn._core.parameters import check_value
 from skrnn._input.rows import is_sequence
-from skrnn.text.schemes import Notation, SpanTags, span_bounds
-from skrnn.text.tokens import Tokens, intern
+from skrnn._input.tags import as_list
+from skrnn._input.targets import checked_weights
+from skrnn.text.offsets import Offsets, holds_spans, read_offsets
+from skrnn.text.schemes import SINGLE, Notation, SpanTags, span_bounds
 
 __all__ = [
     "span_f1_score",
@@ -29,11 +32,14 @@ __all__ = [
 ]
 
 Overlap = Literal["exact", "proportional", "binary"]
-Tags = Iterable[Any]
+Rows = Iterable[Any]
+Scores = dict[str, float]
 
 
-def token_accuracy_score(y_true: Tags, y_pred: Tags) -> float:
+def token_accuracy_score(y_true: Rows, y_pred: Rows, *, sample_weight: Any = None) -> float:
     """Return the share of all tokens that have the right tag: a long sentence counts for more.
+
+    A token whose true tag is None is left out. `sample_weight` has a weight for each sentence.
 
     Examples
     --------
@@ -41,30 +47,43 @@ def token_accuracy_score(y_true: Tags, y_pred: Tags) -> float:
     >>> token_accuracy_score([["N"], ["D", "N", "V"]], [["V"], ["D", "N", "V"]])
     0.75
     """
-    true, predicted = _aligned(y_true, y_pred)
-    right = [
-        a == b for rows in zip(true, predicted, strict=True) for a, b in zip(*rows, strict=True)
-    ]
-    if not right:
+    true, predicted = _paired(y_true, y_pred)
+    if any(map(len, true)) and holds_spans(true):
+        raise ValueError("y_true holds spans, which have no tokens. Use span_f1_score.")
+    _require_same_lengths(true, predicted)
+    pairs = list(zip(chain(*true), chain(*predicted), strict=True))
+    weights = np.repeat(checked_weights(sample_weight, len(true)), list(map(len, true)))
+    weights = weights * [gold is not None for gold, _ in pairs]
+    if not weights.any():
         raise ValueError("y_true has no tags to score.")
-    return float(np.mean(right))
+    return float(np.average([gold == guess for gold, guess in pairs], weights=weights))
 
 
 def span_f1_score(
-    y_true: Tags, y_pred: Tags, *, overlap: Overlap = "exact", strict: bool = False
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    overlap: Overlap = "exact",
+    strict: bool = False,
+    sample_weight: Any = None,
 ) -> float:
     """Return the harmonic mean of span precision and recall, over all types together.
 
     Parameters
     ----------
-    y_true, y_pred : lists of lists of str
-        Each sentence's tags, in any scheme of docs/tagging.md.
+    y_true, y_pred : lists of lists
+        Each sentence's tags, in any scheme of docs/tagging.md; or each text's spans, as
+        ``(start, end, label)`` in characters, dicts with those keys, or `skrnn.text.Span` records.
+        What `predict_spans` returns can be scored against either. Where a true tag or label is
+        None, that stretch is cut out of both sides' spans.
     overlap : {"exact", "proportional", "binary"}, default="exact"
-        A span's credit: 1 if the other side has the same span; the share of its tokens that the
-        other side's spans of its type cover; or 1 if they cover any.
+        A span's credit: 1 if the other side has the same span; the share of its tokens, or
+        characters, that the other side's spans of its type cover; or 1 if they cover any.
     strict : bool, default=False
         By default spans are read as conlleval reads them, so "I-X" after "O" opens one. If True,
         a span counts only where its tags are valid in the scheme of `y_true`.
+    sample_weight : array-like of shape (n_samples,) or None, default=None
+        The weight of each row's spans.
 
     Returns
     -------
@@ -77,31 +96,44 @@ def span_f1_score(
     >>> gold, predicted = [["O", "B", "I", "I"]], [["O", "B", "I", "O"]]
     >>> [span_f1_score(gold, predicted, overlap=o) for o in ("exact", "proportional", "binary")]
     [0.0, 0.8, 1.0]
+    >>> span_f1_score([[(0, 3, "PER")], []], [[(0, 3, "PER"), (8, 12, "LOC")], [(0, 2, "PER")]])
+    0.5
     """
-    return _match(y_true, y_pred, overlap, strict).scores()["f1"]
+    return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["f1"]
 
 
 def span_precision_score(
-    y_true: Tags, y_pred: Tags, *, overlap: Overlap = "exact", strict: bool = False
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    overlap: Overlap = "exact",
+    strict: bool = False,
+    sample_weight: Any = None,
 ) -> float:
     """Return the mean credit of the predicted spans. See `span_f1_score` for the parameters."""
-    return _match(y_true, y_pred, overlap, strict).scores()["precision"]
+    return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["precision"]
 
 
 def span_recall_score(
-    y_true: Tags, y_pred: Tags, *, overlap: Overlap = "exact", strict: bool = False
+    y_true: Rows,
+    y_pred: Rows,
+    *,
+    overlap: Overlap = "exact",
+    strict: bool = False,
+    sample_weight: Any = None,
 ) -> float:
     """Return the mean credit of the true spans. See `span_f1_score` for the parameters."""
-    return _match(y_true, y_pred, overlap, strict).scores()["recall"]
+    return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["recall"]
 
 
 def span_report(
-    y_true: Tags,
-    y_pred: Tags,
+    y_true: Rows,
+    y_pred: Rows,
     *,
     overlap: Overlap = "exact",
     strict: bool = False,
     output_dict: bool = False,
+    sample_weight: Any = None,
 ) -> str | dict[str, dict[str, float]]:
     """Return precision, recall, F1 and the number of true spans, by type and for all together.
 
@@ -117,16 +149,17 @@ def span_report(
     PER            1.000      1.000      1.000          1
     micro avg      1.000      0.500      0.667          2
     """
-    match = _match(y_true, y_pred, overlap, strict)
-    rows = {name: match.scores(place) for place, name in enumerate(match.names)}
-    rows["micro avg"] = match.scores()
+    rows, together = _scores(y_true, y_pred, overlap, strict, sample_weight)
+    rows["micro avg"] = together
     if output_dict:
         return rows
     width = max(map(len, rows))
     lines = [" " * width + "".join(f"{column:>11}" for column in rows["micro avg"])]
     for name, row in rows.items():
         *shares, support = row.values()
-        lines.append(f"{name:{width}}{''.join(f'{share:11.3f}' for share in shares)}{support:11}")
+        lines.append(
+            f"{name:{width}}{''.join(f'{share:11.3f}' for share in shares)}{support:11.10g}"
+        )
     return "\n".join(lines)
 
 
@@ -138,87 +171,134 @@ span_recall_scorer = make_scorer(span_recall_score)
 
 @dataclass(frozen=True)
 class _Side:
-    """One side's spans, by their places in all the tokens end to end."""
+    """One side's spans, by their places in the tokens or the characters of their rows."""
 
+    rows: Ints
     starts: Ints
     stops: Ints
-    types: Ints
-    n_tokens: int
+    labels: Array
 
     @classmethod
-    def of(cls, tags: SpanTags, strict_scheme: str | None) -> "_Side":
-        starts, stops = span_bounds(tags.roles)
-        if strict_scheme:
-            clean = _count_within(tags.invalid(strict_scheme), starts, stops) == 0
-            starts, stops = starts[clean], stops[clean]
-        return cls(starts, stops, tags.types[starts], len(tags.types))
+    def of(cls, spans: list[list[Offsets]]) -> "_Side":
+        """A span that is listed twice counts once, and an empty one not at all."""
+        listed = [(i, *span) for i, row in enumerate(spans) for span in dict.fromkeys(row)]
+        table = np.array([each for each in listed if each[1] < each[2]], object).reshape(-1, 4)
+        rows, starts, stops = table[:, :3].T.astype(np.int64)
+        return cls(rows, starts, stops, table[:, 3])
 
-    def type_of_tokens(self) -> Ints:
-        """Each token's type, counted from 1; 0 outside the spans."""
-        changes = np.zeros(self.n_tokens + 1, np.int64)
-        changes[self.starts] += self.types + 1
-        changes[self.stops] -= self.types + 1
-        return changes.cumsum()[:-1]
+    def __getitem__(self, chosen: Bools) -> "_Side":
+        return _Side(
+            self.rows[chosen], self.starts[chosen], self.stops[chosen], self.labels[chosen]
+        )
 
     def credit(self, other: "_Side", overlap: Overlap) -> Floats:
-        agree = self.type_of_tokens() == other.type_of_tokens()
-        covered = _count_within(agree, self.starts, self.stops) / (self.stops - self.starts)
+        """For each span, from the other side's spans. All are taken to be of one type."""
+        row_length = 1 + max(self.stops.max(initial=0), other.stops.max(initial=0))
+        own, others = (
+            np.c_[s.starts, s.stops] + row_length * s.rows[:, None] for s in (self, other)
+        )
         if overlap == "exact":
-            stop_of_start = np.zeros(self.n_tokens, np.int64)
-            stop_of_start[other.starts] = other.stops
-            return 1.0 * ((covered == 1) & (stop_of_start[self.starts] == self.stops))
-        return covered if overlap == "proportional" else np.sign(covered)
+            theirs = set(map(tuple, others.tolist()))
+            return np.array([tuple(span) in theirs for span in own.tolist()], float)
+        # Made disjoint, the others give the length that is covered up to each of their edges.
+        edges = np.maximum.accumulate([0, 0, *others[others[:, 0].argsort()].ravel()])
+        covered = np.cumsum(np.diff(edges, prepend=0) * (np.arange(len(edges)) % 2))
+        shares = np.diff(np.interp(own, edges, covered)).ravel() / (self.stops - self.starts)
+        return shares if overlap == "proportional" else np.sign(shares)
 
 
-@dataclass(frozen=True)
-class _Match:
-    names: list[str]
-    true: _Side
-    predicted: _Side
-    recalled: Floats
-    precise: Floats
-
-    def scores(self, only: int | None = None) -> dict[str, float]:
-        recalled = self.recalled if only is None else self.recalled[self.true.types == only]
-        precise = self.precise if only is None else self.precise[self.predicted.types == only]
-        precision, recall = (float(c.sum() / max(len(c), 1)) for c in (precise, recalled))
-        f1 = 2 * precision * recall / (precision + recall or 1)
-        return {"precision": precision, "recall": recall, "f1": f1, "support": len(recalled)}
-
-
-def _match(y_true: Tags, y_pred: Tags, overlap: Overlap, strict: bool) -> _Match:
+def _scores(
+    y_true: Rows, y_pred: Rows, overlap: Overlap, strict: bool, sample_weight: Any
+) -> tuple[dict[str, Scores], Scores]:
+    """Those of each type, and of all together."""
     check_value("overlap", overlap, Overlap)
-    rows, predicted_rows = _aligned(y_true, y_pred)
-    tags: Tokens = intern(rows + predicted_rows)
-    notation = Notation.of(tags.types)
-    for tag in tags.types:
-        if notation.split(tag) is None:
+    rows = _paired(y_true, y_pred)
+    weights = checked_weights(sample_weight, len(rows[0]))
+    spans = _spans(*rows, strict)
+    true, predicted = (_Side.of(list(map(_where_known, side, spans[0]))) for side in spans)
+
+    def totals(side: _Side, other: _Side) -> tuple[Any, Any]:
+        return weights[side.rows] @ side.credit(other, overlap), weights[side.rows].sum()
+
+    def scores(recalled: float, n_true: float, precise: float, n_predicted: float) -> Scores:
+        precision, recall = float(precise / (n_predicted or 1)), float(recalled / (n_true or 1))
+        f1 = 2 * precision * recall / (precision + recall or 1)
+        support = int(n_true) if sample_weight is None else float(n_true)
+        return {"precision": precision, "recall": recall, "f1": f1, "support": support}
+
+    by_type = {}
+    for name in sorted({*true.labels, *predicted.labels}):
+        gold, guessed = true[true.labels == name], predicted[predicted.labels == name]
+        by_type[name] = np.array([*totals(gold, guessed), *totals(guessed, gold)])
+    together = scores(*sum(by_type.values(), np.zeros(4)))
+    return {name: scores(*each) for name, each in by_type.items()}, together
+
+
+def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list[list[Offsets]]]:
+    """Both sides' spans: in characters, or in tokens if either side has tags."""
+    if holds_spans(true) and holds_spans(predicted):
+        return read_offsets(true, "y_true"), read_offsets(predicted, "y_pred")
+    if holds_spans(true):
+        return read_offsets(true, "y_true", in_tokens=True), *_spans_of_tags([predicted], strict)
+    if holds_spans(predicted):
+        spans = read_offsets(predicted, "y_pred", in_tokens=True)
+        return *_spans_of_tags([true], strict), spans
+    _require_same_lengths(true, predicted)
+    return _spans_of_tags([true, predicted], strict)
+
+
+def _spans_of_tags(sides: list[list[Any]], strict: bool) -> list[list[list[Offsets]]]:
+    """The first side decides the scheme. A tag of None is a span whose label is None."""
+    distinct = list(dict.fromkeys(tag for rows in sides for row in rows for tag in row))
+    notation = Notation.of(distinct)
+    for tag in distinct:
+        if tag is not None and notation.split(tag) is None:
             raise ValueError(
                 f"{tag!r} is not a span tag such as 'B-LOC' or 'O'. For plain tags, such as parts "
                 "of speech, use token_accuracy_score."
             )
-    halves = np.split(np.arange(len(tags)), 2)
-    gold, guessed = (SpanTags.parse(tags.index[half], tags.types, notation) for half in halves)
-    scheme = gold.likeliest_scheme() if strict else None
-    true, predicted = _Side.of(gold, scheme), _Side.of(guessed, scheme)
-    credits = true.credit(predicted, overlap), predicted.credit(true, overlap)
-    return _Match(gold.names, true, predicted, *credits)
+    parsed = [SpanTags.of_rows(rows, notation) for rows in sides]
+    scheme = parsed[0].likeliest_scheme() if strict else None
+    return [_listed(tags, scheme) for tags in parsed]
 
 
-def _count_within(flags: Any, starts: Ints, stops: Ints) -> Ints:
-    running = np.concatenate([[0], np.cumsum(flags)])
-    return running[stops] - running[starts]
+def _listed(tags: SpanTags, strict_scheme: str | None) -> list[list[Offsets]]:
+    starts, stops = span_bounds(np.where(tags.is_unknown, SINGLE, tags.roles))
+    if strict_scheme:
+        n_invalid = np.cumsum([0, *tags.invalid(strict_scheme)])
+        starts, stops = (each[n_invalid[starts] == n_invalid[stops]] for each in (starts, stops))
+    rows = tags.offsets.searchsorted(starts, "right") - 1
+    labels = np.array([*tags.names, None], object)[tags.types[starts]]
+    spans: list[list[Offsets]] = [[] for _ in tags.offsets[1:]]
+    for row, start, stop, label in zip(rows, starts, stops, labels, strict=True):
+        spans[row].append((start - tags.offsets[row], stop - tags.offsets[row], label))
+    return spans
 
 
-def _aligned(y_true: Tags, y_pred: Tags) -> tuple[list[Any], list[Any]]:
-    true, predicted = list(y_true), list(y_pred)
+def _where_known(spans: list[Offsets], true: list[Offsets]) -> list[Offsets]:
+    """The spans, with the stretches cut out whose true label is None."""
+    spans = [span for span in spans if span[2] is not None]
+    for first, last in ((start, end) for start, end, label in true if label is None):
+        before = [(start, min(end, first), label) for start, end, label in spans if start < first]
+        after = [(max(start, last), end, label) for start, end, label in spans if end > last]
+        spans = before + after
+    return spans
+
+
+def _paired(y_true: Rows, y_pred: Rows) -> tuple[list[Any], list[Any]]:
+    true, predicted = list(map(as_list, y_true)), list(map(as_list, y_pred))
     if len(true) != len(predicted):
         raise ValueError(f"y_true has {len(true)} sentences but y_pred has {len(predicted)}.")
     for i, (gold, guess) in enumerate(zip(true, predicted, strict=True)):
         if not (is_sequence(gold) and is_sequence(guess)):
             raise ValueError(
-                f"y_true[{i}] and y_pred[{i}] must be lists of tags, as in [['B-LOC', 'O'], ['O']]."
+                f"y_true[{i}] and y_pred[{i}] must be lists of tags, as in [['B-LOC', 'O'], "
+                "['O']], or lists of spans, as in [[(0, 4, 'LOC')], []]."
             )
+    return true, predicted
+
+
+def _require_same_lengths(true: list[Any], predicted: list[Any]) -> None:
+    for i, (gold, guess) in enumerate(zip(true, predicted, strict=True)):
         if len(gold) != len(guess):
             raise ValueError(f"y_true[{i}] has {len(gold)} tags but y_pred[{i}] has {len(guess)}.")
-    return true, predicted

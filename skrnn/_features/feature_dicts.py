@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self
 
@@ -11,9 +12,10 @@ from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
 from skrnn._core.hashing import combine, float_bits, hash_rows
-from skrnn._features.base import Lookup, MainFeaturizer
+from skrnn._features.base import Featurizer, Lookup, MainFeaturizer
 from skrnn._features.rare_tokens import Occurrences, count_with_rare
-from skrnn._input.sequences import Sequences
+from skrnn._input.featured_words import features_of
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import EmbedBags
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
@@ -81,6 +83,8 @@ class FeatureDicts(MainFeaturizer[FeatureColumn]):
         names = column.names_by_sentence()
         counts, rare = count_with_rare(names, self.rare, self.features, parameters.min_count)
         features = self.features.grown(counts, parameters.min_count, parameters.max_vocab)
+        if not len(features):
+            return replace(self, rare=rare)
         largest = abs(column.table(features)).max(axis=0).toarray().ravel()
         scales, n_old = np.maximum(largest, 1), len(self.scales)
         scales[:n_old] = np.maximum(self.scales, scales[:n_old]) if share else self.scales
@@ -93,6 +97,53 @@ class FeatureDicts(MainFeaturizer[FeatureColumn]):
 
     def layer(self) -> EmbedBags:
         return EmbedBags("feature_dicts", len(self.features), self.embedding_size)
+
+
+@dataclass(frozen=True)
+class FeaturedWords(Tokens):
+    """A column of words, which stands in for it, with the features of each."""
+
+    words: Tokens
+    dicts: FeatureColumn
+
+    def __getattr__(self, name: str) -> Any:
+        """Whatever another featurizer has added to the words."""
+        return getattr(object.__getattribute__(self, "words"), name)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        words = self.words[rows]
+        return type(self)(words.types, words.index, words, self.dicts[rows])
+
+    @cached_property
+    def row_hashes(self) -> Hashes:
+        return combine(self.words.row_hashes, self.dicts.row_hashes)
+
+
+@saved_part("dicts_beside_words", "dicts")
+class DictsBesideWords(Featurizer[FeaturedWords]):
+    """The features of tokens that also have a word. It comes after the words' featurizers."""
+
+    dicts: FeatureDicts
+
+    def annotated(
+        self, column: Any, sequences: Sequences, main: MainFeaturizer, verbose: bool
+    ) -> FeaturedWords:
+        if sequences.kind is not Kind.FEATURES:
+            raise ValueError(
+                "The tagger was fitted on words with features, which a string does not have. Pass "
+                "each sentence as a list of (word, features) pairs."
+            )
+        features = Sequences(Kind.FEATURES, features_of(sequences.rows))
+        return FeaturedWords(column.types, column.index, column, self.dicts.column(features))
+
+    def fit(self, column: FeaturedWords, parameters: TextParameters, share: float) -> Self:
+        return replace(self, dicts=self.dicts.fit(column.dicts, parameters, share))
+
+    def transform(self, column: FeaturedWords) -> dict[str, Lookup]:
+        return self.dicts.transform(column.dicts)
+
+    def layer(self) -> EmbedBags:
+        return replace(self.dicts.layer(), weight="feature_embedding")
 
 
 def token_features(token: Any, prefix: str = "") -> Iterator[tuple[str, float]]:

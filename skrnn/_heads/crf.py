@@ -1,23 +1,26 @@
 """A tag for each token, with a linear chain that allows only legal sequences of tags."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import logsumexp
 
-from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, spread
 from skrnn._heads.base import Head
+from skrnn._heads.lattice import Lattice
 from skrnn._heads.scheme_inference import infer_scheme
 from skrnn._heads.softmax import cross_entropy
 from skrnn._heads.tagset import TagSet
 from skrnn._input.rows import is_sequence
 from skrnn._input.tags import as_tag_lists
 from skrnn._input.targets import checked_labels
-from skrnn._nn.crf import Chain, Posterior, crf_loss, viterbi
+from skrnn._nn.crf import Chain, Posterior, crf_loss, log_partition, viterbi
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
-from skrnn.text.schemes import OUTSIDE
+from skrnn.text.schemes import OUTSIDE, UNKNOWN
 
 
 @saved_part("crf_head", "classes scheme crf")
@@ -44,6 +47,10 @@ class CRFHead(Head):
     def tagset(self) -> TagSet:
         return TagSet(self.classes, self.scheme)
 
+    @cached_property
+    def _lattice(self) -> Lattice:
+        return Lattice(self.tagset)
+
     @property
     def n_outputs(self) -> int:
         return len(self.tagset.states)
@@ -59,18 +66,57 @@ class CRFHead(Head):
             )
         if not (validation or len(paths.values)):
             raise ValueError("Every sequence in X is empty.")
-        return paths, 1.0 * (known & (paths.lengths > 0))
+        is_labelled = known & (paths.with_values(paths.values != UNKNOWN).sums() > 0)
+        if not (validation or is_labelled.any()):
+            raise ValueError("Every tag in y is None, so there is nothing to learn from.")
+        has_unknown = paths.with_values(paths.values == UNKNOWN).sums() > 0
+        if self.scheme != "plain" and has_unknown.any():
+            paths = self._lattice.repaired(paths, np.flatnonzero(is_labelled & has_unknown))
+        return paths, 1.0 * is_labelled
+
+    def grown(self, y: Array) -> tuple[Self, Ints]:
+        if self.tagset.paths(rows := as_tag_lists(y))[1].all():
+            return super().grown(y)
+        head = replace(self, classes=infer_scheme(rows, self.classes, self.scheme)[0])
+        places = {state: place for place, state in enumerate(head.tagset.states)}
+        return head, np.array([places[state] for state in self.tagset.states])
+
+    def widened(self, weights: Weights, places: Ints) -> Weights:
+        chain = {name: weights[name] for name in self._legal if self.crf}
+        for name, scores in chain.items():
+            for axis in range(scores.ndim):
+                chain[name] = spread(chain[name], places, self.n_outputs, axis)
+        return chain
 
     def init(self) -> Weights:
         return {name: np.zeros(legal.shape) for name, legal in self._legal.items() if self.crf}
 
     def loss(self, scores: Floats, y: Ints, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+        if (y == UNKNOWN).any():
+            return self._marginal_loss(scores, y, weights, ctx)
         if not self.crf:
             return cross_entropy(scores, y, weights[ctx.batch.sequence])
         loss, d_scores, d_chain = crf_loss(self.chain(ctx.weights), scores, ctx.batch, y, weights)
         for name, gradient in zip(self._legal, d_chain, strict=True):
             ctx.add_gradient(name, gradient)
         return loss, d_scores
+
+    def _marginal_loss(
+        self, scores: Floats, y: Ints, weights: Floats, ctx: Context
+    ) -> tuple[float, Floats]:
+        """-log P(the known tags) = log Z of all paths - log Z of those that agree with them."""
+        chain, batch, dtype = self.chain(ctx.weights), ctx.batch, scores.dtype
+        agreeing, d_agreeing, d_chain = self._lattice.log_partition(
+            chain, scores, batch, y, weights
+        )
+        if self.crf:
+            every, d_every, d_every_chain = log_partition(chain, scores, batch, weights)
+            for name, expected, seen in zip(self._legal, d_every_chain, d_chain, strict=True):
+                ctx.add_gradient(name, (expected - seen).astype(dtype))
+        else:
+            of_tokens, log_z = weights[batch.sequence], logsumexp(scores.astype(float), axis=1)
+            every, d_every = of_tokens @ log_z, of_tokens[:, None] * np.exp(scores - log_z[:, None])
+        return float(every - agreeing), (d_every - d_agreeing).astype(dtype)
 
     def decode(self, scores: Floats, ctx: Context, span_bonus: float = 0) -> Ints:
         """The states of the best path."""

@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Ragged
 from skrnn._input.targets import checked_labels
-from skrnn.text.schemes import SCHEMES, SINGLE, Notation, SpanTags
+from skrnn.text.schemes import BEGIN, END, SCHEMES, SINGLE, UNKNOWN, Notation, SpanTags
 
 _MAX_INVALID = 0.25
 """Letters such as B and S may be plain labels. They are, if more than this share are invalid."""
@@ -19,11 +19,11 @@ Parts = dict[Any, tuple[str, str]]
 
 
 def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[Array, Ragged]:
-    """The distinct tags, sorted, and each token's place among them."""
+    """The distinct tags, sorted, and each token's place among them, or UNKNOWN for None."""
     flat = list(chain.from_iterable(rows))
-    distinct = list(dict.fromkeys(flat))
-    classes = np.unique(checked_labels(distinct)) if flat else np.zeros(0, str)
-    places = {tag: place for place, tag in enumerate(classes.tolist())}
+    distinct = [tag for tag in dict.fromkeys(flat) if tag is not None]
+    classes = np.unique(checked_labels(distinct)) if distinct else np.zeros(0, str)
+    places = {tag: place for place, tag in enumerate(classes.tolist())} | {None: UNKNOWN}
     numbers = np.fromiter(map(places.__getitem__, flat), np.int64, len(flat))
     return classes, Ragged.from_lengths(numbers, list(map(len, rows)))
 
@@ -31,7 +31,7 @@ def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[Array, Ragged]:
 def infer_scheme(rows: Array, listed: Array, scheme: str) -> tuple[Array, str]:
     """The classes and the scheme of a training set, which also knows the `listed` tags."""
     distinct, tags = numbered(rows)
-    classes = np.union1d(distinct, listed) if len(listed) else distinct
+    classes = _union(distinct, listed)
     if scheme == "plain":
         return classes, scheme
     notation = Notation.of(classes.tolist())
@@ -52,10 +52,26 @@ def infer_scheme(rows: Array, listed: Array, scheme: str) -> tuple[Array, str]:
     repaired = parsed.invalid(scheme)
     repairs = zip(parsed.letters_in(scheme)[repaired], parsed.types[repaired], strict=True)
     needed = {(letter, parsed.names[place]) for letter, place in repairs}
-    if SCHEMES[scheme].letters[SINGLE] not in letters:
+    by_role = SCHEMES[scheme].letters
+    if by_role[SINGLE] not in letters:
         needed.add(("O", ""))
+    # And a span that runs on into unknown tags must be able to begin and end there.
+    runs_on = parsed.beside_unknown & ~np.isin(parsed.letters, [by_role[SINGLE], "O"])
+    names = {parsed.names[place] for place in parsed.types[runs_on]}
+    needed |= set(product([by_role[BEGIN], by_role[END]], names))
     added = [notation.join(*part) for part in needed - set(parts.values())]
-    return np.union1d(classes, added) if added else classes, scheme
+    return _union(classes, np.array(added)), scheme
+
+
+def _union(tags: Array, others: Array) -> Array:
+    if not (len(tags) and len(others)):
+        return np.unique(others) if len(others) else tags
+    if isinstance(tags[0], str) != isinstance(others[0], str):
+        raise ValueError(
+            f"The tags must be all strings or all numbers, but {tags.tolist()[0]!r} and "
+            f"{others.tolist()[0]!r} are both among them."
+        )
+    return np.union1d(tags, others)
 
 
 def _too_many_invalid(parsed: SpanTags, scheme: str) -> bool:
@@ -76,7 +92,8 @@ def _look_like_span_tags(parts: Parts, strays: list[Any]) -> bool:
 
 def _warn_of_plain_tags(rows: Array, parsed: SpanTags, scheme: str, strays: list[Any]) -> None:
     tags = Ragged(np.array(list(chain.from_iterable(rows)), object), parsed.offsets)
-    wrong = np.isin(tags.values, strays) if strays else parsed.invalid(scheme)
+    is_stray = np.vectorize(set(strays).__contains__, [bool])
+    wrong = is_stray(tags.values) if strays else parsed.invalid(scheme)
     if wrong.any():
         i = wrong.argmax()
         culprit = f"y[{tags.row_of_values()[i]}][{tags.positions()[i]}] is {tags.values[i]!r}"

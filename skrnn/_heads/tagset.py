@@ -4,6 +4,7 @@ Whatever the scheme, a state is a type and a role in its span (begin, inside, en
 easier to learn than IOB, and every legal path of states gives legal tags.
 """
 
+from collections.abc import Callable
 from itertools import product
 from typing import Any
 
@@ -14,7 +15,17 @@ from skrnn._core.limits import check_size
 from skrnn._heads.scheme_inference import numbered
 from skrnn._nn.crf import Posterior
 from skrnn.text import schemes
-from skrnn.text.schemes import BEGIN, END, INSIDE, OUTSIDE, SCHEMES, SINGLE, Notation, SpanTags
+from skrnn.text.schemes import (
+    BEGIN,
+    END,
+    INSIDE,
+    OUTSIDE,
+    SCHEMES,
+    SINGLE,
+    UNKNOWN,
+    Notation,
+    SpanTags,
+)
 
 NO_TAG = -1
 MAX_STATES = 5000
@@ -65,27 +76,41 @@ class TagSet:
             self.tag_if_touching = np.array([places.get((mark, n), NO_TAG) for _, n in self.states])
 
     def paths(self, rows: Array) -> tuple[Ragged, Bools]:
-        """The sentences' tags as states; and which sentences that could be done for."""
+        """The sentences' tags as states; and which sentences that could be done for.
+
+        A state depends on the neighbouring tags. So in a sentence with an UNKNOWN tag, the others
+        stay tags: their places in the classes, counted on from the last state.
+        """
         distinct, tags = numbered(rows)
-        places = {state: place for place, state in enumerate(self.states)}
         if self.scheme == "plain":
-            of_tags = [places.get((SINGLE, tag), NO_TAG) for tag in distinct.tolist()]
-            states = np.array(of_tags, np.int64)[tags.values]
+            states = of_tags = self._places(distinct, lambda tag: tag)[tags.values]
             wrong = states == NO_TAG
         else:
             parsed = SpanTags.parse(tags, distinct.tolist(), self.notation)
+            places = {state: place for place, state in enumerate(self.states)}
             table = [
                 [places.get((r, name), NO_TAG) for name in [*parsed.names, ""]] for r in range(5)
             ]
             states = np.array(table)[parsed.roles, parsed.types]
             wrong = (states == NO_TAG) | (parsed.letters == "")
             wrong |= parsed.touches & (self.tag_if_touching[states] == NO_TAG)
-        return tags.with_values(states), tags.with_values(wrong).sums() == 0
+            of_tags = self._places(distinct, self.notation.split)[tags.values]
+        is_unknown = tags.values == UNKNOWN
+        is_partial = np.repeat(tags.with_values(is_unknown).sums() > 0, tags.lengths)
+        targets = np.select([is_unknown, is_partial], [UNKNOWN, len(self.states) + of_tags], states)
+        wrong = np.where(is_partial, of_tags == NO_TAG, wrong) & ~is_unknown
+        return tags.with_values(targets), tags.with_values(wrong).sums() == 0
+
+    def _places(self, tags: Array, key: Callable[[Any], Any]) -> Ints:
+        """Each tag's place in the classes, and a last entry for UNKNOWN to read."""
+        places = {key(tag): place for place, tag in enumerate(self.classes.tolist())}
+        return np.array([*(places.get(key(tag), NO_TAG) for tag in tags.tolist()), NO_TAG])
 
     def tags(self, paths: Ragged) -> list[list[Any]]:
         states = paths.values
         touches = self.touching[np.roll(states, 1), states] & (paths.positions() > 0)
         marked = np.roll(touches, -1) if self.marks_before else touches
+        marked &= self.tag_if_touching[states] != NO_TAG  # as may be, where sentences were joined
         places = np.where(marked, self.tag_if_touching[states], self.tag_of[states])
         return [row.tolist() for row in paths.with_values(self.classes.astype(object)[places])]
 

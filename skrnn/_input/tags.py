@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 from numbers import Real
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,6 @@ from skrnn._input.targets import checked_labels, one_per_sample
 
 def read_tags(y: Any, sequences: Sequences) -> Array:
     """A list of tags for each sequence or, for a table, one tag per row."""
-    if sequences.kind is Kind.DOCUMENTS:
-        raise ValueError(
-            "X holds strings, but tags belong to tokens. Pass each sentence as a list of "
-            "tokens, such as skrnn.text.tokenize(text) or text.split()."
-        )
     if sequences.kind is Kind.TABLE:
         y = one_per_sample(y, sequences)
         if is_sequence(y[0]) and len(y[0]) > 1:
@@ -41,15 +37,24 @@ def as_tag_lists(y: Iterable[Any]) -> Array:
 
 
 def _checked_lists(y: Iterable[Any]) -> list[Any]:
-    rows = [np.asarray(row).tolist() if hasattr(row, "dtype") else row for row in y]
+    rows = list(map(as_list, y))
     require_all(rows, is_sequence, "a list of tags, as in [['B-LOC', 'O'], ['O']],", "y")
-    are_strings = [issubclass(each, str) for each in set(map(type, chain.from_iterable(rows)))]
+    types = set(map(type, chain.from_iterable(rows))) - {NoneType}
+    are_strings = [issubclass(each, str) for each in types]
     if not all(are_strings):
-        fits = (lambda tag: isinstance(tag, str)) if any(are_strings) else _is_whole_number
+        fits = (lambda tag: isinstance(tag, str)) if any(are_strings) else is_whole_number
+        expected = "a tag (all strings or all whole numbers, with None for an unknown one)"
         for i, tags in enumerate(rows):
-            require_all(tags, fits, "a tag (all strings, or all whole numbers)", f"y[{i}]")
+            require_all(tags, lambda tag: tag is None or fits(tag), expected, f"y[{i}]")
     return rows
 
 
-def _is_whole_number(tag: object) -> bool:
-    return isinstance(tag, Real | np.bool_) and float(tag).is_integer()
+def as_list(row: Any) -> Any:
+    """An array or a series as a list, and anything else as it is."""
+    if hasattr(row, "to_list"):  # as an array, polars' would lose its None and its dicts' keys
+        return row.to_list()
+    return np.asarray(row).tolist() if hasattr(row, "dtype") else row
+
+
+def is_whole_number(value: object) -> bool:
+    return isinstance(value, Real | np.bool_) and float(value).is_integer()

@@ -4,7 +4,7 @@ A path of states s_1 .. s_T scores
 
     start[s_1] + sum_t emissions[t, s_t] + sum_t transitions[s_t-1, s_t] + end[s_T]
 
-and has probability exp(score) / Z. A score of -inf forbids a start, a transition or an end.
+and has probability exp(score) / Z. A score of -inf forbids the paths that take it.
 """
 
 from collections.abc import Callable
@@ -44,7 +44,8 @@ class Posterior:
         self.chain = Chain(*(part.astype(np.float64) for part in chain))
         self.emissions, self.batch = emissions.astype(np.float64), batch
         spreads = [np.ptp(part[np.isfinite(part)]) for part in chain if np.isfinite(part).any()]
-        self._small = np.ptp(emissions, axis=1).max(initial=0) + sum(spreads) < _SAFE_SPREAD
+        least = emissions.min(axis=1, where=emissions > -np.inf, initial=np.inf)
+        self._small = (emissions.max(axis=1) - least).max(initial=0) + sum(spreads) < _SAFE_SPREAD
 
         # The backward pass is the forward pass over mirrored sequences, so one loop runs both.
         start, transitions, end = self.chain
@@ -169,6 +170,21 @@ def crf_loss(
     )
     dtype = emissions.dtype
     return float(loss), d_emissions.astype(dtype), Chain(*(d.astype(dtype) for d in d_chain))
+
+
+def log_partition(
+    chain: Chain, emissions: Floats, batch: PackedBatch, weights: Floats
+) -> tuple[float, Floats, Chain]:
+    """The weighted sum of the sequences' log Z, and its two gradients: the expected counts."""
+    posterior = Posterior(chain, emissions, batch)
+    weights, firsts = weights[batch.sequence].astype(np.float64), slice(len(batch.last))
+    d_emissions = posterior.marginals() * weights[:, None]
+    d_chain = Chain(
+        d_emissions[firsts].sum(axis=0),
+        posterior.expected_transitions(weights),
+        d_emissions[batch.last].sum(axis=0),
+    )
+    return float(weights[firsts] @ posterior.log_z[firsts, 0]), d_emissions, d_chain
 
 
 def viterbi(chain: Chain, emissions: Floats, batch: PackedBatch) -> Ints:

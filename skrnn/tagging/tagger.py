@@ -1,8 +1,10 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags encode."""
 
 import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress, pairwise
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,29 +12,39 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats, Ragged, object_array
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import fitted_model
+from skrnn._core.estimator import all_or_nothing, fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
 from skrnn._features.base import Featurizers
-from skrnn._features.feature_dicts import FeatureDicts
+from skrnn._features.feature_dicts import DictsBesideWords, FeatureDicts
 from skrnn._features.spelling import Spelling
 from skrnn._heads.crf import CRFHead
+from skrnn._heads.tagset import TagSet
+from skrnn._input.featured_words import have_words, words_of
+from skrnn._input.reader import materialised
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
+from skrnn._input.targets import checked_weights
+from skrnn._input.text import read_strings
+from skrnn._nn.layer import Layer, chain
 from skrnn._nn.stack import Stack
 from skrnn._training.auto import Auto
 from skrnn._training.call import Call
 from skrnn._training.model import Decode, Model
 from skrnn._training.networks import PerStepNetwork
 from skrnn._training.supervised import SupervisedRNN
-from skrnn.metrics import token_accuracy_score
+from skrnn.metrics import span_f1_score, token_accuracy_score
+from skrnn.tagging._alignment import Aligner, Sentence, TagSpelling, read_spans, texts_in
+from skrnn.tagging._documents import FOR_OFFSETS, Document, TextSplitting
 from skrnn.text.contextual import ContextualVectors
 from skrnn.text.highlighting import Rows, SentenceSpans
+from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
 from skrnn.text.schemes import SCHEMES
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
 
+_TOKENS_AT_ONCE = 1 << 21
 _AUTO_WITH_ENCODER = Auto(
     min_epochs=4,
     min_updates=400,
@@ -47,8 +59,9 @@ _AUTO_WITH_ENCODER = Auto(
 class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     """A deep bidirectional network that tags each token, with a CRF to join the tags up.
 
-    It needs no feature functions: a word is read with its shape, prefixes and suffixes. Tokens
-    may also be dicts of features, as in sklearn-crfsuite, ids, or vectors of numbers.
+    It trains on tokens with their tags, or on strings with spans in characters. It needs no
+    feature functions: a word is read with its shape, prefixes and suffixes. A token may also be a
+    ``(word, features)`` pair, a dict of features as in sklearn-crfsuite, an id, or a vector.
 
     Parameters
     ----------
@@ -63,8 +76,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         Added to the log-odds of each token's being in a span, when the tags are chosen: more
         gives recall, less precision, and 0 the likeliest path. It can be set after `fit`, and
         changes no probability or confidence.
-    analyzer : {"word", "char", "whitespace"} or callable, default=$
-        How a string is split at prediction. `fit` takes tokens, so it can be set afterwards.
+    analyzer : {"auto", "word", "char", "whitespace"} or callable, default=$
+        How a string is split. "auto" splits it as the training tokens were split; or, if `fit` got
+        strings, as "word" does and also around every run of digits. It can be set after `fit`.
     stop_words : "english", list of str or None, default=$
         Words to leave out of the vocabulary. They are still tagged, by their spelling.
     dropout : "auto" or float, default=$
@@ -105,12 +119,15 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     ['B-PER', 'O', 'B-LOC']
     >>> [(span.label, span.text) for span in tagger.predict_spans(["Bob saw New York"])[0]]
     [('PER', 'Bob'), ('LOC', 'New York')]
+    >>> texts, spans = ["Meet at 7pm.", "Meet me.", "At 10pm?"], [[(8, 11, "T")], [], [(3, 7, "T")]]
+    >>> tagger.fit(texts, spans).predict(["Meet me at 9pm."])[0]
+    [(11, 14, 'T')]
     """
 
     crf: Fixed[Flag] = True
     scheme: Fixed[Annotated[str, one_of(["auto", *SCHEMES, "plain"])]] = "auto"
     span_bonus: Finite = 0.3
-    analyzer: Analyzer = "word"
+    analyzer: Literal["auto"] | Analyzer = "auto"  # type: ignore[assignment]
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "gru"
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["constant", "linear"] = "linear"
@@ -139,44 +156,115 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
             return super()._featurizers(sequences)
+        has_dicts = sequences.kind is Kind.FEATURES
+        has_words = not has_dicts or have_words(sequences.rows, self.embeddings is not None)
         # An encoder's top layers blur a token into the meaning of its sentence. And at full
         # strength its vectors would fit the tags before the network had learned from spelling.
-        vectors = self._pretrained(sequences.kind, depth=2 / 3, scale=0.5, dropout_share=0.5)
-        if sequences.kind is Kind.FEATURES:
-            return FeatureDicts(self.embedding_size), *vectors
-        return Spelling(Tokenizer.from_parameters(self), self.embedding_size), *vectors
+        kind = Kind.TOKENS if has_words else Kind.FEATURES
+        vectors = self._pretrained(kind, depth=2 / 3, scale=0.5, dropout_share=0.5)
+        dicts = FeatureDicts(self.embedding_size)
+        if not has_words:
+            return (dicts,)
+        spelling = Spelling(self._tokenizer(), self.embedding_size)
+        others = [*vectors, DictsBesideWords(dicts)] if has_dicts else vectors
+        return spelling, *others
 
     def _network(self, stack: Stack) -> PerStepNetwork:
         return PerStepNetwork(stack)
 
-    def fit(self, X: Any, y: Any, *, X_val: Any = None, y_val: Any = None) -> Self:
-        """Train on sequences of tokens, and for each a list of as many tags.
+    def _as_given(self, X: Any, y: Any) -> tuple[Any, Any]:
+        if not isinstance(next(iter(X)), Sentence):
+            return X, y
+        return [row.text for row in X], [row.spans for row in X]
 
-        `X_val` and `y_val`, if given, take the place of a held-out part of X.
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Train on sequences of tokens and their tags, or on strings and their spans.
+
+        Parameters
+        ----------
+        X : list of lists of tokens, or list of str
+        y : list of lists
+            For tokens, as many tags, of which those that are unknown may be None. For a string,
+            its spans: ``(start, end, label)`` in characters, dicts with those keys, or
+            `skrnn.text.Span` records.
+        sample_weight : array-like of shape (n_samples,) or None, default=None
+            A weight of n trains as n copies of the row do.
+        X_val, y_val : like X and y, or None, default=None
+            They take the place of a held-out part of X.
         """
-        return self._fit(X, y, X_val=X_val, y_val=y_val)
+        return self._learn(X, y, sample_weight, X_val, y_val)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Train for one pass. If the first y lacks some tags, list them all in `classes`."""
-        return self._fit(X, y, classes=classes, partial=True)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Train for one pass. If the first y lacks some tags, or labels, list all in `classes`."""
+        return self._learn(X, y, sample_weight, classes=classes, partial=True)
+
+    @all_or_nothing
+    def _learn(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        X_val: Any = None,
+        y_val: Any = None,
+        classes: Any = None,
+        partial: bool = False,
+    ) -> Self:
+        """Turn any texts into sentences of tokens, train on those, and learn how to split more."""
+        self._check_parameters()
+        X, continues = materialised(X), (partial or self.warm_start) and hasattr(self, "_model")
+        if (texts := texts_in(X, "X")) is None:
+            splitting = self._splitting() if continues else None
+            self._texts = replace(splitting or TextSplitting(), saw_offsets=False)
+            self._fit(X, y, sample_weight, X_val, y_val, classes, partial)
+            if self._model.reader.kind is Kind.TOKENS:
+                rows = self._model.read(self, X).rows
+                used = compress(rows, checked_weights(sample_weight, len(rows)))
+                self._texts = replace(self._texts, splitter=self._texts.splitter.fit(used))
+            return self
+
+        if continues and self._model.reader.kind is not Kind.TOKENS:
+            self._model.reader.read(self, X)  # which says what kind of input it was fitted on
+        spelling = TagSpelling.of(self._model.head if continues else None, self.scheme)
+        spans = read_spans(texts, y, "X", "y")
+        if continues and partial:
+            spelling.require_known(spans, classes)
+        weights = checked_weights(sample_weight, len(texts))
+        splitting = (self._splitting() or TextSplitting()) if continues else FOR_OFFSETS
+        self._texts = splitting.fit(compress(zip(texts, spans, strict=True), weights))
+        aligner = Aligner(spelling)
+        X, y, rows = aligner.sentences(self._documents(texts, continues), spans, "y")
+        if X_val is not None and y_val is not None:
+            texts = read_strings(X_val, "X_val")
+            given = read_spans(texts, y_val, "X_val", "y_val")
+            documents, cut = self._documents(texts, continues), self.scoring == "loss"
+            X_val, y_val, _ = aligner.sentences(documents, given, "y_val", cut)
+        aligner.warn()
+        classes = None if continues else spelling.every_tag(spans, classes)
+        sample_weight = None if sample_weight is None else weights[rows]
+        return self._fit(X, y, sample_weight, X_val, y_val, classes, partial)
 
     def predict(self, X: Any) -> Array:
-        """Return the best legal tags: a 1-D object array with a list for each sequence.
+        """Return a 1-D object array with a list for each row of X, in the form that `fit` saw.
 
-        Strings are split by `analyzer` first. For a table of features, a tag for each row.
+        That is the best legal tags, which for a string are those of `tokenize`'s tokens. But after
+        a fit on strings, a string gets its spans, as ``(start, end, label)``. A table of features
+        gets a tag for each row.
         """
-        head = fitted_model(self).head
-        sequences, paths = self._decode(X, partial(head.decode, span_bonus=self.span_bonus))
-        if sequences.kind is Kind.TABLE:
-            return self.classes_[paths.values]
-        return object_array(head.tagset.tags(paths))
+        sequences = fitted_model(self).read(self, X)
+        splitting = self._splitting()
+        if sequences.kind is Kind.DOCUMENTS and splitting and splitting.saw_offsets:
+            return object_array(read_offsets(self._spans(sequences), "y"))
+        return self._tags(sequences)
 
     def predict_proba(self, X: Any) -> Array:
         """Return each tag's marginal probability: an (n_tokens, n_tags) array for each sequence.
 
         For a table of features, a single array with a row for each row.
         """
-        sequences, rows = self._decode(X, fitted_model(self).head.marginals)
+        sequences = fitted_model(self).read(self, X)
+        rows = self._run_layers(sequences, self._model.layers, self._model.head.marginals)
         rows.values[...] /= rows.values.sum(axis=1, keepdims=True)  # against rounding
         return rows.values if sequences.kind is Kind.TABLE else object_array(list(rows))
 
@@ -185,53 +273,106 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
         Those of a string have its character offsets. A notebook shows them highlighted.
         """
-        head = fitted_model(self).head
+        return self._spans(fitted_model(self).read(self, X))
+
+    def tokenize(self, text: str) -> list[tuple[str, int, int]]:
+        """Return the tokens that a string is tagged as, each as ``(token, start, end)``."""
+        fitted_model(self)
+        if not isinstance(text, str):
+            raise TypeError(f"text must be a string; got {type(text).__name__}.")
+        (document,) = self._documents([text])
+        return [(t, *bounds) for t, bounds in zip(document.tokens, document.bounds, strict=True)]
+
+    def hidden_states(self, X: Any) -> Array:
+        """Return the top layer's state at each token: an array for each row of X.
+
+        Its shape is (n_tokens, n_directions * hidden_size), with the forward units first.
+        """
+        model = fitted_model(self)
+        states = chain(model.inputs, model.stack.layers())
+        return object_array(list(self._run_layers(model.read(self, X), states)))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return token accuracy if y holds tags, and exact span F1 if it holds strings' spans."""
+        sequences, y = fitted_model(self).read(self, X), list(y)
+        if sequences.kind is Kind.DOCUMENTS and holds_spans(y):
+            spans = read_spans(sequences.rows, y, "X", "y")
+            return span_f1_score(spans, self._spans(sequences), sample_weight=sample_weight)
+        true, predicted = as_tag_lists(y), as_tag_lists(self._tags(sequences))
+        return token_accuracy_score(true, predicted, sample_weight=sample_weight)
+
+    def _tags(self, sequences: Sequences) -> Array:
+        paths = self._decode(sequences, self._model.head.decode)
+        if sequences.kind is Kind.TABLE:
+            return self.classes_[paths.values]
+        return object_array(self._model.head.tagset.tags(paths))
+
+    def _spans(self, sequences: Sequences) -> list[list[Span]]:
+        head = self._model.head
         if head.scheme == "plain":
             raise ValueError("The tags seen at fit are plain, and encode no spans. Use predict.")
-        decode = partial(head.decode_with_log_probs, span_bonus=self.span_bonus)
-        sequences, rows = self._decode(X, decode)
-        tokenizer = self._tokenizer() if sequences.kind is Kind.DOCUMENTS else None
-        return Rows(
-            self._spans(row, sequences.kind, tokenizer, decoded)
-            for row, decoded in zip(sequences.rows, rows, strict=True)
-        )
-
-    def score(self, X: Any, y: Any) -> float:
-        """Return token accuracy. For span F1, see `skrnn.metrics`."""
-        predicted = self.predict(X)
-        return token_accuracy_score(as_tag_lists(y), as_tag_lists(predicted))
-
-    def _decode(self, X: Any, decode: Decode) -> tuple[Sequences, Ragged]:
-        check_value("span_bonus", self.span_bonus, Finite)
-        model, sequences = self._model, self._model.read(self, X)
+        rows = self._decode(sequences, head.decode_with_log_probs)
+        sentences: Iterable[Any] = [None] * len(rows)
         if sequences.kind is Kind.DOCUMENTS:
-            model = model.with_tokenizer(self._tokenizer())
-        return sequences, model.run(sequences, self._model.layers, "tokens", self.n_jobs, decode)
+            sentences = self._documents(sequences.rows)
+        elif isinstance(self._model.featurizers[0], Spelling):
+            has_dicts = sequences.kind is Kind.FEATURES
+            sentences = words_of(sequences.rows) if has_dicts else map(list, sequences.rows)
+        return Rows(map(partial(_records, head.tagset), sentences, rows))
 
-    def _tokenizer(self) -> Tokenizer:
-        check_value("analyzer", self.analyzer, Analyzer)
-        return replace(self._model.tokenizer, analyzer=self.analyzer)
+    def _decode(self, sequences: Sequences, decode: Callable[..., Array]) -> Ragged:
+        check_value("span_bonus", self.span_bonus, Finite)
+        with_bonus = partial(decode, span_bonus=self.span_bonus)
+        return self._run_layers(sequences, self._model.layers, with_bonus)
 
-    def _spans(
-        self, row: Any, kind: Kind, tokenizer: Tokenizer | None, decoded: Floats
-    ) -> list[Span]:
-        path, marginal, conditional = decoded.T
-        offsets = tokenizer.offsets(row) if tokenizer else None
-        sentence = row if kind is Kind.DOCUMENTS else list(row) if kind is Kind.TOKENS else None
-        spans = SentenceSpans(sentence=sentence)
-        for label, start, end in self._model.head.tagset.spans(path.astype(np.int64)):
-            log_prob = marginal[start] + conditional[start + 1 : end].sum()
-            confidence = min(float(np.exp(log_prob)), 1.0)
-            span = Span(label, start, end, confidence=confidence)
-            if offsets:
-                first, last = offsets[start][0], offsets[end - 1][1]
-                span = span._replace(start_char=first, end_char=last, text=row[first:last])
-            elif sentence:
-                span = span._replace(text=" ".join(sentence[start:end]))
-            spans.append(span)
-        return spans
+    def _run_layers(self, X: Sequences, layers: Layer, decode: Decode | None = None) -> Ragged:
+        """The outputs at each row's tokens. A document's are those of its sentences, end to end."""
+        if X.kind is not Kind.DOCUMENTS:
+            return self._model.run(X, layers, "tokens", self.n_jobs, decode)
+        values, lengths = [], []
+        for chunk in X.chunks(_TOKENS_AT_ONCE):
+            sentences: list[Sequence[str]] = []
+            for document in self._documents(chunk.rows):
+                sentences += (document.tokens[i:j] for i, j in pairwise(document.cuts()))
+                lengths.append(len(document.tokens))
+            tokens = Sequences(Kind.TOKENS, sentences)
+            values.append(self._model.run(tokens, layers, "tokens", self.n_jobs, decode).values)
+        return Ragged.from_lengths(np.concatenate(values), lengths)
+
+    def _splitting(self) -> TextSplitting | None:
+        """A model that an earlier release saved has none."""
+        return getattr(self, "_texts", None)
+
+    def _documents(self, texts: Iterable[str], fitted: bool = True) -> Iterator[Document]:
+        """The texts, split by `analyzer` as it is now, under the word rules of a `fitted` model."""
+        check_value("analyzer", self.analyzer, Literal["auto"] | Analyzer)
+        splitting = self._splitting()
+        tokenizer = self._tokenizer(self._model.tokenizer if fitted else None)
+        splitter = splitting.splitter if splitting and self.analyzer == "auto" else tokenizer
+        unbroken = splitting.unbroken if splitting else None
+        return (Document(text, splitter, unbroken) for text in texts)
+
+    def _tokenizer(self, fitted: Tokenizer | None = None) -> Tokenizer:
+        analyzer = "word" if self.analyzer == "auto" else self.analyzer
+        return replace(fitted or Tokenizer.from_parameters(self), analyzer=analyzer)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _records(tagset: TagSet, sentence: Document | list[str] | None, decoded: Floats) -> list[Span]:
+    """A row's spans, from what `CRFHead.decode_with_log_probs` gives."""
+    path, marginal, conditional = decoded.T
+    spans = SentenceSpans(sentence=sentence.text if isinstance(sentence, Document) else sentence)
+    for label, start, end in tagset.spans(path.astype(np.int64)):
+        log_prob = marginal[start] + conditional[start + 1 : end].sum()
+        span = Span(label, start, end, confidence=min(float(np.exp(log_prob)), 1.0))
+        if isinstance(sentence, Document):
+            first, last = sentence.bounds[start][0], sentence.bounds[end - 1][1]
+            span = span._replace(start_char=first, end_char=last, text=sentence.text[first:last])
+        elif sentence:
+            span = span._replace(text=" ".join(sentence[start:end]))
+        spans.append(span)
+    return spans

@@ -18,6 +18,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -25,6 +26,8 @@ import numpy as np
 from skrnn._core.arrays import Array, Bools, Ints, Ragged
 
 BEGIN, INSIDE, END, SINGLE, OUTSIDE = range(5)
+UNKNOWN = -1
+"""The number of a tag that is None."""
 
 
 class Scheme(NamedTuple):
@@ -98,7 +101,8 @@ def span_bounds(roles: Ints) -> tuple[Ints, Ints]:
 class SpanTags:
     """The tags of many sentences, end to end. Spans are read as conlleval reads them.
 
-    So a tag that cannot continue the one before opens a span, whatever its letter.
+    So a tag that cannot continue the one before opens a span, whatever its letter. An unknown tag
+    is read as "O", but makes no other invalid.
     """
 
     letters: Array
@@ -107,22 +111,39 @@ class SpanTags:
     """Each token's place in `names`, or -1 outside a span."""
     names: list[str]
     offsets: Ints
+    is_unknown: Bools
 
     @classmethod
     def parse(cls, tags: Ragged, distinct: Sequence[Any], notation: Notation) -> Self:
-        """From tags given as places in `distinct`."""
-        parts = [notation.split(tag) or ("", "") for tag in distinct]
+        """From tags given as places in `distinct`, or as UNKNOWN, which reads a last entry "O"."""
+        parts = [notation.split(tag) or ("", "") for tag in [*distinct, "O"]]
         names = sorted({name for letter, name in parts if letter != "O"})
-        places = {name: place for place, name in enumerate(names)}
+        numbers = {name: number for number, name in enumerate(names)}
         letters = np.array([letter for letter, _ in parts], "U1")
-        types = np.array([-1 if letter == "O" else places[name] for letter, name in parts], int)
-        return cls(letters[tags.values], types[tags.values], names, tags.offsets)
+        types = np.array([-1 if letter == "O" else numbers[name] for letter, name in parts], int)
+        places = tags.values
+        return cls(letters[places], types[places], names, tags.offsets, places == UNKNOWN)
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Sequence[Any]], notation: Notation) -> Self:
+        flat = list(chain.from_iterable(rows))
+        distinct = [tag for tag in dict.fromkeys(flat) if tag is not None]
+        places = {tag: place for place, tag in enumerate(distinct)} | {None: UNKNOWN}
+        numbers = np.fromiter(map(places.__getitem__, flat), np.int64, len(flat))
+        return cls.parse(Ragged.from_lengths(numbers, list(map(len, rows))), distinct, notation)
+
+    @cached_property
+    def _follows(self) -> Bools:
+        return Ragged(self.types, self.offsets).positions() > 0
+
+    @cached_property
+    def beside_unknown(self) -> Bools:
+        after = self._follows & np.roll(self.is_unknown, 1)
+        return after | np.roll(self._follows & self.is_unknown, -1)
 
     @cached_property
     def _follows_own_type(self) -> Bools:
-        follows = (self.types == np.roll(self.types, 1)) & (self.types >= 0)
-        follows[self.offsets[:-1][np.diff(self.offsets) > 0]] = False
-        return follows
+        return self._follows & (self.types == np.roll(self.types, 1)) & (self.types >= 0)
 
     @cached_property
     def _continues(self) -> Bools:
@@ -150,9 +171,16 @@ class SpanTags:
         return letters
 
     def invalid(self, scheme: str) -> Bools:
-        return self.letters != self.letters_in(scheme)
+        return (self.letters != self.letters_in(scheme)) & ~self.beside_unknown
 
     def likeliest_scheme(self, listed_letters: Iterable[str] = ()) -> str:
         """The one under which the fewest tags are invalid, listed ones included."""
         listed = set(listed_letters)
-        return min(SCHEMES, key=lambda s: self.invalid(s).sum() + len(listed - SCHEMES[s].alphabet))
+
+        def faults(scheme: str) -> tuple[int, int]:
+            """Those that are certain; and to break a tie, those if every unknown tag is "O"."""
+            differs = self.letters != self.letters_in(scheme)
+            n_foreign = len(listed - SCHEMES[scheme].alphabet)
+            return (differs & ~self.beside_unknown).sum() + n_foreign, differs.sum()
+
+        return min(SCHEMES, key=faults)

@@ -1,11 +1,11 @@
 """Spans of tokens, to and from tags."""
 
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skrnn._core.arrays import Ragged
 from skrnn.text.schemes import SCHEMES, Notation, SpanTags, span_bounds
 
 
@@ -61,7 +61,7 @@ def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> l
     for i, tag in enumerate(tags):
         if notation.split(tag) is None:
             raise ValueError(f"tags[{i}] is {tag!r:.60}, not a span tag such as 'B-LOC' or 'O'.")
-    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(len(tags)), [len(tags)]), tags, notation)
+    parsed = SpanTags.of_rows([tags], notation)
     return [
         Span(parsed.names[parsed.types[i]], i, j, text=" ".join(words[i:j]) if words else None)
         for i, j in zip(*(bounds.tolist() for bounds in span_bounds(parsed.roles)), strict=True)
@@ -93,8 +93,17 @@ def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "io
             raise ValueError(f"The span {start}:{end} is empty, or not within {length} tokens.")
         if set(tags[start:end]) != {"O"}:
             raise ValueError(f"The span {start}:{end} overlaps another, which tags cannot encode.")
-        ending = "" if label == "" else f"-{label}"
-        tags[start:end] = [f"B{ending}"] + [f"I{ending}"] * (end - start - 1)
-    parsed = SpanTags.parse(Ragged.from_lengths(np.arange(length), [length]), tags, Notation())
-    letters = parsed.letters_in(scheme).tolist()
-    return [letter + tag[1:] for letter, tag in zip(letters, tags, strict=True)]
+        tags[start:end] = iob2_tags(str(label), end - start)
+    return respelled([tags], scheme, Notation())[0]
+
+
+def iob2_tags(label: str, length: int) -> list[str]:
+    return [Notation().join("B", label)] + [Notation().join("I", label)] * (length - 1)
+
+
+def respelled(rows: list[list[Any]], scheme: str, notation: Notation) -> list[list[Any]]:
+    """Sentences' tags such as "B-LOC", in another scheme and notation. None stays None."""
+    parsed = SpanTags.of_rows(rows, Notation())
+    names = np.array([*parsed.names, ""], object)[parsed.types]
+    tags = map(cache(notation.join), parsed.letters_in(scheme).tolist(), names)
+    return [[old and new for old, new in zip(row, tags, strict=False)] for row in rows]

@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from skrnn._core.arrays import Bools, Hashes, Ints, Ragged
 from skrnn._core.hashing import hash_in_blocks, hash_rows, mix
+from skrnn._input.featured_words import words_of
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
@@ -121,8 +122,10 @@ class Tokenizer:
         return self.normalised(self.verbatim(sequences))
 
     def verbatim(self, sequences: Sequences) -> Tokens:
-        """Documents or lists of tokens, with every token kept as it is."""
+        """Documents, lists of tokens or words with features, with every token kept as it is."""
         rows = sequences.rows
+        if sequences.kind is Kind.FEATURES:
+            return intern(words_of(rows))
         return intern(map(self.split, rows) if sequences.kind is Kind.DOCUMENTS else rows)
 
     def normalised(self, tokens: Tokens) -> Tokens:

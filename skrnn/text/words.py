@@ -56,11 +56,17 @@ class WordRules:
             return text
         return unicodedata.normalize("NFC", self.display_only.sub("", text))
 
+    def token(self, written: str) -> str:
+        """A stretch of text, spelled as `split` spells its tokens."""
+        return self.normalise(written).replace("’", "'")
+
     def split(self, text: str) -> list[str]:
-        return self._pattern(text).findall(self.normalise(text).replace("’", "'"))
+        return self._pattern(text).findall(self.token(text))
 
     def locate(self, text: str) -> list[tuple[str, int, int]]:
         """Each token of `split`, with where it starts and stops in the text."""
+        if text.isascii():
+            return [(match[0], *match.span()) for match in self._ascii_token.finditer(text)]
         hidden = {i for match in self.display_only.finditer(text) for i in range(*match.span())}
         places = [i for i in range(len(text) + 1) if i not in hidden]
         found = []

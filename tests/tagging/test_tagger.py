@@ -296,7 +296,7 @@ def test_an_elman_net_trained_on_8_bits_adds_100():
         ([["a"], ["b"]], ["O", "O"], r"as in \[\['B-LOC', 'O'\]"),
         ([["a", "b"], ["c"]], ["O", "O", "O"], r"as in \[\['B-LOC', 'O'\]"),
         (["a b"], [["O", "O"]], "list of tokens"),
-        ([["a"], ["b", "c"]], [["O"], ["O", None]], r"y\[1\]\[1\] is None"),
+        ([["a"], ["b", "c"]], [["O"], ["O", np.nan]], r"y\[1\]\[1\] is nan"),
         ([[{"w": "a"}, {"w": None}]], [["O", "O"]], r"X\[0\]\[1\], the feature 'w' is None"),
         ([[1.5, 2], [3, 4]], [[0, 1], [1, 0]], "input_type='tokens'"),
     ],

@@ -1,0 +1,191 @@
+"""From texts with spans in characters to sentences of tokens with tags."""
+
+import warnings
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from skrnn._core.arrays import Ints
+from skrnn._heads.crf import CRFHead
+from skrnn._input.rows import is_frame
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.targets import one_per_sample
+from skrnn._input.text import read_strings
+from skrnn.tagging._documents import Document, trimmed
+from skrnn.text.offsets import Offsets, read_offsets
+from skrnn.text.schemes import SCHEMES, Notation
+from skrnn.text.spans import iob2_tags, respelled
+
+_LONGEST_SENTENCE = 256
+"""For training, one of more tokens is cut between spans, or an epoch would have few updates."""
+
+_TRIMMED = "began or ended with white space, and lost it"
+_WIDENED = "began or ended inside a token, and took in all of it"
+_OVERLAPPING = "overlapped a longer or an earlier one, and got dropped"
+_EMPTY = "held no token, and got dropped"
+
+
+def texts_in(X: Any, name: str) -> list[str] | None:
+    """X as a list of strings, or None if it is another kind of input."""
+    if not isinstance(X, list):
+        array = np.asarray(X)
+        is_column = array.ndim > 0 and array.shape[1:] in [(), (1,)]
+        X = array.ravel().tolist() if is_column and array.dtype.kind in "OUT" else []
+    return read_strings(X, name) if any(isinstance(row, str) for row in X) else None
+
+
+def read_spans(texts: list[str], y: Any, X_name: str, y_name: str) -> list[list[Offsets]]:
+    """Each text's spans, which must lie within it."""
+    if is_frame(y):
+        raise ValueError(f"{y_name} is a frame. Pass its column that holds each text's spans.")
+    rows = list(y) if isinstance(y, Iterable) and not isinstance(y, str) else y
+    rows = one_per_sample(rows, Sequences(Kind.DOCUMENTS, texts))
+    try:
+        spans = read_offsets(rows, y_name)
+    except ValueError as error:
+        raise ValueError(
+            f"{error} {X_name} holds strings, so {y_name} has a list of spans for each. To train "
+            "on tags, pass each sentence as a list of tokens."
+        ) from None
+    for i, (text, row) in enumerate(zip(texts, spans, strict=True)):
+        for j, span in enumerate(row):
+            if span[1] > len(text):
+                raise ValueError(
+                    f"{y_name}[{i}][{j}] is {span!r:.60}, but {X_name}[{i}] has only {len(text)} "
+                    "characters. Offsets count as Python does: the span is text[start:end]."
+                )
+    return spans
+
+
+@dataclass(frozen=True)
+class TagSpelling:
+    """How labels are written as tags, and the labels that a fitted model has."""
+
+    scheme: str
+    notation: Notation
+    labels: list[str]
+
+    @classmethod
+    def of(cls, head: CRFHead | None, scheme: str) -> Self:
+        if (head.scheme if head else scheme) == "plain":
+            raise ValueError("The tagger's tags are plain, and cannot encode the spans of strings.")
+        if head is None:
+            return cls("iob2" if scheme == "auto" else scheme, Notation(), [])
+        tags = map(head.tagset.notation.split, head.classes.tolist())
+        labels = {tag[1] for tag in tags if tag and tag[0] != "O"}
+        return cls(head.scheme, head.tagset.notation, sorted(labels))
+
+    def every_tag(self, spans: list[list[Offsets]], listed: Any) -> list[str]:
+        """Those of the spans' labels and the `listed` ones, whatever lengths y shows them in."""
+        labels = {label for _, _, label in chain(*spans) if label is not None} | self._read(listed)
+        letters = SCHEMES[self.scheme].alphabet - {"O"}
+        return ["O", *(self.notation.join(letter, name) for letter in letters for name in labels)]
+
+    def require_known(self, spans: list[list[Offsets]], listed: Any) -> None:
+        places = [(f"y[{i}]", span[2]) for i, row in enumerate(spans) for span in row]
+        for place, label in [*(("classes", label) for label in self._read(listed)), *places]:
+            if label is not None and label not in self.labels:
+                raise ValueError(
+                    f"{place} has the label {label!r}, which the network was not made for: it has "
+                    f"{self.labels!r:.200}. List every label in classes= on the first call to "
+                    "partial_fit, or add it by fit with warm_start=True."
+                )
+
+    def _read(self, listed: Any) -> set[str]:
+        """The labels of `classes`, which may also be the tags of a tagger's `classes_`."""
+        names = set() if listed is None else set(read_strings(listed, "classes"))
+        tags = [self.notation.split(name) for name in names - {"O"}]
+        return {tag[1] for tag in tags if tag} if "O" in names and all(tags) else names
+
+
+class Sentence(list[str]):
+    """Some tokens, with the text and the spans that they came from, for a scorer to see."""
+
+    text: str
+    spans: list[Offsets]
+
+
+class Aligner:
+    """Puts spans on tokens, and keeps count of those that it has had to change."""
+
+    def __init__(self, spelling: TagSpelling) -> None:
+        self.spelling, self.n_spans = spelling, 0
+        self.changed: dict[str, list[str]] = {}
+
+    def sentences(
+        self, documents: Iterable[Document], y: list[list[Offsets]], name: str, cut: bool = True
+    ) -> tuple[list[Sentence], list[list[Any]], Ints]:
+        """The documents' sentences, their tags, and the row that each came from."""
+        sentences, tagged, rows = [], [], []
+        for i, (document, spans) in enumerate(zip(documents, y, strict=True)):
+            tags, spans = self._tags(document, spans, f"{name}[{i}]"), sorted(spans, key=_start)
+            cuts = _between_spans(document.cuts(), tags) if cut else [0, len(tags)]
+            edges = [0, *(document.bounds[k][0] for k in cuts[1:-1]), len(document.text)]
+            for (first, last), (start, stop) in zip(pairwise(cuts), pairwise(edges), strict=True):
+                sentence = Sentence(document.tokens[first:last])
+                own = spans[slice(*(bisect_left(spans, k, key=_start) for k in (start, stop)))]
+                sentence.text = document.text[start:stop]
+                sentence.spans = [(a - start, min(b, stop) - start, label) for a, b, label in own]
+                sentences.append(sentence)
+                tagged.append(tags[first:last])
+                rows.append(i)
+        tagged = respelled(tagged, self.spelling.scheme, self.spelling.notation)
+        return sentences, tagged, np.array(rows)
+
+    def _tags(self, document: Document, spans: list[Offsets], row: str) -> list[Any]:
+        """In IOB2. The longest span has first choice of the tokens, and an unknown stretch last."""
+        starts, stops = ([bound[k] for bound in document.bounds] for k in (0, 1))
+        tags: list[Any] = ["O"] * len(starts)
+        self.n_spans += len(spans)
+
+        def rank(span: Offsets) -> tuple[bool, int, int]:
+            start, end = trimmed(document.text, *span[:2])
+            return span[2] is None, start - end, start
+
+        for span in sorted(spans, key=rank):
+            start, end = trimmed(document.text, *span[:2])
+            first, last = bisect_right(stops, start), bisect_left(starts, end)
+            change = None
+            if start == end or first >= last:
+                change = _EMPTY
+            elif span[2] is None:
+                tags[first:last] = [None if tag == "O" else tag for tag in tags[first:last]]
+            elif set(tags[first:last]) != {"O"}:
+                change = _OVERLAPPING
+            else:
+                tags[first:last] = iob2_tags(span[2], last - first)
+                is_widened = starts[first] < start or stops[last - 1] > end
+                change = _WIDENED if is_widened else _TRIMMED if (start, end) != span[:2] else None
+            if change:
+                shown = f"{document.text[span[0] : span[1]]!r:.40} in {row}"
+                self.changed.setdefault(change, []).append(shown)
+        return tags
+
+    def warn(self) -> None:
+        if self.changed:
+            counts = (f"{len(of)} {how}, such as {of[0]}" for how, of in self.changed.items())
+            n_changed = sum(map(len, self.changed.values()))
+            message = (
+                f"{n_changed} of {self.n_spans} spans did not fit the tokens: {'; '.join(counts)}."
+            )
+            warnings.warn(message, UserWarning, stacklevel=5)
+
+
+def _start(span: Offsets) -> int:
+    return span[0]
+
+
+def _between_spans(cuts: list[int], tags: list[Any]) -> list[int]:
+    """The cuts, with more where a sentence is too long, each moved past any span that it is in."""
+    moved = {len(tags)}
+    for first, last in pairwise(cuts):
+        n_pieces = -(-(last - first) // _LONGEST_SENTENCE)
+        for cut in (first + (last - first) * k // n_pieces for k in range(n_pieces)):
+            while cut < len(tags) and (tags[cut] or "").startswith("I"):
+                cut += 1
+            moved.add(cut)
+    return [0, *sorted(moved - {0})] if tags else [0, 0]

@@ -1,0 +1,172 @@
+"""Split strings as a tagger's training tokens were split.
+
+A text is first cut as finely as it ever is: into runs of letters, runs of digits and single marks.
+Each joint between two pieces that no space parts is then kept or closed. The training tokens vote
+on that: a joint inside a token votes to close joints like it, and one between tokens to keep them.
+
+Tokens do not say where the spaces were. So two are taken to have touched where they usually would
+in print, as before a comma or around a hyphen. Saved models hold the contexts' names.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import field, replace
+from functools import lru_cache
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
+
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.words import VERSION, WORD_RULES, WordRules
+
+Bounds = list[tuple[int, int]]
+
+_CHUNK = re.compile(r"\S+")
+_BESIDE_A_DIGIT = re.compile(r"(?<=\D)(?=\d)|(?<=\d)(?=[^\W\d]|[.,:])|(?=_)|(?<=_)(?=\w)")
+_ADDRESS = re.compile(r"(?:\b(?:https?://|www\.)\S*|(?<![\w.+-])[\w.+-]+@[\w.-]+)[\w/]")
+_UNPRINTED_SPACE = re.compile(
+    r"""[ ](?:
+        (?=[.,;:!?)\]}%/-](?!\w)|['’]|[nN]['’][tT]\b)   # before what clings to the last word
+      | (?<=[ ][(\[{$£€#@/-][ ])                        # after what clings to the next
+      | (?<=0[ ][.:][ ])(?=0)                           # 7 : 30
+    )""",
+    re.VERBOSE,
+)
+_DIGIT = re.compile(r"\d")
+_EDGE = "\0"
+"""Marks where two training tokens touched."""
+
+_LEAST_VOTES = (1, 1, 2, 2, 1)
+"""For each of a joint's contexts, the majority by which it overrules those before it."""
+_N_SHAPE_CONTEXTS = 2
+
+
+class _Joint(NamedTuple):
+    place: int
+    is_inside_word: bool
+    """As `skrnn.text.tokenize` has it."""
+    contexts: tuple[str, ...]
+    """From the most general to the most specific."""
+
+
+@saved_part("splitter", "is_fine votes version")
+class Splitter:
+    is_fine: bool = False
+    """Whether a joint that has no votes is kept even inside a word, as in "7pm"."""
+    votes: dict[str, int] = field(default_factory=dict)
+    """For a context, those to close its joints less those to keep them."""
+    version: int = VERSION
+    """Of the word rules."""
+
+    @property
+    def rules(self) -> WordRules:
+        return WORD_RULES[self.version]
+
+    def offsets(self, text: str) -> Bounds:
+        """Where each token starts and stops."""
+        bounds: Bounds = []
+        for chunk in _CHUNK.finditer(text):
+            if chunk[0].isascii() and chunk[0].isalpha():
+                bounds.append(chunk.span())
+                continue
+            pieces, joints = self._pieces(chunk[0])
+            closed = {joint.place for joint in joints if self._closes(joint)}
+            for start, stop in pieces:
+                first = bounds.pop()[0] if start in closed else chunk.start() + start
+                bounds.append((first, chunk.start() + stop))
+        return bounds
+
+    def fit(self, sentences: Iterable[Sequence[str]]) -> Self:
+        """Add these sentences' votes. Those on a word are kept only where they change something."""
+        examples = [
+            (joint, joint.place not in edges, count)
+            for (chunk, edges), count in self._printed(sentences).items()
+            for joint in self._pieces(chunk)[1]
+        ]
+        votes = dict(self.votes)
+        tallies = [self._default(joint) for joint, _, _ in examples]
+        for level, least in enumerate(_LEAST_VOTES):
+            cast: dict[str, int] = defaultdict(int)
+            disputed = set()
+            for (joint, is_closed, count), so_far in zip(examples, tallies, strict=True):
+                context = joint.contexts[level]
+                # A new word is like the rare ones. So but in its own context, a word has one vote.
+                weight = count if context is joint.contexts[-1] else 1
+                cast[context] += weight if is_closed else -weight
+                if is_closed != (so_far > 0):
+                    disputed.add((context, is_closed))
+            for context, net in sorted(cast.items()):
+                matters = (context, net > 0) in disputed and abs(net) >= least
+                if level < _N_SHAPE_CONTEXTS or matters or context in votes:
+                    votes[context] = votes.get(context, 0) + net
+            pairs = zip(examples, tallies, strict=True)
+            tallies = [votes.get(joint.contexts[level]) or so_far for (joint, *_), so_far in pairs]
+        return replace(self, votes=votes)
+
+    def _closes(self, joint: _Joint) -> bool:
+        """The most specific context that has a majority decides."""
+        majorities = filter(None, map(self.votes.get, reversed(joint.contexts)))
+        return next(majorities, self._default(joint)) > 0
+
+    def _default(self, joint: _Joint) -> int:
+        return 1 if joint.is_inside_word and not self.is_fine else -1
+
+    def _printed(self, sentences: Iterable[Sequence[str]]) -> Counter[tuple[str, frozenset[int]]]:
+        """The stretches that print would have no space in, and where their tokens meet."""
+        lines = {" ".join(tokens) for tokens in sentences}
+        # Any sentence might have a full stop, which is then no part of its last word.
+        text = " " + " \n ".join(line + " ." * line[-1:].isalpha() for line in lines)
+        text = _UNPRINTED_SPACE.sub(_EDGE, _DIGIT.sub("0", text))
+        if not (re.search("0[a-z]", text) or self.votes.get("0 0 a", 0) > 0):
+            text = re.sub("0 (?=[a-z])", f"0{_EDGE}", text)  # no token is like "7pm": it was split
+        text = re.sub(f"(?<=[{self.rules.unspaced}]) (?=[{self.rules.unspaced}])", _EDGE, text)
+        printed: Counter[tuple[str, frozenset[int]]] = Counter()
+        for chunk, count in Counter(text.split()).items():
+            if not (chunk.isascii() and chunk.isalpha()):
+                tokens = chunk.split(_EDGE)
+                printed["".join(tokens), frozenset(accumulate(map(len, tokens)))] += count
+        return printed
+
+    def _pieces(self, chunk: str) -> tuple[Bounds, list[_Joint]]:
+        """The finest pieces of a stretch that has no space, and the joints between them."""
+        pieces: Bounds = []
+        inside_words: set[int] = set()
+        for _, start, stop in self.rules.locate(chunk):
+            cuts = [cut.start() for cut in _BESIDE_A_DIGIT.finditer(chunk, start + 1, stop)]
+            inside_words.update(cuts)
+            pieces += pairwise([start, *cuts, stop])
+        words = ["", *(self.rules.token(chunk[start:stop]) for start, stop in pieces), ""]
+        in_address = {i for m in _ADDRESS.finditer(chunk) for i in range(m.start() + 1, m.end())}
+        joints = [
+            _Joint(place, place in inside_words, _contexts(words[i : i + 4], place in in_address))
+            for i, ((_, stop), (place, _)) in enumerate(pairwise(pieces))
+            if stop == place
+        ]
+        return pieces, joints
+
+
+def _contexts(pieces: list[str], in_address: bool) -> tuple[str, ...]:
+    """A joint is known by the piece on each side and, beyond a mark, by the word that is next."""
+    if in_address:
+        return tuple(f"{level} address" for level in range(len(_LEAST_VOTES)))
+    before, left, right, after = pieces
+    left_class, left_shape, left_word = _descriptions(left, before)
+    right_class, right_shape, right_word = _descriptions(right, after)
+    return (
+        f"0 {left_class} {right_class}",
+        f"1 {left_shape} {right_shape}",
+        f"2 {left_shape} {right_word}",
+        f"3 {left_word} {right_shape}",
+        f"4 {left_word} {right_word}",
+    )
+
+
+@lru_cache(1 << 12)
+def _descriptions(near: str, far: str) -> tuple[str, str, str]:
+    """One side of a joint by its word's class, by its shape, and by the word itself."""
+    mark, word = ("", near) if near[:1].isalnum() else (near, far if far[:1].isalnum() else "")
+    kind = shape = "0" if word else ""
+    if word[:1].isalpha():
+        case = "x" if word.islower() else "X" if word.isupper() else "Xx"
+        kind, shape = "a", case + "+" * (len(word) > 1)
+    return mark + kind, mark + shape, mark + _DIGIT.sub("0", word.lower())
