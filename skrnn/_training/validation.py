@@ -29,7 +29,7 @@ def on_held_out_rows(
     def score(model: Model) -> float:
         twin = with_model(estimator, model.out_of_fold())
         vars(twin).pop("feature_names_in_", None)  # the rows have lost their names
-        return float(scorer(twin, model.reader.as_given(X), y, **weighted))
+        return float(scorer(twin, *twin._as_given(model.reader.as_given(X), y), **weighted))
 
     return score
 
@@ -61,4 +61,5 @@ def on_validation_set(
         held = model.objective(model.column(sequences[rows]), targets[rows], weights[rows])
     if estimator.scoring == "loss":
         return lambda model: -held.mean_loss(model.weights)
-    return lambda model: float(get_scorer(estimator.scoring)(with_model(estimator, model), X, y))
+    scorer, given = get_scorer(estimator.scoring), estimator._as_given(X, y)
+    return lambda model: float(scorer(with_model(estimator, model), *given))
