@@ -57,16 +57,17 @@ class Embed(Layer):
     n_rows: int
     width: int
     initializer: Initializer = zeros
+    weight: str = "embedding"
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
-        return {"embedding": self.initializer((self.n_rows, self.width), rng)}, self.width
+        return {self.weight: self.initializer((self.n_rows, self.width), rng)}, self.width
 
     def resize(self, weights: Weights) -> Weights:
-        table = weights["embedding"]
-        return {"embedding": padded(table, self.n_rows)} if len(table) < self.n_rows else {}
+        table = weights[self.weight]
+        return {self.weight: padded(table, self.n_rows)} if len(table) < self.n_rows else {}
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        rows, table = ctx.inputs[self.name], ctx.weights["embedding"]
+        rows, table = ctx.inputs[self.name], ctx.weights[self.weight]
         is_known = rows != ABSENT
         factors = is_known.astype(table.dtype)
         if (training := ctx.training) and training.word_dropout:
@@ -75,7 +76,7 @@ class Embed(Layer):
         def backprop(d_y: Floats) -> Floats:
             (read,) = is_known.nonzero()
             d_read = d_y.take(read, axis=0) * factors[read, None]
-            ctx.add_gradient("embedding", sum_by_row(rows[read], d_read))
+            ctx.add_gradient(self.weight, sum_by_row(rows[read], d_read))
             return np.zeros_like(x)
 
         if not len(table):
@@ -95,10 +96,10 @@ class EmbedBags(Embed):
         def backprop(d_y: Floats) -> Floats:
             rows, renumbered = distinct_rows(bags.indices, self.n_rows)
             transposed = csc_array((bags.data, renumbered, bags.indptr), (len(rows), len(d_y)))
-            ctx.add_gradient("embedding", RowGradient(rows, transposed @ d_y))
+            ctx.add_gradient(self.weight, RowGradient(rows, transposed @ d_y))
             return np.zeros_like(x)
 
-        return bags @ ctx.weights["embedding"], backprop
+        return bags @ ctx.weights[self.weight], backprop
 
     def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
         """A factor for each entry. An emptied bag also teaches the network about unknown words."""
