@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, spread
 from skrnn._heads.base import Head
@@ -16,7 +16,7 @@ from skrnn._heads.tagset import TagSet
 from skrnn._input.rows import is_sequence
 from skrnn._input.tags import as_tag_lists
 from skrnn._input.targets import checked_labels
-from skrnn._nn.crf import Chain, Posterior, crf_loss, log_partition, viterbi
+from skrnn._nn.crf import Chain, Posterior, crf_loss, viterbi
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
@@ -92,31 +92,17 @@ class CRFHead(Head):
         return {name: np.zeros(legal.shape) for name, legal in self._legal.items() if self.crf}
 
     def loss(self, scores: Floats, y: Ints, weights: Floats, ctx: Context) -> tuple[float, Floats]:
-        if (y == UNKNOWN).any():
-            return self._marginal_loss(scores, y, weights, ctx)
+        batch, is_partial = ctx.batch, (y == UNKNOWN).any()
         if not self.crf:
-            return cross_entropy(scores, y, weights[ctx.batch.sequence])
-        loss, d_scores, d_chain = crf_loss(self.chain(ctx.weights), scores, ctx.batch, y, weights)
+            of_tokens = weights[batch.sequence]
+            if is_partial:
+                return _cross_entropy_of_sets(scores, self._lattice.possible(batch, y), of_tokens)
+            return cross_entropy(scores, y, of_tokens)
+        chain_loss = self._lattice.loss if is_partial else crf_loss
+        loss, d_scores, d_chain = chain_loss(self.chain(ctx.weights), scores, batch, y, weights)
         for name, gradient in zip(self._legal, d_chain, strict=True):
             ctx.add_gradient(name, gradient)
         return loss, d_scores
-
-    def _marginal_loss(
-        self, scores: Floats, y: Ints, weights: Floats, ctx: Context
-    ) -> tuple[float, Floats]:
-        """-log P(the known tags) = log Z of all paths - log Z of those that agree with them."""
-        chain, batch, dtype = self.chain(ctx.weights), ctx.batch, scores.dtype
-        agreeing, d_agreeing, d_chain = self._lattice.log_partition(
-            chain, scores, batch, y, weights
-        )
-        if self.crf:
-            every, d_every, d_every_chain = log_partition(chain, scores, batch, weights)
-            for name, expected, seen in zip(self._legal, d_every_chain, d_chain, strict=True):
-                ctx.add_gradient(name, (expected - seen).astype(dtype))
-        else:
-            of_tokens, log_z = weights[batch.sequence], logsumexp(scores.astype(float), axis=1)
-            every, d_every = of_tokens @ log_z, of_tokens[:, None] * np.exp(scores - log_z[:, None])
-        return float(every - agreeing), (d_every - d_agreeing).astype(dtype)
 
     def decode(self, scores: Floats, ctx: Context, span_bonus: float = 0) -> Ints:
         """The states of the best path."""
@@ -141,3 +127,10 @@ class CRFHead(Head):
     def _legal(self) -> dict[str, Bools]:
         legal = self.tagset.may_start, self.tagset.may_follow, self.tagset.may_end
         return dict(zip(["crf.start", "crf.transitions", "crf.end"], legal, strict=True))
+
+
+def _cross_entropy_of_sets(logits: Floats, allowed: Bools, weights: Floats) -> tuple[float, Floats]:
+    """The weighted sum of -log P(one of a token's allowed states), and its gradient."""
+    within = np.where(allowed, logits, -np.inf)
+    loss = weights @ (logsumexp(logits, axis=1) - logsumexp(within, axis=1))
+    return float(loss), weights[:, None] * (softmax(logits, axis=1) - softmax(within, axis=1))

@@ -9,7 +9,7 @@ import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints, Ragged
 from skrnn._heads.tagset import NO_TAG, TagSet
-from skrnn._nn.crf import Chain, log_partition, viterbi
+from skrnn._nn.crf import Chain, Posterior, log_partition, viterbi
 from skrnn._nn.packing import PackedBatch
 from skrnn.text.schemes import UNKNOWN
 
@@ -41,21 +41,30 @@ class Lattice:
             follow, start = follow & (touching == is_marked), start & ~is_marked
         self.legal = Chain(*(np.where(allowed, 0.0, -np.inf) for allowed in (start, follow, end)))
 
-    def log_partition(
+    def loss(
         self, chain: Chain, emissions: Floats, batch: PackedBatch, y: Ints, weights: Floats
     ) -> tuple[float, Floats, Chain]:
-        """`_nn.crf.log_partition` over only the paths that agree with y."""
-        states, legal = self.states, self.legal
+        """As `crf_loss`. -log P(y) is the log Z of all paths, less that of those that agree."""
+        states, legal, by_state = self.states, self.legal, self._sum_by_state
         of_nodes = Chain(
             legal.start + chain.start[states],
             legal.transitions + chain.transitions[np.ix_(states, states)],
             legal.end + chain.end[states],
         )
         allowed = np.where(self._agrees(y), emissions[:, states], -np.inf)
-        log_z, d_nodes, (d_start, d_moves, d_end) = log_partition(of_nodes, allowed, batch, weights)
-        by_state = self._sum_by_state
-        d_chain = Chain(by_state(d_start), by_state(by_state(d_moves).T).T, by_state(d_end))
-        return log_z, by_state(d_nodes), d_chain
+        every, d_every, expected = log_partition(chain, emissions, batch, weights)
+        agreeing, d_agreeing, (start, moves, end) = log_partition(of_nodes, allowed, batch, weights)
+        seen, dtype = (
+            (by_state(start), by_state(by_state(moves).T).T, by_state(end)),
+            emissions.dtype,
+        )
+        d_chain = Chain(*((e - s).astype(dtype) for e, s in zip(expected, seen, strict=True)))
+        return every - agreeing, (d_every - by_state(d_agreeing)).astype(dtype), d_chain
+
+    def possible(self, batch: PackedBatch, y: Ints) -> Bools:
+        """(tokens, states): those that some path which agrees with y passes through."""
+        posterior = Posterior(self.legal, np.where(self._agrees(y), 0.0, -np.inf), batch)
+        return self._sum_by_state(posterior.marginals()) > 0
 
     def repaired(self, y: Ragged, rows: Ints) -> Ragged:
         """y, with the fewest tags of those rows changed so that some path agrees with the rest.

@@ -13,6 +13,7 @@ from skrnn._core.arrays import Ints
 from skrnn._heads.crf import CRFHead
 from skrnn._input.rows import is_frame
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.tags import Sentence
 from skrnn._input.targets import one_per_sample
 from skrnn._input.text import read_strings
 from skrnn.tagging._documents import Document, trimmed
@@ -100,13 +101,6 @@ class TagSpelling:
         names = set() if listed is None else set(read_strings(listed, "classes"))
         tags = [self.notation.split(name) for name in names - {"O"}]
         return {tag[1] for tag in tags if tag} if "O" in names and all(tags) else names
-
-
-class Sentence(list[str]):
-    """Some tokens, with the text and the spans that they came from, for a scorer to see."""
-
-    text: str
-    spans: list[Offsets]
 
 
 class Aligner:

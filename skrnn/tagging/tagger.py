@@ -34,7 +34,7 @@ from skrnn._training.model import Decode, Model
 from skrnn._training.networks import PerStepNetwork
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import span_f1_score, token_accuracy_score
-from skrnn.tagging._alignment import Aligner, Sentence, TagSpelling, read_spans, texts_in
+from skrnn.tagging._alignment import Aligner, TagSpelling, read_spans, texts_in
 from skrnn.tagging._documents import FOR_OFFSETS, Document, TextSplitting
 from skrnn.text.contextual import ContextualVectors
 from skrnn.text.highlighting import Rows, SentenceSpans
@@ -171,11 +171,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
     def _network(self, stack: Stack) -> PerStepNetwork:
         return PerStepNetwork(stack)
-
-    def _as_given(self, X: Any, y: Any) -> tuple[Any, Any]:
-        if not isinstance(next(iter(X)), Sentence):
-            return X, y
-        return [row.text for row in X], [row.spans for row in X]
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
