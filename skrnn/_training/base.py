@@ -76,10 +76,6 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         """What "auto" means to this estimator, in this call."""
         return Auto()
 
-    def _as_given(self, X: Any, y: Any) -> tuple[Any, Any]:
-        """Rows that were read for training, in the form that the caller's scorer expects."""
-        return X, y
-
     @property
     def weights_(self) -> dict[str, Floats]:
         return dict(fitted_model(self).weights)

@@ -12,6 +12,7 @@ from skrnn._core.arrays import Array, Floats
 from skrnn._input.reader import materialised
 from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Sequences
+from skrnn._input.tags import as_annotated
 from skrnn._training.base import TrainedRNN, Validation, with_model
 from skrnn._training.dataset import SupervisedObjective
 from skrnn._training.model import Model
@@ -29,7 +30,7 @@ def on_held_out_rows(
     def score(model: Model) -> float:
         twin = with_model(estimator, model.out_of_fold())
         vars(twin).pop("feature_names_in_", None)  # the rows have lost their names
-        return float(scorer(twin, *twin._as_given(model.reader.as_given(X), y), **weighted))
+        return float(scorer(twin, *as_annotated(model.reader.as_given(X), y), **weighted))
 
     return score
 
@@ -61,5 +62,5 @@ def on_validation_set(
         held = model.objective(model.column(sequences[rows]), targets[rows], weights[rows])
     if estimator.scoring == "loss":
         return lambda model: -held.mean_loss(model.weights)
-    scorer, given = get_scorer(estimator.scoring), estimator._as_given(X, y)
+    scorer, given = get_scorer(estimator.scoring), as_annotated(X, y)
     return lambda model: float(scorer(with_model(estimator, model), *given))
