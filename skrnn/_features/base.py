@@ -1,7 +1,7 @@
 """What a featurizer is: the way from the rows of X to the layer that reads them."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from scipy.sparse import csr_array, issparse
@@ -42,9 +42,9 @@ class Lookup:
     def only(self, tokens: Ints) -> Self:
         """The look-up of these tokens, with no more of the table than they read."""
         if self.index is None:
-            return type(self)(self.table[tokens])
+            return replace(self, table=self.table[tokens])
         rows, index = distinct_rows(self.index.take(tokens, axis=0), self.table.shape[0])
-        return type(self)(self.table[rows], index)
+        return replace(self, table=self.table[rows], index=index)
 
 
 ColumnType = TypeVar("ColumnType", bound=Column)
@@ -80,7 +80,7 @@ class Featurizer(ABC, Generic[ColumnType]):
         """The featurizer for a head that has grown, and has its old outputs at those places."""
         return self
 
-    def widened(self, weights: Weights, places: Ints) -> Weights:
+    def widened(self, weights: Weights, places: Ints, n_outputs: int) -> Weights:
         """Those of its own layers' weights that must then grow, from the old ones."""
         return {}
 

@@ -8,18 +8,19 @@ calibration slope: where only the order of the words tells the label, it has not
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import softmax
 
-from skrnn._core.arrays import Floats, Hashes, Ints, Ragged, Targets
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, spread
 from skrnn._core.rules import Jobs
 from skrnn._core.search import ABSENT, distinct_rows
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.new_rows import new_rows
-from skrnn._features.softmax_regression import fit_softmax
+from skrnn._features.sparse_regression import fit_sparse
 from skrnn._nn.inputs import Input, padded
 from skrnn._nn.layer import Layer, add, chain
 from skrnn._nn.linear import Scale
@@ -34,10 +35,10 @@ _IDF_SCALE = 12
 """It gives a typical row a norm of about 1."""
 _RATE, _LEAST_RATE = 4.0, 1.0
 """A later call's rate falls with its share of all the rows."""
-_SHARE, _ROWS_PER_CLASS = 0.5, 500
-"""Its greatest share of the average, and the rows per class at which that has halved."""
-_MOST_ROWS_PER_CLASS = 10 * _ROWS_PER_CLASS
-"""Past this its share is not worth its time, and it is dropped."""
+_SHARE = 0.5
+"""Its greatest share of the average."""
+FEW_CLASSES = 10
+"""With more, the logits have further to go, so training takes more steps."""
 
 
 def features_of(token: Any) -> list[str]:
@@ -61,6 +62,9 @@ class CharNgrams(Featurizer[Tokens]):
     seen: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
     is_blended: bool = True
 
+    rows_per_class: ClassVar[int] = 500
+    """Here its share has halved. At ten times this it is not worth its time, and is dropped."""
+
     @classmethod
     def empty(cls, n_classes: int) -> Self:
         return cls(np.zeros((0, n_classes), np.float16))
@@ -68,13 +72,15 @@ class CharNgrams(Featurizer[Tokens]):
     @property
     def share(self) -> float:
         slope = min(max(self.calibration[0] / self.calibration[1], 0), 1)
-        return float(slope * _SHARE / (1 + self.n_rows / self.weights.shape[1] / _ROWS_PER_CLASS))
+        return float(
+            slope * _SHARE / (1 + self.n_rows / self.weights.shape[1] / self.rows_per_class)
+        )
 
     def fit_targets(self, column: Tokens, targets: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         assert isinstance(targets, np.ndarray)
         rows, seen = new_rows(column.row_hashes, targets, weights, self.seen)
         n_rows, n_classes = self.n_rows + len(rows), self.weights.shape[1]
-        if n_rows > _MOST_ROWS_PER_CLASS * n_classes:
+        if n_rows > 10 * self.rows_per_class * n_classes:
             return replace(self.empty(n_classes), n_rows=n_rows, is_blended=False)
         if not len(rows):
             return self
@@ -88,9 +94,25 @@ class CharNgrams(Featurizer[Tokens]):
         bags.data *= grown._idf[bags.indices]
         table = padded(self.weights, len(grown.features)).astype(np.float32)
         rate = max(_RATE * len(rows) / grown.n_rows, _LEAST_RATE)
-        calibration = fit_softmax(table, words, bags, targets[rows], weights[rows], rate)
+        calibration = self._descend(table, words, bags, targets[rows], weights[rows], rate)
         calibration += self.calibration
         return replace(grown, weights=table.astype(np.float16), calibration=calibration, seen=seen)
+
+    def _descend(
+        self,
+        table: Floats,
+        words: csr_array,
+        bags: csr_array,
+        y: Array,
+        weights: Floats,
+        rate: float,
+    ) -> Floats:
+        effort = 1 if table.shape[1] <= FEW_CLASSES else 2
+        return fit_sparse(table, words, bags, y, weights, rate, partial(softmax, axis=1), effort)
+
+    def with_outputs(self, places: Ints, n_outputs: int) -> Self:
+        """It forgets which rows it has seen, so that they can teach it what a new class is not."""
+        return replace(self, weights=spread(self.weights, places, n_outputs), seen=self.seen[:0])
 
     def _counted(self, spellings: Tokens, rows_with_word: Ints, n_rows: int) -> Self:
         """With any new features that there is room for, and the frequencies brought up to date."""
@@ -131,8 +153,11 @@ class CharNgrams(Featurizer[Tokens]):
     def blended_with(self, network: Layer) -> Layer:
         if not self.is_blended:
             return network
-        own = chain(Input("char_scores", self.weights.shape[1]), MeanPool(power=0.5))
-        return add(chain(network, Scale(1 - self.share)), chain(own, Scale(self.share)))
+        own = chain(self._linear_model(), Scale(self.share))
+        return add(chain(network, Scale(1 - self.share)), own)
+
+    def _linear_model(self) -> Layer:
+        return chain(Input("char_scores", self.weights.shape[1]), MeanPool(power=0.5))
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,12 @@ reads the other folds only.
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
-from skrnn._core.arrays import Floats, Hashes, Ints, Targets
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, spread
 from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel, in_threads
 from skrnn._core.rules import Jobs
@@ -36,11 +36,14 @@ from skrnn._nn.inputs import Input
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, normal
 from skrnn._nn.pooling import MeanPool
+from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.tokens import Tokens
 
+_PROJECTION = "learned_lexicon.projection"
 _TOKENS_PER_TASK = 1 << 20
 _MAX_CLASSES, _FEW_CLASSES = 5000, 6
+_TRUST_SCALE = 4.5
 _MAX_WIDTH = 64
 """With many classes, a token has more scores than this, and they are projected down to it."""
 _ROWS_FOR_FULL_SCALE = 400
@@ -61,33 +64,57 @@ class LearnedLexicon(Featurizer[Tokens]):
     """What the RNN reads, if classes have been added since it was made. It stays as it was."""
 
     under_dropout = False
+    n_extra_columns: ClassVar[int] = 0
+    """Of each fold, after those of the classes."""
 
     @classmethod
     def empty(cls, n_classes: int) -> Self:
-        reason = "each token reads a score for each, unless learned_lexicon=False"
-        check_size(n_classes, _MAX_CLASSES, "classes", reason)
-        no_keys, width = HASHING[cls.version].of_types([]), N_FOLDS * n_classes
+        no_keys, width = HASHING[cls.version].of_types([]), N_FOLDS * cls._n_columns(n_classes)
         nothing = FoldCounts(no_keys, csr_array((0, width), dtype=np.float32))
         return cls([nothing] * N_KINDS, np.zeros((N_KINDS, width)), np.zeros(0, np.uint64))
 
+    @classmethod
+    def _n_columns(cls, n_classes: int) -> int:
+        reason = "each token reads a score for each, unless learned_lexicon=False"
+        check_size(n_classes, _MAX_CLASSES, "classes", reason)
+        return n_classes + cls.n_extra_columns
+
     @property
     def n_classes(self) -> int:
-        return self.totals.shape[1] // N_FOLDS
+        return self.totals.shape[1] // N_FOLDS - self.n_extra_columns
 
     def fit_targets(self, column: Tokens, targets: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         assert isinstance(targets, np.ndarray)
         new, counted = new_rows(column.row_hashes, targets, weights, self.counted)
         if not len(new):
             return self
-        columns, weights = _folds(column) * self.n_classes + targets, weights.astype(np.float32)
-        count = partial(count_ngrams, n_columns=self.totals.shape[1], hashing=HASHING[self.version])
+        destination = _in_folds(self._columns_of(targets), _folds(column), weights)
+        count = partial(count_ngrams, hashing=HASHING[self.version])
         shares = np.array_split(new, -(-(column.index.lengths[new].sum() + 1) // _TOKENS_PER_TASK))
-        pieces = (partial(count, column[rows], columns[rows], weights[rows]) for rows in shares)
+        pieces = (partial(count, column[rows], destination[rows]) for rows in shares)
         by_kind = zip(self.counts, *in_parallel(pieces, n_jobs), strict=True)
         sums = (partial(FoldCounts.total, parts) for parts in by_kind)
         counts = in_threads(sums, n_jobs if len(shares) > 1 else 1)
         totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
         return replace(self, counts=counts, totals=totals, counted=counted)
+
+    def _columns_of(self, targets: Array) -> csr_array:
+        """(rows, a fold's columns): where each row is counted."""
+        return Ragged.one_per_row(targets).to_csr(self.n_classes)
+
+    def with_outputs(self, places: Ints, n_outputs: int) -> Self:
+        n_columns = self._n_columns(n_outputs)
+        in_fold = np.append(places, np.arange(n_outputs, n_columns))
+        columns = (n_columns * np.arange(N_FOLDS)[:, None] + in_fold).ravel()
+        mover = Ragged.one_per_row(columns).to_csr(N_FOLDS * n_columns)
+        counts = [FoldCounts(each.keys, each.table @ mover) for each in self.counts]
+        return replace(self, counts=counts, totals=self.totals @ mover, width=self._width)
+
+    def widened(self, weights: Weights, places: Ints, n_outputs: int) -> Weights:
+        """The RNN goes on reading what it read. The projection learns to add the new scores."""
+        old = weights.get(_PROJECTION, np.eye(self._width, dtype=np.float32))
+        wider = spread(old.reshape(N_KINDS, len(places), -1), places, n_outputs, axis=1)
+        return {_PROJECTION: wider.reshape(-1, self._width)}
 
     def out_of_fold(self) -> Self:
         return replace(self, skips_own_fold=True)
@@ -113,19 +140,27 @@ class LearnedLexicon(Featurizer[Tokens]):
             table, first_rows = self._all_folds
         index = np.add(np.array(rows, np.int32).T, first_rows, order="C")
         return {
-            "class_scores": _CentredScores(table, index),
+            "class_scores": self._lookup(table, index),
             "ngram_hashes": Lookup(hashes.T.copy()),
         }
 
     def layer(self) -> Layer:
         scale = min(len(self.counted) / _ROWS_FOR_FULL_SCALE, 1.0) ** 2
         scores = Input("class_scores", N_KINDS * self.n_classes, scale)
-        projection = Linear("learned_lexicon.projection", _MAX_WIDTH, normal)
-        return chain(scores, projection) if scores.width > _MAX_WIDTH else scores
+        projection = Linear(_PROJECTION, self._width, normal)
+        return chain(scores, projection) if scores.width > self._width else scores
+
+    @property
+    def _width(self) -> int:
+        return self.width or min(N_KINDS * self.n_classes, _MAX_WIDTH)
 
     def direct_paths(self, n_outputs: int) -> list[Layer]:
-        n_ngrams = sum(len(each.keys) for each in self.counts[:N_WORD_KINDS])
-        return [chain(LexiconVote(n_outputs, n_ngrams), MeanPool(power=0.5))]
+        vote = LexiconVote(n_outputs, self._n_ngrams, _TRUST_SCALE / n_outputs**0.5)
+        return [chain(vote, MeanPool(power=0.5))]
+
+    @property
+    def _n_ngrams(self) -> int:
+        return sum(len(each.keys) for each in self.counts[:N_WORD_KINDS])
 
     def _rows(self, kind: int, keys: Ints, places: Ints | slice) -> Ints:
         """Each token's row of counts. An unknown n-gram has the one after the last."""
@@ -140,7 +175,7 @@ class LearnedLexicon(Featurizer[Tokens]):
         for fold, tokens in by_fold.items():
             distinct, index = distinct_rows(rows.take(tokens), len(counts.keys) + 1)
             known = distinct[distinct < len(counts.keys)]
-            tables.append(counts.scores(self.totals[kind], known, left_out=fold))
+            tables.append(self._table(kind, known, left_out=fold))
             rows[tokens] = n_rows + index
             n_rows += len(known) + 1
         return vstack(tables, format="csr"), rows
@@ -148,7 +183,13 @@ class LearnedLexicon(Featurizer[Tokens]):
     @cached_property
     def _all_folds(self) -> tuple[Floats | csr_array, Ints]:
         """The scores that new text reads."""
-        return _stacked(list(map(FoldCounts.scores, self.counts, self.totals)))
+        return _stacked(list(map(self._table, range(N_KINDS))))
+
+    def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
+        return self.counts[kind].scores(self.totals[kind], rows, left_out)
+
+    def _lookup(self, table: Floats | csr_array, index: Ints) -> Lookup:
+        return _CentredScores(table, index)
 
 
 class _CentredScores(Lookup):
@@ -169,6 +210,13 @@ def _stacked(tables: Sequence[csr_array]) -> tuple[Floats | csr_array, Ints]:
     table, sizes = vstack(tables, format="csr"), np.array([t.shape[0] for t in tables], np.int32)
     first_rows = np.cumsum(sizes, dtype=np.int32) - sizes
     return table.toarray() if table.shape[1] <= _FEW_CLASSES else table, first_rows
+
+
+def _in_folds(own: csr_array, folds: Ints, weights: Floats) -> csr_array:
+    """(rows, folds * columns): each row's weight, in its own columns of its fold."""
+    (n_rows, n_columns), lengths = own.shape, np.diff(own.indptr)
+    data, columns = weights.astype(np.float32).repeat(lengths), n_columns * folds.repeat(lengths)
+    return csr_array((data, columns + own.indices, own.indptr), (n_rows, N_FOLDS * n_columns))
 
 
 def _folds(column: Tokens) -> Ints:

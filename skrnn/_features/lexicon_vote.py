@@ -10,8 +10,6 @@ from skrnn._nn.types import Backprop, Floats, Weights, sum_by_row
 
 _VOTE, _TRUST = "learned_lexicon.vote", "learned_lexicon.trust"
 _INITIAL_VOTE, _MAX_BUCKETS = 0.2, 1 << 22
-_TRUST_SCALE = 4.5
-"""Few batches read an n-gram, so its trust must move far in each: less so, among many classes."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +22,8 @@ class LexiconVote(Layer):
 
     n_classes: int
     n_ngrams: int
+    trust_scale: float
+    """Few batches read an n-gram, so its trust must move far in each."""
 
     @property
     def _n_buckets(self) -> int:
@@ -41,7 +41,7 @@ class LexiconVote(Layer):
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         vote, trust = ctx.weights[_VOTE], ctx.weights[_TRUST]
         scores = ctx.inputs["class_scores"].reshape(-1, N_KINDS, self.n_classes)
-        buckets, scale = ctx.inputs["ngram_hashes"] % len(trust), _TRUST_SCALE / self.n_classes**0.5
+        buckets, scale = ctx.inputs["ngram_hashes"] % len(trust), self.trust_scale
         token_weights = np.abs(vote)[None].repeat(len(scores), axis=0)
         token_weights[:, :N_WORD_KINDS] += scale * trust.take(buckets)
 

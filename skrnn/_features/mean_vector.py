@@ -10,14 +10,14 @@ so far (Laplace's approximation), which for squared error is exact.
 """
 
 from dataclasses import field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.linalg import cho_factor, solve_triangular
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax
 
-from skrnn._core.arrays import Array, Floats, Hashes, Targets
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets, spread
 from skrnn._core.hashing import hash_rows
 from skrnn._core.rules import Jobs
 from skrnn._core.threads import one_blas_thread
@@ -76,11 +76,15 @@ class MeanVector(Featurizer[EncodedTokens]):
         x, prior, precision = self._inputs(column)[rows], self.weights, self.precision
         if prior is None or precision is None:
             prior = np.zeros((x.shape[1], self.n_outputs), np.float32)
-            penalty = _PENALTY / self.n_outputs if targets.ndim == 1 else _PENALTY
+            penalty = _PENALTY if targets.dtype.kind == "f" else _PENALTY / self.n_outputs
             precision = penalty * np.eye(x.shape[1], dtype=np.float32)
         with one_blas_thread():
             fitted, precision = posterior(x, targets[rows], weights[rows], prior, precision)
         return replace(self, weights=fitted, precision=precision, seen=seen)
+
+    def with_outputs(self, places: Ints, n_outputs: int) -> Self:
+        assert self.weights is not None
+        return replace(self, n_outputs=n_outputs, weights=spread(self.weights, places, n_outputs))
 
     def _inputs(self, column: EncodedTokens) -> Floats:
         x = column.encoding.texts - self.centre
@@ -111,25 +115,16 @@ class MeanVector(Featurizer[EncodedTokens]):
 def posterior(
     x: Floats, y: Array, row_weights: Floats, prior: Floats, precision: Floats
 ) -> tuple[Floats, Floats]:
-    """The likeliest weights, and their precision. y is class numbers, or rows of real targets."""
-    row_weights = row_weights.astype(x.dtype)[:, None]
+    """The likeliest weights, and their precision. y is class numbers, labels or real targets."""
+    row_weights, model = row_weights.astype(x.dtype)[:, None], _MODELS[y.dtype.kind]
 
     def curvature(scores: Floats) -> Floats:
         """The loss's second derivative by the weights, as a mean over the outputs."""
-        if y.ndim == 2:
-            return x.T @ (row_weights * x)
-        p = np.exp(log_softmax(scores, axis=1))
-        variance = (p * (1 - p)).sum(axis=1, keepdims=True) / max(p.shape[1] - 1, 1)
-        return x.T @ (row_weights * variance * x)
+        return x.T @ (row_weights * model(scores, y).variances * x)
 
     def loss(scores: Floats) -> tuple[float, Floats]:
-        if y.ndim == 2:
-            errors = (scores - y).astype(x.dtype)
-            return np.vdot(errors, row_weights * errors) / 2, row_weights * errors
-        log_p, right = log_softmax(scores, axis=1), (np.arange(len(y)), y)
-        errors = np.exp(log_p)
-        errors[right] -= 1
-        return -log_p[right] @ row_weights[:, 0].astype(float), row_weights * errors
+        losses, errors, _ = model(scores, y)
+        return losses @ row_weights[:, 0].astype(float), row_weights * errors
 
     # In units that make the curvature about the same in every direction, few steps are needed.
     start = x @ prior
@@ -146,3 +141,33 @@ def posterior(
     best = minimize(objective, np.zeros(prior.size), jac=True, method="L-BFGS-B", options=options).x
     weights = prior + to_weights @ best.reshape(prior.shape).astype(x.dtype)
     return weights, precision + curvature(x @ weights)
+
+
+class _Fit(NamedTuple):
+    """Each row's loss, and its first and mean second derivatives by the scores."""
+
+    losses: Floats
+    errors: Floats
+    variances: Floats | float
+
+
+def _softmax(scores: Floats, y: Array) -> _Fit:
+    log_p, right = log_softmax(scores, axis=1), (np.arange(len(y)), y)
+    p = np.exp(log_p)
+    variances = (p * (1 - p)).sum(axis=1, keepdims=True) / max(p.shape[1] - 1, 1)
+    p[right] -= 1
+    return _Fit(-log_p[right], p, variances)
+
+
+def _sigmoids(scores: Floats, y: Array) -> _Fit:
+    p, losses = expit(scores), np.logaddexp(0, scores) - y * scores
+    return _Fit(losses.sum(axis=1), p - y, (p * (1 - p)).mean(axis=1, keepdims=True))
+
+
+def _squared_error(scores: Floats, y: Array) -> _Fit:
+    errors = (scores - y).astype(scores.dtype)
+    return _Fit(np.square(errors).sum(axis=1) / 2, errors, 1.0)
+
+
+_MODELS = {"i": _softmax, "b": _sigmoids, "f": _squared_error}
+"""By the kind of y's dtype."""

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Hashes, Ints
-from skrnn._core.hashing import combine
+from skrnn._core.arrays import Array, Floats, Hashes, Ints
+from skrnn._core.hashing import combine, hash_rows
 from skrnn._core.search import is_among
 
 MAX_ROWS_REMEMBERED = 1 << 20
 
 
 def new_rows(
-    row_hashes: Hashes, labels: Ints, weights: Floats, seen: Hashes
+    row_hashes: Hashes, targets: Array, weights: Floats, seen: Hashes
 ) -> tuple[Ints, Hashes]:
     """The rows of positive weight that are not among those `seen`, and `seen` with them."""
-    fingerprints = combine(row_hashes, labels)
+    fingerprints = combine(row_hashes, targets if targets.ndim == 1 else hash_rows(targets))
     new = np.flatnonzero(~is_among(fingerprints, seen) & (weights > 0))
     return new, np.concatenate([seen, fingerprints[new]])[-MAX_ROWS_REMEMBERED:]

@@ -80,11 +80,8 @@ def ngram_hashes(tokens: Tokens, hashing: Hashing) -> Iterator[tuple[Ints, Ints 
     yield of_endings, index.values
 
 
-def count_ngrams(
-    tokens: Tokens, columns: Ints, weights: Floats, n_columns: int, hashing: Hashing
-) -> list["FoldCounts"]:
-    """The counts of each kind. A row adds its weight to its column, once for each n-gram in it."""
-    destination = Ragged.one_per_row(columns).to_csr(n_columns, weights)
+def count_ngrams(tokens: Tokens, destination: csr_array, hashing: Hashing) -> list["FoldCounts"]:
+    """The counts of each kind. A row adds its row of `destination`, once for each n-gram in it."""
     counts = []
     for hashes, places in ngram_hashes(tokens, hashing):
         keys, numbers = distinct_hashes(hashes)
@@ -113,15 +110,21 @@ class FoldCounts:
             kept = np.sort(np.argsort(-table.sum(axis=1), kind="stable")[:MAX_NGRAMS])
         return cls(keys[kept], table[kept])
 
-    def scores(self, totals: Floats, rows: Ints | None = None, left_out: int = -1) -> csr_array:
+    def summed(self, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         """(rows + 1, classes), from every fold but one. The last, for unknown n-grams, is empty."""
-        table, n_classes = self.table if rows is None else self.table[rows], len(totals) // N_FOLDS
-        folds, classes = np.divmod(np.arange(len(totals)), n_classes)
-        adder = Ragged.one_per_row(classes).where(folds != left_out).to_csr(n_classes)
-        scores, class_totals = table @ adder, totals @ adder
+        table = self.table if rows is None else self.table[rows]
+        sums = table @ _fold_adder(table.shape[1], left_out)
+        sums.resize(sums.shape[0] + 1, sums.shape[1])
+        return sums
+
+    def scores(self, totals: Floats, rows: Ints | None = None, left_out: int = -1) -> csr_array:
+        """The scores of those sums."""
+        scores, class_totals = (
+            self.summed(rows, left_out),
+            totals @ _fold_adder(len(totals), left_out),
+        )
         shares = class_totals[scores.indices] / class_totals.sum()
         scores.data = np.log1p(scores.data / (SMOOTHING * shares), dtype=np.float32)
-        scores.resize(scores.shape[0] + 1, n_classes)
         return scores
 
     def to_state(self) -> SavedState:
@@ -129,6 +132,11 @@ class FoldCounts:
         arrays = [Compressed(table.data), Compressed(table.indices), Compressed(table.indptr, True)]
         saved_table = {PART: "csr", "arrays": to_state(arrays), "shape": table.shape}
         return {"keys": Compressed(self.keys, is_sorted=True), "table": saved_table}
+
+
+def _fold_adder(n_columns: int, left_out: int) -> csr_array:
+    folds, classes = np.divmod(np.arange(n_columns), n_columns // N_FOLDS)
+    return Ragged.one_per_row(classes).where(folds != left_out).to_csr(n_columns // N_FOLDS)
 
 
 register("fold_counts", FoldCounts, FoldCounts.to_state, FoldCounts)

@@ -1,13 +1,14 @@
 """One of several classes for each sequence, trained by cross-entropy."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._heads.base import Head
+from skrnn._input.label_matrix import has_several_labels, read_label_matrix
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import checked_labels, label_numbers, one_per_sample
 from skrnn._nn.layer import Context
@@ -23,7 +24,41 @@ class SoftmaxHead(Head):
     def n_outputs(self) -> int:
         return len(self.classes)
 
+    @classmethod
+    def of(cls, y: Array, listed: Any, earlier: Self | None) -> Self:
+        """The head so far; else one for the classes `listed` for `partial_fit`, or those of y."""
+        listed = None if listed is None else np.unique(checked_labels(listed))
+        classes = earlier.classes if earlier else np.unique(y) if listed is None else listed
+        if listed is not None and not np.array_equal(listed, classes):
+            raise ValueError(f"classes={listed} is not the same as before: {classes}.")
+        if len(classes) < 2:
+            raise ValueError(f"There is only one class, {classes.tolist()}; two are needed.")
+        return cls(classes, np.ones(len(classes)))
+
+    def weighted(self, rule: str | Mapping | None, y: Array, weights: Floats) -> Self:
+        """The head under the `class_weight` parameter, for these labels and sample weights."""
+        factors = np.ones(self.n_outputs)
+        if isinstance(rule, str):
+            totals = np.bincount(self.encode(y)[0], weights, minlength=self.n_outputs)
+            np.divide(totals.mean(), totals, out=factors, where=totals > 0)
+        elif rule:
+            self.encode(y)  # whose errors are clearer
+            factors = compute_class_weight(dict(rule), classes=self.classes, y=y)
+        if not np.all((factors >= 0) & np.isfinite(factors)):
+            raise ValueError(f"Every class_weight must be a number >= 0; got {rule}.")
+        return type(self)(self.classes, factors)
+
+    def grown(self, y: Array) -> tuple[Self, Ints]:
+        """Numbers cannot join strings. Then it stays as it is, and `encode` refuses y."""
+        new = set(y.tolist()) - set(self.classes.tolist()) if y.ndim == 1 else set()
+        if not new or isinstance(y[0], str) != isinstance(self.classes[0], str):
+            return super().grown(y)
+        classes = np.union1d(self.classes, y)
+        return type(self)(classes, np.ones(len(classes))), label_numbers(self.classes, classes)
+
     def encode(self, y: Array, validation: bool = False) -> tuple[Ints, Floats]:
+        if y.ndim > 1:
+            raise ValueError("y has several labels per sample, but the network was made for one.")
         labels = label_numbers(y, self.classes)
         return labels, self.class_weights[labels]
 
@@ -50,28 +85,6 @@ def cross_entropy(logits: Floats, labels: Ints, weights: Floats) -> tuple[float,
 
 
 def read_labels(y: Any, sequences: Sequences) -> Array:
+    if has_several_labels(y):
+        return read_label_matrix(y, len(sequences))
     return checked_labels(one_per_sample(y, sequences))
-
-
-def find_classes(y: Array, listed: Any, earlier: SoftmaxHead | None) -> Array:
-    """Those of the head so far; else those `listed` for `partial_fit`; else those of y."""
-    listed = None if listed is None else np.unique(checked_labels(listed))
-    classes = earlier.classes if earlier else np.unique(y) if listed is None else listed
-    if listed is not None and not np.array_equal(listed, classes):
-        raise ValueError(f"classes={listed} is not the same as before: {classes}.")
-    if len(classes) < 2:
-        raise ValueError(f"There is only one class, {classes.tolist()}; two are needed.")
-    return classes
-
-
-def weigh_classes(rule: str | Mapping | None, classes: Array, y: Array, weights: Floats) -> Floats:
-    """What the `class_weight` parameter means for these labels and sample weights."""
-    if not rule:
-        return np.ones(len(classes))
-    totals = np.bincount(label_numbers(y, classes), weights, minlength=len(classes))
-    if isinstance(rule, str):
-        return np.divide(totals.mean(), totals, out=np.ones(len(classes)), where=totals > 0)
-    result = compute_class_weight(dict(rule), classes=classes, y=y)
-    if not np.all((result >= 0) & np.isfinite(result)):
-        raise ValueError(f"Every class_weight must be a number >= 0; got {rule}.")
-    return result

@@ -22,6 +22,7 @@ class Kind(Enum):
     FEATURES = "lists of token features"
     NUMERIC = "numeric sequences"
     TABLE = "a table of features"
+    RECORDS = "a frame of text, categories and numbers"
 
 
 register("kind", Kind, lambda kind: {"name": kind.name}, lambda name: Kind[name])
@@ -37,6 +38,7 @@ class Sequences:
     FEATURES    a list of sequences of dicts, or of lists of str
     NUMERIC     a list of (time, features) float arrays
     TABLE       a 2-D float array or a CSR matrix
+    RECORDS     a list of tuples of cells: each a str, a list of str, a float, or None if empty
     """
 
     kind: Kind
@@ -61,6 +63,8 @@ class Sequences:
         """About how many tokens or numbers each row has."""
         if issparse(self.rows):
             return np.diff(self.rows.indptr)
+        if self.kind is Kind.RECORDS:
+            return np.fromiter(map(_size_of_record, self.rows), np.int64, len(self))
         lengths = np.fromiter(map(len, self.rows), np.int64, len(self))
         if self.kind is Kind.DOCUMENTS:
             return lengths // 4
@@ -72,3 +76,8 @@ class Sequences:
         (lasts,) = (chunk_of_row[1:] != chunk_of_row[:-1]).nonzero()
         for start, stop in pairwise([0, *(lasts + 1).tolist(), len(self)]):
             yield type(self)(self.kind, self.rows[start:stop])
+
+
+def _size_of_record(cells: tuple[Any, ...]) -> int:
+    strings = sum(len(cell) for cell in cells if isinstance(cell, str))
+    return len(cells) + strings // 4 + sum(len(cell) for cell in cells if isinstance(cell, list))

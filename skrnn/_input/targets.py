@@ -37,8 +37,7 @@ def checked_labels(y: Any) -> Array:
     labels = without_string_dtype(np.asarray(y))
     if labels.ndim > 1 and labels.shape[1] > 1:
         raise ValueError(
-            f"y should be a 1d array, with one label per sample, but has shape {labels.shape}. For "
-            "several labels per sample, wrap the classifier in OneVsRestClassifier."
+            f"y should be a 1d array, with one label per sample, but has shape {labels.shape}."
         )
     labels = column_or_1d(labels, warn=True)
     if labels.dtype == object:

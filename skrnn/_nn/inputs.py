@@ -94,9 +94,7 @@ class EmbedBags(Embed):
             bags.data = bags.data * self.word_dropout_mask(bags, ctx.training)
 
         def backprop(d_y: Floats) -> Floats:
-            rows, renumbered = distinct_rows(bags.indices, self.n_rows)
-            transposed = csc_array((bags.data, renumbered, bags.indptr), (len(rows), len(d_y)))
-            ctx.add_gradient(self.weight, RowGradient(rows, transposed @ d_y))
+            ctx.add_gradient(self.weight, _table_gradient(bags, d_y))
             return np.zeros_like(x)
 
         return bags @ ctx.weights[self.weight], backprop
@@ -104,6 +102,38 @@ class EmbedBags(Embed):
     def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
         """A factor for each entry. An emptied bag also teaches the network about unknown words."""
         return dropout_mask((bags.nnz,), training.word_dropout, training.rng, bags.dtype)
+
+
+@dataclass(frozen=True)
+class SparseLinear(Layer):
+    """y = x W, for the sparse features `name`. W, which is called `weight`, starts at zero."""
+
+    name: str
+    weight: str
+    n_features: int
+    width: int
+
+    def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
+        return {self.weight: np.zeros((self.n_features, self.width))}, self.width
+
+    def resize(self, weights: Weights) -> Weights:
+        return {self.weight: padded(weights[self.weight], self.n_features)}
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        features: csr_array = ctx.inputs[self.name]
+
+        def backprop(d_y: Floats) -> Floats:
+            ctx.add_gradient(self.weight, _table_gradient(features, d_y))
+            return np.zeros_like(x)
+
+        return features @ ctx.weights[self.weight], backprop
+
+
+def _table_gradient(bags: csr_array, d_y: Floats) -> RowGradient:
+    """Of the table in y = bags @ table, for the rows that the bags hold."""
+    rows, renumbered = distinct_rows(bags.indices, bags.shape[1])
+    transposed = csc_array((bags.data, renumbered, bags.indptr), (len(rows), len(d_y)))
+    return RowGradient(rows, transposed @ d_y)
 
 
 def padded(table: Floats, n_rows: int) -> Floats:

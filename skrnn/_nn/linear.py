@@ -35,6 +35,16 @@ class Scale(Layer):
 
 
 @dataclass(frozen=True)
+class Shift(Layer):
+    """y = x + offset"""
+
+    offset: Floats
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        return x + self.offset, lambda d_y: d_y
+
+
+@dataclass(frozen=True)
 class Linear(Layer):
     """y = x W + b. `weight` and `bias` are their names; with no name, there is no bias."""
 

@@ -102,8 +102,9 @@ class Model(Generic[HeadType]):
         featurizers = [f.with_outputs(places, n_outputs) for f in self.featurizers]
         scoring = (name for name in old if name.startswith("output.") or name == "lexicon.vote")
         weights = old | {name: spread(old[name], places, n_outputs) for name in scoring}
-        for part in (head, *featurizers):
-            weights |= part.widened(old, places)
+        weights |= head.widened(old, places)
+        for featurizer in featurizers:
+            weights |= featurizer.widened(old, places, n_outputs)
         return replace(self, featurizers=cast(Featurizers, featurizers), head=head, weights=weights)
 
     def fit_inputs(self, column: Column, parameters: TextParameters, share: float) -> Self:

@@ -1,18 +1,29 @@
 """One output for a whole sequence: what the classifier and the regressor share."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self, cast, get_args
 
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Floats
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Fixed, one_of
+from skrnn._core.rules import Fixed, Rule, one_of
+from skrnn._features.base import Featurizers
+from skrnn._features.cells import Cells
+from skrnn._features.text_columns import RecordTokenizer
+from skrnn._input.cells import ColumnType
+from skrnn._input.reader import Reader
+from skrnn._input.records import RecordReader
+from skrnn._input.rows import is_sequence
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.layer import Context, chain
 from skrnn._nn.stack import Stack
-from skrnn._training.model import HeadType
+from skrnn._training.model import HeadType, Model
 from skrnn._training.networks import POOLINGS, PooledNetwork
 from skrnn._training.supervised import SupervisedRNN
+
+ColumnNames = Annotated[Collection[Any], Rule("a list of column names", is_sequence)]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -23,9 +34,44 @@ class PooledRNN(SupervisedRNN[HeadType]):
     pooling : {"max", "mean", "last", "attention"}, default=$
         How a sequence's states become one vector. "last" is each direction's final state, and
         "attention" a mean with learned weights.
+    text_columns : "auto" or list, default=$
+        The names of a frame's columns that hold text. Its other strings are then categories.
+        "auto" takes strings for categories if they repeat and average at most two words.
+
+    Attributes
+    ----------
+    column_types_ : dict
+        How each column was read, if X was a frame of several: "text", "category" or "number".
     """
 
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"
+    text_columns: Fixed[Literal["auto"] | ColumnNames] = "auto"
+
+    def _reader(self, X: Any) -> Reader:
+        listed = None if isinstance(self.text_columns, str) else list(self.text_columns)
+        may_be_records = self.input_type in ("auto", "features") or listed is not None
+        return (may_be_records and RecordReader.of(X, listed)) or super()._reader(X)
+
+    def _new_model(self, reader: Reader, sequences: Sequences, head: HeadType) -> Model[HeadType]:
+        """A table's model is that of documents, which reads the other cells as well."""
+        if not isinstance(reader, RecordReader):
+            return super()._new_model(reader, sequences, head)
+        texts, categories, numbers = map(reader.places, get_args(ColumnType))
+        model = super()._new_model(reader, Sequences(Kind.DOCUMENTS, []), head)
+        model = model.with_tokenizer(RecordTokenizer.of(model.tokenizer, texts))
+        words, *of_text = model.featurizers
+        cells = Cells(len(texts), categories, numbers, head.n_outputs)
+        featurizers = words, *(of_text if texts else []), cells
+        return replace(model, featurizers=cast(Featurizers, featurizers))
+
+    @property
+    def column_types_(self) -> dict[Any, ColumnType]:
+        reader = fitted_model(self).reader
+        if isinstance(reader, RecordReader):
+            return reader.types
+        if reader.kind is Kind.TABLE and hasattr(self, "feature_names_in_"):
+            return dict.fromkeys(self.feature_names_in_.tolist(), "number")
+        raise AttributeError("column_types_ exists only after a fit on a frame of several columns.")
 
     def _network(self, stack: Stack) -> PooledNetwork:
         return PooledNetwork(stack, self.pooling)
@@ -35,9 +81,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
     ) -> Self:
         """Train on X, in any form that docs/input.md lists, and its targets y.
 
-        y has a label for each sample or, for a regressor, a number or a row of them. A
-        `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place of a
-        held-out part of X.
+        A `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place of
+        a held-out part of X.
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 

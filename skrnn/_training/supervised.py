@@ -139,7 +139,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         earlier = self._begin(partial)
         if (X_val is None) != (y_val is None):
             raise ValueError("Pass both X_val and y_val, or neither.")
-        reader = earlier.reader if earlier else Reader(self.input_type, self.pad_id)
+        reader = earlier.reader if earlier else self._reader(X)
         sequences = reader.read(self, X)
         y = self._read_y(y, sequences)
         weights = checked_weights(sample_weight, len(y))
@@ -178,6 +178,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         if held.any():
             self._model = self._model.fit_targets(column, targets, evidence * held, self.n_jobs)
         return self
+
+    def _reader(self, X: Any) -> Reader:
+        return Reader(self.input_type, self.pad_id)
 
     def _new_model(self, reader: Reader, sequences: Sequences, head: HeadType) -> Model[HeadType]:
         if self.input_type == "auto":

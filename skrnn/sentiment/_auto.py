@@ -7,7 +7,7 @@ it trains for a few planned epochs, at a high rate that falls to zero, and holds
 import math
 from dataclasses import replace
 
-from skrnn._features.softmax_regression import FEW_CLASSES
+from skrnn._features.char_ngrams import FEW_CLASSES
 from skrnn._training.auto import Auto, can_plan_epochs
 from skrnn._training.call import Call
 from skrnn._training.parameters import RNNParameters
@@ -34,6 +34,12 @@ def auto_with_lexicon(p: RNNParameters, call: Call, n_classes: int, cuts_long_te
         word_dropout=(0.1, 0.3),
         hold_out_from=math.inf,
     )
+
+
+def auto_for_labels(usual: Auto) -> Auto:
+    """From "auto" for two classes. Rare labels rest on rare words, and need a third pass."""
+    n_epochs = usual.n_epochs and max(usual.n_epochs, 3 if usual.n_epochs > 1 else 1)
+    return replace(usual, n_epochs=n_epochs, min_count=min(usual.min_count, 3), max_batch_size=128)
 
 
 def _n_epochs(call: Call) -> int:

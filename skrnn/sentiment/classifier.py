@@ -4,27 +4,41 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
-from scipy.special import log_softmax, softmax
+import numpy as np
+from scipy.special import expit, log_expit, log_softmax, logit, softmax
+from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
+from skrnn._core.estimator import all_or_nothing
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Count, Fixed, Flag, Fraction, Positive, Rate, Rule, is_real
 from skrnn._features.base import Featurizers
 from skrnn._features.char_ngrams import CharNgrams
 from skrnn._features.contextual import Contextual
+from skrnn._features.label_lexicon import LabelLexicon
+from skrnn._features.label_ngrams import LabelNgrams
 from skrnn._features.learned_lexicon import LearnedLexicon
 from skrnn._features.mean_vector import MeanVector
 from skrnn._features.vectors import UserLexicon
 from skrnn._features.words import Words
-from skrnn._heads.softmax import SoftmaxHead, find_classes, read_labels, weigh_classes
+from skrnn._heads.sigmoid import SigmoidHead
+from skrnn._heads.softmax import SoftmaxHead, read_labels
+from skrnn._input.label_matrix import LabelMatrix, has_several_labels
+from skrnn._input.reader import materialised
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.targets import checked_weights
+from skrnn._nn.stack import Stack
 from skrnn._training.auto import Auto
 from skrnn._training.call import Call
+from skrnn._training.labelwise import LabelwiseNetwork
 from skrnn._training.model import Model
+from skrnn._training.networks import PooledNetwork
 from skrnn._training.pooled import PooledRNN
-from skrnn.sentiment._auto import auto_with_lexicon
+from skrnn.sentiment._auto import auto_for_labels, auto_with_lexicon
 from skrnn.sentiment._scoring import Classifier
 from skrnn.sentiment._series import auto_for_series, series_featurizers
+from skrnn.sentiment._thresholds import UNFITTED, f1_thresholds, unfitted_thresholds
 from skrnn.text.tokens import Tokenizer
 
 
@@ -34,12 +48,14 @@ def _is_word_scores(value: object) -> bool:
 
 
 WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _is_word_scores)]
+Threshold = Literal["f1"] | Fraction
+Output = SoftmaxHead | SigmoidHead
 
 
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
-class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
-    """A recurrent network that gives each text or sequence one of two or more labels.
+class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
+    """A recurrent network that gives each text, sequence or table row a label, or several.
 
     By default a bidirectional LSTM reads each token's embedding and its entries in a lexicon
     counted from the training labels; its states are max-pooled into a softmax, and averaged with a
@@ -80,12 +96,21 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
         Scores that you already have for words and phrases, as `skrnn.io.read_lexicon` gives: above
         zero for positive ones. Training learns what they mean for the classes. Text only.
     class_weight : dict, "balanced" or None, default=$
-        Each class's weight. "balanced" gives every class the same in total.
+        Each class's weight. "balanced" gives every class the same in total. For several labels
+        it is that of a label's presence, where its absence weighs 1.
+    threshold : float or "f1", default=$
+        The probability above which `predict` gives a label or, of two classes, ``classes_[1]``.
+        "f1" fits one for each label, to its best F1. A number can be set after `fit`.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The labels, in the order of the columns of `predict_proba`.
+        The labels, in the order of the columns of `predict_proba`. For a 0/1 matrix they are the
+        names of its columns, or their numbers.
+    out_activation_ : {"softmax", "logistic"}
+        The output: "logistic" is a sigmoid for each label.
+    thresholds_ : ndarray
+        With ``threshold="f1"``: one for each label, or one for two classes.
 
     Examples
     --------
@@ -106,68 +131,144 @@ class RNNSentimentClassifier(Classifier, PooledRNN[SoftmaxHead]):
     average: Literal["auto"] | Flag = "auto"  # type: ignore[assignment]
     learned_lexicon: Fixed[Flag] = True
     lexicon: Fixed[WordScores | None] = None
+    threshold: Threshold = 0.5
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
 
     _read_y = staticmethod(read_labels)
 
-    def _head(
-        self, y: Array, weights: Floats, classes: Any, earlier: SoftmaxHead | None
-    ) -> SoftmaxHead:
-        self.classes_ = classes = find_classes(y, classes, earlier)
-        return SoftmaxHead(classes, weigh_classes(self.class_weight, classes, y, weights))
+    def _head(self, y: Array, weights: Floats, classes: Any, earlier: Output | None) -> Output:
+        if isinstance(earlier, SigmoidHead):
+            head: Output = earlier
+        elif isinstance(y, LabelMatrix) and not earlier:
+            head = SigmoidHead.of(y)
+        else:
+            head = SoftmaxHead.of(y, classes, earlier)
+        self.classes_ = head.classes
+        self.out_activation_ = "logistic" if isinstance(head, SigmoidHead) else "softmax"
+        self._check_threshold(head)
+        known = self.__dict__.pop("thresholds_", None)
+        if self.threshold == "f1":
+            self.thresholds_ = unfitted_thresholds(head, known if earlier else None)
+        return head.weighted(self.class_weight, y, weights)
+
+    def _network(self, stack: Stack) -> PooledNetwork:
+        several = self.out_activation_ == "logistic"
+        return (LabelwiseNetwork if several else PooledNetwork)(stack, self.pooling)
 
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         main, *others = super()._featurizers(sequences)
+        n_classes, several = len(self.classes_), self.out_activation_ == "logistic"
         if sequences.kind is Kind.NUMERIC and self.lexicon is None:
-            return series_featurizers((main, *others), sequences, len(self.classes_))
+            return series_featurizers((main, *others), sequences, n_classes)
         if self.lexicon is not None:
             tokenizer = Tokenizer.from_parameters(self)
             others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))
-        n_classes = len(self.classes_)
         has_lexicon = self.learned_lexicon and isinstance(main, Words)
         if others and isinstance(encoder := others[0], Contextual):
             others[0] = replace(encoder, scales_by_rows=has_lexicon)
             others.append(MeanVector.for_classes(n_classes))
         elif has_lexicon:
-            others.append(CharNgrams.empty(n_classes))
+            others.append((LabelNgrams if several else CharNgrams).empty(n_classes))
         if has_lexicon:
-            others.append(LearnedLexicon.empty(n_classes))
+            others.append((LabelLexicon if several else LearnedLexicon).empty(n_classes))
         return main, *others
 
-    def _auto(self, model: Model[SoftmaxHead], call: Call) -> Auto:
+    def _auto(self, model: Model[Output], call: Call) -> Auto:
         if model.reader.kind is Kind.NUMERIC:
             return auto_for_series(self, call)
         if not any(isinstance(each, LearnedLexicon) for each in model.featurizers):
             return Auto()
-        return auto_with_lexicon(
-            self, call, model.head.n_outputs, cuts_long_texts=self.pooling != "last"
-        )
+        cuts_long_texts = self.pooling != "last"
+        if isinstance(model.head, SigmoidHead):
+            return auto_for_labels(auto_with_lexicon(self, call, 2, cuts_long_texts))
+        return auto_with_lexicon(self, call, model.head.n_outputs, cuts_long_texts)
 
+    @all_or_nothing
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
+    ) -> Self:
+        """Train on X, in any form that docs/input.md lists, and its labels y.
+
+        y has a label for each sample, or is a 0/1 matrix with a column for each label. A
+        `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place of a
+        held-out part of X.
+        """
+        X = materialised(X)
+        return self._fit(X, y, sample_weight, X_val, y_val)._fit_thresholds(X, sample_weight)
+
+    @all_or_nothing
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Train for one pass over X and y. The first call must list all the `classes`."""
-        if classes is None and not hasattr(self, "classes_"):
+        """Train for one pass. Unless y is a matrix, the first call must list all the `classes`."""
+        if classes is None and not (hasattr(self, "classes_") or has_several_labels(y)):
             raise ValueError("classes must be passed on the first call to partial_fit.")
         if self.class_weight == "balanced":
             raise ValueError(
                 "class_weight='balanced' needs all of y, which partial_fit does not see. Pass a "
                 "dict, made by sklearn.utils.class_weight.compute_class_weight."
             )
-        return self._fit(X, y, sample_weight, classes=classes, partial=True)
+        X = materialised(X)
+        self._fit(X, y, sample_weight, classes=classes, partial=True)
+        return self._fit_thresholds(X, sample_weight)
+
+    def _check_threshold(self, head: Output) -> None:
+        check_value("threshold", self.threshold, Threshold)
+        if self.threshold != 0.5 and isinstance(head, SoftmaxHead) and head.n_outputs > 2:
+            raise ValueError(
+                f"threshold is for several labels per sample, or for two classes; y has one of "
+                f"{head.n_outputs} classes per sample. Leave threshold=0.5."
+            )
+
+    def _fit_thresholds(self, X: Any, sample_weight: Any) -> Self:
+        """A call moves them by its share of all the rows so far."""
+        if self.threshold == "f1":
+            sequences = self._model.read(self, X)
+            weights = checked_weights(sample_weight, len(sequences))
+            new = f1_thresholds(self._model, sequences, weights, self.n_jobs)
+            old = np.where(self.thresholds_ == UNFITTED, new, self.thresholds_)
+            self.thresholds_ = old + min(len(sequences) / self._run.n_rows, 1) * (new - old)
+        return self
 
     def predict(self, X: Any) -> Array:
-        """Return the likeliest label of each sample."""
-        likeliest = self._scores(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        """Return each sample's label or, for several labels, a 0/1 matrix."""
+        scores, head = self._scores(X), self._model.head
+        self._check_threshold(head)
+        if isinstance(head, SigmoidHead):
+            return (scores > logit(self._thresholds())).astype(int)
+        if head.n_outputs == 2:
+            return self.classes_[1 * (scores[:, 1] - scores[:, 0] > logit(self._thresholds()))]
+        return self.classes_[scores.argmax(axis=1)]
+
+    def _thresholds(self) -> Floats | float:
+        if self.threshold != "f1":
+            return float(self.threshold)
+        if not hasattr(self, "thresholds_"):
+            raise ValueError(
+                "threshold='f1' was set after fit, which is what fits them. Fit again."
+            )
+        return self.thresholds_
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each class: shape (n_samples, n_classes)."""
-        return softmax(self._scores(X), axis=1)
+        """Return the probability of each class or label: shape (n_samples, n_classes)."""
+        scores = self._scores(X)
+        return expit(scores) if self._has_several_labels else softmax(scores, axis=1)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba`, which is finite however sure the model is."""
-        return log_softmax(self._scores(X), axis=1)
+        scores = self._scores(X)
+        return log_expit(scores) if self._has_several_labels else log_softmax(scores, axis=1)
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of ``classes_[1]`` or, for more classes, `predict_log_proba`."""
+        """Return the log-odds of each label or of ``classes_[1]``; or else `predict_log_proba`."""
         logits = self._scores(X)
+        if self._has_several_labels:
+            return logits
         return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else log_softmax(logits, axis=1)
+
+    @property
+    def _has_several_labels(self) -> bool:
+        return isinstance(self._model.head, SigmoidHead)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

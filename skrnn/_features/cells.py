@@ -1,0 +1,115 @@
+"""A table's categories and numbers: a sparse row of features for each of its rows.
+
+A category is one-hot, and so is an empty cell. A number is its standard score, and its rank among
+the training values shared between the two nearest of a few bins, so that its effect can bend.
+
+The RNN reads a projection of them at every token, beside the token's text column. They also reach
+the scores directly.
+"""
+
+from dataclasses import field, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._core.hashing import combine, hash_rows
+from skrnn._core.moments import as_scale
+from skrnn._features.base import Featurizer, Lookup, MainFeaturizer
+from skrnn._features.text_columns import RecordTokens
+from skrnn._input.sequences import Sequences
+from skrnn._nn.inputs import Input, SparseLinear
+from skrnn._nn.layer import Layer, add, chain, concatenate
+from skrnn._nn.linear import Scale
+from skrnn._nn.pooling import MeanPool
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.parameters import TextParameters
+from skrnn.text.tokens import Tokens, intern
+from skrnn.text.vocabulary import Vocabulary
+
+WIDTH = 8
+N_BINS = 5
+GAIN = 2.0
+MAX_CATEGORIES = 100_000
+_LEVELS = np.linspace(0, 1, 41)
+_MAX_SCORE = 5.0
+
+
+@saved_part("cells", "n_texts category_places number_places n_outputs categories quantiles")
+class Cells(Featurizer[RecordTokens]):
+    n_texts: int
+    category_places: list[int]
+    number_places: list[int]
+    n_outputs: int
+    categories: Vocabulary = field(default_factory=Vocabulary)
+    quantiles: Floats | None = None
+    """(number columns, levels). NaN for a column that has had no value yet."""
+
+    under_dropout = False
+
+    def annotated(
+        self, column: Tokens, sequences: Sequences, main: MainFeaturizer[Any], verbose: bool
+    ) -> RecordTokens:
+        rows = sequences.rows
+        names = intern([f"{i}={row[i] or ''}" for i in self.category_places] for row in rows)
+        numbers = np.array([[row[i] for i in self.number_places] for row in rows], float)
+        hashes = combine(names.row_hashes, hash_rows(numbers)) if numbers.size else names.row_hashes
+        return RecordTokens(column.types, column.index, column, names, numbers, hashes)
+
+    def fit(self, column: RecordTokens, parameters: TextParameters, share: float) -> Self:
+        categories = self.categories.grown(column.categories.counts(), limit=MAX_CATEGORIES)
+        new = np.array([_quantiles(values) for values in column.numbers.T]).reshape(
+            -1, len(_LEVELS)
+        )
+        old = (
+            new
+            if self.quantiles is None
+            else np.where(np.isnan(self.quantiles), new, self.quantiles)
+        )
+        return replace(
+            self, categories=categories, quantiles=old + share * np.nan_to_num(new - old)
+        )
+
+    def with_outputs(self, places: Ints, n_outputs: int) -> Self:
+        return replace(self, n_outputs=n_outputs)
+
+    def transform(self, column: RecordTokens) -> dict[str, Lookup]:
+        assert self.quantiles is not None
+        numbers = map(_number_features, column.numbers.T, self.quantiles)
+        table = hstack([*map(csr_array, numbers), self.categories.bags(column.categories)], "csr")
+        text_columns = np.eye(max(self.n_texts, 1), dtype=np.float32)
+        return {
+            "cells": Lookup(table.astype(np.float32), column.index.row_of_values()),
+            "text_column": Lookup(text_columns, column.text_columns),
+        }
+
+    @property
+    def _n_features(self) -> int:
+        return len(self.number_places) * (N_BINS + 2) + len(self.categories)
+
+    def layer(self) -> Layer:
+        projection = SparseLinear("cells", "cells.projection", self._n_features, WIDTH)
+        return concatenate(projection, Input("text_column", max(self.n_texts, 1)))
+
+    def blended_with(self, network: Layer) -> Layer:
+        """The direct path is added after any average with a model that reads only the text."""
+        direct = SparseLinear("cells", "output.cells", self._n_features, self.n_outputs)
+        return add(network, chain(direct, MeanPool(), Scale(GAIN)))
+
+
+def _quantiles(values: Floats) -> Floats:
+    known = values[~np.isnan(values)]
+    return np.quantile(known, _LEVELS) if len(known) else np.full(len(_LEVELS), np.nan)
+
+
+def _number_features(values: Floats, quantiles: Floats) -> Floats:
+    """(rows, bins + 2): whether it is missing, its standard score, and its shares of the bins."""
+    score = (values - quantiles[1:-1].mean()) / as_scale(quantiles[1:-1].std())
+    # Where many values tie, one pass gives their highest rank and the other their lowest.
+    rank = (
+        np.interp(values, quantiles, _LEVELS) + 1 - np.interp(-values, -quantiles[::-1], _LEVELS)
+    ) / 2
+    bins = np.maximum(1 - np.abs(rank[:, None] * (N_BINS - 1) - np.arange(N_BINS)), 0)
+    features = np.column_stack([np.isnan(values), np.clip(score, -_MAX_SCORE, _MAX_SCORE), bins])
+    return np.nan_to_num(features)

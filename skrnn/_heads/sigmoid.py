@@ -1,0 +1,104 @@
+"""Any number of labels for each sequence: each has its own sigmoid, and its own cross-entropy."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Targets, object_array
+from skrnn._core.rules import is_real
+from skrnn._heads.base import Head
+from skrnn._input.label_matrix import LabelMatrix, label_log_odds
+from skrnn._nn.layer import Context
+from skrnn._nn.types import Weights
+from skrnn._persistence.format2 import saved_part
+
+
+@saved_part("sigmoid_head", "classes class_weights prior")
+class SigmoidHead(Head):
+    classes: Array
+    """The labels: the names of y's columns, or their numbers."""
+    class_weights: Floats
+    """Of a label's presence, where its absence weighs 1."""
+    prior: Floats
+    """Each label's log-odds, which is where its bias starts."""
+
+    @classmethod
+    def of(cls, y: LabelMatrix) -> Self:
+        classes = _as_array(y.names or list(range(y.shape[1])))
+        return cls(classes, np.ones(len(classes)), np.zeros(len(classes)))
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes)
+
+    def weighted(self, rule: str | Mapping | None, y: Array, weights: Floats) -> Self:
+        """The head under the `class_weight` parameter."""
+        factors = np.ones(self.n_outputs)
+        if isinstance(rule, str):
+            labels = self.encode(y)[0]
+            present, absent = weights @ labels, weights @ ~labels
+            np.divide(absent, present, out=factors, where=present * absent > 0)
+        elif rule:
+            labels = self.classes.tolist()
+            if not all(k in labels and is_real(w) and w >= 0 for k, w in rule.items()):
+                raise ValueError(
+                    f"class_weight must give a number >= 0 to some of the labels {labels!r:.200}; "
+                    f"got {rule}."
+                )
+            factors = np.array([rule.get(label, 1.0) for label in labels], float)
+        return replace(self, class_weights=factors)
+
+    def encode(self, y: Array, validation: bool = False) -> tuple[Bools, Floats]:
+        labels, given = self.classes.tolist(), self._labels_of(y)
+        if set(given) != set(labels):
+            raise ValueError(
+                f"y has the labels {given!r:.200}, but the network was made for {labels!r:.200}. "
+                "y needs a column for each of those, and only fit, with warm_start=True, adds more."
+            )
+        places = {label: place for place, label in enumerate(given)}
+        return np.asarray(y)[:, [places[label] for label in labels]], np.ones(len(y))
+
+    def _labels_of(self, y: Array) -> list:
+        """Columns without names are the known labels, in order, and then new ones."""
+        if not isinstance(y, LabelMatrix):
+            raise ValueError("y has one label per sample, but the network was made for several.")
+        numbers = range(self.n_outputs, y.shape[1])
+        return y.names or [*self.classes.tolist()[: y.shape[1]], *numbers]
+
+    def grown(self, y: Array) -> tuple[Self, Ints]:
+        labels, given = self.classes.tolist(), self._labels_of(y)
+        new = [place for place, label in enumerate(given) if label not in labels]
+        if not new or not set(labels) <= set(given):
+            return super().grown(y)
+        classes = _as_array([*labels, *(given[place] for place in new)])
+        prior = np.append(self.prior, label_log_odds(y[:, new]))
+        return type(self)(classes, np.ones(len(classes)), prior), np.arange(len(labels))
+
+    def widened(self, weights: Weights, places: Ints) -> Weights:
+        bias = weights["output.bias"]
+        return {"output.bias": np.append(bias, self.prior[len(bias) :].astype(bias.dtype))}
+
+    def fit(self, targets: Targets, share: float) -> Self:
+        assert isinstance(targets, np.ndarray)
+        return replace(self, prior=self.prior + share * (label_log_odds(targets) - self.prior))
+
+    def init(self) -> Weights:
+        return {"output.bias": self.prior}
+
+    def loss(self, scores: Floats, y: Bools, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+        """The sum over labels of log(1 + exp(score)) - y * score. Its gradient is sigmoid - y."""
+        factors = weights[:, None] * np.where(y, self.class_weights, 1).astype(scores.dtype)
+        losses = np.logaddexp(0, scores) - y * scores
+        return float(np.vdot(factors, losses)), factors * (expit(scores) - y)
+
+    def decode(self, scores: Floats, ctx: Context) -> Floats:
+        """Each label's log-odds."""
+        return scores.astype(np.float64)
+
+
+def _as_array(labels: list) -> Array:
+    """NumPy would make strings of numbers that stand beside strings."""
+    return np.array(labels) if set(map(type, labels)) in ({str}, {int}) else object_array(labels)

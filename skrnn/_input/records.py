@@ -1,0 +1,115 @@
+"""Read a frame whose columns hold text, categories and numbers."""
+
+from collections.abc import Collection
+from dataclasses import field
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from skrnn._input.cells import ColumnType, infer_type, is_empty, read_column
+from skrnn._input.frames import check_column_names
+from skrnn._input.reader import OtherKindError, Reader
+from skrnn._input.rows import is_frame
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._persistence.format2 import saved_part
+
+
+@saved_part("record_reader", "input_type pad_id kind n_features names column_types")
+class RecordReader(Reader):
+    names: list[Any] = field(default_factory=list)
+    column_types: list[ColumnType] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, X: Any, text_columns: Collection[Any] | None) -> Self | None:
+        """The reader of X, or None if X is no frame, or only numbers, or one column of sequences.
+
+        With no `text_columns`, those are told from their cells.
+        """
+        frame = _as_frame(X)
+        if text_columns is not None:
+            _require_columns(frame, text_columns)
+        elif frame is None or len(frame.columns) < 2 or _is_numeric(frame):
+            return None
+        types = [_type_of(column, text_columns) for column in frame.iter_columns()]
+        return cls(names=list(frame.columns), column_types=types)
+
+    @property
+    def types(self) -> dict[Any, ColumnType]:
+        return dict(zip(self.names, self.column_types, strict=True))
+
+    def places(self, kind: ColumnType) -> list[int]:
+        return [place for place, each in enumerate(self.column_types) if each == kind]
+
+    def fitted_to(self, sequences: Sequences) -> Self:
+        return type(self)(kind=Kind.RECORDS, names=self.names, column_types=self.column_types)
+
+    def read(self, estimator: Any, X: Any, also: Kind | None = None) -> Sequences:
+        """A frame is checked by its names. Rows with no names are read in the same order."""
+        frame = _as_frame(X)
+        columns = (
+            self._columns(estimator, X) if frame is None else map(_cells, frame.iter_columns())
+        )
+        check_column_names(estimator, X, at_fit=self.kind is None)
+        if self.kind is None:
+            estimator.n_features_in_ = len(self.names)
+        if frame is not None and frame.columns != self.names:
+            raise ValueError(
+                f"X has the columns {frame.columns!r:.200}, but fit saw {self.names!r:.200}."
+            )
+        rows = list(zip(*map(read_column, columns, self.names, self.column_types), strict=True))
+        if not rows:
+            raise ValueError("X is empty: at least one sample is required.")
+        return Sequences(Kind.RECORDS, rows)
+
+    def _columns(self, estimator: Any, X: Any) -> Any:
+        rows = X.tolist() if isinstance(X, np.ndarray) else X
+        if isinstance(rows, list) and all(
+            isinstance(row, list | tuple) and len(row) == len(self.names) for row in rows
+        ):
+            return [[row[place] for row in rows] for place in range(len(self.names))]
+        raise OtherKindError(
+            f"{type(estimator).__name__} was fitted on a frame, but X is a {type(X).__name__} of "
+            f"something else. Pass a frame with the columns {self.names!r:.200}."
+        )
+
+
+def _as_frame(X: Any) -> Any:
+    frame = nw.from_native(X, eager_only=True, pass_through=True) if is_frame(X) else None
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _cells(column: nw.Series) -> list[Any]:
+    cells = column.to_list()
+    for row in np.flatnonzero(column.is_null().to_numpy()).tolist():
+        cells[row] = None
+    return cells
+
+
+def _is_numeric(frame: nw.DataFrame) -> bool:
+    def holds_numbers(column: nw.Series) -> bool:
+        if column.dtype != nw.Object:
+            return column.dtype.is_numeric() or column.dtype == nw.Boolean
+        cells = _cells(column)
+        return not any(isinstance(cell, str) for cell in cells) and all(
+            is_empty(cell) or not hasattr(cell, "__len__") for cell in cells
+        )
+
+    return all(holds_numbers(frame.get_column(name)) for name in frame.columns)
+
+
+def _type_of(column: nw.Series, text_columns: Collection[Any] | None) -> ColumnType:
+    if text_columns is not None and column.name in text_columns:
+        return "text"
+    if column.dtype in (nw.Categorical, nw.Enum):
+        return "category"
+    return infer_type(_cells(column), may_be_text=text_columns is None)
+
+
+def _require_columns(frame: Any, text_columns: Collection[Any]) -> None:
+    if frame is None:
+        raise ValueError("text_columns names columns, but X is not a pandas or polars frame.")
+    if absent := [name for name in text_columns if name not in frame.columns]:
+        raise ValueError(
+            f"text_columns has {absent[0]!r}, which is not among X's: {frame.columns!r:.200}."
+        )
