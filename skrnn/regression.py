@@ -1,25 +1,37 @@
 """RNNRegressor: numbers from text or sequences."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from skrnn._core.arrays import Array, Floats
+from skrnn._core.arrays import Array, Bools, Floats, Hashes, Ragged, Targets, object_array
 from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.estimator import fitted_model
+from skrnn._core.rules import Fixed, one_of
+from skrnn._features.autoregression import Autoregression
 from skrnn._features.base import Featurizers
+from skrnn._features.drift import DriftingNumbers
 from skrnn._features.mean_vector import MeanVector
+from skrnn._heads.per_step import PerStepHead, read_step_numbers, stacked_if_even
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
-from skrnn._input.sequences import Sequences
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.targets import checked_weights
+from skrnn._nn.stack import Stack
 from skrnn._training.auto import Auto, can_plan_epochs
 from skrnn._training.call import Call
 from skrnn._training.model import Model
+from skrnn._training.networks import POOLINGS, Network, PerStepNetwork
+from skrnn._training.overlap import in_time_order
 from skrnn._training.pooled import PooledRNN
 from skrnn.text.contextual import ContextualVectors
 
 __all__ = ["RNNRegressor"]
+
+_SERIES_TO_HOLD_OUT_FROM = 40
+"""What a linear forecast leaves may be only noise, which a network on a few rows soon learns."""
 
 
 @inherit_docstring
@@ -30,19 +42,28 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     It minimises squared error. Targets and numeric inputs are standardised inside, by the first
     thousand rows or more, so `loss_curve_` is in units of the targets' variance.
 
+    For numeric sequences, a linear model of the latest readings is fitted first. If it explains
+    enough, the network learns what it misses, and so a forecast can follow a trend to new levels.
+
     Parameters
     ----------
+    pooling : {"max", "mean", "last", "attention"} or None, default=$
+        How a sequence's states become one vector. "last" is each direction's final state, and
+        "attention" a mean with learned weights. With None there is a target at every step: each
+        row of y is (time,) or (time, outputs), with NaN where it is unknown. If a step must not
+        see later ones, as in a forecast, also set `bidirectional=False`.
     max_iter : "auto" or int, default=$
         The most epochs. "auto" is 100. With an encoder it plans a short run of 4, unless early
         stopping is asked for or tuned, or `X_val` is given.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
-        `X_val` is given or, outside a short run, if there are 200 distinct rows.
+        `X_val` is given or, outside a short run, if there are 200 distinct rows, or 40 of numeric
+        sequences.
 
     Attributes
     ----------
     n_outputs_ : int
-        The numbers predicted for each sample.
+        The numbers predicted for each sample or, with `pooling=None`, for each step.
 
     Examples
     --------
@@ -56,31 +77,91 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     True
     """
 
-    _read_y = staticmethod(read_numbers)
+    pooling: Fixed[Annotated[str, one_of(POOLINGS)] | None] = "max"  # type: ignore[assignment]
+
+    def _read_y(self, y: Any, sequences: Sequences) -> Array:  # type: ignore[override]
+        if self.pooling is None and sequences.kind is not Kind.TABLE:
+            return read_step_numbers(y, sequences)
+        y = read_numbers(y, sequences)
+        if self.pooling is None and self.input_type == "auto" and y.shape == sequences.rows.shape:
+            raise ValueError(
+                "X is a table, which is read as one step per row, but y has a target for each of "
+                "its columns. Pass input_type='series' if those are steps, or else 'features'."
+            )
+        return y
 
     def _head(
         self, y: Array, weights: Floats, classes: None, earlier: SquaredErrorHead | None
     ) -> SquaredErrorHead:
-        head = earlier or SquaredErrorHead(y.ndim == 1, np.zeros(y[0].size), np.zeros(y[0].size))
+        is_table = hasattr(self, "n_features_in_")  # whose rows are one step, with one target
+        kind = PerStepHead if self.pooling is None and not is_table else SquaredErrorHead
+        head = earlier or kind.for_targets(y)
         self.n_outputs_ = head.n_outputs
         return head
 
     def _featurizers(self, sequences: Sequences) -> Featurizers:
         main, *others = super()._featurizers(sequences)
-        if isinstance(self.embeddings, ContextualVectors):
+        per_step = self.pooling is None
+        if sequences.kind is Kind.NUMERIC:
+            main = replace(DriftingNumbers.for_steps(sequences.rows[0]), per_step=per_step)
+            others += Autoregression.of(sequences.rows, self.n_outputs_, per_step)
+        elif per_step and self.stop_words is not None:
+            raise ValueError("With pooling=None every token has a target: set stop_words=None.")
+        elif not per_step and isinstance(self.embeddings, ContextualVectors):
             others.append(MeanVector.for_numbers(self.n_outputs_))
         return main, *others
 
+    def _network(self, stack: Stack) -> Network:  # type: ignore[override]
+        return PerStepNetwork(stack) if self.pooling is None else super()._network(stack)
+
     def _auto(self, model: Model[SquaredErrorHead], call: Call) -> Auto:
-        if isinstance(self.embeddings, ContextualVectors) and can_plan_epochs(self, call):
+        if model.reader.kind is Kind.NUMERIC:
+            return Auto(hold_out_from=_SERIES_TO_HOLD_OUT_FROM)
+        has_mean_vector = any(isinstance(each, MeanVector) for each in model.featurizers)
+        if has_mean_vector and can_plan_epochs(self, call):
             return Auto(n_epochs=4, hold_out_from=math.inf)
         return Auto()
+
+    def _held_out(self, hashes: Hashes, targets: Targets, weights: Floats, wanted: bool) -> Bools:
+        held = super()._held_out(hashes, targets, weights, wanted)
+        if held.any() and isinstance(targets, np.ndarray) and (order := in_time_order(targets)):
+            earliest = np.isin(hashes, hashes[order[: held.sum()]])
+            return held if earliest.all() else earliest
+        return held
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y, with no early stopping."""
         return self._fit(X, y, sample_weight, partial=True)
 
-    def predict(self, X: Any) -> Floats:
-        """Return the predictions, with as many dimensions as y had."""
-        predictions = self._scores(X)
-        return predictions[:, 0] if self._model.head.is_flat else predictions
+    def predict(self, X: Any) -> Array:
+        """Return the predictions, with as many dimensions as y had.
+
+        With `pooling=None`, if the rows of X or of the y that `fit` saw differ in length, they are
+        a 1-D object array with an array for each sequence.
+        """
+        head = fitted_model(self).head
+        outputs = 0 if head.is_flat else slice(None)
+        if not isinstance(head, PerStepHead):
+            return self._scores(X)[:, outputs]
+        steps = self._predict_steps(self._model.read(self, X))
+        rows = object_array([row[:, outputs] for row in steps])
+        return rows if head.is_ragged else stacked_if_even(rows)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R², averaged over the outputs. With `pooling=None`, it is of all known steps."""
+        head = fitted_model(self).head
+        if not isinstance(head, PerStepHead):
+            return super().score(X, y, sample_weight)
+        sequences = self._model.read(self, X)
+        y, weights = read_step_numbers(y, sequences), checked_weights(sample_weight, len(sequences))
+        return head.score(y, self._predict_steps(sequences), weights)
+
+    def embed(self, X: Any) -> Floats:
+        """Return the pooled states: shape (n_samples, n_directions * hidden_size)."""
+        if isinstance(fitted_model(self).network, PerStepNetwork):
+            raise ValueError("With pooling=None no states are pooled. Use hidden_states.")
+        return super().embed(X)
+
+    def _predict_steps(self, sequences: Sequences) -> Ragged:
+        model = self._model
+        return model.run(sequences, model.layers, "tokens", self.n_jobs, model.head.decode)

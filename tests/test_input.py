@@ -109,7 +109,6 @@ def test_a_refit_on_text_forgets_the_tables_width():
         (pd.Series([*TEXTS[:7], np.nan, *TEXTS[8:]]), r"X\[7\] is nan"),
         ([text.encode() for text in TEXTS], "Decode"),
         ([["a"]] * 11 + [["a", 3]], r"X\[11\]\[1\] is 3"),
-        (pd.DataFrame({"text": TEXTS, "stars": range(12)}), "StackingClassifier"),
         ([[{"word": "a"}]] * 12, "token features"),
         ([np.ones((2, 3))] * 11 + [np.ones((2, 4))], r"X\[11\] has shape \(2, 4\)"),
         ([np.ones(2)] * 11 + [np.array([1, np.inf, 2])], r"X\[11\] contains infinity"),
@@ -128,8 +127,7 @@ def test_bad_input_is_refused_with_its_cause(X, message):
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (np.eye(12)[:, :3], "OneVsRestClassifier"),
-        ([["a"], ["a", "b"]] * 6, "one per sample"),
+        ([["a"], ["a", "b"]] * 6, "MultiLabelBinarizer"),
         (["a", "b"] * 5 + ["a", np.nan], r"y\[11\] is nan"),
         (pd.Series(["a", "b"] * 5 + ["a", None], dtype="string"), r"y\[11\] is <NA>"),
         (np.linspace(0, 1, 12), "RNNRegressor"),

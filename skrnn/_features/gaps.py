@@ -11,12 +11,28 @@ from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
 
 
-def carried_forward(rows: Ragged, default: Floats) -> Floats:
-    """Each gap holds the reading before it or, if there is none, its channel's default."""
+def filled(rows: Ragged, from_the_past: bool = False) -> Floats:
+    """Each gap on a line between the readings on either side, or level with the only one.
+
+    `from_the_past` uses only the reading before. With no reading to go by, NaN stays.
+    """
     if not np.isnan(rows.values).any():
         return rows.values
-    latest = np.take_along_axis(rows.values, _last_read(rows), axis=0)
-    return np.where(np.isnan(latest), default, latest)
+    last = _last_read(rows)
+    before = np.take_along_axis(rows.values, last, axis=0)
+    if from_the_past:
+        return before
+    n_steps = len(rows.values)
+    backward = Ragged(rows.values[::-1], n_steps - rows.offsets[::-1])
+    following = n_steps - 1 - _last_read(backward)[::-1]
+    after = np.take_along_axis(rows.values, following, axis=0)
+    along = (np.arange(n_steps)[:, None] - last) / np.maximum(following - last, 1)
+    line = before + along.astype(before.dtype) * (after - before)
+    return np.where(np.isnan(line), np.fmax(before, after), line)
+
+
+def channels_with_gaps(steps: Floats) -> Ints:
+    return np.flatnonzero(np.isnan(steps).any(axis=0))
 
 
 def _last_read(rows: Ragged) -> Ints:
@@ -34,7 +50,7 @@ class GapFlags(Featurizer[Any]):
     def fit(self, column: Ragged, parameters: TextParameters, share: float) -> Self:
         if self.channels is not None:
             return self
-        return type(self)(np.flatnonzero(np.isnan(column.values).any(axis=0)))
+        return type(self)(channels_with_gaps(column.values))
 
     def transform(self, column: Ragged) -> dict[str, Lookup]:
         if not self.layer():

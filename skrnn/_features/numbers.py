@@ -1,18 +1,20 @@
 """Numeric steps, standardised by the first rows seen. A dense table's row is one step.
 
 A gap is filled from the past alone, so a network that reads forward never sees a later step.
+With no earlier reading, it is the mean.
 """
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from scipy.sparse import issparse
 
-from skrnn._core.arrays import Floats, Ragged
+from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
 from skrnn._core.hashing import hash_rows
 from skrnn._core.moments import as_scale, updated_moments
 from skrnn._features.base import Lookup, MainFeaturizer
-from skrnn._features.gaps import carried_forward
+from skrnn._features.gaps import filled
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import Input
 from skrnn._persistence.format2 import saved_part
@@ -20,7 +22,9 @@ from skrnn.text.parameters import TextParameters
 
 
 class NumberColumn(Ragged):
-    row_hashes = property(hash_rows)
+    @property
+    def row_hashes(self) -> Hashes:
+        return hash_rows(self)
 
 
 @saved_part("numbers", "dtype mean scale", scale="deviation")
@@ -42,15 +46,22 @@ class Numbers(MainFeaturizer[NumberColumn]):
     def fit(self, column: NumberColumn, parameters: TextParameters, share: float) -> Self:
         if not (share and len(column.values)):
             return self
-        moments = updated_moments(self.mean, self.deviation, column.values, share)
-        return type(self)(*moments, self.dtype)
+        mean, deviation = updated_moments(self.mean, self.deviation, column.values, share)
+        return replace(self, mean=mean, deviation=deviation)
 
     def transform(self, column: NumberColumn) -> dict[str, Lookup]:
-        standardised = (carried_forward(column, self.mean) - self.mean) / as_scale(self.deviation)
+        standardised = (filled(column, from_the_past=True) - self.mean) / as_scale(self.deviation)
+        standardised[np.isnan(standardised)] = 0
         return {"numbers": Lookup(standardised.astype(self.dtype, copy=False))}
 
     def layer(self) -> Input:
         return Input("numbers", len(self.mean))
+
+
+def neighbours(rows: Ragged, distance: int) -> Ints:
+    """For each step, the one that far on or, if its row ends first, the one at that end."""
+    first, last = rows.offsets[:-1].repeat(rows.lengths), rows.offsets[1:].repeat(rows.lengths) - 1
+    return np.clip(np.arange(len(first)) + distance, first, last)
 
 
 def numeric_featurizer(sequences: Sequences) -> Numbers:

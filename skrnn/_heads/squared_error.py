@@ -1,11 +1,12 @@
 """Numbers for each sequence, trained by squared error."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.validation import check_array
 
-from skrnn._core.arrays import Array, Floats, Targets
+from skrnn._core.arrays import Array, Floats, Ragged, Targets
 from skrnn._core.moments import as_scale, updated_moments
 from skrnn._heads.base import Head
 from skrnn._input.sequences import Sequences
@@ -23,26 +24,42 @@ class SquaredErrorHead(Head):
     mean: Floats
     deviation: Floats
 
+    @classmethod
+    def for_targets(cls, y: Array) -> Self:
+        return cls(y.ndim == 1, np.zeros(y[0].size), np.zeros(y[0].size))
+
     @property
     def n_outputs(self) -> int:
         return len(self.mean)
 
-    def encode(self, y: Array, validation: bool = False) -> tuple[Floats, Floats]:
+    @property
+    def units(self) -> tuple[Floats, Floats]:
+        return self.mean, as_scale(self.deviation)
+
+    def encode(self, y: Array, validation: bool = False) -> tuple[Targets, Floats]:
+        return self._as_table(y), np.ones(len(y))
+
+    def _as_table(self, y: Array) -> Floats:
         if y[0].size != self.n_outputs:
             raise ValueError(f"y has {y[0].size} outputs, but the network has {self.n_outputs}.")
-        return y.reshape(len(y), -1), np.ones(len(y))
+        return y.reshape(len(y), -1)
 
     def fit(self, targets: Targets, share: float) -> Self:
-        assert isinstance(targets, np.ndarray)
-        return type(self)(self.is_flat, *updated_moments(self.mean, self.deviation, targets, share))
+        values = targets.values if isinstance(targets, Ragged) else targets
+        mean, deviation = updated_moments(self.mean, self.deviation, values, share)
+        return replace(self, mean=mean, deviation=deviation)
 
-    def as_learned(self, targets: Targets) -> Floats:
-        assert isinstance(targets, np.ndarray)
-        return (targets - self.mean) / as_scale(self.deviation)
+    def as_learned(self, targets: Targets) -> Targets:
+        if isinstance(targets, Ragged):
+            return targets.with_values(self._standardised(targets.values))
+        return self._standardised(targets)
+
+    def _standardised(self, y: Array) -> Floats:
+        return (y - self.mean) / as_scale(self.deviation)
 
     def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
-        """Half the squared error, averaged over the outputs."""
-        errors = scores - self.as_learned(y).astype(scores.dtype)
+        """Half the squared error, averaged over the outputs. An unknown target has none."""
+        errors = np.where(np.isnan(y), 0, scores - self._standardised(y).astype(scores.dtype))
         d_scores = errors * weights[:, None] / self.n_outputs
         return float(np.vdot(errors, d_scores) / 2), d_scores
 

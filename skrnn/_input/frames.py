@@ -15,6 +15,12 @@ def check_column_names(estimator: Any, frame: Any, at_fit: bool) -> None:
         validate_data(estimator, frame, reset=at_fit, skip_check_array=True, ensure_2d=False)
 
 
+def without_na(table: Any) -> Any:
+    """scikit-learn cannot read pandas' NA in a column of objects, so there it becomes NaN."""
+    has_objects = hasattr(table, "iloc") and is_frame(table) and np.dtype("O") in set(table.dtypes)
+    return table.mask(table.isna()) if has_objects else table
+
+
 def frames_as_arrays(estimator: Any, rows: list[Any], at_fit: bool) -> list[Any]:
     """The rows of X, with each that is a frame as an array of the same shape."""
     frames = {i: row for i, row in enumerate(rows) if is_frame(row)}

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from skrnn._core.arrays import Array
-from skrnn._input.frames import check_column_names, frames_as_arrays
+from skrnn._input.frames import check_column_names, frames_as_arrays, without_na
 from skrnn._input.rows import (
     is_frame,
     is_missing,
@@ -108,9 +108,8 @@ class Reader:
             if self.input_type != "tokens" and self.kind is not Kind.TOKENS:
                 raise ValueError(
                     f"X has {array.shape[1]} columns, with text or sequences among them. Pass the "
-                    "one column to read; to use the others too, stack this model with one for "
-                    "them (StackingClassifier or StackingRegressor). If each row is a sequence "
-                    "of tokens, pass input_type='tokens'."
+                    "one column to read or, to the classifier or the regressor, a pandas or polars "
+                    "frame. If each row is a sequence of tokens, pass input_type='tokens'."
                 )
         if array.ndim > 2:
             return list(array)
@@ -136,7 +135,7 @@ class Reader:
                 return sequences
         if self.kind not in (None, Kind.TABLE):
             raise self._other_kind(estimator, Kind.TABLE)
-        reset, finite = self.kind is None, "allow-nan" if tags.allow_nan else True
+        X, reset, finite = without_na(X), self.kind is None, "allow-nan" if tags.allow_nan else True
         table = validate_data(
             estimator, X, reset=reset, accept_sparse="csr", dtype=_FLOATS, ensure_all_finite=finite
         )

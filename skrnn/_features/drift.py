@@ -1,0 +1,84 @@
+"""A series as the regressor's network reads it, so that a new level does not throw it.
+
+Where a channel moves slowly beside its whole range, as one with a trend does, standardising leaves
+the changes from step to step too small to see. And later rows may lie wholly outside the range,
+where the network has learned nothing. So it also reads such a channel's differences, and a row
+whose level is outside the range of training is shifted back to its edge.
+"""
+
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.moments import as_scale, updated_moments
+from skrnn._features.base import Lookup
+from skrnn._features.gaps import filled
+from skrnn._features.numbers import NumberColumn, Numbers, neighbours
+from skrnn._nn.inputs import Input
+from skrnn._persistence.format2 import saved_part
+from skrnn.text.parameters import TextParameters
+
+
+@saved_part(
+    "drifting_numbers",
+    "dtype mean scale per_step slow step_scale lowest highest",
+    scale="deviation",
+)
+class DriftingNumbers(Numbers):
+    per_step: bool = False
+    """If so, a step's features never depend on a later step, and its level is its own reading."""
+    slow: Ints | None = None
+    """The channels whose differences were smaller than their deviation, in the first call."""
+    step_scale: Floats | float = 0.0
+    """The deviation of their differences."""
+    lowest: Floats | float = np.inf
+    highest: Floats | float = -np.inf
+    """Of their levels."""
+
+    def fit(self, column: NumberColumn, parameters: TextParameters, share: float) -> Self:
+        new = super().fit(column, parameters, share)
+        series = new._filled(column)
+        if new.slow is None:
+            later = _differences(series)[series.positions() > 0]
+            sizes = np.sqrt(np.square(later, dtype=float).sum(axis=0) / max(len(later), 1))
+            new = replace(new, slow=np.flatnonzero((sizes > 0) & (sizes < new.deviation)))
+        if not len(series.values):
+            return new
+        series = series.with_values(series.values[:, new.slow])
+        levels = new._levels(series)
+        return replace(
+            new,
+            step_scale=updated_moments(0.0, new.step_scale, _differences(series), share)[1],
+            lowest=np.minimum(new.lowest, levels.min(axis=0)),
+            highest=np.maximum(new.highest, levels.max(axis=0)),
+        )
+
+    def transform(self, column: NumberColumn) -> dict[str, Lookup]:
+        series = self._filled(column)
+        slow = series.with_values(series.values[:, self.slow])
+        levels, centred = self._levels(slow), series.values - self.mean
+        centred[:, self.slow] += levels.clip(self.lowest, self.highest) - levels
+        parts = centred / as_scale(self.deviation), _differences(slow) / as_scale(self.step_scale)
+        return {"numbers": Lookup(np.hstack(parts, dtype=self.dtype))}
+
+    def layer(self) -> Input:
+        assert self.slow is not None
+        return Input("numbers", len(self.mean) + len(self.slow))
+
+    def _filled(self, column: NumberColumn) -> Ragged:
+        values = filled(column, from_the_past=self.per_step)
+        return column.with_values(np.where(np.isnan(values), self.mean, values))
+
+    def _levels(self, series: Ragged) -> Floats:
+        """For each step, its row's mean."""
+        if self.per_step or not len(series.values):
+            return series.values
+        lengths = series.lengths[series.lengths > 0]
+        sums = np.add.reduceat(series.values, lengths.cumsum() - lengths)
+        return np.repeat(sums / lengths[:, None], lengths, axis=0)
+
+
+def _differences(series: Ragged) -> Floats:
+    return series.values - series.values[neighbours(series, -1)]

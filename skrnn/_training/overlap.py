@@ -1,0 +1,34 @@
+"""Hold out consecutive windows, where rows were cut from one series and share their targets.
+
+A window that was held out at random would have nearly all its targets in its neighbours. Its score
+would go on rising while the network learned the noise by heart.
+"""
+
+from collections import Counter
+
+from skrnn._core.arrays import Floats
+from skrnn._core.hashing import hash_rows
+
+_MAX_SHIFT = 16
+
+
+def in_time_order(targets: Floats) -> list[int] | None:
+    """The rows, each followed by the one whose targets go on from its own. None if few have one."""
+    for shift in range(1, min(targets.shape[1] // 2, _MAX_SHIFT) + 1):
+        starts, ends = _unique_parts(targets[:, :-shift]), _unique_parts(targets[:, shift:])
+        following = {row: starts[part] for part, row in ends.items() if part in starts}
+        order = []
+        for row in sorted(following.keys() - following.values()):
+            order.append(row)
+            while order[-1] in following:
+                order.append(following[order[-1]])
+        if 2 * len(order) > len(targets):
+            return order
+    return None
+
+
+def _unique_parts(parts: Floats) -> dict[int, int]:
+    """The hash of each part that only one row has, and that row."""
+    hashes = hash_rows(parts).tolist()
+    counts = Counter(hashes)
+    return {part: row for row, part in enumerate(hashes) if counts[part] == 1}
