@@ -21,6 +21,7 @@ from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.hashing import combine
 from skrnn._core.search import distinct_hashes
 from skrnn._features.spelling import digits_to_zero
+from skrnn._features.text_columns import RecordTokens
 from skrnn._persistence.compression import Compressed
 from skrnn._persistence.format2 import PART, SavedState, register, to_state
 from skrnn.text.tokens import Tokens, hash_types
@@ -60,7 +61,8 @@ def ngram_hashes(tokens: Tokens, hashing: Hashing) -> Iterator[tuple[Ints, Ints 
     """For each kind, some hashes and each token's place among them.
 
     The kinds are the 1, 2 and 3 tokens up to it, its stem and its ending. The last two cover words
-    that training never saw. Ids have no spelling, so they repeat.
+    that training never saw. Ids have no spelling, so they repeat. In a table, the first kind is
+    counted apart for each column, since a word under "pros" is not that word under "cons".
     """
     types, index = tokens.types, tokens.index
     parts = types * 2
@@ -68,8 +70,11 @@ def ngram_hashes(tokens: Tokens, hashing: Hashing) -> Iterator[tuple[Ints, Ints 
         plain = list(map(digits_to_zero, types))
         parts = [word[part] for part in (_STEM, _ENDING) for word in plain]
     of_words, of_stems, of_endings = hashing.of_types(types + parts).reshape(3, -1)
-    yield of_words, index.values
     words = ngrams = of_words.take(index.values)
+    if isinstance(tokens, RecordTokens):
+        yield hashing.of_pairs(tokens.text_columns.astype(words.dtype), words), slice(None)
+    else:
+        yield of_words, index.values
     firsts = index.offsets[:-1][index.lengths > 0]
     for _ in range(N_WORD_KINDS - 1):
         before = np.concatenate([ngrams[-1:], ngrams[:-1]])
