@@ -27,6 +27,7 @@ CELLS = [("lstm", "tanh"), ("gru", "tanh")] + [
 RNG = np.random.default_rng(0)
 # Two of these cross from one window of steps to the next.
 IDS = [RNG.integers(9, size=length) for length in (3, 0, 30, 1, 3, 26)]
+WALKS = np.random.default_rng(1).standard_normal((40, 4, 2)).cumsum(axis=1)
 TEXTS, LABELS = reviews(40)
 TOKENS, TAGS = TASKS["tagger"].data(12)
 VECTORS = WordVectors([*GOOD, "Ann"], RNG.standard_normal((7, 2)))
@@ -50,6 +51,8 @@ NETWORKS = {
     )
 } | {
     "numbers": (RNNRegressor(), RNG.standard_normal((5, 4, 2)), RNG.standard_normal(5)),
+    "forecast": (RNNRegressor(), WALKS[:, :3], WALKS[:, 3]),
+    "per_step": (RNNRegressor(pooling=None), WALKS, np.where(WALKS > 1, np.nan, WALKS**2)),
     "sparse": (RNNSentimentClassifier(), csr_array(RNG.random((40, 5)).round() / 2), LABELS),
     "lexicons": (RNNSentimentClassifier(**LEXICONS, class_weight={"pos": 3}), TEXTS, LABELS),
     "projected_lexicon": (RNNSentimentClassifier(**LEXICONS), TEXTS, np.arange(40) % 20),

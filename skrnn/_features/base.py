@@ -70,6 +70,10 @@ class Featurizer(ABC, Generic[ColumnType]):
         """
         return self
 
+    def in_units(self, mean: Floats | float, scale: Floats | float) -> Self:
+        """The featurizer for a head whose targets are now learned less `mean`, over `scale`."""
+        return self
+
     def fit_targets(
         self, column: ColumnType, targets: Targets, weights: Floats, n_jobs: Jobs
     ) -> Self:

@@ -33,6 +33,11 @@ class Head(ABC):
         """A grown head's own weights, from those that the network had before it grew."""
         return {}
 
+    @property
+    def units(self) -> tuple[Floats | float, Floats | float]:
+        """What `as_learned` subtracts, and then divides by."""
+        return 0.0, 1.0
+
     def as_learned(self, targets: Targets) -> Targets:
         """The targets in the units that the network learns."""
         return targets

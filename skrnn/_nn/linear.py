@@ -28,7 +28,7 @@ def zeros(shape: tuple[int, int], rng: Generator) -> Floats:
 class Scale(Layer):
     """y = factor * x"""
 
-    factor: float
+    factor: float | Floats
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         return self.factor * x, lambda d_y: self.factor * d_y

@@ -112,8 +112,8 @@ class Model(Generic[HeadType]):
 
     def fit_targets(self, column: Column, y: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         y = self.head.as_learned(y)
-        fitted = [f.fit_targets(column, y, weights, n_jobs) for f in self.featurizers]
-        return self._with_featurizers(fitted)
+        rescaled = (f.in_units(*self.head.units) for f in self.featurizers)
+        return self._with_featurizers([f.fit_targets(column, y, weights, n_jobs) for f in rescaled])
 
     def out_of_fold(self) -> Self:
         return self._with_featurizers([f.out_of_fold() for f in self.featurizers])

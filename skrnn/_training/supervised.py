@@ -18,6 +18,7 @@ from skrnn._features.base import Featurizer, Featurizers
 from skrnn._features.contextual import Contextual
 from skrnn._features.gaps import GapFlags
 from skrnn._features.numbers import numeric_featurizer
+from skrnn._features.patches import Patches
 from skrnn._features.sparse import SparseRow
 from skrnn._features.vectors import Pretrained
 from skrnn._features.words import Words
@@ -115,8 +116,11 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             forward direction's units first.
         """
         model = fitted_model(self)
-        states = chain(model.inputs, model.stack.layers())
-        return object_array(list(model.run(model.read(self, X), states, "tokens", self.n_jobs)))
+        sequences, layers = model.read(self, X), chain(model.inputs, model.stack.layers())
+        states = list(model.run(sequences, layers, "tokens", self.n_jobs))
+        if isinstance(main := model.featurizers[0], Patches):
+            states = list(map(main.for_each_reading, states, sequences.rows))
+        return object_array(states)
 
     @property
     def vocabulary_(self) -> dict[Any, int]:

@@ -1,15 +1,26 @@
 """What the classifier reads from numeric sequences, and what "auto" means for them."""
 
+import math
+
 from skrnn._features.base import Featurizers
+from skrnn._features.patches import Patches
 from skrnn._input.sequences import Sequences
-from skrnn._training.auto import Auto
+from skrnn._training.auto import Auto, can_plan_epochs
 from skrnn._training.call import Call
 from skrnn._training.parameters import RNNParameters
 
+_FEW_ROWS = 500
 
-def series_featurizers(usual: Featurizers, sequences: Sequences, n_outputs: int) -> Featurizers:
-    return usual
+
+def series_featurizers(usual: Featurizers, sequences: Sequences) -> Featurizers:
+    patches = Patches.for_series(sequences.rows)
+    return (patches,) if patches else usual
 
 
 def auto_for_series(p: RNNParameters, call: Call) -> Auto:
-    return Auto()
+    """A tenth of a few rows is too few to stop by and too many to spare, so the run is planned."""
+    if call.n_rows >= _FEW_ROWS or not can_plan_epochs(p, call):
+        return Auto()
+    return Auto(
+        n_epochs=50, learning_rate="linear", learning_rate_init=0.015, hold_out_from=math.inf
+    )

@@ -159,7 +159,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         main, *others = super()._featurizers(sequences)
         n_classes, several = len(self.classes_), self.out_activation_ == "logistic"
         if sequences.kind is Kind.NUMERIC and self.lexicon is None:
-            return series_featurizers((main, *others), sequences, n_classes)
+            return series_featurizers((main, *others), sequences)
         if self.lexicon is not None:
             tokenizer = Tokenizer.from_parameters(self)
             others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))

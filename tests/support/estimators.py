@@ -48,6 +48,8 @@ _dicts = [[{"word": word, "length": len(word)} for word in row] for row in _toke
 _ids = [_rng.integers(9, size=n) for n in _rng.integers(1, 6, 24)]
 _table = _rng.normal(size=(24, 4))
 _bits = _rng.integers(2, size=(3, 24))
+_walks = [_rng.normal(size=(n, 2)).cumsum(axis=0) for n in range(30, 54)]
+_walks[0][5, 1] = np.nan
 _shop = np.array([[0, 0, 3], [0, 1, 2], [1, 1, 4], [1, 0, 1], [2, 0, 2], [2, 1, 3]])
 
 
@@ -84,6 +86,10 @@ CASES = ENCODER_CASES | {
     "classifier_sparse": _classifier(csr_array(np.maximum(_table, 0)), _labels, cell="elman"),
     "regressor": Case(
         skrnn.RNNRegressor(**SMALL, n_layers=2), _table.reshape(12, 4, 2), _table[:12], "predict"
+    ),
+    "classifier_series": _classifier(_walks, _labels),
+    "regressor_per_step": Case(
+        skrnn.RNNRegressor(**SMALL, pooling=None), _walks, [x[:, 0] for x in _walks], "predict"
     ),
     "wired": Case(
         skrnn.LexiconRNNClassifier(positive=GOOD, negative=BAD, inverters=["very"]),
