@@ -54,6 +54,8 @@ class Featurizer(ABC, Generic[ColumnType]):
     """A value that is never changed: fitting returns a new one, which keeps what this one knew."""
 
     under_dropout: ClassVar[bool] = True
+    counts_targets: ClassVar[bool] = False
+    """Whether it can tell a class from the others as soon as it has seen its rows."""
     reads_context: ClassVar[bool] = False
     """Whether a token's features depend on the whole text. Those are large, and slow to make."""
 

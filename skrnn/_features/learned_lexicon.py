@@ -64,6 +64,7 @@ class LearnedLexicon(Featurizer[Tokens]):
     """What the RNN reads, if classes have been added since it was made. It stays as it was."""
 
     under_dropout = False
+    counts_targets = True
     n_extra_columns: ClassVar[int] = 0
     """Of each fold, after those of the classes."""
 

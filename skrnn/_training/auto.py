@@ -38,8 +38,10 @@ def tops_up(p: RNNParameters, call: Call) -> bool:
     """Whether a warm start adds a few rows to many, and nothing says how long to train on them.
 
     Trained on alone, they would replace what the others taught. So it runs as `partial_fit`.
+    But one pass would not teach a new output.
     """
-    return not is_told_when_to_stop(p, call) and 2 * call.n_rows < call.n_earlier_rows
+    are_few = 2 * call.n_rows < call.n_earlier_rows
+    return are_few and not (is_told_when_to_stop(p, call) or call.adds_outputs)
 
 
 @dataclass(frozen=True)

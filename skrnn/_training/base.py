@@ -104,10 +104,11 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         return self._model
 
     def _count_call(
-        self, partial: bool, has_validation_set: bool, n_rows: int, n_steps: int
+        self, partial: bool, has_validation_set: bool, n_rows: int, n_steps: int, adds: bool = False
     ) -> Call:
         run = self._run
-        call = Call(partial, has_validation_set, n_rows, n_steps, run.n_rows, run.n_fitted_rows)
+        earlier = run.n_rows, run.n_fitted_rows
+        call = Call(partial, has_validation_set, n_rows, n_steps, *earlier, adds_outputs=adds)
         if partial or tops_up(self, call):
             self._run = replace(run, n_rows=run.n_rows + n_rows)
             return replace(call, partial=True)

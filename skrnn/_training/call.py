@@ -15,6 +15,8 @@ class Call:
     n_earlier_rows: int
     n_fitted_rows: int
     """Of the earlier rows, those that came before the end of the last full `fit`."""
+    adds_outputs: bool = False
+    """Whether it is a warm start that brings a new output, which only training can teach."""
 
     @property
     def share(self) -> float:

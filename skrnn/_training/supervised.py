@@ -147,7 +147,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         sequences = reader.read(self, X)
         y = self._read_y(y, sequences)
         weights = checked_weights(sample_weight, len(y))
-        if earlier and not partial and (grown := earlier.with_outputs_for(y)) is not earlier:
+        grown = earlier.with_outputs_for(y) if earlier and not partial else earlier
+        if adds_outputs := grown is not earlier:
             earlier, self._run = grown, replace(self._run, state=None)
         head = self._head(y, weights, classes, earlier.head if earlier else None)
         targets, class_weights = head.encode(y)
@@ -157,7 +158,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         rows, weights = merge_duplicates(column.row_hashes, targets, weights * class_weights)
         hashes, column, targets = column.row_hashes[rows], column[rows], targets[rows]
         _check_lengths(model.stack, np.diff(column.offsets), rows)
-        call = self._count_call(partial, X_val is not None, len(rows), int(column.offsets[-1]))
+        size = len(rows), int(column.offsets[-1])
+        adds_outputs &= not any(each.counts_targets for each in model.featurizers)
+        call = self._count_call(partial, X_val is not None, *size, adds_outputs)
         auto = self._auto(model, call)
         weights = self._in_typical_rows(weights, call)
         held = self._held_out(hashes, targets, weights, auto.holds_out(self, call))
