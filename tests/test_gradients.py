@@ -4,6 +4,7 @@ import inspect
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn.base import clone
@@ -16,7 +17,7 @@ from skrnn._nn.types import Training
 from skrnn._training import base
 from skrnn._training.networks import POOLINGS
 from skrnn.text import ContextualVectors, WordVectors
-from tests.support.corpora import GOOD, reviews
+from tests.support.corpora import GOOD, complaints, reviews, tickets
 from tests.support.encoders import hashed_vectors
 from tests.support.gradients import assert_gradients_match
 from tests.support.trained import TASKS
@@ -61,6 +62,8 @@ NETWORKS = {
         TEXTS,
         LABELS,
     ),
+    "labels": (RNNSentimentClassifier(class_weight={0: 3}), *complaints(40)),
+    "frame": (RNNSentimentClassifier(), pd.DataFrame(tickets(40)[0]), LABELS),
     "crf": (BiRNNSequenceTagger(n_layers=2, embeddings=VECTORS), TOKENS, TAGS),
     "no_crf": (BiRNNSequenceTagger(crf=False), TOKENS, TAGS),
     "feature_dicts": (BiRNNSequenceTagger(), [[{w: len(w)} for w in x] for x in TOKENS], TAGS),

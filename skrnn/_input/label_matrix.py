@@ -32,13 +32,13 @@ def has_several_labels(y: Any) -> bool:
     )
 
 
-def read_label_matrix(y: Any, n_samples: int) -> LabelMatrix:
+def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
     if not hasattr(y, "shape") or len(y.shape) == 1:
         y = list(y)
         if len(set(map(len, y))) > 1 or isinstance(y[0], set):
             raise ValueError(f"For several labels, y must be a 0/1 matrix. {_ADVICE}.")
     n_rows, n_labels = shape_of(y)
-    if n_rows != n_samples:
+    if n_samples not in (None, n_rows):
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_samples} and {n_rows}.")
     check_size(n_rows * n_labels, _MAX_CELLS, "cells in y", "use partial_fit on parts of it")
     cells = _dense(y)

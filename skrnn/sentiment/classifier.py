@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import all_or_nothing
+from skrnn._core.estimator import all_or_nothing, fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Positive, Rate, Rule, is_real
 from skrnn._features.base import Featurizers
@@ -24,7 +24,7 @@ from skrnn._features.vectors import UserLexicon
 from skrnn._features.words import Words
 from skrnn._heads.sigmoid import SigmoidHead
 from skrnn._heads.softmax import SoftmaxHead, read_labels
-from skrnn._input.label_matrix import LabelMatrix, has_several_labels
+from skrnn._input.label_matrix import LabelMatrix, has_several_labels, read_label_matrix
 from skrnn._input.reader import materialised
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
@@ -246,6 +246,12 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
                 "threshold='f1' was set after fit, which is what fits them. Fit again."
             )
         return self.thresholds_
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy: for several labels, the share of samples that have all right."""
+        if isinstance(head := fitted_model(self).head, SigmoidHead) and has_several_labels(y):
+            y = head.encode(read_label_matrix(y))[0]
+        return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each class or label: shape (n_samples, n_classes)."""

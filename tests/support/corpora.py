@@ -38,3 +38,29 @@ def entities(n, seed=0):
         sentences.append(tokens)
         spans.append(found)
     return sentences, spans
+
+
+def tickets(n, seed=0):
+    """A table with empty cells, as a dict of columns. The label is that of its body."""
+    rng, (bodies, labels) = np.random.default_rng(seed), reviews(n, seed)
+    columns = {
+        "subject": [" ".join(rng.choice(FILLER, 3)) for _ in range(n)],
+        "plan": rng.choice(["free", "team", "pro"], n).tolist(),
+        "seats": rng.integers(1, 50, n).astype(float).tolist(),
+    }
+    table = {
+        name: [None if rng.random() < 0.15 else cell for cell in cells]
+        for name, cells in columns.items()
+    }
+    return {"subject": table.pop("subject"), "body": bodies} | table, labels
+
+
+TOPICS = {"cost": "pricey", "damage": "broken", "delay": "late"}
+
+
+def complaints(n, seed=0):
+    """Texts, and a 0/1 matrix of which of the `TOPICS` each has the word for."""
+    rng, words = np.random.default_rng(seed), np.array(list(TOPICS.values()))
+    y = 1 * (rng.random((n, 3)) < [0.2, 0.4, 0.5])
+    rows = ([*rng.choice(FILLER, rng.integers(2, 6)), *words[labels == 1]] for labels in y)
+    return [" ".join(rng.permutation(row)) for row in rows], y

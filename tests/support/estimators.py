@@ -3,12 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array
 from sklearn.base import clone
 
 import skrnn
 from skrnn.text import ContextualVectors, WordVectors, spans_to_tags
-from tests.support.corpora import BAD, GOOD, entities, reviews
+from tests.support.corpora import BAD, GOOD, complaints, entities, reviews, tickets
 from tests.support.encoders import hashed_vectors
 
 
@@ -91,6 +92,8 @@ CASES = ENCODER_CASES | {
     "regressor_per_step": Case(
         skrnn.RNNRegressor(**SMALL, pooling=None), _walks, [x[:, 0] for x in _walks], "predict"
     ),
+    "classifier_labels": _classifier(*complaints(24), threshold="f1"),
+    "classifier_frame": _classifier(pd.DataFrame(tickets(24)[0]), _labels),
     "wired": Case(
         skrnn.LexiconRNNClassifier(positive=GOOD, negative=BAD, inverters=["very"]),
         _texts,

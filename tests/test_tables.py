@@ -1,0 +1,226 @@
+"""Frames of text, categories and numbers."""
+
+from datetime import date, datetime, timedelta
+
+import joblib
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from skrnn import RNNRegressor, RNNSentimentClassifier
+from skrnn.text import ContextualVectors
+from tests.support.corpora import reviews, tickets
+from tests.support.encoders import hashed_vectors
+
+SMALL = {"hidden_size": 6, "embedding_size": 6, "random_state": 0}
+TABLE, LABELS = tickets(60)
+FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+
+
+def classifier(**parameters):
+    return RNNSentimentClassifier(**SMALL | parameters)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return classifier().fit(pd.DataFrame(TABLE), LABELS)
+
+
+def test_a_fitted_attribute_says_how_each_column_was_read(model):
+    expected = {"subject": "text", "body": "text", "plan": "category", "seats": "number"}
+    assert model.column_types_ == expected
+    assert (model.feature_names_in_.tolist(), model.n_features_in_) == (list(TABLE), 4)
+
+
+@FRAMES
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        ([True, False, None], "number"),
+        ([date(2020, 1, 1), date(2021, 1, 1), None], "number"),
+        ([datetime(2020, 1, 1, 9), datetime(2021, 1, 1), None], "number"),
+        ([timedelta(days=1), timedelta(hours=3), None], "number"),
+        (["New York", "Oslo", " "], "category"),
+        ([None, None, None], "category"),
+        (["it does not work", "all is well", ""], "text"),
+        ([["a", "b"], [], None], "text"),
+    ],
+)
+def test_a_columns_kind_is_told_from_its_cells(frame, cells, kind):
+    X = frame({"body": TABLE["body"][:12], "other": cells * 4})
+    fitted = classifier(max_iter=1).fit(X, LABELS[:12])
+    assert fitted.column_types_["other"] == kind
+    assert np.isfinite(fitted.predict_proba(X)).all()
+
+
+def test_text_columns_and_a_categorical_dtype_decide_in_place_of_the_cells():
+    X = pd.DataFrame(TABLE).astype({"seats": "category"})
+    fitted = classifier(text_columns=["plan"], max_iter=1).fit(X, LABELS)
+    assert list(fitted.column_types_.values()) == ["category", "category", "text", "category"]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pl.DataFrame(TABLE),
+        pd.DataFrame(TABLE).convert_dtypes(),
+        pd.DataFrame(TABLE, dtype=object, index=np.arange(60)[::-1]),
+        pd.DataFrame(TABLE).fillna({"subject": "", "plan": " "}),
+        pd.DataFrame(TABLE).astype({"plan": "category"}),
+        pd.DataFrame(TABLE).set_axis(range(4), axis=1),
+    ],
+)
+def test_the_same_cells_give_the_same_model_in_any_frame(model, X):
+    expected = model.predict_proba(pd.DataFrame(TABLE))
+    np.testing.assert_array_equal(classifier().fit(X, LABELS).predict_proba(X), expected)
+
+
+@pytest.mark.parametrize("decides", ["body", "plan", "seats", "emptiness"])
+def test_any_one_column_can_decide_the_label(decides):
+    table, y = tickets(500)
+    X = pd.DataFrame(table)
+    rules = {
+        "plan": X.plan == "team",
+        "seats": X.seats.between(15, 35),
+        "emptiness": X.seats.isna(),
+    }
+    y = np.asarray(rules.get(decides, y))
+    assert classifier().fit(X[:400], y[:400]).score(X[400:], y[400:]) >= 0.9
+
+
+def test_a_word_can_mean_opposite_things_in_two_columns():
+    texts, y = reviews(400)
+    X = pd.DataFrame({"about us": texts, "about them": np.roll(texts, 1)})
+    assert classifier().fit(X[:300], y[:300]).score(X[300:], y[300:]) >= 0.95
+
+
+def test_the_regressor_adds_up_a_text_a_category_and_a_number():
+    table, labels = tickets(300)
+    X = pl.DataFrame(table)
+    seats, is_team = X["seats"].fill_null(25).to_numpy(), np.array(table["plan"]) == "team"
+    y = 2.0 * (labels == "pos") + 2 * is_team + seats / 15
+    regressor = RNNRegressor(**SMALL, max_iter=25).fit(X[:240], y[:240])
+    assert regressor.score(X[240:], y[240:]) > 0.9
+
+
+def test_a_table_needs_no_text():
+    X = pd.DataFrame(tickets(200)[0])[["plan", "seats"]]
+    y = (X.plan == "team") ^ (X.seats > 25)
+    assert classifier(hidden_size=16, max_iter=60).fit(X, y).score(X, y) > 0.9
+
+
+@FRAMES
+def test_empty_rows_and_unseen_values_get_a_prediction_whatever_is_beside_them(model, frame):
+    odd = {
+        "subject": [None, "zzz"],
+        "body": [None, "qq"],
+        "plan": [None, "x"],
+        "seats": [None, 1e300],
+    }
+    together = model.predict_proba(frame(odd))
+    for i in range(2):
+        alone = model.predict_proba(frame({name: cells[i : i + 1] for name, cells in odd.items()}))
+        np.testing.assert_allclose(alone[0], together[i], atol=1e-5, equal_nan=False)
+
+
+def test_a_whole_number_is_the_same_category_after_pandas_has_made_it_a_float():
+    X = pd.DataFrame({"body": TABLE["body"], "shop": pd.Categorical(np.arange(60) % 3)})
+    fitted = classifier().fit(X, np.arange(60) % 3)
+    np.testing.assert_array_equal(fitted.predict(X.astype({"shop": float})), np.arange(60) % 3)
+
+
+@FRAMES
+def test_one_text_column_may_have_empty_cells_but_a_list_may_not(frame):
+    X, filled = frame({"subject": TABLE["subject"]}), [text or "" for text in TABLE["subject"]]
+    expected = classifier().fit(filled, LABELS).predict_proba(filled)
+    np.testing.assert_array_equal(classifier().fit(X, LABELS).predict_proba(X), expected)
+    with pytest.raises(ValueError, match=rf"X\[{filled.index('')}\] is None"):
+        classifier().fit(TABLE["subject"], LABELS)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda X: X.drop(columns="plan"), "now missing:\n- plan"),
+        (lambda X: X.rename(columns={"plan": "tier"}), "unseen at fit time:\n- tier"),
+        (lambda X: X[["body", "subject", "plan", "seats"]], "same order"),
+        (lambda X: X.assign(seats="many"), "Row 0 of X has 'many' in the number column 'seats'"),
+        (lambda X: X.assign(seats=np.inf), "Row 0 of X has inf"),
+        (lambda X: X.assign(body=[b"text"] * 60), "b'text' in the text column 'body'"),
+        (lambda X: X.body, r"Pass a frame with the columns \['subject'"),
+        (lambda X: X[:0], "X is empty"),
+    ],
+)
+def test_a_frame_unlike_that_of_fit_is_refused_with_the_cause(model, change, message):
+    with pytest.raises(ValueError, match=message):
+        model.predict(change(pd.DataFrame(TABLE)))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "X", "message"),
+    [
+        (classifier(text_columns=["title"]), pd.DataFrame(TABLE), "text_columns has 'title'"),
+        (classifier(text_columns=["body"]), TABLE["body"], "X is not a pandas or polars frame"),
+        (classifier(text_columns="body"), pd.DataFrame(TABLE), "a list of column names"),
+        (classifier(), pd.DataFrame(TABLE).to_numpy(), "a pandas or polars frame"),
+        (RNNRegressor(pooling=None), pd.DataFrame(TABLE), "pooling=None"),
+    ],
+)
+def test_fit_refuses_what_it_cannot_read_as_a_table(estimator, X, message):
+    with pytest.raises(ValueError, match=message):
+        estimator.fit(X, np.arange(60) % 2)
+
+
+def test_a_weight_is_as_many_copies_and_rows_differ_by_any_cell():
+    X, weights = pd.DataFrame(TABLE).assign(subject="a b c", body="d e f"), np.arange(60) % 3
+    copies = np.arange(60).repeat(weights)[::-1]
+    expected = classifier().fit(X.iloc[copies], LABELS[copies]).predict_proba(X)
+    np.testing.assert_array_equal(classifier().fit(X, LABELS, weights).predict_proba(X), expected)
+
+
+def test_a_stream_learns_a_category_and_a_number_that_its_first_rows_lacked():
+    X, stream = pd.DataFrame(tickets(200)[0]), classifier(learning_rate_init=0.03)
+    y = (X.plan == "team") | (X.seats > 40)
+    stream.partial_fit(
+        X[:4].assign(plan="free", seats=np.nan).fillna({"seats": np.nan}), y[:4], [0, 1]
+    )
+    for _ in range(8):
+        stream.partial_fit(X, y)
+    assert stream.score(X, y) > 0.9
+
+
+@FRAMES
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        classifier(early_stopping=True, scoring="accuracy", max_iter=2),
+        classifier(embeddings=ContextualVectors(hashed_vectors), stop_words=["the"], max_iter=2),
+        RNNRegressor(**SMALL, max_iter=2),
+    ],
+)
+def test_a_search_on_a_frame_can_be_saved_and_loaded(frame, estimator, tmp_path):
+    X, y = frame(TABLE), 1 * (LABELS == "pos")
+    search = GridSearchCV(estimator, {"pooling": ["max", "mean"]}, cv=2, error_score="raise")
+    joblib.dump(search.fit(X, y), tmp_path / "search.joblib")
+    expected = clone(search.best_estimator_).fit(X, y).predict(X)
+    np.testing.assert_array_equal(joblib.load(tmp_path / "search.joblib").predict(X), expected)
+
+
+def test_workers_and_a_validation_frame_read_the_table_as_fit_does():
+    X = pd.DataFrame(TABLE)
+    fits = [
+        classifier(n_shards=2, n_jobs=n_jobs, max_iter=2).fit(
+            X, LABELS, X_val=X[:9], y_val=LABELS[:9]
+        )
+        for n_jobs in (1, 2)
+    ]
+    assert fits[0].validation_scores_ == fits[1].validation_scores_ != []
+
+
+def test_a_later_fit_on_texts_forgets_the_columns():
+    refitted = classifier(max_iter=1).fit(pd.DataFrame(TABLE), LABELS).fit(TABLE["body"], LABELS)
+    assert not hasattr(refitted, "column_types_")
+    assert not hasattr(refitted, "feature_names_in_")
