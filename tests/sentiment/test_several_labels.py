@@ -162,7 +162,7 @@ def test_the_mean_vectors_model_is_a_logistic_regression_for_each_label():
     np.testing.assert_allclose(weights.T, expected, atol=0.02)
 
 
-@pytest.mark.parametrize("columns", [slice(None), 0])
+@pytest.mark.parametrize("columns", [slice(None), 2])
 def test_fitted_thresholds_find_labels_that_are_seldom_likelier_than_not(columns):
     texts, words = complaints(900)
     y = (words & (np.random.default_rng(5).random(words.shape) < 0.35))[:, columns]
