@@ -16,11 +16,16 @@ from skrnn._features.base import Featurizer, Lookup, MainFeaturizer
 from skrnn._features.rare_tokens import Occurrences, count_with_rare
 from skrnn._input.featured_words import features_of
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.inputs import EmbedBags
+from skrnn._nn.types import Training
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens, hash_types, intern
 from skrnn.text.vocabulary import Vocabulary
+
+_DROPOUT_SHARE = 1 / 3
+"""Of `word_dropout`, for features that stand beside words."""
 
 
 @dataclass(frozen=True)
@@ -143,7 +148,17 @@ class DictsBesideWords(Featurizer[FeaturedWords]):
         return self.dicts.transform(column.dicts)
 
     def layer(self) -> EmbedBags:
-        return replace(self.dicts.layer(), weight="feature_embedding")
+        size = len(self.dicts.features), self.dicts.embedding_size
+        return SeldomDropped("feature_dicts", *size, weight="feature_embedding")
+
+
+class SeldomDropped(EmbedBags):
+    """A word has many features that stand in for each other. Those beside it are often few, and
+    that one is absent says as much as that it is there."""
+
+    def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
+        rate = _DROPOUT_SHARE * training.word_dropout
+        return dropout_mask((bags.nnz,), rate, training.rng, bags.dtype)
 
 
 def token_features(token: Any, prefix: str = "") -> Iterator[tuple[str, float]]:

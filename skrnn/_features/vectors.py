@@ -8,12 +8,14 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from skrnn._core.arrays import Ints, spread
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._input.sequences import Kind
 from skrnn._nn.inputs import Input, padded
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, zeros
 from skrnn._nn.pooling import MeanPool
+from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
 from skrnn.io.vectors import read_word_vectors
 from skrnn.text.phrases import Phrases, entry_keys
@@ -79,6 +81,9 @@ class UserLexicon(Featurizer[Tokens]):
 
     def direct_paths(self, n_outputs: int) -> list[Layer]:
         return [chain(self.layer(), MeanPool(power=0.5), Linear("lexicon.vote", n_outputs, zeros))]
+
+    def widened(self, weights: Weights, places: Ints, n_outputs: int) -> Weights:
+        return {"lexicon.vote": spread(weights["lexicon.vote"], places, n_outputs)}
 
     @cached_property
     def _phrases(self) -> Phrases:

@@ -125,6 +125,13 @@ class TagSet:
         apart = np.maximum(marginals - touching, 0)
         return apart @ to_tags[self.tag_of] + touching @ to_tags[self.tag_if_touching]
 
+    def type_of(self, tag: Any) -> Any:
+        """That of the span which a tag is part of, if any. A plain tag is its own type."""
+        if self.scheme == "plain":
+            return tag
+        letter, name = self.notation.split(tag) or ("O", "")
+        return None if letter == "O" else name
+
     def spans(self, path: Ints) -> list[tuple[str, int, int]]:
         bounds = np.column_stack(schemes.span_bounds(self.roles[path])).tolist()
         return [(self.states[path[start]][1], start, stop) for start, stop in bounds]

@@ -23,7 +23,7 @@ class Sentence(list[str]):
 
 def as_annotated(X: Any, y: Any) -> tuple[Any, Any]:
     """X and y for a scorer. Sentences that the caller gave as texts and spans are those again."""
-    if not (isinstance(X, list) and isinstance(X[0], Sentence)):
+    if not (isinstance(X, list) and all(isinstance(row, Sentence) for row in X)):
         return X, y
     return [row.text for row in X], [row.spans for row in X]
 

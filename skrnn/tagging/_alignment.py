@@ -166,7 +166,7 @@ class Aligner:
             message = (
                 f"{n_changed} of {self.n_spans} spans did not fit the tokens: {'; '.join(counts)}."
             )
-            warnings.warn(message, UserWarning, stacklevel=5)
+            warnings.warn(message, UserWarning, stacklevel=6)
 
 
 def _start(span: Offsets) -> int:

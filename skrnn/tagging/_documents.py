@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Self
 
 from skrnn._persistence.format2 import saved_part
@@ -38,7 +38,13 @@ class TextSplitting:
     """The breaks that a training span ran across, such as that after "Prof"."""
     saw_offsets: bool = False
 
-    def fit(self, annotated: Iterable[tuple[str, list[Offsets]]]) -> Self:
+    def fit_tokens(self, sentences: list[Sequence[str]]) -> Self:
+        """If a line break was a token, as it may be among characters, lines were not read apart."""
+        has_lines = "\n" in chain.from_iterable(sentences)
+        unbroken = self.unbroken | {"\n", "\n\n"} if has_lines else self.unbroken
+        return replace(self, splitter=self.splitter.fit(sentences), unbroken=unbroken)
+
+    def fit_spans(self, annotated: Iterable[tuple[str, list[Offsets]]]) -> Self:
         unbroken = set(self.unbroken)
         for text, spans in annotated:
             breaks = sorted([*_line_breaks(text), *_sentence_ends(text)])

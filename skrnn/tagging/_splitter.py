@@ -46,7 +46,7 @@ class _Joint(NamedTuple):
     is_inside_word: bool
     """As `skrnn.text.tokenize` has it."""
     contexts: tuple[str, ...]
-    """From the most general to the most specific."""
+    """From the most general to the most specific. One that is empty takes no votes."""
 
 
 @saved_part("splitter", "is_fine votes version")
@@ -97,7 +97,7 @@ class Splitter:
                     disputed.add((context, is_closed))
             for context, net in sorted(cast.items()):
                 matters = (context, net > 0) in disputed and abs(net) >= least
-                if level < _N_SHAPE_CONTEXTS or matters or context in votes:
+                if context and (level < _N_SHAPE_CONTEXTS or matters or context in votes):
                     votes[context] = votes.get(context, 0) + net
             pairs = zip(examples, tallies, strict=True)
             tallies = [votes.get(joint.contexts[level]) or so_far for (joint, *_), so_far in pairs]
@@ -152,13 +152,11 @@ def _contexts(pieces: list[str], in_address: bool) -> tuple[str, ...]:
     before, left, right, after = pieces
     left_class, left_shape, left_word = _descriptions(left, before)
     right_class, right_shape, right_word = _descriptions(right, after)
-    return (
-        f"0 {left_class} {right_class}",
-        f"1 {left_shape} {right_shape}",
-        f"2 {left_shape} {right_word}",
-        f"3 {left_word} {right_shape}",
-        f"4 {left_word} {right_word}",
-    )
+    by_word = f"3 {left_word} {right_shape}", f"4 {left_word} {right_word}"
+    if left_shape.endswith("+") and right_shape == ".":  # "Mr." says nothing of "Oslo."
+        return "", "", "", *by_word
+    by_shape = f"0 {left_class} {right_class}", f"1 {left_shape} {right_shape}"
+    return *by_shape, f"2 {left_shape} {right_word}", *by_word
 
 
 @lru_cache(1 << 12)

@@ -36,6 +36,7 @@ from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import span_f1_score, token_accuracy_score
 from skrnn.tagging._alignment import Aligner, TagSpelling, read_spans, texts_in
 from skrnn.tagging._documents import FOR_OFFSETS, Document, TextSplitting
+from skrnn.tagging._rehearsal import made_up_rows
 from skrnn.text.contextual import ContextualVectors
 from skrnn.text.highlighting import Rows, SentenceSpans
 from skrnn.text.offsets import holds_spans, read_offsets
@@ -98,6 +99,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     learning_rate_init : "auto" or float, default=$
         The first learning rate. "auto" is 0.012; or 0.006 with word vectors, and 0.004 with an
         encoder.
+    warm_start : bool, default=$
+        Whether `fit` continues from the fitted weights. It may then add tags or types of span, for
+        which "auto" is a rate of 0.003 and at least 300 updates. Otherwise, on fewer than half as
+        many rows as before, `max_iter="auto"` is one `partial_fit`.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out data, and restore the best epoch. "auto" does only
         if `X_val` is given: a tagger's F1 keeps rising after its held-out loss has turned.
@@ -137,9 +142,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     _read_y = staticmethod(read_tags)
 
     def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
-        if isinstance(self.embeddings, ContextualVectors):
-            return _AUTO_WITH_ENCODER
-        return Auto(
+        auto = Auto(
             min_epochs=min(7 + model.head.n_outputs // 4, 12),
             max_batch_size=64 if self.embeddings is None else 32,
             learning_rate_init=0.012 if self.embeddings is None else 0.006,
@@ -147,6 +150,12 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             word_dropout=(0.45, 0.65),
             hold_out_from=math.inf,
         )
+        if isinstance(self.embeddings, ContextualVectors):
+            auto = _AUTO_WITH_ENCODER
+        if call.adds_outputs:
+            # At the usual rate, the new rows would replace what the earlier ones taught.
+            return replace(auto, learning_rate_init=0.003, min_updates=300)
+        return auto
 
     def _head(self, y: Array, weights: Floats, classes: Any, earlier: CRFHead | None) -> CRFHead:
         head = CRFHead.of(y, classes, earlier, self.scheme, self.crf)
@@ -189,45 +198,52 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         X_val, y_val : like X and y, or None, default=None
             They take the place of a held-out part of X.
         """
-        return self._learn(X, y, sample_weight, X_val, y_val)
+        return self._learn(X, y, sample_weight, partial=False, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one pass. If the first y lacks some tags, or labels, list all in `classes`."""
-        return self._learn(X, y, sample_weight, classes=classes, partial=True)
+        return self._learn(X, y, sample_weight, partial=True, classes=classes)
 
     @all_or_nothing
-    def _learn(
+    def _learn(self, X: Any, y: Any, weights: Any, partial: bool, **options: Any) -> Self:
+        """Turn any texts into sentences of tokens, and train. `options` are for `_fit`."""
+        self._check_parameters()
+        X, continues = materialised(X), (partial or self.warm_start) and hasattr(self, "_model")
+        splitting = (self._splitting() or TextSplitting()) if continues else None
+        if (texts := texts_in(X, "X")) is None:
+            self._texts = replace(splitting or TextSplitting(), saw_offsets=False)
+            rows = X, y, weights
+        else:
+            self._texts = splitting or FOR_OFFSETS
+            rows, options = self._as_sentences(texts, y, weights, continues, partial, **options)
+        if continues and not partial and self._model.reader.kind is Kind.TOKENS:
+            rows = self._with_rehearsal(*rows)
+        self._fit(*rows, partial=partial, **options)
+        if texts is None and self._model.reader.kind is Kind.TOKENS:
+            tokens = self._model.read(self, X).rows
+            used = compress(tokens, checked_weights(weights, len(tokens)))
+            self._texts = self._texts.fit_tokens(list(used))
+        return self
+
+    def _as_sentences(
         self,
-        X: Any,
+        texts: list[str],
         y: Any,
         sample_weight: Any,
+        continues: bool,
+        partial: bool,
         X_val: Any = None,
         y_val: Any = None,
         classes: Any = None,
-        partial: bool = False,
-    ) -> Self:
-        """Turn any texts into sentences of tokens, train on those, and learn how to split more."""
-        self._check_parameters()
-        X, continues = materialised(X), (partial or self.warm_start) and hasattr(self, "_model")
-        if (texts := texts_in(X, "X")) is None:
-            splitting = self._splitting() if continues else None
-            self._texts = replace(splitting or TextSplitting(), saw_offsets=False)
-            self._fit(X, y, sample_weight, X_val, y_val, classes, partial)
-            if self._model.reader.kind is Kind.TOKENS:
-                rows = self._model.read(self, X).rows
-                used = compress(rows, checked_weights(sample_weight, len(rows)))
-                self._texts = replace(self._texts, splitter=self._texts.splitter.fit(used))
-            return self
-
-        if continues and self._model.reader.kind is not Kind.TOKENS:
-            self._model.reader.read(self, X)  # which says what kind of input it was fitted on
+    ) -> tuple[tuple[Any, Any, Any], dict[str, Any]]:
+        """What `_fit` takes, in tokens and tags. It also learns where a text must not be cut."""
+        if continues:
+            self._model.read(self, texts)  # a model that cannot read strings says so
         spelling = TagSpelling.of(self._model.head if continues else None, self.scheme)
-        spans = read_spans(texts, y, "X", "y")
+        spans, weights = read_spans(texts, y, "X", "y"), checked_weights(sample_weight, len(texts))
         if continues and partial:
             spelling.require_known(spans, classes)
-        weights = checked_weights(sample_weight, len(texts))
-        splitting = (self._splitting() or TextSplitting()) if continues else FOR_OFFSETS
-        self._texts = splitting.fit(compress(zip(texts, spans, strict=True), weights))
+        self._texts = self._texts.fit_spans(compress(zip(texts, spans, strict=True), weights))
         aligner = Aligner(spelling)
         X, y, rows = aligner.sentences(self._documents(texts, continues), spans, "y")
         if X_val is not None and y_val is not None:
@@ -237,8 +253,20 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             X_val, y_val, _ = aligner.sentences(documents, given, "y_val", cut)
         aligner.warn()
         classes = None if continues else spelling.every_tag(spans, classes)
-        sample_weight = None if sample_weight is None else weights[rows]
-        return self._fit(X, y, sample_weight, X_val, y_val, classes, partial)
+        options = {"X_val": X_val, "y_val": y_val, "classes": classes}
+        return (X, y, None if sample_weight is None else weights[rows]), options
+
+    def _with_rehearsal(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
+        """The rows and, if they bring a new type, made-up ones that keep the old types in mind."""
+        sequences = self._model.reader.read(self, X)
+        y, weights = read_tags(y, sequences), checked_weights(sample_weight, len(sequences))
+        rows = list(compress(zip(sequences.rows, y, strict=True), weights))
+        made_up = made_up_rows(rows, self._model.head.tagset, self.vocabulary_, self.predict)
+        if not made_up:
+            return X, y, sample_weight
+        more, tags = zip(*made_up, strict=True)
+        typical = weights.sum() / len({tuple(tokens) for tokens, _ in rows})
+        return [*sequences.rows, *more], [*y, *tags], [*weights, *[typical] * len(more)]
 
     def predict(self, X: Any) -> Array:
         """Return a 1-D object array with a list for each row of X, in the form that `fit` saw.
@@ -272,10 +300,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
         """Return the tokens that a string is tagged as, each as ``(token, start, end)``."""
-        fitted_model(self)
         if not isinstance(text, str):
             raise TypeError(f"text must be a string; got {type(text).__name__}.")
-        (document,) = self._documents([text])
+        (document,) = self._documents(fitted_model(self).read(self, [text]).rows)
         return [(t, *bounds) for t, bounds in zip(document.tokens, document.bounds, strict=True)]
 
     def hidden_states(self, X: Any) -> Array:
@@ -355,6 +382,11 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def documents_of(tagger: BiRNNSequenceTagger, texts: Iterable[str]) -> Iterator[Document]:
+    """The texts as a fitted tagger reads them: their tokens, and their sentences."""
+    return tagger._documents(texts)
 
 
 def _records(tagset: TagSet, sentence: Document | list[str] | None, decoded: Floats) -> list[Span]:

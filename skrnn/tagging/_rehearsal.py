@@ -1,0 +1,66 @@
+"""Keep a tagger's old types while a warm start teaches it a new one (pseudo-rehearsal).
+
+Rows that were gathered for the new type suggest that every name is of that type, and the old rows
+are gone. So sentences are made up in their place: the new ones, with known words where the new type
+stood. They are trained on with the tags that the model gives them before it changes.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from itertools import chain, cycle, groupby, islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Array
+from skrnn._heads.tagset import TagSet
+
+Tagged = tuple[Sequence[str], Sequence[Any]]
+
+_MOST_PER_ROW, _MOST_ROWS = 4, 5000
+_DRAWS_PER_SENTENCE = 5
+
+
+def made_up_rows(
+    rows: Iterable[Tagged], old: TagSet, words: Iterable[str], tag: Callable[[list], Array]
+) -> list[Tagged]:
+    """The less the rows show of the old types, the more. `words` are known, the commonest first."""
+    type_of = cache(old.type_of)
+    old_types = {None, *map(type_of, old.classes.tolist())}
+    typed = {tuple(zip(tokens, map(type_of, tags), strict=True)) for tokens, tags in rows}
+    in_spans = [(token, name) for token, name in chain(*typed) if name is not None]
+    of_new_type = [token.lower() for token, name in in_spans if name not in old_types]
+    excluded = set(of_new_type)
+    words = [word for word in words if word.lower() not in excluded]
+    share = len(of_new_type) / max(len(in_spans), 1)
+    n_rows = min(round(_MOST_PER_ROW * max(len(typed), 10) * share**2), _MOST_ROWS)
+    if not (n_rows and words):
+        return []
+
+    marked = (tuple((token, name not in old_types) for token, name in row) for row in typed)
+    templates = sorted({row for row in marked if any(is_new for _, is_new in row)})
+    drawn, rng = islice(cycle(templates), _DRAWS_PER_SENTENCE * n_rows), np.random.default_rng(0)
+    sentences, places = zip(*(_filled(template, words, rng) for template in drawn), strict=True)
+    by_type = defaultdict(list)
+    for tokens, tags, place in zip(sentences, tag(list(sentences)), places, strict=True):
+        by_type[type_of(tags[place])].append((tokens, tags))
+    return list(filter(None, chain(*zip_longest(*by_type.values()))))[:n_rows]  # each type in turn
+
+
+def _filled(
+    template: Iterable[tuple[str, bool]], words: list[str], rng: np.random.Generator
+) -> tuple[list[str], int]:
+    """The sentence with a word or two for each marked stretch, and where the last one starts."""
+    sentence: list[str] = []
+    for is_new, run in groupby(template, lambda pair: pair[1]):
+        tokens = [token for token, _ in run]
+        if is_new:
+            ranks = len(words) * rng.random(rng.integers(1, 3)) ** 2  # the common ones more often
+            tokens, place = [_cased_as(tokens[0], words[int(i)]) for i in ranks], len(sentence)
+        sentence += tokens
+    return sentence, place
+
+
+def _cased_as(model: str, word: str) -> str:
+    return word.title() if model.istitle() else word.upper() if model.isupper() else word
