@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from skrnn import metrics
+from skrnn.text import Span
 
 
 def random_tags(prefixes, seed):
@@ -74,3 +75,64 @@ def test_accuracy_is_over_tokens_not_sentences():
 def test_bad_tags_are_refused(gold, predicted, message):
     with pytest.raises(ValueError, match=message):
         metrics.span_f1_score(gold, predicted)
+
+
+def random_offsets(seed):
+    """Spans that nest and overlap."""
+    rng = np.random.default_rng(seed)
+    draws = (rng.integers([8, 4, 2], size=(n, 3)).tolist() for n in rng.integers(4, size=60))
+    return [list({(i, i + 1 + n, "XY"[k]) for i, n, k in row}) for row in draws]
+
+
+@pytest.mark.parametrize("overlap", ["exact", "proportional", "binary"])
+def test_recall_on_offsets_equals_a_count_of_characters(overlap):
+    gold, predicted, credits = random_offsets(0), random_offsets(1), []
+    for true, guessed in zip(gold, predicted, strict=True):
+        covered = {(k, label) for i, j, label in guessed for k in range(i, j)}
+        for i, j, label in true:
+            share = np.mean([(k, label) in covered for k in range(i, j)])
+            by_overlap = {"exact": (i, j, label) in guessed, "binary": share > 0}
+            credits.append(by_overlap.get(overlap, share))
+    expected = pytest.approx(np.mean(credits))
+    assert metrics.span_recall_score(gold, predicted, overlap=overlap) == expected
+    assert metrics.span_precision_score(predicted, gold, overlap=overlap) == expected
+
+
+@pytest.mark.parametrize(
+    "gold",
+    [
+        [[(0, 3, "PER")], []],
+        [[[0, 3, "PER"]], []],
+        [[{"start": 0, "end": 3, "label": "PER"}], []],
+        [["B-PER", "O"], ["O"]],
+    ],
+)
+def test_span_records_are_scored_against_offsets_in_characters_and_tags_in_tokens(gold):
+    predicted = [[Span("PER", 0, 1, 0, 3, "Ann", 0.9)], [Span("LOC", 0, 1, 2, 6, "Oslo", 0.6)]]
+    report = metrics.span_report(gold, predicted, output_dict=True)
+    assert report["micro avg"] == {"precision": 0.5, "recall": 1, "f1": 2 / 3, "support": 1}
+    assert metrics.span_f1_score(gold, [[], []]) == 0
+
+
+def test_offsets_are_not_scored_against_tags_nor_by_token():
+    with pytest.raises(ValueError, match=r"y_pred\[0\]\[0\] .* counts tokens"):
+        metrics.span_f1_score([["B-X"]], [[(0, 1, "X")]])
+    with pytest.raises(ValueError, match="span_f1_score"):
+        metrics.token_accuracy_score([[(0, 1, "X")]], [[(0, 1, "X")]])
+
+
+def test_what_is_predicted_where_the_truth_is_unknown_does_not_count():
+    gold, predicted = [["B-X", None, "O", None, "O"]], [["B-X", "I-X", "O", "B-Y", "O"]]
+    assert metrics.span_f1_score(gold, predicted) == 1
+    assert metrics.token_accuracy_score(gold, predicted) == 1
+    assert (
+        metrics.span_precision_score([[(0, 2, "X"), (4, 9, None)]], [[(0, 2, "X"), (5, 7, "X")]])
+        == 1
+    )
+
+
+@pytest.mark.parametrize("score", [metrics.span_f1_score, metrics.token_accuracy_score])
+def test_a_weight_counts_as_that_many_copies_do(score):
+    sides, weights = random_tags("BI", 0), np.arange(150) % 3
+    copies = ([side[i] for i in np.repeat(np.arange(150), weights)] for side in sides)
+    assert score(*sides, sample_weight=weights) == pytest.approx(score(*copies))

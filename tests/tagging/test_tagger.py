@@ -18,26 +18,14 @@ from skrnn.metrics import span_f1_score, span_f1_scorer, token_accuracy_scorer
 from skrnn.text import WordVectors, spans_to_tags, tags_to_spans
 from skrnn.text.tokens import intern
 from tests.support.conformance import assert_passes_every_check
-from tests.support.corpora import entities
 from tests.support.gradients import batch_of
 from tests.support.saving import in_another_process
+from tests.support.tagging import SCHEMES, small, tagged
 from tests.support.text_checks import assert_conforms_on, assert_rows_close
-
-SCHEMES = ["iob1", "iob2", "ioe1", "ioe2", "iobes", "bilou", "bioe", "bmes", "bmewo"]
-
-
-def tagged(n, seed=0, scheme="iob2"):
-    X, spans = entities(n, seed)
-    return X, [spans_to_tags(found, len(row), scheme) for row, found in zip(X, spans, strict=True)]
 
 
 def as_dicts(X):
     return [[{"word": w, "title": w.istitle(), "length": 100 * len(w)} for w in row] for row in X]
-
-
-def small(**parameters):
-    defaults = {"hidden_size": 12, "embedding_size": 12, "max_iter": 10, "random_state": 0}
-    return BiRNNSequenceTagger(**defaults | {"learning_rate_init": 0.02} | parameters)
 
 
 def scrambled(tagger, scale):

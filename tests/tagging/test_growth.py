@@ -1,0 +1,78 @@
+import copy
+
+import numpy as np
+import pytest
+
+from skrnn._core.arrays import object_array
+from skrnn._core.estimator import fitted_model
+from skrnn.metrics import span_f1_score
+from skrnn.text import spans_to_tags
+from tests.support.tagging import annotated, small, tagged
+
+DAYS = [["Monday"], ["Friday"], ["May", "Day"], ["Easter"]]
+BEFORE = [[], ["saw"], ["left"], ["likes", "now"]]
+
+
+def days(scheme="iob2"):
+    """Sentences that have a date and no other name."""
+    parts = [(before, day) for before in BEFORE for day in DAYS]
+    X = [[*before, *day, "now"] for before, day in parts]
+    spans = [[("DATE", len(before), len(before + day))] for before, day in parts]
+    return X, [spans_to_tags(s, len(row), scheme) for s, row in zip(spans, X, strict=True)]
+
+
+def warm(model, **parameters):
+    defaults = {"warm_start": True, "max_iter": "auto", "learning_rate_init": "auto"}
+    return copy.copy(model).set_params(**defaults | parameters)
+
+
+@pytest.fixture(scope="module")
+def tagger():
+    return small().fit(*tagged(100))
+
+
+@pytest.mark.parametrize("n_old_rows", [0, 100])
+def test_a_warm_start_learns_a_new_type_and_keeps_the_old(tagger, n_old_rows):
+    (old_X, old_y), (X, y), (new_X, new_y) = tagged(n_old_rows), days(), tagged(30, 1)
+    model = warm(tagger).fit(old_X + X, old_y + y)
+    assert set(model.classes_) - set(tagger.classes_) == {"B-DATE", "I-DATE"}
+    assert span_f1_score(y, model.predict(X)) > 0.9
+    assert span_f1_score(new_y, model.predict(new_X)) > 0.95
+
+
+def test_a_type_may_be_added_from_strings_and_is_spelled_as_the_old_ones():
+    X, y = tagged(60, scheme="bilou")
+    model = small().fit(X, [[tag.replace("-", "_") for tag in row] for row in y])
+    texts = [" ".join([*before, *day]) for before in BEFORE for day in DAYS]
+    spans = [
+        [(min(map(text.find, filter(str.isupper, text))), len(text), "DATE")] for text in texts
+    ]
+    model = warm(model, max_iter=10, learning_rate_init=0.01).fit(texts, spans)
+    assert "U_DATE" in model.classes_
+    assert model.score(texts, spans) > 0.9
+    assert model.score(*annotated(30, 1)) > 0.9
+
+
+def test_a_plain_tag_may_be_added():
+    model = small(crf=False, max_iter=30).fit([["a", "b"], ["b", "a"]], [[1, 3], [3, 1]])
+    model = warm(model, max_iter=20, learning_rate_init=0.02).fit([["c", "a"]], [[2, 1]])
+    assert model.classes_.tolist() == [1, 2, 3]
+    assert model.predict([["c", "a", "b"]])[0] == [2, 1, 3]
+
+
+def test_growing_keeps_each_old_states_weights(tagger):
+    old = fitted_model(tagger)
+    new = old.with_outputs_for(object_array(days()[1]))
+    places = [new.head.tagset.states.index(state) for state in old.head.tagset.states]
+    assert places != list(range(len(places)))
+    for name in ("output.weight", "output.direct", "output.bias", "crf.start", "crf.end"):
+        np.testing.assert_array_equal(new.weights[name][..., places], old.weights[name])
+    transitions = new.weights["crf.transitions"][np.ix_(places, places)]
+    np.testing.assert_array_equal(transitions, old.weights["crf.transitions"])
+
+
+def test_partial_fit_adds_no_type_and_a_warm_start_no_tag_of_another_scheme(tagger):
+    with pytest.raises(ValueError, match="was not made for"):
+        warm(tagger).partial_fit(*days())
+    with pytest.raises(ValueError, match="'S-DATE', which scheme='iob2' does not have"):
+        warm(tagger).fit([["Monday"]], [["S-DATE"]])
