@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from skrnn import RNNSentimentClassifier, plot
 from skrnn.hopfield import HopfieldJobShopScheduler, HopfieldMemory, HopfieldTSPSolver
+from skrnn.inspection import Explanation, TokenScore
 from tests.support.corpora import reviews
 
 AWKWARD = ["$5_or_$6", r"$\nothing{$", "_hidden", "a^b", "<b>"]
@@ -52,6 +53,15 @@ def test_tokens_neither_overlap_nor_leave_the_axes(n_tokens, size):
     assert len(boxes) == n_tokens
     assert all(ax.bbox.contains(*box.min) and ax.bbox.contains(*box.max) for box in boxes)
     assert not any(a.overlaps(b) for a, b in combinations(boxes[:60], 2))
+
+
+def test_a_tables_tokens_follow_the_names_of_their_columns():
+    cells = [("so", "$title$"), ("dull", "$title$"), (4.0, "stars")]
+    row = Explanation(TokenScore(token, 1.0, column=column) for token, column in cells)
+    written = [text.get_text() for text in plot.plot_tokens(row).texts]
+    assert written == ["$title$:", "so", "dull", "stars:", "4"]
+    with pytest.raises(ValueError, match="for each class"):
+        plot.plot_tokens({"pos": row})
 
 
 def test_a_long_sequences_labels_are_thinned_until_they_fit():

@@ -2,11 +2,13 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from skrnn.inspection import Explanation
+from skrnn.inspection._spans import name_of
 from skrnn.plot._axes import VERBATIM, new_axes, one_panel, printable, whole_ticks
 
 _FONT_SIZE = 11.0
@@ -23,14 +25,17 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
     Parameters
     ----------
     explanation : Explanation, or list of (token, score)
-        One sample's result from `skrnn.inspection.token_importance` or `running_scores`.
+        One sample's result from `skrnn.inspection.token_importance` or `running_scores`, or one
+        class's from `top_features`. A table's tokens follow the names of their columns.
     ax : matplotlib Axes or None, default=None
         The text is shrunk to fit it. A new figure is as tall as the text needs.
     """
     if any(isinstance(record, list) and hasattr(record, "target") for record in explanation):
         raise ValueError("This is a list of explanations; pass one of them, such as result[0].")
-    tokens = [printable(token) for token, _ in explanation]
-    scores = np.array([score for _, score in explanation], float)
+    if isinstance(explanation, Mapping):
+        raise ValueError("This has an explanation for each class; pass one, as result[name].")
+    tokens, values = _words_and_headings(explanation)
+    scores = np.array(values, float)
     if ax is None:
         n_lines = _wrap(tokens, 72 * (_WIDTH - 2 * _MARGIN) / _FONT_SIZE / _CHARACTER)[1]
         height = n_lines * _LINE * _FONT_SIZE / 72 + 0.02 + _FOOTER + 2 * _MARGIN
@@ -48,21 +53,39 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
     ax.set(xlim=(0, width / size / _CHARACTER), ylim=(height / size / _LINE, 0))
     ax.set_axis_off()
 
-    largest = np.abs(scores).max(initial=0) or 1
+    largest = np.abs(np.nan_to_num(scores)).max(initial=0) or 1
     scale = cm.ScalarMappable(colors.Normalize(-largest, largest), "RdBu")
     for token, score, (column, line, length) in zip(tokens, scores, places, strict=True):
         box = patches.Rectangle((column + 0.1, line + 0.1), length - 0.2, 0.8)
-        box.set(color=scale.to_rgba(score))
+        box.set(color=scale.to_rgba(score))  # clear, for a heading
         ax.add_patch(box)
         ink = "white" if abs(score) > 0.6 * largest else "black"
         font = {"family": "monospace", "size": size, "color": ink, **VERBATIM}
+        font["weight"] = "bold" if np.isnan(score) else "normal"
         ax.text(column + length / 2, line + 0.5, token, ha="center", va="center", **font)
     strip = ax.inset_axes([0.25, 0.6 * footer / height, 0.5, 0.15 * footer / height])
     bar = ax.figure.colorbar(scale, cax=strip, orientation="horizontal")
     strip.locator_params(axis="x", nbins=5)
     target = getattr(explanation, "target", None)
-    bar.set_label("score" if target is None else f"score for {printable(target)}", **VERBATIM)
+    label = "score" if target is None else f"score for {printable(name_of(target))}"
+    bar.set_label(label, **VERBATIM)
     return ax
+
+
+def _words_and_headings(explanation: Sequence[Any]) -> tuple[list[str], list[float]]:
+    """What to write, and its score. A column's name, before its first token, has NaN."""
+    words = [token for token, _ in explanation]
+    if isinstance(explanation, Explanation):
+        words = explanation.words()
+    written, scores, last = [], [], None
+    for word, record in zip(words, explanation, strict=True):
+        if (column := getattr(record, "column", None)) != last:
+            written.append(f"{printable(column)}:")
+            scores.append(math.nan)
+        written.append(printable(word))
+        scores.append(record[1])
+        last = column
+    return written, scores
 
 
 def _wrap(tokens: list[str], n_columns: float) -> tuple[list[tuple[int, int, int]], int]:

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from pathlib import Path
 
 from skrnn import inspection
 from skrnn._features.base import Featurizer
@@ -29,5 +30,6 @@ def test_no_base_class_knows_of_a_lexicon_or_a_words_spelling(task):
 
 
 def test_inspection_reads_no_private_attribute():
-    code = re.sub(r"(?m)^from .*", "", inspect.getsource(inspection))
-    assert not re.findall(r"\._[a-z]\w*", code)
+    for path in Path(inspection.__file__).parent.glob("*.py"):
+        code = re.sub(r"(?m)^from .*", "", path.read_text("utf-8"))
+        assert not re.findall(r"(?<!\bself)\._[a-z]\w*", code), path.name

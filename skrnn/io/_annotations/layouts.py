@@ -59,7 +59,8 @@ class Reading:
             span = dict(zip(("start", "end", "label"), span, strict=True))
         if not isinstance(span, dict):
             raise record.error(f"{span!r:.80} is not a span: a start, an end and a label.")
-        start, end = (span.get(key, span.get(f"{key}_offset", "")) for key in ("start", "end"))
+        start: Any = span.get("start", span.get("start_offset"))
+        end: Any = span.get("end", span.get("end_offset"))
         if not (_is_whole(start) and _is_whole(end)) or "startOffset" in span:
             raise record.error(
                 f"{span!r:.160} has no whole-number offsets into a plain text. Spans of HTML, "

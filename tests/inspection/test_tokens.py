@@ -1,5 +1,8 @@
+import pickle
+
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.pipeline import make_pipeline
 
@@ -10,7 +13,7 @@ from skrnn import (
     RNNSentimentClassifier,
     SequenceVectorizer,
 )
-from skrnn.inspection import gradient_flow, running_scores, token_importance
+from skrnn.inspection import TokenScore, gradient_flow, running_scores, token_importance
 from skrnn.language import RNNLanguageModel
 from tests.support.corpora import BAD, GOOD, reviews
 
@@ -41,7 +44,7 @@ def test_the_wired_networks_running_score_is_its_state():
 
 
 def test_importance_is_the_change_on_deletion_and_finds_the_telling_word(model, monkeypatch):
-    monkeypatch.setattr("skrnn.inspection._TOKENS_AT_ONCE", 10)
+    monkeypatch.setattr("skrnn.inspection._scorer._TOKENS_AT_ONCE", 10)
     (importance,) = token_importance(model, ["a dull plot"])
     whole, *without = model.decision_function(["a dull plot", "dull plot", "a plot", "a dull"])
     assert importance.target == "neg"
@@ -109,6 +112,22 @@ def test_an_explanation_goes_into_a_data_frame(model):
     frame = pd.DataFrame(token_importance(model, ["a fine film"])[0])
     assert list(frame) == ["token", "score"]
     assert frame["token"].tolist() == ["a", "fine", "film"]
+
+
+def test_a_record_is_a_pair_that_knows_where_its_token_stood(model):
+    text = "  It’s  İnce, cafe\u0301!"
+    (importance,) = pickle.loads(pickle.dumps(token_importance(model, [text])))
+    pieces = [text[record.start_char : record.end_char] for record in importance]
+    assert pieces == ["It", "’s", "İnce", ",", "cafe\u0301", "!"]
+    assert importance == [TokenScore(token, score) for token, score in importance]
+    assert pl.DataFrame(list(importance)).columns == ["token", "score"]
+    assert pd.DataFrame(importance.to_dict())["start_char"][0] == 2
+
+
+def test_tokens_that_are_not_in_a_string_have_no_offsets():
+    wired = LexiconRNNClassifier(positive=["A"], analyzer=lambda text: text.upper().split()).fit()
+    for given in ("a b", ["a", "b"]):
+        assert token_importance(wired, [given])[0].offsets == [None, None]
 
 
 def test_markup_in_tokens_labels_and_spans_stays_text():

@@ -1,0 +1,192 @@
+"""The words and n-grams that point most to each of a classifier's or a regressor's targets.
+
+Every candidate is first scored as a text of its own, which takes one short row each. Then, if there
+are texts, the best are scored again by what those lose without them.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Bools, Floats, Ints, Ragged
+from skrnn._features.text_columns import is_marker
+from skrnn._input.sequences import Kind
+from skrnn.inspection._samples import Cell
+from skrnn.inspection._scorer import Network, Scorer
+
+Phrase = tuple[Any, ...]
+Ranking = list[tuple[Phrase, float]]
+
+MAX_CANDIDATES, _MAX_ENCODED_CANDIDATES = 20_000, 2000
+"""Of each length: the commonest."""
+PRIOR_TEXTS = 3
+"""A mean is taken with this many more texts, of score 0, so that a rare phrase must do more."""
+_LEAST_TEXTS, _MOST_TEXTS, _TOKENS_IN_ALL = 4, 20, 1 << 20
+"""Each phrase is deleted from as many texts as keeps the work to about this many tokens."""
+_SHORTLIST = 4
+"""How many are scored again, for each that is asked for."""
+_GAIN = 1.25
+"""An n-gram must score this many times as much as any part of it."""
+_PUNCTUATION = frozenset(".,;:!?")
+
+
+@dataclass(frozen=True)
+class _Occurrences:
+    rows: Ints
+    """Those that have the phrase, each once."""
+    row_of_each: Ints
+    positions: Ints
+    """(occurrences, length), in their rows."""
+
+    def deleted(self, row: int, steps: Any) -> list[Any]:
+        gone = set(self.positions[self.row_of_each == row].ravel().tolist())
+        return [step for i, step in enumerate(steps) if i not in gone]
+
+
+Candidates = dict[Phrase, _Occurrences]
+
+
+def best_of(phrases: list[Phrase], scores: Floats, n: int) -> Ranking:
+    order = np.argsort(-scores, kind="stable")[:n]
+    return [(phrases[i], float(scores[i])) for i in order if scores[i] > 0]
+
+
+def top_known_words(scorer: Scorer, n: int, sign: int) -> list[Ranking]:
+    """For each target, by what a word adds to an empty text."""
+    words = dict.fromkeys(word for network in scorer.networks for word in _known_words(network))
+    phrases = [(word,) for word in words]
+    return [best_of(phrases, scores, n) for scores in sign * _alone(scorer, phrases).T]
+
+
+def _known_words(network: Network) -> list[Any]:
+    words = [word for word in network.vocabulary if not is_marker(word)][: _limit(network)]
+    if network.kind is not Kind.RECORDS:
+        return words
+    types = network.model.reader.types
+    return [Cell(column, word) for column in types if types[column] == "text" for word in words]
+
+
+def _limit(network: Network) -> int:
+    return _MAX_ENCODED_CANDIDATES if network.reads_context else MAX_CANDIDATES
+
+
+def _alone(scorer: Scorer, phrases: list[Phrase]) -> Floats:
+    scores = scorer.scores(Network.outputs, [[], *map(list, phrases)])
+    return scores[1:] - scores[0]
+
+
+def top_phrases(scorer: Scorer, X: Any, n: int, max_length: int, sign: int) -> list[Ranking]:
+    """For each target, by what the texts that have a phrase lose without it."""
+    rows = [sample.steps for sample in scorer.samples(X)]
+    candidates = dict(_candidates(scorer.first, rows, max_length))
+    phrases, alone = list(candidates), sign * _alone(scorer, list(candidates))
+    promise = np.where(_beat_their_parts(phrases, alone), alone * _trust(candidates), -np.inf)
+    best = np.unique(np.argsort(-promise, axis=0, kind="stable")[: _SHORTLIST * n])
+    shortlist = (each for i in best for each in (phrases[i], *_parts(phrases[i])))
+    candidates = {phrase: candidates[phrase] for phrase in shortlist if phrase in candidates}
+
+    phrases, effects = list(candidates), sign * _mean_effects(scorer, rows, candidates.values())
+    scores = np.where(_beat_their_parts(phrases, effects), effects * _trust(candidates), 0)
+    rankings = (best_of(phrases, column, len(phrases)) for column in scores.T)
+    return [list(islice(_without_repeats(ranking, candidates), n)) for ranking in rankings]
+
+
+def _trust(candidates: Candidates) -> Floats:
+    n_texts = np.array([len(found.rows) for found in candidates.values()])
+    return (n_texts / (n_texts + PRIOR_TEXTS))[:, None]
+
+
+def _beat_their_parts(phrases: list[Phrase], scores: Floats) -> Bools:
+    numbers, beats = {phrase: i for i, phrase in enumerate(phrases)}, np.ones(scores.shape, bool)
+    for i, phrase in enumerate(phrases):
+        if parts := [numbers[part] for part in _parts(phrase) if part in numbers]:
+            beats[i] = scores[i] >= _GAIN * scores[parts].max(axis=0)
+    return beats
+
+
+def _without_repeats(ranking: Ranking, candidates: Candidates) -> Iterator[tuple[Phrase, float]]:
+    """Leave out an n-gram that is part of a better one, or that mostly overlaps better ones."""
+    covered: set[tuple[int, int]] = set()
+    parts: set[Phrase] = set()
+    for phrase, score in ranking:
+        if len(phrase) > 1:
+            found = candidates[phrase]
+            places = [
+                {(row, i) for i in at}
+                for row, at in zip(found.row_of_each, found.positions, strict=True)
+            ]
+            if phrase in parts or np.mean([covered.isdisjoint(each) for each in places]) < 0.5:
+                continue
+            covered.update(*places)
+            parts.update(_parts(phrase))
+        yield phrase, score
+
+
+def _parts(phrase: Phrase) -> Iterator[Phrase]:
+    n = len(phrase)
+    return (phrase[i : i + k] for k in range(1, n) for i in range(n - k + 1))
+
+
+def _candidates(
+    network: Network, rows: list[Any], max_length: int
+) -> Iterator[tuple[Phrase, _Occurrences]]:
+    """The commonest phrases of each length. An n-gram must occur twice, within one clause."""
+    written: dict[Any, int] = {}
+    steps = np.array([written.setdefault(s, len(written)) for s in chain(*rows)], np.int64)
+    keys: dict[Any, int] = {}
+    of_written = [keys.setdefault(_key(network, step), len(keys)) for step in written]
+    tokens = Ragged.from_lengths(np.array(of_written, np.int64)[steps], list(map(len, rows)))
+    names, ids = list(keys), tokens.values
+    row_of, position = tokens.row_of_values(), tokens.positions()
+    columns: dict[Any, int] = {}
+    cell = np.array([columns.setdefault(getattr(k, "column", 0), len(columns)) for k in names])[ids]
+    is_read = ids != keys.get(None, -1)
+    joins = (
+        is_read & np.array([getattr(k, "value", k) not in _PUNCTUATION for k in names], bool)[ids]
+    )
+
+    starts = np.flatnonzero(is_read)
+    codes = ids[starts]
+    for length in range(1, max_length + 1):
+        _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
+        groups = Ragged.from_lengths(starts[np.argsort(codes, kind="stable")], counts)
+        for code in np.argsort(-counts, kind="stable")[: _limit(network)].tolist():
+            if length == 1 or counts[code] > 1:
+                at = groups.values[groups.offsets[code] : groups.offsets[code + 1]]
+                phrase = tuple(names[i] for i in ids[at[0] : at[0] + length])
+                positions = position[at, None] + np.arange(length)
+                yield phrase, _Occurrences(np.unique(row_of[at]), row_of[at], positions)
+        ends = np.minimum(starts + length, len(ids) - 1)
+        goes_on = (position[ends] == position[starts] + length) & (cell[ends] == cell[starts])
+        goes_on &= joins[starts] & joins[ends] & (counts[codes] > 1)
+        starts, codes = starts[goes_on], (codes * len(names) + ids[ends])[goes_on]
+
+
+def _key(network: Network, step: Any) -> Any:
+    """What a step is looked up as, or None if it is no feature: a stop word, or a number."""
+    if isinstance(step, Cell):
+        kind = network.model.reader.types[step.column]
+        value = _key(network, step.value) if kind == "text" else step.value
+        return None if kind == "number" or value is None else Cell(step.column, value)
+    if not isinstance(step, str):
+        return int(step)
+    key = network.tokenizer.key(step)
+    is_listed = network.is_wired and key in network.vocabulary
+    return key if is_listed or key not in network.tokenizer.stop_words else None
+
+
+def _mean_effects(scorer: Scorer, rows: list[Any], phrases: Collection[_Occurrences]) -> Floats:
+    """(phrases, targets), over some of each one's texts, evenly spaced."""
+    if not phrases:
+        return np.zeros((0, len(scorer.targets)))
+    affordable = _TOKENS_IN_ALL * len(rows) // (len(phrases) * sum(map(len, rows)))
+    n_texts = min(max(affordable, _LEAST_TEXTS), _MOST_TEXTS)
+    texts = [found.rows[:: -(-len(found.rows) // n_texts)] for found in phrases]
+    used, index = np.unique(np.concatenate(texts), return_inverse=True)
+    edited = [f.deleted(i, rows[i]) for f, some in zip(phrases, texts, strict=True) for i in some]
+    scores = scorer.scores(Network.outputs, [*(rows[i] for i in used), *edited])
+    effects = Ragged.from_lengths(scores[index] - scores[len(used) :], list(map(len, texts)))
+    return np.array([each.mean(axis=0) for each in effects])

@@ -1,0 +1,76 @@
+"""A row of X as a list of steps, any of which can be taken out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from skrnn._input.sequences import Kind
+from skrnn.text.tokens import Tokenizer
+
+Place = tuple[int, int] | None
+
+MAX_TOKENS, MAX_ENCODED_TOKENS = 5000, 512
+"""A text is run once for each of its tokens, so the work grows with the square of its length."""
+
+
+class Cell(NamedTuple):
+    """A step of a table's row: a token of one of its texts, a category or a number."""
+
+    column: Any
+    value: Any
+
+
+@dataclass(frozen=True)
+class Sample:
+    steps: Any
+    """A list of tokens or of cells, or an array of ids or of vectors."""
+    places: Sequence[Place] | None = None
+    """Each step's offsets in its text."""
+    text: str | None = None
+
+
+def sample_of_text(text: str | Sequence[str], tokenizer: Tokenizer) -> Sample:
+    if not isinstance(text, str):
+        return Sample(list(text))
+    tokens = list(tokenizer.split(text))
+    try:
+        return Sample(tokens, tokenizer.offsets(text), text)
+    except ValueError:  # an analyzer that rewrites its tokens does not say where they were
+        return Sample(tokens)
+
+
+def sample_of_record(
+    row: tuple[Any, ...], types: Mapping[Any, str], tokenizer: Tokenizer
+) -> Sample:
+    steps: list[Cell] = []
+    places: list[Place] = []
+    for (column, kind), cell in zip(types.items(), row, strict=True):
+        if cell is not None:
+            part = sample_of_text(cell, tokenizer) if kind == "text" else Sample([cell])
+            steps += (Cell(column, value) for value in part.steps)
+            places += part.places or [None] * len(part.steps)
+    return Sample(steps, places)
+
+
+def record_of(steps: Sequence[Cell], types: Mapping[Any, str]) -> tuple[Any, ...]:
+    """The row with these steps. A column that has none is empty."""
+    values: dict[Any, list[Any]] = {column: [] for column in types}
+    for column, value in steps:
+        values[column].append(value)
+    return tuple(
+        (cell if kind == "text" else cell[0]) if cell else None
+        for cell, kind in zip(values.values(), types.values(), strict=True)
+    )
+
+
+def require_tokens(kind: Kind) -> None:
+    if kind is Kind.TABLE:
+        raise ValueError("X is a table of features, which has no tokens to explain.")
+
+
+def require_short(n_tokens: int, reads_context: bool, name: str) -> None:
+    if n_tokens > (limit := MAX_ENCODED_TOKENS if reads_context else MAX_TOKENS):
+        raise ValueError(
+            f"{name} has {n_tokens} tokens, and at most {limit} can be explained, as the text is "
+            "run once for each. Pass a part of it."
+        )

@@ -1,0 +1,210 @@
+"""The scores that a classifier or a regressor gives to edited samples."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+from sklearn.base import is_classifier
+
+from skrnn._core.arrays import Floats
+from skrnn._core.estimator import fitted_model
+from skrnn._heads.sigmoid import SigmoidHead
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._training.leave_one_out import leave_one_out, without
+from skrnn._training.networks import PooledNetwork
+from skrnn._training.pooled import PooledRNN
+from skrnn.inspection._samples import (
+    Sample,
+    record_of,
+    require_tokens,
+    sample_of_record,
+    sample_of_text,
+)
+from skrnn.inspection._wrappers import Member
+from skrnn.text.tokens import Tokenizer
+from skrnn.text.vectorizer import SequenceVectorizer
+
+_TOKENS_AT_ONCE = 1 << 18
+_SHORT = 64
+"""Up to this many tokens, it is quickest to predict each edited text from the start."""
+_LEAST_PROBABILITY = 1e-12
+"""Isotonic calibration gives exactly 0 and 1, whose log-odds are infinite."""
+_TEXT = (Kind.DOCUMENTS, Kind.TOKENS)
+
+
+class Network:
+    """One member's outputs for rows of steps.
+
+    A `SequenceVectorizer` before it counts as part of it, so that the steps are words: those are
+    the same in every fold of an ensemble, and have offsets.
+    """
+
+    def __init__(self, member: Member) -> None:
+        self.member, self.estimator, self.vectorizer = member, member.estimator, None
+        self.model: Any = fitted_model(self.estimator)
+        self.is_wired = not isinstance(self.estimator, PooledRNN)
+        self.reads_context = not self.is_wired and self.model.reads_context
+        if not (self.is_wired or isinstance(self.model.network, PooledNetwork)):
+            raise ValueError(
+                "With pooling=None there is a prediction at every step, and no one score to "
+                "explain. gradient_flow and the hidden_states method work for such a model."
+            )
+        kind = Kind.TOKENS if self.is_wired else self.model.reader.kind
+        self.kind = Kind.TOKENS if kind in _TEXT else kind
+        require_tokens(kind)
+        *earlier, last = member.transformers or [None]
+        reads_ids = kind is Kind.IDS and self.model.reader.pad_id is None
+        if (
+            reads_ids
+            and isinstance(last, SequenceVectorizer)
+            and fitted_model(last).reader.kind in _TEXT
+        ):
+            self.member, self.vectorizer = replace(member, transformers=tuple(earlier)), last
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return (fitted_model(self.vectorizer) if self.vectorizer else self.model).tokenizer
+
+    @cached_property
+    def vocabulary(self) -> dict[Any, int]:
+        if self.is_wired:
+            return self.model.words.numbers
+        return (self.vectorizer or self.estimator).vocabulary_
+
+    def joint(self) -> str:
+        """What stands between the tokens of a phrase."""
+        if self.kind is Kind.NUMERIC:
+            raise ValueError("The model reads numeric sequences, which have no words to rank.")
+        return "" if self.tokenizer.analyzer == "char" else " "
+
+    def samples(self, X: Any) -> list[Sample]:
+        X = self.member.transform(X)
+        if self.vectorizer:
+            rows = fitted_model(self.vectorizer).reader.read(self.vectorizer, X).rows
+            return [self._without_stop_words(sample_of_text(row, self.tokenizer)) for row in rows]
+        rows = self.model.read(self.estimator, X).rows
+        if self.kind is Kind.RECORDS:
+            return [sample_of_record(row, self.model.reader.types, self.tokenizer) for row in rows]
+        if self.kind is Kind.TOKENS:
+            return [sample_of_text(row, self.tokenizer) for row in rows]
+        return list(map(Sample, rows))
+
+    def _without_stop_words(self, sample: Sample) -> Sample:
+        tokens = self.tokenizer.verbatim(Sequences(Kind.TOKENS, [sample.steps]))
+        kept = self.tokenizer.keeps(tokens.mapped(self.tokenizer.key))
+        places = sample.places and list(compress(sample.places, kept))
+        return Sample(list(compress(sample.steps, kept)), places, sample.text)
+
+    def row(self, steps: Any) -> Any:
+        """As the model reads it."""
+        if self.vectorizer:
+            keys = map(self.tokenizer.key, steps)
+            return np.array([self.vocabulary.get(key, 0) for key in keys], np.int64)
+        if self.kind is Kind.RECORDS:
+            return record_of(steps, self.model.reader.types)
+        return np.asarray(steps, np.int64) if self.kind is Kind.IDS else steps
+
+    def outputs(self, rows: list[Any]) -> Floats:
+        sequences = Sequences(self.kind, list(map(self.row, rows)))
+        return self.model.predict(sequences, getattr(self.estimator, "n_jobs", None))
+
+    def prefixes(self, steps: Any) -> Floats:
+        """The outputs up to each step and, last, for them all."""
+        if self.is_wired:
+            return self.model.running_scores(steps)
+        return self._edits(steps, lambda steps, i: steps[: i + 1])
+
+    def deletions(self, steps: Any) -> Floats:
+        """The outputs without each step and, last, with them all."""
+        # An encoder, a series' level and a table's cells reach further than the nearest tokens.
+        is_local = self.kind in (Kind.TOKENS, Kind.IDS) and not self.reads_context
+        if is_local and not self.is_wired and len(steps) > _SHORT:
+            return leave_one_out(self.model, self.kind, self.row(steps))
+        return self._edits(steps, without)
+
+    def _edits(self, steps: Any, edit: Callable[[Any, int], Any]) -> Floats:
+        n, outputs = len(steps), []
+        for some in in_batches(n + 1, getattr(steps, "size", n)):
+            outputs.append(self.outputs([edit(steps, i) if i < n else steps for i in some]))
+        return np.concatenate(outputs)
+
+
+def in_batches(n_rows: int, row_size: int) -> Iterator[range]:
+    size = max(_TOKENS_AT_ONCE // (row_size + 1), 1)
+    return (range(first, min(first + size, n_rows)) for first in range(0, n_rows, size))
+
+
+class Scorer:
+    """A score for each target: a class's or a label's log-odds, or a regressor's output."""
+
+    def __init__(self, members: list[Member]) -> None:
+        self.networks = list(map(Network, members))
+        self.first, calibrator = self.networks[0], members[0].calibrator
+        self.is_calibrated = calibrator is not None
+        self.is_classifier = is_classifier(self.first.estimator)
+        head = getattr(self.first.model, "head", None)
+        self.has_one_class = self.is_classifier and not isinstance(head, SigmoidHead)
+        self.targets = list(range(head.n_outputs)) if head else []
+        if self.is_classifier:
+            classes = calibrator.classes if calibrator else self.first.estimator.classes_
+            self.targets = classes.tolist()
+
+    def samples(self, X: Any) -> list[Sample]:
+        X = list(X) if isinstance(X, Iterator) else X
+        samples = self.first.samples(X)
+        for network in self.networks[1:]:
+            if not all(map(_are_alike, samples, network.samples(X))):
+                raise ValueError(
+                    "The calibrated ensemble's members read X as different tokens. Calibrate with "
+                    "ensemble=False, or explain one of calibrated_classifiers_[i].estimator."
+                )
+        return samples
+
+    def tokens(self, sample: Sample) -> Iterable[Any]:
+        """What the network read at each step. Ids are no use where each fold has its own."""
+        network = self.first
+        if network.kind is Kind.NUMERIC:
+            return range(len(sample.steps))
+        if network.kind is Kind.IDS and not (network.vectorizer and self.is_calibrated):
+            return network.row(sample.steps).tolist()
+        return sample.steps
+
+    def scores(self, run: Callable[[Network, Any], Floats], given: Any) -> Floats:
+        """(rows, targets), where `run` is a method of `Network`."""
+        if self.is_calibrated:
+            p = np.mean([n.member.calibrated(run(n, given)) for n in self.networks], axis=0)
+            return _log_odds(np.log(np.maximum(p, _LEAST_PROBABILITY)))
+        outputs = run(self.first, given)
+        if self.first.is_wired:
+            return np.hstack([0 - outputs, outputs])
+        return _log_odds(outputs) if self.has_one_class else outputs
+
+    def choose(self, target: Any, scores: Floats) -> int:
+        """The target's place. By default it is the likeliest in the last row, or output 0."""
+        if target is None:
+            return int(scores[-1].argmax()) if self.is_classifier else 0
+        if target in self.targets:
+            return self.targets.index(target)
+        if self.is_classifier:
+            raise ValueError(f"target={target!r} is not one of the classes, {self.targets!r:.200}.")
+        raise ValueError(f"target must be the number of one of {len(self.targets)} outputs.")
+
+
+def _are_alike(one: Sample, other: Sample) -> bool:
+    if isinstance(one.steps, list):
+        return one.steps == other.steps
+    return np.array_equal(one.steps, other.steps, equal_nan=True)
+
+
+def _log_odds(logits: Floats) -> Floats:
+    """Each class's against all the others. The likeliest's is found apart, to keep its digits."""
+    is_top = np.arange(logits.shape[1]) == logits.argmax(axis=1)[:, None]
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    weights = np.exp(shifted)
+    others = np.log(weights.sum(axis=1, keepdims=True) - np.where(is_top, 0, weights))
+    others[is_top] = logsumexp(np.where(is_top, -np.inf, shifted), axis=1)
+    return shifted - others

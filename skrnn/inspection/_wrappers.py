@@ -1,0 +1,70 @@
+"""Find the networks inside pipelines, searches and calibrated classifiers."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from skrnn._core.arrays import Array, Floats
+
+
+@dataclass(frozen=True)
+class Member:
+    """An estimator of ours, what X goes through before it, and what calibrates it."""
+
+    estimator: Any
+    transformers: tuple[Any, ...]
+    calibrator: Any
+    """One of a `CalibratedClassifierCV`'s ``calibrated_classifiers_``, or None."""
+
+    def transform(self, X: Any) -> Any:
+        for transformer in self.transformers:
+            X = transformer.transform(X)
+        return X
+
+    def calibrated(self, logits: Floats) -> Floats:
+        """The probabilities: scikit-learn's own code is run, on the decisions for these logits."""
+        calibrator, logits = copy.copy(self.calibrator), logits.astype(np.float64)
+        calibrator.estimator = _Decided(self.estimator.classes_)
+        if logits.shape[1] > 2:
+            return calibrator.predict_proba(log_softmax(logits, axis=1))
+        return calibrator.predict_proba(logits[:, -1] - logits[:, :-1].sum(axis=1))
+
+
+class _Decided(ClassifierMixin, BaseEstimator):
+    """A classifier whose X is already its decisions."""
+
+    def __init__(self, classes_: Array) -> None:
+        self.classes_ = classes_
+
+    def decision_function(self, X: Floats) -> Floats:
+        return X
+
+
+def members(estimator: Any, kinds: Any, description: str) -> list[Member]:
+    """One or, for a calibrated ensemble, one for each fold."""
+
+    def inside(outer: Any, before: tuple[Any, ...], calibrator: Any) -> list[Member]:
+        if isinstance(outer, FrozenEstimator):
+            return inside(outer.estimator, before, calibrator)
+        if hasattr(outer, "best_estimator_"):
+            return inside(outer.best_estimator_, before, calibrator)
+        if isinstance(outer, Pipeline):
+            steps = (step for _, step in outer.steps[:-1] if hasattr(step, "transform"))
+            return inside(outer[-1], (*before, *steps), calibrator)
+        if isinstance(outer, CalibratedClassifierCV) and calibrator is None:
+            check_is_fitted(outer)
+            folds = outer.calibrated_classifiers_
+            return [member for fold in folds for member in inside(fold.estimator, before, fold)]
+        if not isinstance(outer, kinds):
+            raise ValueError(f"Expected {description} of skrnn; got {type(outer).__name__}.")
+        return [Member(outer, before, calibrator)]
+
+    return inside(estimator, (), None)
