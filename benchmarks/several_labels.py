@@ -1,8 +1,8 @@
 """GoEmotions, whose comments have any of 28 labels, beside an SVM for each label.
 
-Average precision needs no threshold. For macro F1, skrnn fits its own, and a peer takes for each
-label the one that is best on the dev split. With `--encoder`, skrnn also reads MiniLM, and its peer
-is logistic regression on that encoder's mean vector.
+Average precision needs no threshold. For macro F1, a peer takes for each label the one that is best
+on the dev split. With `--encoder`, skrnn also reads MiniLM, and its peer is logistic regression on
+that encoder's mean vector.
 """
 
 import sys
@@ -31,12 +31,13 @@ def mean_vectors(texts: list[str]) -> np.ndarray:
 
 def models(with_encoder: bool):
     (_, features), (_, linear) = svm().steps
-    yield "skrnn", RNNSentimentClassifier(threshold="f1", random_state=0)
+    yield "skrnn", RNNSentimentClassifier(random_state=0)
+    yield 'skrnn, `threshold="f1"`', RNNSentimentClassifier(threshold="f1", random_state=0)
     yield "SVM", make_pipeline(features, OneVsRestClassifier(linear.set_params(C=0.1)))
     if with_encoder:
         ours = RNNSentimentClassifier(embeddings=ENCODER, threshold="f1", random_state=0)
         logistic = OneVsRestClassifier(LogisticRegression(C=10, max_iter=1000))
-        yield "skrnn, with MiniLM", ours
+        yield 'skrnn, with MiniLM and `"f1"`', ours
         yield "MiniLM", make_pipeline(FunctionTransformer(mean_vectors), Normalizer(), logistic)
 
 

@@ -1,4 +1,4 @@
-"""Fit a table of reviews as it is: two texts, categories, numbers and empty cells. It needs pandas."""
+"""Fit a table of reviews as it is: texts, categories, numbers and empty cells. It needs pandas."""
 
 import sys
 

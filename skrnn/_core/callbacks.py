@@ -66,13 +66,19 @@ def reported_fit(fit: Method) -> Method:
 
     @functools.wraps(fit)
     def with_lists(self: Any, *args: Any, **kwargs: Any) -> Any:
-        return fit(self, *map(_listed, args), **{name: _listed(v) for name, v in kwargs.items()})
+        return fit(self, *map(listed, args), **{name: listed(v) for name, v in kwargs.items()})
 
     return cast(Method, all_or_nothing(with_callbacks(with_lists)))
 
 
-def _listed(argument: Any) -> Any:
+def listed(argument: Any) -> Any:
     return list(argument) if isinstance(argument, Iterator) else argument
+
+
+def without_callbacks(twin: Any) -> Any:
+    """A copy of an estimator, cut off from its callbacks and from those of a search above it."""
+    twin.__dict__ = {name: value for name, value in vars(twin).items() if "callback" not in name}
+    return twin
 
 
 def single_task_fit(fit: Method) -> Method:

@@ -68,7 +68,7 @@ class Cells(Featurizer[RecordTokens]):
 
     def fit(self, column: RecordTokens, parameters: TextParameters, share: float) -> Self:
         categories = self.categories.grown(column.categories.counts(), limit=MAX_CATEGORIES)
-        new = np.reshape(list(map(_quantiles, column.numbers.T)), (-1, len(_LEVELS)))
+        new = np.array(list(map(_quantiles, column.numbers.T))).reshape(-1, len(_LEVELS))
         old = new if self.quantiles is None else self.quantiles
         old = np.where(np.isnan(old), new, old)
         quantiles = old + share * np.nan_to_num(new - old)
@@ -81,7 +81,7 @@ class Cells(Featurizer[RecordTokens]):
         if self.gates is not None:
             return self
         rows = np.flatnonzero(weights)
-        gates = np.ones(self.n_texts + len(self.category_places) + len(self.number_places))
+        gates: Floats = np.ones(self.n_texts + len(self.category_places) + len(self.number_places))
         if len(rows) >= _ROWS_TO_JUDGE_BY:
             gates = relevance(self._features(column)[rows], self._places, targets[rows], len(gates))
         return replace(self, gates=gates)

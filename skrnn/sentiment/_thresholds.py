@@ -1,41 +1,73 @@
 """The threshold on a label's probability that gives it the best F1.
 
 For calibrated probabilities that is half of the best F1 (Lipton, Elkan & Naryanaswamy, 2014), and
-they themselves say what F1 to expect. So no rows are held out, and a rare label's threshold does
-not hang on where its few rows happen to fall.
+they themselves say what F1 to expect. So a rare label's threshold does not hang on where its few
+held-out rows happen to fall. But the rows must be new to the model, which is too sure of its own.
 """
+
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, logit
 
-from skrnn._core.arrays import Floats
-from skrnn._core.rules import Jobs
+from skrnn._core.arrays import Bools, Floats, Hashes
+from skrnn._core.callbacks import without_callbacks
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Fraction
+from skrnn._core.search import is_among
+from skrnn._heads.base import Head
 from skrnn._heads.sigmoid import SigmoidHead
-from skrnn._heads.softmax import SoftmaxHead
-from skrnn._input.sequences import Sequences
-from skrnn._training.model import Model
+from skrnn._input.targets import checked_weights
 
+Threshold = Literal["f1"] | Fraction
 UNFITTED = 0.5
+_ONE_IN = 5
 
 
-def unfitted_thresholds(head: SigmoidHead | SoftmaxHead, known: Floats | None) -> Floats:
-    """Those that are `known`, and for each other label the one that holds during training."""
-    known = np.zeros(0) if known is None else known
-    n_labels = head.n_outputs if isinstance(head, SigmoidHead) else 1
-    return np.append(known, np.full(n_labels - len(known), UNFITTED))
+def check_threshold(threshold: Threshold, head: Head) -> None:
+    check_value("threshold", threshold, Threshold)
+    suits_one_label = threshold == 0.5 or (threshold != "f1" and head.n_outputs == 2)
+    if not (suits_one_label or isinstance(head, SigmoidHead)):
+        raise ValueError(
+            f"threshold={threshold!r} is for several labels per sample, but y has one of "
+            f"{head.n_outputs} classes. For two, pass a number or use TunedThresholdClassifierCV."
+        )
 
 
-def f1_thresholds(model: Model, sequences: Sequences, weights: Floats, n_jobs: Jobs) -> Floats:
-    """From the training rows, read out of fold."""
+def thresholds_of(classifier: Any) -> Floats | float:
+    if classifier.threshold == "f1" and not hasattr(classifier, "thresholds_"):
+        raise ValueError("threshold='f1' was set after fit, which is what fits them. Fit again.")
+    return classifier.thresholds_ if classifier.threshold == "f1" else classifier.threshold
+
+
+def fit_thresholds(
+    classifier: Any, twin: Any, X: Any, y: Any, sample_weight: Any, X_val: Any
+) -> Floats:
+    """On `X_val`, or else on rows that the `twin`, a copy from before this fit, is not shown."""
+    model, share = classifier._model, 1.0
+    sequences = model.read(classifier, X if X_val is None else X_val)
+    weights = checked_weights(sample_weight if X_val is None else None, len(sequences))
+    if X_val is None:
+        share = min(len(sequences) / classifier._run.n_rows, 1)  # a warm start may bring few rows
+        if (held := _hold_out(model.column(sequences).row_hashes, weights > 0)).any():
+            model = without_callbacks(twin)._fit(X, y, weights * ~held)._model
+            weights = weights * held
     rows = np.flatnonzero(weights)
-    log_odds, factors = (
-        model.out_of_fold().predict(sequences[rows], n_jobs),
-        model.head.class_weights,
-    )
-    shifts = np.log(np.where(factors > 0, factors, 1))  # what class weights add to the scores
-    if isinstance(model.head, SoftmaxHead):
-        log_odds, shifts = np.diff(log_odds), np.diff(shifts)
-    best = [_best_f1(expit(column), weights[rows]) for column in (log_odds - shifts).T]
+    log_odds = model.predict(sequences[rows], classifier.n_jobs)
+    new = _f1_thresholds(log_odds, weights[rows], model.head.class_weights)
+    old = np.where(classifier.thresholds_ == UNFITTED, new, classifier.thresholds_)
+    return old + share * (new - old)
+
+
+def _hold_out(hashes: Hashes, counted: Bools) -> Bools:
+    """A fifth of the distinct inputs, chosen by their content. None, if there are too few."""
+    return is_among(hashes, np.unique(hashes[counted])[_ONE_IN - 1 :: _ONE_IN]) & counted
+
+
+def _f1_thresholds(log_odds: Floats, weights: Floats, class_weights: Floats) -> Floats:
+    """One for each column. A label's weight has multiplied its odds."""
+    shifts = np.log(np.where(class_weights > 0, class_weights, 1))
+    best = [_best_f1(expit(column), weights) for column in (log_odds - shifts).T]
     return expit(logit(np.array(best) / 2) + shifts)
 
 

@@ -1,5 +1,6 @@
 """RNNSentimentClassifier: a label for each text or sequence."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
@@ -9,10 +10,10 @@ from scipy.special import expit, log_expit, log_softmax, logit, softmax
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
+from skrnn._core.callbacks import listed
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import all_or_nothing, fitted_model
-from skrnn._core.parameters import check_value
-from skrnn._core.rules import Count, Fixed, Flag, Fraction, Positive, Rate, Rule, is_real
+from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
 from skrnn._features.base import Featurizers
 from skrnn._features.char_ngrams import CharNgrams
 from skrnn._features.contextual import Contextual
@@ -25,9 +26,7 @@ from skrnn._features.words import Words
 from skrnn._heads.sigmoid import SigmoidHead
 from skrnn._heads.softmax import SoftmaxHead, read_labels
 from skrnn._input.label_matrix import LabelMatrix, has_several_labels, read_label_matrix
-from skrnn._input.reader import materialised
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._input.targets import checked_weights
 from skrnn._nn.stack import Stack
 from skrnn._training.auto import Auto
 from skrnn._training.call import Call
@@ -38,7 +37,13 @@ from skrnn._training.pooled import PooledRNN
 from skrnn.sentiment._auto import auto_for_labels, auto_with_lexicon
 from skrnn.sentiment._scoring import Classifier
 from skrnn.sentiment._series import auto_for_series, series_featurizers
-from skrnn.sentiment._thresholds import UNFITTED, f1_thresholds, unfitted_thresholds
+from skrnn.sentiment._thresholds import (
+    UNFITTED,
+    Threshold,
+    check_threshold,
+    fit_thresholds,
+    thresholds_of,
+)
 from skrnn.text.tokens import Tokenizer
 
 
@@ -48,7 +53,6 @@ def _is_word_scores(value: object) -> bool:
 
 
 WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _is_word_scores)]
-Threshold = Literal["f1"] | Fraction
 Output = SoftmaxHead | SigmoidHead
 
 
@@ -100,7 +104,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         it is that of a label's presence, where its absence weighs 1.
     threshold : float or "f1", default=$
         The probability above which `predict` gives a label or, of two classes, ``classes_[1]``.
-        "f1" fits one for each label, to its best F1. A number can be set after `fit`.
+        A number can be set after `fit`. "f1" fits one for each of several labels, to its best F1:
+        on `X_val`, or else by training a second network on four fifths of X.
 
     Attributes
     ----------
@@ -110,7 +115,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     out_activation_ : {"softmax", "logistic"}
         The output: "logistic" is a sigmoid for each label.
     thresholds_ : ndarray
-        With ``threshold="f1"``: one for each label, or one for two classes.
+        With ``threshold="f1"``: one for each label.
 
     Examples
     --------
@@ -145,10 +150,11 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             head = SoftmaxHead.of(y, classes, earlier)
         self.classes_ = head.classes
         self.out_activation_ = "logistic" if isinstance(head, SigmoidHead) else "softmax"
-        self._check_threshold(head)
-        known = self.__dict__.pop("thresholds_", None)
-        if self.threshold == "f1":
-            self.thresholds_ = unfitted_thresholds(head, known if earlier else None)
+        check_threshold(self.threshold, head)
+        fitted = self.__dict__.pop("thresholds_", [])
+        if self.threshold == "f1":  # a scorer may call `predict` before the rest are fitted
+            known = fitted if earlier else []
+            self.thresholds_ = np.append(known, np.full(head.n_outputs - len(known), UNFITTED))
         return head.weighted(self.class_weight, y, weights)
 
     def _network(self, stack: Stack) -> PooledNetwork:
@@ -193,10 +199,13 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place of a
         held-out part of X.
         """
-        X = materialised(X)
-        return self._fit(X, y, sample_weight, X_val, y_val)._fit_thresholds(X, sample_weight)
+        X, y, X_val = map(listed, (X, y, X_val))
+        twin = copy.copy(self)
+        self._fit(X, y, sample_weight, X_val, y_val)
+        if self.threshold == "f1":
+            self.thresholds_ = fit_thresholds(self, twin, X, y, sample_weight, X_val)
+        return self
 
-    @all_or_nothing
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one pass. Unless y is a matrix, the first call must list all the `classes`."""
         if classes is None and not (hasattr(self, "classes_") or has_several_labels(y)):
@@ -206,46 +215,22 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
                 "class_weight='balanced' needs all of y, which partial_fit does not see. Pass a "
                 "dict, made by sklearn.utils.class_weight.compute_class_weight."
             )
-        X = materialised(X)
-        self._fit(X, y, sample_weight, classes=classes, partial=True)
-        return self._fit_thresholds(X, sample_weight)
-
-    def _check_threshold(self, head: Output) -> None:
-        check_value("threshold", self.threshold, Threshold)
-        if self.threshold != 0.5 and isinstance(head, SoftmaxHead) and head.n_outputs > 2:
+        if self.threshold == "f1" and not hasattr(self, "thresholds_"):
             raise ValueError(
-                f"threshold is for several labels per sample, or for two classes; y has one of "
-                f"{head.n_outputs} classes per sample. Leave threshold=0.5."
+                "partial_fit does not fit thresholds. Call fit first, or pass a number."
             )
-
-    def _fit_thresholds(self, X: Any, sample_weight: Any) -> Self:
-        """A call moves them by its share of all the rows so far."""
-        if self.threshold == "f1":
-            sequences = self._model.read(self, X)
-            weights = checked_weights(sample_weight, len(sequences))
-            new = f1_thresholds(self._model, sequences, weights, self.n_jobs)
-            old = np.where(self.thresholds_ == UNFITTED, new, self.thresholds_)
-            self.thresholds_ = old + min(len(sequences) / self._run.n_rows, 1) * (new - old)
-        return self
+        return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
     def predict(self, X: Any) -> Array:
         """Return each sample's label or, for several labels, a 0/1 matrix."""
         scores, head = self._scores(X), self._model.head
-        self._check_threshold(head)
-        if isinstance(head, SigmoidHead):
-            return (scores > logit(self._thresholds())).astype(int)
+        check_threshold(self.threshold, head)
+        least_log_odds = logit(thresholds_of(self))
+        if self._has_several_labels:
+            return (scores > least_log_odds).astype(int)
         if head.n_outputs == 2:
-            return self.classes_[1 * (scores[:, 1] - scores[:, 0] > logit(self._thresholds()))]
+            return self.classes_[1 * (scores[:, 1] - scores[:, 0] > least_log_odds)]
         return self.classes_[scores.argmax(axis=1)]
-
-    def _thresholds(self) -> Floats | float:
-        if self.threshold != "f1":
-            return float(self.threshold)
-        if not hasattr(self, "thresholds_"):
-            raise ValueError(
-                "threshold='f1' was set after fit, which is what fits them. Fit again."
-            )
-        return self.thresholds_
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy: for several labels, the share of samples that have all right."""

@@ -162,17 +162,30 @@ def test_the_mean_vectors_model_is_a_logistic_regression_for_each_label():
     np.testing.assert_allclose(weights.T, expected, atol=0.02)
 
 
-@pytest.mark.parametrize("columns", [slice(None), 2])
-def test_fitted_thresholds_find_labels_that_are_seldom_likelier_than_not(columns):
+@pytest.mark.parametrize("with_validation_set", [False, True])
+def test_fitted_thresholds_find_labels_that_are_seldom_likelier_than_not(with_validation_set):
     texts, words = complaints(900)
-    y = (words & (np.random.default_rng(5).random(words.shape) < 0.35))[:, columns]
-    fitted = classifier(threshold="f1").fit(texts[:600], y[:600])
+    y = words & (np.random.default_rng(5).random(words.shape) < 0.35)
+    given = {"X_val": texts[500:600], "y_val": y[500:600]} if with_validation_set else {}
+    fitted = classifier(threshold="f1").fit(texts[:500], y[:500], **given)
     scores = [
-        f1_score(y[600:], fitted.set_params(threshold=each).predict(texts[600:]), average=None)[-1]
+        f1_score(y[600:], fitted.set_params(threshold=each).predict(texts[600:]), average="macro")
         for each in ("f1", 0.5)
     ]
-    best = f1_score(y[600:], words[600:, columns], average=None)[-1]
-    assert scores[1] + 0.1 < scores[0] > best - 0.08
+    best = f1_score(y[600:], words[600:], average="macro")
+    assert scores[1] + 0.1 < scores[0] > best - 0.1
+
+
+def test_fitting_thresholds_changes_no_probability(model):
+    fitted = classifier(threshold="f1").fit(iter(TEXTS), iter(Y.tolist()))
+    np.testing.assert_array_equal(fitted.predict_proba(TEXTS), model.predict_proba(TEXTS))
+
+
+def test_two_classes_take_a_number_as_their_threshold():
+    fitted = classifier(threshold=0.9).fit(TEXTS, Y[:, 0])
+    np.testing.assert_array_equal(fitted.predict(TEXTS), fitted.predict_proba(TEXTS)[:, 1] > 0.9)
+    with pytest.raises(ValueError, match="TunedThresholdClassifierCV"):
+        classifier(threshold="f1").fit(TEXTS, Y[:, 0])
 
 
 def test_a_threshold_can_be_set_after_fit_but_not_fitted(model):
@@ -184,12 +197,13 @@ def test_a_threshold_can_be_set_after_fit_but_not_fitted(model):
         strict.fit(TEXTS, Y.sum(axis=1))
 
 
-def test_a_few_more_rows_hardly_move_the_thresholds():
-    fitted = classifier(threshold="f1").fit(TEXTS, Y)
+def test_a_warm_start_on_a_few_rows_hardly_moves_the_thresholds_and_partial_fit_keeps_them():
+    fitted = classifier(threshold="f1", warm_start=True).fit(TEXTS, Y)
     before = fitted.thresholds_
-    assert (
-        0 < np.abs(fitted.partial_fit(["the film"], [[0, 0, 0]]).thresholds_ - before).max() < 0.01
-    )
+    np.testing.assert_array_equal(fitted.partial_fit(TEXTS[:9], Y[:9]).thresholds_, before)
+    assert 0 < np.abs(fitted.fit(["the film"], [[0, 0, 0]]).thresholds_ - before).max() < 0.01
+    with pytest.raises(ValueError, match="partial_fit does not fit thresholds"):
+        classifier(threshold="f1").partial_fit(TEXTS, Y)
 
 
 @pytest.mark.parametrize(
