@@ -67,6 +67,8 @@ NETWORKS = {
     "crf": (BiRNNSequenceTagger(n_layers=2, embeddings=VECTORS), TOKENS, TAGS),
     "no_crf": (BiRNNSequenceTagger(crf=False), TOKENS, TAGS),
     "feature_dicts": (BiRNNSequenceTagger(), [[{w: len(w)} for w in x] for x in TOKENS], TAGS),
+    "featured_words": (BiRNNSequenceTagger(), [[(w, {"n": 1}) for w in x] for x in TOKENS], TAGS),
+    "unknown_tags": (BiRNNSequenceTagger(), TOKENS, [[None, *tags[1:]] for tags in TAGS]),
     "tied": (RNNLanguageModel(n_layers=2, n_sampled=4), TEXTS, None),
     "projected": (RNNLanguageModel(cell="gru", hidden_size=5, embeddings=VECTORS), TEXTS, None),
     "untied": (RNNLanguageModel(cell="elman", tie_embeddings=False), TEXTS, None),

@@ -11,6 +11,7 @@ import skrnn
 from skrnn.text import ContextualVectors, WordVectors, spans_to_tags
 from tests.support.corpora import BAD, GOOD, complaints, entities, reviews, tickets
 from tests.support.encoders import hashed_vectors
+from tests.support.tagging import annotated
 
 
 class Case(NamedTuple):
@@ -103,6 +104,8 @@ CASES = ENCODER_CASES | {
     "vectorizer": Case(skrnn.SequenceVectorizer(stop_words="english"), _texts, None, "transform"),
     "tagger": _tagger(_tokens, embeddings=_vectors),
     "tagger_features": _tagger(_dicts, crf=False),
+    "tagger_pairs": _tagger([[(each["word"], each) for each in row] for row in _dicts]),
+    "tagger_offsets": Case(skrnn.BiRNNSequenceTagger(**SMALL), *annotated(12), "predict_proba"),
     "ngram": _language_model(skrnn.NGramLanguageModel(prune=1)),
     "rnn_language_model": _language_model(skrnn.RNNLanguageModel(**SMALL | {"hidden_size": 4})),
     "mixture": _language_model(skrnn.InterpolatedLanguageModel(_members, random_state=0)),
