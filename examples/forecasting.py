@@ -1,4 +1,4 @@
-"""Forecast the chaotic Mackey-Glass series, 30 steps at once, from the 50 steps before."""
+"""Forecast a rising, chaotic series with gaps, at levels that training never saw."""
 
 import sys
 
@@ -8,38 +8,54 @@ from sklearn.linear_model import RidgeCV
 
 from skrnn import RNNRegressor
 
-PAST, AHEAD = 50, 30
+PAST, AHEAD = 40, 20
 
 
-def mackey_glass(n_steps: int, delay: int = 17) -> np.ndarray:
+def rising_mackey_glass(n_steps: int, delay: int = 17) -> np.ndarray:
     x = np.full(n_steps + 500, 1.2)
     for t in range(delay, len(x) - 1):
         x[t + 1] = 0.9 * x[t] + 0.2 * x[t - delay] / (1 + x[t - delay] ** 10)
-    return x[500:]
+    return x[500:] + 0.003 * np.arange(n_steps)
 
 
-def windows(series: np.ndarray) -> list[np.ndarray]:
-    return np.hsplit(np.lib.stride_tricks.sliding_window_view(series, PAST + AHEAD), [PAST])
+def windows(past: np.ndarray, future: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    view = np.lib.stride_tricks.sliding_window_view
+    return view(past[:-AHEAD], PAST), view(future[PAST:], AHEAD)
+
+
+def interpolated(X: np.ndarray) -> list[np.ndarray]:
+    steps = np.arange(PAST)
+    return [np.interp(steps, steps[~np.isnan(row)], row[~np.isnan(row)]) for row in X]
 
 
 def main(quick: bool) -> None:
-    # Neighbouring windows overlap, so the parts are cut by time and not at random.
-    parts = np.split(mackey_glass(3000), [200 if quick else 2000, 2400])
-    (X, y), (X_val, y_val), (X_test, y_test) = map(windows, parts)
-    rnn = RNNRegressor(
-        input_type="series", pooling="last", bidirectional=False, hidden_size=32,
-        max_iter=1 if quick else 30, random_state=0,
-    )  # fmt: skip
-    models = {"RNN": rnn.fit(X, y, X_val=X_val, y_val=y_val), "linear": RidgeCV().fit(X, y)}
+    series, cut = rising_mackey_glass(1300), 200 if quick else 1000
+    readings = np.where(np.random.default_rng(0).random(len(series)) < 0.1, np.nan, series)
+    X, y = windows(readings[:cut], series[:cut])
+    X_test, y_test = windows(readings[cut:], series[cut:])
 
-    plt.figure(figsize=(8, 3.6), layout="constrained")
-    plt.plot(range(1 - PAST, AHEAD + 1), np.append(X_test[0], y_test[0]), "k", label="series")
-    for name, model in models.items():
-        label = f"{name}: test R² {model.score(X_test, y_test):.3f}"
+    rnn = RNNRegressor(input_type="series", max_iter=1 if quick else "auto", random_state=0)
+    forecasts = {
+        "RNN": rnn.fit(X, y).predict(X_test),  # it takes the gaps as they are
+        "ridge": RidgeCV().fit(interpolated(X), y).predict(interpolated(X_test)),
+    }
+
+    _, (whole, near) = plt.subplots(2, figsize=(9, 6), layout="constrained")
+    whole.plot(readings, "k", linewidth=0.8)
+    whole.axvspan(0, cut, color="0.9")
+    whole.set(
+        ylabel="value", title="A tenth of the readings are missing; the grey part is trained on"
+    )
+    near.plot(range(len(series) - 6 * AHEAD, len(series)), readings[-6 * AHEAD :], "k.-")
+    for name, forecast in forecasts.items():
+        label = f"{name}: mean absolute error {np.abs(forecast - y_test).mean():.3f}"
         print(label)
-        plt.plot(range(1, AHEAD + 1), model.predict(X_test[:1])[0], ".-", label=label)
-    plt.gca().set(xlabel="steps from now", ylabel="value")
-    plt.legend()
+        # The last four forecasts that do not overlap, each with a break after it.
+        pieces = np.column_stack([forecast[-1 - 3 * AHEAD :: AHEAD], np.full(4, np.nan)])
+        starts = len(series) - AHEAD * np.arange(4, 0, -1)
+        near.plot((starts[:, None] + np.arange(AHEAD + 1)).ravel(), pieces.ravel(), label=label)
+    near.set(xlabel="step", ylabel="value", title=f"The last forecasts, {AHEAD} steps at a time")
+    near.legend()
     plt.savefig("forecasting.png", dpi=110)
 
 

@@ -1,7 +1,7 @@
 """RNNRegressor: numbers from text or sequences."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -30,8 +30,9 @@ from skrnn.text.contextual import ContextualVectors
 
 __all__ = ["RNNRegressor"]
 
-_SERIES_TO_HOLD_OUT_FROM = 40
-"""What a linear forecast leaves may be only noise, which a network on a few rows soon learns."""
+_FEWEST_SLOW_SERIES = 40
+"""To hold some out of. What a linear forecast leaves of them may be only noise, which a network
+soon learns by heart."""
 
 
 @inherit_docstring
@@ -57,8 +58,8 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         stopping is asked for or tuned, or `X_val` is given.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
-        `X_val` is given or, outside a short run, if there are 200 distinct rows, or 40 of numeric
-        sequences.
+        `X_val` is given or, outside a short run, if there are 200 distinct rows, or 40 of a
+        series that moves slowly.
 
     Attributes
     ----------
@@ -103,7 +104,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         main, *others = super()._featurizers(sequences)
         per_step = self.pooling is None
         if sequences.kind is Kind.NUMERIC:
-            main = replace(DriftingNumbers.for_steps(sequences.rows[0]), per_step=per_step)
+            main = DriftingNumbers.for_series(sequences.rows, per_step)
             others += Autoregression.of(sequences.rows, self.n_outputs_, per_step)
         elif per_step and self.stop_words is not None:
             raise ValueError("With pooling=None every token has a target: set stop_words=None.")
@@ -115,8 +116,8 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         return PerStepNetwork(stack) if self.pooling is None else super()._network(stack)
 
     def _auto(self, model: Model[SquaredErrorHead], call: Call) -> Auto:
-        if model.reader.kind is Kind.NUMERIC:
-            return Auto(hold_out_from=_SERIES_TO_HOLD_OUT_FROM)
+        if isinstance(main := model.featurizers[0], DriftingNumbers) and len(main.slow):
+            return Auto(hold_out_from=_FEWEST_SLOW_SERIES)
         has_mean_vector = any(isinstance(each, MeanVector) for each in model.featurizers)
         if has_mean_vector and can_plan_epochs(self, call):
             return Auto(n_epochs=4, hold_out_from=math.inf)

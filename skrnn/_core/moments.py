@@ -13,12 +13,11 @@ def updated_moments(
     NaN is left out. The deviation of a constant column is exactly zero.
     """
     is_read = ~np.isnan(values)
-    has_readings = is_read.any(axis=0)
-    shares = share * has_readings
-    if not is_read.all():
-        values = np.where(has_readings, values, 0)
-    shift = np.nanmean(values, axis=0, dtype=float) - mean
-    variance = np.nanvar(values.astype(float, copy=False), axis=0)
+    counts = is_read.sum(axis=0)
+    shares, counts = share * (counts > 0), np.maximum(counts, 1)
+    own_mean = values.sum(axis=0, dtype=float, where=is_read) / counts
+    variance = np.square(values - own_mean).sum(axis=0, where=is_read) / counts
+    shift = own_mean - mean
     within = deviation**2 + shares * (variance - deviation**2)
     between = shares * (1 - shares) * shift * shift
     mean, deviation = mean + shares * shift, np.sqrt(within + between)

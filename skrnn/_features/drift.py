@@ -6,7 +6,7 @@ where the network has learned nothing. So it also reads such a channel's differe
 whose level is outside the range of training is shifted back to its edge.
 """
 
-from dataclasses import replace
+from dataclasses import field, replace
 from typing import Self
 
 import numpy as np
@@ -29,7 +29,7 @@ from skrnn.text.parameters import TextParameters
 class DriftingNumbers(Numbers):
     per_step: bool = False
     """If so, a step's features never depend on a later step, and its level is its own reading."""
-    slow: Ints | None = None
+    slow: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """The channels whose differences were smaller than their deviation, in the first call."""
     step_scale: Floats | float = 0.0
     """The deviation of their differences."""
@@ -37,16 +37,21 @@ class DriftingNumbers(Numbers):
     highest: Floats | float = -np.inf
     """Of their levels."""
 
+    @classmethod
+    def for_series(cls, rows: list[Floats], per_step: bool) -> Self:
+        series = Ragged.from_rows(rows)
+        series = series.with_values(filled(series))
+        later = _differences(series)[series.positions() > 0]
+        mean, deviation = updated_moments(0.0, 0.0, later, share=1)
+        sizes, spread = np.hypot(mean, deviation), updated_moments(0.0, 0.0, series.values, 1)[1]
+        slow = np.flatnonzero((sizes > 0) & (sizes < spread))
+        return replace(cls.for_steps(rows[0]), per_step=per_step, slow=slow)
+
     def fit(self, column: NumberColumn, parameters: TextParameters, share: float) -> Self:
         new = super().fit(column, parameters, share)
-        series = new._filled(column)
-        if new.slow is None:
-            later = _differences(series)[series.positions() > 0]
-            sizes = np.sqrt(np.square(later, dtype=float).sum(axis=0) / max(len(later), 1))
-            new = replace(new, slow=np.flatnonzero((sizes > 0) & (sizes < new.deviation)))
-        if not len(series.values):
+        if not len(column.values):
             return new
-        series = series.with_values(series.values[:, new.slow])
+        series = column.with_values(new._filled(column).values[:, new.slow])
         levels = new._levels(series)
         return replace(
             new,
@@ -64,7 +69,6 @@ class DriftingNumbers(Numbers):
         return {"numbers": Lookup(np.hstack(parts, dtype=self.dtype))}
 
     def layer(self) -> Input:
-        assert self.slow is not None
         return Input("numbers", len(self.mean) + len(self.slow))
 
     def _filled(self, column: NumberColumn) -> Ragged:

@@ -1,7 +1,7 @@
 """A series as the classifier reads it: a few readings a step, and the shapes around them.
 
 From a few dozen rows a network cannot learn to see a slope through noise, nor to carry it over
-hundreds of steps. So a typical row is cut into about 32 patches, and each step reads
+hundreds of steps. So a typical row is cut into about 16 patches, and each step reads
 
     the patch's readings, and how far along its row it stands
     the least and the greatest in the patch of the readings, and of their slope and curvature at
@@ -12,6 +12,7 @@ Those extremes hardly change when a shape comes a little sooner or later.
 
 import math
 from collections.abc import Iterator
+from dataclasses import field
 from typing import Self
 
 import numpy as np
@@ -22,7 +23,7 @@ from skrnn._features.numbers import NumberColumn, Numbers, neighbours
 from skrnn._input.sequences import Sequences
 from skrnn._persistence.format2 import saved_part
 
-_STEPS, _MAX_PATCH = 32, 64
+_STEPS, _MAX_PATCH = 16, 64
 _LAGS_IN_A_ROW = 8
 """A typical row is at least this many times as long as the longest lag."""
 _MAX_SHAPES = 256
@@ -34,7 +35,7 @@ class Patches(Numbers):
     size: int = 1
     """The readings in a patch."""
     n_lags: int = 0
-    gappy: Ints | None = None
+    gappy: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     """The channels that had gaps at first. A step also reads the share of each that is missing."""
 
     @classmethod

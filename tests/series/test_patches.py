@@ -24,7 +24,7 @@ def test_a_step_reads_its_readings_its_place_and_the_extremes_of_each_shape():
         return convolve1d(x, kernel, mode="nearest")
 
     rows = [RNG.standard_normal((n, 1)) for n in (11, 0, 7)]
-    patches = Patches(np.zeros(1), np.zeros(1), size=3, n_lags=2, gappy=np.zeros(0, int))
+    patches = Patches(np.zeros(1), np.zeros(1), size=3, n_lags=2)
     for row, steps in zip(rows, patches.column(Sequences(Kind.NUMERIC, rows)), strict=True):
         x = row[:, 0]
         smooth = filtered(x, [0.25, 0.5, 0.25])

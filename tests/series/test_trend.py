@@ -34,6 +34,11 @@ def test_a_forecast_far_above_the_training_range_is_as_good_as_ridges(dtype):
     assert {weight.dtype for weight in model.weights_.values()} == {np.dtype(dtype)}
 
 
+def test_so_is_one_from_a_hundred_rows_whose_noise_the_network_could_learn():
+    model = small(max_iter=60, learning_rate_init=0.03).fit(X[100:200], Y[100:200])
+    assert error_beside_ridges(model.predict(X[LATE])) < 1.2
+
+
 def test_so_is_one_that_was_learned_from_a_stream():
     model = small()
     for rows in np.split(np.arange(200), [1, 2, 10, 50, 120, 190]):
