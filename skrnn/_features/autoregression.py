@@ -84,7 +84,8 @@ class Autoregression(Featurizer[NumberColumn]):
     ) -> Self:
         y = targets if isinstance(targets, Ragged) else Ragged.one_per_row(targets)
         y = y.with_values(y.values * self.y_scale + self.y_mean)
-        rounded = y.with_values(y.values.astype(np.float32))  # so that a row is known again
+        # Without its last bits, which change with the head's units, a row is known again.
+        rounded = y.with_values(np.round(np.arcsinh(y.values), 9))
         rows, seen = new_rows(column.row_hashes, hash_rows(rounded), weights, self.seen)
         series, y, sums = self._filled(column[rows]), y[rows], self.sums
         with one_blas_thread():
