@@ -15,7 +15,6 @@ from skrnn._training.model import Model, require_finite
 _REACH = 8
 """How far away a token can change another's features: as a lexicon's longest phrase does."""
 _STATES_AT_ONCE, _COPIES_AT_ONCE = 1 << 24, 256
-_NUMBERS_AT_ONCE = 1 << 18
 
 
 def without(row: Any, i: int) -> Any:
@@ -24,8 +23,6 @@ def without(row: Any, i: int) -> Any:
 
 def leave_one_out(model: Model, kind: Kind, row: Any) -> Floats:
     """(tokens + 1, outputs): the last is for the whole row. A stop word's is the same."""
-    if kind is Kind.NUMERIC:
-        return _each_from_the_start(model, row)
     outputs = model.predict(Sequences(kind, [row]), None).repeat(len(row) + 1, axis=0)
     alone = model.column(Sequences(kind, [row[i : i + 1] for i in range(len(row))]))
     read = np.flatnonzero(np.diff(alone.offsets))
@@ -40,15 +37,6 @@ def leave_one_out(model: Model, kind: Kind, row: Any) -> Floats:
         for gaps in np.split(np.arange(len(row)), range(size, len(row), size)):
             outputs[read[gaps]] = _outputs(model, deletions, kind, row, gaps)
     return outputs
-
-
-def _each_from_the_start(model: Model, row: Floats) -> Floats:
-    """A series' level, its patches and the filling of its gaps depend on more than an excerpt."""
-    size, outputs = max(_NUMBERS_AT_ONCE // row.size, 1), []
-    for first in range(0, len(row), size):
-        copies = [without(row, i) for i in range(first, min(first + size, len(row)))]
-        outputs.append(model.predict(Sequences(Kind.NUMERIC, copies), None))
-    return np.concatenate([*outputs, model.predict(Sequences(Kind.NUMERIC, [row]), None)])
 
 
 def _outputs(model: Model, deletions: Deletions, kind: Kind, row: Any, gaps: Ints) -> Floats:
