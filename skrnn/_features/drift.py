@@ -15,7 +15,7 @@ from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.moments import as_scale, updated_moments
 from skrnn._features.base import Lookup
 from skrnn._features.gaps import filled
-from skrnn._features.numbers import NumberColumn, Numbers, neighbours
+from skrnn._features.numbers import NumberColumn, Numbers, autocorrelation, differences
 from skrnn._nn.inputs import Input
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.parameters import TextParameters
@@ -30,7 +30,7 @@ class DriftingNumbers(Numbers):
     per_step: bool = False
     """If so, a step's features never depend on a later step, and its level is its own reading."""
     slow: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """The channels whose differences were smaller than their deviation, in the first call."""
+    """The channels that changed little from step to step, in the first call."""
     step_scale: Floats | float = 0.0
     """The deviation of their differences."""
     lowest: Floats | float = np.inf
@@ -39,12 +39,7 @@ class DriftingNumbers(Numbers):
 
     @classmethod
     def for_series(cls, rows: list[Floats], per_step: bool) -> Self:
-        series = Ragged.from_rows(rows)
-        series = series.with_values(filled(series))
-        later = _differences(series)[series.positions() > 0]
-        mean, deviation = updated_moments(0.0, 0.0, later, share=1)
-        sizes, spread = np.hypot(mean, deviation), updated_moments(0.0, 0.0, series.values, 1)[1]
-        slow = np.flatnonzero((sizes > 0) & (sizes < spread))
+        slow = np.flatnonzero(autocorrelation(Ragged.from_rows(rows)) > 0.5)
         return replace(cls.for_steps(rows[0]), per_step=per_step, slow=slow)
 
     def fit(self, column: NumberColumn, parameters: TextParameters, share: float) -> Self:
@@ -55,7 +50,7 @@ class DriftingNumbers(Numbers):
         levels = new._levels(series)
         return replace(
             new,
-            step_scale=updated_moments(0.0, new.step_scale, _differences(series), share)[1],
+            step_scale=updated_moments(0.0, new.step_scale, differences(series), share)[1],
             lowest=np.minimum(new.lowest, levels.min(axis=0)),
             highest=np.maximum(new.highest, levels.max(axis=0)),
         )
@@ -65,7 +60,7 @@ class DriftingNumbers(Numbers):
         slow = series.with_values(series.values[:, self.slow])
         levels, centred = self._levels(slow), series.values - self.mean
         centred[:, self.slow] += levels.clip(self.lowest, self.highest) - levels
-        parts = centred / as_scale(self.deviation), _differences(slow) / as_scale(self.step_scale)
+        parts = centred / as_scale(self.deviation), differences(slow) / as_scale(self.step_scale)
         return {"numbers": Lookup(np.hstack(parts, dtype=self.dtype))}
 
     def layer(self) -> Input:
@@ -82,7 +77,3 @@ class DriftingNumbers(Numbers):
         lengths = series.lengths[series.lengths > 0]
         sums = np.add.reduceat(series.values, lengths.cumsum() - lengths)
         return np.repeat(sums / lengths[:, None], lengths, axis=0)
-
-
-def _differences(series: Ragged) -> Floats:
-    return series.values - series.values[neighbours(series, -1)]

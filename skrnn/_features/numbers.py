@@ -64,5 +64,18 @@ def neighbours(rows: Ragged, distance: int) -> Ints:
     return np.clip(np.arange(len(first)) + distance, first, last)
 
 
+def differences(rows: Ragged) -> Floats:
+    """Each step less the one before it, or zero for a row's first."""
+    return rows.values - rows.values[neighbours(rows, -1)]
+
+
+def autocorrelation(rows: Ragged) -> Floats:
+    """Of each channel, from one step to the next. It is 0 for one that never moves."""
+    later = differences(rows)[rows.positions() > 0]
+    change = np.hypot(*updated_moments(0.0, 0.0, later, share=1))
+    _, deviation = updated_moments(0.0, 0.0, rows.values, share=1)
+    return np.where(change > 0, 1 - (change / as_scale(deviation)) ** 2 / 2, 0)
+
+
 def numeric_featurizer(sequences: Sequences) -> Numbers:
     return Numbers.for_steps(sequences.rows[0])

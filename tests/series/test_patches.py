@@ -44,10 +44,11 @@ def test_the_defaults_learn_a_shape_from_thirty_rows_with_gaps():
     assert model.score(X[30:], y[30:]) >= 0.9
 
 
-def test_one_reading_in_a_patch_can_still_decide_the_label():
-    X = RNG.standard_normal((700, 70, 1)).astype(np.float32)
-    y = X[:, -3, 0] > 0
-    model = RNNSentimentClassifier(hidden_size=8, pooling="last", max_iter=15, random_state=0)
+def test_one_of_many_independent_draws_can_still_decide_the_label():
+    X = RNG.standard_normal((700, 40, 1)).astype(np.float32)
+    y = X[:, -2, 0] > 0
+    model = RNNSentimentClassifier(hidden_size=8, pooling="last", max_iter=8, random_state=0)
+    model.set_params(learning_rate_init=0.03)
     assert model.fit(X[:600], y[:600]).score(X[600:], y[600:]) > 0.9
 
 

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.signal import lfilter
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.metrics import mean_absolute_error
 
 from skrnn import RNNRegressor
+from skrnn._core.arrays import Ragged
 from skrnn._features import ridge
+from skrnn._features.numbers import autocorrelation
 from skrnn._training.overlap import in_time_order
 
 RNG = np.random.default_rng(0)
@@ -80,6 +83,12 @@ def test_where_a_linear_model_explains_little_the_output_is_the_networks_alone()
     model.weights_["output.weight"][:] = model.weights_["output.bias"][:] = 0
     np.testing.assert_allclose(model.predict(rows)[:, 0], y[:, 0].mean())
     np.testing.assert_allclose(model.predict(rows)[:, 1], y[:, 1], atol=1e-4)
+
+
+def test_autocorrelation_is_within_rows_and_leaves_out_gaps():
+    rows = lfilter([1], [1, -0.6], RNG.standard_normal((200, 100, 2)), axis=1)[:, 50:] * [1, 0]
+    rows[RNG.random(rows.shape) < 0.2] = np.nan
+    np.testing.assert_allclose(autocorrelation(Ragged.from_rows(rows)), [0.6, 0], atol=0.03)
 
 
 def test_ridge_from_running_sums_is_scikit_learns(monkeypatch):
