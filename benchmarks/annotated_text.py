@@ -6,8 +6,9 @@ Scores are exact span F1 on the test sets, with the defaults. Times are CPU time
 import re
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate
+from typing import Self
 
 import numpy as np
 from crfsuite_peer import CRFsuiteTagger
@@ -18,31 +19,41 @@ from skrnn.datasets import fetch_conll2003, fetch_restaurants8k
 from skrnn.metrics import span_f1_score
 from skrnn.text import spans_to_tags, tags_to_spans
 
-PEERS_TOKEN = re.compile(r"[^\W\d]+|\d+|\S")
 Offsets = list[tuple[int, int, str]]
+Tokenize = Callable[[str], list[tuple[str, int, int]]]
+
+
+def letters_and_digits(text: str) -> list[tuple[str, int, int]]:
+    return [(match[0], *match.span()) for match in re.finditer(r"[^\W\d]+|\d+|\S", text)]
 
 
 class CRFsuiteOnText:
-    """On tokens split between letters and digits. Of spans that overlap, the longest is kept."""
+    """Of spans that overlap, it keeps the longest."""
 
-    def fit(self, texts: list[str], spans: list[Offsets]) -> "CRFsuiteOnText":
-        tokens = list(map(PEERS_TOKEN.findall, texts))
-        self.crf = CRFsuiteTagger(spans=True).fit(tokens, list(map(self.tags, texts, spans)))
+    def __init__(self, tokenize: Tokenize) -> None:
+        self.tokenize = tokenize
+
+    def fit(self, texts: list[str], spans: list[Offsets]) -> Self:
+        tags = list(map(self.tags, texts, spans))
+        self.crf = CRFsuiteTagger(spans=True).fit(list(map(self.words, texts)), tags)
         return self
 
+    def predict(self, texts: list[str]) -> list[Offsets]:
+        predicted = self.crf.predict(list(map(self.words, texts)))
+        bounds = ([token[1:] for token in self.tokenize(text)] for text in texts)
+        return list(map(in_characters, predicted, bounds))
+
+    def words(self, text: str) -> list[str]:
+        return [word for word, _, _ in self.tokenize(text)]
+
     def tags(self, text: str, spans: Offsets) -> list[str]:
-        tokens, kept, taken = list(PEERS_TOKEN.finditer(text)), [], set()
+        tokens, kept, taken = self.tokenize(text), [], set()
         for start, end, label in sorted(spans, key=lambda span: span[0] - span[1]):
-            own = [i for i, t in enumerate(tokens) if t.end() > start and t.start() < end]
+            own = [i for i, (_, first, last) in enumerate(tokens) if last > start and first < end]
             if own and taken.isdisjoint(own):
                 taken.update(own)
                 kept.append((label, own[0], own[-1] + 1))
         return spans_to_tags(kept, len(tokens))
-
-    def predict(self, texts: list[str]) -> list[Offsets]:
-        predicted = self.crf.predict(list(map(PEERS_TOKEN.findall, texts)))
-        bounds = ([token.span() for token in PEERS_TOKEN.finditer(text)] for text in texts)
-        return list(map(in_characters, predicted, bounds))
 
 
 def in_characters(tags: list[str], bounds: list[tuple[int, int]]) -> Offsets:
@@ -73,10 +84,13 @@ def row(data: str, model: str, f1: float, seconds: float = 0, goal: float = 0) -
 
 def restaurants() -> Iterator[list[str]]:
     data = fetch_restaurants8k("train"), fetch_restaurants8k("test")
-    peer, seconds = fit_and_score(CRFsuiteOnText(), *data)
-    yield row("Restaurants-8k", "CRFsuite", peer, seconds)
-    runs = [fit_and_score(BiRNNSequenceTagger(random_state=seed), *data) for seed in range(3)]
-    yield row("Restaurants-8k", "skrnn, mean of 3 seeds", *np.mean(runs, axis=0), goal=peer + 1)
+    peer, seconds = fit_and_score(CRFsuiteOnText(letters_and_digits), *data)
+    yield row("Restaurants-8k", "CRFsuite, on runs of letters and of digits", peer, seconds)
+    taggers = [BiRNNSequenceTagger(random_state=seed) for seed in range(3)]
+    ours = np.mean([fit_and_score(tagger, *data) for tagger in taggers], axis=0)
+    yield row("Restaurants-8k", "skrnn, mean of 3 seeds", *ours, goal=peer + 1)
+    on_our_tokens = fit_and_score(CRFsuiteOnText(taggers[0].tokenize), *data)
+    yield row("Restaurants-8k", "CRFsuite, on skrnn's tokens", *on_our_tokens)
 
 
 def conll() -> Iterator[list[str]]:

@@ -158,7 +158,7 @@ def span_report(
     for name, row in rows.items():
         *shares, support = row.values()
         lines.append(
-            f"{name:{width}}{''.join(f'{share:11.3f}' for share in shares)}{support:11.10g}"
+            f"{name:{width}}{''.join(f'{share:11.3f}' for share in shares)}{support:11.8g}"
         )
     return "\n".join(lines)
 

@@ -39,12 +39,14 @@ _EDGE = "\0"
 _LEAST_VOTES = (1, 1, 2, 2, 1)
 """For each of a joint's contexts, the majority by which it overrules those before it."""
 _N_SHAPE_CONTEXTS = 2
+"""Those that name no word. They are few, and keep all their votes for a later call."""
 
 
 class _Joint(NamedTuple):
     place: int
     is_inside_word: bool
     """As `skrnn.text.tokenize` has it."""
+    is_inside_number: bool
     contexts: tuple[str, ...]
     """From the most general to the most specific. One that is empty takes no votes."""
 
@@ -52,7 +54,7 @@ class _Joint(NamedTuple):
 @saved_part("splitter", "is_fine votes version")
 class Splitter:
     is_fine: bool = False
-    """Whether a joint that has no votes is kept even inside a word, as in "7pm"."""
+    """Whether, with no votes, "7pm" and "a_b" are split too. A number such as "3.5" is not."""
     votes: dict[str, int] = field(default_factory=dict)
     """For a context, those to close its joints less those to keep them."""
     version: int = VERSION
@@ -90,7 +92,7 @@ class Splitter:
             disputed = set()
             for (joint, is_closed, count), so_far in zip(examples, tallies, strict=True):
                 context = joint.contexts[level]
-                # A new word is like the rare ones. So but in its own context, a word has one vote.
+                # A new word is like the rare ones, so frequency counts only in the last context.
                 weight = count if context is joint.contexts[-1] else 1
                 cast[context] += weight if is_closed else -weight
                 if is_closed != (so_far > 0):
@@ -109,7 +111,7 @@ class Splitter:
         return next(majorities, self._default(joint)) > 0
 
     def _default(self, joint: _Joint) -> int:
-        return 1 if joint.is_inside_word and not self.is_fine else -1
+        return 1 if (joint.is_inside_number if self.is_fine else joint.is_inside_word) else -1
 
     def _printed(self, sentences: Iterable[Sequence[str]]) -> Counter[tuple[str, frozenset[int]]]:
         """The stretches that print would have no space in, and where their tokens meet."""
@@ -137,11 +139,13 @@ class Splitter:
             pieces += pairwise([start, *cuts, stop])
         words = ["", *(self.rules.token(chunk[start:stop]) for start, stop in pieces), ""]
         in_address = {i for m in _ADDRESS.finditer(chunk) for i in range(m.start() + 1, m.end())}
-        joints = [
-            _Joint(place, place in inside_words, _contexts(words[i : i + 4], place in in_address))
-            for i, ((_, stop), (place, _)) in enumerate(pairwise(pieces))
-            if stop == place
-        ]
+        joints = []
+        for i, ((_, stop), (place, _)) in enumerate(pairwise(pieces)):
+            if stop == place:
+                in_word = place in inside_words
+                in_number = in_word and not {".", ",", ":"}.isdisjoint(words[i + 1 : i + 3])
+                contexts = _contexts(words[i : i + 4], place in in_address)
+                joints.append(_Joint(place, in_word, in_number, contexts))
         return pieces, joints
 
 

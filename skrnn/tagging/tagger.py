@@ -79,7 +79,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         changes no probability or confidence.
     analyzer : {"auto", "word", "char", "whitespace"} or callable, default=$
         How a string is split. "auto" splits it as the training tokens were split; or, if `fit` got
-        strings, as "word" does and also around every run of digits. It can be set after `fit`.
+        strings, as "word" does and also between letters and digits. It can be set after `fit`.
     stop_words : "english", list of str or None, default=$
         Words to leave out of the vocabulary. They are still tagged, by their spelling.
     dropout : "auto" or float, default=$
