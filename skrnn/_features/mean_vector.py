@@ -58,6 +58,11 @@ class MeanVector(Featurizer[EncodedTokens]):
         return cls(n_classes, odds / (1 + odds))
 
     @classmethod
+    def for_labels(cls, n_labels: int) -> Self:
+        """A mean blurs the several things that a text is about."""
+        return cls(n_labels, share=0.2)
+
+    @classmethod
     def for_numbers(cls, n_outputs: int) -> Self:
         return cls(n_outputs, share=0.4)
 

@@ -172,8 +172,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         has_lexicon = self.learned_lexicon and isinstance(main, Words)
         if others and isinstance(encoder := others[0], Contextual):
             others[0] = replace(encoder, scales_by_rows=has_lexicon)
-            others.append(MeanVector.for_classes(n_classes))
-        elif has_lexicon:
+            others.append((MeanVector.for_labels if several else MeanVector.for_classes)(n_classes))
+        if has_lexicon and (several or not isinstance(self.embeddings, ContextualVectors)):
             others.append((LabelNgrams if several else CharNgrams).empty(n_classes))
         if has_lexicon:
             others.append((LabelLexicon if several else LearnedLexicon).empty(n_classes))
