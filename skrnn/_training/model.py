@@ -100,7 +100,7 @@ class Model(Generic[HeadType]):
             return self
         n_outputs, old = head.n_outputs, self.weights
         featurizers = [f.with_outputs(places, n_outputs) for f in self.featurizers]
-        scoring = (name for name in old if name.startswith("output.") or name == "lexicon.vote")
+        scoring = (name for name in old if name.startswith("output."))
         weights = old | {name: spread(old[name], places, n_outputs) for name in scoring}
         weights |= head.widened(old, places)
         for featurizer in featurizers:
