@@ -106,7 +106,8 @@ class Autoregression(Featurizer[NumberColumn]):
         if self.sums.n_rows <= 2 * self.n_judged:
             return replace(self, coefficients=coefficients)
         deviation = self.sums.deviation[n_features:]
-        is_useful = errors < _MOST_ERROR * deviation
+        doubt = 1 + self.sums.n_rows**-0.5  # about one standard error
+        is_useful = doubt * errors < _MOST_ERROR * deviation
         errors = np.where(is_useful, np.maximum(errors, _LEAST_ERROR * deviation), np.inf)
         return replace(self, coefficients=coefficients, errors=errors, n_judged=self.sums.n_rows)
 
