@@ -91,6 +91,7 @@ def restaurants() -> Iterator[list[str]]:
     yield row("Restaurants-8k", "skrnn, mean of 3 seeds", *ours, goal=peer + 1)
     on_our_tokens = fit_and_score(CRFsuiteOnText(taggers[0].tokenize), *data)
     yield row("Restaurants-8k", "CRFsuite, on skrnn's tokens", *on_our_tokens)
+    yield row("Restaurants-8k", "skrnn again, held to that", ours[0], goal=on_our_tokens[0] + 1)
 
 
 def conll() -> Iterator[list[str]]:

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
-import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from skrnn._core.arrays import Array, Bools, Floats, Hashes, Ragged, Targets, object_array
+from skrnn._core.arrays import Array, Floats, Ragged, object_array
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, one_of
@@ -24,7 +23,6 @@ from skrnn._training.auto import Auto, can_plan_epochs
 from skrnn._training.call import Call
 from skrnn._training.model import Model
 from skrnn._training.networks import POOLINGS, Network, PerStepNetwork
-from skrnn._training.overlap import in_time_order
 from skrnn._training.pooled import PooledRNN
 from skrnn.text.contextual import ContextualVectors
 
@@ -81,6 +79,8 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     pooling: Fixed[Annotated[str, one_of(POOLINGS)] | None] = "max"  # type: ignore[assignment]
 
     def _read_y(self, y: Any, sequences: Sequences) -> Array:  # type: ignore[override]
+        if self.pooling is None and sequences.kind is Kind.RECORDS:
+            raise ValueError("With pooling=None X must be sequences, but it is a frame of columns.")
         if self.pooling is None and sequences.kind is not Kind.TABLE:
             return read_step_numbers(y, sequences)
         y = read_numbers(y, sequences)
@@ -122,13 +122,6 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         if has_mean_vector and can_plan_epochs(self, call):
             return Auto(n_epochs=4, hold_out_from=math.inf)
         return Auto()
-
-    def _held_out(self, hashes: Hashes, targets: Targets, weights: Floats, wanted: bool) -> Bools:
-        held = super()._held_out(hashes, targets, weights, wanted)
-        if held.any() and isinstance(targets, np.ndarray) and (order := in_time_order(targets)):
-            earliest = np.isin(hashes, hashes[order[: held.sum()]])
-            return held if earliest.all() else earliest
-        return held
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one pass over X and y, with no early stopping."""

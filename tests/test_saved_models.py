@@ -32,6 +32,11 @@ FILES = sorted(GOLDEN.glob("format-*/*.joblib"))
 """Those in a format's folder `pretrained` need that extra, and are tested with it."""
 USERS_FUNCTION = "tests.support.encoders.hashed_vectors"
 NEW_IN_FORMAT_2 = {"char_ngrams", "contextual", "function_encoder", "mean_vector", "transformer"}
+NEW_IN_FORMAT_2 |= {"cells", "record_reader", "record_tokenizer"}
+NEW_IN_FORMAT_2 |= {"label_lexicon", "label_ngrams", "labelwise_network", "sigmoid_head"}
+NEW_IN_FORMAT_2 |= {"dicts_beside_words", "splitter", "text_splitting"}
+NEW_IN_FORMAT_2 |= {"autoregression", "drifting_numbers", "gap_flags", "patches"}
+NEW_IN_FORMAT_2 |= {"per_step_head", "running_sums"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 

@@ -166,7 +166,7 @@ def test_a_frame_unlike_that_of_fit_is_refused_with_the_cause(model, change, mes
         (classifier(text_columns=["body"]), TABLE["body"], "X is not a pandas or polars frame"),
         (classifier(text_columns="body"), pd.DataFrame(TABLE), "a list of column names"),
         (classifier(), pd.DataFrame(TABLE).to_numpy(), "a pandas or polars frame"),
-        (RNNRegressor(pooling=None), pd.DataFrame(TABLE), "pooling=None"),
+        (RNNRegressor(pooling=None), pd.DataFrame(TABLE), "pooling=None X must be sequences"),
     ],
 )
 def test_fit_refuses_what_it_cannot_read_as_a_table(estimator, X, message):

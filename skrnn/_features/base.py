@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Generic, Protocol, Self, TypeVar
 
 from scipy.sparse import csr_array, issparse
 
-from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets
 from skrnn._core.rules import Jobs
 from skrnn._core.search import distinct_rows
 from skrnn._input.sequences import Kind, Sequences
@@ -129,6 +129,10 @@ class MainFeaturizer(Featurizer[ColumnType]):
     def shared_column(self, sequences: Sequences, n_jobs: Jobs) -> ColumnType:
         """The same column. If it is slow to make, each worker makes that of its own rows."""
         return self.column(sequences)
+
+    def for_each_step(self, states: Ragged, sequences: Sequences) -> list[Floats]:
+        """Each row's states, with one for each step of the row as it was given."""
+        return list(states)
 
 
 Featurizers = tuple[MainFeaturizer[Any], *tuple[Featurizer[Any], ...]]

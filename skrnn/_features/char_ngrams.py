@@ -8,14 +8,14 @@ calibration slope: where only the order of the words tells the label, it has not
 """
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, spread
+from skrnn._core.arrays import Floats, Hashes, Ints, Ragged, Targets, spread
 from skrnn._core.rules import Jobs
 from skrnn._core.search import ABSENT, distinct_rows
 from skrnn._features.base import Featurizer, Lookup
@@ -94,21 +94,20 @@ class CharNgrams(Featurizer[Tokens]):
         bags.data *= grown._idf[bags.indices]
         table = padded(self.weights, len(grown.features)).astype(np.float32)
         rate = max(_RATE * len(rows) / grown.n_rows, _LEAST_RATE)
-        calibration = self._descend(table, words, bags, targets[rows], weights[rows], rate)
+        (longer, more), y = self._effort, targets[rows]
+        calibration = fit_sparse(
+            table, words, bags, y, weights[rows], self._link, longer * rate, more
+        )
         calibration += self.calibration
         return replace(grown, weights=table.astype(np.float16), calibration=calibration, seen=seen)
 
-    def _descend(
-        self,
-        table: Floats,
-        words: csr_array,
-        bags: csr_array,
-        y: Array,
-        weights: Floats,
-        rate: float,
-    ) -> Floats:
-        effort = 1 if table.shape[1] <= FEW_CLASSES else 2
-        return fit_sparse(table, words, bags, y, weights, rate, partial(softmax, axis=1), effort)
+    def _link(self, logits: Floats) -> Floats:
+        return softmax(logits, axis=1)
+
+    @property
+    def _effort(self) -> tuple[float, int]:
+        """Factors for the length of the steps, and for their number."""
+        return (1, 1) if self.weights.shape[1] <= FEW_CLASSES else (2, 2)
 
     def with_outputs(self, places: Ints, n_outputs: int) -> Self:
         """It forgets which rows it has seen, so that they can teach it what a new class is not."""

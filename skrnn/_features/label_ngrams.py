@@ -4,20 +4,16 @@ from dataclasses import field, replace
 from typing import Self
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit
 
-from skrnn._core.arrays import Array, Floats, Targets
+from skrnn._core.arrays import Floats, Targets
 from skrnn._core.rules import Jobs
 from skrnn._features.char_ngrams import CharNgrams
-from skrnn._features.sparse_regression import fit_sparse
 from skrnn._input.label_matrix import label_log_odds
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Shift
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.tokens import Tokens
-
-_RATE_FACTOR = 0.75
 
 
 @saved_part("label_ngrams", "weights frequencies features n_rows calibration seen is_blended bias")
@@ -33,17 +29,12 @@ class LabelNgrams(CharNgrams):
         with_bias = replace(self, bias=np.append(self.bias, new))
         return CharNgrams.fit_targets(with_bias, column, targets, weights, n_jobs)
 
-    def _descend(
-        self,
-        table: Floats,
-        words: csr_array,
-        bags: csr_array,
-        y: Array,
-        weights: Floats,
-        rate: float,
-    ) -> Floats:
-        rate *= _RATE_FACTOR
-        return fit_sparse(table, words, bags, y, weights, rate, lambda x: expit(x + self.bias))
+    def _link(self, logits: Floats) -> Floats:
+        return expit(logits + self.bias)
+
+    @property
+    def _effort(self) -> tuple[float, int]:
+        return 0.75, 1
 
     def _linear_model(self) -> Layer:
         return chain(super()._linear_model(), Shift(self.bias))

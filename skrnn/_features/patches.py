@@ -67,9 +67,10 @@ class Patches(Numbers):
             features += [patches.min(axis=1), patches.max(axis=1)][: self.size]
         return NumberColumn(np.hstack(features, dtype=series.values.dtype), steps.offsets)
 
-    def for_each_reading(self, states: Floats, row: Floats) -> Floats:
-        """A row's states, each repeated for the readings of its patch."""
-        return states.repeat(self.size, axis=0)[: len(row)]
+    def for_each_step(self, states: Ragged, sequences: Sequences) -> list[Floats]:
+        """A state is repeated for the readings of its patch."""
+        rows = zip(states, sequences.rows, strict=True)
+        return [own.repeat(self.size, axis=0)[: len(row)] for own, row in rows]
 
 
 def _shapes(series: Ragged, n_lags: int) -> Iterator[Floats]:

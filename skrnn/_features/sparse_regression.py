@@ -24,25 +24,24 @@ def fit_sparse(
     bags: csr_array,
     y: Array,
     weights: Floats,
-    rate: float,
     link: Callable[[Floats], Floats],
-    effort: int = 1,
+    rate: float,
+    epochs_factor: int,
 ) -> Floats:
     """Train ``link(words @ bags @ table)`` in place, at a rate that falls to zero.
 
-    y is class numbers for a softmax, or a 0/1 matrix for sigmoids. `effort` multiplies both the
-    length of the steps and their number.
+    y is class numbers for a softmax, or a 0/1 matrix for sigmoids.
 
     In the first epoch each row is predicted before it is learned. Return the covariance of those
     probabilities with the labels, and their variance, as sums: the ratio is the calibration slope.
     """
     n_batches = max(math.ceil(len(y) / _BATCH_SIZE), min(len(y), _FEWEST_BATCHES))
-    n_epochs = effort * min(math.ceil(_UPDATES / n_batches), _MAX_EPOCHS)
+    n_epochs = epochs_factor * min(math.ceil(_UPDATES / n_batches), _MAX_EPOCHS)
     rng = np.random.default_rng(0)
     orders = (rng.permutation(len(y)) for _ in range(n_epochs))
     batches = [batch for order in orders for batch in np.array_split(order, n_batches)]
     # However heavy a row is, its step has a limit: a longer one would only overshoot.
-    steps = effort * rate * 2 * weights / (1 + weights)
+    steps = rate * 2 * weights / (1 + weights)
     calibration = np.zeros(2)
     for done, batch in enumerate(batches):
         x = words[batch] @ bags

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils.validation import validate_data
 
@@ -13,6 +14,31 @@ def check_column_names(estimator: Any, frame: Any, at_fit: bool) -> None:
     """Record `feature_names_in_`, or hold the frame to it. Its width is checked elsewhere."""
     if at_fit or hasattr(estimator, "feature_names_in_"):
         validate_data(estimator, frame, reset=at_fit, skip_check_array=True, ensure_2d=False)
+
+
+def as_frame(X: Any) -> Any:
+    """X through narwhals, or None if it is no frame."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True) if is_frame(X) else None
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def cells_of(column: nw.Series) -> list[Any]:
+    """With None for each null, whatever the library calls it."""
+    cells = column.to_list()
+    for row in np.flatnonzero(column.is_null().to_numpy()).tolist():
+        cells[row] = None
+    return cells
+
+
+def lone_text_column(X: Any, expects_text: bool) -> list[Any] | None:
+    """If X is a frame of one column of text, its cells, with "" for the empty ones."""
+    if (frame := as_frame(X)) is None or len(frame.columns) != 1:
+        return None
+    cells = cells_of(next(frame.iter_columns()))
+    has_text = any(isinstance(cell, str) for cell in cells)
+    if has_text or (expects_text and all(cell is None for cell in cells)):
+        return ["" if cell is None else cell for cell in cells]
+    return None
 
 
 def without_na(table: Any) -> Any:

@@ -12,7 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_array, validate_data
 
 from skrnn._core.arrays import Array
-from skrnn._input.frames import check_column_names, frames_as_arrays, without_na
+from skrnn._input.frames import check_column_names, frames_as_arrays, lone_text_column, without_na
 from skrnn._input.rows import (
     is_frame,
     is_missing,
@@ -57,6 +57,9 @@ class Reader:
             vars(estimator).pop("n_features_in_", None)
             vars(estimator).pop("feature_names_in_", None)
         X = materialised(X)
+        texts = lone_text_column(X, expects_text=self.kind is Kind.DOCUMENTS)
+        if texts and get_tags(estimator).input_tags.allow_nan:
+            X = texts
         if isinstance(X, list) and X and isinstance(X[0], tuple) and any(map(is_frame, X[0])):
             raise ValueError("X holds (key, frame) pairs. Pass [frame for _, frame in X].")
         rows = self._rows_of(X)

@@ -8,9 +8,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skrnn._input.cells import ColumnType, infer_type, is_empty, read_column
-from skrnn._input.frames import check_column_names
+from skrnn._input.frames import as_frame, cells_of, check_column_names
 from skrnn._input.reader import OtherKindError, Reader
-from skrnn._input.rows import is_frame
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 
@@ -26,7 +25,7 @@ class RecordReader(Reader):
 
         With no `text_columns`, those are told from their cells.
         """
-        frame = _as_frame(X)
+        frame = as_frame(X)
         if text_columns is not None:
             _require_columns(frame, text_columns)
         elif frame is None or len(frame.columns) < 2 or _is_numeric(frame):
@@ -46,9 +45,9 @@ class RecordReader(Reader):
 
     def read(self, estimator: Any, X: Any, also: Kind | None = None) -> Sequences:
         """A frame is checked by its names. Rows with no names are read in the same order."""
-        frame = _as_frame(X)
+        frame = as_frame(X)
         columns = (
-            self._columns(estimator, X) if frame is None else map(_cells, frame.iter_columns())
+            self._columns(estimator, X) if frame is None else map(cells_of, frame.iter_columns())
         )
         check_column_names(estimator, X, at_fit=self.kind is None)
         if self.kind is None:
@@ -74,23 +73,11 @@ class RecordReader(Reader):
         )
 
 
-def _as_frame(X: Any) -> Any:
-    frame = nw.from_native(X, eager_only=True, pass_through=True) if is_frame(X) else None
-    return frame if isinstance(frame, nw.DataFrame) else None
-
-
-def _cells(column: nw.Series) -> list[Any]:
-    cells = column.to_list()
-    for row in np.flatnonzero(column.is_null().to_numpy()).tolist():
-        cells[row] = None
-    return cells
-
-
 def _is_numeric(frame: nw.DataFrame) -> bool:
     def holds_numbers(column: nw.Series) -> bool:
         if column.dtype != nw.Object:
             return column.dtype.is_numeric() or column.dtype == nw.Boolean
-        cells = _cells(column)
+        cells = cells_of(column)
         return not any(isinstance(cell, str) for cell in cells) and all(
             is_empty(cell) or not hasattr(cell, "__len__") for cell in cells
         )
@@ -103,7 +90,7 @@ def _type_of(column: nw.Series, text_columns: Collection[Any] | None) -> ColumnT
         return "text"
     if column.dtype in (nw.Categorical, nw.Enum):
         return "category"
-    return infer_type(_cells(column), may_be_text=text_columns is None)
+    return infer_type(cells_of(column), may_be_text=text_columns is None)
 
 
 def _require_columns(frame: Any, text_columns: Collection[Any]) -> None:

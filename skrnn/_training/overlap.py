@@ -6,10 +6,22 @@ would go on rising while the network learned the noise by heart.
 
 from collections import Counter
 
-from skrnn._core.arrays import Floats
+import numpy as np
+
+from skrnn._core.arrays import Bools, Floats, Hashes, Targets
 from skrnn._core.hashing import hash_rows
+from skrnn._core.search import is_among
 
 _MAX_SHIFT = 16
+
+
+def as_a_block(held: Bools, hashes: Hashes, targets: Targets) -> Bools:
+    """As many of the earliest windows as are `held`, if the rows are windows; else those."""
+    are_numbers = isinstance(targets, np.ndarray) and targets.dtype.kind == "f"
+    if not (are_numbers and held.any() and (order := in_time_order(np.asarray(targets)))):
+        return held
+    earliest = is_among(hashes, hashes[order[: held.sum()]])
+    return held if earliest.all() else earliest
 
 
 def in_time_order(targets: Floats) -> list[int] | None:

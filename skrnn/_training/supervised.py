@@ -18,7 +18,6 @@ from skrnn._features.base import Featurizer, Featurizers
 from skrnn._features.contextual import Contextual
 from skrnn._features.gaps import GapFlags
 from skrnn._features.numbers import numeric_featurizer
-from skrnn._features.patches import Patches
 from skrnn._features.sparse import SparseRow
 from skrnn._features.vectors import Pretrained
 from skrnn._features.words import Words
@@ -32,6 +31,7 @@ from skrnn._training.base import TrainedRNN
 from skrnn._training.call import Call
 from skrnn._training.model import HeadType, Model
 from skrnn._training.networks import Network
+from skrnn._training.overlap import as_a_block
 from skrnn._training.split import capped, capped_by_input, hold_out, merge_duplicates
 from skrnn._training.trainer import epoch_rng
 from skrnn._training.validation import on_held_out_rows, on_validation_set
@@ -117,10 +117,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         """
         model = fitted_model(self)
         sequences, layers = model.read(self, X), chain(model.inputs, model.stack.layers())
-        states = list(model.run(sequences, layers, "tokens", self.n_jobs))
-        if isinstance(main := model.featurizers[0], Patches):
-            states = list(map(main.for_each_reading, states, sequences.rows))
-        return object_array(states)
+        states = model.run(sequences, layers, "tokens", self.n_jobs)
+        return object_array(model.featurizers[0].for_each_step(states, sequences))
 
     @property
     def vocabulary_(self) -> dict[Any, int]:
@@ -147,9 +145,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         sequences = reader.read(self, X)
         y = self._read_y(y, sequences)
         weights = checked_weights(sample_weight, len(y))
-        grown = earlier.with_outputs_for(y) if earlier and not partial else earlier
-        if adds_outputs := grown is not earlier:
-            earlier, self._run = grown, replace(self._run, state=None)
+        earlier, adds_outputs = (earlier, False) if partial else self._grown(earlier, y)
         head = self._head(y, weights, classes, earlier.head if earlier else None)
         targets, class_weights = head.encode(y)
         model = earlier or self._new_model(reader, sequences, head)
@@ -159,7 +155,6 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         hashes, column, targets = column.row_hashes[rows], column[rows], targets[rows]
         _check_lengths(model.stack, np.diff(column.offsets), rows)
         size = len(rows), int(column.offsets[-1])
-        adds_outputs &= not any(each.counts_targets for each in model.featurizers)
         call = self._count_call(partial, X_val is not None, *size, adds_outputs)
         auto = self._auto(model, call)
         weights = self._in_typical_rows(weights, call)
@@ -186,6 +181,13 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             self._model = self._model.fit_targets(column, targets, evidence * held, self.n_jobs)
         return self
 
+    def _grown(self, model: Model | None, y: Array) -> tuple[Model | None, bool]:
+        """A warm start's model with any outputs that y adds, and whether they need training."""
+        if model is None or (grown := model.with_outputs_for(y)) is model:
+            return model, False
+        self._run = replace(self._run, state=None)  # whose moments have the old shapes
+        return grown, not any(each.counts_targets for each in grown.featurizers)
+
     def _reader(self, X: Any) -> Reader:
         return Reader(self.input_type, self.pad_id)
 
@@ -211,7 +213,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
                 f"Early stopping can hold out none of {len(hashes)} distinct samples and still "
                 "train on every class. Pass X_val and y_val, or early_stopping=False."
             )
-        return held
+        return as_a_block(held, hashes, targets)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -44,6 +44,7 @@ from skrnn.sentiment._thresholds import (
     fit_thresholds,
     thresholds_of,
 )
+from skrnn.text.contextual import ContextualVectors
 from skrnn.text.tokens import Tokenizer
 
 

@@ -1,16 +1,14 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags encode."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from sklearn.utils import Tags
 
-from skrnn._core.arrays import Array, Floats, Ragged, object_array
+from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import all_or_nothing, fitted_model
 from skrnn._core.parameters import check_value
@@ -19,33 +17,31 @@ from skrnn._features.base import Featurizers
 from skrnn._features.feature_dicts import DictsBesideWords, FeatureDicts
 from skrnn._features.spelling import Spelling
 from skrnn._heads.crf import CRFHead
-from skrnn._heads.tagset import TagSet
-from skrnn._input.featured_words import have_words, words_of
+from skrnn._input.featured_words import have_words
 from skrnn._input.reader import materialised
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
 from skrnn._input.targets import checked_weights
 from skrnn._input.text import read_strings
-from skrnn._nn.layer import Layer, chain
+from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
 from skrnn._training.auto import Auto
 from skrnn._training.call import Call
-from skrnn._training.model import Decode, Model
+from skrnn._training.model import Model
 from skrnn._training.networks import PerStepNetwork
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import span_f1_score, token_accuracy_score
 from skrnn.tagging._alignment import Aligner, TagSpelling, read_spans, texts_in
+from skrnn.tagging._decoder import Decoder
 from skrnn.tagging._documents import FOR_OFFSETS, Document, TextSplitting
 from skrnn.tagging._rehearsal import made_up_rows
 from skrnn.text.contextual import ContextualVectors
-from skrnn.text.highlighting import Rows, SentenceSpans
 from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
 from skrnn.text.schemes import SCHEMES
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
 
-_TOKENS_AT_ONCE = 1 << 21
 _AUTO_WITH_ENCODER = Auto(
     min_epochs=4,
     min_updates=400,
@@ -278,8 +274,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         sequences = fitted_model(self).read(self, X)
         splitting = self._splitting()
         if sequences.kind is Kind.DOCUMENTS and splitting and splitting.saw_offsets:
-            return object_array(read_offsets(self._spans(sequences), "y"))
-        return self._tags(sequences)
+            return object_array(read_offsets(self._decoder().spans(sequences), "y"))
+        return self._decoder().tags(sequences)
 
     def predict_proba(self, X: Any) -> Array:
         """Return each tag's marginal probability: an (n_tokens, n_tags) array for each sequence.
@@ -287,7 +283,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         For a table of features, a single array with a row for each row.
         """
         sequences = fitted_model(self).read(self, X)
-        rows = self._run_layers(sequences, self._model.layers, self._model.head.marginals)
+        rows = self._decoder().run(sequences, self._model.layers, self._model.head.marginals)
         rows.values[...] /= rows.values.sum(axis=1, keepdims=True)  # against rounding
         return rows.values if sequences.kind is Kind.TABLE else object_array(list(rows))
 
@@ -296,7 +292,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
         Those of a string have its character offsets. A notebook shows them highlighted.
         """
-        return self._spans(fitted_model(self).read(self, X))
+        return self._decoder().spans(fitted_model(self).read(self, X))
 
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
         """Return the tokens that a string is tagged as, each as ``(token, start, end)``."""
@@ -312,54 +308,21 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         """
         model = fitted_model(self)
         states = chain(model.inputs, model.stack.layers())
-        return object_array(list(self._run_layers(model.read(self, X), states)))
+        return object_array(list(self._decoder().run(model.read(self, X), states)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return token accuracy if y holds tags, and exact span F1 if it holds strings' spans."""
         sequences, y = fitted_model(self).read(self, X), list(y)
         if sequences.kind is Kind.DOCUMENTS and holds_spans(y):
             spans = read_spans(sequences.rows, y, "X", "y")
-            return span_f1_score(spans, self._spans(sequences), sample_weight=sample_weight)
-        true, predicted = as_tag_lists(y), as_tag_lists(self._tags(sequences))
+            return span_f1_score(
+                spans, self._decoder().spans(sequences), sample_weight=sample_weight
+            )
+        true, predicted = as_tag_lists(y), as_tag_lists(self._decoder().tags(sequences))
         return token_accuracy_score(true, predicted, sample_weight=sample_weight)
 
-    def _tags(self, sequences: Sequences) -> Array:
-        paths = self._decode(sequences, self._model.head.decode)
-        if sequences.kind is Kind.TABLE:
-            return self.classes_[paths.values]
-        return object_array(self._model.head.tagset.tags(paths))
-
-    def _spans(self, sequences: Sequences) -> list[list[Span]]:
-        head = self._model.head
-        if head.scheme == "plain":
-            raise ValueError("The tags seen at fit are plain, and encode no spans. Use predict.")
-        rows = self._decode(sequences, head.decode_with_log_probs)
-        sentences: Iterable[Any] = [None] * len(rows)
-        if sequences.kind is Kind.DOCUMENTS:
-            sentences = self._documents(sequences.rows)
-        elif isinstance(self._model.featurizers[0], Spelling):
-            has_dicts = sequences.kind is Kind.FEATURES
-            sentences = words_of(sequences.rows) if has_dicts else map(list, sequences.rows)
-        return Rows(map(partial(_records, head.tagset), sentences, rows))
-
-    def _decode(self, sequences: Sequences, decode: Callable[..., Array]) -> Ragged:
-        check_value("span_bonus", self.span_bonus, Finite)
-        with_bonus = partial(decode, span_bonus=self.span_bonus)
-        return self._run_layers(sequences, self._model.layers, with_bonus)
-
-    def _run_layers(self, X: Sequences, layers: Layer, decode: Decode | None = None) -> Ragged:
-        """The outputs at each row's tokens. A document's are those of its sentences, end to end."""
-        if X.kind is not Kind.DOCUMENTS:
-            return self._model.run(X, layers, "tokens", self.n_jobs, decode)
-        values, lengths = [], []
-        for chunk in X.chunks(_TOKENS_AT_ONCE):
-            sentences: list[Sequence[str]] = []
-            for document in self._documents(chunk.rows):
-                sentences += (document.tokens[i:j] for i, j in pairwise(document.cuts()))
-                lengths.append(len(document.tokens))
-            tokens = Sequences(Kind.TOKENS, sentences)
-            values.append(self._model.run(tokens, layers, "tokens", self.n_jobs, decode).values)
-        return Ragged.from_lengths(np.concatenate(values), lengths)
+    def _decoder(self) -> Decoder:
+        return Decoder(fitted_model(self), self._documents, self.span_bonus, self.n_jobs)
 
     def _splitting(self) -> TextSplitting | None:
         """A model that an earlier release saved has none."""
@@ -387,19 +350,3 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 def documents_of(tagger: BiRNNSequenceTagger, texts: Iterable[str]) -> Iterator[Document]:
     """The texts as a fitted tagger reads them: their tokens, and their sentences."""
     return tagger._documents(texts)
-
-
-def _records(tagset: TagSet, sentence: Document | list[str] | None, decoded: Floats) -> list[Span]:
-    """A row's spans, from what `CRFHead.decode_with_log_probs` gives."""
-    path, marginal, conditional = decoded.T
-    spans = SentenceSpans(sentence=sentence.text if isinstance(sentence, Document) else sentence)
-    for label, start, end in tagset.spans(path.astype(np.int64)):
-        log_prob = marginal[start] + conditional[start + 1 : end].sum()
-        span = Span(label, start, end, confidence=min(float(np.exp(log_prob)), 1.0))
-        if isinstance(sentence, Document):
-            first, last = sentence.bounds[start][0], sentence.bounds[end - 1][1]
-            span = span._replace(start_char=first, end_char=last, text=sentence.text[first:last])
-        elif sentence:
-            span = span._replace(text=" ".join(sentence[start:end]))
-        spans.append(span)
-    return spans
