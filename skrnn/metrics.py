@@ -3,7 +3,7 @@
 scikit-learn's own, such as "f1_macro", cannot read lists of tags: in a search they yield NaN.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal
@@ -18,6 +18,7 @@ from skrnn._input.tags import as_list
 from skrnn._input.targets import checked_weights
 from skrnn.text.offsets import Offsets, holds_spans, read_offsets
 from skrnn.text.schemes import SINGLE, Notation, SpanTags, span_bounds
+from skrnn.text.spans import Span
 
 __all__ = [
     "span_f1_score",
@@ -239,6 +240,11 @@ def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list
     if holds_spans(true) and holds_spans(predicted):
         return read_offsets(true, "y_true"), read_offsets(predicted, "y_pred")
     if holds_spans(true):
+        if not all(isinstance(span, Span | Mapping) for row in true for span in row):
+            raise ValueError(
+                "y_true has spans in characters, but y_pred has tags, which count tokens. Score "
+                "the tagger's predict_spans(X), or use its score method."
+            )
         return read_offsets(true, "y_true", in_tokens=True), *_spans_of_tags([predicted], strict)
     if holds_spans(predicted):
         spans = read_offsets(predicted, "y_pred", in_tokens=True)

@@ -54,6 +54,8 @@ OTHER_VALUES = {
     "solver": ["sgd"],
     "span_bonus": [9.0],
     "stop_words": ["english", np.array(["the", "saw"])],
+    "text_columns": [["body"]],
+    "threshold": [0.99, 0.01],
     "tol": [1.0],
     "update": ["synchronous"],
     "validation_fraction": [0.5],

@@ -33,8 +33,19 @@ def assert_same_in(contain, case, contain_y=None):
     assert_same_output(case.output(model, contain(case.X)), case.output(case.fitted()), 1e-12)
 
 
-@pytest.mark.parametrize("contain", [tuple, iter, read_only, shuffled_index, pl.Series])
-@pytest.mark.parametrize("name", LISTS)
+NOT_FOR_POLARS = {"classifier_series", "regressor_per_step", "tagger_pairs", "tagger_offsets"}
+"""A polars Series holds no 2-D arrays of several lengths, nor tuples of several types."""
+
+
+@pytest.mark.parametrize(
+    ("name", "contain"),
+    [
+        (name, contain)
+        for name in LISTS
+        for contain in (tuple, iter, read_only, shuffled_index, pl.Series)
+        if contain is not pl.Series or name not in NOT_FOR_POLARS
+    ],
+)
 def test_rows_read_the_same_from_any_container(name, contain):
     assert_same_in(contain, CASES[name])
 
@@ -51,7 +62,10 @@ def test_rows_read_the_same_from_any_container(name, contain):
 )
 @pytest.mark.parametrize("name", [name for name in LISTS if isinstance(CASES[name].X[0], str)])
 def test_strings_read_the_same_from_any_column(name, contain):
-    assert_same_in(contain, CASES[name], contain_y=lambda y: pd.Series(y, dtype="category"))
+    def as_categories(y):
+        return pd.Series(y, dtype="category") if isinstance(y[0], str) else y
+
+    assert_same_in(contain, CASES[name], contain_y=as_categories)
 
 
 @pytest.mark.parametrize("contain", [read_only, np.asfortranarray, pd.DataFrame, pl.DataFrame])

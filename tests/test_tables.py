@@ -106,10 +106,33 @@ def test_the_regressor_adds_up_a_text_a_category_and_a_number():
     assert regressor.score(X[240:], y[240:]) > 0.9
 
 
-def test_a_table_needs_no_text():
-    X = pd.DataFrame(tickets(200)[0])[["plan", "seats"]]
-    y = (X.plan == "team") ^ (X.seats > 25)
-    assert classifier(hidden_size=16, max_iter=60).fit(X, y).score(X, y) > 0.9
+def test_with_no_text_the_defaults_learn_what_two_columns_say_only_together():
+    X = pd.DataFrame(np.random.default_rng(0).choice(list("SML"), (300, 2)), columns=["a", "b"])
+    assert RNNSentimentClassifier(random_state=0).fit(X, X.a == X.b).score(X, X.a == X.b) == 1
+
+
+@pytest.mark.parametrize("form", [pd.Series, lambda days: days.dt.date])
+@pytest.mark.parametrize("others", [{}, {"x": 1.5}])
+def test_dates_need_no_text_beside_them_and_their_unit_is_no_matter(form, others):
+    days = pd.Series(pd.date_range("2020", periods=12)).mask(np.arange(12) == 3)
+    X = pd.DataFrame({"day": form(days), **others})
+    fitted = RNNRegressor(**SMALL, max_iter=2).fit(X, np.arange(12))
+    np.testing.assert_array_equal(
+        fitted.predict(X.assign(day=days.dt.as_unit("s"))), fitted.predict(X)
+    )
+
+
+def test_intervals_and_periods_are_categories():
+    months = pd.period_range("2020", periods=3, freq="M").repeat(20)
+    X = pd.DataFrame({"body": TABLE["body"], "band": pd.cut(range(60), 3), "month": months})
+    assert list(classifier().fit(X, LABELS).column_types_.values())[1:] == ["category"] * 2
+
+
+def test_a_column_that_was_empty_at_first_warns_when_it_turns_out_to_hold_numbers():
+    X = pd.DataFrame(TABLE)
+    fitted = classifier(max_iter=1).fit(X.assign(seats=np.nan), LABELS)
+    with pytest.warns(UserWarning, match="'seats' was empty.*To read it as number"):
+        fitted.partial_fit(X, LABELS)
 
 
 @FRAMES
@@ -181,12 +204,10 @@ def test_a_weight_is_as_many_copies_and_rows_differ_by_any_cell():
     np.testing.assert_array_equal(classifier().fit(X, LABELS, weights).predict_proba(X), expected)
 
 
-def test_a_stream_learns_a_category_and_a_number_that_its_first_rows_lacked():
+def test_a_stream_learns_a_category_and_numbers_that_its_first_rows_lacked():
     X, stream = pd.DataFrame(tickets(200)[0]), classifier(learning_rate_init=0.03)
     y = (X.plan == "team") | (X.seats > 40)
-    stream.partial_fit(
-        X[:4].assign(plan="free", seats=np.nan).fillna({"seats": np.nan}), y[:4], [0, 1]
-    )
+    stream.partial_fit(X[:4].assign(plan="free", seats=1), y[:4], [0, 1])
     for _ in range(8):
         stream.partial_fit(X, y)
     assert stream.score(X, y) > 0.9

@@ -113,7 +113,9 @@ class Cells(Featurizer[RecordTokens]):
         return np.array([*np.repeat(self.number_places, N_BINS + 2), *of_categories], np.int64)
 
     def layer(self) -> Layer:
-        projection = SparseLinear("cells", "cells.projection", len(self._places), WIDTH)
+        # With no text to break the symmetry, zeros would never learn what columns say together.
+        deviation = 0.0 if self.n_texts else 0.3
+        projection = SparseLinear("cells", "cells.projection", len(self._places), WIDTH, deviation)
         return concatenate(projection, Input("text_column", max(self.n_texts, 1)))
 
     def blended_with(self, network: Layer) -> Layer:

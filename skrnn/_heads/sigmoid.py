@@ -69,17 +69,17 @@ class SigmoidHead(Head):
         return y.names or [*self.classes.tolist()[: y.shape[1]], *numbers]
 
     def grown(self, y: Array) -> tuple[Self, Ints]:
+        """The labels take the order of y's columns."""
         labels, given = self.classes.tolist(), self._labels_of(y)
-        new = [place for place, label in enumerate(given) if label not in labels]
-        if not new or not set(labels) <= set(given):
+        if not set(labels) < set(given):
             return super().grown(y)
-        classes = _as_array([*labels, *(given[place] for place in new)])
-        prior = np.append(self.prior, label_log_odds(y[:, new]))
-        return type(self)(classes, np.ones(len(classes)), prior), np.arange(len(labels))
+        places = np.array([given.index(label) for label in labels])
+        return type(self)(_as_array(given), np.ones(len(given)), label_log_odds(y)), places
 
     def widened(self, weights: Weights, places: Ints) -> Weights:
-        bias = weights["output.bias"]
-        return {"output.bias": np.append(bias, self.prior[len(bias) :].astype(bias.dtype))}
+        bias = self.prior.astype(weights["output.bias"].dtype)
+        bias[places] = weights["output.bias"]
+        return {"output.bias": bias}
 
     def fit(self, targets: Targets, share: float) -> Self:
         assert isinstance(targets, np.ndarray)

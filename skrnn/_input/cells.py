@@ -1,7 +1,7 @@
 """A frame's cells: what kind each column holds, and each cell as a plain Python value."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Real
@@ -61,7 +61,7 @@ def _as_category(cell: Any) -> Any:
     """pandas turns a column's 7 into 7.0 once another of its cells is empty."""
     if isinstance(cell, float | np.floating) and float(cell).is_integer():
         return str(int(cell))
-    return str(cell) if isinstance(cell, (str, *_QUANTITIES)) else _WRONG
+    return _WRONG if isinstance(cell, Sized) and not isinstance(cell, str) else str(cell)
 
 
 def _as_text(cell: Any) -> Any:

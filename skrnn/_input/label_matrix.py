@@ -25,7 +25,7 @@ def has_several_labels(y: Any) -> bool:
     """Whether y has columns, or a collection of labels in a row. One column is one label."""
     if hasattr(y, "shape") and len(y.shape) != 1:
         return shape_of(y)[1] > 1
-    if not (isinstance(y, list | tuple) or getattr(y, "dtype", None) == np.dtype(object)):
+    if not (isinstance(y, list | tuple) or hasattr(y, "shape")):
         return False
     return all(is_sequence(row) or isinstance(row, set) for row in y) and any(
         len(row) != 1 for row in y

@@ -205,7 +205,8 @@ def materialised(X: Any, name: str = "X") -> Any:
         return X
     if isinstance(X, Iterable) and not isinstance(X, Mapping | Set):
         return list(X)
-    raise ValueError(f"{name} must be a list or array, in order; got {type(X).__name__}.")
+    advice = " Call its collect method first." if hasattr(X, "collect") else ""
+    raise ValueError(f"{name} must be a list or array, in order; got {type(X).__name__}.{advice}")
 
 
 def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:

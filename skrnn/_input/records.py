@@ -1,7 +1,9 @@
 """Read a frame whose columns hold text, categories and numbers."""
 
+import warnings
 from collections.abc import Collection
-from dataclasses import field
+from dataclasses import field, replace
+from numbers import Number
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -14,10 +16,12 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 
 
-@saved_part("record_reader", "input_type pad_id kind n_features names column_types")
+@saved_part("record_reader", "input_type pad_id kind n_features names column_types were_empty")
 class RecordReader(Reader):
     names: list[Any] = field(default_factory=list)
     column_types: list[ColumnType] = field(default_factory=list)
+    were_empty: list[int] = field(default_factory=list)
+    """The places of the columns that are categories only for want of a value to tell by."""
 
     @classmethod
     def of(cls, X: Any, text_columns: Collection[Any] | None) -> Self | None:
@@ -28,10 +32,12 @@ class RecordReader(Reader):
         frame = as_frame(X)
         if text_columns is not None:
             _require_columns(frame, text_columns)
-        elif frame is None or len(frame.columns) < 2 or _is_numeric(frame):
+        elif frame is None or _is_one_column_of_sequences(frame) or _is_numeric(frame):
             return None
         types = [_type_of(column, text_columns) for column in frame.iter_columns()]
-        return cls(names=list(frame.columns), column_types=types)
+        columns = enumerate(frame.iter_columns())
+        empty = [i for i, c in columns if types[i] != "text" and all(map(is_empty, cells_of(c)))]
+        return cls(names=list(frame.columns), column_types=types, were_empty=empty)
 
     @property
     def types(self) -> dict[Any, ColumnType]:
@@ -41,14 +47,12 @@ class RecordReader(Reader):
         return [place for place, each in enumerate(self.column_types) if each == kind]
 
     def fitted_to(self, sequences: Sequences) -> Self:
-        return type(self)(kind=Kind.RECORDS, names=self.names, column_types=self.column_types)
+        return replace(self, kind=Kind.RECORDS)
 
     def read(self, estimator: Any, X: Any, also: Kind | None = None) -> Sequences:
         """A frame is checked by its names. Rows with no names are read in the same order."""
         frame = as_frame(X)
-        columns = (
-            self._columns(estimator, X) if frame is None else map(cells_of, frame.iter_columns())
-        )
+        columns = self._columns(estimator, X, frame)
         check_column_names(estimator, X, at_fit=self.kind is None)
         if self.kind is None:
             estimator.n_features_in_ = len(self.names)
@@ -56,12 +60,22 @@ class RecordReader(Reader):
             raise ValueError(
                 f"X has the columns {frame.columns!r:.200}, but fit saw {self.names!r:.200}."
             )
+        for place in self.were_empty:
+            if (kind := infer_type(columns[place], may_be_text=True)) != "category":
+                warnings.warn(
+                    f"The column {self.names[place]!r} was empty when the model was made, so it is "
+                    f"read as a category. To read it as {kind}, fit afresh on rows that have it.",
+                    UserWarning,
+                    stacklevel=2,
+                )
         rows = list(zip(*map(read_column, columns, self.names, self.column_types), strict=True))
         if not rows:
             raise ValueError("X is empty: at least one sample is required.")
         return Sequences(Kind.RECORDS, rows)
 
-    def _columns(self, estimator: Any, X: Any) -> Any:
+    def _columns(self, estimator: Any, X: Any, frame: Any) -> list[list[Any]]:
+        if frame is not None:
+            return list(map(cells_of, frame.iter_columns()))
         rows = X.tolist() if isinstance(X, np.ndarray) else X
         if isinstance(rows, list) and all(
             isinstance(row, list | tuple) and len(row) == len(self.names) for row in rows
@@ -73,14 +87,17 @@ class RecordReader(Reader):
         )
 
 
+def _is_one_column_of_sequences(frame: nw.DataFrame) -> bool:
+    if len(frame.columns) != 1:
+        return False
+    return infer_type(cells_of(frame.get_column(frame.columns[0])), may_be_text=True) != "number"
+
+
 def _is_numeric(frame: nw.DataFrame) -> bool:
     def holds_numbers(column: nw.Series) -> bool:
         if column.dtype != nw.Object:
             return column.dtype.is_numeric() or column.dtype == nw.Boolean
-        cells = cells_of(column)
-        return not any(isinstance(cell, str) for cell in cells) and all(
-            is_empty(cell) or not hasattr(cell, "__len__") for cell in cells
-        )
+        return all(cell is None or isinstance(cell, Number | np.bool_) for cell in cells_of(column))
 
     return all(holds_numbers(frame.get_column(name)) for name in frame.columns)
 

@@ -106,15 +106,18 @@ class EmbedBags(Embed):
 
 @dataclass(frozen=True)
 class SparseLinear(Layer):
-    """y = x W, for the sparse features `name`. W, which is called `weight`, starts at zero."""
+    """y = x W, for the sparse features `name`. `weight` is W's name."""
 
     name: str
     weight: str
     n_features: int
     width: int
+    deviation: float = 0.0
+    """Of W's first entries. Rows that are added later start at zero."""
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
-        return {self.weight: np.zeros((self.n_features, self.width))}, self.width
+        table = rng.normal(0, self.deviation, (self.n_features, self.width))
+        return {self.weight: table}, self.width
 
     def resize(self, weights: Weights) -> Weights:
         return {self.weight: padded(weights[self.weight], self.n_features)}

@@ -159,8 +159,9 @@ class Scorer:
         for network in self.networks[1:]:
             if not all(map(_are_alike, samples, network.samples(X))):
                 raise ValueError(
-                    "The calibrated ensemble's members read X as different tokens. Calibrate with "
-                    "ensemble=False, or explain one of calibrated_classifiers_[i].estimator."
+                    "The calibrated ensemble's members read X as different tokens or cells. "
+                    "Calibrate with ensemble=False, or explain one of "
+                    "calibrated_classifiers_[i].estimator."
                 )
         return samples
 

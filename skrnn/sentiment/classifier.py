@@ -149,13 +149,13 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             head = SigmoidHead.of(y)
         else:
             head = SoftmaxHead.of(y, classes, earlier)
-        self.classes_ = head.classes
-        self.out_activation_ = "logistic" if isinstance(head, SigmoidHead) else "softmax"
         check_threshold(self.threshold, head)
         fitted = self.__dict__.pop("thresholds_", [])
         if self.threshold == "f1":  # a scorer may call `predict` before the rest are fitted
-            known = fitted if earlier else []
-            self.thresholds_ = np.append(known, np.full(head.n_outputs - len(known), UNFITTED))
+            known = dict(zip(self.classes_, fitted, strict=False)) if earlier else {}
+            self.thresholds_ = np.array([known.get(label, UNFITTED) for label in head.classes])
+        self.classes_: Array = head.classes
+        self.out_activation_ = "logistic" if isinstance(head, SigmoidHead) else "softmax"
         return head.weighted(self.class_weight, y, weights)
 
     def _network(self, stack: Stack) -> PooledNetwork:

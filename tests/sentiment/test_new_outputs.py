@@ -63,8 +63,9 @@ def test_a_new_column_is_a_new_label(form):
     (X, y), (X_test, y_test) = complaints(150), complaints(50, seed=1)
     y = pd.DataFrame(y, columns=list(TOPICS))
     model = classifier(threshold="f1").fit(X, y.iloc[:, :2]).fit(X, form(y))
-    assert model.classes_.tolist() == ["cost", "damage", 2 if form is np.asarray else "delay"]
-    assert model.score(X_test, y_test) > 0.9
+    expected = ["cost", "damage", 2] if form is np.asarray else ["delay", "damage", "cost"]
+    assert model.classes_.tolist() == expected
+    assert np.mean(model.predict(X_test) == np.asarray(form(pd.DataFrame(y_test)))) > 0.95
 
 
 def test_what_cannot_be_added_is_refused_and_the_model_stays():

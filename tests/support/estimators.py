@@ -85,6 +85,7 @@ CASES = ENCODER_CASES | {
     ),
     "classifier_ids": _classifier(_ids, np.arange(24) % 13, cell="gru", learn_initial_state=True),
     "classifier_attention": _classifier(_texts, _labels, pooling="attention", min_count=2),
+    "classifier_table": _classifier(_table, _labels),
     "classifier_sparse": _classifier(csr_array(np.maximum(_table, 0)), _labels, cell="elman"),
     "regressor": Case(
         skrnn.RNNRegressor(**SMALL, n_layers=2), _table.reshape(12, 4, 2), _table[:12], "predict"
