@@ -230,3 +230,11 @@ def test_a_file_may_be_compressed_but_not_cut_off_or_of_another_kind(tmp_path):
         path.write_text(content)
         with pytest.raises(ValueError, match=message):
             read_annotations(path)
+
+
+def test_a_cell_of_spans_that_was_overwritten_is_refused(tmp_path):
+    spans = '"[{""start"": 0, ""end"": 3, ""labels"": [""PER""]}]"'
+    path = tmp_path / "export.csv"
+    path.write_text(f"annotation_id,text,label\n1,Ann left,{spans}\n2,Bob left,PER\n")
+    with pytest.raises(ValueError, match="line 3: the column 'label' holds spans, but here it has"):
+        read_annotations(path)

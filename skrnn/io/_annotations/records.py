@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from skrnn.io._files import FilePath, line_error, read_lines
@@ -36,7 +37,18 @@ def read_records(path: FilePath, encoding: str) -> list[Record]:
     first = next((line.strip() for line in lines if line.strip()), "")
     if first.startswith(("[", "{")):
         return list(_json_records(path, "\n".join(line.rstrip("\r\n") for line in lines)))
-    return list(_csv_records(path, lines, max(",\t;", key=first.count)))
+    records = list(_csv_records(path, lines, max(",\t;", key=first.count)))
+    _require_spans_throughout(records)
+    return records
+
+
+def _require_spans_throughout(records: list[Record]) -> None:
+    """A cell of spans that was overwritten in a spreadsheet would otherwise read as none."""
+    names = {k for record in records for k, v in record.fields.items() if not isinstance(v, str)}
+    for record, name in product(records, sorted(names)):
+        cell = record.fields[name]
+        if isinstance(cell, str) and cell.strip() not in ("", "[]"):
+            raise record.error(f"the column {name!r} holds spans, but here it has {cell!r:.80}.")
 
 
 def _json_records(path: FilePath, content: str) -> Iterator[Record]:
