@@ -35,8 +35,6 @@ WIDTH, N_BINS = 8, 5
 MAX_CATEGORIES = 100_000
 _LEVELS = np.linspace(0, 1, 41)
 _MAX_SCORE = 5.0
-_GAIN = 3.0
-"""A short run has few updates in which to learn a column that all but decides the target."""
 _ROWS_TO_JUDGE_BY = 50
 _FEW_FEATURES = 10
 """The RNN reads a column of so few in full, since it may matter only together with another."""
@@ -97,7 +95,7 @@ class Cells(Featurizer[RecordTokens]):
         text_columns = np.eye(max(self.n_texts, 1), dtype=np.float32)
         return {
             "cells": Lookup(_scaled(features, for_rnn), rows),
-            "gated_cells": Lookup(_scaled(features, _GAIN * gates), rows),
+            "gated_cells": Lookup(_scaled(features, gates), rows),
             "text_column": Lookup(text_columns, column.text_columns),
         }
 
