@@ -4,7 +4,8 @@ PYTHON ?= python3
 # Conformance, training and saved models, and more that depends on versions but needs no peer.
 VERSION_TESTS = $(addprefix tests/, training features sentiment tagging hopfield io \
 	language/test_interface.py text/test_vectorizer.py text/test_token_keys.py text/test_words.py \
-	test_regression.py test_saved_models.py test_scikit_learn.py test_input.py test_plot.py)
+	test_regression.py test_saved_models.py test_scikit_learn.py test_input.py test_plot.py \
+	test_tables.py)
 
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
 test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1

@@ -186,5 +186,7 @@ if __name__ == "__main__":
     folder.mkdir()  # which refuses to remake a format's files
     (folder / "pretrained").mkdir()
     for name, case, model in models_to_keep():
-        saved = {"X": case.X, "y": case.y, "method": case.method, "output": case.output(model)}
+        # A later pandas might not read a frame's pickle.
+        X = case.X.to_numpy().tolist() if hasattr(case.X, "columns") else case.X
+        saved = {"X": X, "y": case.y, "method": case.method, "output": case.output(model)}
         joblib.dump({"model": model, **saved}, folder / f"{name}.joblib")
