@@ -10,6 +10,9 @@ VERSION_TESTS = $(addprefix tests/, training features sentiment tagging hopfield
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
 test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
 
+# Other versions run every estimator check too, but on fewer epochs than the defaults would.
+test-oldest test-newest: export SKRNN_SHORT_CHECKS = 1
+
 .PHONY: demo test test-oldest test-newest lint
 
 demo: .venv/examples/ready
