@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
 from skrnn._core.hashing import combine, float_bits, hash_rows
 from skrnn._features.base import Featurizer, Lookup, MainFeaturizer
+from skrnn._features.extended_tokens import ExtendedTokens
 from skrnn._features.rare_tokens import Occurrences, count_with_rare
 from skrnn._input.featured_words import features_of
 from skrnn._input.sequences import Kind, Sequences
@@ -105,23 +106,18 @@ class FeatureDicts(MainFeaturizer[FeatureColumn]):
 
 
 @dataclass(frozen=True)
-class FeaturedWords(Tokens):
-    """A column of words, which stands in for it, with the features of each."""
+class FeaturedWords(ExtendedTokens):
+    """A column of words, with the features of each."""
 
-    words: Tokens
     dicts: FeatureColumn
 
-    def __getattr__(self, name: str) -> Any:
-        """Whatever another featurizer has added to the words."""
-        return getattr(object.__getattribute__(self, "words"), name)
-
     def __getitem__(self, rows: Ints) -> Self:
-        words = self.words[rows]
+        words = self.inner[rows]
         return type(self)(words.types, words.index, words, self.dicts[rows])
 
     @cached_property
     def row_hashes(self) -> Hashes:
-        return combine(self.words.row_hashes, self.dicts.row_hashes)
+        return combine(self.inner.row_hashes, self.dicts.row_hashes)
 
 
 @saved_part("dicts_beside_words", "dicts")

@@ -11,6 +11,7 @@ import numpy as np
 
 from skrnn._core.arrays import Array, Hashes, Ints
 from skrnn._core.hashing import combine
+from skrnn._features.extended_tokens import ExtendedTokens
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.format2 import saved_part
 from skrnn.text.tokens import Tokenizer, Tokens, intern
@@ -50,27 +51,20 @@ class RecordTokenizer(Tokenizer):
 
 
 @dataclass(frozen=True)
-class RecordTokens(Tokens):
+class RecordTokens(ExtendedTokens):
     """The tokens of a table's texts, with the other cells of its rows."""
 
-    texts: Tokens
-    """As they were made: with an encoder's vectors, perhaps."""
     categories: Tokens
     numbers: Array
     cell_hashes: Hashes
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "texts":
-            raise AttributeError(name)
-        return getattr(self.texts, name)
-
     def __getitem__(self, rows: Ints) -> Self:
-        texts, cells = self.texts[rows], (self.categories[rows], self.numbers[rows])
+        texts, cells = self.inner[rows], (self.categories[rows], self.numbers[rows])
         return type(self)(texts.types, texts.index, texts, *cells, self.cell_hashes[rows])
 
     @cached_property
     def row_hashes(self) -> Hashes:
-        return combine(self.texts.row_hashes, self.cell_hashes)
+        return combine(self.inner.row_hashes, self.cell_hashes)
 
     @cached_property
     def text_columns(self) -> Ints:
