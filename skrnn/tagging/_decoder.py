@@ -16,6 +16,7 @@ from skrnn._heads.crf import CRFHead
 from skrnn._heads.tagset import TagSet
 from skrnn._input.featured_words import words_of
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._nn.crf import stretch_log_probability
 from skrnn._nn.layer import Layer
 from skrnn._training.model import Decode, Model
 from skrnn.tagging._documents import Document
@@ -73,10 +74,10 @@ class Decoder:
 
 def _records(tagset: TagSet, sentence: Document | list[str] | None, decoded: Floats) -> list[Span]:
     """A row's spans, from what `CRFHead.decode_with_log_probs` gives."""
-    path, marginal, conditional = decoded.T
+    path, along = decoded[:, 0], decoded[:, 1:]
     spans = SentenceSpans(sentence=sentence.text if isinstance(sentence, Document) else sentence)
     for label, start, end in tagset.spans(path.astype(np.int64)):
-        log_prob = marginal[start] + conditional[start + 1 : end].sum()
+        log_prob = stretch_log_probability(along, start, end)
         span = Span(label, start, end, confidence=min(float(np.exp(log_prob)), 1.0))
         if isinstance(sentence, Document):
             first, last = sentence.bounds[start][0], sentence.bounds[end - 1][1]
