@@ -75,7 +75,3 @@ def autocorrelation(rows: Ragged) -> Floats:
     change = np.hypot(*updated_moments(0.0, 0.0, later, share=1))
     _, deviation = updated_moments(0.0, 0.0, rows.values, share=1)
     return np.where(change > 0, 1 - (change / as_scale(deviation)) ** 2 / 2, 0)
-
-
-def numeric_featurizer(sequences: Sequences) -> Numbers:
-    return Numbers.for_steps(sequences.rows[0])

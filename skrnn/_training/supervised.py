@@ -17,7 +17,7 @@ from skrnn._core.rules import Fixed, Flag, Whole
 from skrnn._features.base import Featurizer, Featurizers
 from skrnn._features.contextual import Contextual
 from skrnn._features.gaps import GapFlags
-from skrnn._features.numbers import numeric_featurizer
+from skrnn._features.numbers import Numbers
 from skrnn._features.sparse import SparseRow
 from skrnn._features.vectors import Pretrained
 from skrnn._features.words import Words
@@ -94,7 +94,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         if issparse(sequences.rows):
             return (SparseRow(self.embedding_size, sequences.rows.dtype.name),)
         if sequences.kind in (Kind.NUMERIC, Kind.TABLE):
-            return numeric_featurizer(sequences), GapFlags()
+            return Numbers.for_steps(sequences.rows[0]), GapFlags()
         return Words(Tokenizer.from_parameters(self), self.embedding_size), *vectors
 
     def _pretrained(
