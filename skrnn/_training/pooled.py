@@ -81,8 +81,9 @@ class PooledRNN(SupervisedRNN[HeadType]):
     ) -> Self:
         """Train on X, in any form that docs/input.md lists, and its targets y.
 
-        A `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place of
-        a held-out part of X.
+        For a regressor, y has a number or a row of them for each sample or, with `pooling=None`,
+        for each step. A `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given,
+        take the place of a held-out part of X.
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 
