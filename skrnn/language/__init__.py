@@ -3,6 +3,13 @@
 from skrnn.language.interpolated import InterpolatedLanguageModel
 from skrnn.language.ngram import NGramLanguageModel
 from skrnn.language.rnn import RNNLanguageModel
+from skrnn.language.state import State
 from skrnn.language.transliteration import Transliterator
 
-__all__ = ["InterpolatedLanguageModel", "NGramLanguageModel", "RNNLanguageModel", "Transliterator"]
+__all__ = [
+    "InterpolatedLanguageModel",
+    "NGramLanguageModel",
+    "RNNLanguageModel",
+    "State",
+    "Transliterator",
+]

@@ -1,8 +1,8 @@
-"""What every language model can do, derived from the two things that each must supply."""
+"""What every language model can do, derived from the `Model` that each supplies."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal, Protocol, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
@@ -11,13 +11,16 @@ from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
 from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._core.parallel import in_parallel
 from skrnn._core.parameters import check_value
-from skrnn._core.rules import Count, Finite, Index, NonNegative, Rule, Seed, is_real
+from skrnn._core.rules import Count, Finite, Flag, Index, NonNegative, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
 from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind, Sequences
 from skrnn.language._codec import Codec
-from skrnn.language._sampling import NextTokenDistribution, Sampler
+from skrnn.language._model import Model
+from skrnn.language._sampling import Sampler
+from skrnn.language._stepping import check_state, step_by_tokens
 from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN, without_ends
+from skrnn.language.state import State
 
 _CHUNK = 1 << 18
 """About how many tokens of X are scored at a time."""
@@ -25,19 +28,6 @@ _MAX_PROBABILITIES = 1 << 21
 """The most that are computed at once, with a whole distribution for each row."""
 
 Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
-
-
-class Model(Protocol):
-    """A fitted language model, over the symbols of its codec."""
-
-    @property
-    def codec(self) -> Codec: ...
-
-    def log_probs(self, text: Ragged) -> Floats:
-        """ln P(symbol | those before it in its row), for every symbol of the text."""
-
-    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
-        """What comes after each row of symbols. The rows hold no boundaries."""
 
 
 ModelType = TypeVar("ModelType", bound=Model)
@@ -116,6 +106,88 @@ class LanguageModel(Estimator[ModelType]):
         tokens = self.classes_[FIRST_TOKEN + best]
         return tokens.astype(np.int64) if fitted_model(self).codec.kind is Kind.IDS else tokens
 
+    def start(self, prompts: Any, *, bos: bool = True) -> State:
+        """Return the state after each prompt, from which `step` goes on a token at a time.
+
+        Parameters
+        ----------
+        prompts : list
+            Sequences of the kind that `fit` saw. An empty one stands at the start.
+        bos : bool, default=True
+            Whether each prompt begins a sentence. If not, what precedes it is unknown.
+
+        Returns
+        -------
+        skrnn.language.State
+            With a row for each prompt.
+
+        Examples
+        --------
+        >>> from skrnn import NGramLanguageModel
+        >>> model = NGramLanguageModel().fit(["we are here", "we do sing"])
+        >>> len(model.start(["", "we", "we are"]))
+        3
+        """
+        model = fitted_model(self)
+        check_value("bos", bos, Flag)
+        with one_blas_thread(), errors_in("prompts, read as X"):
+            texts = self._texts(prompts)
+            return State.concatenate(model.start(without_ends(text), bos) for text in texts)
+
+    def step(self, state: State, tokens: Any) -> tuple[Floats, State]:
+        """Score one more token for each row of a state, without rereading those before it.
+
+        Parameters
+        ----------
+        state : skrnn.language.State
+            From this model's `start` or `step`. It is not changed, so it can be used again.
+        tokens : list of shape (len(state),)
+            Strings or ids, such as those of `classes_`. "</s>" scores the end, after which the
+            row is at the start of a new sentence. A stop word scores 0 and changes nothing.
+
+        Returns
+        -------
+        log_probs : ndarray of shape (len(state),)
+            What `token_log_probs` gives for each token.
+        state : skrnn.language.State
+            The state after them.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from skrnn import NGramLanguageModel
+        >>> model = NGramLanguageModel(smoothing="mle").fit(["we are here", "we do sing"])
+        >>> log_probs, state = model.step(model.start(["we"])[[0, 0]], ["are", "do"])
+        >>> np.exp(log_probs)
+        array([0.5, 0.5])
+        >>> np.exp(model.step(state, ["here", "here"])[0])
+        array([1., 0.])
+        """
+        model = fitted_model(self)
+        check_state(model, state)
+        with one_blas_thread():
+            return step_by_tokens(model, state, tokens)
+
+    def next_log_probs(self, state: State) -> Floats:
+        """Return what `step` would give for each of `classes_`, for each row of a state.
+
+        Returns
+        -------
+        ndarray of shape (len(state), len(classes_))
+
+        Examples
+        --------
+        >>> from skrnn import NGramLanguageModel
+        >>> model = NGramLanguageModel().fit(["we are here", "we do sing"])
+        >>> log_probs = model.next_log_probs(model.start(["we do", "we do sing"]))
+        >>> model.classes_[log_probs.argmax(axis=1)]
+        array(['sing', '</s>'], dtype=object)
+        """
+        model = fitted_model(self)
+        check_state(model, state)
+        with one_blas_thread():
+            return model.next_log_probs(state)
+
     def sample(
         self,
         n_samples: int = 1,
@@ -162,9 +234,9 @@ class LanguageModel(Estimator[ModelType]):
         prefix = self._prefix(prompt)
         samples = []
         with one_blas_thread():
-            after_prompt = model.next_tokens(prefix)
+            after_prompt = model.start(prefix)
             for rows in self._blocks(n_samples):
-                generated = sampler.generate(after_prompt, len(rows), max_length)
+                generated = sampler.generate(model, after_prompt, len(rows), max_length)
                 samples += model.codec.decode(generated, prompt)
         return samples
 
@@ -226,11 +298,12 @@ class LanguageModel(Estimator[ModelType]):
         return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)
 
     def _next_probs(self, X: Any) -> Iterator[Floats]:
+        model = fitted_model(self)
         for prefixes in map(without_ends, self._texts(X)):
             for rows in self._blocks(len(prefixes)):
                 with one_blas_thread():
-                    distribution = fitted_model(self).next_tokens(prefixes[rows])
-                yield distribution.probabilities
+                    log_probs = model.next_log_probs(model.start(prefixes[rows]))
+                yield np.exp(log_probs, out=log_probs)
 
     def _blocks(self, n_rows: int) -> list[Ints]:
         size = max(_MAX_PROBABILITIES // fitted_model(self).codec.n_symbols, 1)

@@ -1,22 +1,13 @@
 """Draw sequences from a language model, a token at a time."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn.language._model import Model
 from skrnn.language._symbols import BOUNDARY, UNKNOWN
-
-
-class NextTokenDistribution(NamedTuple):
-    """What a model expects after some prefixes, and the way to continue without rereading them."""
-
-    probabilities: Floats
-    """(prefixes, symbols)"""
-    extended: Callable[[Ints, Ints], "NextTokenDistribution"]
-    """From some of the prefixes, and a symbol to add to each, to the distribution after that."""
+from skrnn.language.state import State
 
 
 @dataclass(frozen=True)
@@ -26,20 +17,20 @@ class Sampler:
     top_p: float | None
     rng: np.random.RandomState
 
-    def generate(self, following: NextTokenDistribution, n_samples: int, max_length: int) -> Ragged:
-        """Continuations of one prefix, without their boundaries."""
+    def generate(self, model: Model, state: State, n_samples: int, max_length: int) -> Ragged:
+        """Continuations of a state of one row, without their boundaries."""
         running = np.arange(n_samples)
-        prefixes = np.zeros(n_samples, np.intp)  # each running sample's row of probabilities
+        prefixes = np.zeros(n_samples, np.intp)  # each running sample's row of the state
         owners, symbols = [running[:0]], [running[:0]]
         for _ in range(max_length):
-            drawn = self._draw(following.probabilities[prefixes])
+            drawn = self._draw(np.exp(model.next_log_probs(state))[prefixes])
             continues = drawn != BOUNDARY
             if not continues.any():
                 break
             running = running[continues]
             owners.append(running)
             symbols.append(drawn[continues])
-            following = following.extended(prefixes[continues], drawn[continues])
+            state = model.advance(state[prefixes[continues]], drawn[continues])
             prefixes = np.arange(len(running))
         owner = np.concatenate(owners)
         by_sample = np.concatenate(symbols)[np.argsort(owner, kind="stable")]

@@ -36,9 +36,12 @@ def in_canonical_order(text: Ragged) -> Ragged:
     return text[np.argsort(hash_rows(text))]
 
 
-def preceding(symbols: Ints) -> Ints:
-    """The symbol before each of a text's. The last row's end is the first row's start."""
-    return np.roll(symbols, 1)
+def preceding(symbols: Ints, start: int = BOUNDARY) -> Ints:
+    """The symbol before each of a text's, with `start` before the first of each row."""
+    before = np.concatenate([symbols[-1:], symbols[:-1]])
+    if start != BOUNDARY:
+        before[before == BOUNDARY] = start
+    return before
 
 
 def renumbering(old: Vocabulary, new: Vocabulary) -> Ints:

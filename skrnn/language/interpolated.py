@@ -1,29 +1,24 @@
 """InterpolatedLanguageModel: a weighted average of other language models' probabilities."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from scipy.special import logsumexp
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch
 
-from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Fraction, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
-from skrnn._persistence.format2 import saved_part
-from skrnn.language._base import LanguageModel, Model
-from skrnn.language._codec import Codec
+from skrnn.language._base import LanguageModel
 from skrnn.language._holdout import as_if_unseen, hold_out
-from skrnn.language._mixture.members import Named, check_members, shared_codec, unwrapped
-from skrnn.language._sampling import NextTokenDistribution
-from skrnn.language._symbols import renumbering
+from skrnn.language._mixture.members import Named, check_members, shared_codec
+from skrnn.language._mixture.model import Mixture
 from skrnn.language.ngram import NGramLanguageModel
 
 _MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
@@ -47,45 +42,9 @@ Members = Annotated[Named, Rule("a non-empty list of (name, language model) pair
 MixtureWeights = Annotated[Any, Rule("a list of numbers >= 0, not all 0", _are_weights)]
 
 
-@saved_part("mixture", "codec names members weights")
-class _Mixture:
-    codec: Codec
-    names: list[str]
-    members: list[Any]
-    weights: Floats
-
-    def member_log_probs(self, text: Ragged) -> Floats:
-        """(members, symbols of the text)"""
-        return np.stack([m.log_probs(text.with_values(own[text.values])) for m, own in self._parts])
-
-    def log_probs(self, text: Ragged) -> Floats:
-        with np.errstate(divide="ignore"):
-            return logsumexp(self.member_log_probs(text) + np.log(self.weights)[:, None], axis=0)
-
-    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
-        return self._mixed(
-            [m.next_tokens(prefixes.with_values(own[prefixes.values])) for m, own in self._parts]
-        )
-
-    def _mixed(self, members: list[NextTokenDistribution]) -> NextTokenDistribution:
-        parts = [(each, own) for each, (_, own) in zip(members, self._parts, strict=True)]
-        probabilities = np.stack([each.probabilities[:, own] for each, own in parts], axis=-1)
-
-        def extended(rows: Ints, symbols: Ints) -> NextTokenDistribution:
-            return self._mixed([each.extended(rows, own[symbols]) for each, own in parts])
-
-        return NextTokenDistribution(probabilities @ self.weights, extended)
-
-    @cached_property
-    def _parts(self) -> list[tuple[Model, Ints]]:
-        """Each member, and its own symbol for each of ours: frozen ones may number theirs apart."""
-        models = [fitted_model(unwrapped(member)) for member in self.members]
-        return [(m, renumbering(self.codec.vocabulary, m.codec.vocabulary)) for m in models]
-
-
 @inherit_docstring
 @dataclass(repr=False, eq=False)
-class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[_Mixture]):
+class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     """Mix language models: P(token | context) is a weighted average of the members'.
 
     An n-gram model and an RNN err in different places, so their mixture beats both. A frozen
@@ -151,7 +110,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[_Mixture]):
         for learner in learners:
             learner._fit_text(codec, kept, held)
         weights = np.ones(len(members)) if self.weights is None else np.array(self.weights, float)
-        mixture = _Mixture(codec, names, members, weights / weights.sum())
+        mixture = Mixture(codec, names, members, weights / weights.sum())
         if self.weights is None and held is not None:
             with one_blas_thread():
                 weights = likeliest_weights(mixture.member_log_probs(held))

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
-from skrnn._core.arrays import Floats, Ragged
+from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
@@ -15,10 +15,11 @@ from skrnn._persistence.format2 import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of, without_markers
+from skrnn.language._model import Model
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts, Tally
-from skrnn.language._sampling import NextTokenDistribution
+from skrnn.language.state import State
 from skrnn.text.parameters import Analyzer, TextParameters
 from skrnn.text.vocabulary import Vocabulary
 from skrnn.text.words import VERSION
@@ -40,17 +41,23 @@ Thresholds = Annotated[
 
 
 @saved_part("ngrams", "codec table tally")
-class _NGrams:
+class _NGrams(Model):
     codec: Codec
     table: BackoffTable
     tally: Tally | None
     """None for a model that was read from a file."""
 
-    def log_probs(self, text: Ragged) -> Floats:
-        return self.table.score(text.values)
+    def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
+        return self.table.score(text.values, bos)
 
-    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
-        return self.table.next_tokens(prefixes)
+    def start(self, prefixes: Ragged, bos: bool = True) -> State:
+        return self.table.start(prefixes, bos)
+
+    def next_log_probs(self, state: State) -> Floats:
+        return self.table.next_log_probs(state)
+
+    def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
+        return self.table.step(state, symbols)
 
 
 @inherit_docstring

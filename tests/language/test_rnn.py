@@ -55,10 +55,10 @@ def test_windows_neighbours_and_steps_do_not_change_a_score(parameters, monkeypa
     np.testing.assert_allclose(np.concatenate(model.token_log_probs(X)), alone, atol=1e-5)
     np.testing.assert_allclose(model.predict_proba(X), next_alone, atol=1e-5)
 
-    following = model._model.next_tokens(Ragged.from_lengths(np.zeros(0, int), [0]))
+    state = model.start([""])
     for word in ["the", "cat"]:
-        following = following.extended(np.array([0]), np.array([model.vocabulary_[word]]))
-    np.testing.assert_allclose(following.probabilities[0], next_alone[1], atol=1e-5)
+        state = model.step(state, [word])[1]
+    np.testing.assert_allclose(np.exp(model.next_log_probs(state)[0]), next_alone[1], atol=1e-5)
 
 
 def test_training_carries_the_state_across_windows():

@@ -14,8 +14,8 @@ from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
 from skrnn._persistence.format2 import saved_part
 from skrnn.language._ngram.trie import extensions, make_keys, symbols_of
-from skrnn.language._sampling import NextTokenDistribution
 from skrnn.language._symbols import BOUNDARY, preceding
+from skrnn.language.state import State
 
 _MIN_KEYS_TO_HASH = 2000
 
@@ -36,11 +36,14 @@ class BackoffTable:
     def order(self) -> int:
         return len(self.keys)
 
-    def score(self, symbols: Ints) -> Floats:
+    def score(self, symbols: Ints, bos: bool = True) -> Floats:
         """ln P of each symbol of a text. Each order revises the places whose context it lists."""
         symbols = symbols.astype(np.intp)  # or NumPy would convert them for each look-up
         scores = self.log_probs[0][symbols]
         places, contexts = np.arange(len(symbols)), preceding(symbols)
+        if not bos:
+            places = np.flatnonzero(contexts != BOUNDARY)
+            contexts = contexts[places]
         continues = np.append(symbols[:-1] != BOUNDARY, False)
         for k in range(1, self.order):
             numbers = self._find(k, make_keys(contexts, symbols[places]))
@@ -53,45 +56,36 @@ class BackoffTable:
             places, contexts = places[extensible] + 1, numbers[extensible]
         return scores
 
-    # To go a symbol at a time, keep a history: (order - 1, sequences), whose row k holds the
+    # To go a symbol at a time, keep a history: (sequences, order - 1), whose column k holds the
     # number of the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
 
-    def start(self, n_sequences: int) -> Ints:
-        history = np.full((self.order - 1, n_sequences), ABSENT)
-        history[:1] = BOUNDARY
-        return history
-
-    def step(self, history: Ints, symbols: Ints) -> tuple[Floats, Ints]:
-        """ln P of a next symbol for each sequence, and the history after it."""
-        scores, found = self.log_probs[0][symbols], [symbols]
-        for k, contexts in enumerate(history, start=1):
-            scores[contexts != ABSENT] += self.log_backoffs[k - 1][contexts[contexts != ABSENT]]
-            numbers = self._find(k, make_keys(contexts, symbols))
-            scores[numbers != ABSENT] = self.log_probs[k][numbers[numbers != ABSENT]]
-            found.append(numbers)
-        return scores, np.stack(found)[:-1]
-
-    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
-        history, lengths = self.start(len(prefixes)), prefixes.lengths
+    def start(self, prefixes: Ragged, bos: bool = True) -> State:
+        history, lengths = np.full((len(prefixes), self.order - 1), ABSENT), prefixes.lengths
+        history[:, :1] = BOUNDARY if bos else ABSENT
         # After order - 1 symbols, nothing is left of the history that they began from.
         for back in range(self.order - 1, 0, -1):
             rows = np.flatnonzero(lengths >= back)
             symbols = prefixes.values[prefixes.offsets[rows + 1] - back]
-            history[:, rows] = self.step(history[:, rows], symbols)[1]
-        return self._next_tokens_from(history)
+            history[rows] = self.step(State(history=history[rows]), symbols)[1].arrays["history"]
+        return State(history=history)
 
-    def _next_tokens_from(self, history: Ints) -> NextTokenDistribution:
-        scores = np.tile(self.log_probs[0], (history.shape[1], 1))
-        for k, contexts in enumerate(history, start=1):
+    def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
+        scores, found = self.log_probs[0][symbols], [symbols]
+        for k, contexts in enumerate(state.arrays["history"].T, start=1):
+            scores[contexts != ABSENT] += self.log_backoffs[k - 1][contexts[contexts != ABSENT]]
+            numbers = self._find(k, make_keys(contexts, symbols))
+            scores[numbers != ABSENT] = self.log_probs[k][numbers[numbers != ABSENT]]
+            found.append(numbers)
+        return scores, State(history=np.stack(found, axis=1)[:, :-1])
+
+    def next_log_probs(self, state: State) -> Floats:
+        scores = np.tile(self.log_probs[0], (len(state), 1))
+        for k, contexts in enumerate(state.arrays["history"].T, start=1):
             rows = np.flatnonzero(contexts != ABSENT)
             scores[rows] += self.log_backoffs[k - 1][contexts[rows], None]
             owners, numbers = extensions(self.keys[k], contexts[rows])
             scores[rows[owners], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
-
-        def extended(rows: Ints, symbols: Ints) -> NextTokenDistribution:
-            return self._next_tokens_from(self.step(history[:, rows], symbols)[1])
-
-        return NextTokenDistribution(np.exp(scores, out=scores), extended)
+        return scores
 
     def _find(self, k: int, wanted: Ints) -> Ints:
         if len(wanted) < _MIN_KEYS_TO_HASH:

@@ -14,7 +14,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged
 from skrnn._core.parallel import in_threads
@@ -31,9 +31,10 @@ from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.format2 import saved_part
 from skrnn.language._codec import Codec
+from skrnn.language._model import Model
 from skrnn.language._rnn.windows import Window, windows
-from skrnn.language._sampling import NextTokenDistribution
-from skrnn.language._symbols import preceding, with_ends
+from skrnn.language._symbols import BOUNDARY, UNKNOWN, preceding, with_ends
+from skrnn.language.state import State
 from skrnn.text.vectors import WordVectors
 
 _SCORING_ROWS, _SCORING_TOKENS = 128, 8192
@@ -44,7 +45,7 @@ def _small_normal(shape: tuple[int, int], rng: np.random.Generator) -> Floats:
 
 
 @saved_part("recurrent_model", "codec stack embedding_size tied pretrained weights")
-class RecurrentModel:
+class RecurrentModel(Model):
     codec: Codec
     stack: Stack
     embedding_size: int
@@ -99,10 +100,10 @@ class RecurrentModel:
     def hidden_states(self, text: Ragged) -> Ragged:
         return self._after_each_token(text, self.states, self.stack.width)
 
-    def log_probs(self, text: Ragged) -> Floats:
+    def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
         log_probs, model = np.empty(len(text.values)), self._for_scoring
         table, bias = (model.weights[name] for name in self.softmax_weights)
-        for _, places, outputs, _ in model._run(text, chain(self.states, self.readout)):
+        for _, places, outputs, _ in model._run(text, chain(self.states, self.readout), bos):
             log_probs[places] = exact_log_probs(table, bias, outputs, text.values[places])
         return log_probs
 
@@ -113,25 +114,37 @@ class RecurrentModel:
         pieces = (partial(self.log_probs, part) for part in parts)
         return float(np.concatenate(in_threads(pieces, n_jobs if n_parts > 1 else 1)).mean())
 
-    def next_tokens(self, prefixes: Ragged) -> NextTokenDistribution:
+    # A state has "hidden": (rows, layers, the cell's states, width), and "output": what the softmax
+    # reads to predict the next symbol.
+
+    def start(self, prefixes: Ragged, bos: bool = True) -> State:
         model, stack = self._for_scoring, self.stack
         shape = stack.n_layers, make_cell(stack.cell).n_states, 1, len(prefixes), stack.width
-        state = np.empty(shape, model.weights["embedding"].dtype)
-        for rows, _, _, ctx in model._run(with_ends(prefixes), self.states):
-            state[..., rows, :] = ctx.final_states
-        return model._next_tokens_from(state, ctx)
+        final = np.empty(shape, model.weights["embedding"].dtype)
+        for rows, _, _, ctx in model._run(with_ends(prefixes), self.states, bos):
+            final[..., rows, :] = ctx.final_states
+        return self._state(final, ctx)
 
-    def _next_tokens_from(self, state: Floats, ctx: Context) -> NextTokenDistribution:
-        def extended(rows: Ints, symbols: Ints) -> NextTokenDistribution:
-            step = Window(np.arange(len(rows)), np.ones(len(rows), np.int64), is_first=False)
-            carry = step.carry(state[..., rows, :])
-            ctx = Context(self.weights, step.packed()[0], self.features(symbols), carry=carry)
-            ctx.run(self.states)
-            return self._next_tokens_from(np.stack(ctx.final_states), ctx)
+    def next_log_probs(self, state: State) -> Floats:
+        table, bias = (self._for_scoring.weights[name] for name in self.softmax_weights)
+        return log_softmax((state.arrays["output"] @ table.T + bias).astype(float), axis=1)
 
-        table, bias = (self.weights[name] for name in self.softmax_weights)
-        logits = self.readout(state[-1, 0, 0], ctx)[0] @ table.T + bias  # from the top layer's h
-        return NextTokenDistribution(softmax(logits.astype(float), axis=1), extended)
+    def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
+        table, bias = (self._for_scoring.weights[name] for name in self.softmax_weights)
+        log_probs = exact_log_probs(table, bias, state.arrays["output"], symbols)
+        return log_probs, self.advance(state, symbols)
+
+    def advance(self, state: State, symbols: Ints) -> State:
+        step = Window(np.arange(len(state)), np.ones(len(state), np.int64), is_first=False)
+        carry = step.carry(np.moveaxis(state.arrays["hidden"], 0, 2)[:, :, None])
+        weights = self._for_scoring.weights
+        ctx = Context(weights, step.packed()[0], self.features(symbols), carry=carry)
+        ctx.run(self.states)
+        return self._state(np.stack(ctx.final_states), ctx)
+
+    def _state(self, final: Floats, ctx: Context) -> State:
+        output = self.readout(final[-1, 0, 0], ctx)[0]  # from the top layer's h
+        return State(hidden=np.moveaxis(final[:, :, 0], 2, 0), output=output)
 
     def _after_each_token(self, text: Ragged, layers: Layer, width: int) -> Ragged:
         result = np.empty((len(text.values), width), np.float32)
@@ -139,10 +152,13 @@ class RecurrentModel:
             result[places] = outputs
         return text.with_values(result).where(text.positions() > 0)  # the first reads the start
 
-    def _run(self, text: Ragged, layers: Layer) -> Iterator[tuple[Ints, Ints, Floats, Context]]:
+    def _run(
+        self, text: Ragged, layers: Layer, bos: bool = True
+    ) -> Iterator[tuple[Ints, Ints, Floats, Context]]:
         """Read each row from start to end. For each window, yield its rows, its places in the
-        text, the layers' output there, and its context."""
-        symbols, lengths = preceding(text.values), text.lengths
+        text, the layers' output there, and its context. Without `bos`, the network reads an
+        unknown word in place of the start."""
+        symbols, lengths = preceding(text.values, BOUNDARY if bos else UNKNOWN), text.lengths
         longest_first = np.argsort(-lengths, kind="stable")
         for rows in np.split(longest_first, range(_SCORING_ROWS, len(text), _SCORING_ROWS)):
             final = None

@@ -19,6 +19,7 @@ from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.smoothing import estimate, kneser_ney
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN, to_text
 from skrnn.language._transliteration.alignment import Unit
+from skrnn.language.state import State
 from skrnn.text.tokens import intern
 from skrnn.text.vocabulary import Vocabulary
 
@@ -61,23 +62,24 @@ class Speller:
         """The best paths through words of one length: each one's word, spelling and score."""
         owners, scores = np.arange(len(words)), np.zeros(len(words))
         spelled = object_array([""] * len(words))
-        histories = [table.start(len(words)) for table in (self.unit_ngrams, self.unit_bigrams)]
+        nothing = Ragged.from_lengths(owners[:0], [0] * len(words))
+        states = [table.start(nothing) for table in (self.unit_ngrams, self.unit_bigrams)]
         for characters in zip(*words, strict=True):
             # Extend every path by each unit of its word's next character, and keep the best.
             choices = Ragged.from_rows([self._symbols_of(each) for each in characters])[owners]
             paths, symbols = choices.row_of_values(), choices.values
-            gains, histories = self._step([history[:, paths] for history in histories], symbols)
+            gains, states = self._step([state[paths] for state in states], symbols)
             kept = _best_of_each(owners[paths], scores[paths] + gains, beam_size)
-            paths, symbols, histories = paths[kept], symbols[kept], [h[:, kept] for h in histories]
+            paths, symbols, states = paths[kept], symbols[kept], [state[kept] for state in states]
             owners, scores = owners[paths], scores[paths] + gains[kept]
             copied = object_array(characters)[owners]
             spelled = spelled[paths] + np.where(symbols == UNKNOWN, copied, self._runs[symbols])
-        return owners, spelled, scores + self._step(histories, np.full(len(owners), BOUNDARY))[0]
+        return owners, spelled, scores + self._step(states, np.full(len(owners), BOUNDARY))[0]
 
-    def _step(self, histories: list[Ints], symbols: Ints) -> tuple[Floats, list[Ints]]:
-        long_scores, long_history = self.unit_ngrams.step(histories[0], symbols)
-        short_scores, short_history = self.unit_bigrams.step(histories[1], symbols)
-        return (long_scores + short_scores) / 2, [long_history, short_history]
+    def _step(self, states: list[State], symbols: Ints) -> tuple[Floats, list[State]]:
+        long_scores, long_state = self.unit_ngrams.step(states[0], symbols)
+        short_scores, short_state = self.unit_bigrams.step(states[1], symbols)
+        return (long_scores + short_scores) / 2, [long_state, short_state]
 
     def _ranked(self, owners: Ints, spelled: Array, scores: Floats) -> list[list[str]]:
         text = to_text(self.letters.encode(intern(spelled)))

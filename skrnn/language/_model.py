@@ -1,0 +1,46 @@
+"""What each kind of language model must supply. Everything else is derived from it."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn.language._codec import Codec
+from skrnn.language.state import State
+
+
+class Model(ABC):
+    """A fitted language model, over the symbols of its codec.
+
+    With `bos`, a row follows the start of a sentence. Without, what precedes it is unknown.
+    A model's states differ only in their values and their number of rows. No method writes into
+    a state that it is given, and each returns its scores in a new array.
+    """
+
+    codec: Codec
+
+    @abstractmethod
+    def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
+        """ln P(symbol | those before it in its row), for every symbol of the text."""
+
+    @abstractmethod
+    def start(self, prefixes: Ragged, bos: bool = True) -> State:
+        """The state after each row of symbols. The rows hold no boundaries."""
+
+    @abstractmethod
+    def next_log_probs(self, state: State) -> Floats:
+        """ln P of every symbol that may come next: (rows, symbols)."""
+
+    @abstractmethod
+    def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
+        """ln P of one next symbol for each row, and the state after it."""
+
+    def advance(self, state: State, symbols: Ints) -> State:
+        """The state that `step` gives, for a caller that has the probabilities already."""
+        return self.step(state, symbols)[1]
+
+    @cached_property
+    def initial_state(self) -> State:
+        """One row, at the start of a sentence."""
+        return self.start(Ragged.from_lengths(np.zeros(0, np.int32), [0]))
