@@ -67,12 +67,15 @@ def is_among(hashes: Hashes, others: Hashes) -> Bools:
 
 class HashIndex:
     """A cascade of hash tables, three times as fast as binary search. A slot names one of the keys
-    that hash to it; those that collide go to the next table, about a seventh of the size."""
+    that hash to it; those that collide go to the next table, about a seventh of the size.
+
+    The earlier of two keys keeps the slot, since a vocabulary lists its commonest words first.
+    """
 
     def __init__(self, keys: Ints) -> None:
         self.keys = keys
         self.tables: list[tuple[Ints, np.uint64]] = []
-        unplaced = np.arange(len(keys), dtype=np.int32)
+        unplaced = np.arange(len(keys), dtype=np.int32)[::-1]
         while len(unplaced):
             slots = np.full(_SLOTS_PER_KEY * len(unplaced), ABSENT, np.int32)
             multiplier = mix(np.array([len(self.tables)]))[0] | np.uint64(1)

@@ -1,6 +1,7 @@
 """The one reader of X."""
 
 import re
+from collections import deque
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
 from numbers import Number
@@ -153,15 +154,14 @@ class Reader:
         lacks_text = self.kind is Kind.DOCUMENTS and not any(map(is_sequence, rows))
         if lacks_text or any(issubclass(each, str | bytes) for each in types):
             require_all(rows, lambda row: isinstance(row, str), "a string")
-        require_all(rows, is_sequence, "a sequence")
+        if not types <= {list, tuple}:
+            require_all(rows, is_sequence, "a sequence")
         kind = self._kind_of(rows)
         if kind is Kind.IDS:
             return Sequences(kind, read_ids(rows, self.pad_id))
         if kind is Kind.NUMERIC:
             return Sequences(kind, read_numeric(rows, self.n_features, self._channels_first))
-        if kind is Kind.TOKENS and not all(
-            issubclass(each, str) for each in set(map(type, chain.from_iterable(rows)))
-        ):
+        if kind is Kind.TOKENS and not _hold_only_strings(rows):
             for i, row in enumerate(rows):
                 require_all(row, lambda token: isinstance(token, str), "a string", f"X[{i}]")
         return Sequences(kind, rows)
@@ -220,6 +220,15 @@ def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
         and all(len(row) and _is_reading(row[0]) for row in rows)
         and (all(row[0] is not None for row in rows) or all(map(_is_reading, chain(*rows))))
     )
+
+
+def _hold_only_strings(rows: list[Any]) -> bool:
+    """`join` checks the items' types faster than a loop can."""
+    try:
+        deque(map("".join, rows), maxlen=0)
+    except TypeError:
+        return False
+    return True
 
 
 def _is_reading(value: object) -> bool:

@@ -1,6 +1,6 @@
 """Between the user's sequences and the symbols that a language model sees."""
 
-import re
+from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,21 +8,22 @@ from typing import Any, Self
 import numpy as np
 
 from skrnn._core.arrays import Ragged, object_array
+from skrnn._core.search import ABSENT
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.text import is_2d_array, read_text
 from skrnn._persistence.format2 import saved_part
-from skrnn.language._scanner import Scanner
-from skrnn.language._symbols import FIRST_TOKEN, to_text
+from skrnn.language._scanner import scan_documents, scan_tokens
+from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, to_text
 from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
+from skrnn.text.word_index import WordIndex
 from skrnn.text.words import VERSION
 
 START_MARKER, END_MARKER, UNKNOWN_MARKER = MARKERS = "<s>", "</s>", "<unk>"
 
-_PLAIN_TOKENIZER = Tokenizer("whitespace", lowercase=False, stop_words=frozenset(), version=1)
-_EDGE_MARKER = re.compile(f"{START_MARKER}|{END_MARKER}")
-_MIN_CHARS_TO_SCAN = 10_000
+_SHORT = {Kind.DOCUMENTS: 4000, Kind.TOKENS: 800}
+"""Fewer characters or tokens than this are looked up one by one."""
 
 
 @saved_part("codec", "tokenizer kind from_table vocabulary", kind="fitted_kind")
@@ -62,29 +63,56 @@ class Codec:
     def tokenize(self, sequences: Sequences) -> Tokens:
         """Split the sequences, dropping the start and end markers that a row has written out."""
         tokens = self.tokenizer(sequences)
-        for marker, is_last in ((START_MARKER, False), (END_MARKER, True)):
-            if marker in tokens.types:
-                index = tokens.index
-                edge = (index.lengths - 1)[index.row_of_values()] if is_last else 0
-                written = (index.values == tokens.types.index(marker)) & (index.positions() == edge)
-                tokens = Tokens(tokens.types, index.where(~written))
-        return tokens
+        start, end = (
+            tokens.types.index(marker) if marker in tokens.types else None
+            for marker in (START_MARKER, END_MARKER)
+        )
+        return Tokens(tokens.types, _without_edges(tokens.index, start, end))
 
     def encode(self, tokens: Tokens) -> Ragged:
         """A token outside the vocabulary is UNKNOWN, and so is a marker left within a row."""
         return to_text(self.vocabulary.encode(tokens))
 
     def text(self, sequences: Sequences) -> Ragged:
-        """``encode(tokenize(sequences))``, by a faster way where the text is plain and long."""
-        if sequences.kind is Kind.DOCUMENTS and self.tokenizer == _PLAIN_TOKENIZER:
-            whole = "".join(sequences.rows)
-            if len(whole) >= _MIN_CHARS_TO_SCAN and not _EDGE_MARKER.search(whole):
-                return to_text(self._scanner.numbers(sequences.rows))
+        """``encode(tokenize(sequences))``, by a faster way where the text is short or plain."""
+        kind, rows = sequences.kind, sequences.rows
+        if kind is Kind.IDS:
+            return self.encode(self.tokenize(sequences))
+        if sum(map(len, rows)) < _SHORT[kind]:
+            return self._short_text(
+                map(self.tokenizer.split, rows) if kind is Kind.DOCUMENTS else rows
+            )
+        if self.tokenizer.is_verbatim and kind is Kind.TOKENS:
+            return self._scanned_text(scan_tokens(rows, self._words))
+        if self.tokenizer.is_verbatim and self.tokenizer.analyzer == "whitespace":
+            return self._scanned_text(scan_documents(rows, self._words))
         return self.encode(self.tokenize(sequences))
 
+    def _short_text(self, rows: Iterable[Sequence[str]]) -> Ragged:
+        """In plain Python, since a call of NumPy takes as long as looking up a dozen tokens."""
+        number_of, symbols, offsets = self.vocabulary.numbers.get, [], [0]
+        for row in rows:
+            keys = self.tokenizer.keys(row)
+            if keys and keys[0] == START_MARKER:
+                del keys[0]
+            if keys and keys[-1] == END_MARKER:
+                del keys[-1]
+            symbols += [FIRST_TOKEN + number_of(key, ABSENT) for key in keys]
+            symbols.append(BOUNDARY)
+            offsets.append(len(symbols))
+        return Ragged(np.array(symbols, np.int32), np.array(offsets))
+
     @cached_property
-    def _scanner(self) -> Scanner:
-        return Scanner(self.vocabulary)
+    def _words(self) -> WordIndex:
+        return WordIndex([*self.vocabulary.numbers, START_MARKER, END_MARKER])
+
+    def _scanned_text(self, numbers: Ragged) -> Ragged:
+        """From places in `_words`."""
+        start, end = len(self.vocabulary), len(self.vocabulary) + 1
+        if numbers.values.max(initial=ABSENT) >= start:
+            numbers = _without_edges(numbers, start, end)
+            numbers.values[numbers.values >= start] = ABSENT
+        return to_text(numbers)
 
     def with_vocabulary(self, counts: dict[Any, int], parameters: TextParameters) -> Self:
         """The codec with the vocabulary that `parameters` call for, given the tokens' counts."""
@@ -117,3 +145,13 @@ def tokenizer_of(model: TextParameters, version: int = VERSION) -> Tokenizer:
 
 def without_markers(counts: dict[Any, int]) -> dict[Any, int]:
     return {token: count for token, count in counts.items() if token not in MARKERS}
+
+
+def _without_edges(rows: Ragged, start: int | None, end: int | None) -> Ragged:
+    """The rows, less a first value that is `start` and a last that is `end`."""
+    if start is not None:
+        rows = rows.where((rows.values != start) | (rows.positions() != 0))
+    if end is not None:
+        last = (rows.lengths - 1)[rows.row_of_values()]
+        rows = rows.where((rows.values != end) | (rows.positions() != last))
+    return rows

@@ -1,59 +1,39 @@
-"""Split documents at white space and look the words up, without making a string of each.
-
-Making those strings would take longer than scoring them with an n-gram model. Here the text is
-an array of UTF-8 bytes, and a word of up to 16 bytes is its length and two 64-bit integers.
-"""
+"""Number the words of many documents, or of many lists of tokens, as one run of UTF-8 bytes."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
-from skrnn._core.arrays import Ints, Ragged
-from skrnn._core.search import ABSENT, HashIndex
-from skrnn.text.vocabulary import Vocabulary
+from skrnn._core.arrays import Ragged
+from skrnn.text.word_index import WordIndex
 
 _IS_IN_WORD = bytes(byte >= 128 or not chr(byte).isspace() for byte in range(256))
 _WIDE_SPACE = re.compile(r"[^\S\x00-\x7f]")
-_FIRST_BYTES = np.array([(1 << 8 * n) - 1 for n in range(9)], np.uint64).view(np.int64)
-_ODD_MULTIPLIER = 0x2545F4914F6CDD1D
 
 
-class Scanner:
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
-        words = Ragged.from_strings(list(vocabulary.numbers))
-        self.lengths = words.lengths
-        keys, self.heads = _keys(words.values.tobytes(), words.offsets[:-1], self.lengths)
-        self.index = HashIndex(keys)
-
-    def numbers(self, documents: list[str]) -> Ragged:
-        """What the vocabulary's `encode` gives for the words that `str.split` finds."""
-        encoded = [
-            (each if each.isascii() else _WIDE_SPACE.sub(" ", each)).encode(
-                "utf-8", "surrogatepass"
-            )
-            for each in documents
-        ]
-        data = b" ".join([b"", *encoded, b""])
-        is_in_word = np.frombuffer(data.translate(_IS_IN_WORD), bool)
-        edges = np.flatnonzero(is_in_word[1:] != is_in_word[:-1]) + 1
-        starts, stops = edges[::2], edges[1::2]
-        lengths = stops - starts
-
-        keys, heads = _keys(data, starts, lengths)
-        numbers = self.index.find(keys)
-        is_match = (self.heads[numbers] == heads) & (self.lengths[numbers] == lengths)
-        unsure = np.flatnonzero((numbers != ABSENT) & ~(is_match & (lengths <= 16)))
-        spans = zip(starts[unsure].tolist(), stops[unsure].tolist(), strict=True)
-        words = [data[start:stop].decode("utf-8", "surrogatepass") for start, stop in spans]
-        numbers[unsure] = self.vocabulary.look_up(words)
-        document_bounds = np.cumsum([0, *(len(each) + 1 for each in encoded)])
-        return Ragged(numbers, np.searchsorted(starts, document_bounds))
+def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
+    """The number, or ABSENT, of each word that `str.split` finds."""
+    encoded = [
+        (each if each.isascii() else _WIDE_SPACE.sub(" ", each)).encode("utf-8", "surrogatepass")
+        for each in documents
+    ]
+    data = b" ".join([b"", *encoded, b""])
+    is_in_word = np.frombuffer(data.translate(_IS_IN_WORD), bool)
+    edges = np.flatnonzero(is_in_word[1:] != is_in_word[:-1])
+    starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
+    document_bounds = np.cumsum([0, *(len(each) + 1 for each in encoded)])
+    return Ragged(words.find(data, starts, lengths), np.searchsorted(starts, document_bounds))
 
 
-def _keys(data: bytes, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Each word's key, and its first eight bytes. Together they fix the next eight."""
-    eights = np.ndarray(len(data) + 9, "<i8", data + bytes(16), strides=(1,))
-    heads = eights[starts] & _FIRST_BYTES.take(lengths, mode="clip")
-    tails = eights[starts + 8] & _FIRST_BYTES.take(lengths - 8, mode="clip")
-    return heads * _ODD_MULTIPLIER + tails, heads
+def scan_tokens(rows: list[Sequence[str]], words: WordIndex) -> Ragged:
+    """The number, or ABSENT, of each token."""
+    row_lengths = list(map(len, rows))
+    joined = "\0".join(["", *map("\0".join, filter(len, rows)), ""])
+    data = joined.encode("utf-8", "surrogatepass")
+    cuts = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+    if len(cuts) != sum(row_lengths) + 1:  # a token holds NUL itself
+        sizes = Ragged.from_strings([token for row in rows for token in row]).lengths
+        cuts = np.append(0, np.cumsum(sizes + 1))
+    starts = cuts[:-1] + 1
+    return Ragged.from_lengths(words.find(data, starts, cuts[1:] - starts), row_lengths)

@@ -114,6 +114,18 @@ class Tokenizer:
             token = self.rules.normalise(token)
         return token.lower() if self.lowercase else str(token)
 
+    @property
+    def is_verbatim(self) -> bool:
+        """Whether every token is kept, and is its own key."""
+        return not (self.lowercase or self.version > 1 or self.stop_words)
+
+    def keys(self, tokens: Iterable[str]) -> list[str]:
+        """`normalised`, for one short row."""
+        if self.is_verbatim:
+            return list(tokens)
+        dropped = self._dropped
+        return [key for key in map(self.key, tokens) if key not in dropped]
+
     def __call__(self, sequences: Sequences) -> Tokens:
         if sequences.kind is Kind.IDS:
             ids = Ragged.from_rows(sequences.rows)

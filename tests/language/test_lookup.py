@@ -1,12 +1,12 @@
-"""The two fast paths of scoring, against dicts and `str.split`."""
+"""The fast paths of scoring, against dicts and `str.split`."""
 
 import numpy as np
 import pytest
 
 from skrnn._core.search import HashIndex
 from skrnn.language import NGramLanguageModel
-from skrnn.language._scanner import Scanner
-from skrnn.text.vocabulary import Vocabulary
+from skrnn.language._scanner import scan_documents, scan_tokens
+from skrnn.text.word_index import WordIndex
 
 
 @pytest.mark.parametrize("n_keys", [0, 1, 2, 5000])
@@ -29,14 +29,24 @@ def test_the_scanner_finds_what_split_and_a_dict_would():
         return "".join(pieces[i] for i in rng.integers(len(pieces), size=rng.integers(30)))
 
     documents = [document() for _ in range(2000)]
-    vocabulary = Vocabulary(dict.fromkeys(["", "a b", *" ".join(documents[:1000]).split()]))
-    expected = [[vocabulary.numbers.get(word, -1) for word in each.split()] for each in documents]
-    assert [row.tolist() for row in Scanner(vocabulary).numbers(documents)] == expected
-    assert Scanner(vocabulary).numbers(["", " "]).lengths.tolist() == [0, 0]
+    known = list(dict.fromkeys(["", "a b", *" ".join(documents[:1000]).split()]))
+    words, numbers = WordIndex(known), {word: number for number, word in enumerate(known)}
+
+    def expected(rows):
+        return [[numbers.get(word, -1) for word in row] for row in rows]
+
+    rows = [each.split() for each in documents]
+    assert [row.tolist() for row in scan_documents(documents, words)] == expected(rows)
+    assert scan_documents(["", " "], words).lengths.tolist() == [0, 0]
+    without_nul = [[word for word in row if "\0" not in word] for row in rows]
+    for tokens in (rows, [*without_nul, [""], [], ["a b", "", "b a"]], [[]]):
+        assert [row.tolist() for row in scan_tokens(tokens, words)] == expected(tokens)
 
 
 @pytest.mark.parametrize("parameters", [{}, {"lowercase": True}, {"stop_words": ["b"]}])
-@pytest.mark.parametrize("line", ["a B b <unk> zz", "<s> a b </s>"])
-def test_a_long_batch_scores_as_one_line_does(line, parameters):
-    model = NGramLanguageModel(**parameters).fit(["a b c", "A B"])
-    assert set(model.score_samples([line] * 3000)) == set(model.score_samples([line]))
+@pytest.mark.parametrize("form", [str, str.split, lambda line: np.array(line.split(), object)])
+def test_a_long_batch_scores_as_a_short_one_does(form, parameters):
+    lines = ["a B b <unk> zz", "<s> a b </s>", "", "<s>", "</s> a <s>", "b <s> <s> a </s> </s>"]
+    X = list(map(form, lines))
+    model = NGramLanguageModel(**parameters).fit([form("a b c"), form("A B")])
+    assert model.score_samples(X * 300).tolist() == model.score_samples(X).tolist() * 300
