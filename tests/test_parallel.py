@@ -45,7 +45,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr("skrnn._features.words._TOKENS_PER_TASK", 70)
     monkeypatch.setattr("skrnn._features.learned_lexicon._TOKENS_PER_TASK", 70)
     monkeypatch.setattr("skrnn._training.model._CHUNK", 40)
-    monkeypatch.setattr("skrnn.language._base._CHUNK", 60)
+    monkeypatch.setattr("skrnn.language._scoring._CHUNK", 60)
     monkeypatch.setattr("skrnn.language._ngram.counts._SHARD_SIZE", 50)
 
 

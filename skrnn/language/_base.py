@@ -1,39 +1,32 @@
-"""What every language model can do, derived from the `Model` that each supplies."""
+"""The base of the language models: a `Scorer` that also says what comes next."""
 
 from collections.abc import Iterator
-from functools import partial
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from sklearn.utils import Tags, check_random_state
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
-from skrnn._core.estimator import Estimator, fitted_model
-from skrnn._core.parallel import in_parallel
+from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
-from skrnn._core.rules import Count, Finite, Flag, Index, NonNegative, Rule, Seed, is_real
+from skrnn._core.rules import Count, Flag, Index, NonNegative, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
 from skrnn._input.rows import errors_in
-from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.sequences import Kind
 from skrnn.language._codec import Codec
-from skrnn.language._model import Model
 from skrnn.language._sampling import Sampler
+from skrnn.language._scoring import ModelType, Scorer
 from skrnn.language._stepping import check_state, step_by_tokens
-from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN, without_ends
+from skrnn.language._symbols import FIRST_TOKEN, without_ends
 from skrnn.language.state import State
 
-_CHUNK = 1 << 18
-"""About how many tokens of X are scored at a time."""
 _MAX_PROBABILITIES = 1 << 21
 """The most that are computed at once, with a whole distribution for each row."""
 
 Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
 
-ModelType = TypeVar("ModelType", bound=Model)
-
-
-class LanguageModel(Estimator[ModelType]):
+class LanguageModel(Scorer[ModelType]):
     """
     Attributes
     ----------
@@ -47,8 +40,6 @@ class LanguageModel(Estimator[ModelType]):
         The names of that array's columns, if it had any.
     """
 
-    _PREFERRED_WORKERS: ClassVar[Literal["threads"] | None] = None
-
     @property
     def classes_(self) -> Array:
         return object_array(fitted_model(self).codec.symbols)
@@ -57,39 +48,6 @@ class LanguageModel(Estimator[ModelType]):
     def vocabulary_(self) -> dict[Any, int]:
         numbers = fitted_model(self).codec.vocabulary.numbers
         return {token: FIRST_TOKEN + number for token, number in numbers.items()}
-
-    def token_log_probs(self, X: Any) -> Array:
-        """Return the natural log of each token's probability, given the tokens before it.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            For each sequence, an array with a value for each token and one for the end.
-        """
-        return object_array([row for _, scored in self._scored(X) for row in scored])
-
-    def score_samples(self, X: Any) -> Floats:
-        """Return the natural log of each sequence's probability, its end included."""
-        return np.concatenate([_row_sums(scored) for _, scored in self._scored(X)])
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """Return the mean log-probability of a token, counting each sequence's end as one.
-
-        A smaller vocabulary scores higher, since "some unknown word" is easy to predict. Compare
-        only models with the same vocabulary, and do not search `min_count` or `max_vocab`.
-        """
-        totals = [(scored.values.sum(), len(scored.values)) for _, scored in self._scored(X)]
-        log_prob, n_events = np.sum(totals, axis=0)
-        return float(log_prob / n_events)
-
-    def perplexity(self, X: Any) -> float:
-        """Return ``exp(-score(X))``. Unknown tokens are scored, as "<unk>"."""
-        with np.errstate(over="ignore"):
-            return float(np.exp(-self.score(X)))
-
-    def count_unknown(self, X: Any) -> int:
-        """Return how many of the tokens in X are scored as "<unk>"."""
-        return sum(int(np.count_nonzero(text.values == UNKNOWN)) for text in self._texts(X))
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the distribution of the token that follows each sequence.
@@ -240,63 +198,6 @@ class LanguageModel(Estimator[ModelType]):
                 samples += model.codec.decode(generated, prompt)
         return samples
 
-    def rerank(
-        self,
-        candidates: Any,
-        scores: Any = None,
-        *,
-        lm_weight: float = 1.0,
-        length_bonus: float = 0.0,
-        unknown_penalty: float = 16.0,
-    ) -> Ints:
-        """Order candidate sequences, such as the translations of one sentence, by ::
-
-            scores + lm_weight * (log P - unknown_penalty * n_unknown) + length_bonus * n_tokens
-
-        Parameters
-        ----------
-        candidates : list
-            The sequences.
-        scores : array-like of shape (n_candidates,) or None, default=None
-            What the system that proposed them thinks of each. Higher is better.
-        lm_weight : float, default=1.0
-            The weight of this model's log-probability.
-        length_bonus : float, default=0.0
-            Added for each token, to offset a language model's bias towards short sequences.
-        unknown_penalty : float, default=16.0
-            P("<unk>") belongs to all unknown words together. This is the natural log of how many
-            share it: by default about nine million.
-
-        Returns
-        -------
-        ndarray of shape (n_candidates,)
-            Indices into `candidates`, best first. Ties keep their order.
-        """
-        check_value("lm_weight", lm_weight, NonNegative)
-        check_value("length_bonus", length_bonus, Finite)
-        check_value("unknown_penalty", unknown_penalty, Finite)
-        totals = []
-        for text, scored in self._scored(candidates):
-            penalised = scored.values - unknown_penalty * (text.values == UNKNOWN)
-            # With no weight, even an impossible sequence is judged by the other terms.
-            lm_score = lm_weight * _row_sums(text.with_values(penalised)) if lm_weight else 0.0
-            totals.append(lm_score + length_bonus * (text.lengths - 1))
-        total = np.concatenate(totals)
-        if scores is not None:
-            total = total + _checked_scores(scores, len(total))
-        return np.argsort(-total, kind="stable")
-
-    def _texts(self, X: Any) -> Iterator[Ragged]:
-        codec = fitted_model(self).codec
-        return map(codec.text, codec.read(self, X).chunks(_CHUNK))
-
-    def _scored(self, X: Any) -> Iterator[tuple[Ragged, Ragged]]:
-        """Consecutive parts of X, as text and as the log-probabilities of its symbols."""
-        model = fitted_model(self)
-        chunks = model.codec.read(self, X).chunks(_CHUNK)
-        pieces = (partial(_score, model, chunk) for chunk in chunks)
-        return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)
-
     def _next_probs(self, X: Any) -> Iterator[Floats]:
         model = fitted_model(self)
         for prefixes in map(without_ends, self._texts(X)):
@@ -325,24 +226,3 @@ class LanguageModel(Estimator[ModelType]):
         tags.input_tags.categorical = True
         tags.input_tags.positive_only = True
         return tags
-
-
-def _score(model: Model, sequences: Sequences) -> tuple[Ragged, Ragged]:
-    text = model.codec.text(sequences)
-    return text, text.with_values(model.log_probs(text))
-
-
-def _row_sums(rows: Ragged) -> Floats:
-    """No row of a text is empty, which `reduceat` would get wrong."""
-    return np.add.reduceat(rows.values, rows.offsets[:-1])
-
-
-def _checked_scores(scores: Any, n_candidates: int) -> Floats:
-    scores = np.asarray(scores, float)
-    if scores.shape != (n_candidates,):
-        raise ValueError(
-            f"There are {n_candidates} candidates, but scores has shape {scores.shape}."
-        )
-    if not np.all(scores < np.inf):
-        raise ValueError("scores contains NaN or positive infinity.")
-    return scores
