@@ -1,6 +1,7 @@
 """Report a fit to scikit-learn's callbacks, which arrived in 1.9. Before that it does nothing."""
 
 import functools
+import inspect
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, cast
 
@@ -83,7 +84,28 @@ def without_callbacks(twin: Any) -> Any:
 
 def single_task_fit(fit: Method) -> Method:
     """`reported_fit` for a `fit` with no epochs. It also checks the parameters."""
+    return reported_fit(_as_one_task(fit))
 
+
+def streaming_fit(fit: Method) -> Method:
+    """`single_task_fit`, except that an iterator becomes a list only if a callback asks for X."""
+    guarded = all_or_nothing(with_callbacks(_as_one_task(fit)))
+
+    @functools.wraps(fit)
+    def with_stream(self: Any, X: Any, y: Any = None, **kwargs: Any) -> Any:
+        is_read_twice = any(map(_asks_for_x, getattr(self, "_skl_callbacks", [])))
+        return guarded(self, listed(X) if is_read_twice else X, y, **kwargs)
+
+    return cast(Method, with_stream)
+
+
+def _asks_for_x(callback: Any) -> bool:
+    """scikit-learn passes a hook only what its signature names."""
+    hooks = callback.on_fit_task_begin, callback.on_fit_task_end
+    return any("X" in inspect.signature(hook).parameters for hook in hooks)
+
+
+def _as_one_task(fit: Method) -> Method:
     @functools.wraps(fit)
     def one_task(self: Any, X: Any, y: Any = None, **kwargs: Any) -> Any:
         check_parameters(self)
@@ -93,4 +115,4 @@ def single_task_fit(fit: Method) -> Method:
         task.end()
         return result
 
-    return cast(Method, reported_fit(one_task))
+    return cast(Method, one_task)

@@ -55,8 +55,7 @@ class Reader:
         `also` is a kind to accept beside the one that fit saw.
         """
         if self.kind is None:
-            vars(estimator).pop("n_features_in_", None)
-            vars(estimator).pop("feature_names_in_", None)
+            forget_features(estimator)
         X = materialised(X)
         texts = lone_text_column(X, expects_text=self.kind is Kind.DOCUMENTS)
         if texts and get_tags(estimator).input_tags.allow_nan:
@@ -192,6 +191,12 @@ class Reader:
             f"{type(estimator).__name__} was fitted on {self.kind.value}, but X holds "
             f"{given.value}. Pass the kind of input that fit saw."
         )
+
+
+def forget_features(estimator: Any) -> None:
+    """Drop what an earlier fit on a table left."""
+    vars(estimator).pop("n_features_in_", None)
+    vars(estimator).pop("feature_names_in_", None)
 
 
 def materialised(X: Any, name: str = "X") -> Any:

@@ -6,22 +6,26 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from skrnn._core.arrays import Floats, Ints, Ragged
-from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
+from skrnn._core.callbacks import CallbackSupportMixin, streaming_fit
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters, require_unchanged
 from skrnn._core.rules import Count, Flag, Index, Jobs, Positive, Rule, is_whole
+from skrnn._input.streams import without_line_ends
+from skrnn._input.text import is_2d_array
 from skrnn._persistence.format2 import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec, tokenizer_of, without_markers
+from skrnn.language._codec import Codec, tokenizer_of
 from skrnn.language._model import Model
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
-from skrnn.language._ngram.counts import Counts, Tally
+from skrnn.language._ngram.corpus import Counting
+from skrnn.language._ngram.counts import Counts
+from skrnn.language._ngram.estimation import estimate
+from skrnn.language._ngram.tally import Tally
 from skrnn.language.state import State
 from skrnn.text.parameters import Analyzer, TextParameters
-from skrnn.text.vocabulary import Vocabulary
 from skrnn.text.words import VERSION
 
 
@@ -118,15 +122,32 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     _PREFERRED_WORKERS = "threads"
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Count the n-grams of X: documents, lists of tokens, or sequences of integers."""
-        return self._fit(X, y, earlier=None)
+        """Count the n-grams of X: documents, lists of tokens, or sequences of integers.
+
+        Parameters
+        ----------
+        X : list, array, iterable, open text file or dask.bag.Bag
+            The rows. An iterable is read in chunks, and so is a file, whose rows are its lines
+            without their ends. A bag is counted on Dask's workers. All give the same model.
+        y : None
+            Ignored.
+
+        Examples
+        --------
+        >>> from io import StringIO
+        >>> from skrnn import NGramLanguageModel
+        >>> file = StringIO("we are here\\nhere we are\\n")
+        >>> NGramLanguageModel(order=2).fit(file).n_ngrams_
+        [5, 7]
+        """
+        return self._fit(without_line_ends(X), y, earlier=None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams of X too. The model is what one `fit` on all the text would give.
 
         Each call estimates the whole model again, so a few large calls beat many small ones.
         """
-        return self._fit(X, y, earlier=getattr(self, "_model", None))
+        return self._fit(without_line_ends(X), y, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
         """Write the model as an ARPA file, compressed if the name ends in .gz, .bz2 or .xz.
@@ -175,28 +196,25 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     def n_ngrams_(self) -> list[int]:
         return [len(keys) for keys in fitted_model(self).table.keys]
 
-    @single_task_fit
+    @streaming_fit
     def _fit(self, X: Any, y: Any, *, earlier: _NGrams | None) -> Self:
-        if earlier is None:
-            codec, tokens = Codec.first_read(self, X, tokenizer_of(self))
-        else:
+        if earlier:
             self._require_same_counting(earlier)
-            codec = earlier.codec
-            tokens = codec.tokenize(codec.read(self, X))
-        codec = replace(codec, vocabulary=Vocabulary().grown(without_markers(tokens.counts())))
-        tally = self._count(codec, codec.encode(tokens))
-        if earlier and earlier.tally:
-            tally = earlier.tally.plus(tally)
-        self._estimate(codec.with_vocabulary(tally.token_counts(), self), tally)
+        codec = earlier.codec if earlier else Codec(tokenizer_of(self))
+        counting = Counting(self, codec, self.order, self.n_jobs)
+        kind, tally, _ = counting.count(X, earlier.tally if earlier else None)
+        if not earlier:
+            codec = Codec(codec.tokenizer, kind, is_2d_array(X))
+        codec = codec.with_vocabulary(tally.token_counts(), self)
+        if codec.vocabulary.numbers == tally.seen.numbers:
+            codec = replace(codec, vocabulary=tally.seen)  # one copy serves both
+        self._estimate(codec, tally)
         return self
 
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
         """Fit on a text that has been read already, as a member of a mixture."""
-        self._estimate(codec, self._count(codec, text))
-
-    def _count(self, codec: Codec, text: Ragged) -> Tally:
         counts = Counts.of(text.values, codec.n_symbols, self.order, self.n_jobs)
-        return Tally(codec.vocabulary, counts)
+        self._estimate(codec, Tally(codec.vocabulary, counts))
 
     def _estimate(self, codec: Codec, tally: Tally) -> None:
         smoothings: dict[str, smoothing.Smoothing] = {
@@ -207,8 +225,8 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         }
         limits = list(self.prune) if isinstance(self.prune, list | tuple) else [0, self.prune]
         limits = (limits + limits[-1:] * self.order)[: self.order]
-        counts = tally.counts_under(codec.vocabulary)
-        table = smoothing.estimate(counts, smoothings[self.smoothing], limits)
+        counts = tally.counts_under(codec.vocabulary, self.n_jobs)
+        table = estimate(counts, smoothings[self.smoothing], limits)
         self._model = _NGrams(codec, table, tally)
 
     def _require_same_counting(self, earlier: _NGrams) -> None:

@@ -1,4 +1,4 @@
-"""Count the n-grams of a text, and add such counts together.
+"""Count n-grams, by sorting the runs of symbols that they start.
 
 No n-gram runs from one row into the next: BOUNDARY may stand first in it, as the start, or last,
 as the end. As a unigram it counts the ends.
@@ -6,7 +6,8 @@ as the end. As a unigram it counts the ends.
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
@@ -14,12 +15,13 @@ from skrnn._core.arrays import Ints
 from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel
 from skrnn._persistence.format2 import saved_part
-from skrnn.language._ngram.trie import contexts_of, make_keys, symbols_of
-from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, preceding, renumbering
-from skrnn.text.vocabulary import Vocabulary
+from skrnn.language._ngram.runs import Runs, Source, TextSource
+from skrnn.language._ngram.trie import MAX_NGRAMS, make_keys
+from skrnn.language._symbols import BOUNDARY
 
-_SHARD_SIZE, _MAX_SHARDS = 1 << 16, 64
-_MAX_ORDER, _MAX_TOKENS = 100, 2**31 - 1
+_SHARD_SIZE, _MAX_SHARDS = 1 << 15, 64
+_MAX_ORDER = 100
+_WHY_31_BITS = "an n-gram's number has 31 bits"
 
 Shard = list[tuple[Ints, Ints]]
 """For each order from 2, some n-grams' keys and counts. Contexts are numbered within the shard."""
@@ -34,107 +36,114 @@ class Counts:
 
     @classmethod
     def of(cls, symbols: Ints, n_symbols: int, order: int, n_jobs: int | None = None) -> Self:
-        """Count a text's symbols, in shards that each take a range of first symbols.
+        """Count a text's symbols."""
+        check_size(len(symbols), MAX_NGRAMS, "tokens", _WHY_31_BITS)
+        return cls.summed([TextSource(symbols)], n_symbols, order, n_jobs)
+
+    @classmethod
+    def summed(
+        cls, sources: Sequence[Source], n_symbols: int, order: int, n_jobs: int | None = None
+    ) -> Self:
+        """Count all the sources, in shards that each take a range of first symbols.
 
         A shard's sorts fit in the cache, and its keys all come before the next shard's.
         """
-        check_size(order, _MAX_ORDER, "for order", "each order has a table as long as the text")
-        check_size(len(symbols), _MAX_TOKENS, "tokens", "an n-gram's number has 31 bits")
-        unigram_counts = np.bincount(symbols, minlength=n_symbols)
-        shard_size = max(_SHARD_SIZE, len(symbols) // _MAX_SHARDS)
-        shard_of_symbol = ((np.cumsum(unigram_counts) - unigram_counts) // shard_size).astype("u1")
-        shard_of_place = shard_of_symbol[preceding(symbols)]
+        check_order(order)
+        unigram_counts = np.zeros(n_symbols, np.int64)
+        for source in sources:
+            source.add_unigrams(unigram_counts)
+        n_runs = min(sum(source.n_runs for source in sources), int(unigram_counts.sum()))
         pieces = (
-            partial(_count_shard, _runs(symbols, np.flatnonzero(shard_of_place == shard), order))
-            for shard in np.unique(shard_of_symbol)
+            partial(_count_shard, [source.runs(first, stop, order) for source in sources])
+            for first, stop in (_shard_bounds(unigram_counts) if order > 1 else [])
         )
-        shards = list(in_parallel(pieces, n_jobs, prefer="threads"))
+        keys = [_GrowingArray(n_runs, np.int64) for _ in range(order - 1)]
+        counts = [_GrowingArray(n_runs, np.uint8) for _ in range(order - 1)]
+        for shard in in_parallel(pieces, n_jobs, prefer="threads"):
+            contexts_before = np.array([0, *(each.size for each in keys[:-1])])
+            for k, (shard_keys, shard_counts) in enumerate(shard):
+                check_size(keys[k].size + len(shard_keys), MAX_NGRAMS, "n-grams", _WHY_31_BITS)
+                keys[k].extend(shard_keys + make_keys(contexts_before, 0)[k])
+                counts[k].extend(shard_counts)
+        return cls(
+            [np.arange(n_symbols), *(each.finished() for each in keys)],
+            [_compact(unigram_counts), *(each.finished() for each in counts)],
+        )
 
-        keys: list[Ints] = [np.arange(n_symbols)]
-        counts = [_compact(unigram_counts)]
-        contexts_before = np.zeros(len(shards), np.int64)
-        for _ in range(order - 1):
-            shard_keys, shard_counts = zip(*(shard.pop(0) for shard in shards), strict=True)
-            sizes = np.array([len(part) for part in shard_keys])
-            keys.append(np.concatenate(shard_keys) + make_keys(contexts_before, 0).repeat(sizes))
-            counts.append(_compact(np.concatenate(shard_counts)))
-            contexts_before = np.cumsum(sizes) - sizes
-        return cls(keys, counts)
-
-    @classmethod
-    def summed(cls, parts: Sequence[tuple[Self, Ints]], n_symbols: int) -> Self:
-        """Add up counts, each given with a new symbol for each of its own. Symbols may merge."""
-        renumbered = [renamed for _, renamed in parts]
-        keys: list[Ints] = []
-        counts = []
-        for k in range(len(parts[0][0].keys)):
-            if k == 0:
-                distinct, numbers = np.arange(n_symbols), np.concatenate(renumbered)
-            else:
-                new_keys = [
-                    make_keys(
-                        contexts[contexts_of(part.keys[k])], renamed[symbols_of(part.keys[k])]
-                    )
-                    for (part, renamed), contexts in zip(parts, renumbered, strict=True)
-                ]
-                distinct, numbers = np.unique(np.concatenate(new_keys), return_inverse=True)
-                renumbered = np.split(numbers, np.cumsum([len(each) for each in new_keys[:-1]]))
-            old_counts = np.concatenate([part.counts[k] for part, _ in parts])
-            keys.append(distinct)
-            counts.append(_compact(np.bincount(numbers, old_counts, len(distinct))))
-        return cls(keys, counts)
+    @property
+    def n_ngrams(self) -> int:
+        return sum(map(len, self.keys))
 
 
-@saved_part("tally", "seen counts")
-class Tally:
-    """The raw counts that a model keeps, so that it can continue counting.
-
-    They cover every token seen: more text may lift a rare one over `min_count`, and its n-grams
-    must then be what they would have been had it been known all along.
-    """
-
-    seen: Vocabulary
-    """The tokens that the counts' symbols stand for."""
-    counts: Counts
-
-    def plus(self, other: Self) -> Self:
-        totals = self.token_counts()
-        for token, count in other.token_counts().items():
-            totals[token] = totals.get(token, 0) + count
-        seen = Vocabulary().grown(totals)
-        parts = [(tally.counts, renumbering(tally.seen, seen)) for tally in (self, other)]
-        return type(self)(seen, Counts.summed(parts, FIRST_TOKEN + len(seen)))
-
-    def counts_under(self, vocabulary: Vocabulary) -> Counts:
-        """The counts, had every token outside the vocabulary been read as UNKNOWN."""
-        if vocabulary.numbers == self.seen.numbers:
-            return self.counts
-        renumbered = self.counts, renumbering(self.seen, vocabulary)
-        return Counts.summed([renumbered], FIRST_TOKEN + len(vocabulary))
-
-    def token_counts(self) -> dict[Any, int]:
-        counts = self.counts.counts[0][FIRST_TOKEN:].tolist()
-        return dict(zip(self.seen.numbers, counts, strict=True))
+def check_order(order: int) -> None:
+    check_size(order, _MAX_ORDER, "for order", "each order has a table as long as the text")
 
 
-def _runs(symbols: Ints, places: Ints, order: int) -> list[Ints]:
-    """The `order` symbols from just before each place on, as an array for each position."""
-    return [symbols.take(places + shift, mode="wrap") for shift in range(-1, order - 1)]
+def _shard_bounds(unigram_counts: Ints) -> list[tuple[int, int]]:
+    """Ranges of symbols that occur about equally often."""
+    size = max(_SHARD_SIZE, unigram_counts.sum() // _MAX_SHARDS)
+    shard_of_symbol = (np.cumsum(unigram_counts) - unigram_counts) // size
+    firsts = np.flatnonzero(np.diff(shard_of_symbol, prepend=-1))
+    return list(pairwise([*firsts.tolist(), len(unigram_counts)]))
 
 
-def _count_shard(runs: list[Ints]) -> Shard:
+def _count_shard(parts: list[Runs]) -> Shard:
     """Count the n-grams that the runs start with, growing them a symbol at a time."""
-    contexts, running, shard = runs[0], np.arange(len(runs[0])), []
-    for symbols in runs[1:]:
-        last = symbols[running]
-        keys, numbers, counts = np.unique(
-            make_keys(contexts, last), return_inverse=True, return_counts=True
-        )
-        shard.append((keys, _compact(counts)))
-        continues = last != BOUNDARY
-        contexts, running = numbers[continues], running[continues]
+    symbols = np.hstack([part.symbols for part in parts])
+    weights = np.concatenate([part.weights for part in parts])
+    contexts, running, shard = symbols[0], np.arange(len(weights)), []
+    for column in symbols[1:]:
+        contexts, last, running = _sorted_together(contexts, column[running], running)
+        keys = make_keys(contexts, last)
+        is_new = np.ones(len(keys), bool)
+        is_new[1:] = keys[1:] != keys[:-1]
+        firsts = np.flatnonzero(is_new)
+        totals = np.append(0, np.cumsum(weights[running]))
+        shard.append((keys[firsts], _compact(np.diff(totals[firsts], append=totals[-1]))))
+        continues = np.flatnonzero(last != BOUNDARY)
+        contexts, running = np.cumsum(is_new)[continues] - 1, running[continues]
     return shard
+
+
+def _sorted_together(*columns: Ints) -> list[Ints]:
+    """Columns of integers >= 0, with their rows in order.
+
+    If a row fits in one integer, sorting those is many times as fast as `lexsort`.
+    """
+    widths = [int(column.max(initial=0)).bit_length() for column in columns]
+    if sum(widths) > 63:
+        order = np.lexsort(columns[::-1])
+        return [column[order] for column in columns]
+    rows = np.zeros(len(columns[0]), np.int64)
+    for column, width in zip(columns, widths, strict=True):
+        rows <<= width
+        rows |= column
+    rows.sort()
+    unpacked = []
+    for width in reversed(widths):
+        unpacked.append(rows & (1 << width) - 1)
+        rows >>= width
+    return unpacked[::-1]
 
 
 def _compact(counts: Ints) -> Ints:
     return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
+
+
+class _GrowingArray:
+    """Joins arrays without holding them all twice. Room that is never written takes no memory."""
+
+    def __init__(self, capacity: int, dtype: type) -> None:
+        self.array: Ints = np.empty(capacity, dtype)
+        self.size = 0
+
+    def extend(self, values: Ints) -> None:
+        if values.itemsize > self.array.itemsize:
+            narrow, self.array = self.array, np.empty_like(self.array, values.dtype)
+            self.array[: self.size] = narrow[: self.size]
+        self.array[self.size : self.size + len(values)] = values
+        self.size += len(values)
+
+    def finished(self) -> Ints:
+        self.array.resize(self.size, refcheck=False)
+        return self.array

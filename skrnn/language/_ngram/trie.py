@@ -8,11 +8,15 @@ and its number is that key's place among its order's. So the n-grams that share 
 together, and finding one is a binary search. Lists are indexed by order - 1.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from skrnn._core.arrays import Bools, Ints
 
 _SYMBOL_BITS = 32
+MAX_NGRAMS = 2**31 - 1
+"""Of one order."""
 
 
 def make_keys(contexts: Ints, symbols: Ints | int) -> Ints:
@@ -34,6 +38,15 @@ def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:
     return owners, np.arange(len(owners)) + (stop - np.cumsum(stop - first))[owners]
 
 
+def descendants(keys: list[Ints], symbols: Ints) -> Iterator[Ints]:
+    """For each order, the start and stop of the n-grams that each symbol begins: (2, symbols)."""
+    bounds = np.stack([symbols, symbols + 1])
+    yield bounds
+    for order_keys in keys[1:]:
+        bounds = np.searchsorted(order_keys, make_keys(bounds, 0))
+        yield bounds
+
+
 def spelled_out(keys: list[Ints]) -> Ints:
     """The symbols of each n-gram of the last order given: (n-grams, order)."""
     grams = np.empty((len(keys[-1]), len(keys)), np.int32)
@@ -48,6 +61,7 @@ def kept_only(keys: list[Ints], kept: list[Bools]) -> list[Ints]:
     """The keys of the n-grams to keep, which must include every unigram and their own contexts."""
     result = [keys[0]]
     for order_keys, order_kept, contexts_kept in zip(keys[1:], kept[1:], kept, strict=False):
-        renumbered, remaining = np.cumsum(contexts_kept) - 1, order_keys[order_kept]
-        result.append(make_keys(renumbered[contexts_of(remaining)], symbols_of(remaining)))
+        remaining = order_keys[order_kept]
+        renumbered = np.flatnonzero(contexts_kept).searchsorted(contexts_of(remaining))
+        result.append(make_keys(renumbered, symbols_of(remaining)))
     return result

@@ -16,7 +16,8 @@ from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
 from skrnn._persistence.format2 import saved_part
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts
-from skrnn.language._ngram.smoothing import estimate, kneser_ney
+from skrnn.language._ngram.estimation import estimate
+from skrnn.language._ngram.smoothing import kneser_ney
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN, to_text
 from skrnn.language._transliteration.alignment import Unit
 from skrnn.language.state import State

@@ -1,0 +1,117 @@
+"""Count X wherever it is: in memory, in a stream, or on the workers that hold a Dask bag."""
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from skrnn._core.allocator import keeping_freed_memory
+from skrnn._input.reader import forget_features
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.streams import TextStream, is_stream
+from skrnn._input.text import read_text
+from skrnn.language._codec import Codec
+from skrnn.language._ngram.tally import Counter, Tally
+
+_CHUNK = 1 << 18
+"""About how many tokens are split and numbered at a time."""
+_FAN_IN = 8
+"""How many tallies a worker merges at once."""
+
+
+class Counted(NamedTuple):
+    kind: Kind | None
+    """None if no row showed it, as an empty list does not."""
+    tally: Tally
+    is_empty: bool = False
+
+
+@dataclass(frozen=True)
+class Counting:
+    """How to count. The estimator is for the reader, which names it and sets its attributes."""
+
+    estimator: Any
+    codec: Codec
+    order: int
+    n_jobs: int | None
+
+    def count(self, X: Any, earlier: Tally | None) -> Counted:
+        """The n-grams of X, added to any earlier ones."""
+        if _is_bag(X):
+            return self._count_bag(X, earlier)
+        if not is_stream(X):
+            sequences = read_text(self.estimator, X, self.codec.fitted_kind)
+            return Counted(sequences.kind, self._tally(sequences.chunks(_CHUNK), earlier))
+        counted = self._count_stream(X, earlier)
+        if counted.is_empty:
+            raise ValueError(
+                "X is empty: at least one sample is required. An iterator or an open file can be "
+                "read only once, so if this one was used before, make it or open it again."
+            )
+        return counted
+
+    def _tally(self, chunks: Iterable[Sequences], earlier: Tally | None) -> Tally:
+        counter = Counter(self.order, self.n_jobs)
+        if earlier:
+            counter.add_tally(earlier)
+        for chunk in chunks:
+            counter.add_text(self.codec.tokenize(chunk))
+        return counter.finished()
+
+    def _count_stream(self, rows: Iterable[Any], earlier: Tally | None) -> Counted:
+        stream = TextStream(self.estimator, rows, self.codec.fitted_kind)
+        tally = self._tally(stream.chunks(_CHUNK), earlier)
+        return Counted(stream.kind, tally, is_empty=not stream.n_rows)
+
+    def _count_bag(self, bag: Any, earlier: Tally | None) -> Counted:
+        """A tree of tasks. Each leaf is fused with what makes its partition, so no text moves."""
+        from dask import delayed
+
+        # A worker needs neither the old model nor its vocabulary, and has its own share of cores.
+        codec = Codec(self.codec.tokenizer, self.codec.fitted_kind)
+        remote = Counting(type(self.estimator)(), codec, self.order, n_jobs=1)
+        leaves = bag.map_partitions(remote._count_partition).to_delayed()
+        level = [delayed(_checked)(leaf, number) for number, leaf in enumerate(leaves)]
+        while len(level) > 1:
+            groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
+            level = [delayed(remote._merged)(*g) if len(g) > 1 else g[0] for g in groups]
+        counted = level[0].compute()
+        if counted.is_empty:
+            raise ValueError("X is empty: no partition of the bag has a row.")
+        if earlier:
+            return self._merged(Counted(self.codec.fitted_kind, earlier), counted)
+        forget_features(self.estimator)
+        return counted
+
+    def _count_partition(self, rows: Iterable[Any]) -> list[Counted | ValueError]:
+        """Dask does not say which partition this is, so an error is left for `_checked`."""
+        try:
+            with keeping_freed_memory():
+                return [self._count_stream(rows, earlier=None)]
+        except ValueError as error:
+            return [error]
+
+    def _merged(self, *parts: Counted) -> Counted:
+        kind, *others = list(dict.fromkeys(part.kind for part in parts if part.kind)) or [None]
+        if kind and others:
+            raise ValueError(
+                f"Some partitions of X hold {kind.value}, and others {others[0].value}. "
+                "Every row must be of one kind."
+            )
+        counter = Counter(self.order, self.n_jobs)
+        with keeping_freed_memory():
+            for part in parts:
+                counter.add_tally(part.tally)
+            return Counted(kind, counter.finished(), all(part.is_empty for part in parts))
+
+
+def _checked(partition: list[Counted | ValueError], number: int) -> Counted:
+    (result,) = partition
+    if isinstance(result, ValueError):
+        raise ValueError(f"In partition {number} of the bag: {result}") from result
+    return result
+
+
+def _is_bag(X: Any) -> bool:
+    """Dask is optional, and whoever has a bag has imported it."""
+    return isinstance(X, getattr(sys.modules.get("dask.bag"), "Bag", ()))

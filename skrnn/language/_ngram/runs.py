@@ -1,0 +1,86 @@
+"""What there is to count: a text, or counts made before, as runs of symbols.
+
+A run starts at each place of a text, and takes `order` symbols or stops after the end of its row.
+An n-gram's count is the number of runs that start with it. At order 3, with | for BOUNDARY::
+
+    "a b"    ->    | a b    a b |    b |
+
+Counts hold the same runs, each once, with a weight: they are the n-grams that nothing extends. So
+one method counts a text, adds counts together, and moves them to another vocabulary.
+"""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from skrnn._core.arrays import Ints, ranges
+from skrnn.language._ngram.trie import contexts_of, descendants, symbols_of
+from skrnn.language._symbols import BOUNDARY
+
+
+class Runs(NamedTuple):
+    symbols: Ints
+    """(order, runs). What follows the end of a run means nothing."""
+    weights: Ints
+
+
+class Source(Protocol):
+    @property
+    def n_runs(self) -> int: ...
+
+    def add_unigrams(self, counts: Ints) -> None:
+        """Add how often each symbol occurs."""
+
+    def runs(self, first: int, stop: int, order: int) -> Runs:
+        """Those whose first symbol is in this range."""
+
+
+class TextSource(NamedTuple):
+    symbols: Ints
+
+    @property
+    def n_runs(self) -> int:
+        return len(self.symbols)
+
+    def add_unigrams(self, counts: Ints) -> None:
+        np.add.at(counts, self.symbols, 1)
+
+    def runs(self, first: int, stop: int, order: int) -> Runs:
+        places = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
+        # The last row's end is the first row's start.
+        symbols = self.symbols.take(places + np.arange(order)[:, None], mode="wrap")
+        return Runs(symbols, np.ones(len(places), np.int64))
+
+
+class CountsSource(NamedTuple):
+    keys: list[Ints]
+    counts: list[Ints]
+    renamed: Ints
+    """A new symbol for each of the counts' own. Several may have the same."""
+
+    @property
+    def n_runs(self) -> int:
+        """At most."""
+        return sum(map(len, self.keys))
+
+    def add_unigrams(self, counts: Ints) -> None:
+        np.add.at(counts, self.renamed, self.counts[0].astype(counts.dtype))
+
+    def runs(self, first: int, stop: int, order: int) -> Runs:
+        firsts = np.flatnonzero((first <= self.renamed) & (self.renamed < stop))
+        leaves = [
+            ranges(start, end - start).values for start, end in descendants(self.keys, firsts)
+        ]
+        leaves[0] = firsts[:0]
+        for k in range(1, order - 1):
+            leaves[k] = leaves[k][symbols_of(self.keys[k][leaves[k]]) == BOUNDARY]
+
+        # Spell them from the last symbol back. Shorter ones join as their order is reached.
+        symbols = np.zeros((order, sum(map(len, leaves))), np.int32)
+        numbers, weights = firsts[:0], []
+        for k in reversed(range(order)):
+            weights.append(self.counts[k][leaves[k]])
+            numbers = np.concatenate([numbers, leaves[k]])
+            keys = self.keys[k][numbers]
+            symbols[k, : len(keys)], numbers = self.renamed[symbols_of(keys)], contexts_of(keys)
+        return Runs(symbols, np.concatenate(weights, dtype=np.int64))
