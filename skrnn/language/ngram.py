@@ -24,6 +24,7 @@ from skrnn.language._ngram.corpus import Counting
 from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.estimation import estimate
 from skrnn.language._ngram.tally import Tally
+from skrnn.language._symbols import FIRST_TOKEN
 from skrnn.language.state import State
 from skrnn.text.parameters import Analyzer, TextParameters
 from skrnn.text.words import VERSION
@@ -205,11 +206,16 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         kind, tally, _ = counting.count(X, earlier.tally if earlier else None)
         if not earlier:
             codec = Codec(codec.tokenizer, kind, is_2d_array(X))
-        codec = codec.with_vocabulary(tally.token_counts(), self)
-        if codec.vocabulary.numbers == tally.seen.numbers:
-            codec = replace(codec, vocabulary=tally.seen)  # one copy serves both
-        self._estimate(codec, tally)
+        self._estimate(self._with_vocabulary(codec, tally), tally)
         return self
+
+    def _with_vocabulary(self, codec: Codec, tally: Tally) -> Codec:
+        """If no token is left out, the tally's vocabulary serves, and no second one is built."""
+        counts = tally.counts.counts[0][FIRST_TOKEN:]
+        has_room = self.vocabulary is None and 0 < len(counts) <= (self.max_vocab or len(counts))
+        if has_room and counts.min() >= self.min_count:
+            return replace(codec, vocabulary=tally.seen)
+        return codec.with_vocabulary(tally.token_counts(), self)
 
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
         """Fit on a text that has been read already, as a member of a mixture."""

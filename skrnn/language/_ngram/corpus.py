@@ -92,17 +92,18 @@ class Counting:
             return [error]
 
     def _merged(self, *parts: Counted) -> Counted:
-        kind, *others = list(dict.fromkeys(part.kind for part in parts if part.kind)) or [None]
-        if kind and others:
+        kinds = list(dict.fromkeys(part.kind for part in parts if part.kind))
+        if len(kinds) > 1:
             raise ValueError(
-                f"Some partitions of X hold {kind.value}, and others {others[0].value}. "
+                f"Some partitions of X hold {kinds[0].value}, and others {kinds[1].value}. "
                 "Every row must be of one kind."
             )
         counter = Counter(self.order, self.n_jobs)
         with keeping_freed_memory():
             for part in parts:
                 counter.add_tally(part.tally)
-            return Counted(kind, counter.finished(), all(part.is_empty for part in parts))
+            tally = counter.finished()
+        return Counted(kinds[0] if kinds else None, tally, all(part.is_empty for part in parts))
 
 
 def _checked(partition: list[Counted | ValueError], number: int) -> Counted:

@@ -91,7 +91,8 @@ def _count_shard(parts: list[Runs]) -> Shard:
     """Count the n-grams that the runs start with, growing them a symbol at a time."""
     symbols = np.hstack([part.symbols for part in parts])
     weights = np.concatenate([part.weights for part in parts])
-    contexts, running, shard = symbols[0], np.arange(len(weights)), []
+    running: Ints = np.arange(len(weights))
+    contexts, shard = symbols[0], []
     for column in symbols[1:]:
         contexts, last, running = _sorted_together(contexts, column[running], running)
         keys = make_keys(contexts, last)
@@ -119,7 +120,7 @@ def _sorted_together(*columns: Ints) -> list[Ints]:
         rows <<= width
         rows |= column
     rows.sort()
-    unpacked = []
+    unpacked: list[Ints] = []
     for width in reversed(widths):
         unpacked.append(rows & (1 << width) - 1)
         rows >>= width

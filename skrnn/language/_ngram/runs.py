@@ -77,7 +77,8 @@ class CountsSource(NamedTuple):
 
         # Spell them from the last symbol back. Shorter ones join as their order is reached.
         symbols = np.zeros((order, sum(map(len, leaves))), np.int32)
-        numbers, weights = firsts[:0], []
+        numbers: Ints = firsts[:0]
+        weights = []
         for k in reversed(range(order)):
             weights.append(self.counts[k][leaves[k]])
             numbers = np.concatenate([numbers, leaves[k]])

@@ -1,6 +1,9 @@
 """Counts with the tokens that they stand for, built up from text and from other such counts."""
 
 from array import array
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -31,7 +34,7 @@ class Tally:
 
     def counts_under(self, vocabulary: Vocabulary, n_jobs: int | None) -> Counts:
         """The counts, had every token outside the vocabulary been read as UNKNOWN."""
-        if vocabulary.numbers == self.seen.numbers:
+        if vocabulary is self.seen or vocabulary.numbers == self.seen.numbers:
             return self.counts
         keys = self.counts.keys
         source = CountsSource(keys, self.counts.counts, renumbering(self.seen, vocabulary))
@@ -56,33 +59,34 @@ class Counter:
     def __init__(self, order: int, n_jobs: int | None) -> None:
         check_order(order)
         self.order, self.n_jobs = order, n_jobs
-        self.symbol_of = _SymbolsByArrival()
+        self.symbols = _SymbolsByArrival()
         self.waiting = array("i")
         self.counted: list[CountsSource] = []
 
     def add_text(self, tokens: Tokens) -> None:
         n_ngrams = sum(len(keys) for source in self.counted for keys in source.keys)
         if len(self.waiting) >= max(_MIN_WAITING, _WAITING_PER_NGRAM * n_ngrams):
-            unchanged = np.arange(self.symbol_of.n_symbols, dtype=np.int32)
+            unchanged = np.arange(len(self.symbols), dtype=np.int32)
             counts = self._count(unchanged)
             self.counted = [CountsSource(counts.keys, counts.counts, unchanged)]
         # Stop words are still among the types, though they occur no more.
         occurring = np.flatnonzero(np.bincount(tokens.index.values))
         symbols = np.zeros(len(tokens.types), np.intc)
-        symbols[occurring] = [self.symbol_of[tokens.types[i]] for i in occurring.tolist()]
+        symbols[occurring] = self.symbols.of([tokens.types[i] for i in occurring.tolist()])
         text = with_ends(tokens.index.with_values(symbols[tokens.index.values]))
         self.waiting.frombytes(text.values.tobytes())
 
     def add_tally(self, tally: Tally) -> None:
-        symbols = [BOUNDARY, UNKNOWN, *map(self.symbol_of.__getitem__, tally.seen.numbers)]
-        self.counted.append(CountsSource(tally.counts.keys, tally.counts.counts, np.array(symbols)))
+        symbols = np.append([BOUNDARY, UNKNOWN], self.symbols.of(tally.seen.numbers))
+        self.counted.append(CountsSource(tally.counts.keys, tally.counts.counts, symbols))
 
     def finished(self) -> Tally:
         """The tally, with the commonest token first."""
-        totals = np.zeros(self.symbol_of.n_symbols, np.int64)
-        for source in [TextSource(np.asarray(self.waiting)), *self.counted]:
+        totals = np.zeros(len(self.symbols), np.int64)
+        TextSource(np.asarray(self.waiting)).add_unigrams(totals)
+        for source in self.counted:
             source.add_unigrams(totals)
-        tokens = self.symbol_of.tokens()
+        tokens = self.symbols.tokens()
         seen = Vocabulary().grown(dict(zip(tokens, totals[FIRST_TOKEN:].tolist(), strict=True)))
         renamed = np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + seen.look_up(tokens)])
         return Tally(seen, self._count(renamed.astype(np.int32)))
@@ -95,17 +99,18 @@ class Counter:
         return Counts.summed(sources, len(renamed), self.order, self.n_jobs)
 
 
-class _SymbolsByArrival(dict[Any, int]):
+class _SymbolsByArrival:
     """A new token gets the next symbol. A marker within a row is UNKNOWN."""
 
     def __init__(self) -> None:
-        super().__init__(dict.fromkeys(MARKERS, UNKNOWN))
-        self.n_symbols = FIRST_TOKEN
+        markers: dict[Any, int] = dict.fromkeys(MARKERS, UNKNOWN)
+        self._symbols = defaultdict(count(FIRST_TOKEN).__next__, markers)
 
-    def __missing__(self, token: Any) -> int:
-        self[token] = self.n_symbols
-        self.n_symbols += 1
-        return self[token]
+    def __len__(self) -> int:
+        return FIRST_TOKEN + len(self._symbols) - len(MARKERS)
+
+    def of(self, tokens: Iterable[Any]) -> Ints:
+        return np.fromiter(map(self._symbols.__getitem__, tokens), np.int32)
 
     def tokens(self) -> list[Any]:
-        return list(self)[len(MARKERS) :]
+        return list(self._symbols)[len(MARKERS) :]
