@@ -1,7 +1,15 @@
-"""NGramLanguageModel against KenLM on Penn Treebank: perplexity, fit, memory and scoring.
+"""NGramLanguageModel against KenLM on Penn Treebank: perplexity, fit, memory, files and scoring.
 
-Needs the `kenlm` module, and `lmplz` on the PATH (built with CMake and Boost from the same
-source archive). KenLM refuses "<unk>" in training text, so both get it as an ordinary word.
+Needs the `kenlm` module, and `lmplz` on the PATH. pip does not install that program, but the same
+source archive builds it, given CMake and Boost (on Debian, `apt install cmake libboost-all-dev`):
+
+    pip download --no-deps --no-binary kenlm kenlm
+    tar xf kenlm-*.tar.gz && cd kenlm-*/
+    cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build --target lmplz
+    export PATH=$PWD/build/bin:$PATH
+
+Times are by the clock, so lmplz gains from its threads; ours leave out starting Python and its
+imports. KenLM refuses "<unk>" in training text, so both get it as an ordinary word.
 """
 
 import shutil
@@ -19,7 +27,9 @@ from reporting import print_machine, print_table, verdict
 from skrnn import NGramLanguageModel
 from skrnn.datasets import fetch_ptb
 
-N_FITS, N_SCORINGS = 3, 25
+N_FITS, N_READS, N_SCORINGS = 5, 5, 25
+BUDGETS = "100M", "300M", "1G"
+"""For lmplz. It sorts on disk to keep to a small one, and takes time to set up a large one."""
 
 # A process's peak memory starts from its parent's, so each is started by this small one.
 MEASURE = """
@@ -52,7 +62,6 @@ def measured(*command):
 
 
 def lmplz(folder, order, budget="1G"):
-    """It sorts on disk to keep to its budget, by default 80% of the machine's memory."""
     files = "-T", folder, "--text", folder / "train", "--arpa", folder / f"kenlm{order}.arpa"
     return measured("lmplz", "-o", str(order), "-S", budget, *files)
 
@@ -79,28 +88,45 @@ def compared(name, theirs, ours, at_most=None, at_least=None):
 
 def fitting(folder):
     our_fit = sys.executable, "-c", OUR_FIT, folder / "train", folder / "ours.arpa"
-    rounds = [
-        [*lmplz(folder, 5), *lmplz(folder, 5, "100M"), *measured(*our_fit)] for _ in range(N_FITS)
-    ]
-    seconds, memory, _, least_memory, imported, fit, fit_and_write, _, peak = np.median(rounds, 0)
-    yield compared("fit, s", seconds, fit, at_most=1)
-    yield compared("fit and write ARPA, s", seconds, fit_and_write)
-    yield compared("peak memory, MB; lmplz -S 1G", memory, peak, at_most=2)
-    yield compared("peak memory, MB; lmplz -S 100M", least_memory, peak)
-    yield compared("the same, less Python and its imports", least_memory, peak - imported)
+    theirs, ours = [], []
+    for _ in range(N_FITS):
+        theirs.append([lmplz(folder, 5, budget) for budget in BUDGETS])
+        ours.append(measured(*our_fit))
+    seconds, memory = np.median(theirs, 0).T
+    imported, fit, fit_and_write, _, peak = np.median(ours, 0)
+    fastest = f"lmplz at its fastest, -S {BUDGETS[seconds.argmin()]}"
+    yield compared(f"fit and write ARPA, s; {fastest}", seconds.min(), fit_and_write, at_most=1)
+    yield compared("the same, with our fit alone", seconds.min(), fit)
+    yield compared(f"peak memory, MB; lmplz -S {BUDGETS[-1]}", memory[-1], peak, at_most=2)
+    yield compared(f"peak memory, MB; lmplz -S {BUDGETS[0]}", memory[0], peak)
+    yield compared("the same, less Python and its imports", memory[0], peak - imported)
+
+
+def seconds_of(function, argument):
+    return timeit(partial(function, argument), number=1)
+
+
+def reading(path):
+    readers = load, NGramLanguageModel.from_arpa
+    rounds = [[seconds_of(read, path) for read in readers] for _ in range(N_READS)]
+    yield compared("read ARPA, s", *np.median(rounds, 0), at_most=2)
 
 
 def scoring(path, lines):
-    readers = load, NGramLanguageModel.from_arpa
-    models = []
-    yield compared(
-        "read ARPA, s", *(timeit(lambda r=r: models.append(r(path)), number=1) for r in readers)
-    )
-    theirs, ours = models
-    calls = (lambda: [theirs.score(line) for line in lines], partial(ours.score_samples, lines))
-    seconds = np.median([[timeit(call, number=1) for call in calls] for _ in range(N_SCORINGS)], 0)
+    """KenLM's module takes only strings. Tokens are made anew, since Python keeps their hashes."""
+    theirs, ours = load(path), NGramLanguageModel.from_arpa(path)
+    rounds = [
+        [
+            seconds_of(lambda X: [theirs.score(line) for line in X], lines),
+            seconds_of(ours.score_samples, lines),
+            seconds_of(ours.score_samples, [line.split() for line in lines]),
+        ]
+        for _ in range(N_SCORINGS)
+    ]
     n_events = sum(len(line.split()) + 1 for line in lines)
-    yield compared("million tokens scored a second", *(n_events / seconds / 1e6), at_least=0.5)
+    peer, strings, tokens = n_events / np.median(rounds, 0) / 1e6
+    yield compared("million tokens scored a second", peer, strings, at_least=1)
+    yield compared("the same, ours from lists of tokens", peer, tokens, at_least=1)
 
 
 def perplexities(folder, train, test):
@@ -128,7 +154,8 @@ def main():
         (folder / "train").write_text("\n".join(train) + "\n")
         header = "order", "KenLM", "skrnn", "KenLM on our file: largest gap a token", "target"
         print_table(header, perplexities(folder, train, test))
-        costs = [*fitting(folder), *scoring(folder / "kenlm5.arpa", test)]
+        path = folder / "kenlm5.arpa"
+        costs = [*fitting(folder), *reading(path), *scoring(path, test)]
         print_table(["order 5", "KenLM", "skrnn", "ratio", "target"], costs)
 
 

@@ -8,9 +8,11 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, TextIO
 
+import numpy as np
 from xopen import xopen
 
 FilePath = str | os.PathLike[str]
@@ -76,11 +78,8 @@ def read_lines(
     A BOM overrides `encoding`.
     """
     with open_bytes(path) as file:
-        start = file.peek(4)
-        encoding = next((name for bom, name in _BOMS.items() if start.startswith(bom)), encoding)
-        # Escaping bad bytes, rather than failing on a whole block, tells which line holds them.
-        text = io.TextIOWrapper(file, encoding, "surrogateescape", "" if keep_ends else None)
-        number = 0
+        text = _as_text(file, encoding, keep_ends)
+        encoding, number = text.encoding, 0
         try:
             for number, line in enumerate(text, start=1):
                 if "\0" in line:
@@ -93,8 +92,54 @@ def read_lines(
             raise line_error(path, number + 1, not_in_encoding(encoding)) from error
 
 
+def read_blocks(path: FilePath, encoding: str, n_lines: int) -> Iterator[tuple[int, bytes]]:
+    """Yield the lines that `read_lines` would, `n_lines` at a time.
+
+    A block is UTF-8, with "\\n" after each line, and comes with the number of its first. The lines
+    before a fault are yielded before it is raised.
+    """
+    with open_bytes(path) as file:
+        text, number = _as_text(file, encoding), 1
+        try:
+            for block in _joined_lines(text, n_lines):
+                if "\ufeff" in block:
+                    block = re.sub("(?m)^\ufeff+", "", block)
+                try:
+                    data, problem = block.encode(), None
+                except UnicodeEncodeError as error:
+                    data, problem = block[: error.start].encode(), not_in_encoding(text.encoding)
+                if (nul := data.find(0)) >= 0:
+                    data, problem = data[:nul], _NOT_TEXT
+                yield number, data[: data.rfind(b"\n") + 1]
+                number += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+                if problem:
+                    raise line_error(path, number, problem)
+        except UnicodeError as error:
+            raise line_error(path, number, not_in_encoding(text.encoding)) from error
+
+
+def _as_text(file: Any, encoding: str, keep_ends: bool = False) -> io.TextIOWrapper:
+    start = file.peek(4)
+    encoding = next((name for bom, name in _BOMS.items() if start.startswith(bom)), encoding)
+    # Escaping bad bytes, rather than failing on a whole block, tells which line holds them.
+    return io.TextIOWrapper(file, encoding, "surrogateescape", "" if keep_ends else None)
+
+
+def _joined_lines(text: TextIO, n_lines: int) -> Iterator[str]:
+    while True:
+        lines: list[str] = []
+        try:
+            lines.extend(islice(text, n_lines))
+        except Exception:
+            yield "".join(lines)  # `extend` has kept those that it read before the failure
+            raise
+        if not lines:
+            return
+        yield "".join(lines) + ("" if lines[-1].endswith("\n") else "\n")
+
+
 @contextmanager
-def atomic_write(path: FilePath) -> Iterator[IO[str]]:
+def atomic_write(path: FilePath) -> Iterator[TextIO]:
     """Write UTF-8 text, compressed as the name's ending says, that takes the path once whole."""
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():

@@ -15,21 +15,26 @@ r"""The ARPA format for back-off n-gram models, as KenLM, SRILM, IRSTLM and Kald
 
 import math
 import re
-from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Ints, object_array
-from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
+from skrnn._core.arrays import Bools, Floats, Ints, object_array
+from skrnn._core.hashing import mix
+from skrnn._core.search import ABSENT, is_among
+from skrnn.io._decimals import WIDTH, format_decimals, parse_decimals
+from skrnn.io._fields import Cursor, Lines
+from skrnn.io._files import FilePath, atomic_write, line_error
+from skrnn.text.word_index import WordIndex
 
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)", re.ASCII)
 _LOG_OF_ZERO = -99.0
 _ROUNDING = 1e-4
 """How far above 0 a toolkit's arithmetic may leave a log-probability."""
-_LINES_AT_A_TIME = 1 << 15
+_LINES_AT_A_TIME = 1 << 12
 
 _COMPILE = "Convert it to ARPA with IRSTLM's `compile-lm --text=yes IN OUT`."
 _USE_THE_SOURCE = "Read the ARPA file that it was made from."
@@ -64,7 +69,13 @@ class Arpa:
 
 def read_arpa(path: FilePath, encoding: str = "utf-8") -> Arpa:
     """Read a file. Whatever is wrong with it is reported with its line."""
-    return _Parser(path, encoding).parse()
+    parser = _Parser(path, encoding)
+    try:
+        return parser.parse()
+    except ValueError as error:
+        if isinstance(error.__cause__, EOFError):
+            raise parser.error("the compressed data is cut off soon after.") from error
+        raise
 
 
 def write_arpa(
@@ -75,46 +86,64 @@ def write_arpa(
     preamble: Sequence[str] = (),
 ) -> None:
     """Write sections of these `sizes`, holding one at a time. No word may contain a separator."""
-    names = object_array(words)
-    with atomic_write(path) as file:
+    formatter = _Formatter(words)
+    with atomic_write(path) as text:
+        file = text.buffer
         counts = (f"ngram {order}={size}" for order, size in enumerate(sizes, start=1))
-        file.write("\n".join([*preamble, "\\data\\", *counts, ""]))
+        file.write("\n".join([*preamble, "\\data\\", *counts, ""]).encode())
         for grams, log10_probs, log10_backoffs in sections:
             order = grams.shape[1]
-            file.write(f"\n\\{order}-grams:\n")
-            line = "%.8g\t" + " ".join(["%s"] * order)
-            line += "\t%.8g\n" if order < len(sizes) else "\n"
+            file.write(b"\n\\%d-grams:" % order)
+            logs = [log10_probs, log10_backoffs] if order < len(sizes) else [log10_probs]
             for start in range(0, len(grams), _LINES_AT_A_TIME):
                 block = slice(start, start + _LINES_AT_A_TIME)
-                columns = [_writable(log10_probs[block]), names[grams[block]]]
-                if order < len(sizes):
-                    columns.append(_writable(log10_backoffs[block]))
-                file.write(
-                    line * len(columns[0]) % tuple(np.column_stack(columns).ravel().tolist())
-                )
-        file.write("\n\\end\\\n")
+                file.write(formatter.lines(grams[block], [each[block] for each in logs]))
+            file.write(b"\n")
+        file.write(b"\n\\end\\\n")
 
 
-def _writable(logs: Floats) -> Floats:
-    return np.where(logs == -np.inf, _LOG_OF_ZERO, logs)
+class _Formatter:
+    """Lays lines out as a table, with a cell of WIDTH bytes for each field, and drops the padding.
+
+    A cell's first byte is the separator before its field.
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.words = object_array([word.encode() for word in words])
+        # A word that does not fit its cell is put in afterwards, by the % operator.
+        self.is_deferred = np.array([len(word) >= WIDTH or b"%" in word for word in self.words])
+        self.cells = np.array([b" " + word for word in self.words], f"S{WIDTH}")
+        self.cells[self.is_deferred] = b" %b"
+
+    def lines(self, grams: Ints, logs: list[Floats]) -> bytes:
+        """Each with "\\n" before it. `logs` has the probabilities, and any back-off weights."""
+        order = grams.shape[1]
+        table = np.empty((len(grams), order + len(logs)), self.cells.dtype)
+        table[:, 1 : order + 1] = self.cells.take(grams)
+        for column, values in zip((0, -1), logs, strict=False):
+            table[:, column] = format_decimals(np.where(values == -np.inf, _LOG_OF_ZERO, values))
+        separators = table.view(np.uint8)[:, ::WIDTH]
+        separators[:, 0] = ord("\n")
+        separators[:, 1::order] = ord("\t")  # before the first word, and after the last
+        deferred = self.words[grams[self.is_deferred.take(grams)]]
+        return table.tobytes().translate(None, b"\0") % tuple(deferred)
 
 
 class _Parser:
-    """Reads a file from top to bottom. `line` is the latest that is not blank, and `number` its."""
+    """Reads a file from top to bottom: the header line by line, and the n-grams in runs."""
 
     def __init__(self, path: FilePath, encoding: str) -> None:
         self.path = path
-        self.number, self.line = 1, ""
-        self.lines = self._lines(encoding)
+        self.cursor = Cursor(path, encoding)
         self.words: dict[str, int] = {}
 
     def parse(self) -> Arpa:
         preamble = []
-        while self._next("a \\data\\ line; is this an ARPA file?") != "\\data\\":
+        while (line := self._next("a \\data\\ line; is this an ARPA file?")) != "\\data\\":
             for mark, description in _OTHER_FORMATS.items():
-                if re.match(mark, self.line):
-                    raise self._error(f"this is not plain ARPA, but {description}")
-            preamble.append(self.line)
+                if re.match(mark, line):
+                    raise self.error(f"this is not plain ARPA, but {description}")
+            preamble.append(line)
         sizes: list[int] = []
         while count := _COUNT.fullmatch(self._next("the n-grams.")):
             if int(count[1]) != len(sizes) + 1:
@@ -123,91 +152,104 @@ class _Parser:
         if not sizes:
             raise self._unexpected("a count, such as 'ngram 1=100',")
         sections = [self._section(order, size) for order, size in enumerate(sizes, start=1)]
-        if self.line != "\\end\\":
+        if self.cursor.line != "\\end\\":
             raise self._unexpected("\\end\\")
-        for line in self.lines:  # reading to the end also checks a compressed file's sum
-            if line == "\\data\\":
-                raise self._error("a second model begins. Keep each in a file of its own.")
+        # Reading to the end also checks a compressed file's sum.
+        if "\\data\\" in iter(self.cursor.next_line, None):
+            raise self.error("a second model begins. Keep each in a file of its own.")
         return Arpa(preamble, list(self.words), sections)
+
+    def error(self, problem: str) -> ValueError:
+        return line_error(self.path, self.cursor.number, problem)
 
     def _section(self, order: int, size: int) -> Section:
         """Read from a section's heading up to the next line that begins with a backslash."""
-        if self.line != f"\\{order}-grams:":
+        if self.cursor.line != f"\\{order}-grams:":
             raise self._unexpected(f"\\{order}-grams:")
-        numbers, grams, log_probs, backoffs = array("q"), array("i"), array("d"), array("d")
-        number_of = self.words.__getitem__ if order > 1 else self._add_word
-        for line in self.lines:
-            if line[0] == "\\":
-                break
-            # Not str.split(), which would also cut a word at a no-break space.
-            fields = line.replace("\t", " ").split(" ")
-            if "" in fields:
-                fields = [field for field in fields if field]
-            if not order < len(fields) <= order + 2:
-                raise self._not_an_entry(order)
-            try:
-                log_probs.append(float(fields[0]))
-                backoffs.append(float(fields[-1]) if len(fields) == order + 2 else 0.0)
-                grams.extend(map(number_of, fields[1 : order + 1]))
-            except ValueError:
-                raise self._not_an_entry(order) from None
-            except KeyError as error:
-                raise self._error(f"the word {error} is not among the 1-grams.") from None
-            numbers.append(self.number)
-        else:
-            raise self._error(
-                f"the file ends after {len(numbers)} of its {size} {order}-grams, with no \\end\\. "
+        parts = [Section(np.zeros((0, order), np.int32), np.zeros(0), np.zeros(0))]
+        line_numbers: list[Ints] = []
+        for lines in self.cursor.runs_before("\\"):
+            parts.append(self._entries(lines, order))
+            line_numbers.append(lines.numbers)
+        n_found = sum(map(len, line_numbers))
+        if self.cursor.next_line() is None:
+            raise self.error(
+                f"the file ends after {n_found} of its {size} {order}-grams, with no \\end\\. "
                 "It may have been cut off."
             )
-        if len(numbers) != size:
-            raise self._error(
-                f"the header promises {size} {order}-grams, but their section has {len(numbers)}."
+        if n_found != size:
+            raise self.error(
+                f"the header promises {size} {order}-grams, but their section has {n_found}."
             )
-        section = Section(
-            np.array(grams).reshape(-1, order), np.array(log_probs), np.array(backoffs)
-        )
-        self._check(section, numbers)
-        return section._replace(log10_probs=np.minimum(section.log10_probs, 0))
-
-    def _add_word(self, word: str) -> int:
-        return self.words.setdefault(word, len(self.words))
-
-    def _check(self, section: Section, line_numbers: Sequence[int]) -> None:
-        grams, log10_probs, log10_backoffs = section
-        order = np.lexsort(grams.T)
-        is_repeat = np.zeros(len(grams), bool)
-        is_repeat[order[1:]] = np.all(grams[order[1:]] == grams[order[:-1]], axis=1)
+        grams, log10_probs, log10_backoffs = map(np.concatenate, zip(*parts, strict=True))
         for is_wrong, problem in [
             (~(log10_probs <= _ROUNDING), "a log-probability must be a number, at most 0."),
             (~(log10_backoffs < math.inf), "the back-off weight is NaN or infinite."),
-            (is_repeat, "this n-gram is listed twice."),
+            (_is_repeat(grams), "this n-gram is listed twice."),
         ]:
             if is_wrong.any():
-                raise line_error(self.path, line_numbers[int(is_wrong.argmax())], problem)
+                raise line_error(self.path, np.concatenate(line_numbers)[is_wrong][0], problem)
+        return Section(grams, np.minimum(log10_probs, 0), log10_backoffs)
 
-    def _lines(self, encoding: str) -> Iterator[str]:
-        try:
-            for number, line in read_lines(self.path, encoding):
-                if line := line.strip(" \t"):
-                    self.number, self.line = number, line
-                    yield line
-        except ValueError as error:
-            if isinstance(error.__cause__, EOFError):
-                raise self._error("the compressed data is cut off soon after.") from error
-            raise
+    def _entries(self, lines: Lines, order: int) -> Section:
+        """Parse every line as if it were well formed, and then report the first that is not."""
+        first, last = lines.first_fields, lines.first_fields + lines.n_fields - 1
+        has_backoff = lines.n_fields == order + 2
+        is_entry = has_backoff | (lines.n_fields == order + 1)
+
+        log10_probs, is_number = parse_decimals(*lines.spans(first))
+        is_entry &= is_number
+        log10_backoffs = np.zeros(len(lines))
+        log10_backoffs[has_backoff], is_number = parse_decimals(*lines.spans(last[has_backoff]))
+        is_entry[has_backoff] &= is_number
+
+        fields = np.minimum(first + np.arange(1, order + 1)[:, None], last)
+        grams = self._word_numbers(lines, fields.ravel(), are_new=order == 1).reshape(order, -1)
+
+        if (is_wrong := ~is_entry | (grams == ABSENT).any(axis=0)).any():
+            row = int(is_wrong.argmax())
+            if is_entry[row]:
+                word = lines.strings(fields[grams[:, row] == ABSENT, row])[0]
+                problem = f"the word {word!r} is not among the 1-grams."
+            else:
+                words = "a word" if order == 1 else f"{order} words"
+                expected = f"a log-probability, {words} and perhaps a back-off weight"
+                problem = _mismatch(expected, lines.text(row))
+            raise line_error(self.path, lines.numbers[row], problem)
+        return Section(grams.T.astype(np.int32), log10_probs, log10_backoffs)
+
+    def _word_numbers(self, lines: Lines, fields: Ints, are_new: bool) -> Ints:
+        if are_new:
+            words = self.words
+            return np.array([words.setdefault(word, len(words)) for word in lines.strings(fields)])
+        return self._index.find(*lines.spans(fields))
+
+    @cached_property
+    def _index(self) -> WordIndex:
+        """First needed once the unigrams have been read."""
+        return WordIndex(list(self.words))
 
     def _next(self, awaited: str) -> str:
-        line = next(self.lines, None)
+        line = self.cursor.next_line()
         if line is None:
-            raise self._error(f"the file ends without {awaited}")
+            raise self.error(f"the file ends without {awaited}")
         return line
 
-    def _not_an_entry(self, order: int) -> ValueError:
-        words = "a word" if order == 1 else f"{order} words"
-        return self._unexpected(f"a log-probability, {words} and perhaps a back-off weight")
-
     def _unexpected(self, expected: str) -> ValueError:
-        return self._error(f"expected {expected} but found {self.line!r:.80}.")
+        return self.error(_mismatch(expected, self.cursor.line))
 
-    def _error(self, problem: str) -> ValueError:
-        return line_error(self.path, self.number, problem)
+
+def _mismatch(expected: str, line: str) -> str:
+    return f"expected {expected} but found {line!r:.80}."
+
+
+def _is_repeat(grams: Ints) -> Bools:
+    """Whether each row equals an earlier one. Only those whose hashes are shared can."""
+    hashes = np.zeros(len(grams), np.uint64)
+    for column, multiplier in zip(grams.T, mix(np.arange(grams.shape[1])), strict=True):
+        hashes += column.astype(np.uint64) * multiplier
+    ordered = np.sort(hashes)
+    is_repeat = is_among(hashes, ordered[1:][ordered[1:] == ordered[:-1]])
+    suspects = np.flatnonzero(is_repeat)
+    is_repeat[suspects[np.unique(grams[suspects], axis=0, return_index=True)[1]]] = False
+    return is_repeat

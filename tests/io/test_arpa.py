@@ -3,6 +3,7 @@ import gzip
 import numpy as np
 import pytest
 
+from skrnn.io import _fields
 from skrnn.io.arpa import Section, read_arpa, write_arpa
 
 CLEAN = """\\data\\
@@ -22,11 +23,17 @@ ngram 2=2
 """
 
 
+@pytest.fixture(params=[1, 3, 6000])
+def _block_sizes(request, monkeypatch):
+    monkeypatch.setattr(_fields, "_LINES_PER_BLOCK", request.param)
+
+
 def read(tmp_path, content):
     (tmp_path / "model").write_bytes(content.encode() if isinstance(content, str) else content)
     return read_arpa(tmp_path / "model")
 
 
+@pytest.mark.usefixtures("_block_sizes")
 @pytest.mark.parametrize(
     "content",
     [
@@ -39,6 +46,7 @@ def read(tmp_path, content):
         "Made by a toolkit. Beginning of data mark: \\data\\\n\\1-grams:\n" + CLEAN + "the end\n",
         gzip.compress(CLEAN.encode()),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r").replace("\\2", "\ufeff\\2"),
     ],
 )
 def test_every_layout_gives_the_same_model(tmp_path, content):
@@ -50,6 +58,7 @@ def test_every_layout_gives_the_same_model(tmp_path, content):
     ]
 
 
+@pytest.mark.usefixtures("_block_sizes")
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -70,11 +79,14 @@ def test_every_layout_gives_the_same_model(tmp_path, content):
         ("no\u00a0break </s>", "<s> no\u00a0break", "line 12: this n-gram is listed twice"),
         ("-1\t</s>", "-1\t<s>", "line 8: this n-gram is listed twice"),
         ("\\end\\\n", "\\end\\\n" + CLEAN, "line 15: a second model"),
+        ("-0.75", "-0.\0", "line 12: this is not text"),
+        ("-0.75", "-0.\udcff", "line 12: this is not utf-8"),
+        ("break\n-0.75", "\n\0", "line 11: the word 'no.xa0' is not among"),
     ],
 )
 def test_a_malformed_file_gets_its_line(tmp_path, old, new, message):
     with pytest.raises(ValueError, match=f"model, {message}"):
-        read(tmp_path, CLEAN.replace(old, new))
+        read(tmp_path, CLEAN.replace(old, new).encode("utf-8", "surrogateescape"))
 
 
 def test_a_file_cut_anywhere_gets_the_line_where_it_ends(tmp_path):
@@ -98,6 +110,20 @@ def test_writes_the_usual_layout(tmp_path):
     bigrams = Section(np.array([[0, 1], [1, 2]]), np.array([-0.125, -0.75]), np.zeros(2))
     write_arpa(tmp_path / "model", ["<s>", "no\u00a0break", "</s>"], [3, 2], [unigrams, bigrams])
     assert (tmp_path / "model").read_text(encoding="utf-8") == CLEAN
+
+
+def test_words_of_any_length_and_script_are_written_and_read(tmp_path):
+    words = [*("a" * n for n in range(1, 40)), "a" * 16 + "b", "%", "%b", "5%s", "я" * 8, "\x1f"]
+    rng = np.random.default_rng(0)
+    pairs = rng.permutation(np.argwhere(np.ones((len(words), len(words)))))
+    zeros = np.zeros(len(words))
+    unigrams = Section(np.arange(len(words))[:, None], zeros, zeros)
+    bigrams = Section(pairs, np.full(len(pairs), -0.5), np.zeros(len(pairs)))
+    write_arpa(tmp_path / "model", words, [len(words), len(pairs)], [unigrams, bigrams])
+    expected = "".join(f"-0.5\t{words[i]} {words[j]}\n" for i, j in pairs)
+    assert f"2-grams:\n{expected}\n" in (tmp_path / "model").read_text(encoding="utf-8")
+    arpa = read_arpa(tmp_path / "model")
+    assert (arpa.words, arpa.sections[1].grams.tolist()) == (words, pairs.tolist())
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):

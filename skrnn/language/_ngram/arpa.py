@@ -9,11 +9,13 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints
+from skrnn._core.search import distinct_hashes
 from skrnn.io._files import FilePath
 from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
 from skrnn.language._codec import END_MARKER, START_MARKER, UNKNOWN_MARKER, Codec
@@ -125,8 +127,11 @@ class _Words(NamedTuple):
     def ngrams(self, section: Section) -> tuple[Ints, Floats, Floats]:
         """Some toolkits count across sentences. No sentence holds such n-grams, so they go."""
         grams, log10_probs, log10_backoffs = section
-        within = ~(self.is_start[grams[:, 1:]] | self.is_end[grams[:, :-1]]).any(axis=1)
-        symbols = self.symbols[grams[within]]
+        crosses = np.zeros(len(grams), bool)
+        for before, after in pairwise(grams.T):
+            crosses |= self.is_end.take(before) | self.is_start.take(after)
+        within = ~crosses if crosses.any() else slice(None)
+        symbols = self.symbols.take(grams[within].T).T
         return symbols, log10_probs[within] * _LN_10, log10_backoffs[within] * _LN_10
 
 
@@ -138,15 +143,18 @@ def _table(
     A pruned file may list an n-gram without its context, which a key needs. Such a context is
     added, with the probability that backing off gives it, so that no score changes.
     """
-    table = BackoffTable([np.arange(len(log_probs))], [log_probs], [])
+    n_symbols = len(log_probs)
+    table = BackoffTable([np.arange(n_symbols)], [log_probs], [])
     # For every n-gram still to be added, the number of its longest prefix in the table.
     prefixes: Sequence[Ints] = [grams[:, 0] for grams, _, _ in longer]
     for k, (_, listed_log_probs, listed_log_backoffs) in enumerate(longer, start=1):
+        # These sort as their keys would, and faster, since they have fewer bits.
         wanted = [
-            make_keys(prefix, grams[:, k])
+            prefix.astype(np.int64) * n_symbols + grams[:, k]
             for prefix, (grams, _, _) in zip(prefixes, longer[k - 1 :], strict=True)
         ]
-        keys, numbers = np.unique(np.concatenate(wanted), return_inverse=True)
+        distinct, numbers = distinct_hashes(np.concatenate(wanted))
+        keys = make_keys(*np.divmod(distinct, n_symbols))
         listed, *prefixes = np.split(numbers, np.cumsum([len(each) for each in wanted])[:-1])
         log_probs = np.full(len(keys), np.nan)
         log_probs[listed] = listed_log_probs

@@ -1,0 +1,87 @@
+"""Read and write many decimal numbers at once, with the results of `float` and "%.8g".
+
+Nearly every logarithm in an ARPA file has one digit before its point and no exponent. Each of its
+digits then has a fixed place, and the numbers are the rows of a matrix. Python converts the rest.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Bools, Floats, Ints
+from skrnn.text.word_index import sixteen_bytes
+
+WIDTH = 16
+_FIRST_BYTES = np.tril(np.full((WIDTH + 1, WIDTH), 0xFF, np.uint8), -1).view("<i8")
+_ZERO = np.frombuffer(b"0.00000000000000", "<i8")
+_PLACE_VALUES = np.array([10**14, 0, *(10**power for power in range(13, -1, -1))], float)
+
+_POWERS_OF_TEN = np.array([10**power for power in range(12)], float)
+
+
+def parse_decimals(data: bytes, starts: Ints, lengths: Ints) -> tuple[Floats, Bools]:
+    """The number in each of these spans of UTF-8 text, and whether it is one."""
+    is_negative = np.frombuffer(data, np.uint8).take(starts) == ord("-")
+    n_bytes = lengths - is_negative
+    # Where a number is written as _ZERO is, this leaves its digits' values, and 0 for the point.
+    halves = sixteen_bytes(data, starts + is_negative)
+    halves[:, 0] ^= _ZERO[0]
+    halves[:, 1] ^= _ZERO[1]
+    halves &= _FIRST_BYTES.take(n_bytes, axis=0, mode="clip")
+    digits = halves.view(np.uint8)
+    # Fifteen digits are exact in a float, so the division is the only rounding.
+    numbers = np.einsum("ij,j", digits.astype(float), _PLACE_VALUES) / _PLACE_VALUES[0]
+    np.negative(numbers, out=numbers, where=is_negative)
+
+    misfits = (digits > 9).view(np.int64)
+    is_other = (misfits[:, 0] | misfits[:, 1] | digits[:, 1]) != 0
+    others = np.flatnonzero(is_other | (n_bytes == 0) | (n_bytes > WIDTH))
+    is_number = np.ones(len(starts), bool)
+    spans = zip(others.tolist(), starts[others].tolist(), lengths[others].tolist(), strict=True)
+    for i, start, length in spans:
+        try:
+            numbers[i] = float(data[start : start + length].decode())
+        except ValueError:
+            is_number[i] = False
+    return numbers, is_number
+
+
+def format_decimals(numbers: Floats) -> Array:
+    """Each number as WIDTH bytes, of which those that are NUL are to be dropped. The first is.
+
+    A number within rounding error of a tie may go to either side.
+    """
+    sizes = np.abs(numbers)
+    is_usual = ((sizes >= 1e-4) & (sizes < 9.9999999)) | (sizes == 0)
+    sizes[~is_usual] = 0
+    # Round to eight significant digits, and then write twelve digits: d.ddd dddd dddd.
+    n_leading_zeros = np.add.reduce([sizes < limit for limit in (1, 0.1, 0.01, 0.001)], dtype="i1")
+    rounded = np.rint(sizes * _POWERS_OF_TEN.take(7 + n_leading_zeros))
+    twelve = (rounded * _POWERS_OF_TEN.take(4 - n_leading_zeros)).astype(np.int64)
+    eight, first = twelve // 10**4, twelve // 10**8
+    second, third = eight - first * 10**4, twelve - eight * 10**4
+
+    openings, fours = _digit_groups()
+    rows = np.empty(len(numbers), [("opening", "S8"), ("second", "S4"), ("third", "S4")])
+    rows["opening"] = openings.take(
+        first + 10**4 * ((second + third == 0) + 2 * np.signbit(numbers))
+    )
+    rows["second"] = fours.take(second + 10**4 * (third == 0))
+    rows["third"] = fours.take(third + 10**4)
+    texts = rows.view(f"S{WIDTH}")
+    texts[~is_usual] = [b"\0%.8g" % number for number in numbers[~is_usual].tolist()]
+    return texts
+
+
+@cache
+def _digit_groups() -> tuple[Array, Array]:
+    """The texts of all 10,000 groups "d.ddd", and of all "dddd".
+
+    Each table goes on with the same less trailing zeros, for a group that ends its number. The
+    first then has both again, with a minus sign.
+    """
+    openings = np.array([b"%d.%03d" % divmod(value, 1000) for value in range(10**4)])
+    openings = np.append(openings, np.strings.rstrip(np.strings.rstrip(openings, b"0"), b"."))
+    fours = np.array([b"%04d" % value for value in range(10**4)])
+    signed = [sign + text for sign in (b"\0", b"\0-") for text in openings.tolist()]
+    return np.array(signed, "S8"), np.append(fours, np.strings.rstrip(fours, b"0"))
