@@ -1,7 +1,7 @@
-"""Let glibc's allocator keep freed memory while a network trains.
+"""Tell glibc's allocator when to keep freed memory, and when to give it back.
 
-It does so by itself, unless MALLOC_TRIM_THRESHOLD_ is set, as it is in every Dask worker. Then each
-temporary array is taken from the system anew, and page faults take a third of the time.
+It keeps some by itself, unless MALLOC_TRIM_THRESHOLD_ is set, as it is in every Dask worker. Then
+each temporary array is taken from the system anew, and page faults take a third of the time.
 """
 
 import ctypes
@@ -27,6 +27,12 @@ def keeping_freed_memory() -> Iterator[None]:
         yield
     finally:
         _set_thresholds(int(trim), int(mmap))
+
+
+def release_freed_memory() -> None:
+    """Before large arrays are made, which cannot use the gaps that small ones left."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _set_thresholds(trim: int, mmap: int) -> None:

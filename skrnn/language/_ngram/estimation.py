@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from skrnn._core.allocator import release_freed_memory
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.search import find_sorted
 from skrnn.language._ngram.backoff import BackoffTable
@@ -23,6 +24,11 @@ _MAX_NGRAMS_IN_DOUBLE = 5_000_000
 
 def estimate(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> BackoffTable:
     """The model. An n-gram seen at most its order's `prune` times gives all to the reserve."""
+    table = _table_of_all(counts, smoothing, prune)
+    return _pruned(table, counts, prune) if any(prune) else table
+
+
+def _table_of_all(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> BackoffTable:
     n_symbols, top = len(counts.keys[0]), len(counts.keys) - 1
     is_large = counts.n_ngrams > _MAX_NGRAMS_IN_DOUBLE
     suffixes = _suffixes(counts.keys, np.int32 if is_large else np.int64)
@@ -31,11 +37,13 @@ def estimate(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> Back
     probabilities = [each.view(f"f{each.itemsize}") for each in suffixes]
     lower, log_backoffs = np.array([1 / n_symbols]), []
     for k, (keys, raw) in enumerate(zip(counts.keys, counts.counts, strict=True)):
+        if is_large:
+            release_freed_memory()
         n_full = len(keys) if k == top else n_starting[k] if k else 0
         longer_suffixes = suffixes[k + 1] if k < top else keys[:0]
         shares = smoothing(Order(raw, n_full, longer_suffixes, n_symbols))
         log_backoffs.append(np.zeros(len(lower), probabilities[k].dtype))
-        for block in _blocks(keys):
+        for block in _blocks(keys, _BLOCK):
             contexts = contexts_of(keys[block])
             first, stop = contexts[0], contexts[-1] + 1
             contexts -= first
@@ -45,8 +53,7 @@ def estimate(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> Back
             log_backoffs[k][first:stop] = _log_in_place(backoffs)
         lower = probabilities[k]
     # An order's pass gives the back-off weights of its contexts, which are the order below.
-    table = BackoffTable(counts.keys, list(map(_log_in_place, probabilities)), log_backoffs[1:])
-    return _pruned(table, counts, prune) if any(prune) else table
+    return BackoffTable(counts.keys, list(map(_log_in_place, probabilities)), log_backoffs[1:])
 
 
 def _shared_out(
@@ -70,7 +77,8 @@ def _suffixes(keys: list[Ints], dtype: type) -> list[Ints]:
     suffixes: list[Ints] = [np.zeros(len(keys[0]), np.int64)]
     for shorter, longer in pairwise(keys):
         found: Ints = np.empty(len(longer), dtype)
-        for block in _blocks(longer):
+        # The more searches are made together, the more of their way they share.
+        for block in _blocks(longer, max(_BLOCK, len(longer) // 16)):
             # An n-gram's suffix is its context's suffix, extended by its own last symbol.
             wanted = make_keys(suffixes[-1][contexts_of(longer[block])], symbols_of(longer[block]))
             found[block] = wanted if shorter is keys[0] else find_sorted(shorter, wanted)
@@ -78,9 +86,9 @@ def _suffixes(keys: list[Ints], dtype: type) -> list[Ints]:
     return suffixes
 
 
-def _blocks(keys: Ints) -> Iterator[slice]:
-    """Consecutive n-grams, cut only where the context changes."""
-    starts = np.unique(keys.searchsorted(make_keys(contexts_of(keys[::_BLOCK]), 0)))
+def _blocks(keys: Ints, size: int) -> Iterator[slice]:
+    """About `size` n-grams at a time, cut only where the context changes."""
+    starts = np.unique(keys.searchsorted(make_keys(contexts_of(keys[::size]), 0)))
     return (slice(start, stop) for start, stop in pairwise([*starts.tolist(), len(keys)]))
 
 

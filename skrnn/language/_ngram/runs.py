@@ -48,8 +48,8 @@ class TextSource(NamedTuple):
     def runs(self, first: int, stop: int, order: int) -> Runs:
         places = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
         # The last row's end is the first row's start.
-        symbols = self.symbols.take(places + np.arange(order)[:, None], mode="wrap")
-        return Runs(symbols, np.ones(len(places), np.int64))
+        symbols = [self.symbols.take(places + shift, mode="wrap") for shift in range(order)]
+        return Runs(np.stack(symbols), np.ones(len(places), np.int64))
 
 
 class CountsSource(NamedTuple):

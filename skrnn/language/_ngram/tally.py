@@ -81,7 +81,7 @@ class Counter:
         self.counted.append(CountsSource(tally.counts.keys, tally.counts.counts, symbols))
 
     def finished(self) -> Tally:
-        """The tally, with the commonest token first."""
+        """The tally, with the commonest token first. The counter is then spent."""
         totals = np.zeros(len(self.symbols), np.int64)
         TextSource(np.asarray(self.waiting)).add_unigrams(totals)
         for source in self.counted:
@@ -89,6 +89,7 @@ class Counter:
         tokens = self.symbols.tokens()
         seen = Vocabulary().grown(dict(zip(tokens, totals[FIRST_TOKEN:].tolist(), strict=True)))
         renamed = np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + seen.look_up(tokens)])
+        del self.symbols, tokens
         return Tally(seen, self._count(renamed.astype(np.int32)))
 
     def _count(self, renamed: Ints) -> Counts:
