@@ -4,6 +4,7 @@ import os
 import signal
 from contextlib import contextmanager
 
+import dask.bag
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
@@ -11,11 +12,11 @@ from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
-from skrnn import HopfieldTSPSolver, RNNSentimentClassifier
+from skrnn import HopfieldTSPSolver, NGramLanguageModel, RNNSentimentClassifier
 from skrnn._core.resident import in_rounds
 from skrnn._nn.types import RowGradient
 from skrnn._training.shards import _merged
-from tests.language.texts import sentences, small_rnn
+from tests.language.texts import assert_same_ngrams, sentences, small_rnn, zipf_lines
 from tests.support.corpora import reviews
 from tests.support.estimators import CASES, Case, assert_same_output
 
@@ -53,13 +54,21 @@ def output_of(case, n_jobs):
     return case.output(clone(case.estimator).set_params(n_jobs=n_jobs).fit(case.X, case.y))
 
 
-@contextmanager
-def on_dask():
+def new_cluster():
     """Two worker processes on the loopback interface."""
-    with (
-        LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-        Client(cluster) as client,
-    ):
+    return LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    """For the tests that leave its workers alive."""
+    with new_cluster() as shared:
+        yield shared
+
+
+@contextmanager
+def on_dask(cluster):
+    with Client(cluster) as client:
         client.run(exec, "import skrnn")
         with parallel_config(backend="dask"):
             yield client
@@ -88,12 +97,12 @@ def test_every_method_works_on_the_backend_that_cannot_pickle_a_closure():
             assert_same_output(output, method(CASES[name].X))
 
 
-def test_a_dask_cluster_gives_what_one_process_does():
+def test_a_dask_cluster_gives_what_one_process_does(cluster):
     expected = {name: output_of(case, n_jobs=1) for name, case in WORK.items()}
     case = CASES["classifier"]
     search = GridSearchCV(case.estimator, {"n_shards": [1, 2]}, cv=2, scoring="neg_log_loss")
     scores = search.fit(case.X, case.y).cv_results_["mean_test_score"]
-    with on_dask() as client:
+    with on_dask(cluster) as client:
         for name, work in WORK.items():
             before = n_tasks_run(client)
             assert_same_output(output_of(work, n_jobs=2), expected[name])
@@ -119,7 +128,7 @@ def test_the_work_of_a_worker_that_dies_is_done_again(name, n_tasks, tmp_path):
                 (tmp_path / "died").touch()
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    with on_dask() as client:
+    with new_cluster() as cluster, on_dask(cluster) as client:
         client.register_plugin(DiesOnce())
         output = output_of(WORK[name], n_jobs=2)
     assert (tmp_path / "died").exists()
@@ -136,15 +145,38 @@ class Tally(np.ndarray):
         return np.asarray(self).__reduce_ex__(protocol)
 
 
-def test_on_dask_a_piece_is_sent_once_and_stays_on_its_worker():
+def test_on_dask_a_piece_is_sent_once_and_stays_on_its_worker(cluster):
     def step(data, n_rounds, message):
         return n_rounds + 1, (data.sum() + message, n_rounds, os.getpid())
 
-    with on_dask(), in_rounds(step, [np.ones(n).view(Tally) for n in (5, 7)], 0, 2) as run:
+    with on_dask(cluster), in_rounds(step, [np.ones(n).view(Tally) for n in (5, 7)], 0, 2) as run:
         first, n_sent = run(0), Tally.n_sent
         later = [run(message) for message in (10, 20)]
     assert later[1] == [(25, 2, first[0][2]), (27, 2, first[1][2])]
     assert Tally.n_sent == n_sent > 0
+
+
+def test_a_bag_is_counted_and_merged_on_the_workers_and_its_text_never_moves(cluster, monkeypatch):
+    sizes, caller = [0, 30, 0, *range(20, 29), 0], os.getpid()  # enough for two levels of merging
+
+    def rows(number):
+        class Immobile(str):
+            def __reduce_ex__(self, protocol):
+                raise AssertionError("a row was pickled")
+
+        assert os.getpid() != caller
+        return map(Immobile, zipf_lines(sizes[number], seed=number))
+
+    lines = [line for number, n in enumerate(sizes) for line in zipf_lines(n, seed=number)]
+    model = NGramLanguageModel(order=4, min_count=3)
+    expected = clone(model).fit(lines)
+    monkeypatch.delattr("skrnn.language._ngram.tally.Counter.finished")  # in this process only
+    with on_dask(cluster):
+        bag = dask.bag.range(len(sizes), npartitions=len(sizes)).map(rows).flatten()
+        assert_same_ngrams(clone(model).fit(bag), expected)
+        assert_same_ngrams(clone(model).fit(bag.map(str).persist()), expected)
+        with pytest.raises(ValueError, match=r"partition 1 of the bag: X\[2\] is None"):
+            model.fit(dask.bag.from_sequence([*"abcde", None], partition_size=3))
 
 
 def test_local_processes_map_a_pieces_data_from_one_file_and_leave_none(tmp_path, monkeypatch):

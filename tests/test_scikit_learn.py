@@ -74,6 +74,20 @@ def test_a_callback_can_read_an_iterator_and_use_the_model(name):
     assert_same_output(outputs[-1], case.output(case.fitted()))
 
 
+@since(1, 9)
+def test_a_callback_that_does_not_ask_for_x_leaves_a_stream_unread():
+    rows, first_rows = iter(["a", "b"]), []
+
+    class Blind(type(callback(None))):
+        def on_fit_task_begin(self, estimator, context):
+            first_rows.append(next(rows, None))
+
+        def on_fit_task_end(self, estimator, context): ...
+
+    clone(CASES["ngram"].estimator).set_callbacks(Blind()).fit(rows)
+    assert first_rows == ["a"]
+
+
 @since(1, 10)
 @pytest.mark.parametrize(
     "name", ["classifier", "regressor", "tagger", "rnn_language_model", "mixture"]

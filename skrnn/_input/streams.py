@@ -22,15 +22,23 @@ def is_stream(X: Any) -> bool:
 
 def without_line_ends(X: Any) -> Any:
     """The lines of an open file, or any other X as it is."""
-    return map(_without_line_end, X) if hasattr(X, "readline") else X
+    return _lines(X) if hasattr(X, "readline") else X
 
 
-def _without_line_end(line: str | bytes) -> str:
-    if isinstance(line, bytes):
-        raise ValueError(
-            "X is a file opened in binary mode. Open it as text: mode='rt', encoding='utf-8'."
-        )
-    return line.removesuffix("\n").removesuffix("\r")
+def _lines(file: Iterable[str | bytes]) -> Iterator[str]:
+    n_lines = 0
+    try:
+        for line in file:
+            if isinstance(line, bytes):
+                raise ValueError(
+                    "X is a file opened in binary mode. Open it as text, with mode='rt'."
+                )
+            n_lines += 1
+            yield line.removesuffix("\n").removesuffix("\r")
+    except UnicodeDecodeError as error:
+        # A file is decoded a block ahead of its lines.
+        error.reason += f", in X[{n_lines}] or soon after. Open the file with its own encoding="
+        raise
 
 
 class TextStream:

@@ -10,6 +10,7 @@ import numpy as np
 from skrnn._core.arrays import Ragged, object_array
 from skrnn._core.search import ABSENT
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array, read_text
 from skrnn._persistence.format2 import saved_part
 from skrnn.language._scanner import scan_documents, scan_tokens
@@ -58,6 +59,8 @@ class Codec:
         return [END_MARKER, UNKNOWN_MARKER, *self.vocabulary.numbers]
 
     def read(self, estimator: object, X: Any) -> Sequences:
+        if "\n" not in self.vocabulary.numbers:  # a model that learned line ends expects them
+            X = without_line_ends(X)
         return read_text(estimator, X, self.kind, None if self.fitted_kind else Kind.TOKENS)
 
     def tokenize(self, sequences: Sequences) -> Tokens:

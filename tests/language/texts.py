@@ -33,3 +33,8 @@ def small_rnn(**parameters):
     return RNNLanguageModel(
         **{**small, "learning_rate_init": 0.03, "random_state": 0, **parameters}
     )
+
+
+def assert_same_ngrams(model, expected):
+    """Bit for bit: all that is saved, which includes the counts that `partial_fit` adds to."""
+    np.testing.assert_equal(model.__getstate__(), expected.__getstate__())

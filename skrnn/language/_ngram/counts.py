@@ -52,13 +52,13 @@ class Counts:
         unigram_counts = np.zeros(n_symbols, np.int64)
         for source in sources:
             source.add_unigrams(unigram_counts)
-        n_runs = min(sum(source.n_runs for source in sources), int(unigram_counts.sum()))
+        capacity = sum(source.most_ngrams for source in sources)
         pieces = (
             partial(_count_shard, [source.runs(first, stop, order) for source in sources])
             for first, stop in (_shard_bounds(unigram_counts) if order > 1 else [])
         )
-        keys = [_GrowingArray(n_runs, np.int64) for _ in range(order - 1)]
-        counts = [_GrowingArray(n_runs, np.uint8) for _ in range(order - 1)]
+        keys = [_GrowingArray(capacity, np.int64) for _ in range(order - 1)]
+        counts = [_GrowingArray(capacity, np.uint8) for _ in range(order - 1)]
         for shard in in_parallel(pieces, n_jobs, prefer="threads"):
             contexts_before = np.array([0, *(each.size for each in keys[:-1])])
             for k, (shard_keys, shard_counts) in enumerate(shard):

@@ -26,7 +26,8 @@ class Runs(NamedTuple):
 
 class Source(Protocol):
     @property
-    def n_runs(self) -> int: ...
+    def most_ngrams(self) -> int:
+        """No order has more distinct ones than this."""
 
     def add_unigrams(self, counts: Ints) -> None:
         """Add how often each symbol occurs."""
@@ -39,7 +40,7 @@ class TextSource(NamedTuple):
     symbols: Ints
 
     @property
-    def n_runs(self) -> int:
+    def most_ngrams(self) -> int:
         return len(self.symbols)
 
     def add_unigrams(self, counts: Ints) -> None:
@@ -59,9 +60,8 @@ class CountsSource(NamedTuple):
     """A new symbol for each of the counts' own. Several may have the same."""
 
     @property
-    def n_runs(self) -> int:
-        """At most."""
-        return sum(map(len, self.keys))
+    def most_ngrams(self) -> int:
+        return max(map(len, self.keys))
 
     def add_unigrams(self, counts: Ints) -> None:
         np.add.at(counts, self.renamed, self.counts[0].astype(counts.dtype))
