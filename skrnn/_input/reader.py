@@ -167,7 +167,7 @@ class Reader:
 
     def _kind_of(self, rows: list[Any]) -> Kind:
         """Judge sequences by their elements: a container's dtype may be just `object`."""
-        firsts = [next(iter(row)) for row in rows if len(row)]
+        firsts = list(map(next, map(iter, filter(len, rows))))
         if not firsts:
             if self.kind is None:
                 raise ValueError("Every sequence in X is empty.")
@@ -220,7 +220,7 @@ def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
         return True
     containers = (list, tuple, np.ndarray) if arrays_too else (list, tuple)
     return (
-        all(isinstance(row, containers) for row in rows)
+        all(issubclass(each, containers) for each in set(map(type, rows)))
         and len(set(map(len, rows))) == 1
         and all(len(row) and _is_reading(row[0]) for row in rows)
         and (all(row[0] is not None for row in rows) or all(map(_is_reading, chain(*rows))))

@@ -47,7 +47,7 @@ def parse_decimals(data: bytes, starts: Ints, lengths: Ints) -> tuple[Floats, Bo
 
 
 def format_decimals(numbers: Floats) -> Array:
-    """Each number as WIDTH bytes, of which those that are NUL are to be dropped. The first is.
+    """Each number as WIDTH bytes: its text, with NULs before it and perhaps within and after.
 
     A number within rounding error of a tie may go to either side.
     """
@@ -63,9 +63,8 @@ def format_decimals(numbers: Floats) -> Array:
 
     openings, fours = _digit_groups()
     rows = np.empty(len(numbers), [("opening", "S8"), ("second", "S4"), ("third", "S4")])
-    rows["opening"] = openings.take(
-        first + 10**4 * ((second + third == 0) + 2 * np.signbit(numbers))
-    )
+    variant = (second + third == 0) + 2 * np.signbit(numbers)
+    rows["opening"] = openings.take(first + 10**4 * variant)
     rows["second"] = fours.take(second + 10**4 * (third == 0))
     rows["third"] = fours.take(third + 10**4)
     texts = rows.view(f"S{WIDTH}")
@@ -80,8 +79,9 @@ def _digit_groups() -> tuple[Array, Array]:
     Each table goes on with the same less trailing zeros, for a group that ends its number. The
     first then has both again, with a minus sign.
     """
-    openings = np.array([b"%d.%03d" % divmod(value, 1000) for value in range(10**4)])
-    openings = np.append(openings, np.strings.rstrip(np.strings.rstrip(openings, b"0"), b"."))
-    fours = np.array([b"%04d" % value for value in range(10**4)])
-    signed = [sign + text for sign in (b"\0", b"\0-") for text in openings.tolist()]
-    return np.array(signed, "S8"), np.append(fours, np.strings.rstrip(fours, b"0"))
+    openings = [b"%d.%03d" % divmod(value, 1000) for value in range(10**4)]
+    openings += [text.rstrip(b"0").rstrip(b".") for text in openings]
+    fours = [b"%04d" % value for value in range(10**4)]
+    fours += [text.rstrip(b"0") for text in fours]
+    signed = [sign + text for sign in (b"\0", b"\0-") for text in openings]
+    return np.array(signed, "S8"), np.array(fours, "S4")

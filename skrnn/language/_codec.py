@@ -82,9 +82,8 @@ class Codec:
         if kind is Kind.IDS:
             return self.encode(self.tokenize(sequences))
         if sum(map(len, rows)) < _SHORT[kind]:
-            return self._short_text(
-                map(self.tokenizer.split, rows) if kind is Kind.DOCUMENTS else rows
-            )
+            tokens = map(self.tokenizer.split, rows) if kind is Kind.DOCUMENTS else rows
+            return self._short_text(tokens)
         if self.tokenizer.is_verbatim and kind is Kind.TOKENS:
             return self._scanned_text(scan_tokens(rows, self._words))
         if self.tokenizer.is_verbatim and self.tokenizer.analyzer == "whitespace":

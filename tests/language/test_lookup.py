@@ -43,7 +43,10 @@ def test_the_scanner_finds_what_split_and_a_dict_would():
         assert [row.tolist() for row in scan_tokens(tokens, words)] == expected(tokens)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"lowercase": True}, {"stop_words": ["b"]}])
+@pytest.mark.parametrize(
+    "parameters",
+    [{}, {"lowercase": True}, {"stop_words": ["b"]}, {"analyzer": "word"}, {"analyzer": "char"}],
+)
 @pytest.mark.parametrize("form", [str, str.split, lambda line: np.array(line.split(), object)])
 def test_a_long_batch_scores_as_a_short_one_does(form, parameters):
     lines = ["a B b <unk> zz", "<s> a b </s>", "", "<s>", "</s> a <s>", "b <s> <s> a </s> </s>"]
