@@ -8,8 +8,9 @@ source archive builds it, given CMake and Boost (on Debian, `apt install cmake l
     cmake -B build -DCMAKE_BUILD_TYPE=Release && cmake --build build --target lmplz
     export PATH=$PWD/build/bin:$PATH
 
-Times are by the clock, so lmplz gains from its threads; ours leave out starting Python and its
-imports. KenLM refuses "<unk>" in training text, so both get it as an ordinary word.
+Fits are timed by the clock, so that lmplz gains from its threads; ours leaves out starting Python
+and its imports. Reading and scoring run on one thread in both, and are in CPU time. KenLM refuses
+"<unk>" in training text, so both get it as an ordinary word.
 """
 
 import shutil
@@ -18,6 +19,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from time import process_time
 from timeit import timeit
 
 import kenlm
@@ -103,7 +105,7 @@ def fitting(folder):
 
 
 def seconds_of(function, argument):
-    return timeit(partial(function, argument), number=1)
+    return timeit(partial(function, argument), timer=process_time, number=1)
 
 
 def reading(path):

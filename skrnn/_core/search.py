@@ -41,8 +41,11 @@ def _rough_order(keys: Ints) -> Ints:
 def distinct_hashes(hashes: Ints) -> tuple[Ints, Ints]:
     """``np.unique(hashes, return_inverse=True)``, but faster."""
     order = _rough_order(hashes)
-    order = order[np.argsort(hashes[order], kind="stable")]  # a merge sort, with little left to do
-    ordered, is_first = hashes[order], np.ones(len(hashes), bool)
+    ordered = hashes.take(order)
+    if np.any(ordered[1:] < ordered[:-1]):
+        finer = np.argsort(ordered, kind="stable")  # a merge sort, with little left to do
+        order, ordered = order.take(finer), ordered.take(finer)
+    is_first = np.ones(len(hashes), bool)
     is_first[1:] = ordered[1:] != ordered[:-1]
     places = np.empty(len(hashes), np.int32)
     places[order] = np.cumsum(is_first, dtype=np.int32) - 1

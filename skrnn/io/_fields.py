@@ -12,7 +12,7 @@ import numpy as np
 from skrnn._core.arrays import Ints
 from skrnn.io._files import FilePath, read_blocks
 
-_LINES_PER_BLOCK = 6000
+_LINES_PER_BLOCK = 16_000
 """Few enough for a block's arrays to stay in the cache."""
 
 

@@ -23,7 +23,7 @@ ngram 2=2
 """
 
 
-@pytest.fixture(params=[1, 3, 6000])
+@pytest.fixture(params=[1, 3, 100])
 def _block_sizes(request, monkeypatch):
     monkeypatch.setattr(_fields, "_LINES_PER_BLOCK", request.param)
 
