@@ -148,7 +148,7 @@ def test_other_input_needs_no_dask(monkeypatch):
 
 @pytest.mark.parametrize("smoothing", ["kneser_ney", "witten_bell", "additive", "mle"])
 def test_single_precision_moves_no_score_by_much_and_stepping_is_still_exact(
-    smoothing, monkeypatch
+    smoothing, monkeypatch, tmp_path
 ):
     double = NGramLanguageModel(order=4, smoothing=smoothing, prune=[0, 0, 0, 1]).fit(LINES)
     monkeypatch.setattr("skrnn.language._ngram.estimation._MAX_NGRAMS_IN_DOUBLE", 0)
@@ -157,6 +157,9 @@ def test_single_precision_moves_no_score_by_much_and_stepping_is_still_exact(
     assert scores.dtype == np.float64
     assert not np.array_equal(scores, exact)
     np.testing.assert_allclose(scores, exact, rtol=0, atol=2e-6)
+    single.to_arpa(tmp_path / "model.arpa")
+    loaded = NGramLanguageModel.from_arpa(tmp_path / "model.arpa")
+    assert loaded.score(LINES) == pytest.approx(double.score(LINES), abs=1e-6)
     for line, log_probs in zip(TEST, single.token_log_probs(TEST), strict=True):
         state = single.start([""])
         for token, expected in zip(line.split(), log_probs, strict=False):

@@ -60,10 +60,11 @@ class Counts:
         keys = [_GrowingArray(capacity, np.int64) for _ in range(order - 1)]
         counts = [_GrowingArray(capacity, np.uint8) for _ in range(order - 1)]
         for shard in in_parallel(pieces, n_jobs, prefer="threads"):
-            contexts_before = np.array([0, *(each.size for each in keys[:-1])])
+            # The contexts of earlier shards come first, except that a unigram's number is its own.
+            shifts = make_keys(np.array([0, *(each.size for each in keys[:-1])]), 0)
             for k, (shard_keys, shard_counts) in enumerate(shard):
                 check_size(keys[k].size + len(shard_keys), MAX_NGRAMS, "n-grams", _WHY_31_BITS)
-                keys[k].extend(shard_keys + make_keys(contexts_before, 0)[k])
+                keys[k].extend(shard_keys + shifts[k])
                 counts[k].extend(shard_counts)
         return cls(
             [np.arange(n_symbols), *(each.finished() for each in keys)],
@@ -90,19 +91,19 @@ def _shard_bounds(unigram_counts: Ints) -> list[tuple[int, int]]:
 def _count_shard(parts: list[Runs]) -> Shard:
     """Count the n-grams that the runs start with, growing them a symbol at a time."""
     symbols = np.hstack([part.symbols for part in parts])
-    weights = np.concatenate([part.weights for part in parts])
+    weights = np.concatenate([part.weights for part in parts], dtype=float)
     running: Ints = np.arange(len(weights))
     contexts, shard = symbols[0], []
     for column in symbols[1:]:
-        contexts, last, running = _sorted_together(contexts, column[running], running)
+        contexts, last, running = _sorted_together(contexts, column.take(running), running)
         keys = make_keys(contexts, last)
         is_new = np.ones(len(keys), bool)
         is_new[1:] = keys[1:] != keys[:-1]
-        firsts = np.flatnonzero(is_new)
-        totals = np.append(0, np.cumsum(weights[running]))
-        shard.append((keys[firsts], _compact(np.diff(totals[firsts], append=totals[-1]))))
-        continues = np.flatnonzero(last != BOUNDARY)
-        contexts, running = np.cumsum(is_new)[continues] - 1, running[continues]
+        numbers = np.cumsum(is_new) - 1
+        counts = np.bincount(numbers, weights.take(running))
+        shard.append((keys.compress(is_new), _compact(counts)))
+        continues = last != BOUNDARY
+        contexts, running = numbers[continues], running[continues]
     return shard
 
 

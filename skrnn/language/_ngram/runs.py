@@ -50,7 +50,7 @@ class TextSource(NamedTuple):
         places = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
         # The last row's end is the first row's start.
         symbols = [self.symbols.take(places + shift, mode="wrap") for shift in range(order)]
-        return Runs(np.stack(symbols), np.ones(len(places), np.int64))
+        return Runs(np.stack(symbols), np.ones(len(places), np.uint8))
 
 
 class CountsSource(NamedTuple):
@@ -84,4 +84,4 @@ class CountsSource(NamedTuple):
             numbers = np.concatenate([numbers, leaves[k]])
             keys = self.keys[k][numbers]
             symbols[k, : len(keys)], numbers = self.renamed[symbols_of(keys)], contexts_of(keys)
-        return Runs(symbols, np.concatenate(weights, dtype=np.int64))
+        return Runs(symbols, np.concatenate(weights))
