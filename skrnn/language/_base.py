@@ -10,7 +10,6 @@ from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Flag, Index, NonNegative, Rule, Seed, is_real
-from skrnn._core.threads import one_blas_thread
 from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind
 from skrnn.language._codec import Codec
@@ -88,7 +87,7 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = fitted_model(self)
         check_value("bos", bos, Flag)
-        with one_blas_thread(), errors_in("prompts, read as X"):
+        with model.thread_limit(), errors_in("prompts, read as X"):
             texts = self._texts(prompts)
             return State.concatenate(model.start(without_ends(text), bos) for text in texts)
 
@@ -123,7 +122,7 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = fitted_model(self)
         check_state(model, state)
-        with one_blas_thread():
+        with model.thread_limit():
             return step_by_tokens(model, state, tokens)
 
     def next_log_probs(self, state: State) -> Floats:
@@ -143,7 +142,7 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = fitted_model(self)
         check_state(model, state)
-        with one_blas_thread():
+        with model.thread_limit():
             return model.next_log_probs(state)
 
     def sample(
@@ -191,7 +190,7 @@ class LanguageModel(Scorer[ModelType]):
         sampler = Sampler(temperature, top_k, top_p, check_random_state(random_state))
         prefix = self._prefix(prompt)
         samples = []
-        with one_blas_thread():
+        with model.thread_limit():
             after_prompt = model.start(prefix)
             for rows in self._blocks(n_samples):
                 generated = sampler.generate(model, after_prompt, len(rows), max_length)
@@ -202,7 +201,7 @@ class LanguageModel(Scorer[ModelType]):
         model = fitted_model(self)
         for prefixes in map(without_ends, self._texts(X)):
             for rows in self._blocks(len(prefixes)):
-                with one_blas_thread():
+                with model.thread_limit():
                     log_probs = model.next_log_probs(model.start(prefixes[rows]))
                 yield np.exp(log_probs, out=log_probs)
 

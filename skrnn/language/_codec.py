@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skrnn._core.arrays import Ragged, object_array
+from skrnn._core.arrays import Ints, Ragged, object_array
 from skrnn._core.search import ABSENT
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.streams import without_line_ends
@@ -57,6 +57,21 @@ class Codec:
     def symbols(self) -> list[Any]:
         """What each symbol stands for."""
         return [END_MARKER, UNKNOWN_MARKER, *self.vocabulary.numbers]
+
+    @cached_property
+    def symbol_of(self) -> dict[Any, int]:
+        """The inverse of `symbols`, less any that the tokenizer would change or drop."""
+        numbered = enumerate(self.symbols)
+        if self.kind is not Kind.IDS and not self.tokenizer.is_verbatim:
+            keys = self.tokenizer.keys
+            return {t: symbol for symbol, t in numbered if t in MARKERS or keys([t]) == [t]}
+        return {token: symbol for symbol, token in numbered}
+
+    @cached_property
+    def alphabetical(self) -> tuple[list[str], Ints]:
+        """The tokens in sorted order, and their symbols."""
+        tokens = sorted(self.vocabulary.numbers)
+        return tokens, FIRST_TOKEN + self.vocabulary.look_up(tokens)
 
     def read(self, estimator: object, X: Any) -> Sequences:
         if "\n" not in self.vocabulary.numbers:  # a model that learned line ends expects them

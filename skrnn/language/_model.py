@@ -1,11 +1,13 @@
 """What each kind of language model must supply. Everything else is derived from it."""
 
 from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
 from functools import cached_property
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.threads import one_blas_thread
 from skrnn.language._codec import Codec
 from skrnn.language.state import State
 
@@ -36,9 +38,13 @@ class Model(ABC):
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
         """ln P of one next symbol for each row, and the state after it."""
 
+    @abstractmethod
     def advance(self, state: State, symbols: Ints) -> State:
         """The state that `step` gives, for a caller that has the probabilities already."""
-        return self.step(state, symbols)[1]
+
+    def thread_limit(self) -> AbstractContextManager[None]:
+        """What a caller of the methods above holds meanwhile."""
+        return one_blas_thread()
 
     @cached_property
     def initial_state(self) -> State:

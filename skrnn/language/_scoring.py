@@ -1,6 +1,6 @@
 """The methods of a language model that score whole sequences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, ClassVar, Literal, TypeVar
 
@@ -173,13 +173,17 @@ class Scorer(Estimator[ModelType]):
         codec = fitted_model(self).codec
         return map(codec.text, codec.read(self, X).chunks(_CHUNK))
 
-    def _scored(self, X: Any, bos: bool, eos: bool) -> Iterator[tuple[Ints, Ragged]]:
+    def _scored(self, X: Any, bos: bool, eos: bool) -> Iterable[tuple[Ints, Ragged]]:
         """Consecutive parts of X: the symbols that are scored, and their log-probabilities."""
         model = fitted_model(self)
-        check_value("bos", bos, Flag)
-        check_value("eos", eos, Flag)
-        chunks = model.codec.read(self, X).chunks(_CHUNK)
-        pieces = (partial(_score, model, chunk, bos, eos) for chunk in chunks)
+        if not (bos is eos is True):
+            check_value("bos", bos, Flag)
+            check_value("eos", eos, Flag)
+        sequences = model.codec.read(self, X)
+        if len(sequences) == 1:  # Sharing out the work would take a third of a sentence's time.
+            with model.thread_limit():
+                return [_score(model, sequences, bos, eos)]
+        pieces = (partial(_score, model, chunk, bos, eos) for chunk in sequences.chunks(_CHUNK))
         return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)
 
     def _charged(self, X: Any, unknown_penalty: float, bos: bool, eos: bool) -> Iterator[Ragged]:
@@ -199,7 +203,9 @@ def _score(model: Model, sequences: Sequences, bos: bool, eos: bool) -> tuple[In
 
 
 def _row_sums(rows: Ragged) -> Floats:
-    sums, filled = np.zeros(len(rows)), rows.lengths > 0  # `reduceat` gets an empty row wrong
+    if np.count_nonzero(lengths := rows.lengths) == len(lengths):
+        return np.add.reduceat(rows.values, rows.offsets[:-1])
+    sums, filled = np.zeros(len(rows)), lengths > 0  # `reduceat` gets an empty row wrong
     sums[filled] = np.add.reduceat(rows.values, rows.offsets[:-1][filled])
     return sums
 

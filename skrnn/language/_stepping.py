@@ -1,20 +1,24 @@
 """Step a state by the user's tokens, read as they would be within a row of X."""
 
+from contextlib import suppress
+from itertools import repeat
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Floats, Ints
+from skrnn._core.arrays import Floats, Ints
 from skrnn._core.rules import is_whole
+from skrnn._core.search import ABSENT
 from skrnn._input.rows import bad_item_error, is_sequence
 from skrnn._input.sequences import Kind
-from skrnn.language._codec import END_MARKER, UNKNOWN_MARKER, Codec
+from skrnn.language._codec import END_MARKER, Codec
 from skrnn.language._model import Model
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN
 from skrnn.language.state import State
 
-_SKIPPED = -1
-"""In place of a stop word's symbol."""
+_UNREAD, _SKIPPED = -1, -2
+"""In place of a symbol: for a token that is not one of the classes, and for a stop word."""
 
 
 def check_state(model: Model, state: object) -> None:
@@ -28,45 +32,68 @@ def check_state(model: Model, state: object) -> None:
 
 
 def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, State]:
-    symbols = _symbols_of(model.codec, tokens)
-    if len(symbols) != len(state):
-        raise ValueError(
-            f"The state has {len(state)} rows, but there are {len(symbols)} tokens. Pass a token "
-            "for each row; state[rows] repeats rows."
-        )
-    if symbols.min() >= UNKNOWN:
-        return model.step(state, symbols)
-    skipped, ended = symbols == _SKIPPED, symbols == BOUNDARY
-    log_probs, after = model.step(state, np.where(skipped, UNKNOWN, symbols))
-    log_probs[skipped] = 0
-    return log_probs, _where(ended, model.initial_state, _where(skipped, state, after))
+    tokens = _one_for_each_row(tokens, len(state))
+    if not tokens:
+        return np.zeros(0), state
+    symbols, skipped, ended = _look_up(model.codec, tokens), [], []
+    for row in (symbols < UNKNOWN).nonzero()[0].tolist():
+        if symbols[row] == _UNREAD:
+            symbols[row] = _read(model.codec, tokens, row)
+        if symbols[row] == BOUNDARY:
+            ended.append(row)
+        elif symbols[row] == _SKIPPED:
+            symbols[row] = UNKNOWN
+            skipped.append(row)
+    log_probs, after = model.step(state, symbols)
+    if skipped:
+        log_probs[skipped], after = 0, _with_rows(after, skipped, state[skipped])
+    return log_probs, _with_rows(after, ended, model.initial_state) if ended else after
 
 
-def _symbols_of(codec: Codec, tokens: Any) -> Ints:
+def _one_for_each_row(tokens: Any, n_rows: int) -> list[Any]:
     if not is_sequence(tokens):
         raise ValueError(f"tokens must be a list, with a token for each row; got {tokens!r:.80}.")
-    return np.array([_symbol_of(codec, i, token) for i, token in enumerate(tokens)], np.intp)
+    if len(tokens) != n_rows:
+        raise ValueError(
+            f"The state has {n_rows} rows, but there are {len(tokens)} tokens. Pass a token for "
+            "each row; state[rows] repeats rows."
+        )
+    if isinstance(tokens, list):
+        return tokens
+    return tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
 
 
-def _symbol_of(codec: Codec, place: int, token: Any) -> int:
-    if isinstance(token, str) and token in (END_MARKER, UNKNOWN_MARKER):
-        return BOUNDARY if token == END_MARKER else UNKNOWN
+def _look_up(codec: Codec, tokens: list[Any]) -> Ints:
+    symbol_of, n_tokens = codec.symbol_of, len(tokens)
+    with suppress(KeyError, TypeError):  # The fastest way, for several tokens that are all known.
+        return np.fromiter(itemgetter(*tokens)(symbol_of), np.intp, n_tokens)
+    with suppress(TypeError):  # If one is unhashable, `_read` will say which.
+        return np.fromiter(map(symbol_of.get, tokens, repeat(_UNREAD)), np.intp, n_tokens)
+    return np.full(n_tokens, _UNREAD)
+
+
+def _read(codec: Codec, tokens: list[Any], row: int) -> int:
+    token = tokens[row]
     if codec.kind is Kind.IDS:
-        if not is_whole(token):
-            raise bad_item_error(place, token, f"a token id or {END_MARKER!r}", "tokens")
-    elif not isinstance(token, str):
-        raise bad_item_error(place, token, "a string", "tokens")
-    elif (token := codec.tokenizer.key(token)) in codec.tokenizer.stop_words:
+        if not (is_whole(token) or (isinstance(token, str) and token in codec.symbol_of)):
+            raise bad_item_error(row, token, f"a token id or {END_MARKER!r}", "tokens")
+        return codec.symbol_of.get(token, UNKNOWN)
+    if not isinstance(token, str):
+        raise bad_item_error(row, token, "a string", "tokens")
+    keys = codec.tokenizer.keys([token])
+    if not keys:
         return _SKIPPED
-    return FIRST_TOKEN + codec.vocabulary.numbers.get(token, UNKNOWN - FIRST_TOKEN)
+    if keys == [END_MARKER]:
+        return BOUNDARY
+    return FIRST_TOKEN + codec.vocabulary.numbers.get(keys[0], ABSENT)
 
 
-def _where(rows: Bools, chosen: State, others: State) -> State:
-    """`np.where`, by rows. `chosen` may have just one."""
-    if not rows.any():
-        return others
-    pairs = ((name, chosen.arrays[name], other) for name, other in others.arrays.items())
-    return State(**{name: np.where(rows, a.T, b.T).T for name, a, b in pairs})
+def _with_rows(state: State, rows: list[int], source: State) -> State:
+    """A copy, in which those rows are the source's. If that has one row, it serves for all."""
+    arrays = {name: array.copy("K") for name, array in state.arrays.items()}
+    for name, array in arrays.items():
+        array[rows] = source.arrays[name]
+    return State(**arrays)
 
 
 def _layout(state: State) -> dict[str, tuple[int, ...]]:

@@ -1,5 +1,6 @@
 """NGramLanguageModel: count n-grams and smooth the counts."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import pairwise
@@ -63,6 +64,12 @@ class _NGrams(Model):
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
         return self.table.step(state, symbols)
+
+    def advance(self, state: State, symbols: Ints) -> State:
+        return self.table.advance(state, symbols)
+
+    def thread_limit(self) -> nullcontext[None]:
+        return nullcontext()  # it multiplies no matrices
 
 
 @inherit_docstring

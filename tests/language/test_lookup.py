@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from skrnn._core.perfect_hash import PerfectHash
 from skrnn._core.search import HashIndex
 from skrnn.language import NGramLanguageModel
 from skrnn.language._scanner import scan_documents, scan_tokens
@@ -53,3 +54,15 @@ def test_a_long_batch_scores_as_a_short_one_does(form, parameters):
     X = list(map(form, lines))
     model = NGramLanguageModel(**parameters).fit([form("a b c"), form("A B")])
     assert model.score_samples(X * 300).tolist() == model.score_samples(X).tolist() * 300
+
+
+@pytest.mark.parametrize("n_keys", [0, 1, 7, 50, 5000])
+@pytest.mark.parametrize("shift", [0, 32, 50])
+def test_the_perfect_hash_finds_what_a_dict_would(n_keys, shift):
+    """Multiplying alone would never move the first two keys, and the first is listed twice."""
+    others = np.random.default_rng(0).permutation(np.arange(-4000, 4000) << shift)
+    keys = np.concatenate([[-(2**63), 0, -(2**63)], others[:n_keys]])
+    wanted = np.concatenate([keys, others])
+    places, listed = PerfectHash(keys).find(wanted), set(keys.tolist())
+    assert (places != -1).tolist() == [key in listed for key in wanted.tolist()]
+    assert (keys[places] == wanted)[places != -1].all()

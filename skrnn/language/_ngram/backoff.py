@@ -13,10 +13,12 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
 from skrnn._persistence.format2 import saved_part
-from skrnn.language._ngram.trie import extensions, make_keys, symbols_of
+from skrnn.language._ngram.flat import FlatTable, first_places
+from skrnn.language._ngram.trie import SYMBOL_BITS, extensions, make_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY, preceding
 from skrnn.language.state import State
 
+_FEW_SYMBOLS = 50
 _MIN_KEYS_TO_HASH = 2000
 
 
@@ -38,17 +40,17 @@ class BackoffTable:
 
     def score(self, symbols: Ints, bos: bool = True) -> Floats:
         """ln P of each symbol of a text. Each order revises the places whose context it lists."""
+        if len(symbols) < _FEW_SYMBOLS:
+            return np.array(self._score_few(symbols.tolist(), bos))
         symbols = symbols.astype(np.intp)  # or NumPy would convert them for each look-up
-        scores = self.log_probs[0][symbols]
-        places, contexts = np.arange(len(symbols)), preceding(symbols)
-        if not bos:
-            places = np.flatnonzero(contexts != BOUNDARY)
-            contexts = contexts[places]
+        scores, before = self.log_probs[0][symbols], preceding(symbols)
         continues = np.append(symbols[:-1] != BOUNDARY, False)
+        places = np.arange(len(symbols)) if bos else np.flatnonzero(before != BOUNDARY)
+        contexts = before[places]
         for k in range(1, self.order):
             numbers = self._find(k, make_keys(contexts, symbols[places]))
-            listed, unlisted = np.flatnonzero(numbers != ABSENT), np.flatnonzero(numbers == ABSENT)
-            scores[places[unlisted]] += self.log_backoffs[k - 1][contexts[unlisted]]
+            scores[places] += self.log_backoffs[k - 1][contexts]
+            listed = np.flatnonzero(numbers != ABSENT)
             places, numbers = places[listed], numbers[listed]
             scores[places] = self.log_probs[k][numbers]
             # Each n-gram found is the next order's context, one place on.
@@ -56,36 +58,69 @@ class BackoffTable:
             places, contexts = places[extensible] + 1, numbers[extensible]
         return scores
 
-    # To go a symbol at a time, keep a history: (sequences, order - 1), whose column k holds the
-    # number of the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
+    def _score_few(self, symbols: list[int], bos: bool) -> list[float]:
+        """The same in lists: on one sentence, most of NumPy's time goes on being called."""
+        scores = list(map(self.log_probs[0].item, symbols))
+        before = enumerate(symbols[-1:] + symbols[:-1])
+        pending = [(place, context) for place, context in before if bos or context != BOUNDARY]
+        for k in range(1, self.order):
+            keys, log_probs, log_backoffs = (
+                self.keys[k],
+                self.log_probs[k],
+                self.log_backoffs[k - 1],
+            )
+            wanted = [context << SYMBOL_BITS | symbols[place] for place, context in pending]
+            searches = zip(pending, wanted, keys.searchsorted(wanted).tolist(), strict=True)
+            pending, n_keys = [], len(keys)
+            for (place, context), key, number in searches:
+                if number == n_keys or keys.item(number) != key:
+                    scores[place] += log_backoffs.item(context)
+                    continue
+                scores[place] = log_probs.item(number)
+                if symbols[place] != BOUNDARY and place + 1 < len(symbols):
+                    pending.append((place + 1, number))
+            if not pending:
+                break
+        return scores
+
+    # A state is a history: (sequences, order - 1). Column k holds the place (see `flat`) of the
+    # n-gram that is each sequence's last k + 1 symbols, or ABSENT.
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
         history, lengths = np.full((len(prefixes), self.order - 1), ABSENT), prefixes.lengths
         history[:, :1] = BOUNDARY if bos else ABSENT
         # After order - 1 symbols, nothing is left of the history that they began from.
-        for back in range(self.order - 1, 0, -1):
+        for back in range(min(self.order - 1, lengths.max()), 0, -1):
             rows = np.flatnonzero(lengths >= back)
             symbols = prefixes.values[prefixes.offsets[rows + 1] - back]
-            history[rows] = self.step(State(history=history[rows]), symbols)[1].arrays["history"]
+            history[rows] = self.advance(State(history=history[rows]), symbols).arrays["history"]
         return State(history=history)
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        scores, found = self.log_probs[0][symbols], [symbols]
-        for k, contexts in enumerate(state.arrays["history"].T, start=1):
-            scores[contexts != ABSENT] += self.log_backoffs[k - 1][contexts[contexts != ABSENT]]
+        scores, history = self._flat.step(np.ascontiguousarray(state.arrays["history"].T), symbols)
+        return scores, State(history=history.T)
+
+    def advance(self, state: State, symbols: Ints) -> State:
+        """By the trie, so that only a caller of `step` waits for the flat table to be built."""
+        history = np.empty_like(state.arrays["history"])
+        history[:, :1] = symbols[:, None]
+        for k, contexts in enumerate(self._numbers(state)[:-1], start=1):
             numbers = self._find(k, make_keys(contexts, symbols))
-            scores[numbers != ABSENT] = self.log_probs[k][numbers[numbers != ABSENT]]
-            found.append(numbers)
-        return scores, State(history=np.stack(found, axis=1)[:, :-1])
+            history[:, k] = np.where(numbers == ABSENT, ABSENT, numbers + self._first_places[k])
+        return State(history=history)
 
     def next_log_probs(self, state: State) -> Floats:
         scores = np.tile(self.log_probs[0], (len(state), 1))
-        for k, contexts in enumerate(state.arrays["history"].T, start=1):
+        for k, contexts in enumerate(self._numbers(state), start=1):
             rows = np.flatnonzero(contexts != ABSENT)
             scores[rows] += self.log_backoffs[k - 1][contexts[rows], None]
             owners, numbers = extensions(self.keys[k], contexts[rows])
             scores[rows[owners], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
         return scores
+
+    def _numbers(self, state: State) -> Ints:
+        """The history as numbers in the trie: (order - 1, sequences)."""
+        return np.maximum(state.arrays["history"] - self._first_places[:-2], ABSENT).T
 
     def _find(self, k: int, wanted: Ints) -> Ints:
         if len(wanted) < _MIN_KEYS_TO_HASH:
@@ -95,3 +130,11 @@ class BackoffTable:
     @cached_property
     def _indexes(self) -> list[HashIndex]:
         return [HashIndex(keys) for keys in self.keys]
+
+    @cached_property
+    def _first_places(self) -> Ints:
+        return first_places(self.keys)
+
+    @cached_property
+    def _flat(self) -> FlatTable:
+        return FlatTable(self.keys, self.log_probs, self.log_backoffs)

@@ -14,21 +14,21 @@ import numpy as np
 
 from skrnn._core.arrays import Bools, Ints
 
-_SYMBOL_BITS = 32
+SYMBOL_BITS = 32
 MAX_NGRAMS = 2**31 - 1
 """Of one order."""
 
 
 def make_keys(contexts: Ints, symbols: Ints | int) -> Ints:
-    return contexts.astype(np.int64, copy=False) << _SYMBOL_BITS | symbols
+    return contexts.astype(np.int64, copy=False) << SYMBOL_BITS | symbols
 
 
 def contexts_of(keys: Ints) -> Ints:
-    return keys >> _SYMBOL_BITS
+    return keys >> SYMBOL_BITS
 
 
 def symbols_of(keys: Ints) -> Ints:
-    return keys & (1 << _SYMBOL_BITS) - 1
+    return keys & (1 << SYMBOL_BITS) - 1
 
 
 def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:

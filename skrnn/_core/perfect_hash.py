@@ -1,0 +1,66 @@
+"""Find keys in a fixed number of array operations: a hash table with no collisions.
+
+A key falls in a bucket, and the bucket's multiplier sends it to a slot. Each bucket tries
+multipliers until its keys all land on free slots, as in "hash and displace".
+"""
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Hashes, Ints
+from skrnn._core.search import ABSENT
+
+# Arrays, since NumPy takes longer to convert a scalar than to multiply a few hundred numbers.
+_GOLDEN_RATIO = np.array(0x9E3779B97F4A7C15, np.uint64)
+_SLOTS_PER_KEY = 2
+_UNSET = 0
+
+
+class PerfectHash:
+    """Of at least one key, each an int64. Of equal keys, one is found. It takes 12 bytes a key."""
+
+    def __init__(self, keys: Ints) -> None:
+        self.keys = keys
+        self.multipliers = np.full(len(keys) + 1, _UNSET, np.uint32)
+        self.slots = np.full(_SLOTS_PER_KEY * len(keys), ABSENT, np.int32)
+        self.bucket_width, self.slot_width = _width(self.multipliers), _width(self.slots)
+        unplaced: Ints = np.arange(len(keys), dtype=np.int32)
+        rng = np.random.default_rng(0)
+        while len(unplaced):
+            unplaced = self._place(unplaced, rng.integers(2**32, dtype=np.uint32) | 1)
+
+    def find(self, wanted: Ints) -> Ints:
+        """The index of each wanted key among the keys, or ABSENT."""
+        hashes = wanted.view(np.uint64) * _GOLDEN_RATIO
+        multipliers = self.multipliers[_cell(hashes, self.bucket_width)].astype(np.uint64)
+        places = self.slots[self._slots_of(hashes, multipliers)].astype(np.intp)
+        # ABSENT has every bit set. Assigning it through a mask would take twice as long.
+        places |= -(self.keys[places] != wanted).view(np.int8)
+        return places
+
+    def _place(self, numbers: Ints, multiplier: np.uint32) -> Ints:
+        """Try a multiplier on the buckets of these keys, and return the keys that need another."""
+        keys = self.keys[numbers]
+        hashes = keys.view(np.uint64) * _GOLDEN_RATIO
+        buckets = _cell(hashes, self.bucket_width)
+        slots = self._slots_of(hashes, multiplier)
+        holders = self.slots[slots]
+        self.slots[slots] = np.where(holders == ABSENT, numbers, holders)
+        collided = self.keys[self.slots[slots]] != keys
+        self.multipliers[buckets] = multiplier
+        self.multipliers[buckets[collided]] = _UNSET
+        failed = self.multipliers[buckets] == _UNSET
+        self.slots[slots[failed & ~collided]] = ABSENT
+        return numbers[failed]
+
+    def _slots_of(self, hashes: Hashes, multipliers: Hashes | np.uint32) -> Ints:
+        """Without the sum, no multiplier would move a hash of 0 off a slot that is taken."""
+        return _cell((hashes + multipliers) * multipliers, self.slot_width)
+
+
+def _width(table: Array) -> Hashes:
+    """How many of the 64-bit hashes go to each cell of the table."""
+    return np.array(2**64 // len(table) + 1, np.uint64)
+
+
+def _cell(hashes: Hashes, width: Hashes) -> Ints:
+    return (hashes // width).view(np.int64)

@@ -1,0 +1,49 @@
+"""A back-off table laid out for a decoder, which steps a few hundred beams at a time.
+
+At that size the time goes on NumPy's calls and on cache misses. So every order is in one array,
+where one look-up finds the n-grams of them all, and each n-gram's logs stand beside its key.
+"""
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints
+from skrnn._core.perfect_hash import PerfectHash
+from skrnn._core.search import ABSENT
+from skrnn.language._ngram.trie import make_keys
+
+_ENTRY = np.dtype([("key", np.int64), ("log_prob", float), ("log_backoff", float)])
+
+
+def first_places(keys: list[Ints]) -> Ints:
+    """An n-gram's place among all the orders is its number plus its order's entry of these."""
+    return np.cumsum([0, *map(len, keys)])
+
+
+class FlatTable:
+    """Its keys hold the place of the context, where the trie's hold its number."""
+
+    def __init__(
+        self, keys: list[Ints], log_probs: list[Floats], log_backoffs: list[Floats]
+    ) -> None:
+        firsts = first_places(keys)
+        entries = np.zeros(firsts[-1] + 1, _ENTRY)  # ABSENT reads the last: a log_backoff of 0
+        self.log_probs, self.log_backoffs = entries["log_prob"], entries["log_backoff"]
+        np.concatenate(log_probs, out=self.log_probs[:-1])
+        np.concatenate([*log_backoffs, []], out=self.log_backoffs[: firsts[-2]])
+        # A unigram's place is its symbol, so it needs no key, and shares one that is never sought.
+        entries["key"] = np.iinfo(np.int64).min
+        for k in range(1, len(keys)):
+            entries["key"][firsts[k] : firsts[k + 1]] = keys[k] + make_keys(firsts[k - 1], 0)
+        self.index = PerfectHash(entries["key"])
+
+    def step(self, contexts: Ints, symbols: Ints) -> tuple[Floats, Ints]:
+        """From a history, transposed: ln P of each symbol, and the history after it."""
+        # Every key with no context becomes -1, so that they all read the same memory.
+        keys = np.maximum(make_keys(contexts, symbols), -1)
+        places = self.index.find(keys.ravel()).reshape(keys.shape)
+        scores = self.log_probs[symbols]
+        by_order = self.log_backoffs[contexts], places != ABSENT, self.log_probs[places]
+        for log_backoffs, listed, log_probs in zip(*by_order, strict=True):
+            scores += log_backoffs
+            np.putmask(scores, listed, log_probs)
+        return scores, np.concatenate([symbols[None], places])[:-1]
