@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from itertools import chain
 from numbers import Number
 from typing import Any
@@ -167,13 +167,13 @@ class Reader:
 
     def _kind_of(self, rows: list[Any]) -> Kind:
         """Judge sequences by their elements: a container's dtype may be just `object`."""
-        firsts = list(map(next, map(iter, filter(len, rows))))
+        if any(isinstance(first, str | bytes) for first in _firsts(rows)):
+            return Kind.TOKENS
+        firsts = list(_firsts(rows))
         if not firsts:
             if self.kind is None:
                 raise ValueError("Every sequence in X is empty.")
             return self.kind if self.kind not in (Kind.DOCUMENTS, Kind.TABLE) else Kind.TOKENS
-        if any(isinstance(first, str | bytes) for first in firsts):
-            return Kind.TOKENS
         if any(_is_features(first) for first in firsts):
             return Kind.FEATURES
         if is_sequence(firsts[0]) or self._reads_series or self.input_type == "features":
@@ -220,11 +220,14 @@ def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
         return True
     containers = (list, tuple, np.ndarray) if arrays_too else (list, tuple)
     return (
-        all(issubclass(each, containers) for each in set(map(type, rows)))
+        all(isinstance(row, containers) and len(row) and _is_reading(row[0]) for row in rows)
         and len(set(map(len, rows))) == 1
-        and all(len(row) and _is_reading(row[0]) for row in rows)
         and (all(row[0] is not None for row in rows) or all(map(_is_reading, chain(*rows))))
     )
+
+
+def _firsts(rows: list[Any]) -> Iterator[Any]:
+    return (next(iter(row)) for row in rows if len(row))
 
 
 def _hold_only_strings(rows: list[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
 def scan_tokens(rows: list[Sequence[str]], words: WordIndex) -> Ragged:
     """The number, or ABSENT, of each token."""
     row_lengths = list(map(len, rows))
-    joined = "\0".join(["", *map("\0".join, filter(len, rows)), ""])
+    joined = "\0".join(["", *map("\0".join, compress(rows, row_lengths)), ""])
     data = joined.encode("utf-8", "surrogatepass")
     cuts = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
     if len(cuts) != sum(row_lengths) + 1:  # a token holds NUL itself
