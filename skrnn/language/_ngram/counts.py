@@ -19,7 +19,7 @@ from skrnn.language._ngram.runs import Runs, Source, TextSource
 from skrnn.language._ngram.trie import MAX_NGRAMS, make_keys
 from skrnn.language._symbols import BOUNDARY
 
-_SHARD_SIZE, _MAX_SHARDS = 1 << 15, 64
+_SHARD_SIZE, _MAX_SHARDS = 1 << 16, 64
 _MAX_ORDER = 100
 _WHY_31_BITS = "an n-gram's number has 31 bits"
 
