@@ -29,6 +29,7 @@ SETTINGS = [
     (LINES, {"vocabulary": ["w9", "unseen", "w0"]}),
     (LINES, {"order": 6, "analyzer": "char", "prune": 1}),
     (MARKED, {"analyzer": "word", "lowercase": True, "stop_words": ["w2"], "n_jobs": 2}),
+    (LINES[:9] * 60 + LINES, {"order": 4}),
     (TOKENS, {"min_count": 2}),
     (IDS, {"order": 5}),
 ]
@@ -39,7 +40,6 @@ def use_small_pieces(monkeypatch):
         "corpus._CHUNK": 60,
         "corpus._FAN_IN": 2,
         "tally._MIN_WAITING": 100,
-        "tally._WAITING_PER_NGRAM": 0.3,
         "counts._SHARD_SIZE": 200,
         "estimation._BLOCK": 50,
     }.items():

@@ -46,14 +46,15 @@ class Tally:
 
     def __sizeof__(self) -> int:
         """Dask asks, to decide what to move and what to spill."""
-        return sum(each.nbytes for each in [*self.counts.keys, *self.counts.counts])
+        return _n_bytes(self.counts)
 
 
 class Counter:
     """Makes one tally. How its text was cut up, and in what order it came, changes nothing.
 
-    Text waits as symbols until they take about the memory that a model of the counts so far would,
-    and is then counted in. So memory follows the distinct n-grams, and time the length of the text.
+    Text waits as symbols, of four bytes each. Whenever they take about the memory that a model of
+    the n-grams last found would, they are counted, and the counts replace them if they are smaller.
+    So memory follows the distinct n-grams, and time the length of the text.
     """
 
     def __init__(self, order: int, n_jobs: int | None) -> None:
@@ -62,13 +63,11 @@ class Counter:
         self.symbols = _SymbolsByArrival()
         self.waiting = array("i")
         self.counted: list[CountsSource] = []
+        self.n_ngrams = 0
 
     def add_text(self, tokens: Tokens) -> None:
-        n_ngrams = sum(len(keys) for source in self.counted for keys in source.keys)
-        if len(self.waiting) >= max(_MIN_WAITING, _WAITING_PER_NGRAM * n_ngrams):
-            unchanged = np.arange(len(self.symbols), dtype=np.int32)
-            counts = self._count(unchanged)
-            self.counted = [CountsSource(counts.keys, counts.counts, unchanged)]
+        if len(self.waiting) >= max(_MIN_WAITING, _WAITING_PER_NGRAM * self.n_ngrams):
+            self._condense()
         # Stop words are still among the types, though they occur no more.
         occurring = np.flatnonzero(np.bincount(tokens.index.values))
         symbols = np.zeros(len(tokens.types), np.intc)
@@ -79,6 +78,7 @@ class Counter:
     def add_tally(self, tally: Tally) -> None:
         symbols = np.append([BOUNDARY, UNKNOWN], self.symbols.of(tally.seen.numbers))
         self.counted.append(CountsSource(tally.counts.keys, tally.counts.counts, symbols))
+        self.n_ngrams += tally.counts.n_ngrams
 
     def finished(self) -> Tally:
         """The tally, with the commonest token first. The counter is then spent."""
@@ -89,15 +89,27 @@ class Counter:
         tokens = self.symbols.tokens()
         seen = Vocabulary().grown(dict(zip(tokens, totals[FIRST_TOKEN:].tolist(), strict=True)))
         renamed = np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + seen.look_up(tokens)])
-        del self.symbols, tokens
-        return Tally(seen, self._count(renamed.astype(np.int32)))
+        sources = self._sources(renamed.astype(np.int32))
+        del self.symbols, self.waiting, tokens
+        return Tally(seen, Counts.summed(sources, len(renamed), self.order, self.n_jobs))
 
-    def _count(self, renamed: Ints) -> Counts:
-        """Give up all that is held, as counts under new symbols."""
-        sources: list[Source] = [TextSource(renamed[np.asarray(self.waiting)])]
-        sources += [source._replace(renamed=renamed[source.renamed]) for source in self.counted]
-        self.waiting, self.counted = array("i"), []
-        return Counts.summed(sources, len(renamed), self.order, self.n_jobs)
+    def _condense(self) -> None:
+        unchanged = np.arange(len(self.symbols), dtype=np.int32)
+        counts = Counts.summed(self._sources(unchanged), len(unchanged), self.order, self.n_jobs)
+        self.n_ngrams = counts.n_ngrams
+        held = self.waiting.itemsize * len(self.waiting) + sum(map(_n_bytes, self.counted))
+        if _n_bytes(counts) <= held:
+            self.waiting = array("i")
+            self.counted = [CountsSource(counts.keys, counts.counts, unchanged)]
+
+    def _sources(self, renamed: Ints) -> list[Source]:
+        """All that is held, under new symbols."""
+        counted = [source._replace(renamed=renamed[source.renamed]) for source in self.counted]
+        return [TextSource(renamed[np.asarray(self.waiting)]), *counted]
+
+
+def _n_bytes(counts: Counts | CountsSource) -> int:
+    return sum(each.nbytes for each in [*counts.keys, *counts.counts])
 
 
 class _SymbolsByArrival:
