@@ -29,12 +29,12 @@ class PerfectHash:
             unplaced = self._place(unplaced, rng.integers(2**32, dtype=np.uint32) | 1)
 
     def find(self, wanted: Ints) -> Ints:
-        """The index of each wanted key among the keys, or ABSENT."""
+        """The index of each wanted key among the keys, or ABSENT. `wanted` may have any shape."""
         hashes = wanted.view(np.uint64) * _GOLDEN_RATIO
         multipliers = self.multipliers[_cell(hashes, self.bucket_width)].astype(np.uint64)
         places = self.slots[self._slots_of(hashes, multipliers)].astype(np.intp)
         # ABSENT has every bit set. Assigning it through a mask would take twice as long.
-        places |= -(self.keys[places] != wanted).view(np.int8)
+        places |= -(self.keys[places] != wanted).astype(np.intp)
         return places
 
     def _place(self, numbers: Ints, multiplier: np.uint32) -> Ints:
@@ -54,7 +54,9 @@ class PerfectHash:
 
     def _slots_of(self, hashes: Hashes, multipliers: Hashes | np.uint32) -> Ints:
         """Without the sum, no multiplier would move a hash of 0 off a slot that is taken."""
-        return _cell((hashes + multipliers) * multipliers, self.slot_width)
+        moved = hashes + multipliers
+        moved *= multipliers
+        return _cell(moved, self.slot_width)
 
 
 def _width(table: Array) -> Hashes:

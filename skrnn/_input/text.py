@@ -24,6 +24,8 @@ def as_text(estimator: object, sequences: Sequences) -> Sequences:
 
 def read_text(estimator: Any, X: Any, kind: Kind | None, also: Kind | None = None) -> Sequences:
     """Read X for a language model. `kind` is the one that fit saw, or None at fit."""
+    if kind is Kind.DOCUMENTS and type(X) is list and len(X) == 1 and type(X[0]) is str:
+        return Sequences(kind, X)  # The reader would take a fifth of the time to score it.
     if kind not in (None, Kind.IDS) or not is_2d_array(X):
         return as_text(estimator, Reader("tokens", kind=kind).read(estimator, X, also))
     width = np.asarray(X).shape[1]

@@ -13,6 +13,7 @@ from skrnn._core.rules import Count, Flag, Index, NonNegative, Rule, Seed, is_re
 from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind
 from skrnn.language._codec import Codec
+from skrnn.language._completion import completions
 from skrnn.language._sampling import Sampler
 from skrnn.language._scoring import ModelType, Scorer
 from skrnn.language._stepping import check_state, step_by_tokens
@@ -62,6 +63,42 @@ class LanguageModel(Scorer[ModelType]):
         best = np.concatenate([p[:, FIRST_TOKEN:].argmax(axis=1) for p in self._next_probs(X)])
         tokens = self.classes_[FIRST_TOKEN + best]
         return tokens.astype(np.int64) if fitted_model(self).codec.kind is Kind.IDS else tokens
+
+    def complete(self, prefixes: Any, k: int = 5) -> list[list[Any]]:
+        """Return the likeliest continuations of each prefix, as a text box would offer them.
+
+        A string that stops within a word has that word finished, and one that is empty or ends
+        in a space gains a word. A character model spells the word out. A list of tokens or ids
+        gains one more.
+
+        Parameters
+        ----------
+        prefixes : list
+            The starts of sequences, of the kind that `fit` saw.
+        k : int, default=5
+            The most continuations of each.
+
+        Returns
+        -------
+        list of lists
+            For each prefix, its continuations, likeliest first. Each starts with the prefix as it
+            was typed. "<unk>" and "</s>" are never offered, so there are none if no known word
+            begins as the last does.
+
+        Examples
+        --------
+        >>> from skrnn import NGramLanguageModel
+        >>> model = NGramLanguageModel().fit(["we do sing", "we do sing", "we sit", "we are here"])
+        >>> model.complete(["we do s", "we ", "we x"], k=2)
+        [['we do sing', 'we do sit'], ['we do', 'we are'], []]
+        """
+        model = fitted_model(self)
+        check_value("k", k, Count)
+        with errors_in("prefixes, read as X"):
+            sequences = model.codec.read(self, prefixes)
+        with model.thread_limit():
+            blocks = (sequences[rows] for rows in self._blocks(len(sequences)))
+            return [found for block in blocks for found in completions(model, block, k)]
 
     def start(self, prompts: Any, *, bos: bool = True) -> State:
         """Return the state after each prompt, from which `step` goes on a token at a time.

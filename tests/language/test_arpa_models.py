@@ -82,6 +82,23 @@ def test_kenlm_gives_our_scores_from_our_file(tmp_path, parameters):
     np.testing.assert_allclose(np.maximum(theirs, -99), ours, atol=1e-5)
 
 
+@pytest.mark.parametrize("bos", [True, False])
+@pytest.mark.parametrize("eos", [True, False])
+@pytest.mark.parametrize("parameters", SETTINGS[:3])
+def test_fragments_score_as_in_kenlm(tmp_path, parameters, bos, eos):
+    model = NGramLanguageModel(**parameters).fit(TRAIN)
+    model.to_arpa(tmp_path / "model.arpa")
+    peer = pytest.importorskip("kenlm").Model(str(tmp_path / "model.arpa"))
+    edges = {"bos": bos, "eos": eos}
+    expected = [peer.score(line, **edges) * np.log(10) for line in TEST]
+    alone = [model.score_samples([line], **edges)[0] for line in TEST]
+    np.testing.assert_allclose([alone, model.score_samples(TEST, **edges)], [expected] * 2, 1e-5)
+    events = [score for line in TEST for score, _, _ in peer.full_scores(line, **edges)]
+    ours = np.concatenate(model.token_log_probs(TEST, **edges))
+    np.testing.assert_allclose(ours / np.log(10), events, atol=1e-5)
+    assert model.perplexity(TEST, **edges) == pytest.approx(10 ** -np.mean(events))
+
+
 def test_backs_off_as_the_format_says(tmp_path):
     model = from_text(tmp_path, HANDMADE)
     expected = [-0.2, -0.125 - 0.25 - 0.7, -0.05, -0.5 - 2, -0.3, -0.25 - 1]

@@ -126,6 +126,48 @@ def test_rerank_adds_its_terms_as_documented(model):
     assert ranking.tolist() == np.argsort(-(scores + 0.5 * fluency + 1.5 * lengths)).tolist()
 
 
+def test_without_eos_the_end_is_left_out_of_every_score(model):
+    X = ["the cat sees", "", "a zzxq"]
+    events = [row[:-1] for row in model.token_log_probs(X)]
+    np.testing.assert_allclose(model.score_samples(X, eos=False), [row.sum() for row in events])
+    assert model.score(X, eos=False) == pytest.approx(np.concatenate(events).mean())
+    assert np.isnan(model.perplexity_samples(X, eos=False)).tolist() == [False, True, False]
+    with pytest.raises(ValueError, match="nothing to score"):
+        model.score([""], eos=False)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_without_bos_a_fragment_need_not_begin_a_sentence(kind):
+    model = make(kind).fit(sentences(400))
+    assert model.score(["sees a dog"], bos=False) > model.score(["sees a dog"])
+    first = model.next_log_probs(model.start([""], bos=False))
+    assert np.exp(first).sum() == pytest.approx(1)
+
+
+def test_rerank_takes_fragments():
+    model = NGramLanguageModel().fit(["a", "a", "b c c c c"])
+    assert model.rerank(["a", "c"], eos=False).tolist() == [0, 1]
+    assert model.rerank(["a", "b"], bos=False, length_bonus=1).tolist() == [0, 1]
+    assert model.rerank(["a", "c"], bos=False, eos=False).tolist() == [1, 0]
+
+
+def test_a_rows_perplexity_charges_each_unknown_word(model):
+    X = ["the cat sleeps", "", "the zzxq sees qqq", "the <unk>"]
+    plain = np.array([model.perplexity([row]) for row in X])
+    np.testing.assert_allclose(model.perplexity_samples(X, unknown_penalty=0), plain, 1e-5)
+    charges = np.exp(16 * np.array([0, 0, 2 / 5, 1 / 3]))
+    np.testing.assert_allclose(model.perplexity_samples(X), plain * charges, 1e-5)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("text", [{"min_count": 2}, {"analyzer": "char"}], ids=["words", "chars"])
+def test_gibberish_ranks_below_real_sentences_even_where_unknown_words_are_common(kind, text):
+    names = ["".join(letters) for letters in itertools.product("bdt", "aeo", "nrs", "aeo", "nrs")]
+    model = make(kind, **text).fit([*LINES, *(f"{name} sees {name}o" for name in names[:90])])
+    real = model.perplexity_samples([*sentences(50, seed=1), "the cat sees a toran"])
+    assert model.perplexity_samples(["asdf qwer zxcv uiop", "hjkl ghjk"]).min() > real.max()
+
+
 def test_samples_come_as_often_as_the_model_says(model):
     """The prompt and two steps, so that the second draw depends on the first."""
     n, words = 6000, ["", *model.vocabulary_]
@@ -302,6 +344,8 @@ def test_bad_input_is_named_and_leaves_the_model_unfitted(kind, X, message):
         (lambda m: m.score([["the"]]), "fitted on documents"),
         (lambda m: m.score(np.ones((2, 2))), "fitted on documents"),
         (lambda m: m.sample(prompt=["the"]), "prompt"),
+        (lambda m: m.score(["a"], eos=None), "'eos'"),
+        (lambda m: m.perplexity_samples(["a"], unknown_penalty=np.inf), "unknown_penalty"),
         (lambda m: m.sample(0), "n_samples"),
         (lambda m: m.sample(temperature=-1), "temperature"),
         (lambda m: m.sample(top_k=0), "top_k"),

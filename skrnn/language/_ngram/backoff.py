@@ -71,9 +71,9 @@ class BackoffTable:
             )
             wanted = [context << SYMBOL_BITS | symbols[place] for place, context in pending]
             searches = zip(pending, wanted, keys.searchsorted(wanted).tolist(), strict=True)
-            pending, n_keys = [], len(keys)
+            pending, n_keys, key_at = [], len(keys), keys.item
             for (place, context), key, number in searches:
-                if number == n_keys or keys.item(number) != key:
+                if number == n_keys or key_at(number) != key:
                     scores[place] += log_backoffs.item(context)
                     continue
                 scores[place] = log_probs.item(number)

@@ -9,9 +9,13 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.perfect_hash import PerfectHash
 from skrnn._core.search import ABSENT
-from skrnn.language._ngram.trie import make_keys
+from skrnn.language._ngram.trie import SYMBOL_BITS, make_keys
 
 _ENTRY = np.dtype([("key", np.int64), ("log_prob", float), ("log_backoff", float)])
+_SYMBOL_BITS, _ABSENT = (
+    np.array(SYMBOL_BITS),
+    np.array(ABSENT),
+)  # so as not to convert them each time
 
 
 def first_places(keys: list[Ints]) -> Ints:
@@ -38,12 +42,15 @@ class FlatTable:
 
     def step(self, contexts: Ints, symbols: Ints) -> tuple[Floats, Ints]:
         """From a history, transposed: ln P of each symbol, and the history after it."""
-        # Every key with no context becomes -1, so that they all read the same memory.
-        keys = np.maximum(make_keys(contexts, symbols), -1)
-        places = self.index.find(keys.ravel()).reshape(keys.shape)
-        scores = self.log_probs[symbols]
-        by_order = self.log_backoffs[contexts], places != ABSENT, self.log_probs[places]
-        for log_backoffs, listed, log_probs in zip(*by_order, strict=True):
-            scores += log_backoffs
-            np.putmask(scores, listed, log_probs)
-        return scores, np.concatenate([symbols[None], places])[:-1]
+        keys = contexts << _SYMBOL_BITS
+        keys |= symbols
+        # Every key with no context becomes the same, so that they all read the same memory.
+        places = self.index.find(np.maximum(keys, _ABSENT, out=keys))
+        scores, listed = self.log_probs[symbols], places != _ABSENT
+        log_probs, log_backoffs = self.log_probs[places], self.log_backoffs[contexts]
+        for k in range(len(contexts)):
+            scores += log_backoffs[k]
+            np.putmask(scores, listed[k], log_probs[k])
+        history = np.empty_like(places)
+        history[:1], history[1:] = symbols, places[:-1]
+        return scores, history

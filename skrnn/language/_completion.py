@@ -1,0 +1,127 @@
+"""The likeliest continuations of what someone is typing: one token more, or the rest of a word."""
+
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from heapq import nlargest
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._input.sequences import Kind, Sequences
+from skrnn.language._model import Model
+from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN, without_ends
+from skrnn.language.state import State
+from skrnn.text.tokens import Tokenizer
+
+_LONGEST_ADDITION = 40
+_MIN_BEAMS, _BEAMS_PER_RESULT = 64, 4
+
+
+def completions(model: Model, prefixes: Sequences, k: int) -> list[list[Any]]:
+    """Up to k of each prefix, best first, each with the prefix before it."""
+    if prefixes.kind is not Kind.DOCUMENTS:
+        return list(_by_next_token(model, prefixes, k))
+    if model.codec.tokenizer.analyzer == "char":
+        return list(_by_characters(model, prefixes, k))
+    return list(_by_words(model, prefixes.rows, k))
+
+
+def _by_next_token(model: Model, prefixes: Sequences, k: int) -> Iterator[list[Any]]:
+    """Every token of a list is whole."""
+    log_probs = model.next_log_probs(_start(model, prefixes))[:, FIRST_TOKEN:]
+    for prefix, row in zip(prefixes.rows, log_probs, strict=True):
+        yield model.codec.decode(Ragged.one_per_row(FIRST_TOKEN + _highest(row, k)), prefix)
+
+
+def _by_words(model: Model, prefixes: list[str], k: int) -> Iterator[list[str]]:
+    """Rank the tokens that begin with what has been typed of the last."""
+    tokens, symbols = model.codec.alphabetical
+    contexts, stems = zip(*(_cut(model.codec.tokenizer, each) for each in prefixes), strict=True)
+    log_probs = model.next_log_probs(_start(model, Sequences(Kind.TOKENS, list(contexts))))
+    for prefix, stem, row in zip(prefixes, stems, log_probs, strict=True):
+        first = bisect_left(tokens, stem)
+        stop = bisect_right(tokens, stem, first, key=itemgetter(slice(len(stem))))
+        best = first + _highest(row[symbols[first:stop]], k)
+        gap = " " if not stem and _ends_in_spaced_punctuation(prefix) else ""
+        yield [prefix + gap + tokens[place][len(stem) :] for place in best]
+
+
+def _cut(tokenizer: Tokenizer, prefix: str) -> tuple[list[str], str]:
+    """The finished tokens of a prefix, and the key of an unfinished one, or "".
+
+    The analyzer tells which is which, if one more letter is typed. These two also bring out the
+    clitics of "don'" and "it'".
+    """
+    cuts = []
+    for letter in "ts":
+        tokens = list(tokenizer.split(prefix + letter))
+        if tokens and (key := tokenizer.key(tokens[-1])).endswith(letter):
+            cuts.append((tokens[:-1], key[:-1]))
+    return max(cuts, key=lambda cut: len(cut[1])) if cuts else (list(tokenizer.split(prefix)), "")
+
+
+def _by_characters(model: Model, prefixes: Sequences, k: int) -> Iterator[list[str]]:
+    states, search = _start(model, prefixes), _WordSearch(model, k)
+    for row, prefix in enumerate(prefixes.rows):
+        yield [prefix + rest for rest in search.rests(prefix, states[row])]
+
+
+class _WordSearch:
+    """A beam search. A word has the probability of its letters, and then of any non-letter."""
+
+    def __init__(self, model: Model, k: int) -> None:
+        self.model, self.k, self.characters = model, k, model.codec.symbols
+        self.is_letter = np.array([_is_in_word(each) for each in self.characters])
+        self.is_space = np.array([each == " " for each in self.characters])
+        self.ends_word = ~self.is_letter & (np.arange(len(self.characters)) != UNKNOWN)
+
+    def rests(self, prefix: str, state: State) -> list[str]:
+        """What the k likeliest words add to the prefix, whose state is given."""
+        allowed = self.is_letter | (self.is_space & _ends_in_spaced_punctuation(prefix))
+        beams, scores = [""], np.zeros(1)
+        words: dict[str, float] = {}
+        for _ in range(_LONGEST_ADDITION + 1):
+            log_probs = scores[:, None] + self.model.next_log_probs(state)
+            ended = np.logaddexp.reduce(log_probs[:, self.ends_word], axis=1)
+            for rest, log_prob in zip(beams, ended.tolist(), strict=True):
+                if log_prob > -np.inf and _is_in_word((rest or prefix)[-1:]):
+                    words[rest] = log_prob
+            # A beam only loses probability, so one that is behind the kth word stays behind.
+            to_beat = nlargest(self.k, [*words.values(), *[-np.inf] * self.k])[-1]
+            log_probs[~allowed | (log_probs <= to_beat)] = -np.inf
+            best = _highest(log_probs.ravel(), max(_MIN_BEAMS, _BEAMS_PER_RESULT * self.k))
+            if not len(best):
+                break
+            rows, symbols = np.divmod(best, len(self.characters))
+            beams = [beams[row] + self.characters[s] for row, s in zip(rows, symbols, strict=True)]
+            scores, state = log_probs[rows, symbols], self.model.advance(state[rows], symbols)
+            allowed = self.is_letter
+        return nlargest(self.k, words, key=words.__getitem__)
+
+
+def _is_in_word(character: str) -> bool:
+    """Whether it is one letter, mark, digit or apostrophe."""
+    return len(character) == 1 and (
+        unicodedata.category(character)[0] in "LMN" or character in "'’"
+    )
+
+
+def _ends_in_spaced_punctuation(text: str) -> bool:
+    """Whether a space may come before the next word. None follows East Asian punctuation."""
+    if not text or text[-1].isspace() or _is_in_word(text[-1]):
+        return False
+    return unicodedata.east_asian_width(text[-1]) not in ("W", "F")
+
+
+def _start(model: Model, prefixes: Sequences) -> State:
+    return model.start(without_ends(model.codec.text(prefixes)))
+
+
+def _highest(log_probs: Floats, k: int) -> Ints:
+    """The places of the k highest that are possible at all, best first. Ties keep their order."""
+    kth = np.partition(log_probs, -k)[-k] if len(log_probs) > k else -np.inf
+    places = np.flatnonzero((log_probs >= kth) & (log_probs > -np.inf))
+    return places[np.argsort(-log_probs[places], kind="stable")[:k]]
