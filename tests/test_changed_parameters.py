@@ -19,6 +19,7 @@ OTHER_VALUES = {
     "beta": [0.01],
     "binarize": [0.75],
     "bptt_steps": [1],
+    "cache_size": [3],
     "cell": ["gru", "lstm"],
     "class_weight": [{"pos": 5}],
     "dropout": [0.1, 0.7],

@@ -20,8 +20,8 @@ from skrnn.language._stepping import check_state, step_by_tokens
 from skrnn.language._symbols import FIRST_TOKEN, without_ends
 from skrnn.language.state import State
 
-_MAX_PROBABILITIES = 1 << 21
-"""The most that are computed at once, with a whole distribution for each row."""
+_MAX_NUMBERS = 1 << 21
+"""The most that are computed at once, with a state and a whole distribution for each row."""
 
 Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
@@ -122,7 +122,7 @@ class LanguageModel(Scorer[ModelType]):
         >>> len(model.start(["", "we", "we are"]))
         3
         """
-        model = fitted_model(self)
+        model = self._predictor()
         check_value("bos", bos, Flag)
         with model.thread_limit(), errors_in("prompts, read as X"):
             texts = self._texts(prompts)
@@ -157,7 +157,7 @@ class LanguageModel(Scorer[ModelType]):
         >>> np.exp(model.step(state, ["here", "here"])[0])
         array([1., 0.])
         """
-        model = fitted_model(self)
+        model = self._predictor()
         check_state(model, state)
         with model.thread_limit():
             return step_by_tokens(model, state, tokens)
@@ -177,7 +177,7 @@ class LanguageModel(Scorer[ModelType]):
         >>> model.classes_[log_probs.argmax(axis=1)]
         array(['sing', '</s>'], dtype=object)
         """
-        model = fitted_model(self)
+        model = self._predictor()
         check_state(model, state)
         with model.thread_limit():
             return model.next_log_probs(state)
@@ -217,7 +217,7 @@ class LanguageModel(Scorer[ModelType]):
         list
             Strings, lists of tokens or arrays of ids, as `fit` saw. Each starts with the prompt.
         """
-        model = fitted_model(self)
+        model = self._predictor()
         check_value("n_samples", n_samples, Count)
         check_value("temperature", temperature, NonNegative)
         check_value("top_k", top_k, Count | None)
@@ -235,7 +235,7 @@ class LanguageModel(Scorer[ModelType]):
         return samples
 
     def _next_probs(self, X: Any) -> Iterator[Floats]:
-        model = fitted_model(self)
+        model = self._predictor()
         for prefixes in map(without_ends, self._texts(X)):
             for rows in self._blocks(len(prefixes)):
                 with model.thread_limit():
@@ -243,7 +243,9 @@ class LanguageModel(Scorer[ModelType]):
                 yield np.exp(log_probs, out=log_probs)
 
     def _blocks(self, n_rows: int) -> list[Ints]:
-        size = max(_MAX_PROBABILITIES // fitted_model(self).codec.n_symbols, 1)
+        model = self._predictor()
+        of_state = sum(array.size for array in model.initial_state.arrays.values())
+        size = max(_MAX_NUMBERS // (model.codec.n_symbols + of_state), 1)
         return np.split(np.arange(n_rows), range(size, n_rows, size))
 
     def _prefix(self, prompt: Any) -> Ragged:

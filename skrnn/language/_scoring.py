@@ -169,13 +169,17 @@ class Scorer(Estimator[ModelType]):
             total = total + _checked_scores(scores, len(total))
         return np.argsort(-total, kind="stable")
 
+    def _predictor(self) -> Model:
+        """The fitted model, with whatever the parameters add to it after training."""
+        return fitted_model(self)
+
     def _texts(self, X: Any) -> Iterator[Ragged]:
         codec = fitted_model(self).codec
         return map(codec.text, codec.read(self, X).chunks(_CHUNK))
 
     def _scored(self, X: Any, bos: bool, eos: bool) -> Iterable[tuple[Ints, Ragged]]:
         """Consecutive parts of X: the symbols that are scored, and their log-probabilities."""
-        model = fitted_model(self)
+        model = self._predictor()
         if not (bos is eos is True):
             check_value("bos", bos, Flag)
             check_value("eos", eos, Flag)

@@ -19,9 +19,8 @@ from skrnn.language._base import LanguageModel
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._mixture.members import Named, check_members, shared_codec
 from skrnn.language._mixture.model import Mixture
+from skrnn.language._mixture.weights import likeliest_weights
 from skrnn.language.ngram import NGramLanguageModel
-
-_MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
 
 
 def _is_named(value: object) -> bool:
@@ -167,21 +166,3 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         if held is not None and n_learners == n_members:  # so the vocabulary has seen `held`
             held = as_if_unseen(held, kept)
         return kept, held
-
-
-def likeliest_weights(log_probs: Floats) -> Floats:
-    """The mixture weights under which events with these (members, events) logs are likeliest.
-
-    Each step gives a member its mean share of the events' probabilities. The log-likelihood is
-    concave, so the steps climb to its maximum.
-    """
-    weights = np.full(len(log_probs), 1 / len(log_probs))
-    log_probs = log_probs[:, np.isfinite(log_probs).any(axis=0)]  # no weights help the others
-    if not log_probs.size:
-        return weights
-    probs = np.exp(log_probs - log_probs.max(axis=0))
-    for _ in range(_MAX_EM_STEPS):
-        before, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
-        if np.abs(weights - before).max() < _EM_TOLERANCE:
-            break
-    return weights / weights.sum()

@@ -7,6 +7,7 @@ from skrnn._core.arrays import Array, Ragged, object_array
 from skrnn._core.callbacks import reported_fit, with_callbacks
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
+from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Function, NonNegative, Positive, Rate
 from skrnn._core.threads import one_blas_thread
 from skrnn._features.vectors import Pretrained
@@ -17,6 +18,8 @@ from skrnn._training.trainer import epoch_rng
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of
 from skrnn.language._holdout import as_if_unseen, hold_out
+from skrnn.language._model import Model
+from skrnn.language._rnn.cache import DEFAULT_SETTINGS, CachedModel, CacheSize
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._rnn.objective import NextSymbol
 from skrnn.language._symbols import in_canonical_order, without_ends
@@ -44,6 +47,10 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     n_sampled : int or None, default=$
         In training, each token is set against about this many negative samples, drawn anew for
         each update. None uses the whole vocabulary, as scoring always does.
+    cache_size : int, default=$
+        Mix in what followed like states in the last so many steps of the sequence (Grave, Joulin &
+        Usunier, 2017). 500 suits documents, where words recur. It takes no part in training, so
+        it can be changed after `fit`.
     max_iter : "auto" or int, default=$
         The most epochs. "auto" is 8, or up to 100 where it takes more to make 1,000 updates.
     batch_size : "auto" or int, default=$
@@ -72,6 +79,9 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     ----------
     weights_ : dict of str to ndarray
         The network's arrays by name; docs/language-models.md gives their shapes.
+    cache_sharpness_, cache_weight_ : float
+        How much the cache prefers the most like states, and its share of the probability. With a
+        cache, `fit` chooses them on the held-out text. Otherwise they are 8 and 0.1.
     loss_curve_ : list of float
         Each epoch's mean training loss per token. Sampling makes it lower than the exact loss.
 
@@ -99,6 +109,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     embedding_size: Fixed[Count] = 256
     tie_embeddings: Fixed[Flag] = True
     n_sampled: Count | None = 256
+    cache_size: CacheSize = 0
 
     word_dropout: Rate = 0.0
     alpha: NonNegative = 1e-5
@@ -108,6 +119,16 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     bptt_steps: Count | None = 35
     validation_fraction: Literal["auto"] | Fraction = "auto"  # type: ignore[assignment]
     scoring: Literal["loss"] | Function = "loss"
+
+    _cache_settings = DEFAULT_SETTINGS
+
+    @property
+    def cache_sharpness_(self) -> float:
+        return self._with_cache().sharpness
+
+    @property
+    def cache_weight_(self) -> float:
+        return self._with_cache().weight
 
     def _auto(self, model: RecurrentModel, call: Call) -> Auto:
         return Auto(min_epochs=8, dropout=0.25)
@@ -177,9 +198,20 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
             held = as_if_unseen(held, text)
         n_sampled = self.n_sampled or model.codec.n_symbols
         objective = NextSymbol(model, text, n_rows, n_sampled, self.bptt_steps)
-        model = model if model.weights else model.initialised(text, epoch_rng(seed))
+        if not model.weights:
+            model, self._cache_settings = model.initialised(text, epoch_rng(seed)), DEFAULT_SETTINGS
         validation = None if held is None else self._validation(model.codec, held)
         self._train(model, objective, validation, call, **data)
+        if self.cache_size and held is not None:
+            with one_blas_thread():
+                self._cache_settings = self._with_cache().likeliest_settings(held)
+
+    def _predictor(self) -> Model:
+        check_value("cache_size", self.cache_size, CacheSize)
+        return self._with_cache() if self.cache_size else fitted_model(self)
+
+    def _with_cache(self) -> CachedModel:
+        return CachedModel(fitted_model(self), self.cache_size, *self._cache_settings)
 
     def _validation(self, codec: Codec, held: Ragged) -> Validation[RecurrentModel]:
         if isinstance(self.scoring, str):

@@ -253,7 +253,7 @@ def test_the_container_makes_no_difference(container):
 def test_a_long_input_is_scored_in_parts_that_line_up(model, monkeypatch):
     expected = model.score_samples(LINES), model.predict_proba(LINES)
     monkeypatch.setattr("skrnn.language._scoring._CHUNK", 50)
-    monkeypatch.setattr("skrnn.language._base._MAX_PROBABILITIES", 50)
+    monkeypatch.setattr("skrnn.language._base._MAX_NUMBERS", 50)
     np.testing.assert_allclose(model.score_samples(LINES), expected[0], atol=1e-5)
     np.testing.assert_allclose(model.predict_proba(LINES), expected[1], atol=1e-5)
     assert len(model.sample(7)) == 7

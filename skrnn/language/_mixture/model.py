@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
-from skrnn._core.estimator import fitted_model
 from skrnn._persistence.format2 import saved_part
 from skrnn.language._codec import Codec
 from skrnn.language._mixture.members import unwrapped
@@ -69,5 +68,5 @@ class Mixture(Model):
     @cached_property
     def _parts(self) -> list[tuple[Model, Ints]]:
         """Each member, and its own symbol for each of ours: frozen ones may number theirs apart."""
-        models = [fitted_model(unwrapped(member)) for member in self.members]
+        models = [unwrapped(member)._predictor() for member in self.members]
         return [(m, renumbering(self.codec.vocabulary, m.codec.vocabulary)) for m in models]

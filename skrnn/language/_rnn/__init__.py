@@ -1,1 +1,1 @@
-"""The parts of RNNLanguageModel: the network, its objective, and windows for truncated BPTT."""
+"""The parts of RNNLanguageModel: the network, its cache, its objective, and windows for BPTT."""

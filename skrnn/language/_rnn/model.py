@@ -100,11 +100,19 @@ class RecurrentModel(Model):
     def hidden_states(self, text: Ragged) -> Ragged:
         return self._after_each_token(text, self.states, self.stack.width)
 
+    def outputs(self, text: Ragged, bos: bool = True) -> Iterator[tuple[Ints, Floats]]:
+        """For each window, its places in the text, and what the softmax reads to predict them."""
+        run = self._for_scoring._run(text, chain(self.states, self.readout), bos)
+        return ((places, outputs) for _, places, outputs, _ in run)
+
+    def softmax_log_probs(self, outputs: Floats, symbols: Ints) -> Floats:
+        table, bias = (self._for_scoring.weights[name] for name in self.softmax_weights)
+        return exact_log_probs(table, bias, outputs, symbols)
+
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
-        log_probs, model = np.empty(len(text.values)), self._for_scoring
-        table, bias = (model.weights[name] for name in self.softmax_weights)
-        for _, places, outputs, _ in model._run(text, chain(self.states, self.readout), bos):
-            log_probs[places] = exact_log_probs(table, bias, outputs, text.values[places])
+        log_probs = np.empty(len(text.values))
+        for places, outputs in self.outputs(text, bos):
+            log_probs[places] = self.softmax_log_probs(outputs, text.values[places])
         return log_probs
 
     def mean_log_prob(self, text: Ragged, n_jobs: Jobs) -> float:
@@ -130,9 +138,7 @@ class RecurrentModel(Model):
         return log_softmax((state.arrays["output"] @ table.T + bias).astype(float), axis=1)
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        table, bias = (self._for_scoring.weights[name] for name in self.softmax_weights)
-        log_probs = exact_log_probs(table, bias, state.arrays["output"], symbols)
-        return log_probs, self.advance(state, symbols)
+        return self.softmax_log_probs(state.arrays["output"], symbols), self.advance(state, symbols)
 
     def advance(self, state: State, symbols: Ints) -> State:
         step = Window(np.arange(len(state)), np.ones(len(state), np.int64), is_first=False)

@@ -1,0 +1,25 @@
+"""The weights of a mixture, by expectation-maximisation."""
+
+import numpy as np
+
+from skrnn._core.arrays import Floats
+
+_MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
+
+
+def likeliest_weights(log_probs: Floats) -> Floats:
+    """The mixture weights under which events with these (members, events) logs are likeliest.
+
+    Each step gives a member its mean share of the events' probabilities. The log-likelihood is
+    concave, so the steps climb to its maximum.
+    """
+    weights = np.full(len(log_probs), 1 / len(log_probs))
+    log_probs = log_probs[:, np.isfinite(log_probs).any(axis=0)]  # no weights help the others
+    if not log_probs.size:
+        return weights
+    probs = np.exp(log_probs - log_probs.max(axis=0))
+    for _ in range(_MAX_EM_STEPS):
+        before, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
+        if np.abs(weights - before).max() < _EM_TOLERANCE:
+            break
+    return weights / weights.sum()

@@ -1,0 +1,177 @@
+"""The continuous cache (Grave, Joulin & Usunier, 2017): what followed like states will recur.
+
+At step t the network predicts the symbol x_t from its output h_t. The cache holds the pairs
+(h_i, x_i) of the last `size` steps of the row, and each votes for its symbol:
+
+    vote_i      = softmax over i of sharpness * cos(h_t, h_i)
+    P_cache(w)  = sum of vote_i over the i with x_i = w
+    P(w)        = (1 - weight) * P_network(w) + weight * P_cache(w)
+
+At the first step the cache is empty, and the network predicts alone. The paper has the dot product
+in place of the cosine, but then the best sharpness depends on the length of a network's outputs.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from skrnn._core.arrays import Bools, Floats, Ints, Ragged
+from skrnn._core.rules import Rule, is_whole
+from skrnn.language._mixture.weights import likeliest_weights
+from skrnn.language._model import Model
+from skrnn.language._rnn.model import RecurrentModel
+from skrnn.language._symbols import with_ends
+from skrnn.language.state import State
+
+CacheSize = Annotated[
+    int, Rule("an integer from 0 to 100,000", lambda v: is_whole(v) and 0 <= v <= 100_000)
+]
+
+DEFAULT_SETTINGS = 8.0, 0.1
+"""The sharpness and the weight, where there is no held-out text to choose them by."""
+_SHARPNESSES = np.geomspace(2, 64, 11).tolist()
+_MAX_WEIGHT = 0.9
+"""So that a token that is not in the cache stays possible."""
+_EMPTY = -1
+"""In place of a symbol, where the cache is not yet full."""
+_BLOCK_STEPS = 256
+
+
+class _Block(NamedTuple):
+    """Some consecutive steps of one row."""
+
+    row: int
+    places: Ints
+    """In the text: of up to `size` earlier steps, and then of the block's own."""
+    keys: Floats
+    """The outputs at those places, as unit vectors."""
+    n_earlier: int
+
+
+class CachedModel(Model):
+    """A network with a cache.
+
+    Its state has the network's arrays, and the cache with its oldest step first:
+    "keys": (rows, size, width), and "symbols": (rows, size).
+    """
+
+    def __init__(self, network: RecurrentModel, size: int, sharpness: float, weight: float) -> None:
+        self.codec, self.network = network.codec, network
+        self.size, self.sharpness, self.weight = size, sharpness, weight
+
+    def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
+        of_network, (of_cache,) = self._score(text, bos, [self.sharpness])
+        return _mixed(of_network, of_cache, self.weight * (text.positions() > 0))
+
+    def likeliest_settings(self, held: Ragged) -> tuple[float, float]:
+        """The sharpness and the weight under which this text is likeliest."""
+        is_used = held.positions() > 0
+        if not is_used.any():
+            return self.sharpness, self.weight
+        of_network, of_caches = (p[..., is_used] for p in self._score(held, True, _SHARPNESSES))
+        scores = {}
+        for sharpness, of_cache in zip(_SHARPNESSES, of_caches, strict=True):
+            with np.errstate(divide="ignore"):
+                weights = likeliest_weights(np.stack([of_network, np.log(of_cache)]))
+            weight = min(float(weights[1]), _MAX_WEIGHT)
+            scores[sharpness, weight] = _mixed(of_network, of_cache, weight).sum()
+        return max(scores, key=scores.__getitem__)
+
+    def start(self, prefixes: Ragged, bos: bool = True) -> State:
+        state, text = self._with_empty_cache(self.network.start(prefixes, bos)), with_ends(prefixes)
+        for row, places, keys, _ in self._blocks(text, self.network.outputs(text, bos)):
+            if places[-1] == text.offsets[row + 1] - 1:
+                cached = slice(-1 - self.size, -1)  # the symbol of the last step is yet to come
+                filled = row, slice(self.size - len(places[cached]), None)
+                state.arrays["keys"][filled] = keys[cached]
+                state.arrays["symbols"][filled] = text.values[places[cached]]
+        return state
+
+    @property
+    def initial_state(self) -> State:
+        return self._with_empty_cache(self.network.initial_state)
+
+    def next_log_probs(self, state: State) -> Floats:
+        of_network = self.network.next_log_probs(state)
+        of_cache, (votes, weights) = np.zeros_like(of_network), self._votes_in(state)
+        np.add.at(of_cache, (np.arange(len(state))[:, None], state.arrays["symbols"]), votes)
+        return _mixed(of_network, of_cache, weights[:, None])
+
+    def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
+        of_network, after = self.network.step(state, symbols)
+        votes, weights = self._votes_in(state)
+        of_cache = votes.sum(axis=1, where=state.arrays["symbols"] == symbols[:, None])
+        return _mixed(of_network, of_cache, weights), self._with_step(after, state, symbols)
+
+    def advance(self, state: State, symbols: Ints) -> State:
+        return self._with_step(self.network.advance(state, symbols), state, symbols)
+
+    def _score(self, text: Ragged, bos: bool, sharpnesses: list[float]) -> tuple[Floats, Floats]:
+        """For each symbol, ln P_network; and P_cache under each sharpness."""
+        of_network = np.empty(len(text.values))
+        of_caches = np.empty((len(sharpnesses), len(text.values)))
+
+        def scored_outputs() -> Iterator[tuple[Ints, Floats]]:
+            for places, outputs in self.network.outputs(text, bos):
+                of_network[places] = self.network.softmax_log_probs(outputs, text.values[places])
+                yield places, outputs
+
+        for _, places, keys, n_earlier in self._blocks(text, scored_outputs()):
+            own, cosines = places[n_earlier:], keys[n_earlier:] @ keys.T
+            ages = own[:, None] - places
+            is_cached = (ages > 0) & (ages <= self.size)
+            is_same = text.values[own, None] == text.values[places]
+            for of_cache, sharpness in zip(of_caches, sharpnesses, strict=True):
+                of_cache[own] = _votes(sharpness * cosines, is_cached).sum(axis=1, where=is_same)
+        return of_network, of_caches
+
+    def _blocks(self, text: Ragged, windows: Iterator[tuple[Ints, Floats]]) -> Iterator[_Block]:
+        """Cut the network's windows, in which the rows take turns, into blocks of one row."""
+        earlier: dict[int, Floats] = {}  # the keys in the cache of each unfinished row
+        for places, outputs in windows:
+            order = np.argsort(places)
+            rows = np.searchsorted(text.offsets, places[order], side="right") - 1
+            is_first = (np.diff(rows, prepend=-1) > 0) | (np.arange(len(rows)) % _BLOCK_STEPS == 0)
+            firsts = np.flatnonzero(is_first)
+            for row, steps in zip(rows[firsts].tolist(), np.split(order, firsts[1:]), strict=True):
+                keys = np.concatenate([earlier.pop(row, outputs[:0]), _unit(outputs[steps])])
+                stop = places[steps[-1]] + 1
+                if stop < text.offsets[row + 1]:
+                    earlier[row] = keys[-self.size :]
+                yield _Block(row, np.arange(stop - len(keys), stop), keys, len(keys) - len(steps))
+
+    def _votes_in(self, state: State) -> tuple[Floats, Floats]:
+        """The votes of each row's cache, and the weight of that cache."""
+        cosines = (state.arrays["keys"] @ _unit(state.arrays["output"])[:, :, None])[:, :, 0]
+        is_cached = state.arrays["symbols"] != _EMPTY
+        return _votes(self.sharpness * cosines, is_cached), self.weight * is_cached[:, -1]
+
+    def _with_empty_cache(self, state: State) -> State:
+        output = state.arrays["output"]
+        keys = np.zeros((len(output), self.size, output.shape[1]), output.dtype)
+        return State(**state.arrays, keys=keys, symbols=np.full(keys.shape[:2], _EMPTY, np.int32))
+
+    def _with_step(self, after: State, before: State, symbols: Ints) -> State:
+        """The network's state after a step, with a cache in which that step replaces the oldest."""
+        newest = {"keys": _unit(before.arrays["output"]), "symbols": symbols.astype(np.int32)}
+        cache = {
+            name: np.concatenate([before.arrays[name][:, 1:], new[:, None]], axis=1)
+            for name, new in newest.items()
+        }
+        return State(**after.arrays, **cache)
+
+
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
+def _votes(logits: Floats, is_cached: Bools) -> Floats:
+    """The softmax of each row, over the steps that are cached. With none, all its votes are 0."""
+    votes = np.exp(logits, dtype=float) * is_cached  # cosines are bounded, so it cannot overflow
+    return votes / np.maximum(votes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+
+
+def _mixed(log_of_network: Floats, of_cache: Floats, weight: Floats | float) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.logaddexp(log_of_network + np.log1p(-weight), np.log(weight * of_cache))
