@@ -27,7 +27,7 @@ from skrnn.text.vocabulary import Vocabulary
 _LETTER_WEIGHT = 0.15
 _LETTER_BONUS = 1.0
 """For each letter, against the letter model's bias towards short spellings."""
-_PATHS_AT_A_TIME = 1 << 12
+_PATHS_AT_A_TIME = 1 << 10
 
 
 @saved_part("speller", "units unit_ngrams unit_bigrams letters letter_ngrams")
