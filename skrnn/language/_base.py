@@ -92,11 +92,11 @@ class LanguageModel(Scorer[ModelType]):
         >>> model.complete(["we do s", "we ", "we x"], k=2)
         [['we do sing', 'we do sit'], ['we do', 'we are'], []]
         """
-        model = fitted_model(self)
+        model = self._predictor()
         check_value("k", k, Count)
         with errors_in("prefixes, read as X"):
             sequences = model.codec.read(self, prefixes)
-        with model.thread_limit():
+        with model.thread_limit:
             blocks = (sequences[rows] for rows in self._blocks(len(sequences)))
             return [found for block in blocks for found in completions(model, block, k)]
 
@@ -124,7 +124,7 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = self._predictor()
         check_value("bos", bos, Flag)
-        with model.thread_limit(), errors_in("prompts, read as X"):
+        with model.thread_limit, errors_in("prompts, read as X"):
             texts = self._texts(prompts)
             return State.concatenate(model.start(without_ends(text), bos) for text in texts)
 
@@ -159,7 +159,7 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = self._predictor()
         check_state(model, state)
-        with model.thread_limit():
+        with model.thread_limit:
             return step_by_tokens(model, state, tokens)
 
     def next_log_probs(self, state: State) -> Floats:
@@ -179,7 +179,7 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = self._predictor()
         check_state(model, state)
-        with model.thread_limit():
+        with model.thread_limit:
             return model.next_log_probs(state)
 
     def sample(
@@ -227,7 +227,7 @@ class LanguageModel(Scorer[ModelType]):
         sampler = Sampler(temperature, top_k, top_p, check_random_state(random_state))
         prefix = self._prefix(prompt)
         samples = []
-        with model.thread_limit():
+        with model.thread_limit:
             after_prompt = model.start(prefix)
             for rows in self._blocks(n_samples):
                 generated = sampler.generate(model, after_prompt, len(rows), max_length)
@@ -238,7 +238,7 @@ class LanguageModel(Scorer[ModelType]):
         model = self._predictor()
         for prefixes in map(without_ends, self._texts(X)):
             for rows in self._blocks(len(prefixes)):
-                with model.thread_limit():
+                with model.thread_limit:
                     log_probs = model.next_log_probs(model.start(prefixes[rows]))
                 yield np.exp(log_probs, out=log_probs)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,8 @@ class Model(ABC):
     """
 
     codec: Codec
+    thread_limit: ClassVar[AbstractContextManager[None]] = one_blas_thread()
+    """What a caller of these methods holds meanwhile."""
 
     @abstractmethod
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
@@ -41,10 +44,6 @@ class Model(ABC):
     @abstractmethod
     def advance(self, state: State, symbols: Ints) -> State:
         """The state that `step` gives, for a caller that has the probabilities already."""
-
-    def thread_limit(self) -> AbstractContextManager[None]:
-        """What a caller of the methods above holds meanwhile."""
-        return one_blas_thread()
 
     @cached_property
     def initial_state(self) -> State:

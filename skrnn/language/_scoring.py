@@ -180,12 +180,12 @@ class Scorer(Estimator[ModelType]):
     def _scored(self, X: Any, bos: bool, eos: bool) -> Iterable[tuple[Ints, Ragged]]:
         """Consecutive parts of X: the symbols that are scored, and their log-probabilities."""
         model = self._predictor()
-        if not (bos is eos is True):
+        if not (bos is True and eos is True):
             check_value("bos", bos, Flag)
             check_value("eos", eos, Flag)
         sequences = model.codec.read(self, X)
         if len(sequences) == 1:  # Sharing out the work would take a third of a sentence's time.
-            with model.thread_limit():
+            with model.thread_limit:
                 return [_score(model, sequences, bos, eos)]
         pieces = (partial(_score, model, chunk, bos, eos) for chunk in sequences.chunks(_CHUNK))
         return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)

@@ -31,7 +31,13 @@ def check_state(model: Model, state: object) -> None:
 
 
 def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, State]:
-    tokens = _one_for_each_row(tokens, len(state))
+    if not isinstance(tokens, list):
+        tokens = _as_list(tokens)
+    if len(tokens) != len(state):
+        raise ValueError(
+            f"The state has {len(state)} rows, but there are {len(tokens)} tokens. Pass a token "
+            "for each row; state[rows] repeats rows."
+        )
     if not tokens:
         return np.zeros(0), state
     symbols, stop_words = _look_up(model.codec, tokens)
@@ -43,16 +49,9 @@ def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, Sta
     return log_probs, after
 
 
-def _one_for_each_row(tokens: Any, n_rows: int) -> list[Any]:
+def _as_list(tokens: Any) -> list[Any]:
     if not is_sequence(tokens):
         raise ValueError(f"tokens must be a list, with a token for each row; got {tokens!r:.80}.")
-    if len(tokens) != n_rows:
-        raise ValueError(
-            f"The state has {n_rows} rows, but there are {len(tokens)} tokens. Pass a token for "
-            "each row; state[rows] repeats rows."
-        )
-    if isinstance(tokens, list):
-        return tokens
     return tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
 
 

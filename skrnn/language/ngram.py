@@ -53,6 +53,8 @@ class _NGrams(Model):
     tally: Tally | None
     """None for a model that was read from a file."""
 
+    thread_limit = nullcontext()  # it multiplies no matrices
+
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
         return self.table.score(text.values, bos)
 
@@ -67,9 +69,6 @@ class _NGrams(Model):
 
     def advance(self, state: State, symbols: Ints) -> State:
         return self.table.advance(state, symbols)
-
-    def thread_limit(self) -> nullcontext[None]:
-        return nullcontext()  # it multiplies no matrices
 
 
 @inherit_docstring

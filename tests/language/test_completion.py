@@ -12,10 +12,15 @@ from tests.language.texts import small_rnn, zipf_lines
 def make(kind, **text):
     ngram, rnn = NGramLanguageModel(**text), small_rnn(**text)
     mixture = InterpolatedLanguageModel([("ngram", ngram), ("rnn", rnn)], weights=[1, 1])
-    return {"ngram": ngram, "rnn": rnn, "mixture": mixture}[kind]
+    return {
+        "ngram": ngram,
+        "rnn": rnn,
+        "mixture": mixture,
+        "cached": small_rnn(cache_size=4, **text),
+    }[kind]
 
 
-@pytest.mark.parametrize("kind", ["ngram", "rnn", "mixture"])
+@pytest.mark.parametrize("kind", ["ngram", "rnn", "mixture", "cached"])
 def test_words_that_begin_as_typed_are_ranked_by_probability(kind):
     model = make(kind, min_count=3).fit(zipf_lines(200))
     cuts = [("", ""), ("", "w1"), ("w0 w2 ", ""), ("w0  w2 ", "w"), ("zzxq ", "w2"), ("w0 ", "w1")]

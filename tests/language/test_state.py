@@ -36,6 +36,7 @@ MODELS = {
     "longer than any line": (NGramLanguageModel(order=14, smoothing="witten_bell"), EXACT),
     "mixed n-grams": (renumbered(), EXACT),
     "rnn": (small_rnn(n_layers=2, embedding_size=6), FLOAT32),
+    "cached": (small_rnn(cache_size=4), FLOAT32),
     "mixture": (mixture(NGramLanguageModel(), small_rnn(cell="gru")), FLOAT32),
 }
 

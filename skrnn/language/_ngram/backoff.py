@@ -97,7 +97,7 @@ class BackoffTable:
         return State(history=history)
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        scores, history = self._flat.step(np.ascontiguousarray(state.arrays["history"].T), symbols)
+        scores, history = self._flat.step(state.arrays["history"].T, symbols)
         return scores, State(history=history.T)
 
     def advance(self, state: State, symbols: Ints) -> State:

@@ -12,10 +12,8 @@ from skrnn._core.search import ABSENT
 from skrnn.language._ngram.trie import SYMBOL_BITS, make_keys
 
 _ENTRY = np.dtype([("key", np.int64), ("log_prob", float), ("log_backoff", float)])
-_SYMBOL_BITS, _ABSENT = (
-    np.array(SYMBOL_BITS),
-    np.array(ABSENT),
-)  # so as not to convert them each time
+# As arrays, which NumPy need not convert at each call.
+_SYMBOL_BITS, _ABSENT = np.array(SYMBOL_BITS), np.array(ABSENT)
 
 
 def first_places(keys: list[Ints]) -> Ints:
@@ -42,6 +40,7 @@ class FlatTable:
 
     def step(self, contexts: Ints, symbols: Ints) -> tuple[Floats, Ints]:
         """From a history, transposed: ln P of each symbol, and the history after it."""
+        contexts = np.ascontiguousarray(contexts)
         keys = contexts << _SYMBOL_BITS
         keys |= symbols
         # Every key with no context becomes the same, so that they all read the same memory.
@@ -51,6 +50,6 @@ class FlatTable:
         for k in range(len(contexts)):
             scores += log_backoffs[k]
             np.putmask(scores, listed[k], log_probs[k])
-        history = np.empty_like(places)
-        history[:1], history[1:] = symbols, places[:-1]
-        return scores, history
+        # The keys have been used, and their memory serves for the history.
+        keys[:1], keys[1:] = symbols, places[:-1]
+        return scores, keys
