@@ -52,7 +52,7 @@ def main():
         ax.axvline(np.log10(threshold), color="black", linestyle="--", label="threshold")
         ax.set_ylabel(f"lines, by {name}")
     axes[-1].set_xlabel("log10 of perplexity")
-    axes[-1].legend()
+    axes[0].legend(loc="upper left", fontsize="small")
     plt.savefig("language_filter.png", dpi=110)
 
 
