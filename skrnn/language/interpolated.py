@@ -15,6 +15,7 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Fraction, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
+from skrnn._input.streams import without_line_ends
 from skrnn.language._base import LanguageModel
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._mixture.members import Named, check_members, shared_codec
@@ -91,12 +92,15 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     validation_fraction: Literal["auto"] | Fraction = "auto"
     random_state: Seed = None
 
-    @single_task_fit
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Fit the members on X, and the weights on held-out text: `X_val`, or part of X.
 
         `y` and `y_val` are ignored.
         """
+        return self._fit(without_line_ends(X), y, X_val=without_line_ends(X_val), y_val=y_val)
+
+    @single_task_fit
+    def _fit(self, X: Any, y: Any, X_val: Any, y_val: Any) -> Self:
         self._check_members()
         named = [(name, clone(member)) for name, member in self.estimators]
         names, members = [name for name, _ in named], [member for _, member in named]

@@ -11,6 +11,7 @@ from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Function, NonNegative, Positive, Rate
 from skrnn._core.threads import one_blas_thread
 from skrnn._features.vectors import Pretrained
+from skrnn._input.streams import without_line_ends
 from skrnn._training.auto import Auto
 from skrnn._training.base import TrainedRNN, Validation, with_model
 from skrnn._training.call import Call
@@ -138,11 +139,12 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
 
         `X_val` is the held-out text for early stopping. `y` and `y_val` are ignored.
         """
+        X, X_val = without_line_ends(X), without_line_ends(X_val)
         return self._fit(X, y, partial=False, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train for one pass over X. The first call fixes the vocabulary: see `vocabulary`."""
-        return self._fit(X, y, partial=True)
+        return self._fit(without_line_ends(X), y, partial=True)
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's state after each token.

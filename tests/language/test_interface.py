@@ -1,5 +1,6 @@
 """What holds for every language model."""
 
+import io
 import itertools
 import subprocess
 import sys
@@ -48,6 +49,18 @@ def test_passes_every_scikit_learn_check(kind):
 @pytest.mark.parametrize("X", [LINES, [line.split() for line in LINES]], ids=["text", "tokens"])
 def test_passes_the_same_checks_on_text(kind, X):
     assert_conforms_on(make(kind), X, [0] * len(X), "score_samples")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_open_file_is_its_lines_without_their_ends(kind):
+    from_list = make(kind, analyzer="char").fit(LINES[:9], **held_out(kind, LINES[9:12]))
+    train, held = (io.StringIO("\n".join(part) + "\n") for part in (LINES[:9], LINES[9:12]))
+    from_file = make(kind, analyzer="char").fit(train, **held_out(kind, held))
+    assert from_file.score(LINES) == from_list.score(LINES)
+
+
+def held_out(kind, X_val):
+    return {} if kind == "ngram" else {"X_val": X_val}
 
 
 def test_a_mixture_does_not_depend_on_the_order_of_its_text():
