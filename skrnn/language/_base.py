@@ -12,7 +12,7 @@ from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Flag, Index, NonNegative, Rule, Seed, is_real
 from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind
-from skrnn.language._codec import Codec
+from skrnn.language._codec import Codec, rows_for
 from skrnn.language._completion import completions
 from skrnn.language._sampling import Sampler
 from skrnn.language._scoring import ModelType, Scorer
@@ -253,6 +253,10 @@ class LanguageModel(Scorer[ModelType]):
             return Ragged.from_lengths(np.zeros(0, np.int32), [0])
         with errors_in("the prompt, read as X = [prompt]"):
             return without_ends(next(self._texts([prompt])))
+
+    def _further_rows(self, X: Any) -> Any:
+        """X, as a fit that continues any earlier one should read it."""
+        return rows_for(X, self._model.codec) if hasattr(self, "_model") else rows_for(X)
 
     def _validation_text(self, codec: Codec, X_val: Any) -> Ragged | None:
         with errors_in("X_val"):

@@ -74,9 +74,8 @@ class Codec:
         return tokens, FIRST_TOKEN + self.vocabulary.look_up(tokens)
 
     def read(self, estimator: object, X: Any) -> Sequences:
-        if "\n" not in self.vocabulary.numbers:  # a model that learned line ends expects them
-            X = without_line_ends(X)
-        return read_text(estimator, X, self.kind, None if self.fitted_kind else Kind.TOKENS)
+        other_kind = None if self.fitted_kind else Kind.TOKENS
+        return read_text(estimator, rows_for(X, self), self.kind, other_kind)
 
     def tokenize(self, sequences: Sequences) -> Tokens:
         """Split the sequences, dropping the start and end markers that a row has written out."""
@@ -153,6 +152,12 @@ class Codec:
         separator = "" if self.tokenizer.analyzer == "char" else " "
         opening = [prompt.rstrip(separator)] if prompt else []
         return [separator.join([*opening, *row]) for row in tokens]
+
+
+def rows_for(X: Any, *codecs: Codec) -> Any:
+    """X, but an open file loses its line ends, unless a codec has learned to expect them."""
+    is_expected = any("\n" in codec.vocabulary.numbers for codec in codecs)
+    return X if is_expected else without_line_ends(X)
 
 
 def tokenizer_of(model: TextParameters, version: int = VERSION) -> Tokenizer:

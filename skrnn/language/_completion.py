@@ -5,12 +5,13 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from heapq import nlargest
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._input.sequences import Kind, Sequences
+from skrnn.language._codec import Codec
 from skrnn.language._model import Model
 from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN, without_ends
 from skrnn.language.state import State
@@ -18,6 +19,12 @@ from skrnn.text.tokens import Tokenizer
 
 _LONGEST_ADDITION = 40
 _MIN_BEAMS, _BEAMS_PER_RESULT = 64, 4
+
+
+class _Cut(NamedTuple):
+    finished: list[str]
+    stem: str
+    """The key of an unfinished token after those, if there is one."""
 
 
 def completions(model: Model, prefixes: Sequences, k: int) -> list[list[Any]]:
@@ -38,29 +45,42 @@ def _by_next_token(model: Model, prefixes: Sequences, k: int) -> Iterator[list[A
 
 def _by_words(model: Model, prefixes: list[str], k: int) -> Iterator[list[str]]:
     """Rank the tokens that begin with what has been typed of the last."""
-    tokens, symbols = model.codec.alphabetical
-    contexts, stems = zip(*(_cut(model.codec.tokenizer, each) for each in prefixes), strict=True)
+    codec, (tokens, symbols) = model.codec, model.codec.alphabetical
+    contexts, stems = zip(*(_cut(codec, each) for each in prefixes), strict=True)
     log_probs = model.next_log_probs(_start(model, Sequences(Kind.TOKENS, list(contexts))))
     for prefix, stem, row in zip(prefixes, stems, log_probs, strict=True):
-        first = bisect_left(tokens, stem)
-        stop = bisect_right(tokens, stem, first, key=itemgetter(slice(len(stem))))
-        best = first + _highest(row[symbols[first:stop]], k)
-        gap = " " if not stem and _ends_in_spaced_punctuation(prefix) else ""
-        yield [prefix + gap + tokens[place][len(stem) :] for place in best]
+        matches = _beginning_with(stem, tokens)
+        rests = [tokens[matches.start + i][len(stem) :] for i in _highest(row[symbols[matches]], k)]
+        if not stem and codec.tokenizer.analyzer == "word" and _closes_a_phrase(prefix):
+            rests = [" " + rest if _is_in_word(rest[0]) else rest for rest in rests]
+        yield [prefix + rest for rest in rests]
 
 
-def _cut(tokenizer: Tokenizer, prefix: str) -> tuple[list[str], str]:
-    """The finished tokens of a prefix, and the key of an unfinished one, or "".
+def _beginning_with(stem: str, tokens: list[str]) -> slice:
+    first = bisect_left(tokens, stem)
+    return slice(first, bisect_right(tokens, stem, first, key=itemgetter(slice(len(stem)))))
 
-    The analyzer tells which is which, if one more letter is typed. These two also bring out the
-    clitics of "don'" and "it'".
+
+def _cut(codec: Codec, prefix: str) -> _Cut:
+    """The analyzer tells which tokens are finished, if a little more is typed.
+
+    The endings also bring out the clitics of "don'" and "it'", and of "didn", which begins no word.
     """
-    cuts = []
-    for letter in "ts":
-        tokens = list(tokenizer.split(prefix + letter))
-        if tokens and (key := tokenizer.key(tokens[-1])).endswith(letter):
-            cuts.append((tokens[:-1], key[:-1]))
-    return max(cuts, key=lambda cut: len(cut[1])) if cuts else (list(tokenizer.split(prefix)), "")
+    tokenizer, (tokens, _) = codec.tokenizer, codec.alphabetical
+    cuts = [cut for ending in "ts" if (cut := _cut_before(ending, tokenizer, prefix))]
+    cut = max(cuts, key=lambda cut: len(cut.stem), default=_Cut(list(tokenizer.split(prefix)), ""))
+    matches = _beginning_with(cut.stem, tokens)
+    if matches.start == matches.stop and (negated := _cut_before("'t", tokenizer, prefix)):
+        verb = "".join(map(tokenizer.key, negated.finished[-1:]))
+        if negated.stem and verb in codec.vocabulary.numbers:
+            return negated
+    return cut
+
+
+def _cut_before(ending: str, tokenizer: Tokenizer, prefix: str) -> _Cut | None:
+    tokens = list(tokenizer.split(prefix + ending))
+    key = tokenizer.key(tokens[-1]) if tokens else ""
+    return _Cut(tokens[:-1], key.removesuffix(ending)) if key.endswith(ending) else None
 
 
 def _by_characters(model: Model, prefixes: Sequences, k: int) -> Iterator[list[str]]:
@@ -114,6 +134,14 @@ def _ends_in_spaced_punctuation(text: str) -> bool:
     if not text or text[-1].isspace() or _is_in_word(text[-1]):
         return False
     return unicodedata.east_asian_width(text[-1]) not in ("W", "F")
+
+
+def _closes_a_phrase(text: str) -> bool:
+    """Whether a space must come before the next word: after a comma, but not a hyphen."""
+    if not _ends_in_spaced_punctuation(text) or text[-1] in "/@#¿¡":
+        return False
+    opens_a_quotation = text[-1] == '"' and not text[-2:-1].strip()
+    return unicodedata.category(text[-1]) in ("Po", "Pe", "Pf") and not opens_a_quotation
 
 
 def _start(model: Model, prefixes: Sequences) -> State:

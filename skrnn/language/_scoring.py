@@ -163,7 +163,7 @@ class Scorer(Estimator[ModelType]):
         for charged in self._charged(candidates, unknown_penalty, bos, eos):
             # With no weight, even an impossible sequence is judged by the other terms.
             lm_score = lm_weight * _row_sums(charged) if lm_weight else 0.0
-            totals.append(lm_score + length_bonus * (charged.lengths - eos))
+            totals.append(lm_score + length_bonus * charged.lengths)
         total = np.concatenate(totals)
         if scores is not None:
             total = total + _checked_scores(scores, len(total))

@@ -25,8 +25,8 @@ def check_state(model: Model, state: object) -> None:
     for name, own in model.initial_state.arrays.items():
         if name not in state.arrays or state.arrays[name].shape[1:] != own.shape[1:]:
             raise ValueError(
-                f"This state is from another model: it is {state!r}, where one row of this "
-                f"model's is {model.initial_state!r}. Call start again."
+                f"This state is from another model, or from before a fit: it is {state!r}, where "
+                f"one row of this model's is {model.initial_state!r}. Call start again."
             )
 
 

@@ -12,13 +12,13 @@ from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
-from skrnn._core.parameters import draw_seed
+from skrnn._core.parameters import check_parameters, draw_seed
 from skrnn._core.rules import Fraction, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
-from skrnn._input.streams import without_line_ends
 from skrnn.language._base import LanguageModel
+from skrnn.language._codec import rows_for
 from skrnn.language._holdout import as_if_unseen, hold_out
-from skrnn.language._mixture.members import Named, check_members, shared_codec
+from skrnn.language._mixture.members import Named, check_members, frozen_codecs, shared_codec
 from skrnn.language._mixture.model import Mixture
 from skrnn.language._mixture.weights import likeliest_weights
 from skrnn.language.ngram import NGramLanguageModel
@@ -97,11 +97,12 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
 
         `y` and `y_val` are ignored.
         """
-        return self._fit(without_line_ends(X), y, X_val=without_line_ends(X_val), y_val=y_val)
+        self._check_members()
+        codecs = frozen_codecs(self.estimators).values()
+        return self._fit(rows_for(X, *codecs), y, X_val=rows_for(X_val, *codecs), y_val=y_val)
 
     @single_task_fit
     def _fit(self, X: Any, y: Any, X_val: Any, y_val: Any) -> Self:
-        self._check_members()
         named = [(name, clone(member)) for name, member in self.estimators]
         names, members = [name for name, _ in named], [member for _, member in named]
         learners = [member for member in members if not isinstance(member, FrozenEstimator)]
@@ -154,6 +155,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         return super().set_params(**params)
 
     def _check_members(self) -> None:
+        check_parameters(self)
         check_members(self.estimators, taken=self.get_params(deep=False).keys())
         if self.weights is not None and len(self.weights) != len(self.estimators):
             raise ValueError(

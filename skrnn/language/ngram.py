@@ -154,7 +154,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
 
         Each call estimates the whole model again, so a few large calls beat many small ones.
         """
-        return self._fit(without_line_ends(X), y, earlier=getattr(self, "_model", None))
+        return self._fit(self._further_rows(X), y, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
         """Write the model as an ARPA file, compressed if the name ends in .gz, .bz2 or .xz.

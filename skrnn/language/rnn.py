@@ -139,12 +139,12 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
 
         `X_val` is the held-out text for early stopping. `y` and `y_val` are ignored.
         """
-        X, X_val = without_line_ends(X), without_line_ends(X_val)
+        X, X_val = map(self._further_rows if self.warm_start else without_line_ends, (X, X_val))
         return self._fit(X, y, partial=False, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train for one pass over X. The first call fixes the vocabulary: see `vocabulary`."""
-        return self._fit(without_line_ends(X), y, partial=True)
+        return self._fit(self._further_rows(X), y, partial=True)
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's state after each token.

@@ -44,6 +44,8 @@ class State:
         parts = [state.arrays for state in states]
         if not parts or any(part.keys() != parts[0].keys() for part in parts):
             raise ValueError("concatenate takes one or more states, all from the same model.")
+        if len(parts) == 1:
+            return cls(**parts[0])
         return cls(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
     def __len__(self) -> int:
@@ -51,10 +53,10 @@ class State:
 
     def __getitem__(self, rows: Any) -> Self:
         """By indices, a mask or a slice. One index gives a state of one row."""
-        if not isinstance(rows, slice) and np.ndim(rows) != 1:
-            if np.ndim(rows):
-                raise IndexError(f"A state's rows lie along one axis; got shape {np.shape(rows)}.")
-            rows = [rows]
+        if not isinstance(rows, slice):
+            rows = np.atleast_1d(rows) if np.size(rows) else np.zeros(0, np.intp)
+            if rows.ndim > 1:
+                raise IndexError(f"A state's rows lie along one axis; got shape {rows.shape}.")
         return type(self)(**{name: array[rows] for name, array in self.arrays.items()})
 
     def __repr__(self) -> str:

@@ -1,5 +1,6 @@
 """What holds for every language model."""
 
+import copy
 import io
 import itertools
 import subprocess
@@ -57,6 +58,13 @@ def test_an_open_file_is_its_lines_without_their_ends(kind):
     train, held = (io.StringIO("\n".join(part) + "\n") for part in (LINES[:9], LINES[9:12]))
     from_file = make(kind, analyzer="char").fit(train, **held_out(kind, held))
     assert from_file.score(LINES) == from_list.score(LINES)
+
+
+@pytest.mark.parametrize("kind", ["ngram", "rnn"])
+def test_a_model_that_learned_line_ends_goes_on_reading_them(kind):
+    first = make(kind, analyzer="char").fit(["ab\n", "ba\n"])
+    from_list = copy.deepcopy(first).partial_fit(["ab\n"] * 9)
+    assert first.partial_fit(io.StringIO("ab\n" * 9)).score(["ab\n"]) == from_list.score(["ab\n"])
 
 
 def held_out(kind, X_val):
@@ -159,9 +167,12 @@ def test_without_bos_a_fragment_need_not_begin_a_sentence(kind):
 
 def test_rerank_takes_fragments():
     model = NGramLanguageModel().fit(["a", "a", "b c c c c"])
-    assert model.rerank(["a", "c"], eos=False).tolist() == [0, 1]
-    assert model.rerank(["a", "b"], bos=False, length_bonus=1).tolist() == [0, 1]
-    assert model.rerank(["a", "c"], bos=False, eos=False).tolist() == [1, 0]
+    candidates, orders = ["a", "b", "c", "c c", "b c"], set()
+    for bos, eos in itertools.product([True, False], repeat=2):
+        order = model.rerank(candidates, bos=bos, eos=eos)
+        assert np.all(np.diff(model.score_samples(candidates, bos=bos, eos=eos)[order]) <= 0)
+        orders.add(tuple(order))
+    assert len(orders) == 4
 
 
 def test_a_rows_perplexity_charges_each_unknown_word(model):

@@ -95,6 +95,20 @@ def test_beams_are_picked_joined_and_pickled_and_a_step_leaves_them_as_they_were
     assert_same(twin.next_log_probs(picked), expected[[3, 3, 0, 5, -2, -1]])
 
 
+@pytest.mark.parametrize(("rows", "n_rows"), [((1, 0, 0), 3), ((1,), 1), (np.array([]), 0), (1, 1)])
+def test_rows_may_be_a_tuple_as_zip_gives_them(rows, n_rows):
+    model = NGramLanguageModel().fit(["the cat sat", "a dog saw"])
+    best = model.next_log_probs(model.start(["the", "a"])[rows]).argmax(axis=1)
+    assert model.classes_[best].tolist() == ["dog", "cat", "cat"][:n_rows]
+
+
+def test_a_state_from_before_more_ngrams_were_counted_is_refused():
+    model = NGramLanguageModel().fit(["the cat sat"])
+    state = model.start(["the cat"])
+    with pytest.raises(ValueError, match="from before a fit"):
+        model.partial_fit(["cat cat the"]).next_log_probs(state)
+
+
 def test_a_state_does_not_grow(case):
     short, long = (case[0].start(["w1 " * n]).arrays for n in (5, 500))
     assert [a.shape for a in short.values()] == [a.shape for a in long.values()]

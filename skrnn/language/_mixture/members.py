@@ -48,13 +48,14 @@ def check_members(named: Named, taken: Collection[str]) -> None:
             )
 
 
+def frozen_codecs(named: Named) -> dict[str, Codec]:
+    frozen = ((name, member) for name, member in named if isinstance(member, FrozenEstimator))
+    return {name: fitted_model(member.estimator).codec for name, member in frozen}
+
+
 def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
     """The codec on which all the members agree, and X as a text."""
-    frozen = {
-        name: fitted_model(member.estimator).codec
-        for name, member in named
-        if isinstance(member, FrozenEstimator)
-    }
+    frozen = frozen_codecs(named)
     # A frozen member may be from an earlier release. Then the others split text as it does.
     versions = [codec.tokenizer.version for codec in frozen.values()]
     tokenizers = {

@@ -93,34 +93,42 @@ class BackoffTable:
         for back in range(min(self.order - 1, lengths.max()), 0, -1):
             rows = np.flatnonzero(lengths >= back)
             symbols = prefixes.values[prefixes.offsets[rows + 1] - back]
-            history[rows] = self.advance(State(history=history[rows]), symbols).arrays["history"]
-        return State(history=history)
+            history[rows] = self._advanced(history[rows], symbols)
+        return State(**{self._name: history})
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        scores, history = self._flat.step(state.arrays["history"].T, symbols)
-        return scores, State(history=history.T)
+        scores, history = self._flat.step(state.arrays[self._name].T, symbols)
+        return scores, State(**{self._name: history.T})
 
     def advance(self, state: State, symbols: Ints) -> State:
         """By the trie, so that only a caller of `step` waits for the flat table to be built."""
-        history = np.empty_like(state.arrays["history"])
-        history[:, :1] = symbols[:, None]
-        for k, contexts in enumerate(self._numbers(state)[:-1], start=1):
-            numbers = self._find(k, make_keys(contexts, symbols))
-            history[:, k] = np.where(numbers == ABSENT, ABSENT, numbers + self._first_places[k])
-        return State(history=history)
+        return State(**{self._name: self._advanced(state.arrays[self._name], symbols)})
 
     def next_log_probs(self, state: State) -> Floats:
         scores = np.tile(self.log_probs[0], (len(state), 1))
-        for k, contexts in enumerate(self._numbers(state), start=1):
+        for k, contexts in enumerate(self._numbers(state.arrays[self._name]), start=1):
             rows = np.flatnonzero(contexts != ABSENT)
             scores[rows] += self.log_backoffs[k - 1][contexts[rows], None]
             owners, numbers = extensions(self.keys[k], contexts[rows])
             scores[rows[owners], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
         return scores
 
-    def _numbers(self, state: State) -> Ints:
+    @cached_property
+    def _name(self) -> str:
+        """Of the state's array. Places mean nothing in another table, which then refuses it."""
+        return f"history_in_{sum(map(len, self.keys))}_ngrams"
+
+    def _advanced(self, history: Ints, symbols: Ints) -> Ints:
+        after = np.empty_like(history)
+        after[:, :1] = symbols[:, None]
+        for k, contexts in enumerate(self._numbers(history)[:-1], start=1):
+            numbers = self._find(k, make_keys(contexts, symbols))
+            after[:, k] = np.where(numbers == ABSENT, ABSENT, numbers + self._first_places[k])
+        return after
+
+    def _numbers(self, history: Ints) -> Ints:
         """The history as numbers in the trie: (order - 1, sequences)."""
-        return np.maximum(state.arrays["history"] - self._first_places[:-2], ABSENT).T
+        return np.maximum(history - self._first_places[:-2], ABSENT).T
 
     def _find(self, k: int, wanted: Ints) -> Ints:
         if len(wanted) < _MIN_KEYS_TO_HASH:
