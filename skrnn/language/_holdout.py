@@ -16,7 +16,8 @@ def hold_out(
 ) -> tuple[Ragged, Ragged | None]:
     """The text to train on, and random rows that hold about `fraction` of the symbols.
 
-    A long row, such as a book, is cut to make up the amount. None, if there is too little text.
+    A long row, such as a book, gives its opening to make up the amount: new text is most like its
+    end, so that is trained on. None, if there is too little text.
     """
     n_symbols = len(text.values)
     if isinstance(fraction, str):
@@ -27,10 +28,20 @@ def hold_out(
         return text, None
     row = int(np.searchsorted(text.offsets, cut, side="right")) - 1
     if cut > text.offsets[row] and (len(text) == 1 or text.lengths[row] > _LONGEST_KEPT_WHOLE):
-        offsets = np.concatenate([text.offsets[: row + 1], [cut + 1], text.offsets[row + 1 :] + 1])
-        text, row = Ragged(np.insert(text.values, cut, BOUNDARY), offsets), row + 1
+        text, row = _with_opening_after(text, row, text.offsets[row + 1] - cut - 1), row + 1
     kept, held = np.split(np.arange(len(text)), [max(row, 1)])
     return text[kept], text[held]
+
+
+def _with_opening_after(text: Ragged, row: int, n_tokens: int) -> Ragged:
+    """The text, with the first tokens of a row moved into a row of their own after it."""
+    start, stop = text.offsets[row : row + 2]
+    before, opening, rest, after = np.split(text.values, [start, start + n_tokens, stop])
+    values = np.concatenate([before, rest, opening, np.full(1, BOUNDARY, rest.dtype), after])
+    lengths = text.lengths
+    return Ragged.from_lengths(
+        values, [*lengths[:row], len(rest), n_tokens + 1, *lengths[row + 1 :]]
+    )
 
 
 def as_if_unseen(held: Ragged, kept: Ragged) -> Ragged:

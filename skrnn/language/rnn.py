@@ -20,6 +20,7 @@ from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._model import Model
+from skrnn.language._rnn.auto import auto_for
 from skrnn.language._rnn.cache import DEFAULT_SETTINGS, CachedModel, CacheSize
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._rnn.objective import NextSymbol
@@ -55,13 +56,17 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     max_iter : "auto" or int, default=$
         The most epochs. "auto" is 8, or up to 100 where it takes more to make 1,000 updates.
     batch_size : "auto" or int, default=$
-        The sequences in an update. "auto" is 32, or less for a short text. A sequence of more
-        than 256 to 2,048 tokens, by the size of the text, is cut into stretches to fill them.
+        The sequences in an update. "auto" is 32: less for a short text, and up to 96 for one of
+        over 240,000 tokens. A sequence of more than 256 to 2,048 tokens, by the size of the text,
+        is cut into stretches to fill them.
+    learning_rate_init : "auto" or float, default=$
+        The first learning rate. "auto" is 0.006, and up to 0.0104 with those larger batches.
     bptt_steps : int or None, default=$
         The most steps in an update. The state is carried from one such window into the next,
         and the gradient is not. None makes one window of each stretch.
     dropout : "auto" or float, default=$
-        The share of inputs dropped at each layer and at the softmax. "auto" is 0.25.
+        The share of inputs dropped at each layer and at the softmax. "auto" is 0.25, or 0.1 if X
+        has 1,000 tokens for each in the vocabulary, as a text read by characters soon does.
     word_dropout : float, default=$
         The share of tokens that read nothing from the embedding.
     embeddings : path, WordVectors or None, default=$
@@ -109,13 +114,13 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     hidden_size: Fixed[Count] = 256
     embedding_size: Fixed[Count] = 256
     tie_embeddings: Fixed[Flag] = True
-    n_sampled: Count | None = 256
+    n_sampled: Count | None = 640
     cache_size: CacheSize = 0
 
     word_dropout: Rate = 0.0
-    alpha: NonNegative = 1e-5
+    alpha: NonNegative = 3e-5
     learning_rate: Literal["constant", "linear"] = "linear"
-    learning_rate_init: Positive = 0.006
+    learning_rate_init: Literal["auto"] | Positive = "auto"  # type: ignore[assignment]
     max_grad_norm: Positive | None = 1.0
     bptt_steps: Count | None = 35
     validation_fraction: Literal["auto"] | Fraction = "auto"  # type: ignore[assignment]
@@ -132,7 +137,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         return self._with_cache().weight
 
     def _auto(self, model: RecurrentModel, call: Call) -> Auto:
-        return Auto(min_epochs=8, dropout=0.25)
+        return auto_for(self, model.codec.n_symbols, call)
 
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Train on X: documents, lists of tokens, or sequences of integers.

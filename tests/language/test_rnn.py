@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 
 from skrnn._core.arrays import Ragged
+from skrnn._training.call import Call
 from skrnn.language import RNNLanguageModel
 from skrnn.language._holdout import hold_out
+from skrnn.language._rnn.auto import auto_for
 from skrnn.language._rnn.windows import training_windows
 from skrnn.text import WordVectors
 from tests.language.texts import NOUNS, sentences, small_rnn, zipf_lines
@@ -111,6 +113,32 @@ def test_holding_out_takes_its_share_and_loses_no_token(lengths):
     assert len(held.values) == sum(lengths) // 5
     assert all(row[-1] == 0 and row[:-1].all() for part in (kept, held) for row in part)
     assert sorted(filter(None, [*kept.values, *held.values])) == list(filter(None, text.values))
+
+
+def test_a_book_gives_its_opening_and_keeps_its_end():
+    book = Ragged.from_lengths(np.array([*range(2, 11), 0]), [10])
+    kept, held = hold_out(book, 0.3, np.random.default_rng(0))
+    assert (kept.values.tolist(), held.values.tolist()) == ([4, 5, 6, 7, 8, 9, 10, 0], [2, 3, 0])
+
+
+@pytest.mark.parametrize(
+    ("n_tokens", "n_symbols", "parameters", "expected"),
+    [
+        (50_000, 5000, {}, (32, 0.006, 0.25, 8)),
+        (1_000_000, 10_000, {}, (96, 0.0104, 0.25, 8)),
+        (1_000_000, 70, {}, (96, 0.0104, 0.1, 8)),
+        (1_000_000, 10_000, {"batch_size": 8}, (8, 0.006, 0.25, 8)),
+        (1_000_000, 10_000, {"batch_size": 512}, (512, 0.0104, 0.25, 8)),
+    ],
+)
+def test_the_defaults_follow_the_size_of_the_text_and_of_its_vocabulary(
+    n_tokens, n_symbols, parameters, expected
+):
+    call = Call(False, False, n_tokens // 25, n_tokens, 0, 0)
+    auto = auto_for(RNNLanguageModel(**parameters), n_symbols, call)
+    batch_size = parameters.get("batch_size", auto.max_batch_size)
+    found = batch_size, auto.learning_rate_init, auto.dropout, auto.min_epochs
+    assert found == pytest.approx(expected, rel=0.01)
 
 
 def test_early_stopping_restores_the_best_epoch():

@@ -1,0 +1,29 @@
+"""What "auto" means to the language model, by the size of the text and of its vocabulary."""
+
+import math
+
+from skrnn._training.auto import Auto
+from skrnn._training.call import Call
+from skrnn._training.parameters import RNNParameters
+
+_USUAL_BATCH, _LARGEST_BATCH, _MIN_UPDATES_PER_EPOCH = 32, 96, 300
+_USUAL_RATE = 0.006
+_WELL_KNOWN = 1000
+"""With so many tokens for each symbol, as characters have, there is little to overfit."""
+
+
+def auto_for(p: RNNParameters, n_symbols: int, call: Call) -> Auto:
+    """A large text has updates to spare, so it takes larger batches, which BLAS runs faster.
+    Their gradients are less noisy, and the rate grows as the square root of their size."""
+    largest = _USUAL_BATCH if call.partial else _bounded(call.n_rows // _MIN_UPDATES_PER_EPOCH)
+    batch_size = largest if isinstance(p.batch_size, str) else min(_bounded(p.batch_size), largest)
+    return Auto(
+        min_epochs=8,
+        max_batch_size=largest,
+        learning_rate_init=_USUAL_RATE * math.sqrt(batch_size / _USUAL_BATCH),
+        dropout=0.1 if call.n_steps >= _WELL_KNOWN * n_symbols else 0.25,
+    )
+
+
+def _bounded(batch_size: int) -> int:
+    return min(max(batch_size, _USUAL_BATCH), _LARGEST_BATCH)
