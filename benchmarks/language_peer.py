@@ -5,7 +5,6 @@ tied weights, a sampled softmax, biases from the word counts, a rate that falls 
 batches of like length. It is scored exactly.
 """
 
-import itertools
 import math
 import time
 
@@ -64,7 +63,8 @@ class Peer:
         chances = _inclusion_chances(counts**0.75, self.n_sampled)
         self.network = Network(counts, self.size, self.dropout)
         optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
-        for self.n_epochs in itertools.count():
+        self.n_epochs = 0
+        while True:
             batches = self._epoch(rows)
             per_update = counts.sum() / sum(math.ceil((len(b) - 1) / WINDOW) for b in batches)
             for done, batch in enumerate(batches):
@@ -80,6 +80,7 @@ class Peer:
                     nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
                     optimizer.param_groups[0]["lr"] = self.rate * left
                     optimizer.step()
+            self.n_epochs += 1
 
     @torch.no_grad()
     def perplexity(self, lines):

@@ -6,7 +6,7 @@ The n-gram order and the mixture's weights are chosen on dev. The RNN has its de
 import math
 import time
 
-from reporting import print_machine, print_table
+from reporting import print_machine, print_table, verdict
 from sklearn.frozen import FrozenEstimator
 
 from skrnn import InterpolatedLanguageModel, NGramLanguageModel, RNNLanguageModel
@@ -30,7 +30,8 @@ def rows():
     ngram, seconds = max(fits, key=lambda fit: fit[0].score(dev))
     yield row(f"n-gram, order {ngram.order}", ngram, seconds)
     rnn, seconds = timed_fit(RNNLanguageModel(analyzer="char", random_state=0), train)
-    yield row("RNN", rnn, seconds)
+    is_met = rnn.score(test) > ngram.score(test) and float(seconds) <= 600
+    yield row(f"RNN; better than n-grams in ten minutes: {verdict(is_met)}", rnn, seconds)
     members = [("ngram", FrozenEstimator(ngram)), ("rnn", FrozenEstimator(rnn))]
     yield row("both, mixed", InterpolatedLanguageModel(members).fit(dev), "")
 

@@ -38,10 +38,8 @@ def _with_opening_after(text: Ragged, row: int, n_tokens: int) -> Ragged:
     start, stop = text.offsets[row : row + 2]
     before, opening, rest, after = np.split(text.values, [start, start + n_tokens, stop])
     values = np.concatenate([before, rest, opening, np.full(1, BOUNDARY, rest.dtype), after])
-    lengths = text.lengths
-    return Ragged.from_lengths(
-        values, [*lengths[:row], len(rest), n_tokens + 1, *lengths[row + 1 :]]
-    )
+    lengths = [*text.lengths[:row], len(rest), n_tokens + 1, *text.lengths[row + 1 :]]
+    return Ragged.from_lengths(values, lengths)
 
 
 def as_if_unseen(held: Ragged, kept: Ragged) -> Ragged:

@@ -65,8 +65,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         The most steps in an update. The state is carried from one such window into the next,
         and the gradient is not. None makes one window of each stretch.
     dropout : "auto" or float, default=$
-        The share of inputs dropped at each layer and at the softmax. "auto" is 0.25, or 0.1 if X
-        has 1,000 tokens for each in the vocabulary, as a text read by characters soon does.
+        The share of inputs dropped at each layer and at the softmax. "auto" is 0.25; 0.2 if X has
+        50 tokens for each in the vocabulary; and 0.1 if it has 1,000, as characters soon do.
     word_dropout : float, default=$
         The share of tokens that read nothing from the embedding.
     embeddings : path, WordVectors or None, default=$

@@ -8,8 +8,8 @@ from skrnn._training.parameters import RNNParameters
 
 _USUAL_BATCH, _LARGEST_BATCH, _MIN_UPDATES_PER_EPOCH = 32, 96, 300
 _USUAL_RATE = 0.006
-_WELL_KNOWN = 1000
-"""With so many tokens for each symbol, as characters have, there is little to overfit."""
+_DROPOUT_FROM = {1000: 0.1, 50: 0.2, 0: 0.25}
+"""By the tokens for each symbol. With as many as characters have, there is little to overfit."""
 
 
 def auto_for(p: RNNParameters, n_symbols: int, call: Call) -> Auto:
@@ -21,7 +21,7 @@ def auto_for(p: RNNParameters, n_symbols: int, call: Call) -> Auto:
         min_epochs=8,
         max_batch_size=largest,
         learning_rate_init=_USUAL_RATE * math.sqrt(batch_size / _USUAL_BATCH),
-        dropout=0.1 if call.n_steps >= _WELL_KNOWN * n_symbols else 0.25,
+        dropout=next(rate for n, rate in _DROPOUT_FROM.items() if call.n_steps >= n * n_symbols),
     )
 
 
