@@ -56,7 +56,8 @@ def output_of(case, n_jobs):
 
 def new_cluster():
     """Two worker processes on the loopback interface."""
-    return LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    any_port = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "dashboard_address": None}
+    return LocalCluster(2, threads_per_worker=1, host="127.0.0.1", **any_port)
 
 
 @pytest.fixture(scope="module")

@@ -33,7 +33,7 @@ def grammar_perplexity(lines):
 
 @pytest.mark.parametrize("parameters", [*SHAPES, {"n_sampled": 4}])
 def test_learns_a_grammar_nearly_as_well_as_it_can_be_known(parameters):
-    model = small_rnn(max_iter=12, dropout=0, **parameters).fit(sentences(300))
+    model = small_rnn(max_iter=20, dropout=0, **parameters).fit(sentences(300))
     new = sentences(300, seed=1)
     assert 0.98 < model.perplexity(new) / grammar_perplexity(new) < 1.06
 

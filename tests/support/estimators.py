@@ -69,7 +69,7 @@ def _language_model(estimator):
 
 _members = [
     ("ngram", skrnn.NGramLanguageModel()),
-    ("rnn", skrnn.RNNLanguageModel(**SMALL, tie_embeddings=False)),
+    ("rnn", skrnn.RNNLanguageModel(**SMALL, tie_embeddings=False, cache_size=3)),
 ]
 _encoder = ContextualVectors(hashed_vectors)
 ENCODER_CASES = {

@@ -9,6 +9,7 @@ from skrnn._features.base import Featurizer
 from skrnn._heads.base import Head
 from skrnn._nn.layer import Layer
 from skrnn._training.model import Model
+from skrnn.language._base import LanguageModel
 
 
 def shared_bases(task):
@@ -20,7 +21,10 @@ def test_an_estimator_overrides_no_more_than_the_five_hooks(task):
     overridden = {name for name in inherited & vars(task.estimator).keys() if name[0] == "_"}
     hooks = {name for name in overridden if not name.startswith(("__", "_abc_"))}
     assert "_head" in hooks or "_auto" in hooks
-    assert hooks <= {"_read_y", "_head", "_featurizers", "_network", "_auto"}
+    if issubclass(task.estimator, LanguageModel):  # which has no y, head or featurizers to choose
+        assert hooks <= {"_auto", "_predictor"}
+    else:
+        assert hooks <= {"_read_y", "_head", "_featurizers", "_network", "_auto"}
 
 
 def test_no_base_class_knows_of_a_lexicon_or_a_words_spelling(task):
