@@ -30,7 +30,7 @@ def is_told_when_to_stop(p: RNNParameters, call: Call) -> bool:
 def can_plan_epochs(p: RNNParameters, call: Call) -> bool:
     """Whether nothing says how long to train, or how to stop early."""
     names = "scoring", "validation_fraction", "n_iter_no_change", "tol"
-    is_tuned = any(getattr(p, name) != getattr(RNNParameters, name) for name in names)
+    is_tuned = any(getattr(p, name) != getattr(type(p), name) for name in names)
     return not (call.partial or is_told_when_to_stop(p, call) or (is_tuned and p.early_stopping))
 
 

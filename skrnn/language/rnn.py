@@ -74,7 +74,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         embedding and never changed. A path is read at `fit`, and the model keeps the table.
     early_stopping : "auto" or bool, default=$
         Whether to stop by the score on held-out text, and restore the best epoch. "auto" does if
-        `X_val` is given or X has 5,000 tokens. If not, the training loss is watched.
+        `X_val` is given or X has 5,000 tokens. From 720,000 it trains on all of X instead, unless
+        there is a cache or a parameter says when to stop. Then the training loss is watched.
     validation_fraction : "auto" or float, default=$
         The share of tokens held out for that, unless `X_val` is given. "auto" is a tenth, up to
         20,000 tokens.
@@ -137,7 +138,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         return self._with_cache().weight
 
     def _auto(self, model: RecurrentModel, call: Call) -> Auto:
-        return auto_for(self, model.codec.n_symbols, call)
+        return auto_for(self, model.codec.n_symbols, call, has_cache=self.cache_size > 0)
 
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Train on X: documents, lists of tokens, or sequences of integers.

@@ -135,10 +135,25 @@ def test_the_defaults_follow_the_size_of_the_text_and_of_its_vocabulary(
     n_tokens, n_symbols, parameters, expected
 ):
     call = Call(False, False, n_tokens // 25, n_tokens, 0, 0)
-    auto = auto_for(RNNLanguageModel(**parameters), n_symbols, call)
+    auto = auto_for(RNNLanguageModel(**parameters), n_symbols, call, has_cache=False)
     batch_size = parameters.get("batch_size", auto.max_batch_size)
     found = batch_size, auto.learning_rate_init, auto.dropout, auto.min_epochs
     assert found == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("n_tokens", "parameters", "holds_out"),
+    [
+        (700_000, {}, True),
+        (720_000, {}, False),
+        (720_000, {"cache_size": 9}, True),
+        (720_000, {"max_iter": 30}, True),
+        (720_000, {"early_stopping": True}, True),
+    ],
+)
+def test_a_large_text_is_trained_on_whole_unless_a_part_is_needed(n_tokens, parameters, holds_out):
+    model, call = RNNLanguageModel(**parameters), Call(False, False, n_tokens // 25, n_tokens, 0, 0)
+    assert auto_for(model, 9000, call, model.cache_size > 0).holds_out(model, call) == holds_out
 
 
 def test_early_stopping_restores_the_best_epoch():
