@@ -16,7 +16,8 @@ def auto_for(p: RNNParameters, n_symbols: int, call: Call, has_cache: bool) -> A
     """A large text has updates to spare, so it takes larger batches, which BLAS runs faster.
     Their gradients are less noisy, and the rate grows as the square root of their size. Its
     last epoch is its best, so none of it need be held out, unless to tune a cache by."""
-    largest = _USUAL_BATCH if call.partial else _bounded(call.n_rows // _MIN_UPDATES_PER_EPOCH)
+    affordable = call.n_rows // (_MIN_UPDATES_PER_EPOCH * p.n_shards)
+    largest = _USUAL_BATCH if call.partial else _bounded(affordable)
     batch_size = largest if isinstance(p.batch_size, str) else min(_bounded(p.batch_size), largest)
     trains_on_all = largest == _LARGEST_BATCH and can_plan_epochs(p, call) and not has_cache
     return Auto(
