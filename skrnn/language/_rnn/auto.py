@@ -6,8 +6,7 @@ from skrnn._training.auto import Auto, can_plan_epochs
 from skrnn._training.call import Call
 from skrnn._training.parameters import RNNParameters
 
-_USUAL_BATCH, _LARGEST_BATCH, _MIN_UPDATES_PER_EPOCH = 32, 96, 300
-_USUAL_RATE = 0.006
+_USUAL_BATCH, _LARGEST_BATCH, _MIN_UPDATES_PER_EPOCH = Auto.max_batch_size, 96, 300
 _DROPOUT_FROM = {1000: 0.1, 50: 0.2, 0: 0.25}
 """By the tokens for each symbol. With as many as characters have, there is little to overfit."""
 
@@ -24,7 +23,7 @@ def auto_for(p: RNNParameters, n_symbols: int, call: Call, has_cache: bool) -> A
         min_epochs=8,
         hold_out_from=math.inf if trains_on_all else Auto.hold_out_from,
         max_batch_size=largest,
-        learning_rate_init=_USUAL_RATE * math.sqrt(batch_size / _USUAL_BATCH),
+        learning_rate_init=Auto.learning_rate_init * math.sqrt(batch_size / _USUAL_BATCH),
         dropout=next(rate for n, rate in _DROPOUT_FROM.items() if call.n_steps >= n * n_symbols),
     )
 
