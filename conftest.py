@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 # Without this, which SciPy reads at import, check_estimator skips its array API check.
@@ -27,6 +28,12 @@ def real_encoder():
         ContextualVectors("Xenova/all-MiniLM-L6-v2").encode(["a"])
     except (ImportError, OSError) as error:
         pytest.skip(str(error))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Seed the generator that `random_state=None` draws from, before any fixture is built."""
+    np.random.seed(0)  # noqa: NPY002
 
 
 def _fail_if_skipped(report):

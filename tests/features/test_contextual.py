@@ -59,8 +59,9 @@ def test_the_regressor_plans_a_short_run_unless_told_how_to_stop():
 @pytest.mark.parametrize(("batch_size", "n_epochs"), [(1, 4), (10, 20)])
 def test_the_tagger_trains_for_four_epochs_or_400_updates(batch_size, n_epochs):
     X, y = [[f"w{i}"] for i in range(200)], [["B-A" if i % 2 else "O"] for i in range(200)]
-    vectors = ContextualVectors(polarity)
-    tagger = BiRNNSequenceTagger(embeddings=vectors, hidden_size=2, batch_size=batch_size)
+    # There is little to learn here, so with the usual patience a stalled loss could end the run.
+    options = {"hidden_size": 2, "batch_size": batch_size, "n_iter_no_change": 100}
+    tagger = BiRNNSequenceTagger(embeddings=ContextualVectors(polarity), **options)
     assert tagger.fit(X, y).n_iter_ == n_epochs
 
 
