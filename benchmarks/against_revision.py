@@ -7,26 +7,21 @@ of the rounds counts.
 """
 
 import gc
-import io
-import os
 import subprocess
 import sys
-import tarfile
-import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from pathlib import Path
 from timeit import timeit
 
 from local_data import imdb
 from reporting import print_machine, print_table
+from revisions import before_and_now
 from sklearn.base import clone
 
 import skrnn
 from skrnn import datasets
 
-ROOT = Path(__file__).parents[1]
 ROUNDS = 11
 
 
@@ -68,12 +63,6 @@ def serve() -> None:
             print(timeit(job, number=1), flush=True)
 
 
-def start(tree: Path | str) -> subprocess.Popen:
-    settings = {**os.environ, "PYTHONPATH": str(tree), "OPENBLAS_NUM_THREADS": "1"}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    return subprocess.Popen([sys.executable, __file__, "--serve"], env=settings, **pipes)
-
-
 def compare(workers: list[subprocess.Popen]) -> Iterator[list[str]]:
     for name, _ in zip(*(worker.stdout for worker in workers), strict=True):
         times = {worker: [] for worker in workers}
@@ -89,11 +78,8 @@ def compare(workers: list[subprocess.Popen]) -> Iterator[list[str]]:
 
 def main(revision: str) -> None:
     print_machine()
-    archive = subprocess.check_output(["git", "archive", revision, "skrnn"], cwd=ROOT)
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
-        with start(folder) as before, start(ROOT) as now:
-            print_table(["job", f"{revision}, s", "now, s", "ratio"], compare([before, now]))
+    with before_and_now(__file__, revision) as workers:
+        print_table(["job", f"{revision}, s", "now, s", "ratio"], compare(workers))
 
 
 if __name__ == "__main__":
