@@ -1,7 +1,8 @@
-"""Why a text got its label, what each class responds to, and why training stalls.
+"""Explain predictions, rank the features of each class, and diagnose vanishing gradients.
 
-Each function takes a fitted estimator, and an X such as its `predict` takes. The estimator may be
-inside a Pipeline, a search, a `CalibratedClassifierCV` or a `FrozenEstimator`, or several of them.
+Each function takes a fitted estimator and an ``X`` in the form that its ``predict`` method accepts.
+The estimator may be wrapped in a ``Pipeline``, a hyperparameter search, a
+``CalibratedClassifierCV`` or a ``FrozenEstimator``, nested in any order.
 """
 
 from collections.abc import Iterable
@@ -46,17 +47,22 @@ class _Pair(NamedTuple):
 
 
 class TokenScore(_Pair):
-    """A token and its score. It unpacks and compares as that pair, and knows where it stood.
+    """A token and its score, with the token's position in the input.
 
-    Attributes
+    It unpacks and compares as the pair ``(token, score)``.
+
+    Parameters
     ----------
     token : object
-        A word or an id, a table's category or number, or the number of a step in a series.
+        A word, a token id, a category or number from a table, or the index of a time step in a
+        series.
     score : float
-    start_char, end_char : int or None
-        The token is ``text[start_char:end_char]``, if its text or its cell was a string.
-    column : object or None
-        The name of its column, in a table.
+        The token's score. Its meaning depends on the function that returned it.
+    start_char, end_char : int or None, default=None
+        Character offsets, such that the token is ``text[start_char:end_char]``. They are set only
+        if the text or table cell was a string.
+    column : object or None, default=None
+        The name of the token's column, if the input was a table.
     """
 
     start_char: int | None = None
@@ -77,20 +83,29 @@ class TokenScore(_Pair):
 
 
 class Explanation(list[TokenScore]):
-    """A record for each token of one sample. It goes straight into a DataFrame.
+    """The scores of one sample's tokens, as a list of `TokenScore` records.
 
-    In a notebook it shows as text, in blue where the score is above zero and orange below.
+    It can be passed directly to a ``DataFrame`` constructor. A notebook displays it as highlighted
+    text, in blue for positive scores and orange for negative ones.
+
+    Parameters
+    ----------
+    records : iterable of TokenScore, default=()
+        One record per token.
+    target : object, default=None
+        The class, label, regression output or span that the scores refer to.
+    text : str or None, default=None
+        The string that the offsets refer to. In a ``Pipeline``, this is the text after any earlier
+        steps have transformed it.
 
     Attributes
     ----------
-    target : object
-        The class, the label, the regressor's output or the span that the scores are about.
-    text : str or None
-        The string into which the offsets point, as it was after any earlier step of a Pipeline.
     tokens : list
-    scores : ndarray
-    offsets : list of (start, end) or None
-        Each token's, in characters.
+        The token of each record.
+    scores : ndarray of shape (n_tokens,)
+        The score of each record.
+    offsets : list of (tuple or None)
+        The character offsets ``(start, end)`` of each token, or ``None`` if it has none.
     """
 
     text: str | None = None
@@ -114,16 +129,28 @@ class Explanation(list[TokenScore]):
         return [None if r.start_char is None else (r.start_char, r.end_char) for r in self]
 
     def to_dict(self) -> dict[str, list[Any]]:
-        """Return every attribute of the records, as columns for a DataFrame.
+        """Return all attributes of the records as columns for a ``DataFrame``.
 
-        A column has one type, so numbers that stand among words become strings.
+        Returns
+        -------
+        dict of str to list
+            The columns ``"token"``, ``"score"``, ``"start_char"``, ``"end_char"`` and ``"column"``.
+            Tokens of mixed types, such as words and numbers, are all converted to strings, so that
+            the column has a single type.
         """
         names = "token", "score", "start_char", "end_char", "column"
         columns = {name: [getattr(record, name) for record in self] for name in names}
         return columns | ({"token": self.words()} if len(set(map(type, self.tokens))) > 1 else {})
 
     def words(self) -> list[str]:
-        """Return each token as it is shown: as the text has it, even if the network read an id."""
+        """Return the tokens as strings for display.
+
+        Returns
+        -------
+        list of str
+            Each token as written in `text`, if that is known, even if the network's input was token
+            ids. Otherwise, the token converted to a string.
+        """
         if self.text is None:
             return [f"{t:.12g}" if isinstance(t, float) else str(t) for t, _ in self]
         pairs = zip(self.tokens, self.offsets, strict=True)
@@ -134,30 +161,40 @@ class Explanation(list[TokenScore]):
 
 
 class TopFeatures(dict[Any, Explanation]):
-    """For each class, its phrases and their scores, best first. A notebook shows a line each."""
+    """The result of `top_features`: a dict from each class to its top phrases.
+
+    Each value is an `Explanation` of phrases and their scores, strongest first. A notebook displays
+    one line per class.
+    """
 
     def _repr_html_(self) -> str:
         return "".join(map(_as_html, self.values()))
 
 
 def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
-    """Return the score after each token: what the model says of the text up to there.
+    """Return the model's score for each prefix of a text, one token at a time.
 
-    For a `LexiconRNNClassifier` it is the difference of the two counts in the state, where a
-    negation shows one token late. A table's row is filled in from its first column to its last.
+    This shows how the prediction develops along the text. For a `~skrnn.LexiconRNNClassifier`, the
+    score is the difference between the positive and negative counts in the hidden state, in which a
+    negation takes effect one token late. A row of a table is filled in from its first column to its
+    last.
 
     Parameters
     ----------
     estimator : RNNSentimentClassifier, RNNRegressor or LexiconRNNClassifier
-    X : texts, sequences or a frame, of at most 5,000 tokens a row, or 512 with an encoder
+        A fitted estimator.
+    X : list of str, list of sequences or DataFrame
+        The samples to explain. Each may have at most 5,000 tokens, or 512 with a pretrained
+        encoder.
     target : class, label or int, default=None
-        The class or label whose log-odds is the score: by default ``classes_[1]`` of two classes,
-        as in `decision_function`, and otherwise the likeliest. For a regressor, the output's
-        number.
+        The class or label whose log-odds is the score. The default is ``classes_[1]`` for binary
+        classification, as in ``decision_function``, and otherwise the most probable class or label.
+        For a regressor, the index of the output.
 
     Returns
     -------
     list of Explanation
+        One explanation per sample, with the score after each token.
 
     Examples
     --------
@@ -179,28 +216,37 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
 
 
 def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
-    """Return how much each token adds to the prediction: the score, less the score without it.
+    """Return how much each token contributes to the prediction.
 
-    In a table, a category or a number counts as one token, and without it its cell is empty.
+    A token's importance is the score of the whole sample minus the score with that token deleted.
+    In a table, a category or a number counts as one token, and deleting it leaves a missing value.
 
-    A tagger's score is the log-odds of a span's `confidence`, summed over the target's spans. Its
-    tokens are not deleted but masked, each in turn, by one that it has never seen.
+    For a tagger, the score is the log-odds of a span's ``confidence``, summed over the target
+    spans. Tokens are masked instead of deleted: each in turn is replaced by an out-of-vocabulary
+    token.
 
     Parameters
     ----------
     estimator : RNNSentimentClassifier, RNNRegressor, LexiconRNNClassifier or BiRNNSequenceTagger
-    X : texts, sequences or a frame, of at most 5,000 tokens a row, or 512 with an encoder
+        A fitted estimator.
+    X : list of str, list of sequences or DataFrame
+        The samples to explain. Each may have at most 5,000 tokens, or 512 with a pretrained
+        encoder. For a tagger, the limit applies to each sentence.
     target : class, label, int or span, default=None
-        The class or label whose log-odds is the score: by default the likeliest, so that a token
-        above zero supports the prediction. For a regressor, the output's number.
+        The class or label whose log-odds is the score. The default is the most probable one, so a
+        positive importance means that the token supports the prediction. For a regressor, the index
+        of the output.
 
-        For a tagger, by default all the spans that it finds, and for a label those of that label.
-        Or one span, found or not: a `Span`, or ``(start, end, label)``, in characters for a string
-        and otherwise in tokens. A plain tag is a span of one token.
+        For a tagger, the default is all predicted spans, and a label selects the predicted spans
+        with that label. To explain a single span, predicted or not, pass a `~skrnn.text.Span` or a
+        tuple ``(start, end, label)``. The tuple's offsets count characters if the sample is a
+        string, and tokens otherwise. A plain tag, such as a part of speech, counts as a span of one
+        token.
 
     Returns
     -------
     list of Explanation
+        One explanation per sample, with the importance of each token.
 
     Examples
     --------
@@ -233,29 +279,32 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
 def top_features(
     model: Any, n: int = 10, X: Any = None, *, max_length: int = 3, against: bool = False
 ) -> TopFeatures:
-    """Return the words and n-grams that point most to each class, label or output.
+    """Return the words and n-grams that most strongly indicate each class, label or output.
 
-    With X, a phrase's score is how far the log-odds of the texts that have it fall without it, on
-    average and less for a rare phrase. Without X there are only the words of the vocabulary, each
-    scored by what it adds to an empty text. A tagger's phrases are those that it most surely finds
-    as spans of each label. docs/inspection.md has the details.
+    With `X`, a phrase's score is the mean drop in log-odds when it is deleted from the texts that
+    contain it, shrunk towards zero for rare phrases. Without `X`, the candidates are the words of
+    the vocabulary, each scored by how much it adds to the score of an empty text. For a tagger, the
+    phrases are those that it most confidently predicts as spans of each label. The user guide's
+    page on inspection gives the details.
 
     Parameters
     ----------
     model : RNNSentimentClassifier, RNNRegressor, LexiconRNNClassifier or BiRNNSequenceTagger
+        A fitted estimator.
     n : int, default=10
-        The most for each class. Only those that score above zero are listed.
-    X : texts, sequences of tokens or a frame, default=None
-        Where to look for phrases and categories. It needs no labels.
+        The maximum number of phrases per class. Only phrases with a positive score are listed.
+    X : list of str, list of token sequences or DataFrame, default=None
+        The samples in which to look for phrases and categories. No labels are needed.
     max_length : int, default=3
-        The most tokens in an n-gram. A tagger's spans may have any length.
+        The maximum number of tokens in an n-gram. It does not limit a tagger's spans.
     against : bool, default=False
-        Whether to list instead what points most away from each class, or lowers an output.
+        If ``True``, list instead the phrases that count most strongly against each class, or that
+        lower a regression output, with negative scores. Not supported for a tagger.
 
     Returns
     -------
     TopFeatures
-        A dict of each class to an `Explanation`, whose tokens are the phrases.
+        A dict from each class to an `Explanation` whose tokens are the phrases.
 
     Examples
     --------
@@ -273,7 +322,9 @@ def top_features(
     found, sign, joint = members(model, *_SUPERVISED), -1 if against else 1, " "
     if isinstance(found[0].estimator, BiRNNSequenceTagger):
         if against:
-            raise ValueError("against=True is for classifiers and regressors, not for a tagger.")
+            raise ValueError(
+                "against=True is supported only for classifiers and regressors, not for a tagger."
+            )
         tagger = SpanScorer(found[0])
         targets = tagger.labels
         rankings = tagger.top_known_words(n) if X is None else tagger.top_spans(X, n)
@@ -291,23 +342,27 @@ def top_features(
 
 
 def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats:
-    """Return the norm of the gradient that reaches each distance back in time.
+    """Return the norm of the gradient at each distance back in time.
 
-    A gradient of norm 1, in a random direction, is put on the top layer's forward state at the
-    last step of each sequence. Entry k is the norm with which it arrives at the input k steps
-    before, as a root mean square over the sequences that are so long. A network cannot learn from
-    what its gradient does not reach.
+    Use it to diagnose vanishing or exploding gradients: a network cannot learn from time steps that
+    its gradient does not reach. A gradient of norm 1, in a random direction, is backpropagated from
+    the top layer's forward state at the last time step of each sequence.
 
     Parameters
     ----------
-    estimator : any trained RNN estimator
-    X : texts or sequences
+    estimator : estimator
+        Any fitted RNN estimator that is trained by backpropagation.
+    X : list of str or list of sequences
+        The samples on which to measure the gradient.
     max_distance : int, default=1000
-        The network reads only this many steps before the last of a longer sequence.
+        The largest distance to measure. A longer sequence is truncated to its last time step and
+        this many steps before it.
 
     Returns
     -------
     ndarray of shape (n_distances,)
+        Entry ``k`` is the norm of the gradient with respect to the input ``k`` steps before the
+        last, as a root mean square over the sequences that are long enough.
 
     Examples
     --------
@@ -360,7 +415,7 @@ def _record(token: Any, score: float, place: Place) -> TokenScore:
 
 
 def _feature(phrase: Phrase, score: float, joint: str) -> TokenScore:
-    """Words are joined, as are those that NUL parts in a lexicon's entry. Ids stay a tuple."""
+    """Join words, including the NUL-separated ones of a lexicon entry. Ids stay a tuple."""
     column = phrase[0].column if isinstance(phrase[0], Cell) else None
     parts = tuple(step.value if isinstance(step, Cell) else step for step in phrase)
     if isinstance(parts[0], str):

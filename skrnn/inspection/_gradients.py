@@ -13,7 +13,7 @@ from skrnn._training.batches import packed_batches
 
 
 def mean_square_norms(estimator: Any, X: Any, max_distance: int) -> Floats:
-    """At each distance before the last step: see `gradient_flow`."""
+    """The mean squared gradient norm at each distance from the last step: see `gradient_flow`."""
     model, rng = fitted_model(estimator), np.random.default_rng(0)
     inputs, stack = model.rnn_inputs(model.read(estimator, X), estimator.n_jobs), model.stack
     steps_left = np.repeat(inputs.lengths, inputs.lengths) - inputs.positions() - 1

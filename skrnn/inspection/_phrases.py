@@ -1,7 +1,7 @@
-"""The words and n-grams that point most to each of a classifier's or a regressor's targets.
+"""The words and n-grams that most strongly indicate each target of a classifier or regressor.
 
-Every candidate is first scored as a text of its own, which takes one short row each. Then, if there
-are texts, the best are scored again by what those lose without them.
+Every candidate is first scored as a text of its own, which is cheap. Then, if texts are given, the
+best candidates are rescored by how much deleting them lowers the scores of those texts.
 """
 
 from collections.abc import Collection, Iterator
@@ -21,13 +21,13 @@ Phrase = tuple[Any, ...]
 Ranking = list[tuple[Phrase, float]]
 
 MAX_CANDIDATES, _MAX_ENCODED_CANDIDATES = 20_000, 2000
-"""Of each length: the commonest."""
+"""The number of candidates of each n-gram length. The most frequent are kept."""
 PRIOR_TEXTS = 3
-"""A mean is taken with this many more texts, of score 0, so that a rare phrase must do more."""
+"""Means include this many extra texts of score 0, which shrinks the scores of rare phrases."""
 _LEAST_TEXTS, _MOST_TEXTS, _TOKENS_IN_ALL = 4, 20, 1 << 20
 """Each phrase is deleted from as many texts as keeps the work to about this many tokens."""
 _SHORTLIST = 4
-"""How many are scored again, for each that is asked for."""
+"""The number of candidates that are rescored, per phrase requested."""
 _GAIN = 1.25
 """An n-gram must score this many times as much as any part of it."""
 _PUNCTUATION = frozenset(".,;:!?")
@@ -36,10 +36,10 @@ _PUNCTUATION = frozenset(".,;:!?")
 @dataclass(frozen=True)
 class _Occurrences:
     rows: Ints
-    """Those that have the phrase, each once."""
+    """The rows that contain the phrase, each listed once."""
     row_of_each: Ints
     positions: Ints
-    """(occurrences, length), in their rows."""
+    """(occurrences, length): the positions of the phrase's tokens within their rows."""
 
     def deleted(self, row: int, steps: Any) -> list[Any]:
         gone = set(self.positions[self.row_of_each == row].ravel().tolist())
@@ -55,7 +55,7 @@ def best_of(phrases: list[Phrase], scores: Floats, n: int) -> Ranking:
 
 
 def top_known_words(scorer: Scorer, n: int, sign: int) -> list[Ranking]:
-    """For each target, by what a word adds to an empty text."""
+    """For each target, rank the words by how much they add to the score of an empty text."""
     words = dict.fromkeys(word for network in scorer.networks for word in _known_words(network))
     phrases = [(word,) for word in words]
     return [best_of(phrases, scores, n) for scores in sign * _alone(scorer, phrases).T]
@@ -79,7 +79,7 @@ def _alone(scorer: Scorer, phrases: list[Phrase]) -> Floats:
 
 
 def top_phrases(scorer: Scorer, X: Any, n: int, max_length: int, sign: int) -> list[Ranking]:
-    """For each target, by what the texts that have a phrase lose without it."""
+    """For each target, rank the phrases by how much deleting them lowers the texts' scores."""
     rows = [sample.steps for sample in scorer.samples(X)]
     candidates = dict(_candidates(scorer.first, rows, max_length))
     phrases, alone = list(candidates), sign * _alone(scorer, list(candidates))
@@ -133,7 +133,7 @@ def _parts(phrase: Phrase) -> Iterator[Phrase]:
 def _candidates(
     network: Network, rows: list[Any], max_length: int
 ) -> Iterator[tuple[Phrase, _Occurrences]]:
-    """The commonest phrases of each length. An n-gram must occur twice, within one clause."""
+    """The most frequent phrases of each length. An n-gram must occur twice, within one clause."""
     written: dict[Any, int] = {}
     steps = np.array([written.setdefault(s, len(written)) for s in chain(*rows)], np.int64)
     keys: dict[Any, int] = {}
@@ -166,7 +166,7 @@ def _candidates(
 
 
 def _key(network: Network, step: Any) -> Any:
-    """What a step is looked up as, or None if it is no feature: a stop word, or a number."""
+    """A step's look-up key, or None if it is not a candidate feature: a stop word or a number."""
     if isinstance(step, Cell):
         kind = network.model.reader.types[step.column]
         value = _key(network, step.value) if kind == "text" else step.value
@@ -179,7 +179,7 @@ def _key(network: Network, step: Any) -> Any:
 
 
 def _mean_effects(scorer: Scorer, rows: list[Any], phrases: Collection[_Occurrences]) -> Floats:
-    """(phrases, targets), over some of each one's texts, evenly spaced."""
+    """(phrases, targets): the mean effect of deleting each phrase from a sample of its texts."""
     if not phrases:
         return np.zeros((0, len(scorer.targets)))
     affordable = _TOKENS_IN_ALL * len(rows) // (len(phrases) * sum(map(len, rows)))

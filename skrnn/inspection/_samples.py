@@ -1,4 +1,4 @@
-"""A row of X as a list of steps, any of which can be taken out."""
+"""A sample as a list of steps, any of which can be deleted."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ MAX_TOKENS, MAX_ENCODED_TOKENS = 5000, 512
 
 
 class Cell(NamedTuple):
-    """A step of a table's row: a token of one of its texts, a category or a number."""
+    """One step of a table row: a token from a text column, a category or a number."""
 
     column: Any
     value: Any
@@ -35,7 +35,7 @@ def sample_of_text(text: str | Sequence[str], tokenizer: Tokenizer) -> Sample:
     tokens = list(tokenizer.split(text))
     try:
         return Sample(tokens, tokenizer.offsets(text), text)
-    except ValueError:  # an analyzer that rewrites its tokens does not say where they were
+    except ValueError:  # an analyzer that rewrites its tokens gives no offsets
         return Sample(tokens)
 
 
@@ -53,7 +53,7 @@ def sample_of_record(
 
 
 def record_of(steps: Sequence[Cell], types: Mapping[Any, str]) -> tuple[Any, ...]:
-    """The row with these steps. A column that has none is empty."""
+    """Rebuild a table row from these steps. A column with no steps gets a missing value."""
     values: dict[Any, list[Any]] = {column: [] for column in types}
     for column, value in steps:
         values[column].append(value)
@@ -71,6 +71,6 @@ def require_tokens(kind: Kind) -> None:
 def require_short(n_tokens: int, reads_context: bool, name: str) -> None:
     if n_tokens > (limit := MAX_ENCODED_TOKENS if reads_context else MAX_TOKENS):
         raise ValueError(
-            f"{name} has {n_tokens} tokens, and at most {limit} can be explained, as the text is "
-            "run once for each. Pass a part of it."
+            f"{name} has {n_tokens} tokens, and at most {limit} can be explained, because the "
+            "model is run once per token. Pass a shorter part of the text."
         )

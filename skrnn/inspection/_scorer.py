@@ -37,10 +37,10 @@ _TEXT = (Kind.DOCUMENTS, Kind.TOKENS)
 
 
 class Network:
-    """One member's outputs for rows of steps.
+    """Computes the outputs of one `Member` for rows of steps.
 
-    A `SequenceVectorizer` before it counts as part of it, so that the steps are words: those are
-    the same in every fold of an ensemble, and have offsets.
+    An immediately preceding `SequenceVectorizer` is treated as part of the network, so that the
+    steps are words. Unlike ids, words are the same in every fold of an ensemble, and have offsets.
     """
 
     def __init__(self, member: Member) -> None:
@@ -50,8 +50,9 @@ class Network:
         self.reads_context = not self.is_wired and self.model.reads_context
         if not (self.is_wired or isinstance(self.model.network, PooledNetwork)):
             raise ValueError(
-                "With pooling=None there is a prediction at every step, and no one score to "
-                "explain. gradient_flow and the hidden_states method work for such a model."
+                "With pooling=None the model makes a prediction at every time step, so there is "
+                "no single score to explain. Use gradient_flow or the hidden_states method "
+                "instead."
             )
         kind = Kind.TOKENS if self.is_wired else self.model.reader.kind
         self.kind = Kind.TOKENS if kind in _TEXT else kind
@@ -76,9 +77,11 @@ class Network:
         return (self.vectorizer or self.estimator).vocabulary_
 
     def joint(self) -> str:
-        """What stands between the tokens of a phrase."""
+        """The separator between the tokens of a phrase."""
         if self.kind is Kind.NUMERIC:
-            raise ValueError("The model reads numeric sequences, which have no words to rank.")
+            raise ValueError(
+                "The model was fitted on numeric sequences, which have no words to rank."
+            )
         return "" if self.tokenizer.analyzer == "char" else " "
 
     def samples(self, X: Any) -> list[Sample]:
@@ -100,7 +103,7 @@ class Network:
         return Sample(list(compress(sample.steps, kept)), places, sample.text)
 
     def row(self, steps: Any) -> Any:
-        """As the model reads it."""
+        """Convert steps to a row of the model's input."""
         if self.vectorizer:
             keys = map(self.tokenizer.key, steps)
             return np.array([self.vocabulary.get(key, 0) for key in keys], np.int64)
@@ -113,14 +116,14 @@ class Network:
         return self.model.predict(sequences, getattr(self.estimator, "n_jobs", None))
 
     def prefixes(self, steps: Any) -> Floats:
-        """The outputs up to each step and, last, for them all."""
+        """The outputs for each prefix, followed by those for the whole sample."""
         if self.is_wired:
             return self.model.running_scores(steps)
         return self._edits(steps, lambda steps, i: steps[: i + 1])
 
     def deletions(self, steps: Any) -> Floats:
-        """The outputs without each step and, last, with them all."""
-        # An encoder, a series' level and a table's cells reach further than the nearest tokens.
+        """The outputs with each step deleted, followed by those for the whole sample."""
+        # With an encoder, a series' level or a table's cells, a deletion has non-local effects.
         is_local = self.kind in (Kind.TOKENS, Kind.IDS) and not self.reads_context
         if is_local and not self.is_wired and len(steps) > _SHORT:
             return leave_one_out(self.model, self.kind, self.row(steps))
@@ -159,14 +162,14 @@ class Scorer:
         for network in self.networks[1:]:
             if not all(map(_are_alike, samples, network.samples(X))):
                 raise ValueError(
-                    "The calibrated ensemble's members read X as different tokens or cells. "
-                    "Calibrate with ensemble=False, or explain one of "
-                    "calibrated_classifiers_[i].estimator."
+                    "The folds of the calibrated classifier turn X into different tokens or cell "
+                    "values, so their scores cannot be combined. Calibrate with ensemble=False, "
+                    "or explain a single calibrated_classifiers_[i].estimator."
                 )
         return samples
 
     def tokens(self, sample: Sample) -> Iterable[Any]:
-        """What the network read at each step. Ids are no use where each fold has its own."""
+        """The network's input at each step. Words replace ids if each fold has its own ids."""
         network = self.first
         if network.kind is Kind.NUMERIC:
             return range(len(sample.steps))
@@ -185,14 +188,16 @@ class Scorer:
         return _log_odds(outputs) if self.has_one_class else outputs
 
     def choose(self, target: Any, scores: Floats) -> int:
-        """The target's place. By default it is the likeliest in the last row, or output 0."""
+        """The target's index: by default the most probable class in the last row, or output 0."""
         if target is None:
             return int(scores[-1].argmax()) if self.is_classifier else 0
         if target in self.targets:
             return self.targets.index(target)
         if self.is_classifier:
             raise ValueError(f"target={target!r} is not one of the classes, {self.targets!r:.200}.")
-        raise ValueError(f"target must be the number of one of {len(self.targets)} outputs.")
+        raise ValueError(
+            f"target must be the index of one of the regressor's {len(self.targets)} outputs."
+        )
 
 
 def _are_alike(one: Sample, other: Sample) -> bool:
@@ -202,7 +207,7 @@ def _are_alike(one: Sample, other: Sample) -> bool:
 
 
 def _log_odds(logits: Floats) -> Floats:
-    """Each class's against all the others. The likeliest's is found apart, to keep its digits."""
+    """One-vs-rest log-odds. The top class is computed separately, to avoid cancellation."""
     is_top = np.arange(logits.shape[1]) == logits.argmax(axis=1)[:, None]
     shifted = logits - logits.max(axis=1, keepdims=True)
     weights = np.exp(shifted)

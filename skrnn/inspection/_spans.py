@@ -1,7 +1,7 @@
-"""Which tokens make a tagger find a span.
+"""Which tokens make a tagger predict a span.
 
-To delete a token would move the span, or take a part of it away. So a token is masked instead: it
-keeps its place, but becomes one of which the tagger knows nothing.
+Deleting a token would shift or shorten the span. So each token is masked instead: it keeps its
+position, but is replaced by an out-of-vocabulary token.
 """
 
 from collections import Counter, defaultdict
@@ -42,12 +42,14 @@ class SpanScorer:
         self.model = fitted_model(self.tagger)
         self.kind, self.tagset = self.model.reader.kind, self.model.head.tagset
         if self.kind in (Kind.NUMERIC, Kind.TABLE):
-            raise ValueError(f"The tagger reads {self.kind.value}, with no tokens to explain.")
+            raise ValueError(
+                f"The tagger was fitted on {self.kind.value}, so there are no tokens to explain."
+            )
         labelled = (state for state in self.tagset.states if state[0] in (BEGIN, SINGLE))
         self.labels = list(dict.fromkeys(label for _, label in labelled))
 
     def samples(self, X: Any) -> Iterator[tuple[Sample, list[int]]]:
-        """Each with the edges of its sentences, which the tagger reads apart."""
+        """Each sample with the boundaries of its sentences, which are tagged separately."""
         sequences = self.model.read(self.tagger, self.member.transform(X))
         if sequences.kind is not Kind.DOCUMENTS:
             yield from ((Sample(list(row)), [0, len(row)]) for row in sequences.rows)
@@ -56,7 +58,7 @@ class SpanScorer:
             yield Sample(list(document.tokens), document.bounds, document.text), document.cuts()
 
     def importance(self, sample: Sample, cuts: list[int], target: Any, name: str) -> Floats:
-        """What masking each token takes from the summed log-odds of the target's spans."""
+        """How much masking each token lowers the summed log-odds of the target spans."""
         scores, given = np.zeros(len(sample.steps)), self._given_span(sample, cuts, target, name)
         sentences = [sample.steps[first:stop] for first, stop in pairwise(cuts)]
         decode = partial(self.model.head.decode, span_bonus=self.tagger.span_bonus)
@@ -77,7 +79,7 @@ class SpanScorer:
     def _given_span(
         self, sample: Sample, cuts: list[int], target: Any, name: str
     ) -> TokenSpan | None:
-        """The one span that the target names, unless it is a label or None."""
+        """The single span that `target` specifies, or None if `target` is a label or None."""
         if isinstance(target, Span):
             span = TokenSpan(*target[:3])
         elif isinstance(target, tuple) and len(target) == 3 and all(map(is_whole, target[:2])):
@@ -99,11 +101,13 @@ class SpanScorer:
         length = span.end - span.start
         roles = [SINGLE] if length == 1 else [BEGIN, *[INSIDE] * (length - 2), END]
         if not {(role, span.label) for role in roles} <= set(self.tagset.states):
-            raise ValueError(f"The tagger has no tags for a {span.label!r} of {length} tokens.")
+            raise ValueError(
+                f"The tagger has no tags that encode a {span.label!r} span of {length} tokens."
+            )
         return [self.tagset.states.index((role, span.label)) for role in roles]
 
     def _log_odds_masked(self, tokens: list[Any], path: Ints, spans: list[Any]) -> Floats:
-        """The sum over the spans, with each token masked and, last, with none."""
+        """The spans' summed log-odds with each token masked, followed by that with no mask."""
         n, sums = len(tokens), []
 
         def along_path(scores: Floats, ctx: Context) -> Floats:
@@ -119,11 +123,13 @@ class SpanScorer:
         return np.concatenate(sums)
 
     def top_spans(self, X: Any, n: int) -> list[Ranking]:
-        """For each label, the phrases that are most surely and most often found as it."""
+        """For each label, the phrases most confidently and most often predicted as its spans."""
         sentences = [s.steps[i:j] for s, cuts in self.samples(X) for i, j in pairwise(cuts)]
         words = [tuple(map(word_of, sentence)) for sentence in sentences]
         if any(word is None for word in chain(*words)):
-            raise ValueError("The tokens of X are features with no word, so they have no name.")
+            raise ValueError(
+                "The tokens of X have features but no words, so there are no phrases to list."
+            )
         found = self._confidences(sentences, words)
         lengths, counts = {len(phrase) for phrase in found}, Counter[Phrase]()
         for row in words:
@@ -132,9 +138,12 @@ class SpanScorer:
         return self._ranked({p: sums / (counts[p] + PRIOR_TEXTS) for p, sums in found.items()}, n)
 
     def top_known_words(self, n: int) -> list[Ranking]:
-        """For each label, the words of the vocabulary that are most surely it, when alone."""
+        """For each label, the vocabulary words most confidently given that label on their own."""
         if self.kind is Kind.FEATURES:
-            raise ValueError("The tagger reads features of each token. Pass X= to rank its spans.")
+            raise ValueError(
+                "The tagger was fitted on token features, so words cannot be scored on their "
+                "own. Pass X= to rank the spans that it predicts there."
+            )
         words = [(word,) for word in self.tagger.vocabulary_][:MAX_CANDIDATES]
         best = self._confidences(list(map(list, words)), words)
         if self.kind is Kind.TOKENS and self.model.tokenizer.lowercase:
@@ -163,7 +172,7 @@ class SpanScorer:
 
 
 def _in_tokens(span: TokenSpan, sample: Sample) -> TokenSpan:
-    """A string's span is in characters, and stands for all the tokens that it touches."""
+    """Convert a string's span from characters to the range of tokens that it overlaps."""
     if sample.places is None:
         return span
     places = enumerate(filter(None, sample.places))
@@ -172,14 +181,14 @@ def _in_tokens(span: TokenSpan, sample: Sample) -> TokenSpan:
 
 
 def name_of(target: object) -> str:
-    """For a title. A `Span` has too many fields to write out."""
+    """A short name for the target, for titles. A `Span` has too many fields to write out."""
     if not isinstance(target, Span):
         return str(target)
     return f"{target.label} {target.text or (target.start, target.end)!r}"
 
 
 def word_of(token: Any) -> Any:
-    """A token's word or id, or None if it is features alone."""
+    """A token's word or id, or None if it has only features."""
     if isinstance(token, Mapping):
         return token.get("word")
     if isinstance(token, list | tuple):

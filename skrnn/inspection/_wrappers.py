@@ -17,7 +17,7 @@ from skrnn._core.arrays import Array, Floats
 
 @dataclass(frozen=True)
 class Member:
-    """An estimator of ours, what X goes through before it, and what calibrates it."""
+    """An skrnn estimator, with the transformers that precede it and its calibrator."""
 
     estimator: Any
     transformers: tuple[Any, ...]
@@ -30,7 +30,7 @@ class Member:
         return X
 
     def calibrated(self, logits: Floats) -> Floats:
-        """The probabilities: scikit-learn's own code is run, on the decisions for these logits."""
+        """Calibrated probabilities for these logits, computed by scikit-learn's own code."""
         calibrator, logits = copy.copy(self.calibrator), logits.astype(np.float64)
         calibrator.estimator = _Decided(self.estimator.classes_)
         if logits.shape[1] > 2:
@@ -39,7 +39,7 @@ class Member:
 
 
 class _Decided(ClassifierMixin, BaseEstimator):
-    """A classifier whose X is already its decisions."""
+    """A stand-in classifier whose `decision_function` returns X unchanged."""
 
     def __init__(self, classes_: Array) -> None:
         self.classes_ = classes_
@@ -49,7 +49,7 @@ class _Decided(ClassifierMixin, BaseEstimator):
 
 
 def members(estimator: Any, kinds: Any, description: str) -> list[Member]:
-    """One or, for a calibrated ensemble, one for each fold."""
+    """Unwrap the estimator: one member, or one per fold for a calibrated ensemble."""
 
     def inside(outer: Any, before: tuple[Any, ...], calibrator: Any) -> list[Member]:
         if isinstance(outer, FrozenEstimator):
@@ -64,7 +64,7 @@ def members(estimator: Any, kinds: Any, description: str) -> list[Member]:
             folds = outer.calibrated_classifiers_
             return [member for fold in folds for member in inside(fold.estimator, before, fold)]
         if not isinstance(outer, kinds):
-            raise ValueError(f"Expected {description} of skrnn; got {type(outer).__name__}.")
+            raise ValueError(f"Expected {description} from skrnn; got {type(outer).__name__}.")
         return [Member(outer, before, calibrator)]
 
     return inside(estimator, (), None)

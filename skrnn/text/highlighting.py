@@ -17,12 +17,12 @@ def mark(text: str, colour: str, tooltip: str, label: str = "") -> str:
 
 
 def paragraph(html: str) -> str:
-    # Under these classes, a notebook leaves a pair of dollar signs alone, and not as mathematics.
+    # These CSS classes stop a notebook from rendering text between dollar signs as mathematics.
     return f'<p class="tex2jax_ignore mathjax_ignore" dir="auto" style="line-height:2">{html}</p>'
 
 
 class Rows(list[Any]):
-    """A list with one result for each sample, which shows them one under another."""
+    """A list with one result per sample, which a notebook displays one below another."""
 
     def _repr_html_(self) -> str | None:
         shown = [row._repr_html_() for row in self[:_MAX_ROWS_SHOWN]]
@@ -33,7 +33,7 @@ class Rows(list[Any]):
 
 
 class SentenceSpans(list[Span]):
-    """A list of spans, which shows them in their `sentence`: a string, tokens, or None."""
+    """A list of spans, displayed highlighted in their `sentence`: a string, tokens, or None."""
 
     def __init__(self, spans: Iterable[Span] = (), sentence: str | Sequence[str] | None = None):
         super().__init__(spans)
