@@ -33,13 +33,13 @@ from skrnn.text.word_index import WordIndex
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)", re.ASCII)
 _LOG_OF_ZERO = -99.0
 _ROUNDING = 1e-4
-"""How far above 0 a toolkit's arithmetic may leave a log-probability."""
+"""The tolerance for log-probabilities that a toolkit's rounding has left above 0."""
 _LINES_AT_A_TIME = 1 << 12
 
 _COMPILE = "Convert it to ARPA with IRSTLM's `compile-lm --text=yes IN OUT`."
 _USE_THE_SOURCE = "Read the ARPA file that it was made from."
-# Each by the line that opens it. IRSTLM's text formats look like ARPA below that line, but iARPA's
-# probabilities are yet to be interpolated, and qARPA's are places in a codebook.
+# Keyed by a pattern for the first line. IRSTLM's text formats look like ARPA below that line, but
+# iARPA's probabilities are not yet interpolated, and qARPA's are indices into a codebook.
 _OTHER_FORMATS = {
     r"iARPA$": f"an IRSTLM iARPA file. {_COMPILE}",
     r"qARPA($|\s+\d)": f"a quantized IRSTLM qARPA file. {_USE_THE_SOURCE}",
@@ -53,10 +53,10 @@ class Section(NamedTuple):
     """The n-grams of one order."""
 
     grams: Ints
-    """(n-grams, order): places in the list of words."""
+    """(n-grams, order): indices into the list of words."""
     log10_probs: Floats
     log10_backoffs: Floats
-    """0 where a line has none. Those of the top order are never written."""
+    """0 where a line has no back-off weight. The top order's are never written."""
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,13 @@ class Arpa:
 
 
 def read_arpa(path: FilePath, encoding: str = "utf-8") -> Arpa:
-    """Read a file. Whatever is wrong with it is reported with its line."""
+    """Read an ARPA file. A malformed file raises a ValueError with the line number."""
     parser = _Parser(path, encoding)
     try:
         return parser.parse()
     except ValueError as error:
         if isinstance(error.__cause__, EOFError):
-            raise parser.error("the compressed data is cut off soon after.") from error
+            raise parser.error("the compressed data is cut off soon after this line.") from error
         raise
 
 
@@ -85,7 +85,7 @@ def write_arpa(
     sections: Iterable[Section],
     preamble: Sequence[str] = (),
 ) -> None:
-    """Write sections of these `sizes`, holding one at a time. No word may contain a separator."""
+    """Write an ARPA file, one section in memory at a time. No word may contain a separator."""
     formatter = _Formatter(words)
     with atomic_write(path) as text:
         file = text.buffer
@@ -154,7 +154,7 @@ class _Parser:
         sections = [self._section(order, size) for order, size in enumerate(sizes, start=1)]
         if self.cursor.line != "\\end\\":
             raise self._unexpected("\\end\\")
-        # Reading to the end also checks a compressed file's sum.
+        # Reading to the end also verifies a compressed file's checksum.
         if "\\data\\" in iter(self.cursor.next_line, None):
             raise self.error("a second model begins. Keep each in a file of its own.")
         return Arpa(preamble, list(self.words), sections)
@@ -179,7 +179,7 @@ class _Parser:
             )
         if n_found != size:
             raise self.error(
-                f"the header promises {size} {order}-grams, but their section has {n_found}."
+                f"the header declares {size} {order}-grams, but their section has {n_found}."
             )
         grams, log10_probs, log10_backoffs = map(np.concatenate, zip(*parts, strict=True))
         for is_wrong, problem in [
@@ -213,7 +213,7 @@ class _Parser:
                 problem = f"the word {word!r} is not among the 1-grams."
             else:
                 words = "a word" if order == 1 else f"{order} words"
-                expected = f"a log-probability, {words} and perhaps a back-off weight"
+                expected = f"a log-probability, {words} and an optional back-off weight"
                 problem = _mismatch(expected, lines.text(row))
             raise line_error(self.path, lines.numbers[row], problem)
         return Section(grams.T.astype(np.int32), log10_probs, log10_backoffs)
@@ -244,7 +244,7 @@ def _mismatch(expected: str, line: str) -> str:
 
 
 def _is_repeat(grams: Ints) -> Bools:
-    """Whether each row equals an earlier one. Only those whose hashes are shared can."""
+    """Whether each row equals an earlier one. Only rows with equal hashes are compared."""
     hashes = np.zeros(len(grams), np.uint64)
     for column, multiplier in zip(grams.T, mix(np.arange(grams.shape[1])), strict=True):
         hashes += column.astype(np.uint64) * multiplier

@@ -1,4 +1,4 @@
-"""The base of the language models: a `Scorer` that also says what comes next."""
+"""The base class of the language models: a `Scorer` that also predicts and generates tokens."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -21,7 +21,7 @@ from skrnn.language._symbols import FIRST_TOKEN, without_ends
 from skrnn.language.state import State
 
 _MAX_NUMBERS = 1 << 21
-"""The most that are computed at once, with a state and a whole distribution for each row."""
+"""The maximum number of values per block of rows, counting each row's state and distribution."""
 
 Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
@@ -31,13 +31,14 @@ class LanguageModel(Scorer[ModelType]):
     Attributes
     ----------
     classes_ : ndarray of shape (2 + n_tokens,), dtype object
-        What can come next: "</s>" (the end), "<unk>" (any unknown token), then the vocabulary.
+        The possible next tokens: ``"</s>"`` (the end marker), ``"<unk>"`` (any out-of-vocabulary
+        token), then the vocabulary.
     vocabulary_ : dict
-        Each known token's place in `classes_`.
+        Maps each token in the vocabulary to its index in `classes_`.
     n_features_in_ : int
-        The width of X, if it was a 2-D array of integers.
+        The number of columns of `X`. Defined only if `X` was a 2-D array of integers.
     feature_names_in_ : ndarray of str
-        The names of that array's columns, if it had any.
+        The column names of `X`. Defined only if `X` had column names.
     """
 
     @property
@@ -50,40 +51,57 @@ class LanguageModel(Scorer[ModelType]):
         return {token: FIRST_TOKEN + number for token, number in numbers.items()}
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the distribution of the token that follows each sequence.
+        """Predict the probability distribution of the next token after each sequence.
+
+        Parameters
+        ----------
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
 
         Returns
         -------
         ndarray of shape (n_samples, len(classes_))
+            The probabilities, with columns in the order of `classes_`.
         """
         return np.concatenate([p / p.sum(axis=1, keepdims=True) for p in self._next_probs(X)])
 
     def predict(self, X: Any) -> Array:
-        """Return the likeliest token to follow each sequence: never "</s>" or "<unk>"."""
+        """Predict the most likely next token after each sequence.
+
+        Parameters
+        ----------
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The predicted tokens. ``"</s>"`` and ``"<unk>"`` are never predicted.
+        """
         best = np.concatenate([p[:, FIRST_TOKEN:].argmax(axis=1) for p in self._next_probs(X)])
         tokens = self.classes_[FIRST_TOKEN + best]
         return tokens.astype(np.int64) if fitted_model(self).codec.kind is Kind.IDS else tokens
 
     def complete(self, prefixes: Any, k: int = 5) -> list[list[Any]]:
-        """Return the likeliest continuations of each prefix, as a text box would offer them.
+        """Suggest the most likely completions of each prefix.
 
-        A string that stops within a word has that word finished, and one that is empty or ends
-        in a space gains a word. A character model spells the word out. A list of tokens or ids
-        gains one more.
+        If a string ends inside a word, that word is completed. If it is empty or ends in a space, a
+        new word is added. A character model generates the word one character at a time. A list of
+        tokens or ids is extended by one token.
 
         Parameters
         ----------
         prefixes : list
-            The starts of sequences, of the kind that `fit` saw.
+            The beginnings of sequences, of the same type as in `fit`.
         k : int, default=5
-            The most continuations of each.
+            The maximum number of completions per prefix.
 
         Returns
         -------
         list of lists
-            For each prefix, its continuations, likeliest first. Each starts with the prefix as it
-            was typed. "<unk>" and "</s>" are never offered, so there are none if no known word
-            begins as the last does.
+            The completions of each prefix, most likely first. Each starts with the prefix as typed.
+            ``"<unk>"`` and ``"</s>"`` are never suggested, so the list is empty if no word in the
+            vocabulary starts with the unfinished word.
 
         Examples
         --------
@@ -94,26 +112,27 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = self._predictor()
         check_value("k", k, Count)
-        with errors_in("prefixes, read as X"):
+        with errors_in("prefixes (called X here)"):
             sequences = model.codec.read(self, prefixes)
         with model.thread_limit:
             blocks = (sequences[rows] for rows in self._blocks(len(sequences)))
             return [found for block in blocks for found in completions(model, block, k)]
 
     def start(self, prompts: Any, *, bos: bool = True) -> State:
-        """Return the state after each prompt, from which `step` goes on a token at a time.
+        """Return the decoding state after each prompt, to be continued with `step`.
 
         Parameters
         ----------
         prompts : list
-            Sequences of the kind that `fit` saw. An empty one stands at the start.
+            The sequences so far, of the same type as in `fit`. An empty prompt gives the state at
+            the start of a sentence.
         bos : bool, default=True
-            Whether each prompt begins a sentence. If not, what precedes it is unknown.
+            Whether each prompt begins a sentence. If False, the preceding context is unknown.
 
         Returns
         -------
         skrnn.language.State
-            With a row for each prompt.
+            A state with one row per prompt.
 
         Examples
         --------
@@ -124,27 +143,30 @@ class LanguageModel(Scorer[ModelType]):
         """
         model = self._predictor()
         check_value("bos", bos, Flag)
-        with model.thread_limit, errors_in("prompts, read as X"):
+        with model.thread_limit, errors_in("prompts (called X here)"):
             texts = self._texts(prompts)
             return State.concatenate(model.start(without_ends(text), bos) for text in texts)
 
     def step(self, state: State, tokens: Any) -> tuple[Floats, State]:
-        """Score one more token for each row of a state, without rereading those before it.
+        """Score one more token for each row of a state, and advance the state.
+
+        Earlier tokens are not processed again.
 
         Parameters
         ----------
         state : skrnn.language.State
-            From this model's `start` or `step`. It is not changed, so it can be used again.
+            A state from this model's `start` or `step`. It is not modified, so it can be reused.
         tokens : list of shape (len(state),)
-            Strings or ids, such as those of `classes_`. "</s>" scores the end, after which the
-            row is at the start of a new sentence. A stop word scores 0 and changes nothing.
+            One string or id per row, such as the values in `classes_`. ``"</s>"`` scores the end of
+            the sentence and moves the row to the start of a new one. A stop word has a
+            log-probability of 0 and leaves its row unchanged.
 
         Returns
         -------
         log_probs : ndarray of shape (len(state),)
-            What `token_log_probs` gives for each token.
+            The log-probability of each token, as in `token_log_probs`.
         state : skrnn.language.State
-            The state after them.
+            The state after the tokens.
 
         Examples
         --------
@@ -163,11 +185,17 @@ class LanguageModel(Scorer[ModelType]):
             return step_by_tokens(model, state, tokens)
 
     def next_log_probs(self, state: State) -> Floats:
-        """Return what `step` would give for each of `classes_`, for each row of a state.
+        """Return the log-probability of every possible next token, for each row of a state.
+
+        Parameters
+        ----------
+        state : skrnn.language.State
+            A state from this model's `start` or `step`.
 
         Returns
         -------
         ndarray of shape (len(state), len(classes_))
+            The log-probability that `step` would return for each token in `classes_`.
 
         Examples
         --------
@@ -193,29 +221,33 @@ class LanguageModel(Scorer[ModelType]):
         max_length: int = 100,
         random_state: int | np.random.RandomState | None = None,
     ) -> list[Any]:
-        """Generate sequences, each until the model ends it. "<unk>" is never drawn.
+        """Generate random sequences from the model.
+
+        A sequence stops at the end marker or after `max_length` new tokens. ``"<unk>"`` is never
+        drawn. `temperature`, `top_k` and `top_p` are applied in that order.
 
         Parameters
         ----------
         n_samples : int, default=1
-            How many sequences.
+            The number of sequences to generate.
         prompt : str, list or None, default=None
-            How each begins: one sequence, of the kind that `fit` saw.
+            The beginning of every generated sequence, of the same type as one row in `fit`.
         temperature : float, default=1.0
-            Probabilities are raised to the power ``1 / temperature``; 0 takes the likeliest token.
+            Probabilities are raised to the power ``1 / temperature``. 0 is greedy decoding.
         top_k : int or None, default=None
-            Then only this many of the likeliest tokens are kept.
+            Sample only from this many of the most likely tokens.
         top_p : float or None, default=None
-            Then only the fewest of the likeliest that hold this share of the probability.
+            Sample only from the smallest set of most likely tokens whose total probability reaches
+            this fraction (nucleus sampling).
         max_length : int, default=100
-            The most tokens added to the prompt.
+            The maximum number of tokens added to the prompt.
         random_state : int, RandomState or None, default=None
-            Seeds the draws.
+            Controls the random sampling.
 
         Returns
         -------
-        list
-            Strings, lists of tokens or arrays of ids, as `fit` saw. Each starts with the prompt.
+        list of length n_samples
+            Strings, lists of tokens or arrays of ids, as in `fit`. Each starts with the prompt.
         """
         model = self._predictor()
         check_value("n_samples", n_samples, Count)
@@ -251,11 +283,11 @@ class LanguageModel(Scorer[ModelType]):
     def _prefix(self, prompt: Any) -> Ragged:
         if prompt is None:
             return Ragged.from_lengths(np.zeros(0, np.int32), [0])
-        with errors_in("the prompt, read as X = [prompt]"):
+        with errors_in("the prompt (called X[0] here)"):
             return without_ends(next(self._texts([prompt])))
 
     def _further_rows(self, X: Any) -> Any:
-        """X, as a fit that continues any earlier one should read it."""
+        """Prepare X for incremental training, treating line endings as the fitted model does."""
         return rows_for(X, self._model.codec) if hasattr(self, "_model") else rows_for(X)
 
     def _validation_text(self, codec: Codec, X_val: Any) -> Ragged | None:

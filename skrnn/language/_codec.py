@@ -1,4 +1,4 @@
-"""Between the user's sequences and the symbols that a language model sees."""
+"""Convert between the user's sequences and a language model's integer symbols."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
@@ -24,12 +24,12 @@ from skrnn.text.words import VERSION
 START_MARKER, END_MARKER, UNKNOWN_MARKER = MARKERS = "<s>", "</s>", "<unk>"
 
 _SHORT = {Kind.DOCUMENTS: 4000, Kind.TOKENS: 800}
-"""Fewer characters or tokens than this are looked up one by one."""
+"""Input with fewer characters or tokens than this is looked up one token at a time."""
 
 
 @saved_part("codec", "tokenizer kind from_table vocabulary", kind="fitted_kind")
 class Codec:
-    """How a model reads X: the kind of input, the tokenizer, and each token's symbol."""
+    """How a model encodes X: the type of input, the tokenizer, and each token's symbol."""
 
     tokenizer: Tokenizer
     fitted_kind: Kind | None = None
@@ -55,12 +55,12 @@ class Codec:
 
     @property
     def symbols(self) -> list[Any]:
-        """What each symbol stands for."""
+        """The token for each symbol."""
         return [END_MARKER, UNKNOWN_MARKER, *self.vocabulary.numbers]
 
     @cached_property
     def symbol_of(self) -> dict[Any, int]:
-        """The inverse of `symbols`, less any that the tokenizer would change or drop."""
+        """The inverse of `symbols`, without tokens that the tokenizer would change or drop."""
         numbered = enumerate(self.symbols)
         if self.kind is not Kind.IDS and not self.tokenizer.is_verbatim:
             keys = self.tokenizer.keys
@@ -78,7 +78,7 @@ class Codec:
         return read_text(estimator, rows_for(X, self), self.kind, other_kind)
 
     def tokenize(self, sequences: Sequences) -> Tokens:
-        """Split the sequences, dropping the start and end markers that a row has written out."""
+        """Tokenise the sequences, dropping literal start and end markers at a row's edges."""
         tokens = self.tokenizer(sequences)
         start, end = (
             tokens.types.index(marker) if marker in tokens.types else None
@@ -87,11 +87,11 @@ class Codec:
         return Tokens(tokens.types, _without_edges(tokens.index, start, end))
 
     def encode(self, tokens: Tokens) -> Ragged:
-        """A token outside the vocabulary is UNKNOWN, and so is a marker left within a row."""
+        """Out-of-vocabulary tokens, and markers inside a row, become UNKNOWN."""
         return to_text(self.vocabulary.encode(tokens))
 
     def text(self, sequences: Sequences) -> Ragged:
-        """``encode(tokenize(sequences))``, by a faster way where the text is short or plain."""
+        """``encode(tokenize(sequences))``, with fast paths for short or unnormalised text."""
         kind, rows = sequences.kind, sequences.rows
         if kind is Kind.IDS:
             return self.encode(self.tokenize(sequences))
@@ -105,7 +105,7 @@ class Codec:
         return self.encode(self.tokenize(sequences))
 
     def _short_text(self, rows: Iterable[Sequence[str]]) -> Ragged:
-        """In plain Python, since a call of NumPy takes as long as looking up a dozen tokens."""
+        """Encode in plain Python: one NumPy call takes as long as a dozen token look-ups."""
         number_of, symbols, offsets = self.vocabulary.numbers.get, [], [0]
         for row in rows:
             keys = self.tokenizer.keys(row)
@@ -123,7 +123,7 @@ class Codec:
         return WordIndex([*self.vocabulary.numbers, START_MARKER, END_MARKER])
 
     def _scanned_text(self, numbers: Ragged) -> Ragged:
-        """From places in `_words`."""
+        """Convert indices into `_words` to an encoded text."""
         start, end = len(self.vocabulary), len(self.vocabulary) + 1
         if numbers.values.max(initial=ABSENT) >= start:
             numbers = _without_edges(numbers, start, end)
@@ -131,17 +131,18 @@ class Codec:
         return to_text(numbers)
 
     def with_vocabulary(self, counts: dict[Any, int], parameters: TextParameters) -> Self:
-        """The codec with the vocabulary that `parameters` call for, given the tokens' counts."""
+        """Return a copy with a vocabulary built from the token counts and `parameters`."""
         counts = without_markers(counts)
         tokens = grow_vocabulary(Vocabulary(), counts, parameters, self.tokenizer.key).numbers
         if not (tokens := without_markers(tokens)):
             raise ValueError(
-                "The vocabulary is empty: X holds only markers, or no token occurs min_count times."
+                "The vocabulary is empty: X contains only <s>, </s> and <unk>, or no token occurs "
+                "at least min_count times."
             )
         return replace(self, vocabulary=Vocabulary(tokens))
 
     def decode(self, rows: Ragged, prompt: Any = None) -> list[Any]:
-        """Rows of symbols with no boundaries, each after the prompt, as the input that fit saw."""
+        """Convert boundary-free rows of symbols to the input type, each after the prompt."""
         if self.kind is Kind.IDS:
             ids = np.array([-1, -1, *self.vocabulary.numbers], np.int64)
             start = np.asarray([] if prompt is None else prompt, np.int64)
@@ -155,13 +156,13 @@ class Codec:
 
 
 def rows_for(X: Any, *codecs: Codec) -> Any:
-    """X, but an open file loses its line ends, unless a codec has learned to expect them."""
+    """Strip the line endings if X is an open file, unless a codec has "\\n" in its vocabulary."""
     is_expected = any("\n" in codec.vocabulary.numbers for codec in codecs)
     return X if is_expected else without_line_ends(X)
 
 
 def tokenizer_of(model: TextParameters, version: int = VERSION) -> Tokenizer:
-    """A language model's. Unless it splits words, its tokens stay as written, as KenLM's do."""
+    """A language model's tokenizer. Only analyzer="word" normalises tokens; KenLM never does."""
     return Tokenizer.from_parameters(model, version if model.analyzer == "word" else 1)
 
 
@@ -170,7 +171,7 @@ def without_markers(counts: dict[Any, int]) -> dict[Any, int]:
 
 
 def _without_edges(rows: Ragged, start: int | None, end: int | None) -> Ragged:
-    """The rows, less a first value that is `start` and a last that is `end`."""
+    """Drop each row's first value if it is `start`, and its last value if it is `end`."""
     if start is not None:
         rows = rows.where((rows.values != start) | (rows.positions() != 0))
     if end is not None:

@@ -1,4 +1,4 @@
-"""The likeliest continuations of what someone is typing: one token more, or the rest of a word."""
+"""Autocompletion: the most likely next token, or the rest of an unfinished word."""
 
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -24,11 +24,11 @@ _MIN_BEAMS, _BEAMS_PER_RESULT = 64, 4
 class _Cut(NamedTuple):
     finished: list[str]
     stem: str
-    """The key of an unfinished token after those, if there is one."""
+    """The vocabulary key of the unfinished last token, or an empty string."""
 
 
 def completions(model: Model, prefixes: Sequences, k: int) -> list[list[Any]]:
-    """Up to k of each prefix, best first, each with the prefix before it."""
+    """Up to k completions of each prefix, best first, each starting with the prefix."""
     if prefixes.kind is not Kind.DOCUMENTS:
         return list(_by_next_token(model, prefixes, k))
     if model.codec.tokenizer.analyzer == "char":
@@ -37,14 +37,14 @@ def completions(model: Model, prefixes: Sequences, k: int) -> list[list[Any]]:
 
 
 def _by_next_token(model: Model, prefixes: Sequences, k: int) -> Iterator[list[Any]]:
-    """Every token of a list is whole."""
+    """Add one token, since every token in a list is complete."""
     log_probs = model.next_log_probs(_start(model, prefixes))[:, FIRST_TOKEN:]
     for prefix, row in zip(prefixes.rows, log_probs, strict=True):
         yield model.codec.decode(Ragged.one_per_row(FIRST_TOKEN + _highest(row, k)), prefix)
 
 
 def _by_words(model: Model, prefixes: list[str], k: int) -> Iterator[list[str]]:
-    """Rank the tokens that begin with what has been typed of the last."""
+    """Rank the vocabulary tokens that start with the prefix's unfinished last word."""
     codec, (tokens, symbols) = model.codec, model.codec.alphabetical
     contexts, stems = zip(*(_cut(codec, each) for each in prefixes), strict=True)
     log_probs = model.next_log_probs(_start(model, Sequences(Kind.TOKENS, list(contexts))))
@@ -62,9 +62,10 @@ def _beginning_with(stem: str, tokens: list[str]) -> slice:
 
 
 def _cut(codec: Codec, prefix: str) -> _Cut:
-    """The analyzer tells which tokens are finished, if a little more is typed.
+    """Split a prefix into its finished tokens and an unfinished stem.
 
-    The endings also bring out the clitics of "don'" and "it'", and of "didn", which begins no word.
+    Appending a letter and tokenising again shows which tokens are finished. The chosen endings also
+    expose the clitics in "don'" and "it'", and in "didn", which is not the start of any token.
     """
     tokenizer, (tokens, _) = codec.tokenizer, codec.alphabetical
     cuts = [cut for ending in "ts" if (cut := _cut_before(ending, tokenizer, prefix))]
@@ -90,7 +91,7 @@ def _by_characters(model: Model, prefixes: Sequences, k: int) -> Iterator[list[s
 
 
 class _WordSearch:
-    """A beam search. A word has the probability of its letters, and then of any non-letter."""
+    """A beam search over characters. A word scores P(its letters, then any non-letter)."""
 
     def __init__(self, model: Model, k: int) -> None:
         self.model, self.k, self.characters = model, k, model.codec.symbols
@@ -99,7 +100,7 @@ class _WordSearch:
         self.ends_word = ~self.is_letter & (np.arange(len(self.characters)) != UNKNOWN)
 
     def rests(self, prefix: str, state: State) -> list[str]:
-        """What the k likeliest words add to the prefix, whose state is given."""
+        """The characters that each of the k most likely words adds to the prefix."""
         allowed = self.is_letter | (self.is_space & _ends_in_spaced_punctuation(prefix))
         beams, scores = [""], np.zeros(1)
         words: dict[str, float] = {}
@@ -109,7 +110,7 @@ class _WordSearch:
             for rest, log_prob in zip(beams, ended.tolist(), strict=True):
                 if log_prob > -np.inf and _is_in_word((rest or prefix)[-1:]):
                     words[rest] = log_prob
-            # A beam only loses probability, so one that is behind the kth word stays behind.
+            # A beam only loses probability, so one below the kth best word can be pruned.
             to_beat = nlargest(self.k, [*words.values(), *[-np.inf] * self.k])[-1]
             log_probs[~allowed | (log_probs <= to_beat)] = -np.inf
             best = _highest(log_probs.ravel(), max(_MIN_BEAMS, _BEAMS_PER_RESULT * self.k))
@@ -149,7 +150,7 @@ def _start(model: Model, prefixes: Sequences) -> State:
 
 
 def _highest(log_probs: Floats, k: int) -> Ints:
-    """The places of the k highest that are possible at all, best first. Ties keep their order."""
+    """Indices of the k highest finite log-probabilities, best first. Ties keep their order."""
     kth = np.partition(log_probs, -k)[-k] if len(log_probs) > k else -np.inf
     places = np.flatnonzero((log_probs >= kth) & (log_probs > -np.inf))
     return places[np.argsort(-log_probs[places], kind="stable")[:k]]

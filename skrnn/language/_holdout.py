@@ -1,4 +1,4 @@
-"""Set part of a text aside, to stop training or to weigh models by."""
+"""Split off a validation set, for early stopping or for fitting mixture weights."""
 
 from typing import Literal
 
@@ -14,10 +14,11 @@ _LONGEST_KEPT_WHOLE = 256
 def hold_out(
     text: Ragged, fraction: float | Literal["auto"], rng: np.random.Generator
 ) -> tuple[Ragged, Ragged | None]:
-    """The text to train on, and random rows that hold about `fraction` of the symbols.
+    """Return the training text, and random validation rows with about `fraction` of the symbols.
 
-    A long row, such as a book, gives its opening to make up the amount: new text is most like its
-    end, so that is trained on. None, if there is too little text.
+    A long row, such as a book, is split to reach that size. Its beginning is held out and its end
+    is trained on, since new text is most like the end. The validation text is None if the text is
+    too short.
     """
     n_symbols = len(text.values)
     if isinstance(fraction, str):
@@ -43,5 +44,5 @@ def _with_opening_after(text: Ragged, row: int, n_tokens: int) -> Ragged:
 
 
 def as_if_unseen(held: Ragged, kept: Ragged) -> Ragged:
-    """The held-out text as new text would read: a token that `kept` lacks is UNKNOWN."""
+    """Replace the held-out tokens that are not in `kept` with UNKNOWN, as in new text."""
     return held.with_values(np.where(np.isin(held.values, kept.values), held.values, UNKNOWN))

@@ -1,4 +1,4 @@
-"""What each kind of language model must supply. Everything else is derived from it."""
+"""The interface that each language model implements. The public methods are built on it."""
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
@@ -16,14 +16,14 @@ from skrnn.language.state import State
 class Model(ABC):
     """A fitted language model, over the symbols of its codec.
 
-    With `bos`, a row follows the start of a sentence. Without, what precedes it is unknown.
-    A model's states differ only in their values and their number of rows. No method writes into
-    a state that it is given, and each returns its scores in a new array.
+    If `bos` is True, each row begins a sentence. Otherwise its preceding context is unknown. All of
+    a model's states have the same arrays, and differ only in their values and number of rows. No
+    method modifies a state that it is given, and each returns its scores in a new array.
     """
 
     codec: Codec
     thread_limit: ClassVar[AbstractContextManager[None]] = one_blas_thread()
-    """What a caller of these methods holds meanwhile."""
+    """The context manager that callers enter around these methods."""
 
     @abstractmethod
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
@@ -43,9 +43,9 @@ class Model(ABC):
 
     @abstractmethod
     def advance(self, state: State, symbols: Ints) -> State:
-        """The state that `step` gives, for a caller that has the probabilities already."""
+        """The same state as `step` returns, without computing the probabilities."""
 
     @cached_property
     def initial_state(self) -> State:
-        """One row, at the start of a sentence."""
+        """The one-row state at the start of a sentence."""
         return self.start(Ragged.from_lengths(np.zeros(0, np.int32), [0]))

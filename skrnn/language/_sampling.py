@@ -18,7 +18,7 @@ class Sampler:
     rng: np.random.RandomState
 
     def generate(self, model: Model, state: State, n_samples: int, max_length: int) -> Ragged:
-        """Continuations of a state of one row, without their boundaries."""
+        """Sample continuations of a one-row state. They do not include the end marker."""
         running = np.arange(n_samples)
         prefixes = np.zeros(n_samples, np.intp)  # each running sample's row of the state
         owners, symbols = [running[:0]], [running[:0]]

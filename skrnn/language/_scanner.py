@@ -1,4 +1,4 @@
-"""Number the words of many documents, or of many lists of tokens, as one run of UTF-8 bytes."""
+"""Look up the words of many documents or token lists at once, in one buffer of UTF-8 bytes."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ _WIDE_SPACE = re.compile(r"[^\S\x00-\x7f]")
 
 
 def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
-    """The number, or ABSENT, of each word that `str.split` finds."""
+    """The index in `words`, or ABSENT, of each word that `str.split` finds."""
     encoded = [
         (each if each.isascii() else _WIDE_SPACE.sub(" ", each)).encode("utf-8", "surrogatepass")
         for each in documents
@@ -28,7 +28,7 @@ def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
 
 
 def scan_tokens(rows: list[Sequence[str]], words: WordIndex) -> Ragged:
-    """The number, or ABSENT, of each token."""
+    """The index in `words`, or ABSENT, of each token."""
     row_lengths = list(map(len, rows))
     joined = "\0".join(["", *map("\0".join, compress(rows, row_lengths)), ""])
     data = joined.encode("utf-8", "surrogatepass")

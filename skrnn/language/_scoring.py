@@ -30,17 +30,18 @@ class Scorer(Estimator[ModelType]):
 
         Parameters
         ----------
-        X : list
-            Sequences of the kind that `fit` saw.
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
         bos : bool, default=True
-            Whether each begins a sentence. If not, what precedes it is unknown.
+            Whether each sequence begins a sentence. If False, the preceding context is unknown.
         eos : bool, default=True
-            Whether each ends a sentence, so that the end is scored too.
+            Whether each sequence ends a sentence. If True, the end marker is also scored.
 
         Returns
         -------
         ndarray of shape (n_samples,), dtype object
-            For each sequence, an array with a value for each token and, with `eos`, for the end.
+            For each sequence, an array with one value per token, followed by one for the end marker
+            if `eos` is True.
 
         Examples
         --------
@@ -55,14 +56,41 @@ class Scorer(Estimator[ModelType]):
         return object_array([row for _, scored in self._scored(X, bos, eos) for row in scored])
 
     def score_samples(self, X: Any, *, bos: bool = True, eos: bool = True) -> Floats:
-        """Return the natural log of each sequence's probability: the sum of `token_log_probs`."""
+        """Return the natural log of each sequence's probability.
+
+        Parameters
+        ----------
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
+        bos, eos : bool, default=True
+            Whether each sequence begins and ends a sentence. See `token_log_probs`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The sum of each sequence's `token_log_probs`.
+        """
         return np.concatenate([_row_sums(scored) for _, scored in self._scored(X, bos, eos)])
 
     def score(self, X: Any, y: Any = None, *, bos: bool = True, eos: bool = True) -> float:
-        """Return the mean of all the `token_log_probs`.
+        """Return the mean log-probability per token.
 
-        A smaller vocabulary scores higher, since "some unknown word" is easy to predict. Compare
-        only models with the same vocabulary, and do not search `min_count` or `max_vocab`.
+        A smaller vocabulary scores higher, because ``"<unk>"`` is easy to predict. Compare only
+        models with the same vocabulary, and do not tune `min_count` or `max_vocab` on this score.
+
+        Parameters
+        ----------
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
+        y : None
+            Ignored.
+        bos, eos : bool, default=True
+            Whether each sequence begins and ends a sentence. See `token_log_probs`.
+
+        Returns
+        -------
+        float
+            The mean of all the values from `token_log_probs`. Higher is better.
         """
         parts = (scored.values for _, scored in self._scored(X, bos, eos))
         log_prob, n_events = np.sum([(part.sum(), len(part)) for part in parts], axis=0)
@@ -71,9 +99,22 @@ class Scorer(Estimator[ModelType]):
         return float(log_prob / n_events)
 
     def perplexity(self, X: Any, *, bos: bool = True, eos: bool = True) -> float:
-        """Return ``exp(-score(X))``. Unknown tokens are scored, as "<unk>".
+        """Return the perplexity of the model on all of `X`.
 
-        This compares models on one text. To compare texts, use `perplexity_samples`.
+        Use this to compare models on one text. To compare texts, use `perplexity_samples`.
+        Out-of-vocabulary tokens are included, and scored as ``"<unk>"``.
+
+        Parameters
+        ----------
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
+        bos, eos : bool, default=True
+            Whether each sequence begins and ends a sentence. See `token_log_probs`.
+
+        Returns
+        -------
+        float
+            ``exp(-score(X))``. Lower is better.
         """
         with np.errstate(over="ignore"):
             return float(np.exp(-self.score(X, bos=bos, eos=eos)))
@@ -86,25 +127,28 @@ class Scorer(Estimator[ModelType]):
         bos: bool = True,
         eos: bool = True,
     ) -> Floats:
-        """Return each sequence's perplexity, with a charge for its unknown tokens ::
+        """Return each sequence's perplexity, with a penalty for out-of-vocabulary tokens.
 
-            exp(-(log P - unknown_penalty * n_unknown) / n_events)
+        ``"<unk>"`` is easy to predict, so without the penalty gibberish would look fluent. With
+        ``n_scored`` counting the tokens and, if `eos` is True, the end marker, the result is::
 
-        "Some unknown word" is easy to predict, so without the charge gibberish would look fluent.
+            exp(-(log P - unknown_penalty * n_unknown) / n_scored)
 
         Parameters
         ----------
-        X : list
-            Sequences of the kind that `fit` saw.
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
         unknown_penalty : float, default=16.0
-            As in `rerank`. A written "<unk>" is charged too. 0 gives each row's `perplexity`.
+            The penalty per unknown token, as in `rerank`. A literal ``"<unk>"`` is also penalised.
+            0 gives the plain `perplexity` of each sequence.
         bos, eos : bool, default=True
-            As in `token_log_probs`.
+            Whether each sequence begins and ends a sentence. See `token_log_probs`.
 
         Returns
         -------
         ndarray of shape (n_samples,)
-            Lower is more like the training text. Without `eos`, an empty row has NaN.
+            Lower values mean text that is more like the training text. With ``eos=False``, an empty
+            sequence gives NaN.
 
         Examples
         --------
@@ -118,7 +162,18 @@ class Scorer(Estimator[ModelType]):
             return np.concatenate([np.exp(-_row_sums(part) / part.lengths) for part in parts])
 
     def count_unknown(self, X: Any) -> int:
-        """Return how many of the tokens in X are scored as "<unk>"."""
+        """Count the out-of-vocabulary tokens in `X`.
+
+        Parameters
+        ----------
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
+
+        Returns
+        -------
+        int
+            The total number of tokens that are scored as ``"<unk>"``.
+        """
         return sum(int(np.count_nonzero(text.values == UNKNOWN)) for text in self._texts(X))
 
     def rerank(
@@ -132,25 +187,28 @@ class Scorer(Estimator[ModelType]):
         bos: bool = True,
         eos: bool = True,
     ) -> Ints:
-        """Order candidate sequences, such as the translations of one sentence, by ::
+        """Rank candidate sequences, such as alternative translations of one sentence.
+
+        The candidates are sorted by::
 
             scores + lm_weight * (log P - unknown_penalty * n_unknown) + length_bonus * n_tokens
 
         Parameters
         ----------
-        candidates : list
-            The sequences.
+        candidates : list of length n_candidates
+            The sequences to rank, of the same type as in `fit`.
         scores : array-like of shape (n_candidates,) or None, default=None
-            What the system that proposed them thinks of each. Higher is better.
+            The scores from the system that proposed the candidates. Higher is better.
         lm_weight : float, default=1.0
             The weight of this model's log-probability.
         length_bonus : float, default=0.0
             Added for each token, to offset a language model's bias towards short sequences.
         unknown_penalty : float, default=16.0
-            P("<unk>") belongs to all unknown words together. This is the natural log of how many
-            share it: by default about nine million.
+            Subtracted from the log-probability for each out-of-vocabulary token. The probability of
+            ``"<unk>"`` is the total for all unknown words, and the penalty is the natural log of
+            the number of words that share it: about nine million by default.
         bos, eos : bool, default=True
-            As in `token_log_probs`.
+            Whether each sequence begins and ends a sentence. See `token_log_probs`.
 
         Returns
         -------
@@ -161,7 +219,7 @@ class Scorer(Estimator[ModelType]):
         check_value("length_bonus", length_bonus, Finite)
         totals = []
         for charged in self._charged(candidates, unknown_penalty, bos, eos):
-            # With no weight, even an impossible sequence is judged by the other terms.
+            # With lm_weight=0, even a zero-probability sequence is ranked by the other terms.
             lm_score = lm_weight * _row_sums(charged) if lm_weight else 0.0
             totals.append(lm_score + length_bonus * charged.lengths)
         total = np.concatenate(totals)
@@ -170,7 +228,7 @@ class Scorer(Estimator[ModelType]):
         return np.argsort(-total, kind="stable")
 
     def _predictor(self) -> Model:
-        """The fitted model, with whatever the parameters add to it after training."""
+        """The fitted model, plus anything that is added after training, such as a cache."""
         return fitted_model(self)
 
     def _texts(self, X: Any) -> Iterator[Ragged]:
@@ -178,20 +236,20 @@ class Scorer(Estimator[ModelType]):
         return map(codec.text, codec.read(self, X).chunks(_CHUNK))
 
     def _scored(self, X: Any, bos: bool, eos: bool) -> Iterable[tuple[Ints, Ragged]]:
-        """Consecutive parts of X: the symbols that are scored, and their log-probabilities."""
+        """For each chunk of X, the scored symbols and their log-probabilities."""
         model = self._predictor()
         if not (bos is True and eos is True):
             check_value("bos", bos, Flag)
             check_value("eos", eos, Flag)
         sequences = model.codec.read(self, X)
-        if len(sequences) == 1:  # Sharing out the work would take a third of a sentence's time.
+        if len(sequences) == 1:  # Dispatching would take a third of the time for one sentence.
             with model.thread_limit:
                 return [_score(model, sequences, bos, eos)]
         pieces = (partial(_score, model, chunk, bos, eos) for chunk in sequences.chunks(_CHUNK))
         return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)
 
     def _charged(self, X: Any, unknown_penalty: float, bos: bool, eos: bool) -> Iterator[Ragged]:
-        """The log-probabilities, less the penalty at each unknown token."""
+        """The log-probabilities, minus the penalty at each unknown token."""
         check_value("unknown_penalty", unknown_penalty, Finite)
         for symbols, scored in self._scored(X, bos, eos):
             yield scored.with_values(scored.values - unknown_penalty * (symbols == UNKNOWN))
@@ -218,7 +276,8 @@ def _checked_scores(scores: Any, n_candidates: int) -> Floats:
     scores = np.asarray(scores, float)
     if scores.shape != (n_candidates,):
         raise ValueError(
-            f"There are {n_candidates} candidates, but scores has shape {scores.shape}."
+            f"There are {n_candidates} candidates, but scores has shape {scores.shape}. Pass one "
+            "score per candidate."
         )
     if not np.all(scores < np.inf):
         raise ValueError("scores contains NaN or positive infinity.")

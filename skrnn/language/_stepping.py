@@ -1,4 +1,4 @@
-"""Step a state by the user's tokens, read as they would be within a row of X."""
+"""Advance a state by the user's tokens, encoding them as if they were inside a row of X."""
 
 from itertools import repeat
 from operator import itemgetter
@@ -21,12 +21,13 @@ _UNREAD = -1
 
 def check_state(model: Model, state: object) -> None:
     if not isinstance(state, State):
-        raise ValueError(f"state must be a State, from start or step; got {state!r:.80}.")
+        raise ValueError(f"state must be a State returned by start or step; got {state!r:.80}.")
     for name, own in model.initial_state.arrays.items():
         if name not in state.arrays or state.arrays[name].shape[1:] != own.shape[1:]:
             raise ValueError(
-                f"This state is from another model, or from before a fit: it is {state!r}, where "
-                f"one row of this model's is {model.initial_state!r}. Call start again."
+                "This state is from another model, or from before a fit or partial_fit. Got "
+                f"{state!r}, but a one-row state of this model is {model.initial_state!r}. Call "
+                "start again to get a new state."
             )
 
 
@@ -35,8 +36,8 @@ def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, Sta
         tokens = _as_list(tokens)
     if len(tokens) != len(state):
         raise ValueError(
-            f"The state has {len(state)} rows, but there are {len(tokens)} tokens. Pass a token "
-            "for each row; state[rows] repeats rows."
+            f"The state has {len(state)} rows, but there are {len(tokens)} tokens. Pass one token "
+            "per row. To try several tokens after one row, repeat the row, as in state[[0, 0]]."
         )
     if not tokens:
         return np.zeros(0), state
@@ -51,20 +52,20 @@ def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, Sta
 
 def _as_list(tokens: Any) -> list[Any]:
     if not is_sequence(tokens):
-        raise ValueError(f"tokens must be a list, with a token for each row; got {tokens!r:.80}.")
+        raise ValueError(f"tokens must be a list with one token per row; got {tokens!r:.80}.")
     return tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
 
 
 def _look_up(codec: Codec, tokens: list[Any]) -> tuple[Ints, list[int]]:
     """Each token's symbol, and the rows that have a stop word instead."""
     symbol_of, n_tokens = codec.symbol_of, len(tokens)
-    try:  # The fastest way, for several tokens that are all among the classes.
+    try:  # Fast path, for several tokens that are all in classes_.
         return np.fromiter(itemgetter(*tokens)(symbol_of), np.intp, n_tokens), []
     except (KeyError, TypeError):
         pass
     try:
         symbols = np.fromiter(map(symbol_of.get, tokens, repeat(_UNREAD)), np.intp, n_tokens)
-    except TypeError:  # One is unhashable, and `_read` will say which.
+    except TypeError:  # A token is unhashable, and `_read` will report which.
         symbols = np.full(n_tokens, _UNREAD)
     read = {
         row: _read(codec, tokens[row], row) for row in np.flatnonzero(symbols == _UNREAD).tolist()
@@ -89,7 +90,7 @@ def _read(codec: Codec, token: Any, row: int) -> int | None:
 
 
 def _with_rows(state: State, rows: list[int] | Bools, source: State) -> State:
-    """A copy, in which those rows are the source's. If that has one row, it serves for all."""
+    """Copy the state, replacing `rows` with those of `source`. A one-row source is broadcast."""
     arrays = {name: array.copy("K") for name, array in state.arrays.items()}
     for name, array in arrays.items():
         array[rows] = source.arrays[name]

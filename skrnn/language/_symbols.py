@@ -1,11 +1,11 @@
-"""The symbols that a language model sees.
+"""The integer symbols that a language model works on.
 
 Every model works on a *text*: a `Ragged` of symbols in which each row ends with BOUNDARY. ::
 
     "a b", "c"    ->    2 3 0 | 4 0
 
-Each symbol is one scored event. The start marker is only ever read and the end marker only ever
-predicted, so one symbol serves for both, and the symbol before each is ``np.roll(values, 1)``.
+Every symbol is scored. The start marker is only an input and the end marker only a target, so
+BOUNDARY represents both, and ``np.roll(values, 1)`` gives the symbol that precedes each one.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ BOUNDARY, UNKNOWN, FIRST_TOKEN = 0, 1, 2
 
 
 def to_text(numbers: Ragged) -> Ragged:
-    """From a vocabulary's numbers, in which ABSENT becomes UNKNOWN."""
+    """Convert vocabulary indices to a text of symbols. ABSENT becomes UNKNOWN."""
     return with_ends(numbers.with_values(numbers.values + FIRST_TOKEN))
 
 
@@ -37,7 +37,7 @@ def in_canonical_order(text: Ragged) -> Ragged:
 
 
 def preceding(symbols: Ints, start: int = BOUNDARY) -> Ints:
-    """The symbol before each of a text's, with `start` before the first of each row."""
+    """The symbol that precedes each symbol of a text, with `start` at the beginning of a row."""
     before = np.concatenate([symbols[-1:], symbols[:-1]])
     if start != BOUNDARY:
         before[before == BOUNDARY] = start

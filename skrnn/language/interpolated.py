@@ -45,36 +45,38 @@ MixtureWeights = Annotated[Any, Rule("a list of numbers >= 0, not all 0", _are_w
 @inherit_docstring
 @dataclass(repr=False, eq=False)
 class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
-    """Mix language models: P(token | context) is a weighted average of the members'.
+    """A language model that takes a weighted average of other models' probabilities.
 
-    An n-gram model and an RNN err in different places, so their mixture beats both. A frozen
-    general model, mixed with one fitted on a little text of a domain, is adapted to that domain.
+    An n-gram model and an RNN make different errors, so their mixture is better than either. To
+    adapt a general model to a domain, freeze it and mix it with a model fitted on a small text from
+    that domain.
 
     Parameters
     ----------
     estimators : list of (str, estimator)
-        The members: each an `NGramLanguageModel`, an `RNNLanguageModel`, or any fitted language
-        model in a `sklearn.frozen.FrozenEstimator`. All must read text alike and share one
-        vocabulary. A frozen member is not fitted again, and gives the others its vocabulary.
-        A member's parameters are reached as ``name__parameter``.
+        The named members of the mixture. Each is an `NGramLanguageModel`, an `RNNLanguageModel`, or
+        any fitted language model in a `sklearn.frozen.FrozenEstimator`. All must have the same
+        tokenisation and vocabulary. A frozen member is not refitted, and the other members use its
+        vocabulary. Set a member's parameters with ``name__parameter``.
     weights : list of float or None, default=$
-        The members' weights, which are scaled to sum to 1. None finds those that make the
-        held-out text likeliest, by expectation-maximisation.
+        The members' weights, which are normalised to sum to 1. If None, expectation-maximisation
+        finds the weights that maximise the likelihood of the validation set.
     validation_fraction : "auto" or float, default=$
-        The share of tokens held out for that, unless `X_val` is given. "auto" is a tenth, up to
-        20,000 tokens. An RNN also stops early by them, and n-gram members count them afterwards.
-        If every member is frozen, all of X is used.
+        The fraction of tokens held out as the validation set, unless `X_val` or `weights` is given.
+        ``"auto"`` is a tenth, up to 20,000 tokens. RNN members also use this set for early
+        stopping, and n-gram members are refitted on all of `X` once the weights are chosen. If
+        every member is frozen, all of `X` is the validation set.
     random_state : int, RandomState or None, default=$
-        Seeds the held-out split. Members have their own.
+        Controls the validation split. It does not affect the members' own `random_state`.
 
     Attributes
     ----------
     weights_ : ndarray of shape (n_estimators,)
-        The weights in use.
+        The weight of each member.
     estimators_ : list of estimators
         The fitted members.
     named_estimators_ : Bunch
-        The same, by name.
+        The fitted members, by name.
 
     Examples
     --------
@@ -93,9 +95,23 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     random_state: Seed = None
 
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
-        """Fit the members on X, and the weights on held-out text: `X_val`, or part of X.
+        """Fit the members on `X`, and their weights on a validation set.
 
-        `y` and `y_val` are ignored.
+        Parameters
+        ----------
+        X : list, array-like, iterable or open text file
+            The training sequences: strings, lists of tokens or sequences of integers.
+        y : None
+            Ignored.
+        X_val : list, array-like or None, default=None
+            The validation sequences. If None and `weights` is None, part of `X` is held out.
+        y_val : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         self._check_members()
         codecs = frozen_codecs(self.estimators).values()
@@ -139,7 +155,19 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         return Bunch(**dict(zip(self._model.names, members, strict=True)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Return the parameters; if `deep`, also each member and its own, as ``name__key``."""
+        """Get the parameters of this estimator.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            If True, also return each member under its name, and its parameters as
+            ``name__parameter``.
+
+        Returns
+        -------
+        params : dict
+            Parameter names mapped to their values.
+        """
         params = super().get_params(deep=False)
         if deep and _is_named(self.estimators):
             for name, member in self.estimators:
@@ -148,7 +176,19 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. ``name=model`` replaces a member, and ``name__key=`` sets its own."""
+        """Set the parameters of this estimator or of its members.
+
+        Parameters
+        ----------
+        **params : dict
+            The parameters. ``name=model`` replaces a member, and ``name__parameter=value`` sets one
+            of a member's parameters.
+
+        Returns
+        -------
+        self : object
+            The estimator.
+        """
         self.estimators = params.pop("estimators", self.estimators)
         if _is_named(self.estimators) and any(name in params for name, _ in self.estimators):
             self.estimators = [(name, params.pop(name, old)) for name, old in self.estimators]
@@ -159,7 +199,8 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         check_members(self.estimators, taken=self.get_params(deep=False).keys())
         if self.weights is not None and len(self.weights) != len(self.estimators):
             raise ValueError(
-                f"There are {len(self.estimators)} estimators, but {len(self.weights)} weights."
+                f"There are {len(self.estimators)} estimators, but {len(self.weights)} weights. "
+                "Pass one weight per estimator."
             )
 
     def _held_out(
@@ -169,6 +210,6 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
             return text, text
         rng = np.random.default_rng(draw_seed(self.random_state))
         kept, held = hold_out(text, self.validation_fraction, rng)
-        if held is not None and n_learners == n_members:  # so the vocabulary has seen `held`
+        if held is not None and n_learners == n_members:  # the vocabulary was built with `held`
             held = as_if_unseen(held, kept)
         return kept, held

@@ -42,7 +42,7 @@ def _are_thresholds(value: object) -> bool:
 
 Thresholds = Annotated[
     list[int] | tuple[int, ...],
-    Rule("a list of integers that starts at 0 (see min_count) and never falls", _are_thresholds),
+    Rule("a non-decreasing list of integers that starts at 0 (see min_count)", _are_thresholds),
 ]
 
 
@@ -76,34 +76,37 @@ class _NGrams(Model):
 class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NGrams]):
     """An n-gram language model over words or characters.
 
-    By default it is the model that KenLM estimates, and it reads and writes ARPA files.
+    With the default smoothing, it estimates the same model as KenLM. It reads and writes ARPA
+    files.
 
     Parameters
     ----------
     order : int, default=$
-        The longest n-gram: a token is predicted from the ``order - 1`` before it.
+        The length of the longest n-gram. Each token is predicted from the ``order - 1`` tokens
+        before it.
     smoothing : {"kneser_ney", "witten_bell", "additive", "mle"}, default=$
-        How unseen n-grams get a probability. "kneser_ney" is the modified, interpolated form;
-        where the text is too small to estimate its discounts, they are 0.5, 1 and 1.5. "additive"
-        adds `alpha` to every count. "mle" gives them none, and for a context that it never saw
-        uses the longest part that it did.
+        How unseen n-grams get a probability. ``"kneser_ney"`` is modified, interpolated Kneser-Ney;
+        if the text is too small to estimate the discounts, 0.5, 1 and 1.5 are used. ``"additive"``
+        adds `alpha` to every count. ``"mle"`` gives unseen n-grams zero probability, and shortens
+        an unseen context until it matches a seen one.
     alpha : float, default=$
-        What additive smoothing adds. The other methods ignore it.
+        The pseudo-count for additive smoothing. The other methods ignore it.
     prune : int or list of int, default=$
-        Leave out each n-gram of two or more tokens that occurs at most this often. A list has a
-        limit for each order from 1, and its last serves for the rest: ``[0, 0, 1]``.
+        Drop the n-grams of two or more tokens that occur at most this many times. A list, such as
+        ``[0, 0, 1]``, gives one threshold per order, starting with 0 for unigrams. Its last value
+        also applies to all higher orders.
     n_jobs : int or None, default=$
-        The workers that count n-grams and score a large X: threads, unless joblib is configured
-        otherwise. It never changes the result.
+        The number of workers that count n-grams and score a large `X`. They are threads, unless
+        joblib is configured otherwise. The result does not depend on `n_jobs`.
 
     Attributes
     ----------
     n_ngrams_ : list of int
-        How many n-grams of each order the model holds. The unigrams are the `classes_`.
+        The number of n-grams of each order in the model. The unigrams are the `classes_`.
 
     See Also
     --------
-    RNNLanguageModel : Slower to fit, and the better model of a large text.
+    RNNLanguageModel : Slower to fit, but has a lower perplexity on a large text.
 
     Examples
     --------
@@ -129,15 +132,21 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     _PREFERRED_WORKERS = "threads"
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Count the n-grams of X: documents, lists of tokens, or sequences of integers.
+        """Count the n-grams in `X` and estimate the model.
 
         Parameters
         ----------
         X : list, array, iterable, open text file or dask.bag.Bag
-            The rows. An iterable is read in chunks, and so is a file, whose rows are its lines
-            without their ends. A bag is counted on Dask's workers. All give the same model.
+            The training sequences: strings, lists of tokens or sequences of integers. An iterable
+            or a file is read in chunks; each line of a file is one sequence, without its line
+            ending. A bag is counted on Dask's workers. All these forms give the same model.
         y : None
             Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
 
         Examples
         --------
@@ -150,49 +159,71 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         return self._fit(without_line_ends(X), y, earlier=None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Count the n-grams of X too. The model is what one `fit` on all the text would give.
+        """Add the n-grams in `X` to the counts, and re-estimate the model.
 
-        Each call estimates the whole model again, so a few large calls beat many small ones.
+        The result is the same as one `fit` on all the text. Each call re-estimates the whole model,
+        so a few large calls are faster than many small ones.
+
+        Parameters
+        ----------
+        X : list, array, iterable, open text file or dask.bag.Bag
+            More training sequences. See `fit`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         return self._fit(self._further_rows(X), y, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
-        """Write the model as an ARPA file, compressed if the name ends in .gz, .bz2 or .xz.
+        """Write the model to an ARPA file.
 
-        A token that is one white-space character is written as "<U+0020>" and the like, and
-        `from_arpa` reads it back. Any other token that the format cannot hold is refused.
+        A token that is a single white-space character is written as an escape such as ``<U+0020>``,
+        which `from_arpa` restores. Any other token that the format cannot represent raises a
+        `ValueError`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file to write. It is compressed if its name ends in ``.gz``, ``.bz2`` or ``.xz``.
         """
         arpa.save(path, fitted_model(self).codec, self._model.table)
 
     @classmethod
     def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
-        """Read a fitted model from an ARPA file, compressed or not.
+        """Load a fitted model from an ARPA file.
 
         Parameters
         ----------
-        path : str or path
-            The file.
+        path : str or path-like
+            The file to read, which may be compressed.
         encoding : str, default="utf-8"
-            Its text encoding.
-        **params
-            `analyzer`, `lowercase` or `stop_words`: how to read the text that will be scored.
-            A file from `to_arpa` remembers these, unless the analyzer was a callable.
+            The file's text encoding.
+        **params : dict
+            Any of `analyzer`, `lowercase` and `stop_words`, which control how the text to be scored
+            is tokenised. A file written by `to_arpa` records these, except for a callable analyzer.
 
         Returns
         -------
         NGramLanguageModel
-            It takes documents or lists of tokens. Wrap it in `sklearn.frozen.FrozenEstimator`
-            wherever it would be cloned or fitted, which would discard what was read.
+            A fitted model that accepts strings or lists of tokens. Cloning or fitting it discards
+            the loaded n-grams, so wrap it in `sklearn.frozen.FrozenEstimator` wherever either would
+            happen.
         """
         if others := sorted(params.keys() - {"analyzer", "lowercase", "stop_words"}):
             raise ValueError(
-                f"from_arpa cannot set {', '.join(others)}: the file is the model. It takes "
-                "analyzer, lowercase and stop_words."
+                f"from_arpa cannot set {', '.join(others)}, because the file determines the "
+                "model. It accepts only analyzer, lowercase and stop_words."
             )
         vocabulary, table, noted = arpa.load(path, encoding)
         version = noted.pop("version", 1 if noted.get("analyzer") == "word" else VERSION)
         if version not in range(1, VERSION + 1):
-            raise ValueError(f"{path} splits text as a later skrnn does. Upgrade skrnn to read it.")
+            raise ValueError(
+                f"{path} uses a newer version of the tokenizer. Upgrade skrnn to read it."
+            )
         model = cls(order=table.order, **noted | params)
         check_parameters(model)
         codec = Codec(tokenizer_of(model, version), vocabulary=vocabulary)
@@ -216,7 +247,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         return self
 
     def _with_vocabulary(self, codec: Codec, tally: Tally) -> Codec:
-        """If no token is left out, the tally's vocabulary serves, and no second one is built."""
+        """Set the codec's vocabulary, reusing the tally's if no token is left out."""
         counts = tally.counts.counts[0][FIRST_TOKEN:]
         has_room = self.vocabulary is None and 0 < len(counts) <= (self.max_vocab or len(counts))
         if has_room and counts.min() >= self.min_count:
@@ -224,7 +255,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         return codec.with_vocabulary(tally.token_counts(), self)
 
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
-        """Fit on a text that has been read already, as a member of a mixture."""
+        """Fit on already encoded text, as a member of a mixture."""
         counts = Counts.of(text.values, codec.n_symbols, self.order, self.n_jobs)
         self._estimate(codec, Tally(codec.vocabulary, counts))
 
@@ -244,8 +275,9 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     def _require_same_counting(self, earlier: _NGrams) -> None:
         if earlier.tally is None:
             raise ValueError(
-                "partial_fit needs raw counts, and a model from from_arpa has none. To adapt it "
-                "to new text, freeze it and mix it with a new model: InterpolatedLanguageModel."
+                "partial_fit needs raw counts, but a model loaded with from_arpa has none. To "
+                "adapt it to new text, wrap it in FrozenEstimator and mix it with a new model in "
+                "an InterpolatedLanguageModel."
             )
         then = earlier.codec.tokenizer
         require_unchanged(vars(then), vars(tokenizer_of(self, then.version)), "fit")

@@ -29,7 +29,7 @@ from skrnn.text.contextual import ContextualVectors
 from skrnn.text.parameters import Analyzer
 
 _TOKENS_PER_SENTENCE = 25
-"""A book counts as so many rows, where their number decides the batch size or early stopping."""
+"""Converts tokens to a nominal number of rows, for choosing the batch size and early stopping."""
 
 
 @inherit_docstring
@@ -37,60 +37,71 @@ _TOKENS_PER_SENTENCE = 25
 class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]):
     """A recurrent language model over words or characters.
 
-    Each sequence of X starts from a fresh state, which is then carried along all of it. To carry
-    the state across sentences, pass them as one sequence: a whole book trains as fast as its
-    sentences would, and in bounded memory.
+    Each sequence starts from the initial hidden state, and the state is carried along the whole
+    sequence. To carry the state across sentences, join them into one sequence. A whole book trains
+    as fast as its separate sentences would, and in bounded memory.
 
     Parameters
     ----------
     tie_embeddings : bool, default=$
-        Whether the softmax uses the embedding as its weights. If `hidden_size` and
-        `embedding_size` differ, a learned projection joins them.
+        Whether the softmax layer shares its weights with the embedding. If `hidden_size` and
+        `embedding_size` differ, a learned projection maps one to the other.
     n_sampled : int or None, default=$
-        In training, each token is set against about this many negative samples, drawn anew for
-        each update. None uses the whole vocabulary, as scoring always does.
+        The approximate number of negative samples in the sampled softmax, drawn anew for each
+        update. None trains with the full softmax. Scoring always uses the full softmax.
     cache_size : int, default=$
-        Mix in what followed like states in the last so many steps of the sequence (Grave, Joulin &
-        Usunier, 2017). 500 suits documents, where words recur. It takes no part in training, so
-        it can be changed after `fit`.
+        The number of recent hidden states in the continuous cache (Grave, Joulin & Usunier, 2017),
+        which raises the probability of tokens that followed similar states earlier in the sequence.
+        0 disables the cache; 500 suits whole documents, in which words recur. The cache is not used
+        in training, so its size can be changed after `fit`.
     max_iter : "auto" or int, default=$
-        The most epochs. "auto" is 8, or up to 100 where it takes more to make 1,000 updates.
+        The maximum number of epochs. ``"auto"`` is 8, or more (up to 100) if that is needed to
+        reach 1,000 updates.
     batch_size : "auto" or int, default=$
-        The sequences in an update. "auto" is 32: less for a short text, and up to 96 for one of
-        over 240,000 tokens. A sequence of more than 256 to 2,048 tokens, by the size of the text,
-        is cut into stretches to fill them.
+        The number of sequences per mini-batch. ``"auto"`` is 32, but smaller for a short text, and
+        up to 96 for a text of over 240,000 tokens. To fill the mini-batches, long sequences are
+        split into segments of at most 256 to 2,048 tokens, depending on the size of the text.
     learning_rate_init : "auto" or float, default=$
-        The first learning rate. "auto" is 0.006, and up to 0.0104 with those larger batches.
+        The initial learning rate. ``"auto"`` is 0.006, rising to 0.0104 as the batch size for a
+        large text rises to 96.
     bptt_steps : int or None, default=$
-        The most steps in an update. The state is carried from one such window into the next,
-        and the gradient is not. None makes one window of each stretch.
+        The maximum number of time steps in a window of truncated backpropagation through time. The
+        hidden state is carried from one window to the next, but the gradient is not. None treats
+        each segment (see `batch_size`) as one window.
     dropout : "auto" or float, default=$
-        The share of inputs dropped at each layer and at the softmax. "auto" is 0.25; 0.2 if X has
-        50 tokens for each in the vocabulary; and 0.1 if it has 1,000, as characters soon do.
+        The dropout rate on the input of each layer and of the softmax. ``"auto"`` is 0.25, falling
+        to 0.2 if `X` has at least 50 tokens per vocabulary entry, and to 0.1 if it has at least
+        1,000, as is usual for characters.
     word_dropout : float, default=$
-        The share of tokens that read nothing from the embedding.
+        The fraction of input tokens whose embedding is dropped during training.
     embeddings : path, WordVectors or None, default=$
-        Pretrained vectors for the words of the vocabulary, which are read beside the learned
-        embedding and never changed. A path is read at `fit`, and the model keeps the table.
+        Pretrained vectors for the words in the vocabulary. They are frozen, and concatenated with
+        the learned embedding. A path is loaded during `fit`, and the model stores the vectors.
     early_stopping : "auto" or bool, default=$
-        Whether to stop by the score on held-out text, and restore the best epoch. "auto" does if
-        `X_val` is given or X has 5,000 tokens. From 720,000 it trains on all of X instead, unless
-        there is a cache or a parameter says when to stop. Then the training loss is watched.
+        Whether to stop when the validation score stops improving, and restore the best epoch.
+        ``"auto"`` does so if `X_val` is given or `X` has at least 5,000 tokens. From 720,000
+        tokens, ``"auto"`` trains on all of `X` instead, unless you use a cache or set `max_iter` or
+        an early-stopping parameter. Without early stopping, the training loss is monitored.
     validation_fraction : "auto" or float, default=$
-        The share of tokens held out for that, unless `X_val` is given. "auto" is a tenth, up to
-        20,000 tokens.
+        The fraction of tokens held out for early stopping, unless `X_val` is given. ``"auto"`` is a
+        tenth, up to 20,000 tokens.
     scoring : "loss" or callable, default=$
-        The held-out score: that of the `score` method, or ``scoring(estimator, X, None)``.
+        The validation score. ``"loss"`` uses the mean log-probability per token, as `score` does. A
+        callable is called as ``scoring(estimator, X, None)``.
 
     Attributes
     ----------
     weights_ : dict of str to ndarray
-        The network's arrays by name; docs/language-models.md gives their shapes.
-    cache_sharpness_, cache_weight_ : float
-        How much the cache prefers the most like states, and its share of the probability. With a
-        cache, `fit` chooses them on the held-out text. Otherwise they are 8 and 0.1.
+        The network's weights by name. Their shapes are listed in docs/language-models.md.
+    cache_sharpness_ : float
+        How strongly the cache favours the most similar states. It is tuned on the validation set if
+        `fit` has both a cache and a validation set, and is 8 otherwise.
+    cache_weight_ : float
+        The cache's share of the predicted probability. It is tuned together with
+        `cache_sharpness_`, and is 0.1 if it was not tuned.
     loss_curve_ : list of float
-        Each epoch's mean training loss per token. Sampling makes it lower than the exact loss.
+        The mean training loss per token in each epoch. The sampled softmax makes it lower than the
+        exact loss.
 
     See Also
     --------
@@ -141,19 +152,55 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         return auto_for(self, model.codec.n_symbols, call, has_cache=self.cache_size > 0)
 
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
-        """Train on X: documents, lists of tokens, or sequences of integers.
+        """Train the network on `X`.
 
-        `X_val` is the held-out text for early stopping. `y` and `y_val` are ignored.
+        Parameters
+        ----------
+        X : list, array-like, iterable or open text file
+            The training sequences: strings, lists of tokens or sequences of integers.
+        y : None
+            Ignored.
+        X_val : list, array-like or None, default=None
+            The validation sequences for early stopping. If None, part of `X` may be held out; see
+            `early_stopping`.
+        y_val : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         X, X_val = map(self._further_rows if self.warm_start else without_line_ends, (X, X_val))
         return self._fit(X, y, partial=False, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Train for one pass over X. The first call fixes the vocabulary: see `vocabulary`."""
+        """Train the network for one epoch on `X`.
+
+        The first call fixes the vocabulary. To include words that appear only in later calls, set
+        the `vocabulary` parameter.
+
+        Parameters
+        ----------
+        X : list, array-like, iterable or open text file
+            More training sequences. See `fit`.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         return self._fit(self._further_rows(X), y, partial=True)
 
     def hidden_states(self, X: Any) -> Array:
-        """Return the top layer's state after each token.
+        """Return the top layer's hidden state after each token.
+
+        Parameters
+        ----------
+        X : list or array-like of length n_samples
+            The sequences, of the same type as in `fit`.
 
         Returns
         -------
@@ -178,14 +225,14 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
 
     @with_callbacks
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
-        """Fit on a text that has been read already, as a member of a mixture."""
+        """Fit on already encoded text, as a member of a mixture."""
         self._begin(partial=False)
         self._learn(self._new_model(codec), text, held, partial=False, X=None, y=None)
 
     def _new_model(self, codec: Codec) -> RecurrentModel:
         if isinstance(self.embeddings, ContextualVectors):
             raise ValueError(
-                "A language model cannot read ContextualVectors, which would show it the words "
+                "A language model cannot use ContextualVectors, which would show it the words "
                 "that it has to predict. Pass WordVectors, or leave embeddings=None."
             )
         vectors = next((f.vectors for f in Pretrained.of(self.embeddings, codec.kind)), None)
@@ -201,7 +248,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
             text, held = hold_out(text, self.validation_fraction, epoch_rng(seed))
             if held is None:
                 raise ValueError(
-                    "X is too short to hold any of it out. Pass X_val, or early_stopping=False."
+                    "X is too short to hold out a validation set. Pass X_val, or set "
+                    "early_stopping=False."
                 )
             held = as_if_unseen(held, text)
         n_sampled = self.n_sampled or model.codec.n_symbols

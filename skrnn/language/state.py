@@ -1,4 +1,4 @@
-"""State: what a language model remembers of some sequences, so that it can continue them."""
+"""State: a language model's summary of some sequences, from which it can continue them."""
 
 from collections.abc import Iterable
 from typing import Any, Self
@@ -9,15 +9,22 @@ from skrnn._core.arrays import Array
 
 
 class State:
-    """Where each of some sequences stands, as a language model's `start` and `step` return it.
+    """The decoding state of a language model, with one row per sequence.
 
-    It holds only arrays, with a row for each sequence, and nothing changes them. It pickles, and
-    ``state[rows]`` picks, repeats or reorders the sequences, as a beam search does.
+    A language model's ``start`` and ``step`` methods return a state. It holds only arrays, which no
+    method modifies, and it can be pickled. ``state[rows]`` selects, repeats or reorders the
+    sequences, as a beam search requires.
+
+    Parameters
+    ----------
+    **arrays : dict of str to ndarray
+        The arrays, each with one row per sequence. Get a state from a model's ``start`` method
+        instead of constructing one.
 
     Attributes
     ----------
     arrays : dict of str to ndarray
-        They mean something only to the model that made them.
+        The arrays by name. They are meaningful only to the model that created them.
 
     Examples
     --------
@@ -32,7 +39,17 @@ class State:
 
     @classmethod
     def concatenate(cls, states: Iterable[Self]) -> Self:
-        """Return one state with the rows of all these, which must come from one model.
+        """Join several states into one.
+
+        Parameters
+        ----------
+        states : iterable of State
+            One or more states, all from the same model.
+
+        Returns
+        -------
+        State
+            A state with the rows of all the given states, in order.
 
         Examples
         --------
@@ -52,11 +69,11 @@ class State:
         return len(next(iter(self.arrays.values())))
 
     def __getitem__(self, rows: Any) -> Self:
-        """By indices, a mask or a slice. One index gives a state of one row."""
+        """Select rows by indices, a mask or a slice. A single index gives a one-row state."""
         if not isinstance(rows, slice):
             rows = np.atleast_1d(rows) if np.size(rows) else np.zeros(0, np.intp)
             if rows.ndim > 1:
-                raise IndexError(f"A state's rows lie along one axis; got shape {rows.shape}.")
+                raise IndexError(f"A state takes a 1-D index; got one of shape {rows.shape}.")
         return type(self)(**{name: array[rows] for name, array in self.arrays.items()})
 
     def __repr__(self) -> str:

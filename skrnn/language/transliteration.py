@@ -26,22 +26,24 @@ _LONGEST_WORD = 200
 class Transliterator(Estimator[Speller]):
     """Learn from pairs of words to spell new words in another script.
 
-    Each character of a word is aligned with the letters that spell it, Kneser-Ney n-gram models
-    are fitted to those aligned units, and a beam search finds a new word's likeliest spellings.
-    Text is normalised to NFC, and a character that `fit` never saw is copied as it is.
+    Each source character is aligned with the target letters that spell it, and Kneser-Ney n-gram
+    models are fitted to these aligned units. A beam search then finds the most likely spellings of
+    a new word. Text is normalised to NFC, and a character that was not seen in training is copied
+    unchanged.
 
     Parameters
     ----------
     order : int, default=5
-        The order of the n-gram model: a character's spelling depends on ``order - 1`` before it.
+        The order of the n-gram model. A character's spelling depends on the ``order - 1`` aligned
+        units before it.
     beam_size : int, default=20
-        How many partial spellings of a word the search keeps.
+        The number of partial spellings per word that the beam search keeps.
 
     Attributes
     ----------
     n_skipped_ : int
-        The pairs left out of training: those with an empty word, and those whose spelling has
-        far more letters to a character than the others have.
+        The number of pairs left out of training, because the word is empty or because the spelling
+        has far more letters per source character than in the other pairs.
 
     Examples
     --------
@@ -57,7 +59,21 @@ class Transliterator(Estimator[Speller]):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from the words X and their spellings y. A word may recur, with other spellings."""
+        """Fit the model on words and their spellings in the target script.
+
+        Parameters
+        ----------
+        X : array-like of str of shape (n_samples,)
+            The words in the source script. A word may appear several times with different
+            spellings.
+        y : array-like of str of shape (n_samples,)
+            The spelling of each word in the target script.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         check_parameters(self)
         pairs = _pairs(X, y)
         reason = "split longer texts into pairs of words or names"
@@ -67,16 +83,27 @@ class Transliterator(Estimator[Speller]):
         longest_run = _longest_run(pairs)
         usable = Counter((w, s) for w, s in sorted(pairs) if w and len(s) <= longest_run * len(w))
         aligned = zip(align(list(usable), longest_run), usable.values(), strict=True)
-        # A pair seen n times counts 1 + log2(n) times: new words are like rare ones, not common.
+        # A pair seen n times counts 1 + log2(n) times: new words resemble the rare ones most.
         alignments = [units for units, n in aligned for _ in range(n.bit_length())]
         self._model = Speller.learned(alignments, self.order)
         self.n_skipped_ = len(pairs) - usable.total()
         return self
 
     def candidates(self, words: Any, k: int = 5) -> list[list[str]]:
-        """Return up to `k` distinct spellings of each word, likeliest first.
+        """Return the most likely spellings of each word.
 
-        The beam is widened to ``2 * k`` if it is narrower.
+        Parameters
+        ----------
+        words : array-like of str of shape (n_samples,)
+            The words in the source script.
+        k : int, default=5
+            The maximum number of spellings per word. If `k` is above 1, the beam size is at least
+            ``2 * k``.
+
+        Returns
+        -------
+        list of lists of str
+            Up to `k` distinct spellings of each word, most likely first.
         """
         speller = fitted_model(self)
         check_value("k", k, Count)
@@ -86,11 +113,35 @@ class Transliterator(Estimator[Speller]):
         return [found[:k] for found in speller.spellings(words, beam_size)]
 
     def predict(self, X: Any) -> Array:
-        """Return the likeliest spelling of each word."""
+        """Predict the most likely spelling of each word.
+
+        Parameters
+        ----------
+        X : array-like of str of shape (n_samples,)
+            The words in the source script.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), dtype object
+            The spellings in the target script.
+        """
         return object_array([best for (best,) in self.candidates(X, 1)])
 
     def score(self, X: Any, y: Any) -> float:
-        """Return the share of distinct words that get one of the spellings that y has for them."""
+        """Return the word accuracy, accepting any of a word's listed spellings.
+
+        Parameters
+        ----------
+        X : array-like of str of shape (n_samples,)
+            The words in the source script. Repeat a word to give it several correct spellings.
+        y : array-like of str of shape (n_samples,)
+            A correct spelling of each word.
+
+        Returns
+        -------
+        float
+            The fraction of distinct words whose prediction is one of their spellings in `y`.
+        """
         accepted = defaultdict(set)
         for word, spelling in _pairs(X, y):
             accepted[word].add(spelling)
@@ -106,7 +157,7 @@ class Transliterator(Estimator[Speller]):
 
 
 def _longest_run(pairs: list[tuple[str, str]]) -> int:
-    """The most letters that one character may stand for: 3, or more if the pairs call for it."""
+    """The maximum number of letters per source character: 3, or more if the pairs need it."""
     ratios = [len(spelling) / len(word) for word, spelling in pairs if word]
     if not ratios:
         raise ValueError("Every word in X is empty.")

@@ -106,7 +106,7 @@ def test_members_are_reached_and_replaced_by_name_and_never_fitted_in_place():
         ([NGramLanguageModel(), NGramLanguageModel(max_vocab=5)], "vocabularies of 'a'.*differ"),
         ([frozen(["x y"]), frozen(["x z"])], "only one has 'y'"),
         ([frozen(["x y"]), NGramLanguageModel(analyzer="char")], "differ in analyzer"),
-        ([frozen([[1, 2]])], "reads sequences of token ids"),
+        ([frozen([[1, 2]])], "expects sequences of token ids"),
         ([NGramLanguageModel(order=0)], "'order'"),
         (["ngram"], "'a' must be"),
         ([FrozenEstimator(NGramLanguageModel())], "not fitted"),

@@ -1,1 +1,1 @@
-"""The parts of InterpolatedLanguageModel: what makes its members fit to be mixed."""
+"""The parts of InterpolatedLanguageModel: member checks, the mixture, and its weights."""

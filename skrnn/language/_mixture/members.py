@@ -1,4 +1,4 @@
-"""Check that the members of a mixture can be mixed: one way to read text, and one vocabulary."""
+"""Check that the members of a mixture share one tokenizer and one vocabulary."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -29,8 +29,8 @@ def check_members(named: Named, taken: Collection[str]) -> None:
     for name, member in named:
         if names.count(name) > 1 or name in taken or "__" in name:
             raise ValueError(
-                f"A member cannot be named {name!r}: a name must be unique, hold no '__', and "
-                f"not be one of {sorted(taken)}."
+                f"A member cannot be named {name!r}: a name must be unique, must not contain "
+                f"'__', and must not be one of {sorted(taken)}."
             )
         if isinstance(member, FrozenEstimator) and isinstance(member.estimator, LanguageModel):
             fitted_model(member.estimator)
@@ -38,8 +38,8 @@ def check_members(named: Named, taken: Collection[str]) -> None:
             check_parameters(member)
             if hasattr(member, "_model") and member._model.codec.fitted_kind is None:
                 raise ValueError(
-                    f"The member {name!r} was read from a file, and fitting it would discard "
-                    "that. Wrap it in sklearn.frozen.FrozenEstimator."
+                    f"The member {name!r} was loaded from an ARPA file, and fitting would discard "
+                    "its n-grams. Wrap it in sklearn.frozen.FrozenEstimator."
                 )
         else:
             raise ValueError(
@@ -54,9 +54,9 @@ def frozen_codecs(named: Named) -> dict[str, Codec]:
 
 
 def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
-    """The codec on which all the members agree, and X as a text."""
+    """Return the codec that all the members share, and X encoded with it."""
     frozen = frozen_codecs(named)
-    # A frozen member may be from an earlier release. Then the others split text as it does.
+    # A frozen member may be from an earlier release. The others then use its tokenizer version.
     versions = [codec.tokenizer.version for codec in frozen.values()]
     tokenizers = {
         name: frozen[name].tokenizer if name in frozen else tokenizer_of(member, *versions[:1])
@@ -66,7 +66,7 @@ def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
     for name, other in frozen.items():
         if (other.kind is Kind.IDS) != (codec.kind is Kind.IDS):
             raise ValueError(
-                f"The frozen member {name!r} reads {other.kind.value}, but X holds "
+                f"The frozen member {name!r} expects {other.kind.value}, but X contains "
                 f"{codec.kind.value}."
             )
     if frozen:
@@ -85,7 +85,7 @@ def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:
             if value != getattr(first, setting):
                 raise ValueError(
                     f"The members {first_name!r} and {name!r} differ in {setting}, so their "
-                    "tokens and vocabularies differ. Give every member the same."
+                    "tokens and vocabularies differ. Use the same setting for every member."
                 )
     return first
 

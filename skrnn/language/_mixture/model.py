@@ -26,7 +26,7 @@ class Mixture(Model):
     weights: Floats
 
     def member_log_probs(self, text: Ragged, bos: bool = True) -> Floats:
-        """(members, symbols of the text)"""
+        """Each member's log-probability of each symbol: (members, symbols of the text)."""
         return np.stack(
             [m.log_probs(text.with_values(own[text.values]), bos) for m, own in self._parts]
         )
@@ -59,7 +59,7 @@ class Mixture(Model):
         return State(**{f"{name}__{key}": a for name, s in named for key, a in s.arrays.items()})
 
     def _split(self, state: State) -> Iterator[tuple[Model, Ints, State]]:
-        """`_parts`, each with its own arrays of the state."""
+        """Each item of `_parts`, with that member's part of the state."""
         for name, (model, own) in zip(self.names, self._parts, strict=True):
             prefix = f"{name}__"
             keys = [key for key in state.arrays if key.startswith(prefix)]
@@ -67,6 +67,6 @@ class Mixture(Model):
 
     @cached_property
     def _parts(self) -> list[tuple[Model, Ints]]:
-        """Each member, and its own symbol for each of ours: frozen ones may number theirs apart."""
+        """Each member, with a map from our symbols to its own, which may differ if frozen."""
         models = [unwrapped(member)._predictor() for member in self.members]
         return [(m, renumbering(self.codec.vocabulary, m.codec.vocabulary)) for m in models]

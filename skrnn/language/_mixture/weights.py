@@ -8,13 +8,13 @@ _MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
 
 
 def likeliest_weights(log_probs: Floats) -> Floats:
-    """The mixture weights under which events with these (members, events) logs are likeliest.
+    """The maximum-likelihood mixture weights, given log-probabilities of shape (members, tokens).
 
-    Each step gives a member its mean share of the events' probabilities. The log-likelihood is
-    concave, so the steps climb to its maximum.
+    Each EM step sets a member's weight to its mean posterior probability over the tokens. The
+    log-likelihood is concave, so the steps converge to its maximum.
     """
     weights = np.full(len(log_probs), 1 / len(log_probs))
-    log_probs = log_probs[:, np.isfinite(log_probs).any(axis=0)]  # no weights help the others
+    log_probs = log_probs[:, np.isfinite(log_probs).any(axis=0)]  # drop the impossible tokens
     if not log_probs.size:
         return weights
     probs = np.exp(log_probs - log_probs.max(axis=0))

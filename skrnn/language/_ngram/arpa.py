@@ -1,4 +1,4 @@
-"""Between a back-off table and an ARPA file.
+"""Convert between a back-off table and an ARPA file.
 
 A file has separate start and end markers where the table has one BOUNDARY, logs to base 10, and
 no way to write a token that holds a separator.
@@ -68,17 +68,17 @@ def _spelling(token: str) -> str:
         meaning = _UNESCAPES.get(token, UNKNOWN_MARKER)
         problem = f"it would be read back as {meaning!r}"
     elif _UNWRITABLE.search(token):
-        problem = "it is empty, holds white space, or is not valid Unicode"
+        problem = "it is empty, contains white space, or is not valid Unicode"
     else:
         return token
     raise ValueError(
-        f"An ARPA file cannot hold the token {token!r}: {problem}. Replace it in the text, or "
+        f"An ARPA file cannot represent the token {token!r}: {problem}. Replace it in the text, or "
         "save the model with joblib."
     )
 
 
 def _preamble(tokenizer: Tokenizer) -> list[str]:
-    """A comment, which other toolkits skip, on any unusual way in which text is to be read."""
+    """A comment that records any non-default tokenizer settings. Other toolkits skip it."""
     every = vars(tokenizer) | {"stop_words": sorted(tokenizer.stop_words)}
     unusual = [name for name, usual in _USUAL_SETTINGS.items() if every[name] != usual]
     settings = {name: every[name] for name in unusual if not callable(every[name])}
@@ -92,7 +92,7 @@ def load(path: FilePath, encoding: str) -> tuple[Vocabulary, BackoffTable, dict[
     markers = {START_MARKER: BOUNDARY, END_MARKER: BOUNDARY, unknown: UNKNOWN}
     tokens = [word for word in arpa.words if word not in markers]
     if not tokens:
-        raise ValueError(f"{os.fspath(path)} has no words, only markers.")
+        raise ValueError(f"{os.fspath(path)} has no words other than <s>, </s> and <unk>.")
     symbol_of = markers | {token: symbol for symbol, token in enumerate(tokens, FIRST_TOKEN)}
     words = _Words(
         np.array([symbol_of[word] for word in arpa.words], np.int32),
@@ -108,14 +108,14 @@ def load(path: FilePath, encoding: str) -> tuple[Vocabulary, BackoffTable, dict[
 
 
 class _Words(NamedTuple):
-    """What each of a file's words is to a table, by which its sections are put in symbols."""
+    """Maps a file's words to the table's symbols, in order to convert the file's sections."""
 
     symbols: Ints
     is_start: Bools
     is_end: Bools
 
     def unigrams(self, section: Section, n_symbols: int) -> tuple[Floats, Floats]:
-        """Each symbol's two logs. A marker that the file lacks is scored as KenLM would."""
+        """Each symbol's log-probability and log back-off. Missing markers follow KenLM."""
         log10_probs = np.full(n_symbols, _LOG10_OF_UNLISTED_UNKNOWN)
         log10_probs[self.symbols[~self.is_start]] = section.log10_probs[~self.is_start]
         if not self.is_end.any():
@@ -125,7 +125,7 @@ class _Words(NamedTuple):
         return log10_probs * _LN_10, log10_backoffs * _LN_10
 
     def ngrams(self, section: Section) -> tuple[Ints, Floats, Floats]:
-        """Some toolkits count across sentences. No sentence holds such n-grams, so they go."""
+        """Convert a section, dropping the cross-sentence n-grams that some toolkits count."""
         grams, log10_probs, log10_backoffs = section
         crosses = np.zeros(len(grams), bool)
         for before, after in pairwise(grams.T):
@@ -177,7 +177,8 @@ def _settings(arpa: Arpa, path: FilePath) -> dict[str, Any]:
                 settings = json.loads(line.removeprefix(_SETTINGS_COMMENT))
             except ValueError as error:
                 raise ValueError(
-                    f"{os.fspath(path)} has a damaged comment: {line!r:.80}"
+                    f"{os.fspath(path)} has a skrnn settings comment that is not valid JSON: "
+                    f"{line!r:.80}"
                 ) from error
             return {name: settings[name] for name in _USUAL_SETTINGS if name in settings}
     return {}

@@ -24,10 +24,10 @@ _MIN_KEYS_TO_HASH = 2000
 
 @saved_part("backoff_table", "keys log_probs log_backoffs")
 class BackoffTable:
-    """For each order, the listed n-grams' keys (see `trie`) and their two natural logs.
+    """For each order, the listed n-grams' keys (see `trie`), log-probabilities and log back-offs.
 
-    The top order has no back-off weights. The unigram BOUNDARY has the probability of the end and
-    the back-off weight of the start.
+    Logarithms are natural. The top order has no back-off weights. The unigram BOUNDARY has the
+    probability of the end marker and the back-off weight of the start marker.
     """
 
     keys: list[Ints]
@@ -39,7 +39,7 @@ class BackoffTable:
         return len(self.keys)
 
     def score(self, symbols: Ints, bos: bool = True) -> Floats:
-        """ln P of each symbol of a text. Each order revises the places whose context it lists."""
+        """ln P of each symbol. Each order updates the positions whose context it lists."""
         if len(symbols) < _FEW_SYMBOLS:
             return np.array(self._score_few(symbols.tolist(), bos))
         symbols = symbols.astype(np.intp)  # or NumPy would convert them for each look-up
@@ -59,7 +59,7 @@ class BackoffTable:
         return scores
 
     def _score_few(self, symbols: list[int], bos: bool) -> list[float]:
-        """The same in lists: on one sentence, most of NumPy's time goes on being called."""
+        """`score` in plain Python: on one sentence, NumPy's call overhead dominates."""
         scores = list(map(self.log_probs[0].item, symbols))
         before = enumerate(symbols[-1:] + symbols[:-1])
         pending = [(place, context) for place, context in before if bos or context != BOUNDARY]
@@ -101,7 +101,7 @@ class BackoffTable:
         return scores, State(**{self._name: history.T})
 
     def advance(self, state: State, symbols: Ints) -> State:
-        """By the trie, so that only a caller of `step` waits for the flat table to be built."""
+        """Uses the trie, so that the flat table is built only if `step` is called."""
         return State(**{self._name: self._advanced(state.arrays[self._name], symbols)})
 
     def next_log_probs(self, state: State) -> Floats:
@@ -115,7 +115,7 @@ class BackoffTable:
 
     @cached_property
     def _name(self) -> str:
-        """Of the state's array. Places mean nothing in another table, which then refuses it."""
+        """The state array's name. It includes the table's size, to detect stale states."""
         return f"history_in_{sum(map(len, self.keys))}_ngrams"
 
     def _advanced(self, history: Ints, symbols: Ints) -> Ints:

@@ -21,14 +21,14 @@ _FAN_IN = 8
 
 class Counted(NamedTuple):
     kind: Kind | None
-    """None if no row showed it, as an empty list does not."""
+    """None if it could not be inferred from any row, as when every row is an empty list."""
     tally: Tally
     is_empty: bool = False
 
 
 @dataclass(frozen=True)
 class Counting:
-    """How to count. The estimator is for the reader, which names it and sets its attributes."""
+    """The counting settings. Input validation names the estimator and sets its attributes."""
 
     estimator: Any
     codec: Codec
@@ -46,7 +46,7 @@ class Counting:
         if counted.is_empty:
             raise ValueError(
                 "X is empty: at least one sample is required. An iterator or an open file can be "
-                "read only once, so if this one was used before, make it or open it again."
+                "read only once, so if this one was used before, recreate or reopen it."
             )
         return counted
 
@@ -64,7 +64,7 @@ class Counting:
         return Counted(stream.kind, tally, is_empty=not stream.n_rows)
 
     def _count_bag(self, bag: Any, earlier: Tally | None) -> Counted:
-        """A tree of tasks. Each leaf is fused with what makes its partition, so no text moves."""
+        """Count in a tree of tasks. Each leaf runs where its partition is, so no text moves."""
         from dask import delayed
 
         # A worker needs neither the old model nor its vocabulary, and has its own share of cores.
@@ -95,8 +95,8 @@ class Counting:
         kinds = list(dict.fromkeys(part.kind for part in parts if part.kind))
         if len(kinds) > 1:
             raise ValueError(
-                f"Some partitions of X hold {kinds[0].value}, and others {kinds[1].value}. "
-                "Every row must be of one kind."
+                f"Some partitions of X contain {kinds[0].value}, and others {kinds[1].value}. "
+                "All rows must be of the same type."
             )
         counter = Counter(self.order, self.n_jobs)
         with keeping_freed_memory():

@@ -21,7 +21,7 @@ from skrnn.language._symbols import BOUNDARY
 
 _SHARD_SIZE, _MAX_SHARDS = 1 << 16, 64
 _MAX_ORDER = 100
-_WHY_31_BITS = "an n-gram's number has 31 bits"
+_WHY_31_BITS = "n-grams are indexed by 31-bit integers"
 
 Shard = list[tuple[Ints, Ints]]
 """For each order from 2, some n-grams' keys and counts. Contexts are numbered within the shard."""
@@ -46,7 +46,7 @@ class Counts:
     ) -> Self:
         """Count all the sources, in shards that each take a range of first symbols.
 
-        A shard's sorts fit in the cache, and its keys all come before the next shard's.
+        A shard's sorts fit in the CPU cache, and its keys all come before the next shard's.
         """
         check_order(order)
         unigram_counts = np.zeros(n_symbols, np.int64)
@@ -77,7 +77,7 @@ class Counts:
 
 
 def check_order(order: int) -> None:
-    check_size(order, _MAX_ORDER, "for order", "each order has a table as long as the text")
+    check_size(order, _MAX_ORDER, "for order", "each order needs a table as long as the text")
 
 
 def _shard_bounds(unigram_counts: Ints) -> list[tuple[int, int]]:
@@ -133,7 +133,7 @@ def _compact(counts: Ints) -> Ints:
 
 
 class _GrowingArray:
-    """Joins arrays without holding them all twice. Room that is never written takes no memory."""
+    """Concatenates arrays without storing them twice. Unwritten capacity takes no memory."""
 
     def __init__(self, capacity: int, dtype: type) -> None:
         self.array: Ints = np.empty(capacity, dtype)

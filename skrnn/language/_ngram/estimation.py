@@ -19,11 +19,11 @@ from skrnn.language._symbols import BOUNDARY
 
 _BLOCK = 1 << 16
 _MAX_NGRAMS_IN_DOUBLE = 5_000_000
-"""A larger model keeps its logs in single precision, as KenLM does, except for the unigrams'."""
+"""A larger model stores its logarithms in single precision, as KenLM does, except for unigrams."""
 
 
 def estimate(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> BackoffTable:
-    """The model. An n-gram seen at most its order's `prune` times gives all to the reserve."""
+    """Estimate the model. Counts at or below their order's `prune` go to the back-off reserve."""
     table = _table_of_all(counts, smoothing, prune)
     return _pruned(table, counts, prune) if any(prune) else table
 
@@ -77,7 +77,7 @@ def _suffixes(keys: list[Ints], dtype: type) -> list[Ints]:
     suffixes: list[Ints] = [np.zeros(len(keys[0]), np.int64)]
     for shorter, longer in pairwise(keys):
         found: Ints = np.empty(len(longer), dtype)
-        # The more searches are made together, the more of their way they share.
+        # Larger batches of binary searches share more of their search paths.
         for block in _blocks(longer, max(_BLOCK, len(longer) // 16)):
             # An n-gram's suffix is its context's suffix, extended by its own last symbol.
             wanted = make_keys(suffixes[-1][contexts_of(longer[block])], symbols_of(longer[block]))

@@ -1,7 +1,8 @@
 """A back-off table laid out for a decoder, which steps a few hundred beams at a time.
 
-At that size the time goes on NumPy's calls and on cache misses. So every order is in one array,
-where one look-up finds the n-grams of them all, and each n-gram's logs stand beside its key.
+At that size, NumPy's call overhead and CPU cache misses dominate. So all orders share one array,
+which one look-up searches, and each n-gram's log-probability and back-off are stored beside its
+key. An n-gram's index in that array is called its *place*.
 """
 
 import numpy as np
@@ -17,12 +18,12 @@ _SYMBOL_BITS, _ABSENT = np.array(SYMBOL_BITS), np.array(ABSENT)
 
 
 def first_places(keys: list[Ints]) -> Ints:
-    """An n-gram's place among all the orders is its number plus its order's entry of these."""
+    """The offset of each order. An n-gram's place is its number plus its order's offset."""
     return np.cumsum([0, *map(len, keys)])
 
 
 class FlatTable:
-    """Its keys hold the place of the context, where the trie's hold its number."""
+    """Keys here contain the context's place, whereas the trie's keys contain its number."""
 
     def __init__(
         self, keys: list[Ints], log_probs: list[Floats], log_backoffs: list[Floats]
@@ -50,6 +51,6 @@ class FlatTable:
         for k in range(len(contexts)):
             scores += log_backoffs[k]
             np.putmask(scores, listed[k], log_probs[k])
-        # The keys have been used, and their memory serves for the history.
+        # The keys have been used, so their memory is reused for the history.
         keys[:1], keys[1:] = symbols, places[:-1]
         return scores, keys

@@ -1,6 +1,6 @@
-"""What there is to count: a text, or counts made before, as runs of symbols.
+"""The inputs to counting: a text, or existing counts, represented as runs of symbols.
 
-A run starts at each place of a text, and takes `order` symbols or stops after the end of its row.
+A run starts at each position of a text. It takes `order` symbols or stops after the end of its row.
 An n-gram's count is the number of runs that start with it. At order 3, with | for BOUNDARY::
 
     "a b"    ->    | a b    a b |    b |
@@ -20,20 +20,20 @@ from skrnn.language._symbols import BOUNDARY
 
 class Runs(NamedTuple):
     symbols: Ints
-    """(order, runs). What follows the end of a run means nothing."""
+    """(order, runs). Values after the end of a run are ignored."""
     weights: Ints
 
 
 class Source(Protocol):
     @property
     def most_ngrams(self) -> int:
-        """No order has more distinct ones than this."""
+        """An upper bound on the number of distinct n-grams of any one order."""
 
     def add_unigrams(self, counts: Ints) -> None:
         """Add how often each symbol occurs."""
 
     def runs(self, first: int, stop: int, order: int) -> Runs:
-        """Those whose first symbol is in this range."""
+        """The runs whose first symbol is in this range."""
 
 
 class TextSource(NamedTuple):
@@ -57,7 +57,7 @@ class CountsSource(NamedTuple):
     keys: list[Ints]
     counts: list[Ints]
     renamed: Ints
-    """A new symbol for each of the counts' own. Several may have the same."""
+    """Maps each symbol of the counts to a new symbol. Several may map to the same one."""
 
     @property
     def most_ngrams(self) -> int:

@@ -25,23 +25,23 @@ class Order(NamedTuple):
 
     counts: Ints
     n_full: int
-    """How many no longer n-gram can end with: all of the top order, or else those that start a
-    sequence. They stand first."""
+    """The number of n-grams that cannot be the suffix of a longer one: all those of the top order,
+    or otherwise those that start a sequence. They come first."""
     longer_suffixes: Ints
-    """For each n-gram of the next order, the number of the one that it ends with."""
+    """For each n-gram of the next order, the number of its suffix in this order."""
     n_symbols: int
 
 
 class Shares(NamedTuple):
-    """What a method makes of an order. Its two tables are for counts of 0, 1, 2 and more."""
+    """A smoothing method's result for one order. The tables are for counts of 0, 1, 2 and more."""
 
     counts: Ints
     discounts: Floats = _NOTHING
-    """What an n-gram does not keep of its count."""
+    """The amount subtracted from an n-gram's count."""
     reserved: Floats = _NOTHING
-    """What it adds to its context's reserve."""
+    """The amount that an n-gram adds to its context's reserve."""
     least_reserve: float = 0.0
-    """What every context reserves besides."""
+    """A constant added to every context's reserve."""
 
 
 Smoothing = Callable[[Order], Shares]

@@ -1,4 +1,4 @@
-"""Counts with the tokens that they stand for, built up from text and from other such counts."""
+"""N-gram counts together with their vocabulary, accumulated from text and from other counts."""
 
 from array import array
 from collections import defaultdict
@@ -45,16 +45,16 @@ class Tally:
         return dict(zip(self.seen.numbers, counts, strict=True))
 
     def __sizeof__(self) -> int:
-        """Dask asks, to decide what to move and what to spill."""
+        """Dask uses this to decide what to move between workers and what to spill to disk."""
         return _n_bytes(self.counts)
 
 
 class Counter:
-    """Makes one tally. How its text was cut up, and in what order it came, changes nothing.
+    """Builds one tally. The result does not depend on how the text is chunked or ordered.
 
-    Text waits as symbols, of four bytes each. Whenever they take about the memory that a model of
-    the n-grams last found would, they are counted, and the counts replace them if they are smaller.
-    So memory follows the distinct n-grams, and time the length of the text.
+    Text is buffered as symbols of four bytes each. When the buffer takes about as much memory as a
+    model of the n-grams found so far, it is counted, and the counts replace it if they are smaller.
+    So memory depends on the number of distinct n-grams, and time on the length of the text.
     """
 
     def __init__(self, order: int, n_jobs: int | None) -> None:
@@ -81,7 +81,7 @@ class Counter:
         self.n_ngrams += tally.counts.n_ngrams
 
     def finished(self) -> Tally:
-        """The tally, with the commonest token first. The counter is then spent."""
+        """Return the tally, most frequent token first. The counter cannot be used again."""
         totals = np.zeros(len(self.symbols), np.int64)
         TextSource(np.asarray(self.waiting)).add_unigrams(totals)
         for source in self.counted:
@@ -103,7 +103,7 @@ class Counter:
             self.counted = [CountsSource(counts.keys, counts.counts, unchanged)]
 
     def _sources(self, renamed: Ints) -> list[Source]:
-        """All that is held, under new symbols."""
+        """The buffered text and the existing counts, with their symbols renumbered."""
         counted = [source._replace(renamed=renamed[source.renamed]) for source in self.counted]
         return [TextSource(renamed[np.asarray(self.waiting)]), *counted]
 

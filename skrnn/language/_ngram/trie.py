@@ -4,8 +4,8 @@ A unigram's number is its symbol. A longer n-gram has the key
 
     (number of its context, which is all but its last symbol) << 32 | last symbol
 
-and its number is that key's place among its order's. So the n-grams that share a context stand
-together, and finding one is a binary search. Lists are indexed by order - 1.
+and its number is that key's index in its order's array. So the n-grams that share a context are
+adjacent, and finding one is a binary search. Lists are indexed by order - 1.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from skrnn._core.arrays import Bools, Ints
 
 SYMBOL_BITS = 32
 MAX_NGRAMS = 2**31 - 1
-"""Of one order."""
+"""The maximum number of n-grams of one order."""
 
 
 def make_keys(contexts: Ints, symbols: Ints | int) -> Ints:
@@ -32,7 +32,7 @@ def symbols_of(keys: Ints) -> Ints:
 
 
 def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:
-    """Every n-gram that has one of the contexts: which of them it has, and its own number."""
+    """For each n-gram that extends one of the contexts, that context's index and its own number."""
     first, stop = np.searchsorted(keys, make_keys(np.stack([contexts, contexts + 1]), 0))
     owners = np.repeat(np.arange(len(contexts)), stop - first)
     return owners, np.arange(len(owners)) + (stop - np.cumsum(stop - first))[owners]

@@ -1,4 +1,4 @@
-"""What "auto" means to the language model, by the size of the text and of its vocabulary."""
+"""The language model's "auto" settings, chosen from the sizes of the text and the vocabulary."""
 
 import math
 
@@ -8,13 +8,16 @@ from skrnn._training.parameters import RNNParameters
 
 _USUAL_BATCH, _LARGEST_BATCH, _MIN_UPDATES_PER_EPOCH = Auto.max_batch_size, 96, 300
 _DROPOUT_FROM = {1000: 0.1, 50: 0.2, 0: 0.25}
-"""By the tokens for each symbol. With as many as characters have, there is little to overfit."""
+"""Dropout by training tokens per symbol. Character models have so many that they overfit little."""
 
 
 def auto_for(p: RNNParameters, n_symbols: int, call: Call, has_cache: bool) -> Auto:
-    """A large text has updates to spare, so it takes larger batches, which BLAS runs faster.
-    Their gradients are less noisy, and the rate grows as the square root of their size. Its
-    last epoch is its best, so none of it need be held out, unless to tune a cache by."""
+    """Choose the "auto" settings for one training run.
+
+    A large text has more than enough updates, so it gets larger batches, which BLAS runs faster.
+    Their gradients are less noisy, so the learning rate grows as the square root of the batch size.
+    On such a text the last epoch is the best, so a validation set is needed only to tune a cache.
+    """
     affordable = call.n_rows // (_MIN_UPDATES_PER_EPOCH * p.n_shards)
     largest = _USUAL_BATCH if call.partial else _bounded(affordable)
     batch_size = largest if isinstance(p.batch_size, str) else min(_bounded(p.batch_size), largest)

@@ -1,4 +1,4 @@
-"""The continuous cache (Grave, Joulin & Usunier, 2017): what followed like states will recur.
+"""The continuous cache (Grave, Joulin & Usunier, 2017): favour what followed similar states.
 
 At step t the network predicts the symbol x_t from its output h_t. The cache holds the pairs
 (h_i, x_i) of the last `size` steps of the row, and each votes for its symbol:
@@ -29,12 +29,12 @@ CacheSize = Annotated[
 ]
 
 DEFAULT_SETTINGS = 8.0, 0.1
-"""The sharpness and the weight, where there is no held-out text to choose them by."""
+"""The sharpness and the weight when there is no validation set to tune them on."""
 _SHARPNESSES = np.geomspace(2, 64, 11).tolist()
 _MAX_WEIGHT = 0.9
-"""So that a token that is not in the cache stays possible."""
+"""Below 1, so that a token that is not in the cache keeps a non-zero probability."""
 _EMPTY = -1
-"""In place of a symbol, where the cache is not yet full."""
+"""Marks the unused slots of a cache that is not yet full."""
 _BLOCK_STEPS = 256
 
 
@@ -43,9 +43,9 @@ class _Block(NamedTuple):
 
     row: int
     places: Ints
-    """In the text: of up to `size` earlier steps, and then of the block's own."""
+    """Positions in the text: up to `size` earlier steps, then the block's own steps."""
     keys: Floats
-    """The outputs at those places, as unit vectors."""
+    """The outputs at those positions, as unit vectors."""
     n_earlier: int
 
 
@@ -65,7 +65,7 @@ class CachedModel(Model):
         return _mixed(of_network, of_cache, self.weight * (text.positions() > 0))
 
     def likeliest_settings(self, held: Ragged) -> tuple[float, float]:
-        """The sharpness and the weight under which this text is likeliest."""
+        """The sharpness and the weight that maximise the likelihood of the validation text."""
         is_used = held.positions() > 0
         if not is_used.any():
             return self.sharpness, self.weight
@@ -127,7 +127,7 @@ class CachedModel(Model):
         return of_network, of_caches
 
     def _blocks(self, text: Ragged, windows: Iterator[tuple[Ints, Floats]]) -> Iterator[_Block]:
-        """Cut the network's windows, in which the rows take turns, into blocks of one row."""
+        """Split the network's windows, which interleave the rows, into single-row blocks."""
         earlier: dict[int, Floats] = {}  # the keys in the cache of each unfinished row
         for places, outputs in windows:
             order = np.argsort(places)

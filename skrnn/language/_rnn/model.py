@@ -1,6 +1,6 @@
 """The network of RNNLanguageModel: embedding -> recurrent stack -> softmax over the symbols.
 
-Beside the stack's, its weights are
+In addition to the recurrent stack's weights, it has
 
     embedding       (symbols, embedding_size)
     projection      (hidden_size, embedding_size)    if tied, and the two sizes differ
@@ -65,7 +65,7 @@ class RecurrentModel(Model):
 
     @cached_property
     def readout(self) -> Layer:
-        """From the top layer's states to what the softmax reads."""
+        """The layers between the top hidden state and the softmax."""
         if self.tied and self.stack.width != self.embedding_size:
             return chain(Dropout(), Linear("projection", self.embedding_size, normal))
         return Dropout()
@@ -75,7 +75,7 @@ class RecurrentModel(Model):
         return "embedding" if self.tied else "output.weight", "output.bias"
 
     def initialised(self, text: Ragged, rng: np.random.Generator) -> Self:
-        """The model with its first weights, biased by the symbols' shares of the text."""
+        """A copy with initial weights. The output bias is the log unigram distribution."""
         weights, width = self.stack.layers().init(self._n_inputs, rng)
         weights |= self.inputs.init(0, rng)[0] | self.readout.init(width, rng)[0]
         counts = np.bincount(text.values, minlength=self.codec.n_symbols) + 0.5
@@ -85,7 +85,7 @@ class RecurrentModel(Model):
         return replace(self, weights={name: w.astype(np.float32) for name, w in weights.items()})
 
     def features(self, symbols: Ints) -> dict[str, Array]:
-        """What `inputs` reads for these symbols."""
+        """The input features of the `inputs` layer for these symbols."""
         features: dict[str, Array] = {"words": symbols}
         if self.pretrained is not None:
             features[Pretrained.name] = self._pretrained_rows[symbols]
@@ -101,7 +101,7 @@ class RecurrentModel(Model):
         return self._after_each_token(text, self.states, self.stack.width)
 
     def outputs(self, text: Ragged, bos: bool = True) -> Iterator[tuple[Ints, Floats]]:
-        """For each window, its places in the text, and what the softmax reads to predict them."""
+        """For each window, its positions in the text and the softmax inputs there."""
         run = self._for_scoring._run(text, chain(self.states, self.readout), bos)
         return ((places, outputs) for _, places, outputs, _ in run)
 
@@ -116,14 +116,14 @@ class RecurrentModel(Model):
         return log_probs
 
     def mean_log_prob(self, text: Ragged, n_jobs: Jobs) -> float:
-        """Nearly all the time goes on the softmax's large products, so threads can share it."""
+        """Uses threads, since the softmax's large matrix products take nearly all the time."""
         n_parts = min(len(text.values) // _SCORING_TOKENS // 2 * 2 or 1, len(text))
         parts = (text[np.arange(first, len(text), n_parts)] for first in range(n_parts))
         pieces = (partial(self.log_probs, part) for part in parts)
         return float(np.concatenate(in_threads(pieces, n_jobs if n_parts > 1 else 1)).mean())
 
-    # A state has "hidden": (rows, layers, the cell's states, width), and "output": what the softmax
-    # reads to predict the next symbol.
+    # A state has "hidden": (rows, layers, the cell's states, width), and "output": the softmax's
+    # input for predicting the next symbol.
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
         model, stack = self._for_scoring, self.stack
@@ -156,14 +156,16 @@ class RecurrentModel(Model):
         result = np.empty((len(text.values), width), np.float32)
         for _, places, outputs, _ in self._run(text, layers):
             result[places] = outputs
-        return text.with_values(result).where(text.positions() > 0)  # the first reads the start
+        return text.with_values(result).where(text.positions() > 0)  # drop the start marker
 
     def _run(
         self, text: Ragged, layers: Layer, bos: bool = True
     ) -> Iterator[tuple[Ints, Ints, Floats, Context]]:
-        """Read each row from start to end. For each window, yield its rows, its places in the
-        text, the layers' output there, and its context. Without `bos`, the network reads an
-        unknown word in place of the start."""
+        """Run the layers over each row from start to end.
+
+        For each window, yield its rows, its positions in the text, the layers' output and the
+        context. If `bos` is False, the first input is UNKNOWN instead of the start marker.
+        """
         symbols, lengths = preceding(text.values, BOUNDARY if bos else UNKNOWN), text.lengths
         longest_first = np.argsort(-lengths, kind="stable")
         for rows in np.split(longest_first, range(_SCORING_ROWS, len(text), _SCORING_ROWS)):
@@ -185,7 +187,7 @@ class RecurrentModel(Model):
 
     @property
     def _for_scoring(self) -> Self:
-        """scikit-learn holds a table's results to 1e-7 in any row order, which takes float64."""
+        """Use float64 for array input: scikit-learn checks row-order invariance to 1e-7."""
         return self._in_float64 if self.codec.from_table else self
 
     @cached_property

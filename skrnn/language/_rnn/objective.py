@@ -1,4 +1,4 @@
-"""A training text, as the trainer sees it: windows, each of which gives a loss and a gradient."""
+"""The training objective: split a text into windows, and compute each one's loss and gradient."""
 
 import copy
 from dataclasses import replace
@@ -31,7 +31,7 @@ class NextSymbol:
         # Only the text from which a new model took its vocabulary tells which words are rare.
         self.is_singleton = (counts == 1) & (not model.weights)
         self.is_singleton[:FIRST_TOKEN] = False
-        self.model = replace(model, weights={})  # which a shard need not be sent twice
+        self.model = replace(model, weights={})  # avoids sending the weights to a shard twice
         self.text, self.n_rows, self.bptt_steps = text, n_rows, steps
         self.state: Floats | None = None
 
@@ -70,14 +70,17 @@ class NextSymbol:
         """A window that continues one in another shard starts from a fresh state instead."""
         lengths = Ragged.from_rows([window.lengths for window in batches])
         starts = np.concatenate([window.starts for window in batches])
-        places = ranges(starts - 1, lengths.values + 1)  # with the symbol before, which is read
+        places = ranges(starts - 1, lengths.values + 1)  # include the preceding input symbol
         moved = lengths.with_values(places.offsets[:-1] + 1)
         shard = copy.copy(self)
         shard.text = places.with_values(self.text.values[places.values])
         return shard, [w._replace(starts=new) for w, new in zip(batches, moved, strict=True)]
 
     def _replace_singletons_with_unk(self, symbols: Ints, rng: np.random.Generator) -> Ints:
-        """Now and then a word seen once stands in for the unknown word, which new text has and
-        the training text may lack. Otherwise the network would learn that it cannot occur."""
+        """Randomly replace words that occur only once with UNKNOWN.
+
+        New text has unknown words, but the training text may have none. Without this, the network
+        would learn that they cannot occur.
+        """
         replaced = self.is_singleton[symbols] & (rng.random(len(symbols)) < _UNK_RATE)
         return np.where(replaced, UNKNOWN, symbols)

@@ -1,7 +1,7 @@
 """Run sequences of any length through a network in bounded memory.
 
-Stretches of a text run side by side, a window of steps at a time, and the state at the end of one
-window starts the next::
+Segments ("stretches") of a text are batched together and run one window of time steps at a time.
+The final state of one window is the initial state of the next::
 
     a a a a | a a a a | a a
     b b b b | b b b b | b
@@ -20,20 +20,20 @@ _SHORTEST_CUT, _LONGEST_CUT = 256, 2048
 
 
 class Window(NamedTuple):
-    """Some steps of each stretch that is still running, longest first."""
+    """Consecutive time steps of each unfinished segment, longest first."""
 
     starts: Ints
     lengths: Ints
     is_first: bool
 
     def packed(self) -> tuple[PackedBatch, Ints]:
-        """The batch, and the place in the text of each of its packed positions."""
+        """The batch, and the index in the text of each of its packed positions."""
         offsets = np.concatenate([[0], np.cumsum(self.lengths)])
         batch = PackedBatch(offsets, np.arange(len(self.lengths)))
         return batch, self.starts[batch.sequence] + batch.time
 
     def carry(self, state: Floats | None) -> Carry | None:
-        """Where to start, given the state that the window before this one left."""
+        """The initial state of this window, given the final state of the previous one."""
         if self.is_first or state is None:
             return None
         n_running = len(self.lengths)
@@ -41,7 +41,7 @@ class Window(NamedTuple):
 
 
 def windows(starts: Ints, lengths: Ints, max_steps: int | None) -> list[Window]:
-    """Windows of equal width, at most `max_steps`, over stretches that are given longest first."""
+    """Windows of equal width, at most `max_steps`, over segments sorted longest first."""
     longest = int(lengths[0])
     n_windows = -(-longest // (max_steps or longest))
     width = -(-longest // n_windows)
@@ -57,7 +57,7 @@ def windows(starts: Ints, lengths: Ints, max_steps: int | None) -> list[Window]:
 def training_windows(
     offsets: Ints, batch_size: int, max_steps: int | None, rng: np.random.Generator
 ) -> list[Window]:
-    """One epoch over the rows of a text, in which stretches of like length run together."""
+    """The windows of one epoch. Segments of similar length are batched together."""
     longest = np.clip(offsets[-1] // (4 * batch_size), _SHORTEST_CUT, _LONGEST_CUT)
     bounds = _stretch_bounds(offsets, max(int(longest), max_steps or 0), rng)
     starts, lengths = bounds[:-1], np.diff(bounds)

@@ -1,8 +1,9 @@
 """Align each character of a word with the run of letters that spells it, by EM.
 
 A *unit* is a character and such a run, which may be empty. A pair's probability is the sum, over
-every way to cut its spelling into one run for each character, of the product of the units'. That
-is a sum over paths through a lattice, whose point (i, j) has used i characters and j letters.
+every way to cut its spelling into one run for each character, of the product of the units'
+probabilities. That is a sum over paths through a lattice, whose point (i, j) has used i characters
+and j letters.
 """
 
 from collections import defaultdict
@@ -19,13 +20,13 @@ Unit = tuple[str, str]
 _EM_STEPS = 8
 _NO_UNIT = 0
 _LENGTH_PRIOR = 0.3
-"""A unit's first weight has this factor for each letter by which its run is not one long. From
-equal weights, EM on a few pairs may give one character a syllable and its neighbour nothing."""
+"""A unit's initial weight is this value to the power ``abs(len(run) - 1)``. From uniform weights,
+EM on a few pairs may align one character with a whole syllable and its neighbour with nothing."""
 
 
 @dataclass(frozen=True)
 class _Lattices:
-    """Pairs whose words have the same length, and whose spellings do."""
+    """The lattices of all pairs with the same word length and the same spelling length."""
 
     pairs: list[int]
     units: Ints

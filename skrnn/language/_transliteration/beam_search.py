@@ -1,8 +1,8 @@
 """Generate a word's spellings by beam search over aligned units, and rank them.
 
-A path of units scores the mean of its log-probabilities under two n-gram models. The longer one
-remembers syllables and names, and the bigrams, whose counts are less sparse, keep it in check.
-A spelling then gains a little from a third model, of letters alone, for looking like a word.
+A path of units scores the mean of its log-probabilities under two n-gram models. The higher-order
+model memorises syllables and names, and the bigram model, with less sparse counts, regularises it.
+A third model, over target letters only, adds a small score for looking like a real word.
 """
 
 from collections import defaultdict
@@ -26,14 +26,14 @@ from skrnn.text.vocabulary import Vocabulary
 
 _LETTER_WEIGHT = 0.15
 _LETTER_BONUS = 1.0
-"""For each letter, against the letter model's bias towards short spellings."""
+"""Added per letter, to offset the letter model's bias towards short spellings."""
 _PATHS_AT_A_TIME = 1 << 10
 
 
 @saved_part("speller", "units unit_ngrams unit_bigrams letters letter_ngrams")
 class Speller:
     units: Vocabulary
-    """Each as one string: a character of the word, then the letters that spell it."""
+    """Each unit is one string: a source character, then the letters that spell it."""
     unit_ngrams: BackoffTable
     unit_bigrams: BackoffTable
     letters: Vocabulary
@@ -116,6 +116,6 @@ def _ngrams(rows: Iterable[Sequence[str]], order: int) -> tuple[Vocabulary, Back
 
 
 def _best_of_each(owners: Ints, scores: Floats, n: int) -> Ints:
-    """The places of each owner's n highest scores. `owners` is sorted."""
+    """The indices of each owner's n highest scores. `owners` is sorted."""
     ranking = np.lexsort((-scores, owners))
     return ranking[np.arange(len(owners)) - np.searchsorted(owners, owners) < n]
