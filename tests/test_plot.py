@@ -1,14 +1,17 @@
+import re
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from matplotlib.colors import rgb_to_hsv
 from matplotlib.figure import Figure
 
-from skrnn import RNNSentimentClassifier, plot
+from skrnn import BiRNNSequenceTagger, LexiconRNNClassifier, RNNSentimentClassifier, plot
 from skrnn.hopfield import HopfieldJobShopScheduler, HopfieldMemory, HopfieldTSPSolver
-from skrnn.inspection import Explanation, TokenScore
+from skrnn.inspection import Explanation, TokenScore, running_scores, token_importance, top_features
+from skrnn.inspection._colours import Palette
 from tests.support.corpora import reviews
 
 AWKWARD = ["$5_or_$6", r"$\nothing{$", "_hidden", "a^b", "<b>"]
@@ -62,6 +65,67 @@ def test_a_tables_tokens_follow_the_names_of_their_columns():
     assert written == ["$title$:", "so", "dull", "stars:", "4"]
     with pytest.raises(ValueError, match="for each class"):
         plot.plot_tokens({"pos": row})
+
+
+def shade(explanation, token):
+    """A token's hue, which must be the same in the plot and in a notebook."""
+    ax = plot.plot_tokens(explanation)
+    box = ax.patches[explanation.words().index(token)]
+    html = re.search(rf"rgb\((\d+),(\d+),(\d+)\)[^>]*>{token}<", explanation._repr_html_())
+    plotted, in_notebook = rgb_to_hsv([box.get_facecolor()[:3], np.float64(html.groups()) / 255])
+    if plotted[1] < 0.01:
+        assert in_notebook[1] == 0
+        return "grey"
+    assert in_notebook[0] == pytest.approx(plotted[0], abs=0.02)
+    return round(plotted[0] * 12) % 12
+
+
+def test_each_of_two_classes_keeps_its_colour_whichever_is_predicted():
+    model = LexiconRNNClassifier(positive=["fine", "fun"], negative=["dull", "weak"]).fit()
+    good, bad = token_importance(model, ["fine fun dull", "fine weak dull"])
+    assert (good.target, bad.target) == (1, 0)
+    red, blue = 0, 7  # twelfths of the colour wheel
+    assert shade(good, "fine") == shade(bad, "fine") == blue
+    assert shade(good, "dull") == shade(bad, "dull") == red
+    assert shade(top_features(model)[0], "dull") == shade(bad, "dull")
+    assert shade(running_scores(model, ["fine"], target=0)[0], "fine") == blue
+    ends = plot.plot_tokens(bad).child_axes[0].texts
+    assert [end.get_text() for end in sorted(ends, key=lambda end: end.get_position())] == [
+        "1",
+        "0",
+    ]
+
+
+@pytest.mark.parametrize(
+    "y", [["a", "b", "c"], [[1, 0], [0, 1], [0, 0]]], ids=["classes", "labels"]
+)
+def test_more_classes_or_labels_have_a_colour_each_and_grey_counts_against(y):
+    words = ["cat", "dog", "owl"]
+    model = RNNSentimentClassifier(random_state=0).fit(words * 5, y * 5)
+    shades = []
+    for target, word, other in zip(model.classes_, words, ["dog", "cat", "cat"], strict=False):
+        own, against = token_importance(model, [word, other], target=target)
+        shades.append(shade(own, word))
+        assert shade(against, other) == "grey"
+    assert len({*shades, "grey"}) == len(model.classes_) + 1
+
+
+def test_a_span_has_the_colour_of_its_label():
+    tagger = BiRNNSequenceTagger(random_state=0)
+    tagger.fit(["Ann left Oslo"] * 4, [[(0, 3, "PER"), (9, 13, "LOC")]] * 4)
+
+    def end_colour(target):
+        (why,) = token_importance(tagger, ["Ann left Oslo"], target=target)
+        return plot.plot_tokens(why).child_axes[0].collections[-1].cmap(1.0)
+
+    person, place = tagger.predict_spans(["Ann left Oslo"])[0]
+    assert end_colour("PER") == end_colour(person) == end_colour((0, 3, "PER"))
+    assert len({end_colour(person), end_colour(place), end_colour(None)}) == 3
+
+
+def test_no_two_of_many_classes_share_a_colour():
+    palette = Palette(range(200))
+    assert len({palette.colours(target)[1] for target in range(200)}) == 200
 
 
 def test_a_long_sequences_labels_are_thinned_until_they_fit():

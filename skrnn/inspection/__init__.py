@@ -17,6 +17,7 @@ from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Flag
 from skrnn._training.base import TrainedRNN
 from skrnn._training.pooled import PooledRNN
+from skrnn.inspection._colours import Palette
 from skrnn.inspection._gradients import mean_square_norms
 from skrnn.inspection._phrases import Phrase, top_known_words, top_phrases
 from skrnn.inspection._samples import Cell, Place, Sample, require_short
@@ -39,6 +40,8 @@ __all__ = [
 
 _POOLED = PooledRNN, LexiconRNNClassifier
 _SUPERVISED = (*_POOLED, BiRNNSequenceTagger), "a classifier, regressor or tagger"
+_STRONGEST_TINT = 0.6
+"""The share of a colour, mixed with white, on which black text is still easy to read."""
 
 
 class _Pair(NamedTuple):
@@ -86,7 +89,7 @@ class Explanation(list[TokenScore]):
     """The scores of one sample's tokens, as a list of `TokenScore` records.
 
     It can be passed directly to a ``DataFrame`` constructor. A notebook displays it as highlighted
-    text, in blue for positive scores and orange for negative ones.
+    text, in the same colours as `skrnn.plot.plot_tokens`.
 
     Parameters
     ----------
@@ -109,6 +112,7 @@ class Explanation(list[TokenScore]):
     """
 
     text: str | None = None
+    _palette = Palette()
 
     def __init__(
         self, records: Iterable[TokenScore] = (), target: Any = None, text: str | None = None
@@ -205,13 +209,14 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
     array([1., 1., 2., 2., 1.])
     """
     scorer, explanations = Scorer(members(estimator, _POOLED, "a classifier or regressor")), Rows()
-    if target is None and scorer.has_one_class and len(scorer.targets) == 2:
+    if target is None and scorer.palette.is_binary:
         target = scorer.targets[1]
     for sample in _short_samples(scorer, X):
         scores = scorer.scores(Network.prefixes, sample.steps)
         place = scorer.choose(target, scores)
         tokens = scorer.tokens(sample)
-        explanations.append(_explanation(sample, tokens, scores[:-1, place], scorer.targets[place]))
+        running, target_here = scores[:-1, place], scorer.targets[place]
+        explanations.append(_explanation(sample, tokens, running, target_here, scorer.palette))
     return explanations
 
 
@@ -265,14 +270,15 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
         for i, (sample, cuts) in enumerate(tagger.samples(X)):
             scores = tagger.importance(sample, cuts, target, f"X[{i}]")
             words = [j if (w := word_of(t)) is None else w for j, t in enumerate(sample.steps)]
-            explanations.append(_explanation(sample, words, scores, target))
+            explanations.append(_explanation(sample, words, scores, target, tagger.palette))
         return explanations
     scorer = Scorer(found)
     for sample in _short_samples(scorer, X):
         scores = scorer.scores(Network.deletions, sample.steps)
         place = scorer.choose(target, scores)
         falls, tokens = scores[-1, place] - scores[:-1, place], scorer.tokens(sample)
-        explanations.append(_explanation(sample, tokens, falls, scorer.targets[place]))
+        target_here = scorer.targets[place]
+        explanations.append(_explanation(sample, tokens, falls, target_here, scorer.palette))
     return explanations
 
 
@@ -326,19 +332,21 @@ def top_features(
                 "against=True is supported only for classifiers and regressors, not for a tagger."
             )
         tagger = SpanScorer(found[0])
-        targets = tagger.labels
+        targets, palette = tagger.labels, tagger.palette
         rankings = tagger.top_known_words(n) if X is None else tagger.top_spans(X, n)
     else:
         scorer = Scorer(found)
-        targets, joint = scorer.targets, scorer.first.joint()
+        targets, palette, joint = scorer.targets, scorer.palette, scorer.first.joint()
         if X is None:
             rankings = top_known_words(scorer, n, sign)
         else:
             rankings = top_phrases(scorer, X, n, max_length, sign)
-    return TopFeatures(
-        (target, Explanation((_feature(p, sign * score, joint) for p, score in ranking), target))
-        for target, ranking in zip(targets, rankings, strict=True)
-    )
+    features = TopFeatures()
+    for target, ranking in zip(targets, rankings, strict=True):
+        records = (_feature(phrase, sign * score, joint) for phrase, score in ranking)
+        features[target] = Explanation(records, target)
+        features[target]._palette = palette
+    return features
 
 
 def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats:
@@ -384,13 +392,15 @@ def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats
 
 def _as_html(explanation: Explanation) -> str:
     largest, parts = np.abs(explanation.scores).max(initial=0) or 1, []
+    negative, positive = explanation._palette.colours(explanation.target)
     shown = zip(explanation, explanation.words(), strict=True)
     for column, pairs in groupby(shown, lambda pair: pair[0].column):
         if column is not None:
             parts.append(f"<i>{escape(str(column))}:</i>")
         for (_, score), word in pairs:
-            full = np.array([103, 169, 207] if score > 0 else [239, 138, 98])
-            red, green, blue = np.rint(255 + (full - 255) * abs(score) / largest).astype(int)
+            full = np.array(positive if score > 0 else negative)
+            strength = _STRONGEST_TINT * abs(score) / largest
+            red, green, blue = np.rint(255 * (1 + (full - 1) * strength)).astype(int)
             parts.append(mark(word, f"rgb({red},{green},{blue})", f"{score:+.3g}"))
     title = "" if explanation.target is None else f"<b>{escape(name_of(explanation.target))}:</b> "
     return paragraph(title + " ".join(parts))
@@ -403,9 +413,13 @@ def _short_samples(scorer: Scorer, X: Any) -> list[Sample]:
     return samples
 
 
-def _explanation(sample: Sample, tokens: Iterable[Any], scores: Floats, target: Any) -> Explanation:
+def _explanation(
+    sample: Sample, tokens: Iterable[Any], scores: Floats, target: Any, palette: Palette
+) -> Explanation:
     places = sample.places or [None] * len(scores)
-    return Explanation(map(_record, tokens, scores.tolist(), places), target, sample.text)
+    explanation = Explanation(map(_record, tokens, scores.tolist(), places), target, sample.text)
+    explanation._palette = palette
+    return explanation
 
 
 def _record(token: Any, score: float, place: Place) -> TokenScore:

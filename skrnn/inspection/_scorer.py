@@ -17,6 +17,7 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._training.leave_one_out import leave_one_out, without
 from skrnn._training.networks import PooledNetwork
 from skrnn._training.pooled import PooledRNN
+from skrnn.inspection._colours import Palette
 from skrnn.inspection._samples import (
     Sample,
     record_of,
@@ -152,9 +153,11 @@ class Scorer:
         head = getattr(self.first.model, "head", None)
         self.has_one_class = self.is_classifier and not isinstance(head, SigmoidHead)
         self.targets = list(range(head.n_outputs)) if head else []
+        self.palette = Palette()
         if self.is_classifier:
             classes = calibrator.classes if calibrator else self.first.estimator.classes_
             self.targets = classes.tolist()
+            self.palette = Palette(self.targets, self.has_one_class and len(classes) == 2)
 
     def samples(self, X: Any) -> list[Sample]:
         X = list(X) if isinstance(X, Iterator) else X

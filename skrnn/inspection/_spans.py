@@ -18,6 +18,7 @@ from skrnn._core.rules import is_whole
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.crf import Posterior, stretch_log_probability
 from skrnn._nn.layer import Context
+from skrnn.inspection._colours import Palette
 from skrnn.inspection._phrases import MAX_CANDIDATES, PRIOR_TEXTS, Phrase, Ranking, best_of
 from skrnn.inspection._samples import Sample, require_short
 from skrnn.inspection._scorer import in_batches
@@ -47,6 +48,7 @@ class SpanScorer:
             )
         labelled = (state for state in self.tagset.states if state[0] in (BEGIN, SINGLE))
         self.labels = list(dict.fromkeys(label for _, label in labelled))
+        self.palette = Palette(self.labels)
 
     def samples(self, X: Any) -> Iterator[tuple[Sample, list[int]]]:
         """Each sample with the boundaries of its sentences, which are tagged separately."""

@@ -1,7 +1,7 @@
-"""Pictures of what the networks do. They need the `plot` extra (matplotlib).
+"""Plots of explanations, of training and of Hopfield networks.
 
-Each function draws on `ax`, or on a new figure if that is None, and returns the axes. One that
-draws two panels takes, and returns, a pair.
+They need matplotlib, from the ``plot`` extra. Each function draws on ``ax``, or on a new figure if
+that is None, and returns the axes. A function that draws two panels takes and returns a pair.
 """
 
 from skrnn.plot._hopfield import plot_recall, plot_schedule, plot_tour

@@ -1,4 +1,4 @@
-"""Pictures of Hopfield networks' results."""
+"""Plots of Hopfield networks' results."""
 
 import contextlib
 import math
@@ -19,15 +19,28 @@ _TIME_UNITS = {"D": "days", "h": "hours", "m": "minutes", "s": "seconds", "ms": 
 
 
 def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: Any = None) -> Any:
-    """Draw a cue as it settles into a pattern, and beside it the energy as it falls.
+    """Draw the states through which a memory recalls a pattern, and beside them the energy.
 
     Parameters
     ----------
     trajectory : Trajectory
-        A result of `HopfieldMemory.trajectory`.
+        A result of `skrnn.HopfieldMemory.trajectory`.
     shape : (rows, columns) or None, default=None
-        How to lay a pattern out. By default as a square if it can be, or else as a column.
-    ax : pair of matplotlib Axes, one to divide, or None, default=None
+        The shape in which to draw a pattern. By default a square if possible, or else a column.
+    ax : pair of matplotlib Axes, one Axes, or None, default=None
+        The axes of the two panels. A single one is split in two. By default, a new figure's.
+
+    Returns
+    -------
+    ndarray of two matplotlib Axes
+        The panels of the states and of the energy.
+
+    Examples
+    --------
+    >>> from skrnn import HopfieldMemory
+    >>> from skrnn.plot import plot_recall
+    >>> memory = HopfieldMemory(random_state=0).fit([[1, 0, 1, 0, 1, 0, 1, 0, 1]])
+    >>> states, energy = plot_recall(memory.trajectory([1, 0, 1, 0, 0, 0, 1, 0, 1]))
     """
     states, energies = trajectory
     n_units, side = states.shape[1], math.isqrt(states.shape[1])
@@ -53,14 +66,28 @@ def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: An
 
 
 def plot_tour(solver: Any, coordinates: Any, *, ax: Any = None) -> Any:
-    """Draw a tour over the network's own, and beside it the network's final activations.
+    """Draw the tour before and after local search, and beside it the network's final activations.
 
     Parameters
     ----------
-    solver : a fitted HopfieldTSPSolver
-    coordinates : array of shape (n_cities, 2)
-        Where to draw each city; (latitude, longitude) if the metric is "haversine".
-    ax : pair of matplotlib Axes, one to divide, or None, default=None
+    solver : HopfieldTSPSolver
+        A fitted solver.
+    coordinates : array-like of shape (n_cities, 2)
+        Where to draw each city: (latitude, longitude) if the metric is ``"haversine"``.
+    ax : pair of matplotlib Axes, one Axes, or None, default=None
+        The axes of the two panels. A single one is split in two. By default, a new figure's.
+
+    Returns
+    -------
+    ndarray of two matplotlib Axes
+        The panels of the tour and of the activations.
+
+    Examples
+    --------
+    >>> from skrnn import HopfieldTSPSolver
+    >>> from skrnn.plot import plot_tour
+    >>> cities = [[0, 0], [2, 1], [0, 1], [2, 0], [1, 2]]
+    >>> tour, activations = plot_tour(HopfieldTSPSolver(random_state=0).fit(cities), cities)
     """
     check_is_fitted(solver)
     points = np.asarray(coordinates, float)
@@ -109,12 +136,24 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
 
     Parameters
     ----------
-    X : array or data frame of shape (n_operations, 3)
+    X : array-like or DataFrame of shape (n_operations, 3)
         The operations, as (job, machine, duration), or in columns with those names.
-    start_times : array of shape (n_operations,)
-        Such as a `HopfieldJobShopScheduler`'s `start_times_`. They are time deltas if the
-        durations are, and the axis is then in a unit that suits the makespan.
+    start_times : array-like of shape (n_operations,)
+        When each operation starts, such as a `skrnn.HopfieldJobShopScheduler`'s ``start_times_``.
+        These are time deltas if the durations are, and the axis then has a suitable unit.
     ax : matplotlib Axes or None, default=None
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that hold the chart.
+
+    Examples
+    --------
+    >>> from skrnn.plot import plot_schedule
+    >>> plot_schedule([("door", "saw", 2), ("door", "paint", 3)], [0, 2]).get_title()
+    'Jobs on machines; makespan 5'
     """
     cells, starts = read_cells(X), np.asarray(start_times)
     if cells.shape != (len(starts), 3):

@@ -1,4 +1,4 @@
-"""Pictures with something for each token."""
+"""Plots of a score or a hidden state for each token."""
 
 import math
 import unicodedata
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from skrnn.inspection import Explanation
+from skrnn.inspection._colours import Palette
 from skrnn.inspection._spans import name_of
 from skrnn.plot._axes import VERBATIM, new_axes, one_panel, printable, whole_ticks
 
@@ -17,23 +18,43 @@ _CHARACTER, _LINE = 0.61, 1.8
 _WIDTH, _MARGIN, _FOOTER = 8.0, 0.2, 0.75
 """Of a new figure, in inches."""
 _TOKENS_PER_INCH = 7
+_NEUTRAL = (0.97, 0.97, 0.97)
 
 
 def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
-    """Write out a text with each token coloured by its score: blue above zero, red below.
+    """Draw a text with each token coloured by its score.
+
+    Each class has its own colour in every plot of a model, whichever class was predicted. With two
+    classes, ``classes_[0]`` is red and ``classes_[1]`` is blue. With more, or with a tagger's or a
+    multi-label model's labels, a token that supports the target has the target's colour, and one
+    that counts against it is grey. Other scores, such as a regressor's, are blue above zero and
+    red below.
 
     Parameters
     ----------
-    explanation : Explanation, or list of (token, score)
-        One sample's result from `skrnn.inspection.token_importance` or `running_scores`, or one
-        class's from `top_features`. A table's tokens follow the names of their columns.
+    explanation : Explanation or list of (token, score)
+        One sample's result from `skrnn.inspection.token_importance` or
+        `skrnn.inspection.running_scores`, or one class's from `skrnn.inspection.top_features`.
+        For a row of a table, each column's name is written before its tokens.
     ax : matplotlib Axes or None, default=None
-        The text is shrunk to fit it. A new figure is as tall as the text needs.
+        The axes to draw on. The text is shrunk to fit them. A new figure is as tall as the text.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that hold the text.
+
+    Examples
+    --------
+    >>> from skrnn.plot import plot_tokens
+    >>> ax = plot_tokens([("not", -2.0), ("very", 0.1), ("good", 1.0)])
+    >>> [text.get_text() for text in ax.texts]
+    ['not', 'very', 'good']
     """
     if any(isinstance(record, list) and hasattr(record, "target") for record in explanation):
-        raise ValueError("This is a list of explanations; pass one of them, such as result[0].")
+        raise ValueError("Got a list of explanations. Pass one of them, such as result[0].")
     if isinstance(explanation, Mapping):
-        raise ValueError("This has an explanation for each class; pass one, as result[name].")
+        raise ValueError("Got an explanation for each class. Pass one, such as result[name].")
     tokens, values = _words_and_headings(explanation)
     scores = np.array(values, float)
     if ax is None:
@@ -54,21 +75,29 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
     ax.set_axis_off()
 
     largest = np.abs(np.nan_to_num(scores)).max(initial=0) or 1
-    scale = cm.ScalarMappable(colors.Normalize(-largest, largest), "RdBu")
+    target = getattr(explanation, "target", None)
+    palette = getattr(explanation, "_palette", Palette())
+    negative, positive = palette.colours(target)
+    ramp = colors.LinearSegmentedColormap.from_list("", [negative, _NEUTRAL, positive], N=255)
+    scale = cm.ScalarMappable(colors.Normalize(-largest, largest), ramp)
     for token, score, (column, line, length) in zip(tokens, scores, places, strict=True):
         box = patches.Rectangle((column + 0.1, line + 0.1), length - 0.2, 0.8)
         box.set(color=scale.to_rgba(score))  # clear, for a heading
         ax.add_patch(box)
-        ink = "white" if abs(score) > 0.6 * largest else "black"
+        ink = "white" if abs(score) > 0.7 * largest else "black"
         font = {"family": "monospace", "size": size, "color": ink, **VERBATIM}
         font["weight"] = "bold" if np.isnan(score) else "normal"
         ax.text(column + length / 2, line + 0.5, token, ha="center", va="center", **font)
     strip = ax.inset_axes([0.25, 0.6 * footer / height, 0.5, 0.15 * footer / height])
     bar = ax.figure.colorbar(scale, cax=strip, orientation="horizontal")
     strip.locator_params(axis="x", nbins=5)
-    target = getattr(explanation, "target", None)
     label = "score" if target is None else f"score for {printable(name_of(target))}"
     bar.set_label(label, **VERBATIM)
+    if palette.is_binary:
+        ends = (palette.other_class(target), -0.02, "right"), (target, 1.02, "left")
+        for name, x, side in ends:
+            style = {"ha": side, "va": "center", "transform": strip.transAxes, **VERBATIM}
+            strip.text(x, 0.5, printable(name, 20), **style)
     return ax
 
 
@@ -101,15 +130,29 @@ def _wrap(tokens: list[str], n_columns: float) -> tuple[list[tuple[int, int, int
 
 
 def plot_hidden_states(states: Any, tokens: Sequence[Any] | None = None, *, ax: Any = None) -> Any:
-    """Draw one sequence's states as a heat map, with a column a step and a row a unit.
+    """Draw one sequence's hidden states as a heat map, with a column per step and a row per unit.
 
     Parameters
     ----------
-    states : array of shape (n_steps, n_units)
-        One entry of an estimator's `hidden_states`.
+    states : array-like of shape (n_steps, n_units)
+        One item of the result of an estimator's ``hidden_states`` method.
     tokens : list or None, default=None
-        A label for each step. Of a long sequence, only as many as fit are written.
+        A label for each step. For a long sequence, only as many are written as fit.
     ax : matplotlib Axes or None, default=None
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that hold the heat map.
+
+    Examples
+    --------
+    >>> from skrnn import LexiconRNNClassifier
+    >>> from skrnn.plot import plot_hidden_states
+    >>> model = LexiconRNNClassifier(positive=["good"], inverters=["not"]).fit()
+    >>> plot_hidden_states(model.hidden_states(["not good"])[0], ["not", "good"]).get_xlabel()
+    'token'
     """
     states = np.asarray(states)
     if states.ndim != 2 or not states.size:
@@ -119,7 +162,7 @@ def plot_hidden_states(states: Any, tokens: Sequence[Any] | None = None, *, ax: 
         )
     n_steps, n_units = states.shape
     if tokens is not None and (isinstance(tokens, str) or len(tokens) != n_steps):
-        raise ValueError(f"tokens must be a list with one for each of the {n_steps} steps.")
+        raise ValueError(f"tokens must be a list with one label for each of the {n_steps} steps.")
     ax = one_panel(ax, (min(3 + 0.45 * n_steps, 14), min(2 + 0.25 * n_units, 5)))
     largest = np.abs(states).max() or 1
     colours = ("Blues", 0) if states.min() >= 0 else ("RdBu", -largest)

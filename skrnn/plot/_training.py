@@ -1,4 +1,4 @@
-"""Pictures of training."""
+"""Plots of training: learning curves and gradients."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,12 +10,30 @@ from skrnn.plot._axes import VERBATIM, one_panel, printable, two_panels, whole_t
 
 
 def plot_training(estimator: Any, *, ax: Any = None) -> Any:
-    """Draw the learning curves, and beside them the gradient's norm against its clipping bounds.
+    """Draw the learning curves, and beside them the gradient norm with its clipping thresholds.
+
+    If early stopping restored the weights of an epoch, a vertical line marks it.
 
     Parameters
     ----------
-    estimator : a fitted RNN estimator
-    ax : pair of matplotlib Axes, one to divide, or None, default=None
+    estimator : estimator
+        A fitted RNN classifier, regressor, tagger or language model.
+    ax : pair of matplotlib Axes, one Axes, or None, default=None
+        The axes of the two panels. A single one is split in two. By default, a new figure's.
+
+    Returns
+    -------
+    ndarray of two matplotlib Axes
+        The panels of the loss and of the gradient norm.
+
+    Examples
+    --------
+    >>> from skrnn import RNNSentimentClassifier
+    >>> from skrnn.plot import plot_training
+    >>> model = RNNSentimentClassifier(max_iter=3).fit(["fine", "dull"], [1, 0])
+    >>> loss, norm = plot_training(model)
+    >>> loss.get_ylabel(), norm.get_ylabel()
+    ('loss', 'gradient norm')
     """
     check_is_fitted(estimator, "loss_curve_")
     learning, norms = axes = two_panels(ax, (9, 3.4))
@@ -42,13 +60,25 @@ def plot_training(estimator: Any, *, ax: Any = None) -> Any:
 
 
 def plot_gradient_flow(flow: Any, *, ax: Any = None) -> Any:
-    """Draw gradient norm against distance back in time, on a logarithmic scale.
+    """Draw the gradient norm against the distance back in time, on a logarithmic scale.
 
     Parameters
     ----------
-    flow : array, or dict of arrays
+    flow : array-like or dict of array-like
         A result of `skrnn.inspection.gradient_flow`, or several by name, to compare them.
     ax : matplotlib Axes or None, default=None
+        The axes to draw on. By default, those of a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+        The axes that hold the curves.
+
+    Examples
+    --------
+    >>> from skrnn.plot import plot_gradient_flow
+    >>> len(plot_gradient_flow({"LSTM": [1, 0.9, 0.8], "Elman": [1, 0.1, 0.01]}).lines)
+    2
     """
     ax = one_panel(ax, (6, 3.8))
     flows = flow if isinstance(flow, Mapping) else {"": flow}
