@@ -1,6 +1,7 @@
-"""Scores for sequence taggers, and scorers to pass as `scoring=`.
+"""Metrics for sequence taggers, and scorers to pass as ``scoring=``.
 
-scikit-learn's own, such as "f1_macro", cannot read lists of tags: in a search they yield NaN.
+scikit-learn's own scorers, such as ``"f1_macro"``, do not accept lists of tags. In a hyperparameter
+search they yield NaN.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -38,9 +39,23 @@ Scores = dict[str, float]
 
 
 def token_accuracy_score(y_true: Rows, y_pred: Rows, *, sample_weight: Any = None) -> float:
-    """Return the share of all tokens that have the right tag: a long sentence counts for more.
+    """Return the fraction of tokens that have the correct tag.
 
-    A token whose true tag is None is left out. `sample_weight` has a weight for each sentence.
+    Tokens are counted over all sentences together, so a long sentence counts for more.
+
+    Parameters
+    ----------
+    y_true : list of lists
+        The true tags of each sentence. Tokens whose true tag is ``None`` are ignored.
+    y_pred : list of lists
+        The predicted tags of each sentence.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sentence's tokens.
+
+    Returns
+    -------
+    float
+        The accuracy, between 0 and 1.
 
     Examples
     --------
@@ -50,7 +65,7 @@ def token_accuracy_score(y_true: Rows, y_pred: Rows, *, sample_weight: Any = Non
     """
     true, predicted = _paired(y_true, y_pred)
     if any(map(len, true)) and holds_spans(true):
-        raise ValueError("y_true holds spans, which have no tokens. Use span_f1_score.")
+        raise ValueError("y_true holds spans, but token accuracy needs tags. Use span_f1_score.")
     _require_same_lengths(true, predicted)
     pairs = list(zip(chain(*true), chain(*predicted), strict=True))
     weights = np.repeat(checked_weights(sample_weight, len(true)), list(map(len, true)))
@@ -68,28 +83,33 @@ def span_f1_score(
     strict: bool = False,
     sample_weight: Any = None,
 ) -> float:
-    """Return the harmonic mean of span precision and recall, over all types together.
+    """Return the harmonic mean of span precision and recall, micro-averaged over span types.
 
     Parameters
     ----------
-    y_true, y_pred : lists of lists
-        Each sentence's tags, in any scheme of docs/tagging.md; or each text's spans, as
-        ``(start, end, label)`` in characters, dicts with those keys, or `skrnn.text.Span` records.
-        What `predict_spans` returns can be scored against either. Where a true tag or label is
-        None, that stretch is cut out of both sides' spans.
+    y_true, y_pred : list of lists
+        The true and predicted annotations. Either the tags of each sentence, in any scheme that
+        `~skrnn.BiRNNSequenceTagger` supports, or the spans of each text, as ``(start, end, label)``
+        tuples of character offsets, dicts with those keys, or `skrnn.text.Span` records. The output
+        of ``predict_spans`` can be scored against either form. Regions whose true tag or label is
+        ``None`` are removed from both the true and the predicted spans.
     overlap : {"exact", "proportional", "binary"}, default="exact"
-        A span's credit: 1 if the other side has the same span; the share of its tokens, or
-        characters, that the other side's spans of its type cover; or 1 if they cover any.
+        How much credit a span gets. Precision compares each predicted span with the true spans of
+        its type, and recall does the reverse.
+
+        - ``"exact"``: 1 if one of those spans is identical to it.
+        - ``"proportional"``: the fraction of its tokens or characters that they cover.
+        - ``"binary"``: 1 if they cover any part of it.
     strict : bool, default=False
-        By default spans are read as conlleval reads them, so "I-X" after "O" opens one. If True,
-        a span counts only where its tags are valid in the scheme of `y_true`.
-    sample_weight : array-like of shape (n_samples,) or None, default=None
-        The weight of each row's spans.
+        By default tags are interpreted as in conlleval, so ``I-X`` after ``O`` starts a span. If
+        ``True``, a span counts only if its tags are valid in the scheme of `y_true`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample's spans.
 
     Returns
     -------
     float
-        0 where either side has no spans.
+        The F1 score. It is 0 if `y_true` or `y_pred` has no spans.
 
     Examples
     --------
@@ -111,7 +131,24 @@ def span_precision_score(
     strict: bool = False,
     sample_weight: Any = None,
 ) -> float:
-    """Return the mean credit of the predicted spans. See `span_f1_score` for the parameters."""
+    """Return span precision: how well the predicted spans match true spans, on average.
+
+    Parameters
+    ----------
+    y_true, y_pred : list of lists
+        The true and predicted tags or spans, as in `span_f1_score`.
+    overlap : {"exact", "proportional", "binary"}, default="exact"
+        How partial matches are credited. See `span_f1_score`.
+    strict : bool, default=False
+        Whether to count only spans whose tags are valid in the scheme of `y_true`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample's spans.
+
+    Returns
+    -------
+    float
+        The mean credit of the predicted spans, or 0 if there are none.
+    """
     return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["precision"]
 
 
@@ -123,7 +160,24 @@ def span_recall_score(
     strict: bool = False,
     sample_weight: Any = None,
 ) -> float:
-    """Return the mean credit of the true spans. See `span_f1_score` for the parameters."""
+    """Return span recall: how well the true spans are matched by predicted spans, on average.
+
+    Parameters
+    ----------
+    y_true, y_pred : list of lists
+        The true and predicted tags or spans, as in `span_f1_score`.
+    overlap : {"exact", "proportional", "binary"}, default="exact"
+        How partial matches are credited. See `span_f1_score`.
+    strict : bool, default=False
+        Whether to count only spans whose tags are valid in the scheme of `y_true`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample's spans.
+
+    Returns
+    -------
+    float
+        The mean credit of the true spans, or 0 if there are none.
+    """
     return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["recall"]
 
 
@@ -136,10 +190,27 @@ def span_report(
     output_dict: bool = False,
     sample_weight: Any = None,
 ) -> str | dict[str, dict[str, float]]:
-    """Return precision, recall, F1 and the number of true spans, by type and for all together.
+    """Return precision, recall, F1 and support for each span type, and their micro average.
 
-    The result is a table to print or, with `output_dict`, a dict of dicts. See `span_f1_score`
-    for the other parameters.
+    Parameters
+    ----------
+    y_true, y_pred : list of lists
+        The true and predicted tags or spans, as in `span_f1_score`.
+    overlap : {"exact", "proportional", "binary"}, default="exact"
+        How partial matches are credited. See `span_f1_score`.
+    strict : bool, default=False
+        Whether to count only spans whose tags are valid in the scheme of `y_true`.
+    output_dict : bool, default=False
+        Whether to return a dict instead of a string.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample's spans.
+
+    Returns
+    -------
+    str or dict
+        A table to print or, with `output_dict`, a dict from each type and ``"micro avg"`` to a dict
+        of ``"precision"``, ``"recall"``, ``"f1"`` and ``"support"``. The support is the number of
+        true spans.
 
     Examples
     --------
@@ -165,14 +236,21 @@ def span_report(
 
 
 token_accuracy_scorer = make_scorer(token_accuracy_score)
+"""A scorer for `token_accuracy_score`, to pass as ``scoring=``."""
+
 span_f1_scorer = make_scorer(span_f1_score)
+"""A scorer for exact-match `span_f1_score`, to pass as ``scoring=``."""
+
 span_precision_scorer = make_scorer(span_precision_score)
+"""A scorer for exact-match `span_precision_score`, to pass as ``scoring=``."""
+
 span_recall_scorer = make_scorer(span_recall_score)
+"""A scorer for exact-match `span_recall_score`, to pass as ``scoring=``."""
 
 
 @dataclass(frozen=True)
 class _Side:
-    """One side's spans, by their places in the tokens or the characters of their rows."""
+    """The true or the predicted spans, as token or character offsets within their rows."""
 
     rows: Ints
     starts: Ints
@@ -193,7 +271,7 @@ class _Side:
         )
 
     def credit(self, other: "_Side", overlap: Overlap) -> Floats:
-        """For each span, from the other side's spans. All are taken to be of one type."""
+        """Each span's credit, given the `other` spans. All are assumed to have one type."""
         row_length = 1 + max(self.stops.max(initial=0), other.stops.max(initial=0))
         own, others = (
             np.c_[s.starts, s.stops] + row_length * s.rows[:, None] for s in (self, other)
@@ -201,7 +279,7 @@ class _Side:
         if overlap == "exact":
             theirs = set(map(tuple, others.tolist()))
             return np.array([tuple(span) in theirs for span in own.tolist()], float)
-        # Made disjoint, the others give the length that is covered up to each of their edges.
+        # Make the other spans disjoint, and find the total length covered up to each edge.
         edges = np.maximum.accumulate([0, 0, *others[others[:, 0].argsort()].ravel()])
         covered = np.cumsum(np.diff(edges, prepend=0) * (np.arange(len(edges)) % 2))
         shares = np.diff(np.interp(own, edges, covered)).ravel() / (self.stops - self.starts)
@@ -211,7 +289,7 @@ class _Side:
 def _scores(
     y_true: Rows, y_pred: Rows, overlap: Overlap, strict: bool, sample_weight: Any
 ) -> tuple[dict[str, Scores], Scores]:
-    """Those of each type, and of all together."""
+    """The scores of each span type, and their micro average."""
     check_value("overlap", overlap, Overlap)
     rows = _paired(y_true, y_pred)
     weights = checked_weights(sample_weight, len(rows[0]))
@@ -236,14 +314,15 @@ def _scores(
 
 
 def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list[list[Offsets]]]:
-    """Both sides' spans: in characters, or in tokens if either side has tags."""
+    """The true and predicted spans: in characters, or in tokens if either is given as tags."""
     if holds_spans(true) and holds_spans(predicted):
         return read_offsets(true, "y_true"), read_offsets(predicted, "y_pred")
     if holds_spans(true):
         if not all(isinstance(span, Span | Mapping) for row in true for span in row):
             raise ValueError(
-                "y_true has spans in characters, but y_pred has tags, which count tokens. Score "
-                "the tagger's predict_spans(X), or use its score method."
+                "y_true has spans as character offsets, but y_pred has one tag per token, so "
+                "they cannot be compared. Pass the tagger's predict_spans(X) as y_pred, or use "
+                "its score method."
             )
         return read_offsets(true, "y_true", in_tokens=True), *_spans_of_tags([predicted], strict)
     if holds_spans(predicted):
@@ -254,7 +333,7 @@ def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list
 
 
 def _spans_of_tags(sides: list[list[Any]], strict: bool) -> list[list[list[Offsets]]]:
-    """The first side decides the scheme. A tag of None is a span whose label is None."""
+    """The scheme is inferred from the first side. A tag of None becomes a span labelled None."""
     distinct = list(dict.fromkeys(tag for rows in sides for row in rows for tag in row))
     notation = Notation.of(distinct)
     for tag in distinct:
@@ -282,7 +361,7 @@ def _listed(tags: SpanTags, strict_scheme: str | None) -> list[list[Offsets]]:
 
 
 def _where_known(spans: list[Offsets], true: list[Offsets]) -> list[Offsets]:
-    """The spans, with the stretches cut out whose true label is None."""
+    """The spans, without the regions whose true label is None."""
     spans = [span for span in spans if span[2] is not None]
     for first, last in ((start, end) for start, end, label in true if label is None):
         before = [(start, min(end, first), label) for start, end, label in spans if start < first]

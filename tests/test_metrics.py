@@ -115,7 +115,7 @@ def test_span_records_are_scored_against_offsets_in_characters_and_tags_in_token
 
 
 def test_offsets_are_not_scored_against_tags_nor_by_token():
-    with pytest.raises(ValueError, match=r"y_pred\[0\]\[0\] .* counts tokens"):
+    with pytest.raises(ValueError, match=r"y_pred\[0\]\[0\] .* token offsets"):
         metrics.span_f1_score([["B-X"]], [[(0, 1, "X")]])
     with pytest.raises(ValueError, match="span_f1_score"):
         metrics.token_accuracy_score([[(0, 1, "X")]], [[(0, 1, "X")]])

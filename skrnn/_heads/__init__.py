@@ -1,1 +1,1 @@
-"""Heads: one for each kind of y. Start at `base.py`."""
+"""Output heads: one for each kind of target. Start at `base.py`."""

@@ -1,4 +1,4 @@
-"""What a head is: all that is known of y, from reading it to the loss and the prediction."""
+"""The interface of a head, which handles the target: its encoding, the loss and the prediction."""
 
 from abc import ABC, abstractmethod
 from typing import Self
@@ -11,7 +11,7 @@ from skrnn._nn.types import Weights
 
 
 class Head(ABC):
-    """A value that is never changed. It stands on a network's scores, `n_outputs` wide."""
+    """An immutable object that takes a network's `n_outputs` scores as input."""
 
     @property
     @abstractmethod
@@ -22,15 +22,15 @@ class Head(ABC):
         """y as numbers, and a factor for each row's weight. A row of weight zero is left out."""
 
     def fit(self, targets: Targets, share: float) -> Self:
-        """Learn from the distinct rows. `share` is their weight in any mean or scale."""
+        """Fit on the distinct rows. `share` is their weight in any running mean or scale."""
         return self
 
     def grown(self, y: Array) -> tuple[Self, Ints]:
-        """The head with any outputs that y adds, and the place of each old output among them."""
+        """The head extended with any new outputs in y, and the new index of each old output."""
         return self, np.arange(self.n_outputs)
 
     def widened(self, weights: Weights, places: Ints) -> Weights:
-        """A grown head's own weights, from those that the network had before it grew."""
+        """The head's own weights after `grown`, built from the network's previous weights."""
         return {}
 
     @property
@@ -47,7 +47,7 @@ class Head(ABC):
 
     @abstractmethod
     def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
-        """The weighted sum of a batch's losses, and its gradient by the scores.
+        """The weighted sum of a batch's losses, and its gradient with respect to the scores.
 
         `y` has a target for each row of `scores`, and `weights` a weight for each sequence.
         """

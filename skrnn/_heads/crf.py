@@ -30,17 +30,20 @@ class CRFHead(Head):
     classes: Array
     scheme: str
     crf: bool
-    """If not, tokens are trained one by one, and the chain only forbids illegal tags."""
+    """If False, tokens are trained independently, and the chain only forbids invalid tags."""
 
     @classmethod
     def of(cls, y: Array, listed: Any, earlier: Self | None, scheme: str, crf: bool) -> Self:
-        """The head so far, or a new one for the tags of y and those `listed` for `partial_fit`."""
+        """The existing head, or a new one for the tags of y and those `listed` in `partial_fit`."""
         listed = np.zeros(0) if listed is None else checked_labels(listed)
         if earlier is None:
             scheme = scheme if is_sequence(y[0]) else "plain"
             return cls(*infer_scheme(as_tag_lists(y), listed, scheme), crf)
         if not set(listed.tolist()) <= set(earlier.classes.tolist()):
-            raise ValueError(f"classes={listed} has more tags than before: {earlier.classes}.")
+            raise ValueError(
+                f"classes={listed} has tags that are not among the model's tags, "
+                f"{earlier.classes}. To add tags, call fit with warm_start=True."
+            )
         return earlier
 
     @cached_property
@@ -56,13 +59,13 @@ class CRFHead(Head):
         return len(self.tagset.states)
 
     def encode(self, y: Array, validation: bool = False) -> tuple[Ragged, Floats]:
-        """A validation sentence with a tag that training lacks has no finite loss: leave it out."""
+        """A validation sentence with a tag unseen in training has infinite loss, so is left out."""
         paths, known = self.tagset.paths(as_tag_lists(y))
         if not (validation or known.all()):
             raise ValueError(
-                f"y[{known.argmin()}] is {y[known.argmin()]!r:.200}, which needs a tag that the "
-                f"network was not made for: it has {self.classes.tolist()!r:.200}. List every tag "
-                "in classes= on the first call to partial_fit."
+                f"y[{known.argmin()}] is {y[known.argmin()]!r:.200}, which needs a tag that is "
+                f"not among the model's tags, {self.classes.tolist()!r:.200}. List every tag in "
+                "classes= on the first call to partial_fit."
             )
         if not (validation or len(paths.values)):
             raise ValueError("Every sequence in X is empty.")

@@ -44,7 +44,7 @@ class Lattice:
     def loss(
         self, chain: Chain, emissions: Floats, batch: PackedBatch, y: Ints, weights: Floats
     ) -> tuple[float, Floats, Chain]:
-        """As `crf_loss`. -log P(y) is the log Z of all paths, less that of those that agree."""
+        """Like `crf_loss`. -log P(y) is log Z of all paths minus log Z of those agreeing with y."""
         states, legal, by_state = self.states, self.legal, self._sum_by_state
         of_nodes = Chain(
             legal.start + chain.start[states],
@@ -62,7 +62,7 @@ class Lattice:
         return every - agreeing, (d_every - by_state(d_agreeing)).astype(dtype), d_chain
 
     def possible(self, batch: PackedBatch, y: Ints) -> Bools:
-        """(tokens, states): those that some path which agrees with y passes through."""
+        """(tokens, states): whether some path that agrees with y passes through the state."""
         posterior = Posterior(self.legal, np.where(self._agrees(y), 0.0, -np.inf), batch)
         return self._sum_by_state(posterior.marginals()) > 0
 

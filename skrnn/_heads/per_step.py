@@ -1,4 +1,4 @@
-"""Numbers for each step, trained by squared error. A target of NaN is unknown, and left out."""
+"""Regression at each time step, trained by squared error. NaN targets are missing, and ignored."""
 
 from typing import Any, Self
 
@@ -54,7 +54,7 @@ def _is_ragged(rows: Array) -> bool:
 
 
 def read_step_numbers(y: Any, sequences: Sequences) -> Array:
-    """For each sequence, its targets as (time,) or (time, outputs): one array, if they are even."""
+    """Each sequence's targets as (time,) or (time, outputs), stacked if the lengths are equal."""
     if sequences.kind not in (Kind.NUMERIC, Kind.TOKENS, Kind.IDS):
         raise ValueError(
             f"With pooling=None there is a target at every step, but X holds "
@@ -73,7 +73,7 @@ def read_step_numbers(y: Any, sequences: Sequences) -> Array:
             expected = f"(time, {shape[0]})" if shape else "(time,)"
             raise ValueError(f"y[{i}] has shape {row.shape}, where {expected} is expected.")
     if all(np.isnan(row).all() for row in rows):
-        raise ValueError("y has no target that is known: they are all NaN, or there are none.")
+        raise ValueError("y has no target that is known: every value is NaN, or y is empty.")
     return stacked_if_even(
         object_array([row.reshape(len(row), *shape).astype(float) for row in rows])
     )

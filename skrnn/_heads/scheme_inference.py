@@ -1,4 +1,4 @@
-"""Tell from a training set's tags which scheme they are in, if any."""
+"""Infer the tagging scheme, if there is one, from a training set's tags."""
 
 import warnings
 from collections.abc import Sequence
@@ -12,14 +12,14 @@ from skrnn._input.targets import checked_labels
 from skrnn.text.schemes import BEGIN, END, SCHEMES, SINGLE, UNKNOWN, Notation, SpanTags
 
 _MAX_INVALID = 0.25
-"""Letters such as B and S may be plain labels. They are, if more than this share are invalid."""
+"""Letters such as B and S are taken as plain labels if more than this fraction are invalid."""
 
 Parts = dict[Any, tuple[str, str]]
 """Each tag's letter and type. The letter is "" for a tag that has none."""
 
 
 def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[Array, Ragged]:
-    """The distinct tags, sorted, and each token's place among them, or UNKNOWN for None."""
+    """The distinct tags, sorted, and each token's index among them, or UNKNOWN for None."""
     flat = list(chain.from_iterable(rows))
     distinct = [tag for tag in dict.fromkeys(flat) if tag is not None]
     classes = np.unique(checked_labels(distinct)) if distinct else np.zeros(0, str)
@@ -29,7 +29,7 @@ def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[Array, Ragged]:
 
 
 def infer_scheme(rows: Array, listed: Array, scheme: str) -> tuple[Array, str]:
-    """The classes and the scheme of a training set, which also knows the `listed` tags."""
+    """The classes and the scheme of a training set. The classes include the `listed` tags."""
     distinct, tags = numbered(rows)
     classes = _union(distinct, listed)
     if scheme == "plain":
@@ -100,8 +100,9 @@ def _warn_of_plain_tags(rows: Array, parsed: SpanTags, scheme: str, strays: list
     else:
         culprit = f"classes has {strays[0]!r}"
     warnings.warn(
-        f"The tags look like {scheme!r}, but {culprit}, which is not valid there. So all are "
-        "learned as plain tags, with no spans. Correct y, or pass scheme='plain' if that is meant.",
+        f"The tags look like {scheme!r}, but {culprit}, which is not valid in that scheme. All "
+        "tags will be learned as plain tags, with no spans. Correct y, or pass scheme='plain' if "
+        "this is intended.",
         UserWarning,
         stacklevel=2,
     )

@@ -1,4 +1,4 @@
-"""Any number of labels for each sequence: each has its own sigmoid, and its own cross-entropy."""
+"""Multi-label classification: each label has its own sigmoid and binary cross-entropy."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -21,9 +21,9 @@ class SigmoidHead(Head):
     classes: Array
     """The labels: the names of y's columns, or their numbers."""
     class_weights: Floats
-    """Of a label's presence, where its absence weighs 1."""
+    """The weight of each label's positive samples. Negative samples have weight 1."""
     prior: Floats
-    """Each label's log-odds, which is where its bias starts."""
+    """Each label's prior log-odds, which initialises its bias."""
 
     @classmethod
     def of(cls, y: LabelMatrix) -> Self:
@@ -35,7 +35,7 @@ class SigmoidHead(Head):
         return len(self.classes)
 
     def weighted(self, rule: str | Mapping | None, y: Array, weights: Floats) -> Self:
-        """The head under the `class_weight` parameter."""
+        """The head with the `class_weight` parameter applied."""
         factors = np.ones(self.n_outputs)
         if isinstance(rule, str):
             labels = self.encode(y)[0]
@@ -45,8 +45,8 @@ class SigmoidHead(Head):
             labels = self.classes.tolist()
             if not all(k in labels and is_real(w) and w >= 0 for k, w in rule.items()):
                 raise ValueError(
-                    f"class_weight must give a number >= 0 to some of the labels {labels!r:.200}; "
-                    f"got {rule}."
+                    "class_weight must map labels to numbers >= 0, and the labels are "
+                    f"{labels!r:.200}; got {rule}."
                 )
             factors = np.array([rule.get(label, 1.0) for label in labels], float)
         return replace(self, class_weights=factors)
@@ -55,8 +55,9 @@ class SigmoidHead(Head):
         labels, given = self.classes.tolist(), self._labels_of(y)
         if set(given) != set(labels):
             raise ValueError(
-                f"y has the labels {given!r:.200}, but the network was made for {labels!r:.200}. "
-                "y needs a column for each of those, and only fit, with warm_start=True, adds more."
+                f"y has the labels {given!r:.200}, but the model's labels are {labels!r:.200}. y "
+                "needs a column for each of the model's labels. To add labels, call fit with "
+                "warm_start=True."
             )
         places = {label: place for place, label in enumerate(given)}
         return np.asarray(y)[:, [places[label] for label in labels]], np.ones(len(y))
@@ -64,7 +65,9 @@ class SigmoidHead(Head):
     def _labels_of(self, y: Array) -> list:
         """Columns without names are the known labels, in order, and then new ones."""
         if not isinstance(y, LabelMatrix):
-            raise ValueError("y has one label per sample, but the network was made for several.")
+            raise ValueError(
+                "y has one label per sample, but the model was fitted on several labels per sample."
+            )
         numbers = range(self.n_outputs, y.shape[1])
         return y.names or [*self.classes.tolist()[: y.shape[1]], *numbers]
 
@@ -100,5 +103,5 @@ class SigmoidHead(Head):
 
 
 def _as_array(labels: list) -> Array:
-    """NumPy would make strings of numbers that stand beside strings."""
+    """Mixed labels need an object array, or NumPy would convert the numbers to strings."""
     return np.array(labels) if set(map(type, labels)) in ({str}, {int}) else object_array(labels)

@@ -26,7 +26,7 @@ class SoftmaxHead(Head):
 
     @classmethod
     def of(cls, y: Array, listed: Any, earlier: Self | None) -> Self:
-        """The head so far; else one for the classes `listed` for `partial_fit`, or those of y."""
+        """The existing head, or a new one for the classes `listed` in `partial_fit`, or in y."""
         listed = None if listed is None else np.unique(checked_labels(listed))
         classes = earlier.classes if earlier else np.unique(y) if listed is None else listed
         if listed is not None and not np.array_equal(listed, classes):
@@ -36,7 +36,7 @@ class SoftmaxHead(Head):
         return cls(classes, np.ones(len(classes)))
 
     def weighted(self, rule: str | Mapping | None, y: Array, weights: Floats) -> Self:
-        """The head under the `class_weight` parameter, for these labels and sample weights."""
+        """The head with `class_weight` applied, for these labels and sample weights."""
         factors = np.ones(self.n_outputs)
         if isinstance(rule, str):
             totals = np.bincount(self.encode(y)[0], weights, minlength=self.n_outputs)
@@ -49,7 +49,7 @@ class SoftmaxHead(Head):
         return type(self)(self.classes, factors)
 
     def grown(self, y: Array) -> tuple[Self, Ints]:
-        """Numbers cannot join strings. Then it stays as it is, and `encode` refuses y."""
+        """If y would mix numbers with strings, the head is unchanged and `encode` raises."""
         new = set(y.tolist()) - set(self.classes.tolist()) if y.ndim == 1 else set()
         if not new or isinstance(y[0], str) != isinstance(self.classes[0], str):
             return super().grown(y)
@@ -58,7 +58,9 @@ class SoftmaxHead(Head):
 
     def encode(self, y: Array, validation: bool = False) -> tuple[Ints, Floats]:
         if y.ndim > 1:
-            raise ValueError("y has several labels per sample, but the network was made for one.")
+            raise ValueError(
+                "y has several labels per sample, but the model was fitted on one label per sample."
+            )
         labels = label_numbers(y, self.classes)
         return labels, self.class_weights[labels]
 

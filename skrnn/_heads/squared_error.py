@@ -1,4 +1,4 @@
-"""Numbers for each sequence, trained by squared error."""
+"""Regression with one prediction per sequence, trained by squared error."""
 
 from dataclasses import replace
 from typing import Any, Self
@@ -58,7 +58,7 @@ class SquaredErrorHead(Head):
         return (y - self.mean) / as_scale(self.deviation)
 
     def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
-        """Half the squared error, averaged over the outputs. An unknown target has none."""
+        """Half the squared error, averaged over the outputs. Missing targets are ignored."""
         errors = np.where(np.isnan(y), 0, scores - self._standardised(y).astype(scores.dtype))
         d_scores = errors * weights[:, None] / self.n_outputs
         return float(np.vdot(errors, d_scores) / 2), d_scores

@@ -38,8 +38,8 @@ class TagSet:
     states : list of (role, type)
         Under "plain", a state is a tag, and has the role SINGLE.
     tag_of, tag_if_touching : (states,)
-        Each state's place in the classes: as a rule, and where two spans of its type touch. IOB1
-        marks the token after the touch and, if `marks_before`, IOE1 the token before.
+        Each state's index in the classes: normally, and where two spans of its type are adjacent.
+        IOB1 marks the token after the boundary and, if `marks_before`, IOE1 the token before.
     touching, may_follow : (states, states)
     may_start, may_end : (states,)
     """
@@ -52,7 +52,7 @@ class TagSet:
         else:
             self._make_span_states()
         reason = "every pair of them is scored at every token"
-        check_size(len(self.states), MAX_STATES, "tags, counting four for a type of span", reason)
+        check_size(len(self.states), MAX_STATES, "tags, counting four for each span type", reason)
         self.roles = np.array([role for role, _ in self.states])
         types = np.unique([str(name) for _, name in self.states], return_inverse=True)[1]
         same_type, is_open = types[:, None] == types, np.isin(self.roles, [BEGIN, INSIDE])
@@ -76,10 +76,10 @@ class TagSet:
             self.tag_if_touching = np.array([places.get((mark, n), NO_TAG) for _, n in self.states])
 
     def paths(self, rows: Array) -> tuple[Ragged, Bools]:
-        """The sentences' tags as states; and which sentences that could be done for.
+        """Convert the sentences' tags to states, and flag the sentences that could be converted.
 
-        A state depends on the neighbouring tags. So in a sentence with an UNKNOWN tag, the others
-        stay tags: their places in the classes, counted on from the last state.
+        A state depends on the neighbouring tags. So in a sentence with an UNKNOWN tag, the known
+        tags are not converted: each is its index in the classes plus the number of states.
         """
         distinct, tags = numbered(rows)
         if self.scheme == "plain":
@@ -102,7 +102,7 @@ class TagSet:
         return tags.with_values(targets), tags.with_values(wrong).sums() == 0
 
     def _places(self, tags: Array, key: Callable[[Any], Any]) -> Ints:
-        """Each tag's place in the classes, and a last entry for UNKNOWN to read."""
+        """Each tag's index in the classes, followed by an entry that UNKNOWN (-1) indexes."""
         places = {key(tag): place for place, tag in enumerate(self.classes.tolist())}
         return np.array([*(places.get(key(tag), NO_TAG) for tag in tags.tolist()), NO_TAG])
 
@@ -110,7 +110,9 @@ class TagSet:
         states = paths.values
         touches = self.touching[np.roll(states, 1), states] & (paths.positions() > 0)
         marked = np.roll(touches, -1) if self.marks_before else touches
-        marked &= self.tag_if_touching[states] != NO_TAG  # as may be, where sentences were joined
+        marked &= (
+            self.tag_if_touching[states] != NO_TAG
+        )  # NO_TAG may occur between joined sentences
         places = np.where(marked, self.tag_if_touching[states], self.tag_of[states])
         return [row.tolist() for row in paths.with_values(self.classes.astype(object)[places])]
 
@@ -126,7 +128,7 @@ class TagSet:
         return apart @ to_tags[self.tag_of] + touching @ to_tags[self.tag_if_touching]
 
     def type_of(self, tag: Any) -> Any:
-        """That of the span which a tag is part of, if any. A plain tag is its own type."""
+        """The type of the span that a tag belongs to, if any. A plain tag is its own type."""
         if self.scheme == "plain":
             return tag
         letter, name = self.notation.split(tag) or ("O", "")

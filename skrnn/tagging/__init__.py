@@ -1,4 +1,4 @@
-"""A tag for every token."""
+"""Sequence tagging: predict a tag for every token, and the spans that the tags encode."""
 
 from skrnn.tagging.tagger import BiRNNSequenceTagger
 

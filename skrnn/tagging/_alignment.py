@@ -1,4 +1,4 @@
-"""From texts with spans in characters to sentences of tokens with tags."""
+"""Convert texts with character spans to tokenised sentences with tags."""
 
 import warnings
 from bisect import bisect_left, bisect_right
@@ -22,12 +22,12 @@ from skrnn.text.schemes import SCHEMES, Notation
 from skrnn.text.spans import iob2_tags, respelled
 
 _LONGEST_SENTENCE = 256
-"""For training, one of more tokens is cut between spans, or an epoch would have few updates."""
+"""Longer training sentences are split between spans, or an epoch would have few updates."""
 
-_TRIMMED = "began or ended with white space, and lost it"
-_WIDENED = "began or ended inside a token, and took in all of it"
-_OVERLAPPING = "overlapped a longer or an earlier one, and got dropped"
-_EMPTY = "held no token, and got dropped"
+_TRIMMED = "began or ended with white space and got trimmed"
+_WIDENED = "began or ended inside a token and got widened to the whole token"
+_OVERLAPPING = "overlapped a longer or an earlier span and got dropped"
+_EMPTY = "contained no token and got dropped"
 
 
 def texts_in(X: Any, name: str) -> list[str] | None:
@@ -42,22 +42,22 @@ def texts_in(X: Any, name: str) -> list[str] | None:
 def read_spans(texts: list[str], y: Any, X_name: str, y_name: str) -> list[list[Offsets]]:
     """Each text's spans, which must lie within it."""
     if is_frame(y):
-        raise ValueError(f"{y_name} is a frame. Pass its column that holds each text's spans.")
+        raise ValueError(f"{y_name} is a DataFrame. Pass the column that holds each text's spans.")
     rows = list(y) if isinstance(y, Iterable) and not isinstance(y, str) else y
     rows = one_per_sample(rows, Sequences(Kind.DOCUMENTS, texts))
     try:
         spans = read_offsets(rows, y_name)
     except ValueError as error:
         raise ValueError(
-            f"{error} {X_name} holds strings, so {y_name} has a list of spans for each. To train "
-            "on tags, pass each sentence as a list of tokens."
+            f"{error} {X_name} holds strings, so {y_name} must have a list of spans for each "
+            "string. To train on tags, pass each sentence as a list of tokens."
         ) from None
     for i, (text, row) in enumerate(zip(texts, spans, strict=True)):
         for j, span in enumerate(row):
             if span[1] > len(text):
                 raise ValueError(
                     f"{y_name}[{i}][{j}] is {span!r:.60}, but {X_name}[{i}] has only {len(text)} "
-                    "characters. Offsets count as Python does: the span is text[start:end]."
+                    "characters. Offsets are Python string indices: the span is text[start:end]."
                 )
     return spans
 
@@ -73,7 +73,10 @@ class TagSpelling:
     @classmethod
     def of(cls, head: CRFHead | None, scheme: str) -> Self:
         if (head.scheme if head else scheme) == "plain":
-            raise ValueError("The tagger's tags are plain, and cannot encode the spans of strings.")
+            raise ValueError(
+                "The tagger's scheme is 'plain', so its tags cannot encode the spans of strings. "
+                "Pass lists of tokens with their tags, or fit a tagger with a span scheme."
+            )
         if head is None:
             return cls("iob2" if scheme == "auto" else scheme, Notation(), [])
         tags = map(head.tagset.notation.split, head.classes.tolist())
@@ -81,7 +84,7 @@ class TagSpelling:
         return cls(head.scheme, head.tagset.notation, sorted(labels))
 
     def every_tag(self, spans: list[list[Offsets]], listed: Any) -> list[str]:
-        """Those of the spans' labels and the `listed` ones, whatever lengths y shows them in."""
+        """Every tag of the spans' labels and the `listed` ones, whatever span lengths y has."""
         labels = {label for _, _, label in chain(*spans) if label is not None} | self._read(listed)
         letters = SCHEMES[self.scheme].alphabet - {"O"}
         return ["O", *(self.notation.join(letter, name) for letter in letters for name in labels)]
@@ -91,9 +94,9 @@ class TagSpelling:
         for place, label in [*(("classes", label) for label in self._read(listed)), *places]:
             if label is not None and label not in self.labels:
                 raise ValueError(
-                    f"{place} has the label {label!r}, which the network was not made for: it has "
+                    f"{place} has the label {label!r}, which is not among the model's labels, "
                     f"{self.labels!r:.200}. List every label in classes= on the first call to "
-                    "partial_fit, or add it by fit with warm_start=True."
+                    "partial_fit, or add the label by calling fit with warm_start=True."
                 )
 
     def _read(self, listed: Any) -> set[str]:
@@ -104,7 +107,7 @@ class TagSpelling:
 
 
 class Aligner:
-    """Puts spans on tokens, and keeps count of those that it has had to change."""
+    """Aligns spans with tokens, and counts the spans that had to be changed."""
 
     def __init__(self, spelling: TagSpelling) -> None:
         self.spelling, self.n_spans = spelling, 0
@@ -131,7 +134,7 @@ class Aligner:
         return sentences, tagged, np.array(rows)
 
     def _tags(self, document: Document, spans: list[Offsets], row: str) -> list[Any]:
-        """In IOB2. The longest span has first choice of the tokens, and an unknown stretch last."""
+        """IOB2 tags. Longer spans take priority, and regions labelled None have the lowest."""
         starts, stops = ([bound[k] for bound in document.bounds] for k in (0, 1))
         tags: list[Any] = ["O"] * len(starts)
         self.n_spans += len(spans)
@@ -164,7 +167,8 @@ class Aligner:
             counts = (f"{len(of)} {how}, such as {of[0]}" for how, of in self.changed.items())
             n_changed = sum(map(len, self.changed.values()))
             message = (
-                f"{n_changed} of {self.n_spans} spans did not fit the tokens: {'; '.join(counts)}."
+                f"{n_changed} of {self.n_spans} spans did not align with the tokens: "
+                f"{'; '.join(counts)}."
             )
             warnings.warn(message, UserWarning, stacklevel=6)
 
@@ -174,7 +178,7 @@ def _start(span: Offsets) -> int:
 
 
 def _between_spans(cuts: list[int], tags: list[Any]) -> list[int]:
-    """The cuts, with more where a sentence is too long, each moved past any span that it is in."""
+    """Add cuts where a sentence is too long, and move any cut inside a span to its end."""
     moved = {len(tags)}
     for first, last in pairwise(cuts):
         n_pieces = -(-(last - first) // _LONGEST_SENTENCE)

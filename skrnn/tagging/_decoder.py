@@ -1,4 +1,4 @@
-"""From a fitted tagger's network to tags and spans, for tokens and for whole strings."""
+"""Decode a fitted tagger's outputs into tags and spans, for token lists and whole strings."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,10 @@ class Decoder:
     def spans(self, sequences: Sequences) -> list[list[Span]]:
         head = self.model.head
         if head.scheme == "plain":
-            raise ValueError("The tags seen at fit are plain, and encode no spans. Use predict.")
+            raise ValueError(
+                "The tagger was fitted on plain tags, which do not encode spans. Use predict "
+                "instead."
+            )
         rows = self._decode(sequences, head.decode_with_log_probs)
         sentences: Iterable[Any] = [None] * len(rows)
         if sequences.kind is Kind.DOCUMENTS:
@@ -54,7 +57,7 @@ class Decoder:
         return Rows(map(partial(_records, head.tagset), sentences, rows))
 
     def run(self, X: Sequences, layers: Layer, decode: Decode | None = None) -> Ragged:
-        """The outputs at each row's tokens. A document's are those of its sentences, end to end."""
+        """The outputs at each row's tokens. For a document, its sentences' are concatenated."""
         if X.kind is not Kind.DOCUMENTS:
             return self.model.run(X, layers, "tokens", self.n_jobs, decode)
         values, lengths = [], []

@@ -1,7 +1,7 @@
-"""A string as the tagger reads it: its tokens, and the lines or sentences that they fall into.
+"""Split a string into tokens, and group the tokens into lines or sentences.
 
-A network that reads sentences learns more, and sooner, than one that reads whole documents. To miss
-a cut costs little and to cut a span loses it, so where there is doubt there is no cut.
+A network learns better and faster from sentences than from whole documents. Missing a boundary
+costs little, whereas splitting inside a span loses the span, so doubtful boundaries are ignored.
 """
 
 import re
@@ -26,12 +26,12 @@ _LAST_WORD = re.compile(r"(\w*) ?\Z")
 _LONGEST_WORD = 20
 
 Breaks = Iterator[tuple[int, str]]
-"""Where a new line or sentence would start, and the name of such a break."""
+"""The offset at which each new line or sentence would start, and a name for that kind of break."""
 
 
 @saved_part("text_splitting", "splitter unbroken saw_offsets")
 class TextSplitting:
-    """What a tagger has learned of how to read a string, and how to answer for one."""
+    """What a tagger has learned about splitting a string, and which form to predict for one."""
 
     splitter: Splitter = field(default_factory=Splitter)
     unbroken: frozenset[str] = frozenset()
@@ -39,7 +39,7 @@ class TextSplitting:
     saw_offsets: bool = False
 
     def fit_tokens(self, sentences: list[Sequence[str]]) -> Self:
-        """If a line break was a token, as it may be among characters, lines were not read apart."""
+        """Learn from tokens. If a line break is itself a token, lines are never split."""
         has_lines = "\n" in chain.from_iterable(sentences)
         unbroken = self.unbroken | {"\n", "\n\n"} if has_lines else self.unbroken
         return replace(self, splitter=self.splitter.fit(sentences), unbroken=unbroken)
@@ -55,7 +55,7 @@ class TextSplitting:
 
 
 FOR_OFFSETS = TextSplitting(Splitter(is_fine=True))
-"""With no tokens to learn from, the finer they are, the more spans end where one does."""
+"""For training on strings: the finer the tokens, the more span boundaries align with them."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Document:
     text: str
     splitter: Splitter | Tokenizer
     unbroken: frozenset[str] | None
-    """None for a model of an earlier release, which reads a text whole."""
+    """None for a model saved by an earlier release, which never splits a text into sentences."""
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -77,13 +77,13 @@ class Document:
         return [spelled(self.text[start:stop]) for start, stop in self.bounds]
 
     def cuts(self) -> list[int]:
-        """The number of each sentence's first token, and then that of all the tokens."""
+        """The index of each sentence's first token, followed by the total number of tokens."""
         n_tokens = len(self.tokens)
         if self.unbroken is None or not (n_tokens > LONG_LINE or _LINE_BREAK.search(self.text)):
             return [0, n_tokens]
         try:
             starts = [start for start, _ in self.bounds]
-        except ValueError:  # an analyzer that rewrites its tokens does not say where they were
+        except ValueError:  # an analyzer that rewrites its tokens gives no offsets
             return [0, n_tokens]
         lines = [0, *self._tokens_after(_line_breaks(self.text), starts), n_tokens]
         long = {k for i, j in pairwise(lines) if j - i > LONG_LINE for k in range(i, j)}
@@ -112,7 +112,7 @@ def _line_breaks(text: str) -> Breaks:
 
 
 def _sentence_ends(text: str) -> Breaks:
-    """Each is named by the word before it. An initial or a title such as "Mrs." ends none."""
+    """Sentence ends, each named by the preceding word. Initials and titles ("Mrs.") are skipped."""
     has_capitals = not text.islower()
     for match in _SENTENCE_END.finditer(text):
         before = text[max(match.start() - _LONGEST_WORD, 0) : match.start()]

@@ -1,8 +1,8 @@
-"""Keep a tagger's old types while a warm start teaches it a new one (pseudo-rehearsal).
+"""Keep a tagger's old span types while a warm start teaches it a new one (pseudo-rehearsal).
 
-Rows that were gathered for the new type suggest that every name is of that type, and the old rows
-are gone. So sentences are made up in their place: the new ones, with known words where the new type
-stood. They are trained on with the tags that the model gives them before it changes.
+Samples collected for the new type suggest that every name has that type, and the old samples are
+not available. So synthetic sentences stand in for them: the new sentences, with known words in
+place of the new type's spans. Their targets are the tags that the model predicts before the update.
 """
 
 from collections import defaultdict
@@ -25,7 +25,10 @@ _DRAWS_PER_SENTENCE = 5
 def made_up_rows(
     rows: Iterable[Tagged], old: TagSet, words: Iterable[str], tag: Callable[[list], Array]
 ) -> list[Tagged]:
-    """The less the rows show of the old types, the more. `words` are known, the commonest first."""
+    """Synthetic rows: the rarer the old types are in `rows`, the more are made.
+
+    `words` is the known vocabulary, most frequent first.
+    """
     type_of = cache(old.type_of)
     old_types = {None, *map(type_of, old.classes.tolist())}
     typed = {tuple(zip(tokens, map(type_of, tags), strict=True)) for tokens, tags in rows}
@@ -51,12 +54,12 @@ def made_up_rows(
 def _filled(
     template: Iterable[tuple[str, bool]], words: list[str], rng: np.random.Generator
 ) -> tuple[list[str], int]:
-    """The sentence with a word or two for each marked stretch, and where the last one starts."""
+    """Replace each marked span with a word or two. Also return where the last one starts."""
     sentence: list[str] = []
     for is_new, run in groupby(template, lambda pair: pair[1]):
         tokens = [token for token, _ in run]
         if is_new:
-            ranks = len(words) * rng.random(rng.integers(1, 3)) ** 2  # the common ones more often
+            ranks = len(words) * rng.random(rng.integers(1, 3)) ** 2  # favours frequent words
             tokens, place = [_cased_as(tokens[0], words[int(i)]) for i in ranks], len(sentence)
         sentence += tokens
     return sentence, place

@@ -1,11 +1,14 @@
 """Split strings as a tagger's training tokens were split.
 
-A text is first cut as finely as it ever is: into runs of letters, runs of digits and single marks.
-Each joint between two pieces that no space parts is then kept or closed. The training tokens vote
-on that: a joint inside a token votes to close joints like it, and one between tokens to keep them.
+A text is first split into the finest possible pieces: runs of letters, runs of digits and single
+punctuation marks. A "joint" is a boundary between two pieces with no space between them. Each joint
+is either kept as a token boundary or closed, which merges the pieces. The training tokens vote on
+this: a joint inside a token votes to close similar joints, and one between tokens votes to keep
+them.
 
-Tokens do not say where the spaces were. So two are taken to have touched where they usually would
-in print, as before a comma or around a hyphen. Saved models hold the contexts' names.
+Tokens do not record where the spaces were. So two tokens are assumed to have been adjacent where
+they usually are in print, such as before a comma or around a hyphen. The names of the contexts are
+stored in saved models.
 """
 
 import re
@@ -34,18 +37,18 @@ _UNPRINTED_SPACE = re.compile(
 )
 _DIGIT = re.compile(r"\d")
 _EDGE = "\0"
-"""Marks where two training tokens touched."""
+"""Marks the boundary between two training tokens with no space between them."""
 
 _LEAST_VOTES = (1, 1, 2, 2, 1)
-"""For each of a joint's contexts, the majority by which it overrules those before it."""
+"""For each of a joint's contexts, the majority needed to overrule the more general ones."""
 _N_SHAPE_CONTEXTS = 2
-"""Those that name no word. They are few, and keep all their votes for a later call."""
+"""The contexts that contain no word. They are few, so all their votes are kept for later fits."""
 
 
 class _Joint(NamedTuple):
     place: int
     is_inside_word: bool
-    """As `skrnn.text.tokenize` has it."""
+    """According to `skrnn.text.tokenize`."""
     is_inside_number: bool
     contexts: tuple[str, ...]
     """From the most general to the most specific. One that is empty takes no votes."""
@@ -56,9 +59,9 @@ class Splitter:
     is_fine: bool = False
     """Whether, with no votes, "7pm" and "a_b" are split too. A number such as "3.5" is not."""
     votes: dict[str, int] = field(default_factory=dict)
-    """For a context, those to close its joints less those to keep them."""
+    """For each context, the votes to close its joints minus the votes to keep them."""
     version: int = VERSION
-    """Of the word rules."""
+    """The version of the word rules."""
 
     @property
     def rules(self) -> WordRules:
@@ -79,7 +82,7 @@ class Splitter:
         return bounds
 
     def fit(self, sentences: Iterable[Sequence[str]]) -> Self:
-        """Add these sentences' votes. Those on a word are kept only where they change something."""
+        """Add these sentences' votes. Word-specific votes are kept only if they change a result."""
         examples = [
             (joint, joint.place not in edges, count)
             for (chunk, edges), count in self._printed(sentences).items()
@@ -114,7 +117,7 @@ class Splitter:
         return 1 if (joint.is_inside_number if self.is_fine else joint.is_inside_word) else -1
 
     def _printed(self, sentences: Iterable[Sequence[str]]) -> Counter[tuple[str, frozenset[int]]]:
-        """The stretches that print would have no space in, and where their tokens meet."""
+        """Count the chunks that would be printed with no space, with their token boundaries."""
         lines = {" ".join(tokens) for tokens in sentences}
         # Any sentence might have a full stop, which is then no part of its last word.
         text = " " + " \n ".join(line + " ." * line[-1:].isalpha() for line in lines)
@@ -130,7 +133,7 @@ class Splitter:
         return printed
 
     def _pieces(self, chunk: str) -> tuple[Bounds, list[_Joint]]:
-        """The finest pieces of a stretch that has no space, and the joints between them."""
+        """The finest pieces of a chunk that has no space, and the joints between them."""
         pieces: Bounds = []
         inside_words: set[int] = set()
         for _, start, stop in self.rules.locate(chunk):
@@ -150,7 +153,7 @@ class Splitter:
 
 
 def _contexts(pieces: list[str], in_address: bool) -> tuple[str, ...]:
-    """A joint is known by the piece on each side and, beyond a mark, by the word that is next."""
+    """Describe a joint by the piece on each side and, past a punctuation mark, the next word."""
     if in_address:
         return tuple(f"{level} address" for level in range(len(_LEAST_VOTES)))
     before, left, right, after = pieces
@@ -165,7 +168,7 @@ def _contexts(pieces: list[str], in_address: bool) -> tuple[str, ...]:
 
 @lru_cache(1 << 12)
 def _descriptions(near: str, far: str) -> tuple[str, str, str]:
-    """One side of a joint by its word's class, by its shape, and by the word itself."""
+    """Describe one side of a joint by its word's class, by its shape, and by the word itself."""
     mark, word = ("", near) if near[:1].isalnum() else (near, far if far[:1].isalnum() else "")
     kind = shape = "0" if word else ""
     if word[:1].isalpha():

@@ -54,54 +54,63 @@ _AUTO_WITH_ENCODER = Auto(
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
-    """A deep bidirectional network that tags each token, with a CRF to join the tags up.
+    """A deep bidirectional RNN with a CRF output layer, which predicts a tag for each token.
 
-    It trains on tokens with their tags, or on strings with spans in characters. It needs no
-    feature functions: a word is read with its shape, prefixes and suffixes. A token may also be a
-    ``(word, features)`` pair, a dict of features as in sklearn-crfsuite, an id, or a vector.
+    It trains on lists of tokens with their tags, or on strings with spans given as character
+    offsets. No feature functions are needed: each word is represented together with its shape,
+    prefixes and suffixes. A token may also be a ``(word, features)`` pair, a dict of features as in
+    sklearn-crfsuite, an integer id, or a numeric vector.
 
     Parameters
     ----------
     crf : bool, default=$
-        Whether the output is a conditional random field, or a softmax at each token. Either way
-        only legal sequences of tags are predicted.
+        If ``True``, the output layer is a conditional random field. If ``False``, it is a softmax
+        at each token. In both cases only valid tag sequences are predicted.
     scheme : str, default=$
-        How the tags encode spans: "iob1", "iob2", "ioe1", "ioe2", "iobes", "bilou", "bioe", "bmes"
-        or "bmewo"; or "plain" if they do not, as parts of speech do not. "auto" tells from y. An
-        invalid sequence of tags in y is read as conlleval reads it.
+        How the tags encode spans: ``"iob1"``, ``"iob2"``, ``"ioe1"``, ``"ioe2"``, ``"iobes"``,
+        ``"bilou"``, ``"bioe"``, ``"bmes"`` or ``"bmewo"``. Use ``"plain"`` for tags that do not
+        encode spans, such as parts of speech. ``"auto"`` infers the scheme from ``y``. Invalid tag
+        sequences in ``y`` are interpreted as conlleval interprets them.
     span_bonus : float, default=$
-        Added to the log-odds of each token's being in a span, when the tags are chosen: more
-        gives recall, less precision, and 0 the likeliest path. It can be set after `fit`, and
-        changes no probability or confidence.
+        Trades precision for recall. During decoding, it is added to each token's log-odds of being
+        inside a span. Higher values favour recall, lower values favour precision, and 0 gives the
+        most probable tag sequence. It can be changed after `fit`, and does not affect probabilities
+        or confidences.
     analyzer : {"auto", "word", "char", "whitespace"} or callable, default=$
-        How a string is split. "auto" splits it as the training tokens were split; or, if `fit` got
-        strings, as "word" does and also between letters and digits. It can be set after `fit`.
+        How a string is split into tokens. ``"auto"`` imitates the tokenisation of the training
+        data. If `fit` was given strings, ``"auto"`` splits as ``"word"`` does, and also between
+        letters and digits. It can be changed after `fit`.
     stop_words : "english", list of str or None, default=$
-        Words to leave out of the vocabulary. They are still tagged, by their spelling.
+        Words to leave out of the vocabulary. They are still tagged, using their spelling features.
     dropout : "auto" or float, default=$
-        The share of inputs dropped at each layer. "auto" is 0.15; or 0.25 with an encoder, and 0
-        for numeric input.
+        The fraction of each layer's inputs that is dropped in training. ``"auto"`` is 0.15, or 0.25
+        with a pretrained encoder, or 0 for numeric input.
     word_dropout : "auto" or float, default=$
-        The share of a token's features that is dropped, as they are for an unknown word. A quarter
-        of that share of the tokens keeps nothing but its shape. "auto" is 0.45, or 0.65 with
-        word vectors as `embeddings`, which makes the network lean on those. An encoder's vectors
-        are dropped at half of this rate.
+        The fraction of a token's features that is dropped in training, to simulate
+        out-of-vocabulary words. In addition, at a quarter of this rate, a token loses every feature
+        except its shape. ``"auto"`` is 0.45, or 0.65 with word vectors as `embeddings`, which makes
+        the network rely more on the vectors. A pretrained encoder's vectors are dropped at half of
+        this rate.
     max_iter : "auto" or int, default=$
-        The most epochs. "auto" is 7 to 12, the more tags the more, or up to 100 where it takes more
-        to make 1,000 updates. With an encoder it is 4, or what makes 400 updates.
+        The maximum number of epochs. ``"auto"`` is 7 to 12, increasing with the number of tags. On
+        a small data set it is as many as are needed for 1,000 updates, up to 100. With a pretrained
+        encoder it is 4, or as many as are needed for 400 updates.
     batch_size : "auto" or int, default=$
-        The sequences in an update; fewer, where they would pass 16,384 tokens. "auto" is 64, or
-        32 with `embeddings`; or less for a small data set, so that it still gets enough updates.
+        The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
+        tokens. ``"auto"`` is 64, or 32 with `embeddings`, and is reduced on a small data set so
+        that training still makes enough updates.
     learning_rate_init : "auto" or float, default=$
-        The first learning rate. "auto" is 0.012; or 0.006 with word vectors, and 0.004 with an
-        encoder.
+        The initial learning rate. ``"auto"`` is 0.012, or 0.006 with word vectors, or 0.004 with a
+        pretrained encoder.
     warm_start : bool, default=$
-        Whether `fit` continues from the fitted weights. It may then add tags or types of span, for
-        which "auto" is a rate of 0.003 and at least 300 updates. Otherwise, on fewer than half as
-        many rows as before, `max_iter="auto"` is one `partial_fit`.
+        Whether `fit` continues from the fitted weights. It may then add new tags or span types, in
+        which case ``"auto"`` means a learning rate of 0.003 and at least 300 updates. If it adds
+        none and has fewer than half as many samples as before, ``max_iter="auto"`` is equivalent to
+        one call of `partial_fit`.
     early_stopping : "auto" or bool, default=$
-        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does only
-        if `X_val` is given: a tagger's F1 keeps rising after its held-out loss has turned.
+        Whether to stop when the validation score stops improving, and restore the best epoch's
+        weights. ``"auto"`` does so only if ``X_val`` is given, because a tagger's F1 keeps
+        improving after its validation loss has begun to rise.
 
     Attributes
     ----------
@@ -149,7 +158,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         if isinstance(self.embeddings, ContextualVectors):
             auto = _AUTO_WITH_ENCODER
         if call.adds_outputs:
-            # At the usual rate, the new rows would replace what the earlier ones taught.
+            # At the usual learning rate, the network would forget the earlier samples.
             return replace(auto, learning_rate_init=0.003, min_updates=300)
         return auto
 
@@ -163,8 +172,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             return super()._featurizers(sequences)
         has_dicts = sequences.kind is Kind.FEATURES
         has_words = not has_dicts or have_words(sequences.rows, self.embeddings is not None)
-        # An encoder's top layers blur a token into the meaning of its sentence. And at full
-        # strength its vectors would fit the tags before the network had learned from spelling.
+        # An encoder's top layers represent the sentence more than the token. Its vectors are
+        # scaled down, or the network would fit the tags before learning to use spelling.
         kind = Kind.TOKENS if has_words else Kind.FEATURES
         vectors = self._pretrained(kind, depth=2 / 3, scale=0.5, dropout_share=0.5)
         dicts = FeatureDicts(self.embedding_size)
@@ -185,19 +194,44 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         Parameters
         ----------
         X : list of lists of tokens, or list of str
+            The training samples: tokenised sentences or raw texts.
         y : list of lists
-            For tokens, as many tags, of which those that are unknown may be None. For a string,
-            its spans: ``(start, end, label)`` in characters, dicts with those keys, or
-            `skrnn.text.Span` records.
-        sample_weight : array-like of shape (n_samples,) or None, default=None
-            A weight of n trains as n copies of the row do.
-        X_val, y_val : like X and y, or None, default=None
-            They take the place of a held-out part of X.
+            For a list of tokens, one tag per token, with ``None`` where the tag is unknown. For a
+            string, its spans, as ``(start, end, label)`` tuples of character offsets, dicts with
+            those keys, or `skrnn.text.Span` records.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Sample weights. A weight of n is equivalent to n copies of the sample.
+        X_val, y_val : list, default=None
+            A validation set in the same form as `X` and `y`, used instead of splitting one off the
+            training data.
+
+        Returns
+        -------
+        self : object
+            The fitted tagger.
         """
         return self._learn(X, y, sample_weight, partial=False, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Train for one pass. If the first y lacks some tags, or labels, list all in `classes`."""
+        """Train for one epoch on the given samples, continuing from the current weights.
+
+        Parameters
+        ----------
+        X : list of lists of tokens, or list of str
+            The training samples, as in `fit`.
+        y : list of lists
+            Their tags or spans, as in `fit`.
+        classes : array-like, default=None
+            All tags or, if `X` holds strings, all span labels. Needed on the first call if its `y`
+            does not contain them all.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Sample weights, as in `fit`.
+
+        Returns
+        -------
+        self : object
+            The fitted tagger.
+        """
         return self._learn(X, y, sample_weight, partial=True, classes=classes)
 
     @all_or_nothing
@@ -232,9 +266,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         y_val: Any = None,
         classes: Any = None,
     ) -> tuple[tuple[Any, Any, Any], dict[str, Any]]:
-        """What `_fit` takes, in tokens and tags. It also learns where a text must not be cut."""
+        """Convert texts and spans to `_fit`'s tokens and tags, and learn where not to split."""
         if continues:
-            self._model.read(self, texts)  # a model that cannot read strings says so
+            self._model.read(self, texts)  # raises if the model does not accept strings
         spelling = TagSpelling.of(self._model.head if continues else None, self.scheme)
         spans, weights = read_spans(texts, y, "X", "y"), checked_weights(sample_weight, len(texts))
         if continues and partial:
@@ -253,7 +287,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return (X, y, None if sample_weight is None else weights[rows]), options
 
     def _with_rehearsal(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
-        """The rows and, if they bring a new type, made-up ones that keep the old types in mind."""
+        """Add synthetic rows that rehearse the old span types, if y introduces a new type."""
         sequences = self._model.reader.read(self, X)
         y, weights = read_tags(y, sequences), checked_weights(sample_weight, len(sequences))
         rows = list(compress(zip(sequences.rows, y, strict=True), weights))
@@ -265,11 +299,20 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return [*sequences.rows, *more], [*y, *tags], [*weights, *[typical] * len(more)]
 
     def predict(self, X: Any) -> Array:
-        """Return a 1-D object array with a list for each row of X, in the form that `fit` saw.
+        """Predict the tags or spans of each sample, in the form that `fit` was given.
 
-        That is the best legal tags, which for a string are those of `tokenize`'s tokens. But after
-        a fit on strings, a string gets its spans, as ``(start, end, label)``. A table of features
-        gets a tag for each row.
+        Parameters
+        ----------
+        X : list of lists of tokens, or list of str
+            The samples to tag.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), dtype object
+            For each sample, a list with the best valid sequence of tags. A string's tags belong to
+            the tokens that `tokenize` returns. If the tagger was last fitted on strings, a string
+            gets a list of ``(start, end, label)`` spans instead. For a 2-D table of features, the
+            array holds one tag per row.
         """
         sequences = fitted_model(self).read(self, X)
         splitting = self._splitting()
@@ -278,40 +321,95 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return self._decoder().tags(sequences)
 
     def predict_proba(self, X: Any) -> Array:
-        """Return each tag's marginal probability: an (n_tokens, n_tags) array for each sequence.
+        """Return the marginal probability of each tag at each token.
 
-        For a table of features, a single array with a row for each row.
+        Parameters
+        ----------
+        X : list of lists of tokens, or list of str
+            The samples to tag.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), dtype object
+            For each sample, an array of shape (n_tokens, n_tags), with columns in the order of
+            `classes_`. For a 2-D table of features, a single array of shape (n_samples, n_tags).
         """
         sequences = fitted_model(self).read(self, X)
         rows = self._decoder().run(sequences, self._model.layers, self._model.head.marginals)
-        rows.values[...] /= rows.values.sum(axis=1, keepdims=True)  # against rounding
+        rows.values[...] /= rows.values.sum(axis=1, keepdims=True)  # corrects rounding errors
         return rows.values if sequences.kind is Kind.TABLE else object_array(list(rows))
 
     def predict_spans(self, X: Any) -> list[list[Span]]:
-        """Return the `skrnn.text.Span` records that `predict` encodes, for each sequence.
+        """Predict the spans of each sample, with their positions and confidences.
 
-        Those of a string have its character offsets. A notebook shows them highlighted.
+        Parameters
+        ----------
+        X : list of lists of tokens, or list of str
+            The samples to tag.
+
+        Returns
+        -------
+        list of lists of Span
+            For each sample, the spans that `predict` encodes, as `skrnn.text.Span` records. The
+            spans of a string include character offsets. A notebook displays them as highlighted
+            text.
         """
         return self._decoder().spans(fitted_model(self).read(self, X))
 
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
-        """Return the tokens that a string is tagged as, each as ``(token, start, end)``."""
+        """Split a string into the tokens that the tagger assigns tags to.
+
+        Parameters
+        ----------
+        text : str
+            The text to split.
+
+        Returns
+        -------
+        list of (str, int, int)
+            Each token with its character offsets, as ``(token, start, end)``.
+        """
         if not isinstance(text, str):
             raise TypeError(f"text must be a string; got {type(text).__name__}.")
         (document,) = self._documents(fitted_model(self).read(self, [text]).rows)
         return [(t, *bounds) for t, bounds in zip(document.tokens, document.bounds, strict=True)]
 
     def hidden_states(self, X: Any) -> Array:
-        """Return the top layer's state at each token: an array for each row of X.
+        """Return the top layer's hidden state at each token.
 
-        Its shape is (n_tokens, n_directions * hidden_size), with the forward units first.
+        Parameters
+        ----------
+        X : list of lists of tokens, or list of str
+            The input samples.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), dtype object
+            For each sample, an array of shape (n_tokens, n_directions * hidden_size), with the
+            forward direction's units first.
         """
         model = fitted_model(self)
         states = chain(model.inputs, model.stack.layers())
         return object_array(list(self._decoder().run(model.read(self, X), states)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return token accuracy if y holds tags, and exact span F1 if it holds strings' spans."""
+        """Return token accuracy for tags, or exact-match span F1 for strings with spans.
+
+        Parameters
+        ----------
+        X : list of lists of tokens, or list of str
+            The test samples.
+        y : list of lists
+            Their true tags or spans, as in `fit`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            Sample weights.
+
+        Returns
+        -------
+        float
+            `skrnn.metrics.token_accuracy_score` if `y` holds tags, and
+            `skrnn.metrics.span_f1_score` if it holds the spans of strings.
+        """
         sequences, y = fitted_model(self).read(self, X), list(y)
         if sequences.kind is Kind.DOCUMENTS and holds_spans(y):
             spans = read_spans(sequences.rows, y, "X", "y")
@@ -325,11 +423,11 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return Decoder(fitted_model(self), self._documents, self.span_bonus, self.n_jobs)
 
     def _splitting(self) -> TextSplitting | None:
-        """A model that an earlier release saved has none."""
+        """The learned splitting rules, or None for a model saved by an earlier release."""
         return getattr(self, "_texts", None)
 
     def _documents(self, texts: Iterable[str], fitted: bool = True) -> Iterator[Document]:
-        """The texts, split by `analyzer` as it is now, under the word rules of a `fitted` model."""
+        """Split texts with the current `analyzer` and, if `fitted`, the model's word rules."""
         check_value("analyzer", self.analyzer, Literal["auto"] | Analyzer)
         splitting = self._splitting()
         tokenizer = self._tokenizer(self._model.tokenizer if fitted else None)
@@ -348,5 +446,5 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
 
 def documents_of(tagger: BiRNNSequenceTagger, texts: Iterable[str]) -> Iterator[Document]:
-    """The texts as a fitted tagger reads them: their tokens, and their sentences."""
+    """Split texts into tokens and sentences as the fitted tagger does."""
     return tagger._documents(texts)

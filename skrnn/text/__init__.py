@@ -1,4 +1,4 @@
-"""Tokens, pretrained vectors, and spans of tokens."""
+"""Tokenisation, pretrained embeddings, and conversion between tags and spans."""
 
 from skrnn.text.contextual import ContextualVectors
 from skrnn.text.spans import Span, spans_to_tags, tags_to_spans

@@ -1,4 +1,4 @@
-"""ContextualVectors: a pretrained encoder, whose token vectors an RNN reads."""
+"""ContextualVectors: a pretrained encoder whose token vectors are the input of an RNN."""
 
 import copy
 import os
@@ -24,36 +24,39 @@ from skrnn.text.words import VERSION
 
 @dataclass(repr=False, eq=False)
 class ContextualVectors(BaseEstimator):
-    """A frozen encoder, for the `embeddings` of the classifier, the regressor and the tagger.
+    """A frozen pretrained encoder that gives each token a vector depending on the whole text.
 
-    It gives each token a vector that depends on the whole text. Nothing is read or downloaded
-    until `fit` or `encode`. The fitted estimator keeps the encoder, so it needs no files
-    afterwards. A search can tune the parameters, as in ``embeddings__layer``.
+    Pass it as the ``embeddings`` parameter of the classifier, the regressor or the tagger. Nothing
+    is loaded or downloaded until the estimator's ``fit`` or `encode` is called. The fitted
+    estimator stores the encoder, so the model's files are not needed afterwards. A hyperparameter
+    search can tune the parameters below, as in ``embeddings__layer``.
 
     Parameters
     ----------
     model : str, path or callable
-        A folder or, if there is none of that name, a model on the Hugging Face Hub. It must have
-        an ONNX file and a tokenizer.json, and needs skrnn's `pretrained` extra. Or a function from
-        a list of tokens to an array of shape (n_tokens, width), which always gives the same for
-        the same tokens.
+        A folder or, if no such folder exists, the name of a model on the Hugging Face Hub. The
+        model must have an ONNX file and a ``tokenizer.json``, and requires skrnn's ``pretrained``
+        extra. Alternatively, a deterministic function from a list of tokens to an array of shape
+        (n_tokens, n_dimensions).
     layer : "auto" or int, default="auto"
-        Whose states are read: 0 is the embeddings, 1 the first layer and -1 the last. "auto" is
-        the last, but two thirds of the way up for a tagger. The layers above are not run.
+        The layer whose hidden states are used: 0 is the embedding layer, 1 the first layer and -1
+        the last. ``"auto"`` is the last layer or, for a tagger, the layer two thirds of the way up.
+        Layers above the chosen one are not run.
     window : int or None, default=None
-        The most subword pieces that are read at once. A longer text is read in windows that
-        overlap by a quarter or more. None is the model's limit, up to 512.
+        The maximum number of subword pieces encoded at once. A longer text is encoded in windows
+        that overlap by at least a quarter. ``None`` is the model's limit, up to 512.
     file : str or None, default=None
-        The ONNX file, within the model's folder. None is onnx/model.onnx, model.onnx, or the only
-        one that there is.
+        The path of the ONNX file within the model's folder. ``None`` selects ``onnx/model.onnx``,
+        ``model.onnx``, or the model's only ONNX file.
     revision : str or None, default=None
         The branch, tag or commit of a model on the Hub.
     batch_size : int or None, default=None
-        For a function. If set, it is given a list of up to this many lists of tokens, and returns
-        an array for each.
+        Only for a callable `model`. If set, the function receives a list of up to this many token
+        lists, and must return an array for each.
     cache_size : float, default=1024
-        The megabytes of vectors that the process keeps, so that later fits and predictions need
-        not encode the same texts again. All encoders share them; the latest fit sets the size.
+        The size in megabytes of the in-process cache of vectors, which saves later fits and
+        predictions from encoding the same texts again. All encoders share one cache, whose size is
+        set by the latest fit.
 
     Examples
     --------
@@ -76,9 +79,18 @@ class ContextualVectors(BaseEstimator):
     cache_size: NonNegative = 1024
 
     def encode(self, X: Any) -> Array:
-        """Return an array of shape (n_tokens, width) for each text or list of tokens.
+        """Return the encoder's vector for each token of each text.
 
-        Strings are split as by `skrnn.text.tokenize`. A token's vector is the mean of its pieces'.
+        Parameters
+        ----------
+        X : list of str, or list of lists of str
+            Texts or lists of tokens. Strings are split by `skrnn.text.tokenize`.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,), dtype object
+            For each sample, an array of shape (n_tokens, n_dimensions). A token's vector is the
+            mean of the vectors of its subword pieces.
         """
         sequences = Reader().read(BaseEstimator(), X)
         tokens = Tokenizer("word", False, frozenset(), VERSION).verbatim(sequences)
@@ -86,11 +98,11 @@ class ContextualVectors(BaseEstimator):
         return object_array(list(Ragged(vectors, tokens.offsets)))
 
     def _encoder(self, kind: Kind, auto_depth: float) -> Encoder:
-        """`auto_depth` is the share of the layers that ``layer="auto"`` runs."""
+        """`auto_depth` is the fraction of the layers that ``layer="auto"`` runs."""
         check_parameters(self)
         if kind not in (Kind.DOCUMENTS, Kind.TOKENS):
             raise ValueError(
-                f"ContextualVectors read text, but X holds {kind.value}. Pass the texts or their "
+                f"ContextualVectors needs text, but X holds {kind.value}. Pass the texts or their "
                 "tokens as strings."
             )
         CACHE.resize(int(self.cache_size * 2**20))
@@ -106,8 +118,8 @@ class ContextualVectors(BaseEstimator):
     def _refuse(self, encoder: str, *names: str) -> None:
         for name in names:
             if getattr(self, name) != (default := getattr(ContextualVectors, name)):
-                raise ValueError(f"{name} means nothing to {encoder}. Leave it at {default!r}.")
+                raise ValueError(f"{name} does not apply to {encoder}. Leave it at {default!r}.")
 
     def __sklearn_clone__(self) -> Self:
-        """Clones share a function, which may hold a large model, and so share its vectors too."""
+        """Clones share the function, which may hold a large model, and its cached vectors."""
         return copy.copy(self)

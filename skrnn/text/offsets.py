@@ -1,4 +1,4 @@
-"""Read spans that are given by their offsets, in any of the forms that users hold them in."""
+"""Parse spans given as offsets, in any of the accepted forms."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -8,7 +8,7 @@ from skrnn._input.tags import as_list, is_whole_number
 from skrnn.text.spans import Span
 
 Offsets = tuple[int, int, Any]
-"""A span's start, its end and its label: a string, or None for a stretch that is unknown."""
+"""A span's start, end and label. The label is a string, or None for an unannotated region."""
 
 _SPAN = "a span such as (0, 3, 'PER'), a Span or a dict with 'start', 'end' and 'label'"
 
@@ -21,7 +21,7 @@ def holds_spans(rows: Iterable[Any]) -> bool:
 
 
 def read_offsets(rows: Iterable[Any], name: str, in_tokens: bool = False) -> list[list[Offsets]]:
-    """Each row's spans, in characters; or, if they are `Span` records, perhaps `in_tokens`."""
+    """Each row's spans, as character offsets or, for `Span` records if `in_tokens`, token ones."""
     read = []
     for i, row in enumerate(map(as_list, rows)):
         if not is_sequence(row):
@@ -37,7 +37,7 @@ def _offsets(span: Any, index: int, row: str, in_tokens: bool) -> Offsets:
         fields = fields.get(f"start{unit}"), fields.get(f"end{unit}"), fields["label"]
     elif in_tokens:
         raise bad_item_error(
-            index, span, "a Span, which counts tokens as the other side's tags do,", row
+            index, span, "a Span, whose token offsets can be compared with tags,", row
         )
     if not (is_sequence(fields) and len(fields) == 3 and all(map(is_whole_number, fields[:2]))):
         raise bad_item_error(index, span, f"{_SPAN},", row)

@@ -1,4 +1,4 @@
-"""The parameters that are the same wherever text is read."""
+"""The parameters shared by all estimators that take text."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
@@ -29,19 +29,19 @@ class TextParameters:
     Parameters
     ----------
     analyzer : {"word", "char", "whitespace"} or callable, default=$
-        How a document is split. "word" is `skrnn.text.tokenize`; a callable maps a string to its
-        tokens. Lists of tokens are never split again.
+        How a document is split into tokens. ``"word"`` uses `skrnn.text.tokenize`. A callable must
+        map a string to a list of tokens. Input that is already tokenised is not split again.
     lowercase : bool, default=$
-        Whether tokens are lower-cased.
+        Whether to convert tokens to lower case.
     stop_words : "english", list of str or None, default=$
-        Tokens to remove. "english" is scikit-learn's list, less the negations.
+        Tokens to remove. ``"english"`` is scikit-learn's list without the negations.
     min_count : int, default=$
-        A token that occurs less often than this is left out of the vocabulary.
+        Tokens that occur fewer times than this are left out of the vocabulary.
     max_vocab : int or None, default=$
-        The most tokens in the vocabulary; the commonest are kept.
+        The maximum size of the vocabulary. The most frequent tokens are kept.
     vocabulary : list, mapping or None, default=$
-        A fixed vocabulary, in place of one learned under `min_count` and `max_vocab`. A mapping's
-        values give the order of its tokens.
+        A fixed vocabulary, used instead of learning one with `min_count` and `max_vocab`. The
+        values of a mapping give the order of its tokens.
     """
 
     analyzer: Fixed[Analyzer] = "word"

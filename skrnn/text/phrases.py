@@ -11,7 +11,7 @@ from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
 
 _JOINT = "\0"
-"""Stands between the tokens of a phrase, in its key."""
+"""The separator between the tokens of a phrase in its key."""
 
 
 def entry_keys(entries: Collection[str], tokenizer: Tokenizer) -> dict[str, str]:
@@ -24,20 +24,20 @@ def entry_keys(entries: Collection[str], tokenizer: Tokenizer) -> dict[str, str]
     kept = tokenizer.normalised(split)
     keys = {}
     for entry, n_tokens, row in zip(listed, split.index.lengths, kept.index, strict=True):
-        if len(row) > 1 or len(row) == n_tokens == 1:  # less its stop words, "well-being" is "-"
+        if len(row) > 1 or len(row) == n_tokens == 1:  # without stop words, "well-being" is "-"
             keys[_JOINT.join(kept.types[i] for i in row)] = entry
-    # Where two entries have one key, the one that is written so wins.
+    # Where two entries share a key, the entry spelled exactly like the key wins.
     as_written = sorted(listed, key=lambda entry: entry == tokenizer.key(entry))
     return keys | {tokenizer.key(entry): entry for entry in as_written}
 
 
 class Matches(NamedTuple):
-    """Where phrases stand in some rows of tokens, counted over all the rows."""
+    """The positions of phrases in rows of tokens, as indices into the concatenated rows."""
 
     firsts: Ints
     lasts: Ints
     keys: Ints
-    """The place of each one's key."""
+    """The index of each match's key."""
 
     @property
     def tokens(self) -> Ints:
@@ -45,7 +45,7 @@ class Matches(NamedTuple):
 
 
 class Phrases:
-    """Those of some keys that have several tokens. They are known by their places among all."""
+    """The keys that have several tokens, each identified by its index among all the keys."""
 
     def __init__(self, keys: Iterable[str]) -> None:
         phrases = {place: key.split(_JOINT) for place, key in enumerate(keys) if _JOINT in key}
@@ -71,5 +71,5 @@ class Phrases:
         return Matches(*np.array(matches, np.int64).reshape(-1, 3).T)
 
     def _pair(self, first: Ints, second: Ints) -> Ints:
-        """A number for two words in a row. An unknown word, -1, gives one that no phrase has."""
+        """An id for a pair of adjacent words. An unknown word, -1, gives an id of no phrase."""
         return first * (len(self.words) + 1) + second

@@ -1,9 +1,9 @@
 """Tag schemes: how spans are encoded as one letter per token.
 
                  Ann   van   Lee   Bob   met   Eve
-    iob1         I     I     I     B     O     I       B only parts two spans of one type
+    iob1         I     I     I     B     O     I       B only separates two spans of one type
     iob2         B     I     I     B     O     B
-    ioe1         I     I     E     I     O     I       and here E does
+    ioe1         I     I     E     I     O     I       likewise E
     ioe2         I     I     E     E     O     E
     iobes        B     I     E     S     O     S
     bilou        B     I     L     U     O     U
@@ -32,11 +32,11 @@ UNKNOWN = -1
 
 class Scheme(NamedTuple):
     letters: str
-    """The letter for each of those five roles that a token can have."""
+    """The letter for each of the five roles above."""
     after_touch: str = ""
-    """In their place, the letter that opens a span which touches an earlier one of its type."""
+    """If set, the letter that instead opens a span directly after another of the same type."""
     before_touch: str = ""
-    """The letter that closes that earlier span."""
+    """If set, the letter that instead closes a span directly before another of the same type."""
 
     @property
     def alphabet(self) -> set[str]:
@@ -54,7 +54,7 @@ SCHEMES = {
     "bmes": Scheme("BMESO"),
     "bmewo": Scheme("BMEWO"),
 }
-"""Of two that fit some tags equally well, the earlier is taken."""
+"""If two schemes fit some tags equally well, the earlier one is chosen."""
 
 _SEPARATOR, _TYPE = "(?P<separator>[-_])", "(?P<type>.+)"
 
@@ -68,7 +68,7 @@ class Notation(NamedTuple):
 
     @classmethod
     def of(cls, tags: Sequence[Any]) -> Self:
-        """The one in which the most of these distinct tags can be read."""
+        """The notation that parses the largest number of these distinct tags."""
         options = (cls(last, lower) for lower in (False, True) for last in (False, True))
         best = max(options, key=lambda option: sum(option.split(tag) is not None for tag in tags))
         separators = (match["separator"] for match in map(best._match, tags) if match)
@@ -99,23 +99,23 @@ def span_bounds(roles: Ints) -> tuple[Ints, Ints]:
 
 @dataclass(frozen=True)
 class SpanTags:
-    """The tags of many sentences, end to end. Spans are read as conlleval reads them.
+    """The concatenated tags of many sentences. Spans are interpreted as in conlleval.
 
-    So a tag that cannot continue the one before opens a span, whatever its letter. An unknown tag
-    is read as "O", but makes no other invalid.
+    So a tag that cannot continue the previous one opens a span, whatever its letter. An unknown tag
+    is treated as "O", but does not make its neighbours invalid.
     """
 
     letters: Array
     """An empty string for a tag that cannot be read."""
     types: Ints
-    """Each token's place in `names`, or -1 outside a span."""
+    """Each token's index in `names`, or -1 outside a span."""
     names: list[str]
     offsets: Ints
     is_unknown: Bools
 
     @classmethod
     def parse(cls, tags: Ragged, distinct: Sequence[Any], notation: Notation) -> Self:
-        """From tags given as places in `distinct`, or as UNKNOWN, which reads a last entry "O"."""
+        """Parse tags given as indices into `distinct`. UNKNOWN indexes an appended "O"."""
         parts = [notation.split(tag) or ("", "") for tag in [*distinct, "O"]]
         names = sorted({name for letter, name in parts if letter != "O"})
         numbers = {name: number for number, name in enumerate(names)}
@@ -163,7 +163,7 @@ class SpanTags:
         return self._follows_own_type & ~self._continues
 
     def letters_in(self, scheme: str) -> Array:
-        """What the scheme writes for the same spans."""
+        """The letters that encode the same spans in `scheme`."""
         by_role, after_touch, before_touch = SCHEMES[scheme]
         letters = np.array(list(by_role))[self.roles]
         if after_touch or before_touch:
@@ -174,11 +174,11 @@ class SpanTags:
         return (self.letters != self.letters_in(scheme)) & ~self.beside_unknown
 
     def likeliest_scheme(self, listed_letters: Iterable[str] = ()) -> str:
-        """The one under which the fewest tags are invalid, listed ones included."""
+        """The scheme under which the fewest tags are invalid, counting `listed_letters` too."""
         listed = set(listed_letters)
 
         def faults(scheme: str) -> tuple[int, int]:
-            """Those that are certain; and to break a tie, those if every unknown tag is "O"."""
+            """The number of certain errors; then, to break ties, errors if unknown tags are "O"."""
             differs = self.letters != self.letters_in(scheme)
             n_foreign = len(listed - SCHEMES[scheme].alphabet)
             return (differs & ~self.beside_unknown).sum() + n_foreign, differs.sum()

@@ -1,4 +1,4 @@
-"""Spans of tokens, to and from tags."""
+"""Spans of tokens, and conversion between spans and tags."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -10,20 +10,24 @@ from skrnn.text.schemes import SCHEMES, Notation, SpanTags, span_bounds
 
 
 class Span(NamedTuple):
-    """A labelled stretch of a sentence. A list of these goes straight into a DataFrame.
+    """A labelled span of consecutive tokens, such as a named entity.
 
-    Attributes
+    A list of spans can be passed directly to a ``DataFrame`` constructor.
+
+    Parameters
     ----------
     label : str
-        Its type: "LOC" for the tag "B-LOC", and "" for a bare "B".
+        The span's type: ``"LOC"`` for the tag ``"B-LOC"``, and ``""`` for a bare ``"B"``.
     start, end : int
-        It is ``tokens[start:end]``.
-    start_char, end_char : int or None
-        It is ``document[start_char:end_char]``, if the sentence was given as a string.
-    text : str or None
-        That part of the string, or else its tokens joined by spaces, if they are known.
-    confidence : float or None
-        The model's probability of exactly this span, with this label.
+        Token offsets, such that the span is ``tokens[start:end]``.
+    start_char, end_char : int or None, default=None
+        Character offsets, such that the span is ``document[start_char:end_char]``. They are set
+        only if the input was a string.
+    text : str or None, default=None
+        The span's part of the input string or, for tokenised input, its tokens joined by spaces.
+        ``None`` if the tokens are not known.
+    confidence : float or None, default=None
+        The model's probability of a span with exactly these boundaries and this label.
     """
 
     label: str
@@ -36,15 +40,21 @@ class Span(NamedTuple):
 
 
 def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> list[Span]:
-    """Return the spans that one sentence's tags encode, in any scheme of docs/tagging.md.
+    """Return the spans that one sentence's tags encode.
 
-    As in conlleval, a tag that cannot continue the one before opens a span.
+    As in conlleval, a tag that cannot continue the previous one starts a new span.
 
     Parameters
     ----------
     tags : sequence of str
+        One tag per token, in any scheme that `spans_to_tags` supports.
     tokens : sequence of str or None, default=None
-        The sentence, to fill each span's `text`.
+        The sentence's tokens. If given, they are used to fill each span's ``text``.
+
+    Returns
+    -------
+    list of Span
+        The spans in order, with token offsets.
 
     Examples
     --------
@@ -69,15 +79,22 @@ def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> l
 
 
 def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "iob2") -> list[str]:
-    """Return the tags that encode some spans, which must not overlap.
+    """Return the tags that encode one sentence's spans.
 
     Parameters
     ----------
     spans : iterable of Span, or of (label, start, end)
+        The spans, with token offsets. They must not overlap.
     length : int
         The number of tokens in the sentence.
     scheme : str, default="iob2"
-        One of "iob1", "iob2", "ioe1", "ioe2", "iobes", "bilou", "bioe", "bmes" and "bmewo".
+        One of ``"iob1"``, ``"iob2"``, ``"ioe1"``, ``"ioe2"``, ``"iobes"``, ``"bilou"``, ``"bioe"``,
+        ``"bmes"`` and ``"bmewo"``.
+
+    Returns
+    -------
+    list of str
+        One tag per token.
 
     Examples
     --------

@@ -1,4 +1,4 @@
-"""From documents, token lists or ids to one form: the distinct tokens, and where each stands."""
+"""Convert documents, token lists or ids to one form: the distinct tokens, and indices into them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -94,7 +94,7 @@ class Tokenizer:
     lowercase: bool
     stop_words: frozenset[str]
     version: int
-    """Of the rules, which a saved model keeps. Under 1, only "word" normalises its tokens."""
+    """The version of the word rules, kept when saving. In 1, only "word" normalises its tokens."""
 
     @classmethod
     def from_parameters(cls, estimator: Any, version: int = VERSION) -> Self:
@@ -109,7 +109,7 @@ class Tokenizer:
         return WORD_RULES[self.version]
 
     def key(self, token: str) -> str:
-        """What a token is looked up as."""
+        """The normalised form under which a token is looked up."""
         if self.version > 1:
             token = self.rules.normalise(token)
         return token.lower() if self.lowercase else str(token)
@@ -141,7 +141,7 @@ class Tokenizer:
         return intern(map(self.split, rows) if sequences.kind is Kind.DOCUMENTS else rows)
 
     def normalised(self, tokens: Tokens) -> Tokens:
-        """The tokens' keys, less the stop words."""
+        """The tokens' keys, without the stop words."""
         if self.lowercase or self.version > 1:
             tokens = tokens.mapped(self.key)
         if self._dropped:
@@ -149,7 +149,7 @@ class Tokenizer:
         return tokens
 
     def keeps(self, keys: Tokens) -> Bools:
-        """For each token, whether it is other than a stop word."""
+        """For each token, True unless it is a stop word."""
         dropped = self._dropped
         return np.array([key not in dropped for key in keys.types], bool)[keys.index.values]
 

@@ -36,9 +36,10 @@ class SequenceVectorizer(
 ):
     """Turn documents or lists of tokens into sequences of token ids, keeping their order.
 
-    Ids run from 1, commonest token first; 0 is every token outside the vocabulary. The RNN
-    estimators read text themselves, and do better when they see the words, so use this only
-    where a step between needs a column of numbers, or to share one tokenisation.
+    Ids start at 1, in order of decreasing frequency, and 0 stands for any out-of-vocabulary token.
+    The RNN estimators accept text directly, and are more accurate when given the words. Use this
+    transformer only if an intermediate step needs a numeric column, or to share one tokenisation
+    between estimators.
 
     Parameters
     ----------
@@ -46,9 +47,9 @@ class SequenceVectorizer(
     Attributes
     ----------
     vocabulary_ : dict
-        The id of each known token.
+        The id of each token in the vocabulary.
     n_features_in_ : int
-        The width of X, if it was a table of integers.
+        The number of columns of ``X``, if it was a table of integers.
     feature_names_in_ : ndarray of str
         The names of that table's columns, if it had any.
 
@@ -64,25 +65,74 @@ class SequenceVectorizer(
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the vocabulary of X: documents, lists of tokens, or sequences of integers."""
+        """Learn the vocabulary.
+
+        Parameters
+        ----------
+        X : list of str, list of lists of str, or list of integer sequences
+            The training documents, raw or tokenised.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted vectorizer.
+        """
         self._fit(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
-        """Learn the vocabulary of X and return its ids, tokenising it only once."""
+        """Learn the vocabulary and return the token ids, tokenising the documents only once.
+
+        Parameters
+        ----------
+        X : list of str, list of lists of str, or list of integer sequences
+            The training documents, raw or tokenised.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 1), dtype object
+            The token ids of each sample, as in `transform`.
+        """
         return self._ids(self._fit(X, y))
 
     def transform(self, X: Any) -> Array:
-        """Return an (n, 1) object column of int32 arrays; for a table of integers, a table.
+        """Convert documents to sequences of token ids.
 
-        Of the containers for ragged rows, only such a column passes through every one of
-        ``Pipeline(memory=)``, `ColumnTransformer`, `set_output` and bagging.
+        The result is an object column because that is the only container for sequences of unequal
+        length that works with all of ``Pipeline(memory=)``, ``ColumnTransformer``, ``set_output``
+        and bagging.
+
+        Parameters
+        ----------
+        X : list of str, list of lists of str, or list of integer sequences
+            The documents, in the form that `fit` was given.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, 1), dtype object
+            An int32 array of token ids for each sample. If `X` is a 2-D table of integers, the
+            result is a 2-D table of ids.
         """
         sequences = fitted_model(self).reader.read(self, X)
         return self._ids(self._model.tokenizer(as_text(self, sequences)))
 
     def inverse_transform(self, X: Any) -> list[list[Any]]:
-        """Return the tokens that the ids stand for, with "<unk>" for 0."""
+        """Convert sequences of token ids back to tokens.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_samples, 1), or list of integer sequences
+            Token ids, as returned by `transform`.
+
+        Returns
+        -------
+        list of lists
+            The tokens of each sample, with ``"<unk>"`` for the id 0.
+        """
         tokens = [UNKNOWN_TOKEN, *fitted_model(self).vocabulary.numbers]
         rows = Reader("tokens", kind=Kind.IDS).read(self, X).rows
         for i, ids in enumerate(rows):
@@ -91,7 +141,18 @@ class SequenceVectorizer(
         return [[tokens[number] for number in ids] for ids in rows]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Name the output's column "token_ids"; a table keeps the names of its columns."""
+        """Return the names of the output columns.
+
+        Parameters
+        ----------
+        input_features : array-like of str or None, default=None
+            The names of the input columns. Used only if `fit` was given a table of integers.
+
+        Returns
+        -------
+        ndarray of str
+            ``["token_ids"]`` or, for a table of integers, the names of its columns.
+        """
         if fitted_model(self).reader.kind is Kind.TABLE:
             return OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return object_array(["token_ids"])

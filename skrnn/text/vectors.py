@@ -16,22 +16,24 @@ _INPUT_SCALE = 0.7
 
 
 class WordVectors:
-    """Words and their vectors, for the `embeddings` parameter of the RNN estimators.
+    """A table of pretrained word vectors, for the ``embeddings`` parameter of the RNN estimators.
 
-    The table cannot be changed, so `clone` shares it, and a grid search holds one copy.
-    `skrnn.io.read_word_vectors` makes one from a file.
+    The table is immutable, so ``clone`` shares it and a grid search holds only one copy. Use
+    `skrnn.io.read_word_vectors` to load one from a file.
 
     Parameters
     ----------
     words : iterable of str
-        The words. Where one is repeated, its first vector is kept.
+        The words. If a word is repeated, its first vector is kept.
     vectors : array-like of shape (n_words, n_dimensions)
-        Their vectors, which are copied as float32.
+        One vector per word. The vectors are copied as float32.
 
     Attributes
     ----------
     words : tuple of str
+        The distinct words, in the order of the rows of `vectors`.
     vectors : ndarray of shape (n_words, n_dimensions)
+        The vectors, as a read-only array.
 
     Examples
     --------
@@ -50,8 +52,8 @@ class WordVectors:
             raise ValueError("Every word must be a string.")
         if table.ndim != 2 or len(table) != len(words) or not table.size:
             raise ValueError(
-                f"vectors must have a row of numbers for each of the {len(words)} words, and at "
-                f"least one; its shape is {table.shape}."
+                "vectors must be a non-empty 2-D array with a row of numbers for each of the "
+                f"{len(words)} words; its shape is {table.shape}."
             )
         finite = np.isfinite(table).all(axis=1)
         if not finite.all():

@@ -15,7 +15,7 @@ from skrnn.text.tokens import Tokens
 
 
 class Vocabulary:
-    """Strings or integers, each with its number. Never changed: growing makes a new one."""
+    """Maps strings or integers to indices. It is immutable: `grown` returns a new one."""
 
     def __init__(self, tokens: Iterable[Any] = ()) -> None:
         self.numbers = {token: number for number, token in enumerate(tokens)}
@@ -24,7 +24,7 @@ class Vocabulary:
         return len(self.numbers)
 
     def look_up(self, types: list[Any]) -> Ints:
-        """The number of each, or ABSENT."""
+        """The index of each token, or ABSENT."""
         return np.fromiter(map(self.numbers.get, types, repeat(ABSENT)), np.int32, len(types))
 
     def encode(self, tokens: Tokens) -> Ragged:
@@ -37,7 +37,7 @@ class Vocabulary:
         return rows.where(known).to_csr(len(self), None if values is None else values[known])
 
     def grown(self, counts: dict[Any, int], min_count: int = 0, limit: int | None = None) -> Self:
-        """Add the new tokens that are frequent enough, commonest first, up to a size of `limit`."""
+        """Add new tokens that reach `min_count`, most frequent first, up to a size of `limit`."""
         new = sorted(t for t, n in counts.items() if n >= min_count and t not in self.numbers)
         new.sort(key=counts.__getitem__, reverse=True)
         new = new if limit is None else new[: max(limit - len(self), 0)]

@@ -22,10 +22,10 @@ class WordIndex:
         self.numbers = {word: number for number, word in enumerate(words)}
         keys, heads = _keys(encoded.values.tobytes(), encoded.offsets[:-1], encoded.lengths)
         self.index = HashIndex(keys)
-        self.heads = np.append(heads, 0)  # so that ABSENT is a place, even if there are no words
+        self.heads = np.append(heads, 0)  # so that ABSENT is a valid index, even with no words
 
     def find(self, data: bytes, starts: Ints, lengths: Ints) -> Ints:
-        """For each of these spans of the data, its place among the words, or ABSENT."""
+        """For each of these spans of the data, its index among the words, or ABSENT."""
         keys, heads = _keys(data, starts, lengths)
         numbers = self.index.find(keys)
         is_sure = (self.heads.take(numbers) == heads) & (lengths < _WIDTH)
@@ -44,7 +44,7 @@ def sixteen_bytes(data: bytes, starts: Ints) -> Array:
 
 
 def _keys(data: bytes, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """Each word's key, and its first eight bytes. Together they fix the next eight."""
+    """Each word's key, and its first eight bytes. Together they determine the next eight."""
     padded = sixteen_bytes(data, starts)
     padded |= _PADDING.take(lengths, axis=0, mode="clip")
     heads, tails = padded.T

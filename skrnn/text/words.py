@@ -1,6 +1,6 @@
 """Split a text into words, in any script.
 
-The rules have a version, which a saved model carries, so those of a released one never change.
+The rules are versioned, and a saved model records its version. A released version never changes.
 """
 
 import functools
@@ -29,7 +29,7 @@ _DISPLAY_ONLY = (
     "\u00ad\u034f\u2060-\u2064\ufeff"  # soft hyphen, grapheme and word joiners, byte-order mark
     "\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"  # direction marks
     "\u0640]"  # Arabic tatweel
-    # Joiners spell in Persian, Indic scripts and emoji. In these scripts they only make ligatures.
+    # Joiners affect spelling in Persian, Indic scripts and emoji, but only ligatures in these.
     "|(?<=[A-Za-z\u00c0-\u052f])[\u200c\u200d]+"
 )
 _JOINERS = "\u00ad\u200c\u200d\u2060"  # soft hyphen, non-joiner, joiner, word joiner
@@ -46,9 +46,9 @@ class WordRules:
     unspaced: str
     """A character class: the letters that stand alone."""
     display_only: re.Pattern[str]
-    """What is no part of any token."""
+    """Characters that are removed from every token."""
     kept_whole: str
-    """A pattern for more things that are one token."""
+    """A pattern for additional strings that form a single token."""
 
     def normalise(self, text: str) -> str:
         """The text in composed form (NFC), without characters that only change its display."""
@@ -57,7 +57,7 @@ class WordRules:
         return unicodedata.normalize("NFC", self.display_only.sub("", text))
 
     def token(self, written: str) -> str:
-        """A stretch of text, spelled as `split` spells its tokens."""
+        """Normalise a substring as `split` normalises its tokens."""
         return self.normalise(written).replace("’", "'")
 
     def split(self, text: str) -> list[str]:
@@ -133,26 +133,27 @@ def tokenize(text: str, offsets: Literal[False] = False) -> list[str]: ...
 @overload
 def tokenize(text: str, offsets: Literal[True]) -> list[tuple[str, int, int]]: ...
 def tokenize(text: str, offsets: bool = False) -> list[str] | list[tuple[str, int, int]]:
-    """Split a text as ``analyzer="word"`` does, before any lower-casing.
+    """Split a text into tokens as ``analyzer="word"`` does, without lower-casing.
 
-    Punctuation, emoticons, emoji and the markers "<unk>", "<s>" and "</s>" are tokens. English
-    clitics are split off as in the Penn Treebank, so that every "n't" is the same negation. In a
-    script without spaces, such as Chinese or Thai, each letter stands alone, with its marks.
+    Punctuation, emoticons, emoji and the markers ``<unk>``, ``<s>`` and ``</s>`` are tokens.
+    English clitics are split off as in the Penn Treebank, so that "n't" is the same token in every
+    contraction. In a script without spaces, such as Chinese or Thai, each letter is a token,
+    together with its combining marks.
 
-    Tokens are in Unicode's composed form (NFC), with straight apostrophes, and without characters
-    that only change the display: variation selectors, soft hyphens and direction marks.
+    Tokens are normalised to Unicode's composed form (NFC), with straight apostrophes. Characters
+    that only affect display are removed: variation selectors, soft hyphens and direction marks.
 
     Parameters
     ----------
     text : str
         The text to split.
     offsets : bool, default=False
-        Whether to give each token's place in `text`.
+        Whether to also return each token's character offsets in `text`.
 
     Returns
     -------
     list of str, or list of (str, int, int)
-        The tokens. With `offsets`, ``(token, start, end)``, where ``text[start:end]`` is the
+        The tokens. With `offsets`, tuples ``(token, start, end)``, where ``text[start:end]`` is the
         token as it was written.
 
     Examples

@@ -202,10 +202,16 @@ def test_a_warm_start_takes_an_equal_encoder_and_refuses_a_changed_one():
         (ContextualVectors(lambda tokens: np.ones((1, 3))), r"row of numbers for each.*\(1, 3\)"),
         (ContextualVectors(lambda tokens: np.ones(len(tokens))), "row of numbers for each token"),
         (ContextualVectors(lambda tokens: tokens), "row of numbers for each token"),
-        (ContextualVectors(lambda tokens: np.eye(len(tokens))), "numbers a token.*earlier texts"),
+        (
+            ContextualVectors(lambda tokens: np.eye(len(tokens))),
+            "dimensions per token.*earlier texts",
+        ),
         (ContextualVectors(lambda tokens: [[np.nan]] * len(tokens)), "NaN or infinity"),
-        (ContextualVectors(lambda texts: [], batch_size=4), "an array for each list.*0 for 4"),
-        (ContextualVectors(polarity, layer=2), "layer means nothing to a function"),
+        (
+            ContextualVectors(lambda texts: [], batch_size=4),
+            "an array for each list.*0 arrays for 4",
+        ),
+        (ContextualVectors(polarity, layer=2), "layer does not apply to a function"),
         (ContextualVectors(polarity, cache_size=-1), "'cache_size' parameter must be"),
         (ContextualVectors(None), "'model' parameter must be a path or a callable"),
     ],
@@ -216,9 +222,9 @@ def test_a_bad_encoder_is_refused_by_cause(vectors, message):
 
 
 def test_input_that_is_not_text_is_refused():
-    with pytest.raises(ValueError, match="ContextualVectors read text, but X holds sequences of"):
+    with pytest.raises(ValueError, match="ContextualVectors needs text, but X holds sequences of"):
         classifier().fit([[1, 2], [3]], [0, 1])
-    with pytest.raises(ValueError, match="ContextualVectors read text, but X holds a table"):
+    with pytest.raises(ValueError, match="ContextualVectors needs text, but X holds a table"):
         ContextualVectors(polarity).encode(np.eye(2))
     with pytest.raises(ValueError, match="X has no tokens"):
         classifier().fit(["", " "], [0, 1])

@@ -84,8 +84,8 @@ def test_a_model_of_another_kind_is_refused(tmp_path):
 def test_settings_that_the_model_cannot_meet_are_refused(tiny):
     assert_refused("layer=4, but the encoder has layers 0 to 3", tiny, layer=4)
     assert_refused("takes 24 pieces at most", tiny, window=25)
-    assert_refused("no room beside 2 special pieces", tiny, window=2)
-    assert_refused("batch_size means nothing to an ONNX model", tiny, batch_size=2)
+    assert_refused("no room for text after the 2 special pieces", tiny, window=2)
+    assert_refused("batch_size does not apply to an ONNX model", tiny, batch_size=2)
 
 
 def test_a_window_that_the_files_do_not_limit_can_be_too_long(tmp_path):
@@ -168,4 +168,4 @@ def test_only_data_is_downloaded_and_only_once(hub, tmp_path):
     found, offline = encode_with(hub, tmp_path, "owner/tiny", "owner/other")
     assert found == "(1, 8)"
     assert "could not be downloaded" in offline
-    assert "It needs the network once" in offline
+    assert "The first use needs network access" in offline

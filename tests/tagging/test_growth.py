@@ -72,7 +72,7 @@ def test_growing_keeps_each_old_states_weights(tagger):
 
 
 def test_partial_fit_adds_no_type_and_a_warm_start_no_tag_of_another_scheme(tagger):
-    with pytest.raises(ValueError, match="was not made for"):
+    with pytest.raises(ValueError, match="not among the model's"):
         warm(tagger).partial_fit(*days())
     with pytest.raises(ValueError, match="'S-DATE', which scheme='iob2' does not have"):
         warm(tagger).fit([["Monday"]], [["S-DATE"]])

@@ -106,7 +106,7 @@ def test_spans_that_do_not_fit_follow_the_rules_and_are_counted_in_one_warning()
         r"1 .*white space.* y\[0\]",
         r"1 .*inside a token.*'Nor'",
         "2 overlapped",
-        "1 held",
+        "1 contained no token",
     ]:
         assert re.search(part, message)
 

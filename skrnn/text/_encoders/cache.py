@@ -10,12 +10,15 @@ from skrnn._core.arrays import Floats
 Key = tuple[object, tuple[str, ...]]
 """An encoder's key, and a text's tokens."""
 _ENTRY_BYTES = 512
-"""What Python takes for an entry, beside its numbers and its strings."""
+"""Python's overhead for an entry, beyond its vectors and strings."""
 
 
 class Cache:
-    """It forgets the least recently used. It starts with no room, and a fit gives it some: so a
-    process that only loads a model and predicts keeps none of its users' texts."""
+    """A least-recently-used cache.
+
+    Its size is 0 until a fit sets it, so a process that only loads a model and predicts keeps none
+    of its users' texts.
+    """
 
     def __init__(self) -> None:
         self.entries: OrderedDict[Key, Floats] = OrderedDict()

@@ -1,4 +1,4 @@
-"""Encode many texts into one table: each distinct text once, and none that the cache has."""
+"""Encode many texts into one table. Duplicates are encoded once, and cached texts not at all."""
 
 import tempfile
 from collections import defaultdict
@@ -28,11 +28,11 @@ class Encoding(NamedTuple):
     tokens: Floats
     """(tokens, width)"""
     texts: Floats
-    """(texts, width): the mean vector of each. That of an empty text is zeros."""
+    """(texts, width): each text's mean vector, or zeros for an empty text."""
 
 
 def encode(encoder: Encoder, tokens: Tokens, width: int = 0, verbose: bool = False) -> Encoding:
-    """`width` is that of the encoder's earlier vectors, if there were any."""
+    """`width` is the dimension of the encoder's earlier vectors, or 0 if there were none."""
     rows_of, offsets = defaultdict(list), tokens.offsets.tolist()
     for row, numbers in enumerate(tokens.index):
         if len(numbers):
@@ -44,8 +44,9 @@ def encode(encoder: Encoder, tokens: Tokens, width: int = 0, verbose: bool = Fal
             encoding = _zeros(tokens, width := vectors.shape[1])
         if vectors.shape[1] != width:
             raise ValueError(
-                f"The encoder gave {vectors.shape[1]} numbers a token for {list(text)!r:.60}, and "
-                f"{width} for earlier texts."
+                f"The encoder returned {vectors.shape[1]} dimensions per token for "
+                f"{list(text)!r:.60}, but {width} for earlier texts. Every vector must have the "
+                "same size."
             )
         for row in rows_of[text]:
             encoding.tokens[offsets[row] : offsets[row + 1]] = vectors[:-1]
@@ -54,7 +55,7 @@ def encode(encoder: Encoder, tokens: Tokens, width: int = 0, verbose: bool = Fal
 
 
 def _vectors(encoder: Encoder, texts: list[Text], verbose: bool) -> Iterator[tuple[Text, Floats]]:
-    """The cached ones come first, before the new ones can push them out."""
+    """Cached texts come first, before new ones can evict them."""
     key, missing = encoder.key, []
     for text in texts:
         if (vectors := CACHE.get((key, text))) is None:
@@ -63,7 +64,7 @@ def _vectors(encoder: Encoder, texts: list[Text], verbose: bool) -> Iterator[tup
             yield text, vectors
     if not missing:
         return
-    missing.sort(key=len)  # so that texts of one length meet, and can share a batch
+    missing.sort(key=len)  # so that texts of equal length are adjacent, and can share a batch
     bar = tqdm(desc="encoding", total=sum(map(len, missing)), unit="token") if verbose else None
     with bar or nullcontext():
         for chunk in Sequences(Kind.TOKENS, missing).chunks(_TOKENS_AT_ONCE):

@@ -1,4 +1,4 @@
-"""Find an encoder's files, in a folder or on the Hugging Face Hub. All of them are data."""
+"""Find an encoder's files, in a folder or on the Hugging Face Hub. No code is loaded."""
 
 import json
 import os
@@ -126,6 +126,7 @@ def _download_error(name: str, revision: str | None, error: Exception) -> OSErro
             "name. For a private or gated model, set HF_TOKEN."
         )
     return OSError(
-        f"{name!r} could not be downloaded from Hugging Face ({error}). It needs the network once. "
-        "Or copy its files from another machine, and pass their folder."
+        f"{name!r} could not be downloaded from Hugging Face ({error}). The first use needs "
+        "network access. Alternatively, copy the model's files from another machine and pass "
+        "their folder."
     )

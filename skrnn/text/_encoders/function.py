@@ -20,7 +20,7 @@ class FunctionEncoder:
         return _Identity(self.function)
 
     def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
-        """For each text, its tokens' vectors, and in a last row their mean."""
+        """For each text, its tokens' vectors, followed by a row with their mean."""
         size = self.batch_size or 1
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
         return [vectors for batch in batches for vectors in self._of_batch(batch)]
@@ -31,8 +31,8 @@ class FunctionEncoder:
         results = list(self.function(list(map(list, batch))))
         if len(results) != len(batch):
             raise ValueError(
-                f"With a batch_size, the function must return an array for each list of tokens; "
-                f"it gave {len(results)} for {len(batch)}."
+                "With a batch_size, the function must return an array for each list of tokens; "
+                f"it gave {len(results)} arrays for {len(batch)} lists."
             )
         return list(map(_with_mean, results, batch))
 
@@ -46,8 +46,8 @@ def _with_mean(result: Any, tokens: Sequence[str]) -> Floats:
     if vectors.ndim != 2 or len(vectors) != len(tokens) or not vectors.size:
         raise ValueError(
             f"The function must return a row of numbers for each token, but for the {len(tokens)} "
-            f"of {list(tokens)!r:.60} it gave {gave}. If it takes many lists of tokens at once, "
-            "set batch_size."
+            f"tokens {list(tokens)!r:.60} it gave {gave}. If it takes many lists of tokens at "
+            "once, set batch_size."
         )
     return np.concatenate([vectors, vectors.mean(axis=0, keepdims=True)])
 

@@ -1,7 +1,8 @@
-"""Read an ONNX graph, find its layers, and cut it after one of them.
+"""Read an ONNX graph, find its layers, and truncate it after one of them.
 
-Exporters name things as they like, so layers are found by the flow of data: going back from the
-output, a layer begins where, past an attention, everything comes from a single tensor again.
+Node names differ between exporters, so layers are found from the data flow. Going back from the
+output, a layer begins at the first point past an attention node where everything depends on a
+single tensor.
 """
 
 from collections.abc import Callable
@@ -19,7 +20,7 @@ INPUTS: dict[str, Callable[[Ints], Ints]] = {
     "token_type_ids": np.zeros_like,
     "position_ids": lambda ids: np.indices(ids.shape)[1],
 }
-"""What an encoder may ask for, given the ids of a batch with no padding."""
+"""The inputs that an encoder may require, as functions of the ids of an unpadded batch."""
 _STATES = "last_hidden_state", "token_embeddings"
 _MAX_BYTES = (1 << 31) - 1
 _ATTENTION = {"Softmax", "Attention", "QAttention", "MultiHeadAttention", "GroupQueryAttention"}
@@ -43,7 +44,7 @@ def read_model(path: Path) -> Any:
 
 
 def up_to_layer(model: Any, layer: int | float) -> bytes:
-    """The model with that layer's states as its only output. A float is a share of the depth."""
+    """The model with that layer's states as its only output. A float is a fraction of depth."""
     graph = model.graph
     tensors = layer_outputs(graph, _states(graph))
     if isinstance(layer, float):
@@ -92,5 +93,5 @@ def layer_outputs(graph: Any, output: str) -> list[str]:
 
 
 def scales_by_batch(graph: Any) -> bool:
-    """Whether it quantises as it runs, by the range of a whole batch."""
+    """Whether the graph quantises dynamically, using the range of a whole batch."""
     return any(node.op_type.startswith(("DynamicQuantize", "QAttention")) for node in graph.node)

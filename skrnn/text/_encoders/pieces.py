@@ -54,7 +54,7 @@ class PieceTokenizer:
         try:
             tokenizer = tokenizers.Tokenizer.from_str(definition)
             self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-        except Exception as error:  # which is the class that it raises
+        except Exception as error:  # tokenizers raises a bare Exception
             raise ValueError(f"tokenizer.json cannot be read as a tokenizer: {error}") from error
         self._ids = functools.lru_cache(_WORDS_REMEMBERED)(self._cut)
         # The special pieces around a text, such as [CLS] and [SEP].

@@ -1,7 +1,7 @@
-"""A frozen transformer, run by onnxruntime: from tokens to their vectors in context.
+"""A frozen transformer, run by onnxruntime: from tokens to their contextual vectors.
 
-Only inputs of one length share a batch. So nothing is padded, no time goes on padding, and a
-text's vectors do not depend on the texts beside it.
+Only inputs of equal length share a batch. So no time is spent on padding, and a text's vectors do
+not depend on the other texts.
 """
 
 import hashlib
@@ -32,11 +32,11 @@ class Transformer:
     tokenizer: str
     """The text of tokenizer.json."""
     window: int
-    """The most pieces in one input, the special ones included."""
+    """The maximum number of pieces in one input, including special ones."""
     batches: bool
     """Whether inputs may share a batch."""
     version: int
-    """Of the rules in `pieces`."""
+    """The version of the rules in `pieces`."""
     digest: str
 
     def __repr__(self) -> str:
@@ -48,7 +48,7 @@ class Transformer:
         return self.digest, self.window, self.version
 
     def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
-        """For each text, its tokens' vectors, and in a last row the mean of all its pieces."""
+        """For each text, its tokens' vectors, followed by a row with the mean of all its pieces."""
         cut, before, after = list(map(self._cut, texts)), self._cut.before, self._cut.after
         size = self.window - len(before) - len(after)
         plans = [windows(len(text.ids), size) for text in cut]
@@ -94,7 +94,7 @@ class Transformer:
     def _session(self) -> Any:
         runtime = imported("onnxruntime")
         options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1  # batches run side by side instead
+        options.intra_op_num_threads = 1  # batches run in parallel instead
         return runtime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
 
 
@@ -108,15 +108,16 @@ def _run(session: Any, ids: Ints) -> Floats:
         feed[each.name] = graph.INPUTS[each.name](ids).astype(dtype)
     try:
         return session.run(None, feed)[0].astype(np.float32, copy=False)
-    except Exception as error:  # onnxruntime's have no other common base
+    except Exception as error:  # onnxruntime's errors have no other common base
         raise ValueError(
-            f"The encoder failed on an input of {ids.shape[1]} pieces: {error}\nIf that is more "
-            "than it takes, set a smaller window. Check too that tokenizer.json is its own."
+            f"The encoder failed on an input of {ids.shape[1]} pieces: {error}\nIf that exceeds "
+            "the model's maximum length, set a smaller window. Also check that tokenizer.json "
+            "belongs to this model."
         ) from error
 
 
 def load_transformer(files: Files, layer: int | float, window: int | None) -> Transformer:
-    """`layer` is a number or, if a float, a share of the depth. A recent one is not read again."""
+    """`layer` is an index or, if a float, a fraction of the depth. Recent loads are cached."""
     stamps = [(s.st_size, s.st_mtime_ns) for s in (files.graph.stat(), files.tokenizer.stat())]
     return _load(files, layer, window, tuple(stamps))
 
@@ -134,5 +135,8 @@ def _load(files: Files, layer: int | float, window: int | None, stamps: object) 
     digest.update(tokenizer.encode())
     new = Transformer(serialised, tokenizer, window, batches, pieces.VERSION, digest.hexdigest())
     if window <= (n_special := len(new._cut.before + new._cut.after)):
-        raise ValueError(f"window={window} leaves no room beside {n_special} special pieces.")
+        raise ValueError(
+            f"window={window} leaves no room for text after the {n_special} special pieces. Set a "
+            "larger window."
+        )
     return new

@@ -10,9 +10,9 @@ _OVERLAP = 0.25
 
 class Window(NamedTuple):
     read: slice
-    """Of the sequence."""
+    """The part of the sequence that is encoded."""
     kept: slice
-    """Of what was read. The kept parts, end to end, are the whole sequence."""
+    """The part of the window whose vectors are kept. Concatenated, these cover the sequence."""
 
 
 def windows(length: int, size: int) -> list[Window]:
