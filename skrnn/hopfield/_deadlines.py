@@ -34,7 +34,7 @@ def has_passed(deadline: float) -> bool:
 def warn_unfinished(max_time: float | None, heuristic: str) -> None:
     warnings.warn(
         f"The network did not finish within max_time={max_time}. The result is no worse than that "
-        f"of {heuristic}, and may owe nothing to the network. Raise max_time to let it finish.",
+        f"of {heuristic}, but the network may not have contributed to it. Increase max_time.",
         ConvergenceWarning,
         stacklevel=3,
     )

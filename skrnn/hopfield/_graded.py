@@ -1,4 +1,4 @@
-"""What the networks of graded units share: how far a step may go.
+"""The adaptive step size (rate) of the networks with graded, or continuous, units.
 
 A graded unit's input u relaxes towards its field, ``u += rate * (field - u)``, and its output is a
 sigmoid or softmax of ``u / temperature``. All units move at once, so too high a rate overshoots and
@@ -16,7 +16,7 @@ RATE_RECOVERY = 1.3
 def next_rate(
     rate: Floats, old: Floats, new: Floats, field_change: Floats, temperature: float
 ) -> Floats:
-    """The rate for each restart, given what its last step did to its outputs and its field.
+    """The step size for each restart, from the last step's change in its outputs and field.
 
     Along that step the free energy curves upwards for two reasons: the entropy, which the update
     allows for, and the energy, which it treats as flat. The rate that lands on the minimum is the

@@ -32,48 +32,48 @@ MAX_OPERATIONS = 10_000
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
-    """Schedule jobs on machines with a Hopfield network, to finish as early as possible.
+    """Schedule jobs on machines with a Hopfield network, to minimise the makespan.
 
-    X has a row for each operation: (job, machine, duration). A data frame whose columns have those
-    names may have them in any order. A job's operations run in the order of their rows, a machine
-    runs one at a time, and none is interrupted. One of duration 0 takes no machine. Jobs and
-    machines may be numbers or names. Durations may be numbers, or time deltas of Python, NumPy,
-    pandas or polars; the results are then NumPy's time deltas.
+    X has a row for each operation: (job, machine, duration). In a data frame, columns with those
+    names may be in any order. A job's operations run in the order of their rows, a machine runs one
+    operation at a time, and operations are never interrupted. An operation of duration 0 occupies
+    no machine. Jobs and machines may be numbers or names. Durations may be numbers, or Python,
+    NumPy, pandas or polars time deltas, in which case the results are NumPy time deltas.
 
-    The network has a unit for each operation at each start time, and its energy counts broken
-    constraints. Its states give orders of priority, from which a decoder builds schedules that are
-    always feasible. Local search then polishes the best of them.
+    The network has a unit for each operation at each start time, and its energy measures constraint
+    violations. Its states are converted to priorities, from which a decoder builds schedules that
+    are always feasible. The best schedules are then improved by local search ("polishing").
 
     Parameters
     ----------
     polish : bool, default=True
-        Improve the network's schedules by tabu search and path relinking.
+        Whether to improve the network's schedules by local search (tabu search and path relinking).
     n_init : int or "auto", default="auto"
-        The number of restarts. "auto" is 64 up to 56 operations, falling to 2 beyond 1,200. With
-        `max_time` it is fewer if they would crowd out polishing, and without polishing as many as
-        fit.
+        The number of restarts. "auto" is 64 for up to 56 operations, falling to 2 beyond 1,200.
+        With `max_time`, "auto" makes fewer if they would leave too little time for polishing or, if
+        ``polish=False``, as many as time allows.
     max_time : float, default=None
-        Seconds to search for. The search ends sooner if it meets a lower bound on the makespan. The
-        network may use 70% of them, or 90% without polishing. If it does not finish, there is a
-        warning, and the result is no worse than that of the dispatching rule "most work remaining".
-        None makes a number of steps that depends on the shop's size.
+        The search time in seconds. The search stops earlier if the makespan reaches a lower bound.
+        The network may use 70% of the time, or 90% if ``polish=False``. If the network does not
+        finish, there is a warning, and the result is no worse than that of the dispatching rule
+        "most work remaining". With None, the number of steps depends on the size of the problem.
     random_state : int or RandomState, default=None
-        Makes the result repeatable, if there is no `max_time`.
+        Makes the result reproducible, if there is no `max_time`.
     n_jobs : int, default=None
-        The number of processes that share the restarts. It does not change the result.
+        The number of processes that run restarts in parallel. It does not change the result.
 
     Attributes
     ----------
     start_times_ : ndarray of shape (n_operations,)
-        When each row of X starts.
+        The start time of each operation, in the order of the rows of X.
     makespan_ : float or timedelta64
-        When the last operation ends.
+        The time at which the last operation ends.
     network_makespan_ : float or timedelta64
-        The makespan of the best schedule decoded from the network, before any polishing.
+        The makespan of the best schedule decoded from the network, before polishing.
     n_features_in_ : int
-        The width of X, which is 3.
+        The number of columns of X, which is 3.
     feature_names_in_ : ndarray of str
-        The names of X's columns, if it had any.
+        The column names of X, if it had any.
 
     Examples
     --------
@@ -92,7 +92,20 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Schedule the operations of X."""
+        """Schedule the operations in X.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_operations, 3)
+            The job, machine and duration of each operation.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted scheduler.
+        """
         deadlines = self._deadlines()
         table = self._read_table(X, reset=True)
         self._table = table.to_numbers()
@@ -103,15 +116,54 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
-        """Schedule the operations of X, and return their start times."""
+        """Schedule the operations in X, and return their start times.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_operations, 3)
+            The job, machine and duration of each operation.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        start_times : ndarray of shape (n_operations,)
+            Floats, or ``timedelta64`` if the durations are time deltas.
+        """
         return self.fit(X).start_times_.copy()
 
     def predict(self, X: Any) -> Array:
-        """Return start times for X: the fitted ones if it is the fitted shop, or else new ones."""
+        """Return start times for the operations in X.
+
+        If X is the fitted problem, these are `start_times_`. Otherwise a new schedule is computed.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_operations, 3)
+            The job, machine and duration of each operation.
+
+        Returns
+        -------
+        start_times : ndarray of shape (n_operations,)
+            Floats, or ``timedelta64`` if the durations are time deltas.
+        """
         return self._table_and_starts(X)[1]
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return minus the makespan that `predict` gives: in seconds, if it is a time delta."""
+        """Return the negative makespan of the schedule that `predict` gives.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_operations, 3)
+            The job, machine and duration of each operation.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        score : float
+            Higher is better. It is in seconds if the durations are time deltas.
+        """
         table, starts = self._table_and_starts(X)
         makespan = table.makespan(starts)
         return -float(makespan / np.timedelta64(1, "s") if is_time_delta(makespan) else makespan)
@@ -129,9 +181,11 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         return Deadlines.from_now(self.max_time, 0.7 if self.polish else 0.9)  # decoding follows
 
     def _read_table(self, X: Any, reset: bool) -> Table:
-        check_size(shape_of(X)[0], MAX_OPERATIONS, "operations", "each has up to 128 units")
+        check_size(
+            shape_of(X)[0], MAX_OPERATIONS, "operations", "each needs up to 128 network units"
+        )
         cells, names = read_cells(X), getattr(X, "columns", ())
-        # Two names settle all three roles, and the frame need not then match the fitted one.
+        # Two named columns identify all three, so the frame need not match the fitted one.
         if reset or len(named_columns(names)) < 2:
             validate_data(self, X, reset=reset, skip_check_array=True)
             names = names if len(names) else getattr(self, "feature_names_in_", ())
@@ -143,7 +197,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         by_job = np.argsort(table.jobs, kind="stable")
         jobs, machines = table.jobs[by_job], table.machines[by_job]
         durations, tick = in_ticks(table.durations[by_job])
-        # An operation that takes no time takes no machine, so the search can leave it out.
+        # An operation of duration 0 occupies no machine, so the search can leave it out.
         timed = durations > 0
         starts = np.zeros((2, len(jobs)))
         if timed.any():

@@ -30,7 +30,15 @@ SCORING_NOISE = 0.1
 
 
 class Trajectory(NamedTuple):
-    """The states that a cue passes through, a row each, and the energy of each."""
+    """The states that a cue passes through during recall, from `HopfieldMemory.trajectory`.
+
+    Parameters
+    ----------
+    states : ndarray of shape (n_states, n_units)
+        The states in order, in the encoding of the stored patterns.
+    energies : ndarray of shape (n_states,)
+        The energy of each state.
+    """
 
     states: Array
     energies: Floats
@@ -38,45 +46,48 @@ class Trajectory(NamedTuple):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixin, Estimator):
-    """An associative memory: `fit` stores the rows of X, and `predict` recalls them from cues.
+    """An associative memory that recalls stored patterns from noisy or partial cues.
 
-    Patterns may be 0/1, booleans, +1/-1, 0/255 or any other numbers, and come back in the same
-    encoding. `fit` warns if the rule cannot hold them all. There is also a warning if cues, or
-    patterns added later, are in another encoding and would be misread.
+    `fit` stores the rows of X, and `predict` recalls them. Patterns may be 0/1, booleans, +1/-1,
+    0/255 or any other numbers, and are returned in the same encoding. `fit` warns if the learning
+    rule cannot store them all. There is also a warning if cues, or patterns added later, are in a
+    different encoding that would be misinterpreted.
 
     Parameters
     ----------
     rule : {"pseudo_inverse", "hebb", "storkey", "dense"}, default="pseudo_inverse"
-        How patterns are stored in n units. Hebb's rule holds about 0.14 n random patterns, and far
-        fewer correlated ones; Storkey's holds more. The pseudo-inverse keeps any patterns stable,
-        and corrects noise up to about n / 2 of them. The dense (modern) network holds far more
-        than n, and grey patterns as well.
+        The learning rule. With n units, Hebb's rule stores about 0.14 n random patterns, and far
+        fewer correlated ones; Storkey's stores more. The pseudo-inverse rule makes any patterns
+        stable, and corrects noise for up to about n / 2 patterns. The dense (modern) network stores
+        far more than n patterns, which may be greyscale.
     update : {"random", "sequential", "synchronous"}, default="random"
-        Update one unit at a time, in a new random order each sweep or in index order, or update
-        all at once, which may cycle. The dense network always updates all at once.
+        The order of updates during recall. "random" updates one unit at a time, in a new random
+        order in each sweep, and "sequential" does so in index order. "synchronous" updates all
+        units at once, which may cycle. The dense network always updates synchronously.
     binarize : float or "auto", default="auto"
-        Values above this are on. "auto" is halfway between the lowest and the highest stored
-        value, except that the dense network then keeps grey patterns grey.
+        The threshold above which a value counts as on. "auto" is halfway between the lowest and the
+        highest stored value, except that the dense network then leaves greyscale patterns as given.
     beta : float or "auto", default="auto"
-        The dense network's inverse temperature, for values scaled to run from -1 to 1. A low one
-        blends similar patterns. "auto" keeps the closest two apart, and is at least 1.
+        The dense network's inverse temperature, for values scaled to the range -1 to 1. A low value
+        blends similar patterns. "auto" separates the two closest patterns, and is at least 1.
     max_sweeps : int, default=100
-        The most times that recall updates each unit.
+        The maximum number of times that each unit is updated during recall.
     random_state : int or RandomState, default=None
-        Fixes, at `fit`, the order of random updates and the noise that `score` adds.
+        Determines the order of random updates and the noise that `score` adds. The seed for both is
+        drawn in `fit`.
 
     Attributes
     ----------
     patterns_ : ndarray of shape (n_patterns, n_units)
         The stored patterns, as they were given.
     weights_ : ndarray of shape (n_units, n_units)
-        Symmetric, with a zero diagonal. The dense network has none.
+        The weights, which are symmetric with a zero diagonal. Not defined if ``rule="dense"``.
     beta_ : float
-        The dense network's inverse temperature.
+        The inverse temperature in use. Defined only if ``rule="dense"``.
     n_features_in_ : int
         The number of units.
     feature_names_in_ : ndarray of str
-        The names of X's columns, if it had any.
+        The column names of X, if it had any.
 
     Examples
     --------
@@ -97,16 +108,29 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     @classmethod
     def from_weights(cls, W: Any, **params: Any) -> Self:
-        """Return a ready network of +1/-1 units. W must be symmetric, with a zero diagonal."""
+        """Create a network of +1/-1 units from a weight matrix, ready to use without `fit`.
+
+        Parameters
+        ----------
+        W : array-like of shape (n_units, n_units)
+            The weights, which must be symmetric with a zero diagonal.
+        **params : dict
+            Parameters of `HopfieldMemory`, such as `update`.
+
+        Returns
+        -------
+        memory : HopfieldMemory
+            The network. It has no stored patterns, so `match` and `partial_fit` are not available.
+        """
         memory = cls(**params)
         check_parameters(memory)
         if memory.rule == "dense":
-            raise ValueError("rule='dense' has no weights; fit it to the patterns.")
+            raise ValueError("rule='dense' has no weights. Use fit instead of from_weights.")
         W = check_array(W, dtype=np.float64, input_name="W")
         if W.shape[0] != W.shape[1]:
             raise ValueError(f"W must be square; got shape {W.shape}.")
         if W.diagonal().any() or np.abs(W - W.T).max() > 1e-9 * np.abs(W).max():
-            raise ValueError("W must be symmetric, with a zero diagonal, or recall may not settle.")
+            raise ValueError("W must be symmetric, with a zero diagonal, or recall may cycle.")
         memory.weights_ = (W + W.T) / 2
         memory.n_features_in_ = len(W)
         memory._encoding = Encoding.of(np.array([-1, 1]), memory.binarize, False)
@@ -115,57 +139,113 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Store the rows of X, forgetting any earlier patterns."""
+        """Store the rows of X, replacing any earlier patterns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patterns, n_units)
+            The patterns to store.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted memory.
+        """
         self._store(X, adding=False)
         return self
 
     @all_or_nothing
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Store the rows of X as well. The result is that of one `fit` on all the patterns."""
+        """Add the rows of X to the stored patterns.
+
+        The result is the same as that of one `fit` on all the patterns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patterns, n_units)
+            The patterns to add.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted memory.
+        """
         if hasattr(self, "weights_") and not hasattr(self, "patterns_"):
             raise ValueError("A network made by from_weights has no patterns to add to; use fit.")
         self._store(X, adding=hasattr(self, "patterns_"))
         return self
 
     def predict(self, X: Any) -> Array:
-        """Return the pattern that each row of X settles into."""
-        return self.recall(X)
-
-    def transform(self, X: Any) -> Array:
-        """Return the pattern that each row of X settles into, as a step of a Pipeline."""
-        return self.recall(X)
-
-    def recall(self, X: Any, known: Any = None) -> Array:
-        """Return the pattern that each row of X settles into.
+        """Recall a pattern from each cue, as `recall` does with no units clamped.
 
         Parameters
         ----------
         X : array-like of shape (n_cues, n_units)
             The cues.
-        known : array-like of bool, of shape (n_units,) or that of X, default=None
-            The units to clamp. The others are filled in, and what X holds there, even NaN, is
-            ignored. None clamps nothing, and starts from the whole cue.
+
+        Returns
+        -------
+        recalled : ndarray of shape (n_cues, n_units)
+            The final states, in the encoding of the stored patterns.
+        """
+        return self.recall(X)
+
+    def transform(self, X: Any) -> Array:
+        """Recall a pattern from each cue, as `predict` does, for use in a pipeline.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cues, n_units)
+            The cues.
+
+        Returns
+        -------
+        recalled : ndarray of shape (n_cues, n_units)
+            The final states, in the encoding of the stored patterns.
+        """
+        return self.recall(X)
+
+    def recall(self, X: Any, known: Any = None) -> Array:
+        """Return the pattern that each cue converges to, optionally clamping the known units.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cues, n_units)
+            The cues.
+        known : array-like of bool of shape (n_units,) or (n_cues, n_units), default=None
+            A mask of the units to clamp. The others are filled in, and their values in X are
+            ignored, even if NaN. None clamps no unit, and starts recall from the whole cue.
+
+        Returns
+        -------
+        recalled : ndarray of shape (n_cues, n_units)
+            The final states, in the encoding of the stored patterns.
         """
         states = self._settle(*self._read_cues(X, known))
         return self._encoding.decode(states)
 
     def match(self, X: Any, known: Any = None) -> Ints:
-        """Return the number of the stored row that each cue settles on, or -1 if it is none.
+        """Return the index of the stored pattern that each cue converges to, or -1 if none.
 
-        A cue matches a row when `recall` gives that row: exactly, or within 1% of the range in
-        every unit if the patterns are grey. An inverted pattern or a mixture is no match.
+        A cue matches a pattern if `recall` returns that pattern exactly or, for greyscale patterns,
+        to within 1% of the range in every unit. An inverted pattern or a mixture is not a match.
 
         Parameters
         ----------
         X : array-like of shape (n_cues, n_units)
             The cues.
-        known : array-like of bool, of shape (n_units,) or that of X, default=None
-            The units to clamp, as in `recall`. A row must agree with all of them to match.
+        known : array-like of bool of shape (n_units,) or (n_cues, n_units), default=None
+            The units to clamp, as in `recall`. A pattern must agree with all of them to match.
 
         Returns
         -------
-        rows : ndarray of int, of shape (n_cues,)
-            Indices into `patterns_`. Of rows that are stored alike, the first is given.
+        rows : ndarray of int of shape (n_cues,)
+            Indices into `patterns_`, or -1. If several patterns are stored identically, the index
+            of the first is returned.
 
         Examples
         --------
@@ -189,27 +269,62 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         return np.array([first.get(key, -1) for key in self._encoding.keys(states)])
 
     def trajectory(self, x: Any, known: Any = None) -> Trajectory:
-        """Return the states and energies on one cue's way to the pattern that `recall` gives.
+        """Return the states that one cue passes through during recall, and their energies.
 
-        The first state is the cue. Each flip adds one; so does each step, if all units update at
-        once. The energies of the dense network are those of its states before thresholding.
+        Parameters
+        ----------
+        x : array-like of shape (n_units,) or (1, n_units)
+            The cue.
+        known : array-like of bool of shape (n_units,), default=None
+            The units to clamp, as in `recall`.
+
+        Returns
+        -------
+        trajectory : Trajectory
+            The cue, followed by the state after each flip, or after each step if all units update
+            at once. The dense network's energies are those of its states before thresholding.
         """
         cues, known = self._read_cues(np.reshape(x, (1, -1)) if np.ndim(x) == 1 else x, known)
         if len(cues) != 1:
-            raise ValueError(f"trajectory follows one cue, but got {len(cues)}.")
+            raise ValueError(f"trajectory takes exactly one cue; got {len(cues)}.")
         network = self._network()
         cue, free = _starting_point(network, cues, known)
         path = network.path(cue[0], free[0], self.max_sweeps)
         return Trajectory(self._encoding.decode(path), network.energy(path))
 
     def energy(self, X: Any) -> Floats:
-        """Return each row's energy: ``-x @ weights_ @ x / 2``, or the dense network's own."""
+        """Return the energy of each row of X.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_states, n_units)
+            The states, in the encoding of the stored patterns.
+
+        Returns
+        -------
+        energies : ndarray of shape (n_states,)
+            ``-x @ weights_ @ x / 2`` for each +1/-1 state x or, if ``rule="dense"``, the dense
+            network's log-sum-exp energy.
+        """
         states = self._read_cues(X)[0]
         network = self._network()
         return np.concatenate([network.energy(states[rows]) for rows in self._batches(states)])
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Flip a tenth of the bits of each row of X, and return the share recalled rightly."""
+        """Flip a tenth of the bits in each row of X, and return the accuracy of recall.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_patterns, n_units)
+            The patterns to corrupt and recall, usually the stored ones.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        score : float
+            The fraction of all bits that are correct after recall.
+        """
         states = self._read_cues(X)[0]
         centre, _ = self._encoding.centre_and_radius
         places = np.broadcast_to(np.arange(states.shape[1]), states.shape)
@@ -221,7 +336,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     def _store(self, X: Any, adding: bool) -> None:
         check_parameters(self)
         if self.rule != "dense":
-            reason = "there are n x n weights. rule='dense' needs none"
+            reason = "this rule needs n x n weights. Use rule='dense', which needs none"
             check_size(shape_of(X)[1], MAX_UNITS, "units", reason)
         X = validate_data(self, X, reset=not adding, copy=True)
         stored = self.patterns_ if adding else None
@@ -248,7 +363,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     def _learn_weights(self, states: Floats, earlier: Floats | None) -> Floats:
         if self.rule != "storkey":
             return rules.hebb(states) if self.rule == "hebb" else rules.pseudo_inverse(states)
-        # This rule takes a pattern at a time, so it continues from where it was, if it can.
+        # Storkey's rule is incremental, so continue from the current weights if possible.
         if earlier is not None and np.array_equal(earlier, states[: len(earlier)]):
             return rules.storkey(states[len(earlier) :], self.weights_)
         return rules.storkey(states)
@@ -266,7 +381,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         )
         if lost:
             advice = (
-                "Raise beta" if self.rule == "dense" else "Use rule='pseudo_inverse' or 'dense'"
+                "Increase beta" if self.rule == "dense" else "Use rule='pseudo_inverse' or 'dense'"
             )
             warnings.warn(
                 f"{lost} of {len(states)} stored patterns are not stable under rule={self.rule!r}, "
@@ -301,9 +416,9 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             states[rows], still_moving = network.settle(cues, free, self.max_sweeps)
             unsettled += still_moving.sum()
         if unsettled:
-            problem = f"did not settle in max_sweeps={self.max_sweeps}; raise it"
+            problem = f"did not converge in max_sweeps={self.max_sweeps}. Increase max_sweeps"
             if self.update == "synchronous" and hasattr(self, "weights_"):
-                problem = "did not settle: synchronous updates can cycle. Use update='random'"
+                problem = "did not converge: synchronous updates can cycle. Use update='random'"
             message = f"{unsettled} of {len(states)} cues {problem}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return states

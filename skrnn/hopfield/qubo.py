@@ -32,37 +32,39 @@ def minimize_qubo(
     n_jobs: int | None = None,
     random_state: Any = None,
 ) -> OptimizeResult:
-    """Look for the vector x of zeros and ones with the lowest ``x @ Q @ x``.
+    """Search for the 0/1 vector x that minimises ``x @ Q @ x``.
 
-    The network is run both by simulated annealing and by simulated bifurcation, which updates all
-    units at once, with momentum. The search is a heuristic. No single flip improves its result,
-    but a better one may exist.
+    This is quadratic unconstrained binary optimisation (QUBO). A Hopfield network is run with two
+    algorithms: simulated annealing, and simulated bifurcation, which updates all units at once,
+    with momentum. The search is a heuristic: no single flip improves the result, but a better
+    solution may exist.
 
     Parameters
     ----------
     Q : array-like or sparse matrix of shape (n, n), or dict
-        Symmetric, triangular or neither. The diagonal holds the linear terms. A dict is
-        ``{(i, j): weight}`` with any hashable labels, as dimod writes it.
+        The coefficients. The matrix need not be symmetric or triangular, and its diagonal holds the
+        linear terms. A dict has dimod's form, ``{(i, j): weight}``, with any hashable labels.
     n_init : int or "auto", default="auto"
-        The number of restarts of each dynamics. "auto" is 32, or as many as suit `max_time`.
+        The number of restarts of each algorithm. "auto" is 32, or is chosen to suit `max_time`.
     n_sweeps : int or "auto", default="auto"
-        The number of times that a restart updates each unit. "auto" is 300, or as many as suit
+        The number of times that a restart updates each unit. "auto" is 300, or is chosen to suit
         `max_time`.
     max_time : float, default=None
-        The seconds to search for. All are used, most of them by the dynamics that does better in a
-        short trial. If `n_init` and `n_sweeps` are both numbers, it is only a limit.
+        The search time in seconds. All of it is used, mostly by the algorithm that does better in a
+        short trial. If `n_init` and `n_sweeps` are both integers, it is only an upper limit.
     n_jobs : int, default=None
-        The number of processes. They share out batches of restarts, with the same result as one
-        process. With `max_time`, they search more in that time.
+        The number of processes that run batches of restarts in parallel. It does not change the
+        result, except that with `max_time`, more processes do more searching in the same time.
     random_state : int or RandomState, default=None
-        Makes the result repeatable, unless `max_time` decides how long the search is.
+        Makes the result reproducible, unless `max_time` determines the length of the search.
 
     Returns
     -------
     result : scipy.optimize.OptimizeResult
-        ``x`` is the best vector, or ``{label: 0 or 1}`` if `Q` is a dict, and ``fun`` is its value.
-        ``nit`` counts the sweeps of all restarts. ``success`` is False, and ``message`` says so, if
-        `max_time` was too short for the sweeps that were asked for or, with "auto", for 100.
+        ``x`` is the best vector found, or ``{label: 0 or 1}`` if `Q` is a dict, and ``fun`` is its
+        objective value. ``nit`` is the total number of sweeps over all restarts. ``success`` is
+        False, with the reason in ``message``, if `max_time` was too short for the requested sweeps
+        (100 with ``n_sweeps="auto"``).
 
     Examples
     --------

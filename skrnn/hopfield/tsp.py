@@ -31,82 +31,92 @@ from skrnn.hopfield._tsp.tours import nearest_neighbour_tour
 MAX_CITIES = 50_000
 MAX_MATRIX_CITIES = 10_000
 MAX_DENSE_CITIES = 5_000  # for a network, or its activations, with all n x n units
-MANY_COLUMNS = 8  # beyond which a matrix of distances is quicker than the coordinates
+MANY_COLUMNS = 8  # with more columns, a distance matrix is faster than coordinates
 DISTANCES_PER_BLOCK = 2_000_000
 
-MATRIX_ADVICE = "With metric='precomputed', a row has a cost for each city, or inf if forbidden."
+MATRIX_ADVICE = "With metric='precomputed', each row needs a cost for each city (inf if forbidden)."
 
 MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstance(value, str))]
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
-    """Find a short tour or route through cities with a Hopfield network.
+    """Find a short travelling salesman tour or open route with a Hopfield network.
 
-    The network has a unit for each city at each position; with many cities, the default method
-    keeps only those that are active. The result is always a valid tour: a final state that is not
-    one is repaired, and then polished by local search. What the network found by itself is kept
-    apart, in the attributes that begin with ``network_``.
+    The network has a unit for each city at each position in the tour. With many cities, the default
+    method keeps only the active units. The result is always a valid tour, because an invalid final
+    state is repaired. The tour is then improved by local search ("polishing"). The attributes that
+    begin with ``network_`` describe the network's own result, before polishing.
 
     Parameters
     ----------
     method : {"mean_field", "hopfield_tank", "discrete"}, default="mean_field"
-        Mean-field annealing; Hopfield and Tank's continuous network; or the network of 0/1 units
-        whose weights `tsp_weights` gives. The last two are textbook models: they find longer
-        tours, and take at most 5,000 cities.
+        The network: mean-field annealing, Hopfield and Tank's continuous network, or the network of
+        0/1 units whose weights `tsp_weights` returns. The last two are textbook models. They find
+        longer tours, and support at most 5,000 cities.
     metric : str or callable, default="euclidean"
-        A metric of `scipy.spatial.distance.cdist`; "haversine", for (latitude, longitude) in
-        degrees and lengths in km; or "precomputed", where ``X[i, j]`` is the cost of going from i
-        to j. That need not equal ``X[j, i]``, and the diagonal is ignored. A cost of ``inf``
-        forbids a leg; `fit` warns if its tour has to use one. "euclidean", "minkowski",
-        "seuclidean", "mahalanobis", "cityblock", "chebyshev" and "haversine" take up to 50,000
-        cities. The others need a matrix, and take 10,000.
+        The distance between cities. One of:
+
+        - a metric of `scipy.spatial.distance.cdist`;
+        - ``"haversine"``, for (latitude, longitude) in degrees and lengths in km;
+        - ``"precomputed"``, where ``X[i, j]`` is the cost of the edge from i to j. The matrix may
+          be asymmetric, and its diagonal is ignored. A cost of ``inf`` forbids an edge, and `fit`
+          warns if the best tour found uses one.
+
+        "euclidean", "minkowski", "seuclidean", "mahalanobis", "cityblock", "chebyshev" and
+        "haversine" support up to 50,000 cities. The others need a distance matrix, and support up
+        to 10,000.
     polish : bool, default=True
-        Improve the restarts' tours by 2-opt and Or-opt moves, and then the best of them by
-        repeatedly disturbing it and improving it again. The moves try legs to each city's nearest,
-        and those that the network found likely. The result is then never longer than the
-        nearest-neighbour tour.
+        Whether to improve the network's tours by local search. Each restart's tour is improved by
+        2-opt and Or-opt moves, and the best is then repeatedly perturbed and improved again. The
+        candidate edges are those to each city's nearest neighbours, and those that the network
+        found likely. A polished tour is never longer than the nearest-neighbour tour.
     n_init : int or "auto", default="auto"
         The number of restarts. "auto" is 3 for a network that keeps only its active units, as
-        "mean_field" does on a map of over 150 cities. Otherwise it is 12, falling to 2 at 900.
+        "mean_field" does for over 150 cities with map-like costs. Otherwise it is 12, falling to 2
+        at 900 cities.
     start : int, default=None
-        The row of X to begin at. None is row 0 for a closed tour, and any row for an open route.
+        The index of the first city. None means row 0 for a closed tour, and any row for an open
+        route.
     end : int, default=None
-        The row of X at which an open route must end.
+        The index of the city at which an open route must end.
     closed : bool, default=True
         Whether to return to the first city.
     max_time : float, default=None
-        Seconds after which to stop, and return the best tour so far. The network may use 70% of
-        them, or all without polishing. If it does not finish, `fit` warns, and returns no longer a
-        tour than the nearest-neighbour heuristic's.
+        The time limit in seconds, after which the best tour so far is returned. The network may use
+        70% of the time, or all of it if ``polish=False``. If the network does not finish, `fit`
+        warns, and the result is no longer than the nearest-neighbour tour.
     random_state : int or RandomState, default=None
-        Makes the result repeatable, unless `max_time` cuts the search short.
+        Makes the result reproducible, unless `max_time` cuts the search short.
     n_jobs : int, default=None
-        The number of processes that share the restarts. It does not change the result.
+        The number of processes that run restarts in parallel. It does not change the result.
 
     Attributes
     ----------
     tour_ : ndarray of shape (n_cities,)
-        The rows of X in visiting order. The first is not repeated at the end.
+        The row indices of X in visiting order. The first is not repeated at the end.
     tour_length_ : float
-        Its length, with the leg home if `closed`. It is ``inf`` if a leg is forbidden.
+        The length of `tour_`, including the edge back to the first city if ``closed=True``. It is
+        ``inf`` if the tour uses a forbidden edge.
     network_tour_ : ndarray of shape (n_cities,)
-        The shortest valid tour that a restart ended in; failing that, the shortest repaired one.
+        The shortest valid tour among the restarts' final states or, if none is valid, the shortest
+        repaired one.
     network_tour_length_ : float
-        Its length.
+        The length of `network_tour_`.
     network_valid_ : bool
-        Whether that restart needed no repair: one unit above 1/2 for each city and position.
+        Whether `network_tour_` needed no repair, that is, whether exactly one unit was above 1/2
+        for each city and each position.
     activations_ : ndarray or sparse array of shape (n_cities, n_cities)
-        That restart's final outputs, with a row for each city and a column for each position.
-        It is sparse beyond 5,000 cities.
+        The final outputs of the restart that gave `network_tour_`, with a row for each city and a
+        column for each position. The array is sparse beyond 5,000 cities.
     energy_curve_ : ndarray
-        Its energy, in units of distance, at each temperature or, for "discrete", after each flip.
-        For "mean_field" it is the expected length, from when the network has all its positions.
-        A forbidden leg counts as a finite cost.
+        The energy of the same restart, in units of distance, at each temperature or, for
+        "discrete", after each flip. For "mean_field" it is the expected tour length, recorded once
+        the network has all its positions. A forbidden edge counts as a finite cost.
     n_features_in_ : int
-        The width of X.
+        The number of columns of X.
     feature_names_in_ : ndarray of str
-        The names of X's columns, if it had any.
+        The column names of X, if it had any.
 
     Examples
     --------
@@ -131,7 +141,20 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find a tour through the rows of X: coordinates, or a square matrix of costs."""
+        """Find a short tour through the cities in X.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cities, n_features) or (n_cities, n_cities)
+            The cities' coordinates or, with ``metric="precomputed"``, the cost matrix.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted solver.
+        """
         deadlines = Deadlines.from_now(self.max_time, 0.7 if self.polish else 1)
         distances = self._read_cities(X)
         route = Route.through(len(distances), self.start, self.end, self.closed)
@@ -152,28 +175,59 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
-        """Find a tour, and return each city's position in it."""
+        """Find a tour, and return each city's position in it.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_cities, n_features) or (n_cities, n_cities)
+            The cities' coordinates or, with ``metric="precomputed"``, the cost matrix.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        positions : ndarray of int of shape (n_cities,)
+            The position of each row of X in `tour_`.
+        """
         return np.argsort(self.fit(X).tour_)
 
     def predict(self, X: Any) -> Ints:
-        """Return the position in the tour of the fitted city nearest to each row of X.
+        """Return the tour position of the fitted city nearest to each row of X.
 
-        With ``metric="precomputed"``, a row holds the distances to the fitted cities.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features) or (n_samples, n_cities)
+            Coordinates or, with ``metric="precomputed"``, distances to the fitted cities.
+
+        Returns
+        -------
+        positions : ndarray of int of shape (n_samples,)
+            Indices into `tour_`.
         """
         positions, cut_off = [], 0
         for block in self._distances_to_tour(X):
             positions.append(block.argmin(axis=1))
             cut_off += np.isinf(block).all(axis=1).sum()
         if cut_off:
-            message = f"Every leg is forbidden in {cut_off} row(s) of X, which get position 0."
+            message = f"Every edge is forbidden in {cut_off} row(s) of X; predicting position 0."
             warnings.warn(message, stacklevel=2)
         return np.concatenate(positions)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return minus the tour's length and the cheapest detour to each row of X.
+        """Return the negative of the tour's length plus the cheapest detour to each row of X.
 
-        A fitted city needs no detour, so on those the score is ``-tour_length_``. It is ``-inf``
-        if the tour or a detour needs a forbidden leg.
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features) or (n_samples, n_cities)
+            Coordinates or, with ``metric="precomputed"``, distances to the fitted cities.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        score : float
+            Higher is better. The fitted cities need no detours, so their score is
+            ``-tour_length_``. The score is ``-inf`` if the tour or a detour uses a forbidden edge.
         """
         detours = sum(_total(self._detours(block)) for block in self._distances_to_tour(X))
         return -(self.tour_length_ + detours)
@@ -204,9 +258,9 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
             reason = f"method={self.method!r} has n x n units. Use method='mean_field'"
             check_size(n, MAX_DENSE_CITIES, "cities", reason)
         if not (isinstance(self.metric, str) and self.metric in NORMS):
-            reason = f"this metric needs n x n costs. For more, use one of {', '.join(NORMS)}"
+            reason = f"this metric needs an n x n matrix. For more, use one of {', '.join(NORMS)}"
             check_size(n, MAX_MATRIX_CITIES, "cities", reason)
-        check_size(n, MAX_CITIES, "cities", "split them into regions, and tour each")
+        check_size(n, MAX_CITIES, "cities", "split them into regions, and solve each separately")
 
     def _needs_no_matrix(self, n: int, columns: int) -> bool:
         # A route's fixed end is not among the network's cities.
@@ -253,7 +307,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         self.network_tour_length_ = _total(distances[route.legs(self.network_tour_)])
         self.network_valid_ = best.valid
         self._activations = route.activations(best.outputs, best.tour)
-        # The network saw any huge cost lowered, so its energies lack that much of the length.
+        # Huge costs were reduced for the network, so add the difference back to its energies.
         lowered = self.network_tour_length_ - best.length
         self.energy_curve_ = best.energies + (lowered if np.isfinite(lowered) else 0)
 
@@ -272,9 +326,9 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         if len(legs := np.flatnonzero(np.isinf(self._leg_lengths))):
             start, end = np.roll(self.tour_, -legs[0])[:2]
             warnings.warn(
-                f"The best tour found uses {len(legs)} forbidden leg(s), the first from city "
-                f"{start} to city {end}, so tour_length_ is inf. Either no tour avoids them, or "
-                "the search missed it: try polish=True, and a larger n_init or max_time.",
+                f"The best tour found uses {len(legs)} forbidden edge(s), the first from city "
+                f"{start} to city {end}, so tour_length_ is inf. Either no feasible tour exists, "
+                "or the search did not find one. Try polish=True and a larger n_init or max_time.",
                 stacklevel=2,
             )
 
@@ -292,13 +346,13 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
                 yield distances_between(X[rows], stops, self.metric, self._metric_settings)
 
     def _is_fitted_matrix(self, X: Floats) -> bool:
-        """Whether X gives the tour's legs their fitted lengths, and so has a diagonal to ignore."""
+        """Whether X matches the fitted costs along the tour. If so, its diagonal is ignored."""
         legs = X[self.tour_, np.roll(self.tour_, -1)]
         return np.array_equal(legs[: len(self._leg_lengths)], self._leg_lengths)
 
     def _detours(self, distances: Floats) -> Floats:
-        """What each row adds at its cheapest place, taking its legs to cost the same both ways."""
-        if np.isinf(self.tour_length_):  # which no detour changes
+        """The cheapest insertion cost of each row, assuming that its edges are symmetric."""
+        if np.isinf(self.tour_length_):  # no detour changes an infinite length
             return np.zeros(len(distances))
         with np.errstate(over="ignore"):
             via = distances + np.roll(distances, -1, axis=1)
@@ -316,5 +370,5 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
 
 def _total(lengths: Floats) -> float:
-    with np.errstate(over="ignore"):  # the largest float is one way to forbid a leg
+    with np.errstate(over="ignore"):  # the largest float is one way to forbid an edge
         return float(lengths.sum())

@@ -80,7 +80,7 @@ def test_lowering_huge_costs_keeps_the_order_of_all_tours(seed):
 
 def test_a_tour_that_needs_a_forbidden_leg_says_which_and_is_infinitely_long():
     one_way = np.where(np.eye(6, k=1), 1, INF)
-    with pytest.warns(UserWarning, match="uses 1 forbidden leg.*from city 5 to city 0"):
+    with pytest.warns(UserWarning, match="uses 1 forbidden edge.*from city 5 to city 0"):
         solver = solve(one_way)
     assert solver.tour_.tolist() == [0, 1, 2, 3, 4, 5]
     assert (solver.tour_length_, solver.score(one_way)) == (INF, -INF)
@@ -101,5 +101,5 @@ def test_predict_and_score_avoid_forbidden_legs():
     assert solver.predict(rows).tolist() == [2, 3, 2]
     assert solver.score(rows) == -8 - (4 + 3 - 2) - (1 + 1) - (4 + 3 - 2)
     assert solver.score([[INF] * 4]) == -INF
-    with pytest.warns(UserWarning, match="Every leg is forbidden in 1 row"):
+    with pytest.warns(UserWarning, match="Every edge is forbidden in 1 row"):
         solver.predict([[INF] * 4])

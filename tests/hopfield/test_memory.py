@@ -117,7 +117,7 @@ def test_pseudo_inverse_weights_are_the_projection_without_its_diagonal():
 def test_a_dense_step_on_binary_patterns_is_attention():
     X, cue = random_signs(30, 16), random_signs(1, 16, seed=1)[0]
     memory = HopfieldMemory(rule="dense", beta=0.7, max_sweeps=1)
-    with pytest.warns(UserWarning, match="Raise beta"):
+    with pytest.warns(UserWarning, match="Increase beta"):
         memory.fit(X)
     states, energies = memory.trajectory(cue)
     step = softmax(0.7 * X @ cue) @ X

@@ -35,13 +35,13 @@ def encoded(off, on):
 def test_cues_in_an_encoding_that_is_misread_warn(rule, stored, cues):
     memory = HopfieldMemory(rule=rule, random_state=0).fit(stored)
     for method in (memory.predict, memory.transform, memory.score, memory.energy):
-        with pytest.warns(UserWarning, match="Encode X as the stored patterns are"):
+        with pytest.warns(UserWarning, match="Use the same encoding for both"):
             method(cues)
 
 
 def test_the_warning_gives_both_ranges_of_the_known_units():
     memory, known = HopfieldMemory().fit(encoded(0, 255)), np.arange(64) < 32
-    with pytest.warns(UserWarning, match="from 0 to 1, .* 0 to 255, so every unit reads as off"):
+    with pytest.warns(UserWarning, match="from 0 to 1, .* 0 to 255, so every unit counts as off"):
         memory.trajectory(np.where(known, BITS[0], 255), known)
 
 

@@ -24,7 +24,7 @@ def is_nat(value: Any) -> bool:
 
 def nanoseconds(delta: Any) -> int:
     """The exact length of a time delta, which may be more than NumPy's integers hold."""
-    if hasattr(delta, "to_timedelta64"):  # pandas' are finer than the class that they extend
+    if hasattr(delta, "to_timedelta64"):  # pandas' Timedelta is finer than datetime.timedelta
         delta = delta.to_timedelta64()
     if isinstance(delta, datetime.timedelta):
         return delta // datetime.timedelta(microseconds=1) * NANOSECONDS["us"]
@@ -42,18 +42,18 @@ def read_durations(values: list[Any]) -> Array:
         delta, number = kinds.index(True), kinds.index(False)
         raise ValueError(
             f"The durations mix time deltas and numbers: X[{delta}] has {values[delta]!r} but "
-            f"X[{number}] has {values[number]!r}, which has no unit. Use one kind for them all."
+            f"X[{number}] has {values[number]!r}, which has no unit. Use the same type for all."
         )
     unit = "ns" if any(length % NANOSECONDS["us"] for length in lengths) else "us"
     counts = [length // NANOSECONDS[unit] for length in lengths]
     if sum(counts) >= 2**62:
         remedy = "Round them to microseconds" if unit == "ns" else "Give them as numbers"
-        raise ValueError(f"The durations add up to too much for timedelta64[{unit}]. {remedy}.")
+        raise ValueError(f"The sum of the durations overflows timedelta64[{unit}]. {remedy}.")
     return np.array(counts, f"timedelta64[{unit}]")
 
 
 def in_ticks(durations: Array) -> tuple[Floats, Any]:
-    """Return the durations as floats, and the tick that turns such floats back.
+    """Return the durations as floats, and the time unit (tick) that converts them back.
 
     Time deltas become whole numbers whose sums are exact, so that no rounding can make operations
     overlap. If that takes more digits than a float has, they are rounded up.

@@ -71,7 +71,7 @@ class ScheduleGraph:
         return np.maximum(ends[job_before], ends[before])[:-1]
 
     def moves(self, random: Random) -> list[Move]:
-        """The moves on one critical path, less most of those that would close a cycle."""
+        """The moves on one critical path, without most of those that would close a cycle."""
         blocks, moves = self._critical_blocks(random), list[Move]()
         for block in blocks:
             if len(block) < 2:

@@ -1,7 +1,7 @@
 """A job shop as an energy, minimised by mean-field annealing.
 
-``v[o, t]`` is the probability that operation o starts in time slot t. It follows how likely o is to
-be running in that slot, ``busy[o, t]``, and the sum of those on machine m, ``load[m, t]``. With
+``v[o, t]`` is the probability that operation o starts in time slot t. It gives ``busy[o, t]``, the
+probability that o is running in that slot, and ``load[m, t]``, the sum of those on machine m. With
 time in units of the mean duration,
 
     E = expected overlap of each pair of operations on one machine
@@ -120,7 +120,7 @@ class ShopNetwork:
         return -self.widths * self.ended.window(costs[:, ::-1])[:, ::-1], prices
 
     def outputs(self, exponents: Floats) -> Floats:
-        """The probability of each start, if a job's timetable weighs exp(its starts' exponents)."""
+        """The probability of each start, weighting a job's schedule by exp(sum of exponents)."""
         exponents = exponents - exponents.max(axis=1, keepdims=True)
         weights = np.exp(np.maximum(exponents, LOWEST_EXPONENT))
         forward, backward = weights.copy(), self.fits_horizon + LOWEST_MESSAGE

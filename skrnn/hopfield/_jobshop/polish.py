@@ -1,11 +1,11 @@
 """Shorten feasible schedules by tabu search and path relinking. No network is involved.
 
-The given schedules are searched from first, and the results form a population. Each later search
-starts between two of its members, at a weighted mean of their start times. That keeps every order
-on which the two agree, those within jobs among them, so it is always the order of a schedule.
+Tabu search first runs from each given schedule, and the results form a population. Each later
+search starts from a weighted mean of two members' start times. The mean keeps every precedence on
+which the two agree, including those within jobs, so it always defines a feasible order.
 
-Members must differ, or they would soon all be one. Both the population and the difference that it
-demands shrink with the budget, so the search is broad at first and ends around the best schedule.
+Members must be a minimum distance apart, to keep the population diverse. That distance and the
+population size shrink with the budget, so the search starts broad and ends near the best schedule.
 """
 
 import math
@@ -20,7 +20,7 @@ from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._jobshop.tabu import Budget, tabu_search
 
 POPULATION = 12
-SHARE_FOR_STARTS = 0.3  # of the budget; any starts that are left by then go unused
+SHARE_FOR_STARTS = 0.3  # of the budget; initial schedules not tried by then are dropped
 WEIGHTS = (0.3, 0.7)
 DISTANCE = 0.3  # between members, at first: the mean change in an operation's place on its machine
 
@@ -34,7 +34,7 @@ class _Member(NamedTuple):
 def polish_schedules(
     shop: Shop, schedules: Sequence[Floats], seed: int, deadline: float = math.inf
 ) -> Floats:
-    """Return the shortest schedule met, by the deadline or else in a fixed number of steps."""
+    """Return the shortest schedule found, by the deadline or else in a fixed number of steps."""
     n, random = len(shop.jobs), Random(seed)
     max_steps = min(3 * n**2, 40_000, 40_000_000 // n) if deadline == math.inf else math.inf
     budget = Budget(deadline, max_steps)
@@ -63,7 +63,7 @@ def _between_two(population: list[_Member], random: Random) -> Floats:
 
 
 def _survivors(members: list[_Member], share_left: float) -> list[_Member]:
-    """The shortest, in order, less any that is too like a shorter one."""
+    """The best members by makespan, without any that is too similar to a better one."""
     kept: list[_Member] = []
     for member in sorted(members, key=lambda member: member.makespan):
         distances = (np.abs(member.places - other.places).mean() for other in kept)

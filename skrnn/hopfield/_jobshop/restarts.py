@@ -13,8 +13,8 @@ from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._restarts import run_restarts
 
 UNITS_PER_BATCH = 60_000  # what stays in the processor's cache
-# A restart gets through fewer than this. With less time than that it is not begun, since its set-up
-# and its first step cannot be interrupted.
+# An upper bound on a restart's speed. A restart that could not finish even at this speed is not
+# started, because its set-up and its first step cannot be interrupted.
 OPERATIONS_PER_SECOND = 4_000
 SHARE_BEFORE_POLISHING = 0.12  # of the time; after it, "auto" begins no further batch
 

@@ -41,7 +41,7 @@ class Shop:
 
     @cached_property
     def lower_bound(self) -> float:
-        """No schedule is shorter than a job, or than a machine's work and its waits either side."""
+        """The longest job, or the largest machine load plus its shortest head and tail."""
         loads = np.bincount(self.machines, self.durations)
         for waits in (self.work_before, self.work_left - self.durations):
             shortest = np.full(len(loads), np.inf)
@@ -62,8 +62,8 @@ class Shop:
     def decode(self, priorities: Floats, patience: float, deadline: float = math.inf) -> Floats:
         """Build a schedule for each row of priorities, lowest first (Giffler and Thompson, 1960).
 
-        Each step finds the machine that is due a decision, and gives it to the best of the
-        operations that it would wait for. It waits up to `patience` of an operation's duration:
+        Each step finds the machine with the earliest decision time, and schedules the best
+        operation in its conflict set. It may idle for up to `patience` of an operation's duration:
         0 gives non-delay schedules, and 1 active ones. Returns the start times, or raises
         TimeoutError at the deadline.
         """

@@ -41,7 +41,7 @@ def read_cells(X: Any) -> Array:
         if len(rows := np.nonzero(X.isna().to_numpy())[0]):
             raise ValueError(
                 f"X has missing values (NaN or NaT), first in X[{rows[0]}], but every operation "
-                "needs all three."
+                "needs a job, a machine and a duration."
             )
         X = X.to_numpy(dtype=object)
     elif hasattr(X, "iter_rows"):  # polars
@@ -52,9 +52,9 @@ def read_cells(X: Any) -> Array:
         for row, operation in enumerate(X):
             if np.shape(operation) != np.shape(X[0]):
                 raise ValueError(
-                    f"X[0] is {X[0]!r} but X[{row}] is {operation!r}; each needs 3 values."
+                    f"X[0] is {X[0]!r} but X[{row}] is {operation!r}; each row needs 3 values."
                 )
-        # An array among the rows would give its times up as bare integers.
+        # A row that is an array would otherwise have its times converted to integers.
         X = np.array([list(row) if np.ndim(row) else row for row in X], dtype=object)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OmM":
         for row, operation in enumerate(X):
@@ -80,7 +80,7 @@ def named_columns(names: Iterable[Any]) -> dict[str, int]:
 
 
 def split_columns(cells: Array, names: Iterable[Any]) -> tuple[list[Any], list[Any], Array]:
-    """Return the jobs, machines and durations. Those not named take the other columns in order."""
+    """Return the jobs, machines and durations. Unnamed columns fill the other roles in order."""
     if cells.shape[1] != 3:
         raise ValueError(
             f"X must have 3 columns (job, machine, duration); got {cells.shape[1]} feature(s)."
@@ -97,6 +97,6 @@ def split_columns(cells: Array, names: Iterable[Any]) -> tuple[list[Any], list[A
 
 
 def number_labels(labels: Iterable[Any]) -> Ints:
-    """Count the distinct labels from 0, in order of appearance."""
+    """Number the distinct labels from 0, in order of appearance."""
     numbers: dict[Any, int] = {}
     return np.array([numbers.setdefault(label, len(numbers)) for label in labels], dtype=np.intp)

@@ -12,7 +12,7 @@ from skrnn.hopfield._deadlines import has_passed, time_left
 from skrnn.hopfield._jobshop.graph import EARLIER, LATER, Move, ScheduleGraph
 from skrnn.hopfield._jobshop.shop import Shop
 
-TENURE = (5, 11)  # each move draws the number of steps for which it holds
+TENURE = (5, 11)  # the range of the random number of steps for which undoing a move is tabu
 
 
 class Budget:
@@ -37,7 +37,7 @@ class Budget:
 def tabu_search(
     shop: Shop, priorities: Floats, max_idle_steps: int, budget: Budget, random: Random
 ) -> Floats:
-    """Return the start times of the shortest schedule met, from machines in order of priority."""
+    """Return the start times of the best schedule found, starting from the given priorities."""
     graph = ScheduleGraph(shop, priorities)
     tabu = _TabuList(graph, random)
     best, starts, idle_steps = graph.makespan, graph.starts(), 0

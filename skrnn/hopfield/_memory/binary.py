@@ -1,7 +1,7 @@
 """The classical network: units of +1 or -1, with the energy E = -x' W x / 2.
 
 A unit takes the sign of its field, (W x)_i, and keeps its state if that is 0. Updated one at a
-time, units never raise the energy, so they settle. Updated all at once, they may instead swing
+time, units never raise the energy, so they settle. Updated all at once, they may instead oscillate
 between two states for ever.
 """
 
@@ -57,7 +57,7 @@ class BinaryNetwork:
         return states, cycling
 
     def path(self, cue: Floats, free: Bools, max_sweeps: int) -> Floats:
-        """The states that `settle` takes one cue through: one a flip, or one a synchronous step."""
+        """The states that `settle` takes one cue through: one per flip or synchronous step."""
         path = [cue]
         for order in itertools.islice(self._orders(), max_sweeps):
             old = path[-1]
@@ -75,7 +75,7 @@ class BinaryNetwork:
         return np.array(path)
 
     def _orders(self) -> Iterator[Ints | None]:
-        """Each sweep's order. All cues share it, so none's result depends on its batch."""
+        """Each sweep's order. All cues share it, so no result depends on its batch."""
         n, rng = len(self.weights), np.random.default_rng(self.seed)
         while True:
             if self.update == "synchronous":

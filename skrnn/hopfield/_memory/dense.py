@@ -37,7 +37,7 @@ class DenseNetwork:
         return -logsumexp(-self.beta * self._half_distances(states), axis=1) / self.beta
 
     def separating_beta(self, states: Floats) -> float:
-        """The beta at which these stored patterns feel no pull from any other."""
+        """The beta at which other patterns have a negligible effect on these stored patterns."""
         distances = self._half_distances(states)
         distinct = distances > 1e-12 * states.shape[1]
         return float((NEGLIGIBLE + 4) / distances.min(where=distinct, initial=NEGLIGIBLE + 4))

@@ -1,6 +1,6 @@
-"""Warn of values in another encoding than a memory's, such as 0/1 where it stores 0/255.
+"""Warn if values are encoded differently from the stored patterns, such as 0/1 against 0/255.
 
-A difference that does no harm passes: a memory of +1/-1 reads 0/1 and 0/255 rightly.
+A harmless difference gives no warning: a memory of +1/-1 interprets 0/1 and 0/255 correctly.
 """
 
 import warnings
@@ -21,29 +21,29 @@ def check_cues(X: Array, known: Bools | None, stored: Array, encoding: Encoding)
         return
     if _reads_as_blank(values, encoding) and not _holds_alike(stored[:, units], values, encoding):
         side = "on" if values.min() > encoding.threshold else "off"
-        effect = "the cues are all but blank" if encoding.graded else f"every unit reads as {side}"
+        effect = "the cues are nearly blank" if encoding.graded else f"every unit counts as {side}"
     elif _is_on_a_larger_scale(values, encoding):
-        effect = "the cues are misread"
+        effect = "the cues are misinterpreted"
     else:
         return
     warnings.warn(
-        f"X has values from {_range(values)}, but the stored patterns run from "
-        f"{_range(encoding.levels)}, so {effect}. Encode X as the stored patterns are.",
+        f"X has values from {_range(values)}, but the stored patterns range from "
+        f"{_range(encoding.levels)}, so {effect}. Use the same encoding for both.",
         stacklevel=4,
     )
 
 
 def check_added_patterns(added: Array, stored: Array, encoding: Encoding) -> None:
-    """`encoding` is that of them all, so either the old or the new may be the ones misread."""
+    """`encoding` covers all the patterns, so either the old or the new may be misinterpreted."""
     other_pair = _ends(added) != _ends(stored) and all(map(_has_two_values, (added, stored)))
     if other_pair or any(
         _reads_as_blank(some, encoding) and not _holds_alike(others, some, encoding)
         for some, others in ((added, stored), (stored, added))
     ):
         warnings.warn(
-            f"X has values from {_range(added)}, but the patterns stored before run from "
-            f"{_range(stored)}, and all are now read on one scale. If their encodings differ, "
-            "convert them to one, and fit on them all afresh.",
+            f"X has values from {_range(added)}, but the earlier patterns range from "
+            f"{_range(stored)}, and all will share one scale. If their encodings differ, "
+            "convert them to the same encoding, and call fit on all of them.",
             stacklevel=4,
         )
 
@@ -60,7 +60,7 @@ def _reads_as_blank(values: Array, encoding: Encoding) -> bool:
 def _holds_alike(patterns: Array, values: Array, encoding: Encoding) -> bool:
     """Whether one of the patterns is itself so blank that the values could be a copy of it."""
     (low, high), lows, highs = _ends(values), patterns.min(axis=1), patterns.max(axis=1)
-    if _has_two_values(values):  # which noise does not give
+    if _has_two_values(values):  # a noisy copy would have more than two values
         return bool(np.any((lows == low) & (highs == high)))
     threshold = encoding.threshold
     return bool(np.any(lows > threshold if low > threshold else highs <= threshold))

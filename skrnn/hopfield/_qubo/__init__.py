@@ -1,1 +1,1 @@
-"""The parts of minimize_qubo: the network, its two dynamics, and the search that runs them."""
+"""The parts of minimize_qubo: the network, its two algorithms, and the search that runs them."""

@@ -1,7 +1,7 @@
 """Simulated annealing: stochastic units, updated in turn, at a falling temperature.
 
 At a temperature T a unit turns on with probability sigmoid(field / T). At T = 0 that is Hopfield's
-own rule. T falls geometrically, so every size of term, from penalties to costs, gets its share.
+own rule. T falls geometrically, so terms of every size, from penalties to costs, get equal time.
 """
 
 from collections.abc import Iterable
@@ -40,10 +40,10 @@ class Annealing:
 
 
 def _temperatures(network: QuboNetwork) -> tuple[float, float]:
-    """One at which most units flip freely, and one at which even the weaker terms hold."""
+    """A hot temperature, where most units flip freely, and a cold one, where weak terms matter."""
     weights = network.weights
     values = weights.ravel() if isinstance(weights, np.ndarray) else weights.data
-    if len(values) > MAX_TERMS_COMPARED:  # a sample tells a quantile as well as all the terms do
+    if len(values) > MAX_TERMS_COMPARED:  # a sample is enough to estimate a quantile
         values = np.random.default_rng(0).choice(values, MAX_TERMS_COMPARED // 10)
     terms = np.abs(np.concatenate([values, network.bias]))
     if not terms.any():

@@ -1,7 +1,7 @@
 """Combine two states of a sparse network into one that is no worse than either.
 
 The units in which they differ fall into clusters with no weights between them. So each cluster can
-be taken from whichever state has it better. With the field f and the changes d = 1 - 2 x, flipping
+be taken from the state where it is better. With the field f and the changes d = 1 - 2 x, flipping
 a cluster lowers the energy by the sum over its units of ``d_i (f_i + sum_j W_ij d_j / 2)``, where j
 is in the cluster too.
 """

@@ -19,9 +19,9 @@ DENSE_SHARE = 1 / 16  # with more of its entries filled, Q is quicker to use as 
 def read_qubo(Q: Any) -> tuple[Matrix, list[Hashable] | None]:
     """Return the matrix and, for a dict, the label of each row, in order of first appearance."""
     if hasattr(Q, "to_qubo"):
-        raise ValueError("Q is a model; pass the dict of its terms, Q.to_qubo()[0].")
+        raise ValueError("Q is a model object. Pass the dict of its terms, Q.to_qubo()[0].")
     if isinstance(Q, tuple) and Q and _is_dict(Q[0]):
-        raise ValueError("Q is a dict and an offset; pass Q[0], and add the offset to result.fun.")
+        raise ValueError("Q is a (dict, offset) pair; pass Q[0], and add Q[1] to result.fun.")
     if not _is_dict(Q):
         return _read_matrix(Q), None
     if not Q:
@@ -56,7 +56,7 @@ def _read_weight(key: Hashable, weight: Any) -> float:
 
 
 def _read_matrix(Q: Any) -> Matrix:
-    """Return Q dense or sparse by its contents, so that its container changes no result."""
+    """Return Q dense or sparse by its contents, so that its input format changes no result."""
     size = max(shape_of(Q))
     if sparse.issparse(Q):
         check_size(size, MAX_SPARSE_VARIABLES, "variables", "each is a unit of the network")

@@ -49,7 +49,7 @@ class QuboNetwork:
         self.rms_field = np.sqrt(_squared_norms(self.weights) / 4 + self.mean_field**2)
 
     def energy(self, x: Floats) -> Floats:
-        """Of one state, or of each in a batch."""
+        """The energy of one state, or of each state in a batch."""
         return -np.sum(x.T * ((self.weights @ x).T / 2 + self.bias), axis=-1)
 
     def descend(self, x: Floats) -> Floats:

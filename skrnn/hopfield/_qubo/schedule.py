@@ -1,4 +1,4 @@
-"""Pace a run from hot to cold, so that it ends cold however little time there is."""
+"""A cooling schedule that reaches its lowest temperature however little time there is."""
 
 import math
 from collections.abc import Iterator

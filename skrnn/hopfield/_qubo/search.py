@@ -19,7 +19,7 @@ from skrnn.hopfield._qubo.crossover import crossover
 from skrnn.hopfield._qubo.network import QuboNetwork
 from skrnn.hopfield._qubo.schedule import Schedule
 
-# Shares of the time that is left when each begins.
+# Fractions of the time that remains when each phase begins.
 TRIAL_SHARE = 0.05
 LONG_RUN_SHARE = 0.7
 COOLING_SHARE = 0.9  # of a run's time; the rest is for descending
@@ -37,7 +37,7 @@ class Dynamics(Protocol):
 
 
 class Result(NamedTuple):
-    """A state that no single flip improves, and the sweeps of all the restarts behind it."""
+    """A state that no single flip improves, and the total sweeps spent on finding it."""
 
     x: Floats
     energy: float
@@ -54,7 +54,7 @@ class Search:
         self.batch_size = min(max(CACHED_UNITS // n, NARROW_BATCH), MAX_BATCH, MAX_UNITS // n or 1)
 
     def run_both(self, n_sweeps: int, restarts: int, rng: np.random.Generator) -> Result:
-        """Make the restarts with each dynamics. A sweep counts once, when both have made it."""
+        """Make the restarts with each algorithm. A sweep counts once, when both have made it."""
         results = [
             self._run(dynamics, self._random(restarts, rng), self._share(share), rng, n_sweeps)
             for dynamics, share in zip(self.dynamics, [0.7, 1], strict=False)
@@ -62,7 +62,7 @@ class Search:
         return self.combine(results)._replace(sweeps=min(result.sweeps for result in results))
 
     def race(self, restarts: int | None, rng: np.random.Generator) -> Result:
-        """Use all the time: try each dynamics, run the better one slowly, then reheat its best."""
+        """Use all the time: try both algorithms, run the better slowly, then reheat its best."""
         n = self.network.n_units
         width = min(restarts or (NARROW_BATCH if n <= 1000 else 1), self.batch_size)
         trials: dict[Dynamics, Result] = {}

@@ -5,7 +5,7 @@ and all but off at the rest, so here each position keeps a band of a few cities,
 
     field[a, k] = -sum_l (v[a-1, l] d[a-1, l, k] + d[a, k, l] v[a+1, l]) + self_coupling v[a, k]
 
-where ``d[a, k, l]`` is the leg from position a's k-th city to position a+1's l-th. The bands are
+where ``d[a, k, l]`` is the edge from position a's k-th city to position a+1's l-th. The bands are
 chosen afresh at each temperature, so that cities can drift along the tour or jump across it.
 
 A band holds too few cities for an outline of them all. So the network settles on a small sample,
@@ -39,14 +39,14 @@ NOISE = 0.05
 TO_NEIGHBOURS = 0.02  # how much of a city's activity brings its neighbours into a band
 TO_ADJACENT_POSITIONS = 0.05
 SINKHORN_PASSES = 2
-LIKELY = 0.05  # a leg with this probability, before cooling, is worth trying when polishing
-LONGEST_LEG = 1e4  # keeps float32 from losing the short legs to rounding
+LIKELY = 0.05  # an edge with this probability, before cooling, is worth trying when polishing
+LONGEST_LEG = 1e4  # keeps float32 from losing the short edges to rounding
 
 
 class Annealed(NamedTuple):
     outputs: csr_array  # (city, position)
     energies: Floats
-    likely_legs: Ints  # (leg, 2)
+    likely_legs: Ints  # (edge, 2)
 
 
 def anneal(costs: Costs, rng: np.random.Generator, deadline: float) -> Annealed:
@@ -127,7 +127,7 @@ class _Band:
             for _ in range(SINKHORN_PASSES):
                 v = unscaled * by_position
                 v /= (np.bincount(members.ravel(), v.ravel(), n) + 1e-30).astype(v.dtype)[members]
-                # Exact scaling would have to shift long stretches of the tour, which takes many
+                # Exact scaling would have to shift long segments of the tour, which takes many
                 # passes. So positions may be over- or underfull, and `_spread` evens them out.
                 by_position = (by_position / (_row_sums(v) + 0.01)) ** 0.85
         self.v = v

@@ -1,6 +1,6 @@
-"""The legs that polishing tries from each city: to its nearest, and those that a network used.
+"""Candidate edges for local search: those to nearest neighbours, and those that a network used.
 
-Nearness alone misses the long legs between clusters, and a network's activations supply them.
+Nearness alone misses the long edges between clusters, and a network's activations supply them.
 """
 
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from skrnn.hopfield._tsp.costs import Costs, Leg
 
 FIRST_LEGS = 16
 SECOND_LEGS = 5
-LEGS_OF_A_SMALL_PROBLEM = 40_000  # so up to 200 cities, a move may begin with any leg
+LEGS_OF_A_SMALL_PROBLEM = 40_000  # so up to 200 cities, a move may begin with any edge
 
 
 class Candidates:
     """`first_legs(city)` and `second_legs(city)` list (cost, other city), the cheapest first.
 
-    `suggested` is (leg, 2), and `depots` are candidates of every city.
+    `suggested` is (edge, 2), and `depots` are candidates of every city.
     """
 
     def __init__(self, costs: Costs, leg: Leg, suggested: Ints, depots: Sequence[int]) -> None:

@@ -1,6 +1,7 @@
-"""The costs of a tour's legs: read from a matrix, or computed from coordinates when needed.
+"""The costs of a tour's edges: read from a matrix, or computed from coordinates when needed.
 
-City 0 is the depot (see `routes`), and the others are the free cities.
+In the code, an edge is called a `leg`. City 0 is the depot (see `routes`), and the others are the
+free cities.
 """
 
 from abc import ABC, abstractmethod
@@ -21,7 +22,7 @@ class Costs(ABC):
     leaving: Floats  # from the depot to each city
     entering: Floats  # from each city to the depot
     round_trip: bool  # whether the depot is a city like any other
-    symmetric: bool  # whether a leg between free cities costs the same both ways
+    symmetric: bool  # whether an edge between free cities costs the same both ways
 
     def __len__(self) -> int:
         return len(self.leaving)
@@ -35,10 +36,10 @@ class Costs(ABC):
 
     @cached_property
     def toll(self) -> float:
-        """A constant on every leg, which changes no tour's rank, between 18 or more cities.
+        """Estimate a constant added to every edge, which changes no tour's rank. Needs 18 cities.
 
-        It shows as near and far costing about alike: in a plane, a city's 16th nearest is twice as
-        far as its 4th.
+        Such a constant makes near and far cities cost about the same, whereas in a plane a city's
+        16th nearest neighbour is twice as far as its 4th.
         """
         free = np.arange(1, len(self))
         legs = self.between(free[:, None], free[self.nearest(free, 16)])
@@ -47,15 +48,15 @@ class Costs(ABC):
 
     @abstractmethod
     def all_free(self) -> bool:
-        """Whether no leg costs anything."""
+        """Whether no edge costs anything."""
 
     @abstractmethod
     def between(self, starts: Ints, ends: Ints) -> Floats:
-        """The costs of legs between free cities. The two arrays are broadcast."""
+        """The costs of edges between free cities. The two arrays are broadcast."""
 
     @abstractmethod
     def leg_function(self) -> Leg:
-        """`between` for one leg, as a function that is quick enough for a search in Python."""
+        """`between` for one edge, as a function that is quick enough for a search in Python."""
 
     @abstractmethod
     def nearest(self, cities: Ints, count: int) -> Ints:
@@ -71,9 +72,9 @@ class MatrixCosts(Costs):
 
     @cached_property
     def is_like_a_map(self) -> bool:
-        """Whether a city's legs cost much what its nearest's do, so that one can stand for both.
+        """Whether nearest neighbours have similar edge costs, so that one can represent both.
 
-        That fails if costs are random, many legs are forbidden, or each city has a large charge.
+        That fails if costs are random, many edges are forbidden, or each city has a large charge.
         """
         nearest, legs = self.nearest(np.arange(1, len(self)), 1)[:, 0], self.matrix[1:, 1:].copy()
         np.fill_diagonal(legs, legs[np.arange(len(legs)), nearest])

@@ -49,7 +49,7 @@ def distances_between(X: Floats, Y: Floats, metric: Metric, settings: dict[str, 
 def space_of(X: Floats, metric: str, settings: dict[str, Floats]) -> Space:
     """The cities as points whose distances are those of a metric in `NORMS`."""
     corners = np.array([X.min(axis=0), X.max(axis=0)])
-    distances_between(corners, corners, metric, settings)  # refuses what would overflow
+    distances_between(corners, corners, metric, settings)  # raises if distances overflow
     if metric == "haversine":
         latitude, longitude = _radians(X).T
         across = np.cos(latitude)

@@ -1,4 +1,4 @@
-"""A tour that is changed in place by reversing stretches of it, and can be put back."""
+"""A tour that is changed in place by reversing segments of it, and can be restored."""
 
 import math
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ Reversal = tuple[int, int, int, int]
 
 
 class EditableTour:
-    """A tour whose legs cost the same both ways, so that it has no direction to keep."""
+    """A tour whose edges cost the same both ways, so that it has no direction to keep."""
 
     directed = False
 
@@ -22,7 +22,7 @@ class EditableTour:
         self._indices = np.arange(len(order))
         self._state = np.array([order, np.argsort(order)], np.intp)
         self._kept = self._state.copy()
-        self._changes: list[float] = []  # added up exactly, so a huge leg hides no small one
+        self._changes: list[float] = []  # added up exactly, so a huge edge hides no small one
         self.order, self._places = self._state
         # Memory views are much quicker to index one item at a time.
         self.city, self.place = self.order.data, self._places.data
@@ -54,11 +54,11 @@ class EditableTour:
         self._changes.clear()
 
     def turning(self, first: int, last: int, step: int) -> float:
-        """The extra cost of travelling a stretch the other way."""
+        """The extra cost of travelling a segment the other way."""
         return 0.0
 
     def _stretch(self, a: int, b: int, c: int) -> tuple[int, int]:
-        """Where in the array the stretch from b to c begins and ends."""
+        """Where in the array the segment from b to c begins and ends."""
         place = self.place
         return (place[b], place[c]) if self.city[place[b] - 1] == a else (place[c], place[b])
 
@@ -72,7 +72,7 @@ class EditableTour:
 
 
 class DirectedTour(EditableTour):
-    """A tour on an asymmetric matrix. A reversal changes the cost of every leg in its stretch."""
+    """A tour on an asymmetric matrix. A reversal changes the cost of every edge in its segment."""
 
     directed = True
 
@@ -103,7 +103,7 @@ class DirectedTour(EditableTour):
         following = np.concatenate([order[1:], order[:1]])
         forwards = matrix[order, following]
         self._length = float(forwards.sum())
-        # No move can afford a leg dearer than the whole tour, and a huge one would swamp the
+        # No move can afford an edge costlier than the whole tour, and a huge one would swamp the
         # others in the running sum.
         extra = np.minimum(matrix[following, order], 2 * self._length) - forwards
         self._backwards = np.concatenate([[0], extra.cumsum()]).data

@@ -1,6 +1,6 @@
 """Nested samples of the cities, from a few that outline the map to all of them.
 
-Each sample is the next less its most crowded cities, so it covers the map as evenly as it can.
+Each sample is the next larger one without its most crowded cities, so it covers the map evenly.
 """
 
 from typing import NamedTuple
@@ -13,13 +13,13 @@ from skrnn.hopfield._tsp.costs import Costs
 FEWEST_CITIES = 12
 GROWTH = 1.2
 NEIGHBOURS = 6
-JITTER = 3  # a city may count as this many times less crowded, so that each restart thins its way
+JITTER = 3  # the largest random factor on a city's spacing, so that restarts sample differently
 
 
 class Level(NamedTuple):
     cities: Ints
     neighbours: Ints  # (city, NEIGHBOURS), as indices in `cities`
-    distances: Floats  # to those neighbours, less the toll
+    distances: Floats  # to those neighbours, minus the constant `Costs.toll`
     parents: Ints  # for each city, the index in the level before of itself or its nearest
 
 
@@ -39,7 +39,7 @@ def nested_levels(costs: Costs, rng: np.random.Generator) -> list[Level]:
 
 
 def _thin(nearest: Ints, distances: Floats, rng: np.random.Generator) -> Ints:
-    """Drop the cities that are closest to another. Return who stands in for each, or itself."""
+    """Drop the cities that are closest to another. Return each city's representative."""
     n = len(nearest)
     stand_ins, needed, to_drop = list(range(n)), set(), n - int(n / GROWTH)
     for city in np.lexsort((rng.random(n), distances * rng.uniform(1, JITTER, n))).tolist():

@@ -38,14 +38,14 @@ TEMPERATURE = 0.5
 SELF_COUPLING = 0.6  # draws a city into one position
 SELF_DISTANCE = 0.8  # d[i, i]; at 0, filling two adjacent positions with one city would be free
 
-# A fixed random bias, as a share of T, sends each restart its own way. The least noisy find the
-# shortest tours, and the others give polishing somewhere else to start.
+# A fixed random bias, as a share of T, makes the restarts differ. The least noisy find the
+# shortest tours, and the others give the local search varied starting points.
 NOISE = (0.05, 1.0)
 
 SINKHORN_PASSES = 100
 SINKHORN_TOLERANCE = 0.03
 LOWEST_EXPONENT = -40  # keeps float32 clear of denormal numbers, which are slow
-LONGEST_LEG = 1e5  # and this, of losing the short legs to rounding
+LONGEST_LEG = 1e5  # keeps float32 from losing the short edges to rounding
 
 
 def anneal(
@@ -72,7 +72,7 @@ def anneal(
         network.temperature *= COOLING
         network.self_coupling *= HARDENING
         network.settle(STEPS_WHILE_COOLING, deadline)
-        # Where near and far legs differ hugely, the scaling can fail at a low temperature, and the
+        # Where near and far edges differ hugely, the scaling can fail at a low temperature, and the
         # tour then falls apart. Such a restart keeps the state that it had.
         length = network.expected_length()
         cooling &= length < MAX_LENGTHENING * energies[-1]
@@ -176,7 +176,7 @@ def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
     city's own mean distance to its nearest two.
     """
     costs = np.minimum(costs, _max_real_cost(costs))
-    # Cities all but in one place are no guide to the scale, so legs between them count as long.
+    # Nearly coincident cities say nothing about the scale, so edges between them count as long.
     rank = min(len(costs) - 2, 16)
     negligible = 0.01 * np.median(np.partition(costs, rank, axis=1)[:, rank])
     legs = np.where(costs > negligible, costs, costs.max())
@@ -185,7 +185,7 @@ def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
     # A remote city must not set the temperature of all the others.
     reach = np.minimum(reaches, 10 * np.median(reaches, axis=0)).mean(axis=0)
 
-    # A constant on every leg changes no tour's rank. It shows as near and far costing about alike.
+    # A constant on every edge changes no tour's rank. It makes near and far costs similar.
     spread = reach[min(len(reach) - 2, 10)] - reach[1]
     offset = np.clip(reach[1] - 1.5 * spread, 0, 0.999 * reach[0])
     unit = reach[1] - offset
@@ -196,7 +196,7 @@ def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _max_real_cost(costs: Floats) -> float:
-    """A cap that touches no true distance, but limits the huge costs that mark forbidden legs."""
+    """A cap that touches no true distance, but limits the huge costs that mark forbidden edges."""
     graph = csr_array(costs[1:, 1:])
     if not graph.nnz:
         return np.inf

@@ -4,11 +4,11 @@ Read from a city a, a tour is ``a [a1 .. b] [x .. z] y ..``. The moves make it
 
     2-opt              a [x b .. a1] ..
     Or-opt             a [x .. z] [a1 .. b] y
-    Or-opt, turned     a [x .. y] [b .. a1] ..
+    Or-opt, reversed   a [x .. y] [b .. a1] ..
 
-with stretches of any length; or they follow a 2-opt move with a second one. A move is built a leg
-at a time, from each city's candidates, and dropped as soon as the new legs cost more than the old
-(Lin and Kernighan's gain criterion). Costs may be asymmetric, so a stretch that is turned round is
+with segments of any length; or they follow a 2-opt move with a second one. A move is built an edge
+at a time, from each city's candidates, and dropped as soon as the new edges cost more than the old
+(Lin and Kernighan's gain criterion). Costs may be asymmetric, so a segment that is reversed is
 charged for being travelled backwards.
 """
 
@@ -35,7 +35,7 @@ def find_move(
         if opened - leg(a1, x1) - (directed and tour.turning(a1, x, step)) > least:
             return [(a, a1, x, x1)]
         if not directed and x1 != a:
-            for cost, y in second_legs(x1):  # a second 2-opt, which takes out the leg a1 - x1
+            for cost, y in second_legs(x1):  # a second 2-opt, which takes out the edge a1 - x1
                 if cost >= opened:
                     break
                 to_y = (place[y] - here) * step % n or n

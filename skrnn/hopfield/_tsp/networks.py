@@ -24,7 +24,7 @@ NETWORKS: dict[str, Network] = {
 
 
 class Restart(NamedTuple):
-    """Where one run of a network ended."""
+    """The final state of one run of a network."""
 
     tour: Ints
     length: float
@@ -37,7 +37,7 @@ class Restart(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """What some restarts leave for polishing."""
+    """The results of some restarts, which are the input to local search."""
 
     best: Restart
     tours: list[Ints]
@@ -49,18 +49,18 @@ class Findings(NamedTuple):
         return Findings(best, self.tours + other.tours, legs)
 
     def suggested_legs(self) -> Ints:
-        """The likely legs, and those of the tours."""
+        """The likely edges, and those of the tours."""
         return np.vstack([self.likely_legs, *(np.c_[t, np.roll(t, -1)] for t in self.tours)])
 
 
 class Effort(NamedTuple):
-    restarts: int  # unless the user says
+    restarts: int  # for n_init="auto"
     batch_size: int
     least_seconds: float  # no machine runs a restart in less
 
 
 def is_banded(method: str, costs: Costs) -> bool:
-    """A band needs costs like a map's. Without them, all units are kept if that is affordable."""
+    """A band needs map-like costs. Without them, all units are kept if that is affordable."""
     if not isinstance(costs, MatrixCosts):
         return True
     if method != "mean_field" or len(costs) <= MAX_UNBANDED_CITIES:
@@ -89,7 +89,7 @@ def run_batch(
 
 
 def trivial_findings(costs: Costs) -> Findings:
-    """Up to three cities can only be toured one way or the other, and free tours are all alike."""
+    """Up to three cities have only one tour in each direction, and zero-cost tours all tie."""
     forwards = np.arange(len(costs))
     tour = min(forwards, forwards[::-1], key=costs.length)
     outputs, length = csr_array((np.ones(len(tour)), (tour, forwards))), costs.length(tour)

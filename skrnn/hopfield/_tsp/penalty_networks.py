@@ -1,4 +1,4 @@
-"""The two textbook travelling salesman networks, which keep to a tour by penalties.
+"""The two textbook travelling salesman networks, which enforce a valid tour by penalties.
 
 ``x[i, a]`` is 1 when city i is at position a, and positions wrap round. With a penalty A,
 
@@ -30,7 +30,7 @@ MAX_COOLINGS = 80
 
 
 def tsp_weights(D: Any, penalty: float) -> tuple[Floats, Floats, float]:
-    """Write out the weights of the travelling salesman network, for a small number of cities.
+    """Return the explicit weights of the travelling salesman network, for a small number of cities.
 
     Unit ``i * n + a`` is 1 when city i is at position a, and the energy of a 0/1 state x is
     ``-x @ weights @ x / 2 - bias @ x + constant``. `HopfieldTSPSolver` never builds this matrix.
@@ -38,16 +38,20 @@ def tsp_weights(D: Any, penalty: float) -> tuple[Floats, Floats, float]:
     Parameters
     ----------
     D : array-like of shape (n, n)
-        The distances between at most 128 cities. The diagonal is ignored, and an asymmetric pair
-        is averaged.
+        The distances between at most 128 cities. The diagonal is ignored, and the two directions of
+        an asymmetric edge are averaged.
     penalty : float
-        Each row and column of units costs half of this times the square of (its sum less 1).
+        The weight of the constraints. Each city and each position adds
+        ``penalty / 2 * (s - 1) ** 2`` to the energy, where ``s`` is the sum of its units.
 
     Returns
     -------
     weights : ndarray of shape (n * n, n * n)
+        The symmetric weights between units.
     bias : ndarray of shape (n * n,)
+        The bias of each unit.
     constant : float
+        The constant term of the energy.
 
     Examples
     --------
@@ -159,5 +163,5 @@ def relax(
 
 
 def _penalties(costs: Floats, restarts: int) -> Floats:
-    """From one that no two legs can outweigh down to the length of an average leg."""
+    """Penalties from more than any two edges together down to the mean edge length."""
     return np.geomspace(2.1 * costs.max(), costs.mean(), restarts)[:, None, None]

@@ -1,9 +1,9 @@
 """Shorten a closed tour by iterated local search.
 
-Descent makes moves (see `moves`) until none is left. The tour is then kicked out of that minimum at
-one place, descends from there, and is kept if it is no longer than before. A kick either reorders
-three adjacent stretches, or copies a stretch from the tour of another restart: each restart gets
-some regions right, and so the best tour collects them.
+Descent makes improving moves (see `moves`) until none is left. The tour is then perturbed at one
+place, improved again, and kept if it is no longer than before. A perturbation (`kick` in the code)
+either reorders three adjacent segments, or copies a segment from the tour of another restart. Each
+restart gets some regions right, and copying collects them in the best tour.
 
 The search always ends, whatever rounding does to the gains: a move is kept only if the tour's
 length has really fallen, so no tour can come round again.
@@ -22,7 +22,7 @@ from skrnn.hopfield._tsp.costs import Costs, Leg, MatrixCosts
 from skrnn.hopfield._tsp.editable import DirectedTour, EditableTour, Reversal
 from skrnn.hopfield._tsp.moves import find_move
 
-KICK_SPAN = (30, 100)  # a kick stays within a third of the tour, or these numbers of cities
+KICK_SPAN = (30, 100)  # a perturbation spans a third of the tour, clipped to this range
 LONGEST_COPY = 200
 SHARE_OF_COPIES = 0.15
 NEGLIGIBLE = 1e-12  # a gain below this share of the tour's length is rounding
@@ -32,7 +32,7 @@ UNBREAKABLE = -1e300
 class Polisher:
     """Local search between four or more cities, whose costs are finite.
 
-    `suggested` holds further legs to try, as (leg, 2).
+    `suggested` holds further edges to try, as (edge, 2).
     """
 
     def __init__(self, costs: Costs, suggested: Ints, deadline: float = math.inf) -> None:
@@ -54,7 +54,7 @@ class Polisher:
             self.candidates = {1: both_ways, -1: both_ways}
 
     def polish(self, tours: Iterable[Ints], kicks: int, rng: np.random.Generator) -> Ints:
-        """Descend from each tour. Then kick the best so many times."""
+        """Descend from each tour. Then perturb and improve the best, `kicks` times."""
         best, *others = sorted(map(self.descend, tours), key=self.costs.length)
         tour, least = self._editable(best), NEGLIGIBLE * self.costs.length(best)
         guides = [] if tour.directed else [self._editable(other).order for other in others]
@@ -80,7 +80,7 @@ class Polisher:
     def _improve(
         self, tour: EditableTour, cities: Iterable[int], least: float, undoing: bool = False
     ) -> bool:
-        """Make moves from these cities, and from any whose legs change. Return whether any was.
+        """Make moves from these cities, and from any whose edges change. Return whether any was.
 
         With `undoing`, stop on coming back to the length that was last kept.
         """
@@ -140,7 +140,7 @@ def _double_bridge(tour: EditableTour, rng: np.random.Generator) -> Sequence[Rev
 
 
 def _copy_stretch(tour: EditableTour, guide: Ints, rng: np.random.Generator) -> Sequence[Reversal]:
-    """Visit a stretch of cities in the guide's order, bringing each into place by a 2-opt move."""
+    """Visit a segment of cities in the guide's order, bringing each into place by a 2-opt move."""
     n, city, place, kick = len(guide), tour.city, tour.place, []
     places = rng.integers(n) + np.arange(2 + rng.integers(min(LONGEST_COPY, n // 2)))
     stretch = guide.take(places, mode="wrap").tolist()

@@ -28,7 +28,7 @@ class Route:
     def through(cls, n: int, start: int | None, end: int | None, closed: bool) -> Self:
         for name, city in (("start", start), ("end", end)):
             if city is not None and city >= n:
-                raise ValueError(f"{name}={city} is not a row of X, whose last is {n - 1}.")
+                raise ValueError(f"{name}={city} is out of range: the last row of X is {n - 1}.")
         if closed:
             start = start or 0
             if end not in (None, start):
@@ -69,5 +69,5 @@ class Route:
         return in_route_order[np.argsort([*self.head, *self.free, *self.tail])]
 
     def legs(self, cities: Ints) -> tuple[Ints, Ints]:
-        """Where each leg starts, and where it ends."""
+        """Where each edge starts, and where it ends."""
         return (cities, np.roll(cities, -1)) if self.closed else (cities[:-1], cities[1:])

@@ -1,4 +1,4 @@
-"""The nearest-neighbour tour, and costs that forbid a leg."""
+"""The nearest-neighbour tour, and costs that forbid an edge."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ LISTED_NEIGHBOURS = 10
 
 
 def nearest_neighbour_tour(costs: Costs) -> Ints:
-    """From the depot, always go on to the cheapest city not yet visited, or the first such."""
+    """From the depot, always go on to the cheapest city not yet visited, or the first of a tie."""
     n, free = len(costs), np.arange(1, len(costs))
     if n <= 2:
         return np.arange(n)
@@ -35,10 +35,10 @@ def nearest_neighbour_tour(costs: Costs) -> Ints:
 def lower_huge_costs(costs: Floats) -> Floats:
     """Return finite costs that rank all tours as these do, but with no needlessly large one.
 
-    Write each cost as ``rest + huge * toll``, where `huge` marks the dearest legs. Once the toll
-    exceeds n times the largest `rest`, a tour with fewer huge legs always wins, and the toll's size
-    no longer matters. So one such toll stands for all, infinity included: they then give the same
-    tour, and sums do not lose the ordinary legs to rounding.
+    Write each cost as ``rest + huge * toll``, where `huge` marks the costliest edges. Once the toll
+    exceeds n times the largest `rest`, a tour with fewer huge edges always wins, whatever the
+    toll's size. So one such toll stands for all, infinity included: they then give the same tour,
+    and sums do not lose the ordinary edges to rounding.
     """
     n, highest = len(costs), costs.max()
     # One row is usually enough to show that there is no such gap between the costs.
@@ -57,6 +57,6 @@ def _summable(costs: Floats, highest: float) -> Floats:
     if highest > HIGHEST_COST:
         raise ValueError(
             f"There are several different costs near {highest:g}, and their sums could overflow. "
-            "Scale them down, or use inf for every forbidden leg."
+            "Scale them down, or use inf for every forbidden edge."
         )
     return costs
