@@ -1,7 +1,7 @@
-"""Public data sets, each downloaded once from a pinned address and checked against its checksum.
+"""Public data sets, each downloaded once from a pinned URL and verified against a checksum.
 
-Downloading needs the `datasets` extra (pooch). A file that is already under ``$SKRNN_DATA``,
-compressed or not, is read in place instead, and nothing is ever written there.
+Downloading requires pooch, from the ``datasets`` extra. A file that is already under
+``$SKRNN_DATA``, compressed or not, is read in place instead. Nothing is written to that folder.
 """
 
 from skrnn.datasets._classification import (

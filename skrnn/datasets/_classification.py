@@ -1,4 +1,4 @@
-"""Labelled texts and tables, each set with an array of labels; and scored words."""
+"""Classification data sets (texts or tables, with labels), and sentiment lexicons."""
 
 from typing import Any
 
@@ -23,33 +23,75 @@ def _sst(stem: str, subset: str) -> Labelled:
 
 
 def fetch_sst2(subset: str = "train") -> Labelled:
-    """Film-review sentences, 0 for negative and 1 for positive (Socher et al., 2013).
+    """Load SST-2, film-review sentences with binary sentiment (Socher et al., 2013).
 
-    `subset` is "train" (6,920), "dev" (872) or "test" (1,821): whole sentences, not the phrases
-    of GLUE. Most are in `fetch_mr` too, so never train on one set and test on the other.
+    These are whole sentences, not the phrases of GLUE. Most also occur in `fetch_mr`, so never
+    train on one of the two data sets and test on the other.
+
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        The split to load: "train" (6,920 sentences), "dev" (872) or "test" (1,821).
+
+    Returns
+    -------
+    X : list of str
+        The sentences.
+    y : ndarray of int of shape (n_samples,)
+        0 for negative and 1 for positive.
     """
     return _sst("sst2/stsa.binary", subset)
 
 
 def fetch_sst5(subset: str = "train") -> Labelled:
-    """Film-review sentences, from 0 for very negative to 4 (Socher et al., 2013).
+    """Load SST-5, film-review sentences with five sentiment classes (Socher et al., 2013).
 
-    `subset` is "train" (8,544), "dev" (1,101) or "test" (2,210).
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        The split to load: "train" (8,544 sentences), "dev" (1,101) or "test" (2,210).
+
+    Returns
+    -------
+    X : list of str
+        The sentences.
+    y : ndarray of int of shape (n_samples,)
+        From 0 for very negative to 4 for very positive.
     """
     return _sst("sst5/stsa.fine", subset)
 
 
 def fetch_mr() -> Labelled:
-    """5,331 positive (1) film-review sentences, then as many negative (0) (Pang & Lee, 2005)."""
+    """Load MR, film-review sentences with binary sentiment (Pang & Lee, 2005).
+
+    Returns
+    -------
+    X : list of str
+        5,331 positive sentences, followed by 5,331 negative ones.
+    y : ndarray of int of shape (n_samples,)
+        0 for negative and 1 for positive.
+    """
     positive, negative = (fetch_lines(f"mr/rt-polarity.{end}", "latin-1") for end in ("pos", "neg"))
     return positive + negative, np.repeat([1, 0], [len(positive), len(negative)])
 
 
 def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
-    """Questions, by the kind of answer that they ask for (Li & Roth, 2002).
+    """Load the TREC questions, labelled by the type of answer expected (Li & Roth, 2002).
 
-    `subset` is "train" (5,452) or "test" (500). The labels are six such as "LOC" or, if `fine`,
-    fifty such as "LOC:city".
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        The split to load: "train" (5,452 questions) or "test" (500).
+    fine : bool, default=False
+        Whether to return the fifty fine labels, such as "LOC:city", instead of the six coarse ones,
+        such as "LOC".
+
+    Returns
+    -------
+    X : list of str
+        The questions.
+    y : ndarray of str of shape (n_samples,)
+        The labels.
     """
     name = choose("subset", subset, {"train": "trec/TREC.train", "test": "trec/TREC.test"})
     texts, labels = _labels_then_texts(name, "latin-1")
@@ -57,15 +99,34 @@ def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
 
 
 def fetch_sms_spam() -> Labelled:
-    """5,574 text messages, "ham" or "spam" (Almeida, Gómez Hidalgo & Yamakami, 2011)."""
+    """Load the SMS Spam Collection (Almeida, Gómez Hidalgo & Yamakami, 2011).
+
+    Returns
+    -------
+    X : list of str
+        The 5,574 text messages.
+    y : ndarray of str of shape (n_samples,)
+        "ham" or "spam".
+    """
     return _labels_then_texts("sms_spam/SMSSpamCollection")
 
 
 def fetch_banking77(subset: str = "train") -> Labelled:
-    """Questions to a bank, by 77 intents such as "card_arrival" (Casanueva et al., 2020).
+    """Load Banking77, questions to a bank labelled with 77 intents (Casanueva et al., 2020).
 
-    `subset` is "train" (10,003) or "test" (3,080). The rows are grouped by intent. The licence is
-    CC BY 4.0.
+    The samples are grouped by intent. The licence is CC BY 4.0.
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        The split to load: "train" (10,003 questions) or "test" (3,080).
+
+    Returns
+    -------
+    X : list of str
+        The questions.
+    y : ndarray of str of shape (n_samples,)
+        The intents, such as "card_arrival".
     """
     part = choose("subset", subset, {"train": "train", "test": "test"})
     rows = fetch_records(f"banking77/{part}.csv")
@@ -73,11 +134,24 @@ def fetch_banking77(subset: str = "train") -> Labelled:
 
 
 def fetch_goemotions(subset: str = "train") -> tuple[list[str], Array, list[str]]:
-    """Reddit comments, each with one or more of 27 emotions and "neutral" (Demszky et al., 2020).
+    """Load GoEmotions, Reddit comments with multi-label emotions (Demszky et al., 2020).
 
-    Returns the texts, a 0/1 matrix with a column for each label, and the labels' names. `subset` is
-    "train" (43,410), "dev" (5,426) or "test" (5,427). Some of the comments are offensive. The copy
-    that is downloaded is under Apache-2.0.
+    Each comment has one or more of 28 labels: 27 emotions and "neutral". Some of the comments are
+    offensive. The downloaded copy is licensed under Apache-2.0.
+
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        The split to load: "train" (43,410 comments), "dev" (5,426) or "test" (5,427).
+
+    Returns
+    -------
+    X : list of str
+        The comments.
+    y : ndarray of int of shape (n_samples, 28)
+        A 0/1 matrix with a column for each label.
+    label_names : list of str
+        The name of each column of `y`.
     """
     part = choose("subset", subset, {name: name for name in ("train", "dev", "test")})
     names = fetch_lines("goemotions/labels.txt")
@@ -89,14 +163,23 @@ def fetch_goemotions(subset: str = "train") -> tuple[list[str], Array, list[str]
 
 
 def fetch_clothing_reviews(subset: str = "train") -> tuple[dict[str, list[Any]], Array]:
-    """A table of product reviews, and whether each recommends the product (1) or not (0).
-
-    The table is a dict of columns, for ``pandas.DataFrame`` or ``polars.DataFrame``: two of text,
-    three of categories and four of integers, with None for an empty cell. "Rating" all but gives
-    the label away.
+    """Load a table of clothing reviews, labelled by whether each recommends the product.
 
     The rows are from Kaggle's *Women's E-Commerce Clothing Reviews*, as split by Georgian's
-    Multimodal-Toolkit. `subset` is "train" (its 2,349 validation rows) or "test" (2,349).
+    Multimodal-Toolkit. The "Rating" column almost determines the label.
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        The split to load: "train" (the toolkit's 2,349 validation rows) or "test" (2,349).
+
+    Returns
+    -------
+    X : dict of str to list
+        The columns, for ``pandas.DataFrame`` or ``polars.DataFrame``: two of text, three
+        categorical and four of integers. A missing value is None.
+    y : ndarray of int of shape (n_samples,)
+        1 if the review recommends the product, and otherwise 0.
     """
     part = choose("subset", subset, {"train": "val", "test": "test"})
     rows = fetch_records(f"clothing_reviews/{part}.csv")
@@ -110,10 +193,18 @@ def fetch_clothing_reviews(subset: str = "train") -> tuple[dict[str, list[Any]],
 
 
 def fetch_lexicon(name: str = "afinn") -> dict[str, float]:
-    """English words and their sentiment scores.
+    """Load a lexicon of English words and their sentiment scores.
 
-    `name` is "afinn" (Nielsen, 2011: 3,382 entries, from -5 to 5) or "vader" (Hutto & Gilbert,
-    2014: 7,506 entries, emoticons among them, from -4 to 4).
+    Parameters
+    ----------
+    name : {"afinn", "vader"}, default="afinn"
+        AFINN (Nielsen, 2011) has 3,382 entries, scored from -5 to 5. VADER (Hutto & Gilbert, 2014)
+        has 7,506 entries, including emoticons, scored from -4 to 4.
+
+    Returns
+    -------
+    lexicon : dict of str to float
+        The score of each entry.
     """
     files = {"afinn": "afinn/AFINN-en-165.txt", "vader": "vader/vader_lexicon.txt"}
     return read_lexicon(fetch(f"lexicons/{choose('name', name, files)}"))

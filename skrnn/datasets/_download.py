@@ -1,4 +1,4 @@
-"""Find a data file: in the user's own folder, in the cache, or at its pinned address."""
+"""Find a data file: in the user's own folder, in the cache, or at its pinned URL."""
 
 import csv
 import functools
@@ -15,7 +15,7 @@ Option = TypeVar("Option")
 
 @functools.cache
 def registry() -> dict[str, tuple[str, str]]:
-    """Each file's SHA-256 and address, by its path in the data folder."""
+    """Each file's SHA-256 and URL, by its path in the data folder."""
     text = resources.files("skrnn.datasets").joinpath("registry.txt").read_text("utf-8")
     return {name: (digest, url) for name, digest, url in map(str.split, text.splitlines())}
 
@@ -26,7 +26,7 @@ def fetch(name: str) -> Path:
             if (path := Path(folder, name + ending).expanduser()).is_file():
                 return path
     digest, url = registry()[name]
-    advice = f"or save {url} as {name} in the folder that SKRNN_DATA names"
+    advice = f"or save {url} as {name} in the folder given by SKRNN_DATA"
     try:
         import pooch
     except ImportError as error:
@@ -45,7 +45,7 @@ def fetch_lines(name: str, encoding: str = "utf-8") -> list[str]:
 
 
 def fetch_records(name: str) -> list[dict[str, str]]:
-    """The rows of a CSV file, each by the names in its header."""
+    """The rows of a CSV file, as dicts keyed by the names in its header."""
     return list(csv.DictReader(f"{line}\n" for _, line in read_lines(fetch(name))))
 
 

@@ -5,30 +5,63 @@ from skrnn.io._files import read_lines
 
 
 def fetch_ptb(subset: str = "train") -> list[str]:
-    """Penn Treebank sentences with a vocabulary of 10,000 (Mikolov et al., 2010).
+    """Load the Penn Treebank sentences, with a vocabulary of 10,000 words (Mikolov et al., 2010).
 
-    `subset` is "train" (42,068), "dev" (3,370) or "test" (3,761).
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        The split to load: "train" (42,068 sentences), "dev" (3,370) or "test" (3,761).
+
+    Returns
+    -------
+    sentences : list of str
+        One string per sentence.
     """
     part = choose("subset", subset, {"train": "train", "dev": "valid", "test": "test"})
     return fetch_lines(f"ptb/ptb.{part}.txt")
 
 
 def fetch_wikitext2(subset: str = "dev") -> list[str]:
-    """Tokenised Wikipedia paragraphs and headings (Merity et al., 2016): "dev" or "test" only."""
+    """Load WikiText-2, tokenised Wikipedia paragraphs and headings (Merity et al., 2016).
+
+    Parameters
+    ----------
+    subset : {"dev", "test"}, default="dev"
+        The split to load. The training split is not available.
+
+    Returns
+    -------
+    lines : list of str
+        One string per paragraph or heading.
+    """
     return fetch_lines(
         f"wikitext2/{choose('subset', subset, {'dev': 'valid', 'test': 'test'})}.txt"
     )
 
 
 def fetch_tiny_shakespeare() -> str:
-    """1,115,394 characters of Shakespeare's plays, as one string (compiled by Karpathy, 2015)."""
+    """Load Tiny Shakespeare, text from Shakespeare's plays (compiled by Karpathy, 2015).
+
+    Returns
+    -------
+    text : str
+        One string of 1,115,394 characters.
+    """
     return "".join(f"{line}\n" for _, line in read_lines(fetch("tinyshakespeare/input.txt")))
 
 
 def fetch_transliterations() -> tuple[list[str], list[str]]:
-    """14,919 Hindi words, and how people spelt each in Latin letters (Khapra et al., 2014).
+    """Load 14,919 Hindi words and their crowdsourced Latin spellings (Khapra et al., 2014).
 
-    Words repeat, so split by word. The licence is CC BY-NC-SA 4.0.
+    Words occur more than once, so group by word when splitting into training and test sets. The
+    licence is CC BY-NC-SA 4.0.
+
+    Returns
+    -------
+    hindi : list of str
+        The Hindi words.
+    latin : list of str
+        How a person spelt each word in Latin letters.
     """
     lines = fetch_lines("translit_hi_en/crowd_transliterations.hi-en.txt")
     pairs = [line.split("\t") for line in lines]

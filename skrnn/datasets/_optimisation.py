@@ -27,21 +27,54 @@ def _instance(folder: str, name: str) -> Path:
 
 
 def fetch_tsplib(name: str = "berlin52") -> TSPLIBInstance:
-    """One of 19 TSPLIB instances (Reinelt, 1991). An unknown name's error lists them."""
+    """Load one of 19 travelling salesman instances from TSPLIB (Reinelt, 1991).
+
+    Parameters
+    ----------
+    name : str, default="berlin52"
+        The name of the instance. An unknown name raises a `ValueError` that lists the valid ones.
+
+    Returns
+    -------
+    instance : TSPLIBInstance
+        The problem, as `skrnn.io.read_tsplib` returns it.
+    """
     return read_tsplib(_instance("tsplib", name))
 
 
 def fetch_jobshop(name: str = "ft06") -> Array:
-    """The shop ft06 or ft10 (Fisher & Thompson, 1963), or la01 to la05 (Lawrence, 1984)."""
+    """Load a job-shop instance, as input for `HopfieldJobShopScheduler`.
+
+    Parameters
+    ----------
+    name : str, default="ft06"
+        "ft06" or "ft10" (Fisher & Thompson, 1963), or "la01" to "la05" (Lawrence, 1984).
+
+    Returns
+    -------
+    X : ndarray of int of shape (n_operations, 3)
+        The job, machine and duration of each operation.
+    """
     return read_jobshop(_instance("jobshop", name))
 
 
 def fetch_gset(name: str = "G1") -> tuple[sparse.csr_array, int]:
-    """A max-cut graph as its symmetric matrix of weights W, and the best cut that is known.
+    """Load a max-cut graph from Gset (Helmberg & Rendl, 1997), and its best known cut value.
 
-    `name` is G1, G11, G14, G22, G32, G39 or G55, of 800 to 5,000 nodes (Helmberg & Rendl, 1997).
-    The best cuts are those that Microsoft's AOCoptimizer.jl lists. A 0/1 vector x cuts
-    ``x @ W @ (1 - x)``, so `minimize_qubo` takes ``W - diags_array(W.sum(axis=1))``.
+    The value of the cut given by a 0/1 vector x is ``x @ W @ (1 - x)``. To maximise it, pass
+    ``W - diags_array(W.sum(axis=1))`` to `minimize_qubo`.
+
+    Parameters
+    ----------
+    name : {"G1", "G11", "G14", "G22", "G32", "G39", "G55"}, default="G1"
+        The name of the graph. The graphs have 800 to 5,000 nodes.
+
+    Returns
+    -------
+    W : sparse array of shape (n_nodes, n_nodes)
+        The symmetric matrix of edge weights.
+    best_cut : int
+        The best known cut value, as listed by Microsoft's AOCoptimizer.jl.
     """
     best = choose("name", name, BEST_KNOWN_CUTS)
     header, *edges = fetch_lines(f"gset/{name}.txt")

@@ -13,19 +13,26 @@ from skrnn._core.rules import Count
 def make_binary_addition(
     n_samples: int = 1000, n_bits: int = 8, *, random_state: Any = None
 ) -> tuple[Floats, Ints]:
-    """Random sums, lowest bit first: a step shows a bit of each number, and its tag is the sum's.
+    """Generate random binary additions, as a sequence tagging task.
+
+    Each time step holds one bit of each of two numbers, least significant bit first. Its tag is the
+    corresponding bit of their sum.
 
     Parameters
     ----------
     n_samples : int, default=1000
+        The number of additions.
     n_bits : int, default=8
         The length of each number. The carry out of the last bit is dropped.
     random_state : int, RandomState or None, default=None
+        Makes the result reproducible.
 
     Returns
     -------
     X : ndarray of shape (n_samples, n_bits, 2)
+        The bits of the two numbers.
     y : ndarray of shape (n_samples, n_bits)
+        The bits of their sum.
 
     Examples
     --------

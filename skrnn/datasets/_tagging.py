@@ -9,35 +9,85 @@ Tagged = tuple[Sentences, Sentences]
 
 
 def fetch_conll2000(subset: str = "train") -> Tagged:
-    """Phrase chunks, in IOB2 (Tjong Kim Sang & Buchholz, 2000): "train" (8,936), "test" (2,012)."""
+    """Load the CoNLL-2000 phrase chunking data (Tjong Kim Sang & Buchholz, 2000).
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        The split to load: "train" (8,936 sentences) or "test" (2,012).
+
+    Returns
+    -------
+    X : list of list of str
+        The tokens of each sentence.
+    y : list of list of str
+        The chunk tags, in the IOB2 scheme.
+    """
     part = choose("subset", subset, {"train": "train", "test": "test"})
     return read_conll(fetch(f"conll2000/{part}.txt"))
 
 
 def fetch_conll2003(subset: str = "train") -> Tagged:
-    """Named entities in Reuters news, in IOB1 (Tjong Kim Sang & De Meulder, 2003).
+    """Load the CoNLL-2003 named entities in Reuters news (Tjong Kim Sang & De Meulder, 2003).
 
-    `subset` is "train" (14,041), "dev" (3,250) or "test" (3,453). Reuters supplies the text for
-    research only.
+    Reuters supplies the text for research only.
+
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        The split to load: "train" (14,041 sentences), "dev" (3,250) or "test" (3,453).
+
+    Returns
+    -------
+    X : list of list of str
+        The tokens of each sentence.
+    y : list of list of str
+        The entity tags, in the IOB1 scheme.
     """
     part = choose("subset", subset, {"train": "train", "dev": "testa", "test": "testb"})
     return read_conll(fetch(f"conll2003/eng.{part}"))
 
 
 def fetch_ud_ewt(subset: str = "train", *, column: str = "upos") -> Tagged:
-    """The English Web Treebank (Silveira et al., 2014; CC BY-SA 4.0), by default its UPOS tags.
+    """Load the Universal Dependencies English Web Treebank (Silveira et al., 2014).
 
-    `subset` is "train" (12,544), "dev" (2,001) or "test" (2,077).
+    The licence is CC BY-SA 4.0.
+
+    Parameters
+    ----------
+    subset : {"train", "dev", "test"}, default="train"
+        The split to load: "train" (12,544 sentences), "dev" (2,001) or "test" (2,077).
+    column : str, default="upos"
+        The field to use as the tag, as in `skrnn.io.read_conllu`.
+
+    Returns
+    -------
+    X : list of list of str
+        The tokens of each sentence.
+    y : list of list of str
+        The tags, by default universal parts of speech (UPOS).
     """
     part = choose("subset", subset, {name: name for name in ("train", "dev", "test")})
     return read_conllu(fetch(f"ud_english_ewt/en_ewt-ud-{part}.conllu"), column)
 
 
 def fetch_mpqa(expression: str = "dse") -> Tagged:
-    """14,492 news sentences with opinion spans, tagged B, I and O, in document order.
+    """Load MPQA's 14,492 news sentences with opinion spans, in document order.
 
-    `expression` is "dse", for direct subjective expressions, or "ese", for expressive ones. They
-    were annotated by Wiebe, Wilson & Cardie (2005), and prepared by İrsoy & Cardie (2014).
+    The sentences were annotated by Wiebe, Wilson & Cardie (2005), and prepared by İrsoy & Cardie
+    (2014).
+
+    Parameters
+    ----------
+    expression : {"dse", "ese"}, default="dse"
+        The spans to tag: "dse" for direct subjective expressions, or "ese" for expressive ones.
+
+    Returns
+    -------
+    X : list of list of str
+        The tokens of each sentence.
+    y : list of list of str
+        The tags: "B", "I" or "O".
     """
     part = choose("expression", expression, {"dse": "dse", "ese": "ese"})
     return read_conll(fetch(f"mpqa_opinion/{part}.txt"))
@@ -46,11 +96,23 @@ def fetch_mpqa(expression: str = "dse") -> Tagged:
 def fetch_restaurants8k(
     subset: str = "train",
 ) -> tuple[list[str], list[list[tuple[int, int, str]]]]:
-    """What people say to book a table, and its (start, end, label) spans (Coope et al., 2020).
+    """Load Restaurants-8k, table-booking utterances with labelled spans (Coope et al., 2020).
 
-    `subset` is "train" (8,198) or "test" (3,731). The offsets count characters, and a few spans
-    overlap. The labels are "date", "time", "people", "first_name" and "last_name". Which of them
-    the speaker had been asked for is left out. The licence is CC BY 4.0.
+    The original data also records which slots the speaker had been asked for; that is not returned.
+    The licence is CC BY 4.0.
+
+    Parameters
+    ----------
+    subset : {"train", "test"}, default="train"
+        The split to load: "train" (8,198 utterances) or "test" (3,731).
+
+    Returns
+    -------
+    texts : list of str
+        The utterances.
+    offsets : list of list of (start, end, label)
+        The spans of each text, with character offsets. A few spans overlap. The labels are "date",
+        "time", "people", "first_name" and "last_name".
     """
     part = choose("subset", subset, {"train": "train_0", "test": "test"})
     turns = json.loads("".join(fetch_lines(f"restaurants8k/{part}.json")))

@@ -1,4 +1,4 @@
-"""Readers and writers for the field's file formats. All take gzip, bzip2 and xz too."""
+"""Readers and writers for common file formats, with support for gzip, bzip2 and xz."""
 
 from skrnn.io.annotations import read_annotations
 from skrnn.io.conll import read_conll, read_conllu, write_conll

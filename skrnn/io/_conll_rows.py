@@ -31,7 +31,7 @@ def cells(line: str, has_tabs: bool) -> Row:
 
 
 class Layout:
-    """What a file's lines show of it, by which the # lines above a sentence are judged."""
+    """The layout inferred from a file's lines, used to tell comments from tokens such as #."""
 
     def __init__(self, path: FilePath, sentences: list[Lines]) -> None:
         bodies = (dropwhile(has_hash, (line for _, line in sentence)) for sentence in sentences)
@@ -73,7 +73,9 @@ class Layout:
             return False
         if line.isupper() and "=" not in line and "\t" not in line.strip():
             problem = f"{line!r:.60} may be a comment or the token '#'. Delete it if it is a"
-            raise line_error(self.path, number, f"{problem} comment; if not, give it tabs.")
+            raise line_error(
+                self.path, number, f"{problem} comment; if not, separate it with tabs."
+            )
         return True
 
 
@@ -92,6 +94,6 @@ def of_one_width(path: FilePath, sentences: list[Rows], last_column: int) -> lis
     for rows in sentences:
         for number, row in rows.items():
             if len(row) != width:
-                problem = f"{len(row)} column(s), where line {first} has {width}: {row!r:.80}."
+                problem = f"{len(row)} column(s), but line {first} has {width}: {row!r:.80}."
                 raise line_error(path, number, problem)
     return sentences

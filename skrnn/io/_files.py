@@ -1,4 +1,4 @@
-"""Open files as people save them: compressed or not, with any BOM and any line ending."""
+"""Open text files, compressed or not, with any BOM and any line ending."""
 
 import codecs
 import io
@@ -29,7 +29,7 @@ _BOMS = {
 }
 _NOT_TEXT = (
     "this is not text: it holds a NUL byte. If it is a zip archive or a tar file, unpack it first. "
-    "UTF-16 with no byte-order mark needs its encoding=."
+    "If it is UTF-16 with no byte-order mark, pass encoding=."
 )
 
 
@@ -140,7 +140,7 @@ def _joined_lines(text: TextIO, n_lines: int) -> Iterator[str]:
 
 @contextmanager
 def atomic_write(path: FilePath) -> Iterator[TextIO]:
-    """Write UTF-8 text, compressed as the name's ending says, that takes the path once whole."""
+    """Write UTF-8 text, compressed by its extension, and move it to the path once complete."""
     target = Path(path).expanduser().resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"{os.fspath(path)} cannot be written: its folder does not exist.")

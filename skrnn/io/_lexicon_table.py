@@ -1,4 +1,4 @@
-"""Tables of words and scores. One that could be meant in two ways is refused."""
+"""Tables of words and scores. An ambiguous table raises a ValueError."""
 
 import csv
 import math
@@ -14,7 +14,7 @@ POLARITIES = {"positive": 1.0, "negative": -1.0, "neutral": 0.0}
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _MISSING = {"", "nan", "na", "n/a", "null", "none", "inf", "infinity"}
 _SCORE_NAME = re.compile("score|mean|valence|polarity|sentiment|rating|weight|value", re.IGNORECASE)
-_SAY_WHICH = "Pass word_column= and score_column=, as numbers from 0 or names in the header."
+_SAY_WHICH = "Pass word_column= and score_column=, as indices from 0 or names in the header."
 
 
 def cells(line: str, delimiter: str) -> Row:
@@ -48,7 +48,7 @@ class Table:
         self.rows = dict(rows)
         for number, row in self.rows.items():
             if row[1:] in (["positive", "0"], ["negative", "0"]):
-                advice = 'Keep the "positive" and "negative" lines that end in 1, less that column.'
+                advice = 'Keep only the "positive" and "negative" lines that end in 1; drop the 1.'
                 raise self._error(number, "0 or 1 flags a category, as in NRC's lexicon", advice)
 
     def entries(self, word_column: Column, score_column: Column) -> list[tuple[str, float]]:
@@ -73,8 +73,8 @@ class Table:
         if word_column is None and all(score_of(w) is not None for w, _ in entries):
             raise self._error(min(self.rows), "the first column holds numbers", _SAY_WHICH)
         if all(re.search(r"\w\W?[:=|]$", word) for word, _ in entries):
-            advice = "If that is what separates the columns, pass it as delimiter=."
-            raise self._error(min(self.rows), "every word ends in a mark", advice)
+            advice = "If that character separates the columns, pass it as delimiter=."
+            raise self._error(min(self.rows), "every word ends in ':', '=' or '|'", advice)
         return entries
 
     def _place(self, column: Column, default: int) -> int:
@@ -95,13 +95,13 @@ class Table:
                 raise self._error(number, "the spaces may separate columns or words", advice)
 
     def _check_second_column(self) -> None:
-        """It is taken for the scores, unless another column casts doubt on that."""
+        """Raise if another column makes it doubtful that the second one holds the scores."""
         for number, row in self.rows.items():
             if any(_disagree(row[1], cell) for cell in row[2:]):
                 raise self._error(number, "two columns give different scores", _SAY_WHICH)
             if self.delimiter == "," and not self.header and _cell(row, 2).isdigit():
                 advice = "If so, quote the scores. If it starts a column, pass score_column=1."
-                raise self._error(number, "the second comma may be a decimal one", advice)
+                raise self._error(number, "the second comma may be a decimal comma", advice)
         number, row = next(iter(self.rows.items()))
         numeric = [n for n, c in zip(self.header[1:], row[1:], strict=False) if _NUMBER.match(c)]
         if len(numeric) > 1 and list(filter(_SCORE_NAME.search, numeric)) != self.header[1:2]:
@@ -113,7 +113,7 @@ class Table:
 
 
 def _is_header(row: Row) -> bool:
-    """It holds no number or label, unless two labels name columns: word, positive, negative."""
+    """A header has no number or polarity, except as column names: word, positive, negative."""
     names = [cell for cell in row if cell.lower() not in _MISSING]
     if len(names) < 2 or has_score(names[:1]) or re.search(r"\b\d", " ".join(names[1:])):
         return False

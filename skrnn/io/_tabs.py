@@ -10,7 +10,7 @@ def filled(row: Row) -> Row:
 
 
 def tabs_only_align(rows: list[Row]) -> bool:
-    """They do if no row lacks a cell, and they are uneven or no two cells are one tab apart."""
+    """True if all rows have equally many cells, and tabs are uneven or never appear singly."""
     touch = any(left and right for row in rows for left, right in pairwise(row))
     is_grid = touch and len(set(map(len, rows))) == 1
     return not is_grid and len({len(filled(row)) for row in rows}) == 1

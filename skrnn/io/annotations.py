@@ -28,33 +28,38 @@ def read_annotations(
     unit: Unit | None = None,
     encoding: str = "utf-8",
 ) -> tuple[list[str], list[list[Offsets]]]:
-    """Read an export of doccano, Prodigy or Label Studio, for `BiRNNSequenceTagger.fit`.
+    """Read texts and labelled spans from a doccano, Prodigy or Label Studio export.
 
-    The tool is recognised by the content. One warning counts all that is left out: rejected,
-    cancelled and unannotated texts, relations and classes. docs/files.md has the rules.
+    The result can be passed to `BiRNNSequenceTagger.fit`. The tool is detected from the content.
+    Rejected, cancelled and unannotated texts, relations and document classes are skipped, and
+    counted in a single warning. See docs/files.md for the details.
 
     Parameters
     ----------
-    path : str or path
-        JSON Lines, JSON, or Label Studio's JSON-MIN, CSV or TSV.
+    path : str or path-like
+        The export: JSON Lines, JSON, or Label Studio's JSON-MIN, CSV or TSV.
     text_key : str, default=None
-        The field that holds the text. By default, the one in which the spans' quotes stand.
+        The field that holds the text. By default, the field that contains the exported span text,
+        or ``"text"``, or the only candidate.
     span_key : str, default=None
         The field that holds the spans or, in Label Studio, the name of one ``<Labels>`` tag.
     annotator : str or int, default=None
-        Read only this person's work.
+        Read only this person's annotations.
     on_conflict : {"raise", "latest", "merge"}, default="raise"
-        What to do where a text's annotations differ: take the newest, or the spans of them all.
+        What to do if several annotations of a text differ: raise a `ValueError`, take the newest,
+        or take the union of their spans.
     unit : {"characters", "utf-16", "graphemes"}, default=None
-        What the file's offsets count. By default it is found from the file. If it is given, the
-        offsets are trusted over the spans' quotes.
+        The unit of the file's offsets. By default it is inferred from the file. If it is given, the
+        offsets are not checked against the exported span text.
     encoding : str, default="utf-8"
+        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------
     texts : list of str
-    offsets : list of lists of (start, end, label)
-        In order, and in Python's characters: ``text[start:end]`` is the span.
+        The annotated texts.
+    offsets : list of list of (start, end, label)
+        Each text's spans, sorted. The offsets index the string: ``text[start:end]`` is the span.
 
     Examples
     --------
@@ -98,10 +103,10 @@ def _summary(reading: Reading) -> str:
 
 
 def _made_by(annotator: object, every: list[Annotation], reading: Reading) -> list[Annotation]:
-    """Old doccano names a person on each span, and so nobody on a text that has none."""
+    """Old doccano records the annotator on each span, so a text without spans has none."""
     known = sorted({str(one.annotator) for one in every if one.annotator is not None})
     if str(annotator) not in known:
-        raise ValueError(f"annotator={annotator!r} is not one of the file's, {known!r:.200}.")
+        raise ValueError(f"annotator={annotator!r} is not in the file, which has {known!r:.200}.")
     chosen = [one for one in every if str(one.annotator) in (str(annotator), "None")]
     done = {one.task for one in chosen}
     for other in {one.task: one for one in every if one.task not in done}.values():
@@ -110,7 +115,7 @@ def _made_by(annotator: object, every: list[Annotation], reading: Reading) -> li
 
 
 def _text_key(annotations: list[Annotation]) -> str:
-    """The field in which most quotes stand. Of several, the one with a text's usual name."""
+    """The field that contains the most span texts. Ties go to a usual name, such as ``text``."""
     sample = [one for one in annotations if one.marks][:_TEXTS_SAMPLED] or annotations[:1]
     found: dict[str, int] = defaultdict(int)
     for one in sample:
@@ -136,7 +141,7 @@ def _texts(annotations: list[Annotation], key: str) -> list[Text]:
 
 
 def _unit(annotations: list[Annotation], texts: list[Text], reading: Reading) -> str:
-    """What doccano's offsets count: the unit by which the most spans hold whole words.
+    """Infer the unit of doccano's offsets: the one that aligns the most spans with whole words.
 
     Its editor counts UTF-16 units or, on request, graphemes. Imported spans stay as they came.
     """
@@ -168,7 +173,7 @@ def _unit(annotations: list[Annotation], texts: list[Text], reading: Reading) ->
                 "characters. Pass unit='utf-16' or unit='characters'."
             )
         if not text.holds_whole_words(places[best]):
-            note = f"spans that are not whole words by unit={best!r}, which fits best"
+            note = f"spans that are not whole words with the best-fitting unit={best!r}"
             reading.notes[note].append(record.place)
         elif fits["graphemes"] == fits[best] and places["graphemes"] != places[best]:
             reading.notes["spans that would differ with unit='graphemes'"].append(record.place)
@@ -181,10 +186,10 @@ def _span(one: Annotation, text: Text, mark: Mark, unit: str, checks_quote: bool
         return *place, mark.label
     span = f"the span from {mark.start} to {mark.end}"
     if text.text.startswith(("/data/", "http://", "https://", "s3://", "gs://", "azure-blob://")):
-        problem = f"{span} is in {text.text!r:.80}, and the export holds only that address."
+        problem = f"{span} is in {text.text!r:.80}, but the export has only that URL or path."
     elif by_quote:
         problem = (
-            f"{span} quotes {mark.quote!r:.80}, but the text there is "
+            f"{span} should be {mark.quote!r:.80}, but the text there is "
             f"{text.text[mark.start : mark.end]!r:.80}. Pass text_key= and span_key= if it is in "
             "another field, or unit='characters' to trust the offsets."
         )
@@ -196,7 +201,7 @@ def _span(one: Annotation, text: Text, mark: Mark, unit: str, checks_quote: bool
 def _agreed(
     versions: list[tuple[Annotation, set[Offsets]]], on_conflict: str, reading: Reading
 ) -> set[Offsets]:
-    """One text's spans. Ground truth overrules the rest, and a whole annotation a yes or no."""
+    """One text's spans. Ground truth ranks first, then full annotations, then yes/no answers."""
     if on_conflict == "merge" or all(one.is_partial for one, _ in versions):
         return set().union(*(spans for _, spans in versions))
 

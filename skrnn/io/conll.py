@@ -22,25 +22,30 @@ _UNWRITABLE = re.compile(rf"^$|^[ \ufeff]| $|[\t\n\r\0\ud800-\udfff]|^{_DOCUMENT
 def read_conll(
     path: FilePath, column: int = -1, *, token_column: int | None = None, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
-    """Read a token per line, with its tags beside it and a blank line after each sentence.
+    """Read tagged sentences from a file in CoNLL format.
 
-    Columns are separated by tabs or spaces; with tabs, a token may hold spaces. Comments (#) above
-    a sentence and ``-DOCSTART-`` lines are skipped.
+    The file has one token per line, followed by its tags, and a blank line after each sentence.
+    Columns are separated by tabs or spaces; with tabs, a token may contain spaces. Comments (``#``)
+    above a sentence and ``-DOCSTART-`` lines are skipped.
 
     Parameters
     ----------
     path : str or path-like
+        The file to read.
     column : int, default=-1
-        Which column holds the tags, counting from 0.
+        The index of the column that holds the tags, from 0.
     token_column : int or None, default=None
-        Which holds the tokens. By default it is the first, and a file whose first column numbers
-        its rows is refused.
+        The index of the column that holds the tokens. None means the first column, but raises a
+        `ValueError` if that column appears to hold row numbers.
     encoding : str, default="utf-8"
+        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------
-    X, y : lists of lists of str
-        The tokens and the tags of each sentence.
+    X : list of list of str
+        The tokens of each sentence.
+    y : list of list of str
+        The tags of each sentence.
 
     Examples
     --------
@@ -74,7 +79,7 @@ def read_conll(
             problem = f"{name} is {place}, but the line has {len(row)} columns, counted from 0."
             raise line_error(path, first, problem)
     if token_column is not None and (token_column - column) % len(row) == 0:
-        problem = f"token_column and column are the same cell of {row!r:.80}; pass both."
+        problem = f"token_column and column select the same cell of {row!r:.80}; change one."
         raise line_error(path, first, problem)
     if token_column:
         sentences = [_without_ranges(rows) for rows in sentences]
@@ -84,8 +89,8 @@ def read_conll(
 def _which_columns(row: Row) -> str:
     conllu = " Or, if it is CoNLL-U, use read_conllu." if len(row) == len(_CONLLU_COLUMNS) else ""
     return (
-        f"the first column looks like numbering, not tokens: {row!r:.100}. Say which column holds "
-        f"the tokens with token_column=, and which the tags with column=, counting from 0.{conllu}"
+        f"the first column looks like row numbers, not tokens: {row!r:.100}. Pass the index of the "
+        f"tokens as token_column= and that of the tags as column=, counting from 0.{conllu}"
     )
 
 
@@ -105,17 +110,29 @@ def _column(path: FilePath, sentences: list[Rows], place: int) -> Sentences:
 
 
 def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence[object]]) -> None:
-    """Write tokens and their tags as two columns, separated by a tab, in UTF-8.
+    """Write tagged sentences as two tab-separated columns, in UTF-8.
 
-    `read_conll` gives them back exactly, and what it could not, such as a token with a tab in it,
-    is refused. A name that ends in ".gz", ".bz2" or ".xz" is compressed. If writing fails, an old
-    file is left whole.
+    `read_conll` reads the file back exactly. Anything that could not be read back, such as a token
+    that contains a tab, raises a `ValueError`. If writing fails, an existing file is left intact.
 
     Parameters
     ----------
     path : str or path-like
-    X, y : iterables of sequences
-        The tokens and the tags of each sentence.
+        The file to write. It is compressed if the name ends in ``.gz``, ``.bz2`` or ``.xz``.
+    X : iterable of sequences of str
+        The tokens of each sentence.
+    y : iterable of sequences
+        The tags of each sentence, which are converted to strings.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skrnn.io import write_conll
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "tagged.txt")
+    ...     write_conll(path, [["In", "Oslo"]], [["O", "B-LOC"]])
+    ...     path.read_text().split()
+    ['In', 'O', 'Oslo', 'B-LOC']
     """
     X, y = list(X), list(y)
     if len(X) != len(y):
@@ -159,26 +176,42 @@ def _writable(field: object, where: str) -> str:
 def read_conllu(
     path: FilePath, column: str = "upos", *, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
-    """Read a Universal Dependencies treebank: its words, without ranges (1-2) or empty nodes (8.1).
+    """Read tagged sentences from a Universal Dependencies treebank in CoNLL-U format.
+
+    Multiword ranges (``1-2``) and empty nodes (``8.1``) are skipped.
 
     Parameters
     ----------
     path : str or path-like
+        The file to read.
     column : str, default="upos"
-        Which field to take as the tag: "upos", "xpos", "lemma", "feats", "deprel" and so on. In
-        CoNLL-U Plus, the fields are those that the ``# global.columns`` line names.
+        The field to use as the tag: "upos", "xpos", "lemma", "feats", "deprel" and so on. In
+        CoNLL-U Plus, it may be any field listed in the ``# global.columns`` line.
     encoding : str, default="utf-8"
+        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------
-    X, y : lists of lists of str
-        The words and the tags of each sentence.
+    X : list of list of str
+        The words of each sentence.
+    y : list of list of str
+        The tags of each sentence.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skrnn.io import read_conllu
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "treebank.conllu")
+    ...     _ = path.write_text("1 Hello hello INTJ UH _ 0 root _ _")
+    ...     read_conllu(path)
+    ([['Hello']], [['INTJ']])
     """
     lines = list(read_lines(path, encoding))
     header = _CONLLU_PLUS_HEADER.match(lines[0][1]) if lines else None
     names = header[1].lower().split() if header else _CONLLU_COLUMNS
     if "form" not in names:
-        raise line_error(path, 1, "global.columns names no FORM, so the file holds no words.")
+        raise line_error(path, 1, "global.columns has no FORM, so the file has no words.")
     if str(column).lower() not in names:
         raise ValueError(f"column must be one of {', '.join(names)}; got {column!r}.")
     sentences = []

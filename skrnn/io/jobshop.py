@@ -16,17 +16,18 @@ Lines = list[tuple[int, list[str]]]
 
 
 def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str = "utf-8") -> Ints:
-    """Read a job shop as the table that `HopfieldJobShopScheduler` takes.
+    """Read a job-shop instance in OR-Library's format, as input for `HopfieldJobShopScheduler`.
 
-    After any description comes a line with the numbers of jobs and machines. Then each job has a
-    line of (machine, duration) pairs, a pair for each machine, in the order that they run.
+    The file has an optional description, and then a line with the numbers of jobs and machines.
+    Each job then has a line of (machine, duration) pairs, one per machine, in processing order.
 
     Parameters
     ----------
-    path : str or path
-        The file.
+    path : str or path-like
+        The file to read.
     instance : str, default=None
-        Which to read from a collection, where a line such as ``instance ft06`` opens each.
+        The name of the instance to read from a file that has several, each introduced by a line
+        such as ``instance ft06``.
     encoding : str, default="utf-8"
         The file's encoding, unless it begins with a byte-order mark.
 
@@ -74,21 +75,21 @@ def _split_instances(path: FilePath, encoding: str) -> dict[str, Lines]:
 def _read_shop(path: FilePath, lines: Lines) -> Ints:
     (size_line, size), *jobs = ((number, _numbers(path, number, words)) for number, words in lines)
     if len(size) != 2 or 0 in size:
-        raise line_error(path, size_line, "expected two numbers above 0, of jobs and of machines.")
+        raise line_error(path, size_line, "expected two numbers above 0: n_jobs and n_machines.")
     n_jobs, n_machines = size
     for number, values in jobs:
         if len(values) != 2 * n_machines:
             problem = f"expected {n_machines} (machine, duration) pairs, not {len(values)} numbers."
             raise line_error(path, number, problem)
     if len(jobs) != n_jobs:
-        raise line_error(path, size_line, f"{n_jobs} jobs are announced, but {len(jobs)} follow.")
+        raise line_error(path, size_line, f"{n_jobs} jobs are declared, but {len(jobs)} follow.")
 
     pairs = np.array([values for _, values in jobs]).reshape(n_jobs, n_machines, 2)
     highest = n_machines - 1 if pairs[..., 0].min() == 0 else n_machines
     for (number, _), machines in zip(jobs, pairs[..., 0], strict=True):
         if machines.max() > highest:
             problem = (
-                f"machine {machines.max()} is named, but the last of {n_machines} is {highest}."
+                f"machine {machines.max()} is out of range: the last of {n_machines} is {highest}."
             )
             raise line_error(path, number, problem)
     return np.column_stack([np.repeat(np.arange(n_jobs), n_machines), pairs.reshape(-1, 2)])
@@ -97,5 +98,5 @@ def _read_shop(path: FilePath, lines: Lines) -> Ints:
 def _numbers(path: FilePath, number: int, words: list[str]) -> list[int]:
     for word in words:
         if not _WHOLE_NUMBER.fullmatch(word):
-            raise line_error(path, number, f"{word!r:.60} is not a whole number of 0 or more.")
+            raise line_error(path, number, f"{word!r:.60} is not a non-negative integer.")
     return [int(float(word)) for word in words]

@@ -30,29 +30,33 @@ def read_lexicon(
     delimiter: str | None = None,
     encoding: str = "utf-8",
 ) -> dict[str, float]:
-    """Read words and their scores, for `lexicon=` or to wire a `LexiconRNNClassifier`.
+    """Read a sentiment lexicon, for the `lexicon` parameter or for a `LexiconRNNClassifier`.
 
     Parameters
     ----------
     path : str or path-like
-        A table whose first two columns are a word and its score, as AFINN, VADER or a CSV file
-        has them; "positive" and "negative" stand for 1 and -1. Or a list with one word per line, as
-        Hu & Liu's two are. Or a folder, whose files with "positive" or "negative" in their names
-        are read together.
+        One of:
+
+        - a table whose first two columns are a word and its score, such as AFINN, VADER or a CSV
+          file, where the scores "positive" and "negative" stand for 1 and -1;
+        - a list with one word per line, such as either of Hu & Liu's;
+        - a folder, whose files with "positive" or "negative" in their names are read together.
     score : float or None, default=None
-        The score of every word in a list. By default it is 1 or -1, as the file's name says.
+        The score to give every word of a word list. By default it is 1 if the file name contains
+        "positive", and -1 if it contains "negative".
     word_column, score_column : int, str or None, default=None
-        Which columns to read: numbers from 0, or names in the header. By default they are the first
-        two, and a table that could mean others is refused.
+        The columns to read, as indices from 0 or names in the header. By default they are the first
+        two, and a table in which that is ambiguous raises a `ValueError`.
     delimiter : str or None, default=None
-        The character between columns. By default it is the tab, semicolon, comma or space that
-        sets a score apart on the most lines.
+        The character between columns. By default it is whichever of tab, semicolon, comma and space
+        separates a score on the most lines.
     encoding : str, default="utf-8"
+        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------
-    dict of str to float
-        A word that is listed more than once gets the mean of its scores.
+    lexicon : dict of str to float
+        The score of each word. A word that is listed more than once gets the mean of its scores.
 
     Examples
     --------
@@ -92,11 +96,11 @@ def _entries(
         table = Table(path, lines, delimiter)
         if score is not None:
             hint = " If each line is a phrase, pass delimiter='\\t'." * (delimiter == " ")
-            raise ValueError(f"{path} has scores of its own; leave score=None.{hint}")
+            raise ValueError(f"{path} already contains scores; leave score=None.{hint}")
         return table.entries(*columns)
     words = [_listed_word(path, number, line) for number, line in lines.items()]
     if words and columns != (None, None):
-        raise ValueError(f"{path} has no column of scores. Read it as a list, with no columns.")
+        raise ValueError(f"{path} has no column of scores. Omit word_column and score_column.")
     return [(word, _score_in_name(path) if score is None else float(score)) for word in words]
 
 
@@ -106,14 +110,14 @@ def _is_entry(line: str, delimiter: str | None) -> bool:
 
 
 def _find_delimiter(path: FilePath, lines: Lines, delimiters: str) -> str | None:
-    """The first of those that set a score apart on the most lines, if on half. None for a list."""
+    """The delimiter that separates a score on the most lines, or None if on fewer than half."""
     sample, counts = [line for line in lines.values() if line[0] != ";"][:_LINES_TO_JUDGE_BY], {}
     for delimiter in delimiters:
         rows = (cells(line, delimiter) for line in sample)
         counts[delimiter] = sum(any(row[1:]) and has_score(row) for row in rows)
     best = max(counts, key=counts.__getitem__)
     if best == "," and counts.get(" ") and all(re.search(r" \S*\d,\d+$", line) for line in sample):
-        raise line_error(path, min(lines), "the comma may be a decimal one. Pass delimiter=.")
+        raise line_error(path, min(lines), "the comma may be a decimal comma. Pass delimiter=.")
     return best if sample and 2 * counts[best] >= len(sample) else None
 
 
@@ -121,7 +125,7 @@ def _listed_word(path: FilePath, number: int, line: str) -> str:
     if quoted := _QUOTED.fullmatch(line.strip()):
         return quoted[2]
     if re.search(r"\w=\w+ \w+=", line):
-        raise line_error(path, number, "key=value pairs, as in MPQA's lexicon, are not a table.")
+        raise line_error(path, number, "key=value pairs, as in MPQA's lexicon, are not supported.")
     if _SEVERAL_CELLS.search(line.strip()):
         problem = f"expected one word, or a word and then its score; found {line!r:.60}."
         advice = "If it is one entry, put it in double quotes. If not, pass its delimiter=."

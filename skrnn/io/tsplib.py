@@ -41,21 +41,31 @@ _TRIANGLES = {
 
 @dataclass(frozen=True, eq=False)
 class TSPLIBInstance:
-    """What `read_tsplib` found in a file. Cities are numbered from 0.
+    """A TSPLIB problem or tour, as returned by `read_tsplib`.
+
+    Cities are numbered from 0. Use `read_tsplib` to create an instance.
+
+    Parameters
+    ----------
+    name : str
+        The file's ``NAME``.
+    coordinates : ndarray of shape (n, 2) or (n, 3), or None
+        The cities' coordinates or, failing that, their display coordinates, as written in the file.
+        In a ``GEO`` problem they are latitude and longitude in degrees and minutes: 38.24 is 38
+        degrees 24 minutes.
+    tour : ndarray of shape (n,) or None
+        The visiting order in a tour file. If the file has several tours, this is the first.
+    _formula : str
+        For internal use: the file's ``EDGE_WEIGHT_TYPE``.
+    _matrix : ndarray of shape (n, n) or None
+        For internal use: the distances, if the file lists them explicitly.
 
     Attributes
     ----------
-    name : str
-        The file's NAME.
     distances : ndarray of shape (n, n)
-        The cost from each row's city to each column's, rounded as TSPLIB prescribes, with a zero
-        diagonal. Published optima hold for these, not for unrounded distances. The matrix is built
-        when first asked for, and for at most 16,384 cities.
-    coordinates : ndarray of shape (n, 2) or (n, 3), or None
-        The cities' coordinates, or else their places in a drawing, as written. Those of a ``GEO``
-        problem are latitude and longitude in degrees and minutes: 38.24 is 38 degrees 24 minutes.
-    tour : ndarray of shape (n,) or None
-        The visiting order in a tour file; the first, if it holds several.
+        ``distances[i, j]`` is the cost from city i to city j, rounded as TSPLIB prescribes, and the
+        diagonal is zero. Published optima apply to these, not to unrounded distances. The matrix is
+        built on first access, for at most 16,384 cities.
     """
 
     name: str
@@ -69,7 +79,7 @@ class TSPLIBInstance:
         if self._matrix is not None:
             return self._matrix
         if self.coordinates is None or self._formula not in _FORMULAS:
-            raise AttributeError(f"{self.name} holds a tour and no distances; read its .tour.")
+            raise AttributeError(f"{self.name} holds a tour and no distances; use its .tour.")
         n = len(self.coordinates)
         if n > MAX_MATRIX_CITIES:
             raise ValueError(
@@ -92,15 +102,15 @@ def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
 
     Parameters
     ----------
-    path : str or path
-        The file.
+    path : str or path-like
+        The file to read.
     encoding : str, default="utf-8"
-        Its encoding, unless it begins with a byte-order mark.
+        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------
     instance : TSPLIBInstance
-        With ``name``, ``distances``, ``coordinates`` and ``tour``.
+        The problem or tour, with the attributes `name`, `distances`, `coordinates` and `tour`.
 
     Examples
     --------
@@ -136,7 +146,7 @@ def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
 
 def _measure(formula: str, origins: Floats, cities: Floats) -> Floats:
     if formula in _ROUNDED_METRICS:
-        # Halves go up, where np.rint would take them to the even number.
+        # TSPLIB rounds halves up, whereas np.rint would round them to even.
         return np.floor(cdist(origins, cities, _ROUNDED_METRICS[formula]) + 0.5)
     if formula == "CEIL_2D":
         return np.ceil(cdist(origins, cities))
@@ -248,7 +258,7 @@ class _File:
         missing = np.setdiff1d(np.arange(first, first + n), numbers)
         if len(missing):
             raise self._error(
-                section, f"{section} must name each city once, but lacks {missing[0]}."
+                section, f"{section} must list each city once, but lacks {missing[0]}."
             )
         return numbers.astype(np.intp) - first
 

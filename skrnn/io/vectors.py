@@ -37,24 +37,26 @@ Entries = Iterator[tuple[int, str, Floats]]
 def read_word_vectors(
     path: FilePath, *, max_words: int | None = None, encoding: str = "utf-8"
 ) -> WordVectors:
-    """Read a file of word vectors. Its layout is recognised from its content.
+    """Read pretrained word vectors in GloVe, word2vec or fastText format.
 
-    word2vec cuts long words at a byte, which may be inside a UTF-8 character. Such words are left
-    out, with a warning.
+    The format is detected from the content. word2vec can truncate a long word in the middle of a
+    UTF-8 character; such words are skipped, with a warning.
 
     Parameters
     ----------
     path : str or path-like
-        GloVe text (a word and its numbers on each line), word2vec text or fastText .vec (the same
-        under a line that gives the table's shape), or word2vec binary.
+        A file of GloVe text (a word and its vector on each line), word2vec text or fastText
+        ``.vec`` (the same, after a line with the numbers of words and dimensions), or word2vec
+        binary.
     max_words : int or None, default=None
-        Read only this many. The published files list the commonest words first.
+        Read only the first `max_words` words. Published files list the most frequent words first.
     encoding : str, default="utf-8"
         The encoding of the words.
 
     Returns
     -------
-    WordVectors
+    vectors : WordVectors
+        The words and their vectors.
 
     Examples
     --------
@@ -83,14 +85,14 @@ def read_word_vectors(
 
 
 def _report_broken_words(broken: dict[str, bytes], words: list[str], encoding: str) -> None:
-    """Warn of a few damaged words in a UTF-8 file, but refuse a file in another encoding."""
+    """Warn of a few damaged words in a UTF-8 file, but raise for a file in another encoding."""
     where, first = next(iter(broken.items()))
     n_foreign = sum(not _is_cut_utf8(word) for word in broken.values())
     n_sound = sum(not word.isascii() for word in words)
     if n_foreign > n_sound or not codecs.lookup(encoding).name.startswith("utf-8"):
         raise ValueError(f"{where}: {not_in_encoding(encoding)}")
     warnings.warn(
-        f"{where}: {first!r:.80} is cut inside a character, or is otherwise not UTF-8. "
+        f"{where}: {first!r:.80} is truncated within a character, or is otherwise not UTF-8. "
         f"{len(broken)} such word(s) were left out, and the other {len(words)} were read.",
         stacklevel=3,
     )
@@ -111,7 +113,7 @@ def _is_binary(path: FilePath) -> bool:
     header = _HEADER.fullmatch(first.decode("latin-1"))
     if header is None:
         return False
-    # Raw floats all but always include a control byte or a byte outside ASCII; digits never do.
+    # Raw floats almost always include a control byte or a byte outside ASCII; digits never do.
     after_word = rest.lstrip().partition(b" ")[2]
     if re.match(rb"[-+.\deE \t]{3,}\r?(\n|\Z)", after_word) or b" " not in rest:
         return False
@@ -140,8 +142,12 @@ def _text_entries(path: FilePath, encoding: str) -> Entries:
         raise line_error(
             path,
             max(number, 1),
-            f"the file ends after {found} words, but its first line promises {promised}. "
-            + (f"If it was cut on purpose, pass max_words={found}." if found < promised else ""),
+            f"the file ends after {found} words, but its first line declares {promised}. "
+            + (
+                f"If it was truncated on purpose, pass max_words={found}."
+                if found < promised
+                else ""
+            ),
         )
 
 
@@ -197,10 +203,10 @@ def _binary_entries(path: FilePath, encoding: str) -> Entries:
             data = file.read(4 * width)
             if len(data) < 4 * width:
                 where = f"{os.fspath(path)}, word {found + 1} of {promised}"
-                raise ValueError(f"{where}: the file ends here, so it has been cut short.")
+                raise ValueError(f"{where}: the file ends here, so it has been truncated.")
             yield found + 1, word.decode(encoding, "surrogateescape"), np.frombuffer(data, "<f4")
         if file.read(1 << 10).strip():
-            raise ValueError(f"{os.fspath(path)} goes on after the {promised} words it promises.")
+            raise ValueError(f"{os.fspath(path)} has more than the {promised} words it declares.")
 
 
 def _read_to_space(file: io.BufferedReader) -> bytes:

@@ -51,7 +51,7 @@ def test_a_changed_file_is_refused_and_not_kept(served):
 
 def test_a_failed_download_says_where_to_put_the_file(served):
     served.unlink()
-    with pytest.raises(OSError, match=f"as {NAME} in the folder that SKRNN_DATA names"):
+    with pytest.raises(OSError, match=f"as {NAME} in the folder given by SKRNN_DATA"):
         datasets.fetch_sst2("dev")
 
 

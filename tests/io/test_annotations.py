@@ -207,8 +207,11 @@ def test_spans_on_two_texts_are_read_one_text_at_a_time(read):
         ({"a": TEXT, "b": TEXT, "label": [ADA]}, r"line 1: .*any of \['a', 'b'\].*text_key="),
         (decision(ADA, answer="maybe"), "line 1: the answer must be"),
         (task() | {"predictions": [annotation(*VALUES)]}, "has no spans. .*only predictions"),
-        (task(annotation(value(*ADA, "Bob"))), "id 7.*quotes 'Bob', but the text there is 'Ada'"),
-        (task(annotation(value(*ADA)), text="/data/upload/1/a.txt"), "only that address"),
+        (
+            task(annotation(value(*ADA, "Bob"))),
+            "id 7.*should be 'Bob', but the text there is 'Ada'",
+        ),
+        (task(annotation(value(*ADA)), text="/data/upload/1/a.txt"), "only that URL or path"),
         (task(annotation(value(*ADA) | {"start": "/p[1]"})), "id 7.*HTML"),
         (task("done"), "id 7.*must be a list of objects"),
     ],

@@ -64,11 +64,11 @@ def test_an_instance_is_chosen_from_a_collection_by_name(read):
         ("", "no line with the numbers of jobs and machines"),
         (COLLECTION, "holds first, second; choose one with instance="),
         (SHOP[4:], "line 1: expected two numbers"),
-        (SHOP[:-8], "line 1: 2 jobs are announced, but 1 follow"),
+        (SHOP[:-8], "line 1: 2 jobs are declared, but 1 follow"),
         (SHOP[:-3], "line 3: expected 2 .* pairs, not 3 numbers"),
         (SHOP.replace("1 4", "1 -4"), "line 3: '-4'"),
         (SHOP.replace("1 4", "4 1"), "line 3: machine 4"),
-        ("1000000000 1000000000\n", "announced, but 0 follow"),
+        ("1000000000 1000000000\n", "declared, but 0 follow"),
     ],
 )
 def test_a_damaged_file_is_refused_by_line_and_cause(read, content, message):

@@ -189,7 +189,7 @@ def test_a_file_that_no_argument_would_read_is_refused_without_naming_one(
         ("good,2\n", {"delimiter": ";"}, "line 1: .*delimiter="),
         ("good,2\n", {"delimiter": ", "}, "one character"),
         ("good,2\n", {"score_column": 1.0}, "an integer, a str or None"),
-        ("good,2\n", {"score": 1}, "scores of its own"),
+        ("good,2\n", {"score": 1}, "already contains scores"),
         ("adj good\n", {"score": 1, "word_column": 1}, "no column of scores"),
         ('{"good": 2, "bad": -1}', {}, "line 1"),
     ],

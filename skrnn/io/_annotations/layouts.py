@@ -28,10 +28,10 @@ class Annotation:
 
     record: Record
     data: dict[str, Any]
-    """The fields among which the text is."""
+    """The record's fields, one of which holds the text."""
     marks: list[Mark]
     task: Hashable
-    """What the annotations of one text share."""
+    """An identifier shared by all annotations of one text."""
     annotator: Any = None
     time: str = ""
     is_ground_truth: bool = False
@@ -42,7 +42,7 @@ class Annotation:
 
 @dataclass
 class Reading:
-    """The user's choice of spans, and the places of all that is to be reported, by cause."""
+    """The user's `span_key`, and the locations of everything to warn about, by cause."""
 
     span_key: str | None
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
@@ -58,17 +58,17 @@ class Reading:
         if isinstance(span, list) and len(span) == 3:
             span = dict(zip(("start", "end", "label"), span, strict=True))
         if not isinstance(span, dict):
-            raise record.error(f"{span!r:.80} is not a span: a start, an end and a label.")
+            raise record.error(f"{span!r:.80} is not a span: expected a start, an end and a label.")
         start: Any = span.get("start", span.get("start_offset"))
         end: Any = span.get("end", span.get("end_offset"))
         if not (_is_whole(start) and _is_whole(end)) or "startOffset" in span:
             raise record.error(
-                f"{span!r:.160} has no whole-number offsets into a plain text. Spans of HTML, "
-                "paragraphs, audio and images are not read."
+                f"{span!r:.160} has no integer offsets into a plain text. Spans of HTML, "
+                "paragraphs, audio and images are not supported."
             )
         start, end = int(start), int(end)
         if not 0 <= start <= end:
-            raise record.error(f"a span runs from {start} to {end}.")
+            raise record.error(f"a span runs from {start} to {end}; expected 0 <= start <= end.")
         labels = span.get("labels", span.get("label"))
         labels = labels if isinstance(labels, list) else [labels]
         if start == end or not labels or labels in ([None], [""]):
@@ -118,7 +118,7 @@ def doccano(record: Record, reading: Reading) -> Iterator[Annotation]:
 
 
 def prodigy(record: Record, reading: Reading) -> Iterator[Annotation]:
-    """A decision a line. In the "ner" view it is a yes or no to one span."""
+    """One decision per line. In the "ner" view, it accepts or rejects a single span."""
     fields, key = record.fields, reading.span_key or "spans"
     answer = fields.get("answer", "accept")
     if answer not in ("accept", "reject", "ignore"):

@@ -1,4 +1,4 @@
-"""The records of a JSON, JSON Lines or CSV file, each with its place for messages."""
+"""The records of a JSON, JSON Lines or CSV file, each with its location for messages."""
 
 import csv
 import json
@@ -77,7 +77,7 @@ def _csv_records(path: FilePath, lines: list[str], delimiter: str) -> Iterator[R
             is_blank = not "".join(row).strip()
             if header and not is_blank:
                 if len(row) != len(header):
-                    raise line_error(path, line, f"{len(row)} cells under {len(header)} names.")
+                    raise line_error(path, line, f"expected {len(header)} cells, not {len(row)}.")
                 cells = dict(zip(header, map(_cell, row), strict=True))
                 yield Record(path, f"line {line}", cells)
             elif not is_blank:

@@ -1,4 +1,4 @@
-"""From a file's offsets to Python's. A browser counts an emoji as two, perhaps CRLF as one."""
+"""Convert a file's offsets to Python's. A browser counts an emoji as two, and maybe CRLF as one."""
 
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -79,7 +79,7 @@ class Text:
         return None if start is None or end is None else (start, end)
 
     def quoted_place(self, mark: Mark) -> Place | None:
-        """Where the span's quote stands, by the first unit that finds it there."""
+        """The span's position, in the first unit whose offsets select its exported text (quote)."""
         assert mark.quote is not None
         for simplified in (str, _without_spaces):
             for unit in WIDTHS:
