@@ -29,40 +29,45 @@ from skrnn.text.contextual import ContextualVectors
 __all__ = ["RNNRegressor"]
 
 _FEWEST_SLOW_SERIES = 40
-"""To hold some out of. What a linear forecast leaves of them may be only noise, which a network
-soon learns by heart."""
+"""The fewest rows for early stopping. The linear forecast's residuals may be only noise, which a
+network soon overfits."""
 
 
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]):
-    """A recurrent network that predicts one number, or several, for each text or sequence.
+    """A recurrent network for regression on text, tables and numeric sequences.
 
-    It minimises squared error. Targets and numeric inputs are standardised inside, by the first
-    thousand rows or more, so `loss_curve_` is in units of the targets' variance.
+    It predicts one or more numbers for each sample, or for each time step, by minimising squared
+    error. Targets and numeric inputs are standardised internally, with statistics from the first
+    thousand samples or more, so `loss_curve_` is in units of the targets' variance.
 
-    For numeric sequences, a linear model of the latest readings is fitted first. If it explains
-    enough, the network learns what it misses, and so a forecast can follow a trend to new levels.
+    For numeric sequences, a linear model of the most recent values is fitted first. If it explains
+    enough of the targets, the network learns its residuals, which lets a forecast follow a trend
+    beyond the range of the training data.
 
     Parameters
     ----------
     pooling : {"max", "mean", "last", "attention"} or None, default=$
-        How a sequence's states become one vector. "last" is each direction's final state, and
-        "attention" a mean with learned weights. With None there is a target at every step: each
-        row of y is (time,) or (time, outputs), with NaN where it is unknown. If a step must not
-        see later ones, as in a forecast, also set `bidirectional=False`.
+        How the hidden states of a sequence are combined into one vector. ``"last"`` takes the final
+        state of each direction, and ``"attention"`` a mean with learned weights. None predicts a
+        target at every time step: each sample's y then has shape (n_steps,) or (n_steps,
+        n_outputs), with NaN for unknown targets. If a prediction must not depend on later steps, as
+        in forecasting, also set ``bidirectional=False``.
     max_iter : "auto" or int, default=$
-        The most epochs. "auto" is 100. With an encoder it plans a short run of 4, unless early
-        stopping is asked for or tuned, or `X_val` is given.
+        The maximum number of epochs. ``"auto"`` is 100. With a pretrained encoder it is a short run
+        of 4 epochs with no validation set, unless you pass `X_val`, set ``early_stopping=True`` or
+        change another stopping parameter.
     early_stopping : "auto" or bool, default=$
-        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
-        `X_val` is given or, outside a short run, if there are 200 distinct rows, or 40 of a
-        series that moves slowly.
+        Whether to stop when the validation score stops improving, and restore the best epoch's
+        weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
+        there are at least 200 distinct samples (40 for slowly varying series).
 
     Attributes
     ----------
     n_outputs_ : int
-        The numbers predicted for each sample or, with `pooling=None`, for each step.
+        The number of values predicted for each sample or, with ``pooling=None``, for each time
+        step.
 
     Examples
     --------
@@ -80,14 +85,18 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
 
     def _read_y(self, y: Any, sequences: Sequences) -> Array:  # type: ignore[override]
         if self.pooling is None and sequences.kind is Kind.RECORDS:
-            raise ValueError("With pooling=None X must be sequences, but it is a frame of columns.")
+            raise ValueError(
+                "With pooling=None X must be sequences, but it is a data frame of text, "
+                "categories and numbers. Pass sequences, or use a pooling such as 'max'."
+            )
         if self.pooling is None and sequences.kind is not Kind.TABLE:
             return read_step_numbers(y, sequences)
         y = read_numbers(y, sequences)
         if self.pooling is None and self.input_type == "auto" and y.shape == sequences.rows.shape:
             raise ValueError(
-                "X is a table, which is read as one step per row, but y has a target for each of "
-                "its columns. Pass input_type='series' if those are steps, or else 'features'."
+                "X is a 2-D table, so each row is treated as a single time step, but y has a "
+                "target for each column. Pass input_type='series' if the columns are time steps, "
+                "or input_type='features' if they are features."
             )
         return y
 
@@ -107,7 +116,10 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
             main = DriftingNumbers.for_series(sequences.rows, per_step)
             others += Autoregression.of(sequences.rows, self.n_outputs_, per_step)
         elif per_step and self.stop_words is not None:
-            raise ValueError("With pooling=None every token has a target: set stop_words=None.")
+            raise ValueError(
+                "With pooling=None every token has a target, so none can be removed. Set "
+                "stop_words=None."
+            )
         elif not per_step and isinstance(self.embeddings, ContextualVectors):
             others.append(MeanVector.for_numbers(self.n_outputs_))
         return main, *others
@@ -124,14 +136,41 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         return Auto()
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one pass over X and y, with no early stopping."""
+        """Train for one epoch on X and y, continuing from any earlier training.
+
+        There is no early stopping.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The training samples, as in `fit`.
+        y : array-like of length n_samples
+            The targets, as in `fit`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         return self._fit(X, y, sample_weight, partial=True)
 
     def predict(self, X: Any) -> Array:
-        """Return the predictions, with as many dimensions as y had.
+        """Predict the targets of X.
 
-        With `pooling=None`, if the rows of X or of the y that `fit` saw differ in length, they are
-        a 1-D object array with an array for each sequence.
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+
+        Returns
+        -------
+        y_pred : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+            The predictions, with as many dimensions as y had in `fit`. With ``pooling=None``, the
+            shape is (n_samples, n_steps) or (n_samples, n_steps, n_outputs); or, if the sequences
+            in X or in the training y differ in length, the result is a 1-D object array with one
+            array per sequence.
         """
         head = fitted_model(self).head
         outputs = 0 if head.is_flat else slice(None)
@@ -142,7 +181,23 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         return rows if head.is_ragged else stacked_if_even(rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R², averaged over the outputs. With `pooling=None`, it is of all known steps."""
+        """Return the coefficient of determination, R², of the predictions.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+        y : array-like of length n_samples
+            The true targets, as in `fit`.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample.
+
+        Returns
+        -------
+        score : float
+            R², averaged over the outputs. With ``pooling=None``, it is computed over all time steps
+            with a known target.
+        """
         head = fitted_model(self).head
         if not isinstance(head, PerStepHead):
             return super().score(X, y, sample_weight)
@@ -151,9 +206,22 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         return head.score(y, self._predict_steps(sequences), weights)
 
     def embed(self, X: Any) -> Floats:
-        """Return the pooled states: shape (n_samples, n_directions * hidden_size)."""
+        """Return the pooled hidden states, one vector per sample.
+
+        With ``pooling=None``, use `hidden_states` instead.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+
+        Returns
+        -------
+        embeddings : ndarray of shape (n_samples, n_directions * hidden_size)
+            The top layer's hidden states, combined as `pooling` specifies.
+        """
         if isinstance(fitted_model(self).network, PerStepNetwork):
-            raise ValueError("With pooling=None no states are pooled. Use hidden_states.")
+            raise ValueError("embed is not available with pooling=None. Use hidden_states.")
         return super().embed(X)
 
     def _predict_steps(self, sequences: Sequences) -> Ragged:

@@ -131,7 +131,7 @@ def test_intervals_and_periods_are_categories():
 def test_a_column_that_was_empty_at_first_warns_when_it_turns_out_to_hold_numbers():
     X = pd.DataFrame(TABLE)
     fitted = classifier(max_iter=1).fit(X.assign(seats=np.nan), LABELS)
-    with pytest.warns(UserWarning, match="'seats' was empty.*To read it as number"):
+    with pytest.warns(UserWarning, match="'seats' was empty.*To treat it as number"):
         fitted.partial_fit(X, LABELS)
 
 

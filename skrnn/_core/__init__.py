@@ -1,1 +1,1 @@
-"""What every estimator stands on: input, parameter checks, saved state and threads."""
+"""Shared by every estimator: input, parameter checks, saved state and threads."""

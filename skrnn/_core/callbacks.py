@@ -77,7 +77,7 @@ def listed(argument: Any) -> Any:
 
 
 def without_callbacks(twin: Any) -> Any:
-    """A copy of an estimator, cut off from its callbacks and from those of a search above it."""
+    """A copy of an estimator, without its own callbacks or those of an enclosing search."""
     twin.__dict__ = {name: value for name, value in vars(twin).items() if "callback" not in name}
     return twin
 

@@ -61,9 +61,9 @@ def fitted_model(estimator: Estimator[ModelType]) -> ModelType:
 def all_or_nothing(fit: Method) -> Method:
     """Put the estimator's attributes back if `fit` raises or is interrupted.
 
-    `fit` must assign new arrays and never write into those that the estimator already holds.
-    That also lets a model loaded with ``mmap_mode="r"`` continue training. It then leaves its
-    file behind, so that it can be saved over it.
+    `fit` must assign new arrays and never write into those that the estimator already holds. That
+    also lets a model loaded with ``mmap_mode="r"`` continue training. Its arrays are then copied
+    into memory, so that it can be saved over its own file.
     """
 
     @functools.wraps(fit)

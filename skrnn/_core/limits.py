@@ -1,4 +1,4 @@
-"""Refuse a problem that would exhaust memory, before anything is allocated for it."""
+"""Raise a ValueError for a problem that would exhaust memory, before allocating anything."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
 """Free a model from the file that `joblib.load` mapped it from.
 
-Saving a model over that file empties it first, and so any array that is still mapped.
+Saving over that file truncates it first, which would destroy any array that is still mapped.
 """
 
 import mmap

@@ -28,12 +28,13 @@ def fixed_parameters(estimator: Any) -> dict[str, object]:
 
 
 def require_unchanged(then: Mapping[str, object], now: Mapping[str, object], refit: str) -> None:
-    """Refuse to continue a model under parameters other than those that it was made with."""
+    """Raise a ValueError if a fixed parameter has changed since the model was first fitted."""
     for name, value in now.items():
         if _contents(then.get(name, value)) != _contents(value):
             raise ValueError(
-                f"{name} was {then[name]!r:.100} when the model was made, and is now "
-                f"{value!r:.100}. Set it back, or start again: call {refit}."
+                f"{name} was {then[name]!r:.100} when the model was first fitted, and is now "
+                f"{value!r:.100}. It cannot change while training continues. Set it back or, to "
+                f"start from scratch, call {refit}."
             )
 
 

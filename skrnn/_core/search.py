@@ -72,7 +72,7 @@ class HashIndex:
     """A cascade of hash tables, three times as fast as binary search. A slot names one of the keys
     that hash to it; those that collide go to the next table, about a seventh of the size.
 
-    The earlier of two keys keeps the slot, since a vocabulary lists its commonest words first.
+    The earlier of two keys keeps the slot, since a vocabulary lists its most frequent words first.
     """
 
     def __init__(self, keys: Ints) -> None:

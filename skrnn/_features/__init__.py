@@ -1,1 +1,1 @@
-"""Featurizers: one for each thing that a network reads. Start at `base.py`."""
+"""Featurizers: one for each kind of network input. Start at `base.py`."""

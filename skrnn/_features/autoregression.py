@@ -1,9 +1,9 @@
-"""A linear model of a series' latest readings: a direct path from them to the regressor's output.
+"""A linear model of a series' latest values: a skip connection to the regressor's output.
 
     prediction = linear forecast + its usual error * network
 
 A network's output is bounded, so alone it cannot follow a trend beyond the targets that it saw. A
-linear forecast can. It is fitted first, by ridge regression, and the network learns what it misses.
+linear forecast can. It is fitted first, by ridge regression, and the network learns its residuals.
 Where it explains little of an output, its errors would only be noise for the network to undo, so
 that output is left to the network alone.
 """
@@ -34,9 +34,9 @@ _MAX_FEATURES, _MAX_LAGS_PER_STEP = 512, 32
 _LEVEL_EMPHASIS = 10
 """So the level is hardly penalised: a forecast that shrank it would fall behind a trend."""
 _MOST_ERROR, _LEAST_ERROR = 0.8, 0.01
-"""In deviations of the target. Past the first, the forecast is not used."""
+"""In standard deviations of the target. Above `_MOST_ERROR`, the forecast is not used."""
 _OUTLIER = 20
-"""Once the scales have settled, a row that is this many deviations out is not learned from."""
+"""Once the scales are frozen, a row this many standard deviations out is ignored."""
 _WINDOWS_AT_ONCE = 2048
 
 

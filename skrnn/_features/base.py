@@ -1,4 +1,4 @@
-"""What a featurizer is: the way from the rows of X to the layer that reads them."""
+"""The featurizer interface, which turns the rows of X into the inputs of a layer."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
@@ -68,12 +68,12 @@ class Featurizer(ABC, Generic[ColumnType]):
     def fit(self, column: ColumnType, parameters: TextParameters, share: float) -> Self:
         """Learn from the inputs, held-out rows included.
 
-        `share` is their weight in any mean or scale: 1 at first, and 0 once those have settled.
+        `share` is their weight in any mean or scale: 1 at first, and 0 once those are frozen.
         """
         return self
 
     def in_units(self, mean: Floats | float, scale: Floats | float) -> Self:
-        """The featurizer for a head whose targets are now learned less `mean`, over `scale`."""
+        """The featurizer for a head whose targets are standardised as (y - `mean`) / `scale`."""
         return self
 
     def fit_targets(
@@ -104,14 +104,14 @@ class Featurizer(ABC, Generic[ColumnType]):
 
     @abstractmethod
     def layer(self) -> Layer | None:
-        """What the RNN reads, if anything: (tokens, width)."""
+        """Its input to the RNN, if any: (tokens, width)."""
 
     def direct_paths(self, n_outputs: int) -> list[Layer]:
         """What is added to a sequence's scores, bypassing the RNN: each (sequences, outputs)."""
         return []
 
     def blended_with(self, network: Layer) -> Layer:
-        """The whole network, averaged with any model that the featurizer has trained apart."""
+        """The whole network, averaged with any model that the featurizer trained separately."""
         return network
 
 

@@ -1,11 +1,12 @@
 """A table's categories and numbers: a sparse row of features for each of its rows.
 
-A category is one-hot, and so is an empty cell. A number is its standard score, and its rank among
-the training values shared between the two nearest of a few bins, so that its effect can bend.
+A category is one-hot, and so is an empty cell. A number is its z-score, and its rank among the
+training values interpolated between the two nearest of a few bins, so that its effect can be
+non-linear.
 
-The RNN reads a projection of them at every token, beside the token's text column. They also reach
-the scores directly. A column is scaled down by how little it says about the targets: from one of
-many values that says nothing, such as a customer's number, the network would learn rows by heart.
+A projection of them is an input to the RNN at every token, beside the token's text column. They
+also have a skip connection to the scores. A column that says little about the targets is scaled
+down: the network would use one with many values, such as a customer number, to memorise rows.
 """
 
 from dataclasses import field, replace
@@ -37,7 +38,7 @@ _LEVELS = np.linspace(0, 1, 41)
 _MAX_SCORE = 5.0
 _ROWS_TO_JUDGE_BY = 50
 _FEW_FEATURES = 10
-"""The RNN reads a column of so few in full, since it may matter only together with another."""
+"""The RNN gets a column with this few features unscaled, as it may matter only in interactions."""
 
 
 @saved_part("cells", "n_texts category_places number_places n_outputs categories quantiles gates")

@@ -2,9 +2,9 @@
 
     logits = sum over the tokens' features of idf[feature] * weights[feature] / sqrt(tokens)
 
-Where a class has few rows, this beats a network, and it errs on other rows. So it is trained apart,
-on its own loss, and the two are averaged. Its share falls as the classes grow, and also with its
-calibration slope: where only the order of the words tells the label, it has nothing to add.
+With few rows per class this beats a network, and its errors are different. So it is trained
+separately, on its own loss, and the two are averaged. Its weight falls as the rows per class grow,
+and is multiplied by its calibration slope: it adds nothing if only word order determines the label.
 """
 
 from dataclasses import dataclass, field, replace
@@ -34,7 +34,7 @@ _N, _LONGEST_WORD = 4, 40
 _IDF_SCALE = 12
 """It gives a typical row a norm of about 1."""
 _RATE, _LEAST_RATE = 4.0, 1.0
-"""A later call's rate falls with its share of all the rows."""
+"""A later call's learning rate falls with its share of all the rows."""
 _SHARE = 0.5
 """Its greatest share of the average."""
 FEW_CLASSES = 10
@@ -63,7 +63,8 @@ class CharNgrams(Featurizer[Tokens]):
     is_blended: bool = True
 
     rows_per_class: ClassVar[int] = 500
-    """Here its share has halved. At ten times this it is not worth its time, and is dropped."""
+    """At this many its share has halved. At ten times this it is not worth its cost, and is
+    dropped."""
 
     @classmethod
     def empty(cls, n_classes: int) -> Self:
@@ -110,7 +111,7 @@ class CharNgrams(Featurizer[Tokens]):
         return (1, 1) if self.weights.shape[1] <= FEW_CLASSES else (2, 2)
 
     def with_outputs(self, places: Ints, n_outputs: int) -> Self:
-        """It forgets which rows it has seen, so that they can teach it what a new class is not."""
+        """Forget which rows were seen, so that they can be negative examples of a new class."""
         return replace(self, weights=spread(self.weights, places, n_outputs), seen=self.seen[:0])
 
     def _counted(self, spellings: Tokens, rows_with_word: Ints, n_rows: int) -> Self:

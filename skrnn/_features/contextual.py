@@ -48,12 +48,12 @@ class EncodedTokens(Tokens):
 
 @saved_part("contextual", "encoder scale dropout_share scales_by_rows mean deviation")
 class Contextual(Featurizer[EncodedTokens]):
-    """The vectors are centred, and all their dimensions are divided by one deviation. Each by its
-    own would turn the rounding errors of an unused dimension into a signal."""
+    """The vectors are centred, and all their dimensions are divided by one deviation. Scaling each
+    separately would turn the rounding errors of an unused dimension into a signal."""
 
     encoder: Encoder
     scale: float = 1.0
-    """The deviation of what the network reads."""
+    """The standard deviation of the vectors as the network gets them."""
     dropout_share: float = 0.0
     """See `CentredInput.dropout_share`."""
     scales_by_rows: bool = False

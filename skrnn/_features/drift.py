@@ -1,9 +1,9 @@
-"""A series as the regressor's network reads it, so that a new level does not throw it.
+"""The regressor's features for a series, made robust to a shift in level.
 
 Where a channel moves slowly beside its whole range, as one with a trend does, standardising leaves
 the changes from step to step too small to see. And later rows may lie wholly outside the range,
-where the network has learned nothing. So it also reads such a channel's differences, and a row
-whose level is outside the range of training is shifted back to its edge.
+where the network has learned nothing. So the network also gets such a channel's differences, and a
+row whose level is outside the range of training is shifted back to its edge.
 """
 
 from dataclasses import field, replace

@@ -149,8 +149,8 @@ class DictsBesideWords(Featurizer[FeaturedWords]):
 
 
 class SeldomDropped(EmbedBags):
-    """A word has many features that stand in for each other. Those beside it are often few, and
-    that one is absent says as much as that it is there."""
+    """A word's spelling features are many and redundant. The user's features are often few, and the
+    absence of one is as informative as its presence, so they are dropped less often."""
 
     def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
         rate = _DROPOUT_SHARE * training.word_dropout

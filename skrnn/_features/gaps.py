@@ -1,4 +1,4 @@
-"""Missing readings: what stands in for them, and flags that tell the network where they were."""
+"""Imputation of missing values, and indicator features that mark where they were."""
 
 from typing import Any, Self
 
@@ -12,9 +12,9 @@ from skrnn.text.parameters import TextParameters
 
 
 def filled(rows: Ragged, from_the_past: bool = False) -> Floats:
-    """Each gap on a line between the readings on either side, or level with the only one.
+    """Impute by linear interpolation or, at either end of a row, with the nearest value.
 
-    `from_the_past` uses only the reading before. With no reading to go by, NaN stays.
+    `from_the_past` uses only the previous value. With no value to impute from, NaN stays.
     """
     if not np.isnan(rows.values).any():
         return rows.values

@@ -1,12 +1,13 @@
-"""The learned lexicon where a row may have several labels, which do not compete.
+"""The learned lexicon for multi-label classification.
 
 Where n rows hold an n-gram, n_c of them have label c, and that label has a share p_c of all such
 counts, the n-gram's score for it is
 
     log((n_c + a) / (n p_c + a)) - log((n - n_c + a) / (n (1 - p_c) + a))
 
-That is how much oftener than by chance the label comes with it, less the same for its absence. The
-smoothing a is a count, not a share of one: so a rare label's one chance meeting says little.
+That is how much more often than by chance the label occurs with it, minus the same for the label's
+absence. The smoothing a is an absolute count, so one co-occurrence with a rare label counts for
+little.
 """
 
 from dataclasses import dataclass, field

@@ -1,10 +1,11 @@
 """The learned lexicon: how strongly each n-gram points to each class.
 
-The scores enter the network twice: beside each token's embedding, and as a vote on the result.
+The scores enter the network twice: beside each token's embedding, and added to the logits (the
+vote).
 
-A row must never read counts that hold its own label, or the network would learn to trust them
-far too much. So counts are kept by fold, a row's fold follows from its text, and a training row
-reads the other folds only.
+A row's features must not include its own label, or the network would rely on them far too much. So
+counts are kept by fold, a row's fold is a hash of its text, and a training row gets out-of-fold
+counts.
 """
 
 from collections.abc import Mapping, Sequence
@@ -47,7 +48,7 @@ _TRUST_SCALE = 4.5
 _MAX_WIDTH = 64
 """With many classes, a token has more scores than this, and they are projected down to it."""
 _ROWS_FOR_FULL_SCALE = 400
-"""With fewer, the lexicon features are scaled down: the other folds betray the missing row."""
+"""With fewer, the lexicon features are scaled down: out-of-fold counts still leak the label."""
 
 
 @saved_part("learned_lexicon", "counts totals counted skips_own_fold version width")
@@ -61,7 +62,7 @@ class LearnedLexicon(Featurizer[Tokens]):
     version: int = 2
     """Of the n-grams and their hashes. A saved model keeps the one that it was fitted with."""
     width: int | None = None
-    """What the RNN reads, if classes have been added since it was made. It stays as it was."""
+    """The width of its input to the RNN, frozen when classes are first added."""
 
     under_dropout = False
     counts_targets = True
@@ -76,7 +77,9 @@ class LearnedLexicon(Featurizer[Tokens]):
 
     @classmethod
     def _n_columns(cls, n_classes: int) -> int:
-        reason = "each token reads a score for each, unless learned_lexicon=False"
+        reason = (
+            "the learned lexicon gives every token a score per class, so set learned_lexicon=False"
+        )
         check_size(n_classes, _MAX_CLASSES, "classes", reason)
         return n_classes + cls.n_extra_columns
 
@@ -112,7 +115,7 @@ class LearnedLexicon(Featurizer[Tokens]):
         return replace(self, counts=counts, totals=self.totals @ mover, width=self._width)
 
     def widened(self, weights: Weights, places: Ints, n_outputs: int) -> Weights:
-        """The RNN goes on reading what it read. The projection learns to add the new scores."""
+        """The RNN's inputs stay the same. The projection learns to add the new scores."""
         old = weights.get(_PROJECTION, np.eye(self._width, dtype=np.float32))
         wider = spread(old.reshape(N_KINDS, len(places), -1), places, n_outputs, axis=1)
         return {_PROJECTION: wider.reshape(-1, self._width)}
@@ -183,7 +186,7 @@ class LearnedLexicon(Featurizer[Tokens]):
 
     @cached_property
     def _all_folds(self) -> tuple[Floats | csr_array, Ints]:
-        """The scores that new text reads."""
+        """The scores from all folds, used for unseen text."""
         return _stacked(list(map(self._table, range(N_KINDS))))
 
     def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:

@@ -1,4 +1,4 @@
-"""The learned lexicon's direct path to the logits."""
+"""The learned lexicon's skip connection to the logits."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class LexiconVote(Layer):
     n_classes: int
     n_ngrams: int
     trust_scale: float
-    """Few batches read an n-gram, so its trust must move far in each."""
+    """An n-gram occurs in few batches, so its trust needs large updates."""
 
     @property
     def _n_buckets(self) -> int:

@@ -3,7 +3,7 @@
     scores = [unit(mean vector - centre), 1] @ weights
 
 Sentence encoders are trained to make this vector useful, and with a few rows a class no network
-does better. So it is trained apart, by logistic or ridge regression, and the two are averaged.
+does better. So it is trained separately, by logistic or ridge regression, and the two are averaged.
 
 A later call has only its own rows. The earlier ones stand in as a Gaussian prior around the weights
 so far (Laplace's approximation), which for squared error is exact.
@@ -53,7 +53,8 @@ class MeanVector(Featurizer[EncodedTokens]):
 
     @classmethod
     def for_classes(cls, n_classes: int) -> Self:
-        """Many classes tend to be topics, which the mean tells apart. A few may turn on a word."""
+        """Many classes tend to be topics, which the mean tells apart. A few may depend on one
+        word."""
         odds = min(max(n_classes / _CLASSES_AT_EVEN_ODDS, _LEAST_ODDS), _MOST_ODDS)
         return cls(n_classes, odds / (1 + odds))
 
@@ -120,7 +121,7 @@ class MeanVector(Featurizer[EncodedTokens]):
 def posterior(
     x: Floats, y: Array, row_weights: Floats, prior: Floats, precision: Floats
 ) -> tuple[Floats, Floats]:
-    """The likeliest weights, and their precision. y is class numbers, labels or real targets."""
+    """The MAP weights, and their precision. y is class numbers, labels or real targets."""
     row_weights, model = row_weights.astype(x.dtype)[:, None], _MODELS[y.dtype.kind]
 
     def curvature(scores: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """Numeric steps, standardised by the first rows seen. A dense table's row is one step.
 
-A gap is filled from the past alone, so a network that reads forward never sees a later step.
-With no earlier reading, it is the mean.
+A missing value is imputed from the past alone, so a forward network never sees a later step. With
+no earlier value, it is the mean.
 """
 
 from dataclasses import replace
@@ -59,7 +59,7 @@ class Numbers(MainFeaturizer[NumberColumn]):
 
 
 def neighbours(rows: Ragged, distance: int) -> Ints:
-    """For each step, the one that far on or, if its row ends first, the one at that end."""
+    """For each step, the index of the step `distance` later, clipped to its row."""
     first, last = rows.offsets[:-1].repeat(rows.lengths), rows.offsets[1:].repeat(rows.lengths) - 1
     return np.clip(np.arange(len(first)) + distance, first, last)
 

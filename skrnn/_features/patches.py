@@ -1,7 +1,7 @@
-"""A series as the classifier reads it: a few readings a step, and the shapes around them.
+"""The classifier's features for a series: patches of values, and the local shape of each.
 
 From a few dozen rows a network cannot learn to see a slope through noise, nor to carry it over
-hundreds of steps. So a typical row is cut into about 16 patches, and each step reads
+hundreds of steps. So a typical row is cut into about 16 patches, and each step's inputs are
 
     the patch's readings, and how far along its row it stands
     the least and the greatest in the patch of the readings, and of their slope and curvature at

@@ -8,7 +8,7 @@ from skrnn._core.arrays import Floats
 from skrnn._persistence.format2 import saved_part
 
 _PENALTIES = np.geomspace(1e-9, 1e3, 37)
-"""Those that are tried, for each row."""
+"""The candidate penalties, per row of data."""
 _CONSTANT = 1e-12
 """A deviation below this share of the mean is only rounding."""
 

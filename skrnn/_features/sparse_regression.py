@@ -1,7 +1,7 @@
 """Logistic regression on sparse rows, by stochastic gradient descent.
 
-The steps are plain ones. Adam would move a rare feature as far for a class that is hardly in
-question as for the right one.
+It uses plain SGD. Adam would move a rare feature's weight as far for an unlikely class as for the
+true one.
 """
 
 import math
@@ -28,7 +28,7 @@ def fit_sparse(
     rate: float,
     epochs_factor: int,
 ) -> Floats:
-    """Train ``link(words @ bags @ table)`` in place, at a rate that falls to zero.
+    """Train ``link(words @ bags @ table)`` in place, at a learning rate that falls to zero.
 
     y is class numbers for a softmax, or a 0/1 matrix for sigmoids.
 

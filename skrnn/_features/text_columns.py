@@ -1,6 +1,6 @@
 """A table's row as one sequence: its texts end to end, each after a marker of its column.
 
-So whatever reads text reads a table, and a row with no text still has a step.
+Every text featurizer then works on a table, and a row with no text still has a step.
 """
 
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""Words, or token ids: each reads its own row of the embedding."""
+"""Words, or token ids: each has its own row of the embedding."""
 
 from dataclasses import field, replace
 from functools import partial

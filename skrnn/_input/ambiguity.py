@@ -1,4 +1,4 @@
-"""Warn where numbers could have been meant another way than `input_type="auto"` reads them."""
+"""Warn when `input_type="auto"` may have misinterpreted an array of numbers."""
 
 import warnings
 
@@ -14,8 +14,9 @@ def warn_if_ambiguous(sequences: Sequences) -> None:
     rows = sequences.rows
     if sequences.kind is Kind.TABLE and not issparse(rows) and np.all(rows == np.rint(rows)):
         reading = (
-            "X is a table of whole numbers, and is read as one step of features per row. If the "
-            "rows are token ids, pass input_type='tokens' (and pad_id, if they are padded)"
+            "X is a 2-D table of integers, and each row is treated as a single time step of "
+            "features. If the rows are token ids, pass input_type='tokens' (and pad_id, if they "
+            "are padded)"
         )
     elif sequences.kind is Kind.NUMERIC and _looks_transposed(rows):
         n_steps, n_features = rows[0].shape

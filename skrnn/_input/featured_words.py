@@ -11,7 +11,7 @@ from skrnn._input.rows import bad_item_error
 
 
 def have_words(rows: list[Any], dicts_too: bool) -> bool:
-    """Whether to read the tokens so. Unless words are called for, a dict is features alone."""
+    """Whether tokens carry words. A dict's "word" key counts only with `dicts_too`."""
     first = next(chain.from_iterable(rows))
     return _is_pair(first) or (dicts_too and _has_word_key(first))
 

@@ -11,13 +11,13 @@ from skrnn._input.rows import is_frame, with_nan
 
 
 def check_column_names(estimator: Any, frame: Any, at_fit: bool) -> None:
-    """Record `feature_names_in_`, or hold the frame to it. Its width is checked elsewhere."""
+    """Record `feature_names_in_`, or check the frame against it. Its width is checked elsewhere."""
     if at_fit or hasattr(estimator, "feature_names_in_"):
         validate_data(estimator, frame, reset=at_fit, skip_check_array=True, ensure_2d=False)
 
 
 def as_frame(X: Any) -> Any:
-    """X through narwhals, or None if it is no frame."""
+    """X through narwhals, or None if it is not a data frame."""
     frame = nw.from_native(X, eager_only=True, pass_through=True) if is_frame(X) else None
     return frame if isinstance(frame, nw.DataFrame) else None
 
@@ -56,7 +56,8 @@ def frames_as_arrays(estimator: Any, rows: list[Any], at_fit: bool) -> list[Any]
         if list(frame.columns) != list(frames[first].columns):
             raise ValueError(
                 f"X[{i}] has the columns {list(frame.columns)!r:.200}, but X[{first}] has "
-                f"{list(frames[first].columns)!r:.200}. Give every frame the same, in one order."
+                f"{list(frames[first].columns)!r:.200}. Every frame must have the same columns in "
+                "the same order."
             )
     return [_numbers_of(row, i) if i in frames else row for i, row in enumerate(rows)]
 
@@ -69,8 +70,8 @@ def _numbers_of(frame: Any, index: int) -> Array:
             column = with_nan(np.asarray(frame[name]))
             if column.dtype.kind not in "biuf":
                 raise ValueError(
-                    f"X[{index}] is a frame, which is read as (time, features), but its column "
-                    f"{name!r} has values that are not numbers. Drop it; for tokens, pass that "
-                    "column alone."
+                    f"X[{index}] is a frame, which is treated as a series of shape (time, "
+                    f"features), but its column {name!r} is not numeric. Drop that column or, if "
+                    "it holds the tokens, pass it alone."
                 )
     return with_nan(array)

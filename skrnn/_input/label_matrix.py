@@ -11,7 +11,7 @@ from skrnn._core.limits import check_size, shape_of
 from skrnn._input.rows import is_frame, is_sequence
 
 _MAX_CELLS = 1 << 30
-_ADVICE = "MultiLabelBinarizer makes one from lists of labels"
+_ADVICE = "MultiLabelBinarizer makes such a matrix from lists of labels"
 
 
 class LabelMatrix(np.ndarray):
@@ -36,7 +36,7 @@ def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
     if not hasattr(y, "shape") or len(y.shape) == 1:
         y = list(y)
         if len(set(map(len, y))) > 1 or isinstance(y[0], set):
-            raise ValueError(f"For several labels, y must be a 0/1 matrix. {_ADVICE}.")
+            raise ValueError(f"Multi-label y must be a 0/1 indicator matrix. {_ADVICE}.")
     n_rows, n_labels = shape_of(y)
     if n_samples not in (None, n_rows):
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_samples} and {n_rows}.")
@@ -59,7 +59,7 @@ def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
 
 
 def label_log_odds(y: Bools) -> Floats:
-    """Of each label, with half a row added to either side so that they are finite."""
+    """Each label's log-odds, smoothed by half a count on each side to keep them finite."""
     return logit((np.asarray(y).sum(axis=0) + 0.5) / (len(y) + 1))
 
 

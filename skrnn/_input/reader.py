@@ -30,7 +30,7 @@ _FLOATS = [np.float64, np.float32]
 
 
 class OtherKindError(ValueError):
-    """X is not the kind of input that the reader is held to."""
+    """X is not the kind of input that the reader was fitted on."""
 
 
 @saved_part("reader", "input_type pad_id kind n_features")
@@ -75,12 +75,13 @@ class Reader:
             layout = "(channels, time)" if self._channels_first else "(time, features)"
             raise ValueError(
                 f"X has {sequences.n_features} features per step, but {type(estimator).__name__} "
-                f"was fitted on numeric sequences with {self.n_features}. Each is read as {layout}."
+                f"was fitted on numeric sequences with {self.n_features}. Each sequence must have "
+                f"shape {layout}."
             )
         return sequences
 
     def as_given(self, sequences: Sequences) -> Any:
-        """Rows that have been read, as an X that would be read as them."""
+        """Convert parsed rows back to the layout in which the user passes X."""
         if self._channels_first and sequences.kind is Kind.NUMERIC:
             return [row.T for row in sequences.rows]
         return sequences.rows
@@ -110,8 +111,8 @@ class Reader:
                 return array[:, 0].tolist()
             if self.input_type != "tokens" and self.kind is not Kind.TOKENS:
                 raise ValueError(
-                    f"X has {array.shape[1]} columns, with text or sequences among them. Pass the "
-                    "one column to read or, to the classifier or the regressor, a pandas or polars "
+                    f"X has {array.shape[1]} columns, and some hold text or sequences. Pass a "
+                    "single column or, for the classifier or the regressor, a pandas or polars "
                     "frame. If each row is a sequence of tokens, pass input_type='tokens'."
                 )
         if array.ndim > 2:
@@ -125,8 +126,8 @@ class Reader:
         tags = get_tags(estimator).input_tags
         if issparse(X) and (as_rows or not tags.sparse):
             raise ValueError(
-                "X is a sparse matrix, a table of features with no order, but sequences are "
-                "expected here. Pass the texts or the sequences themselves."
+                "X is a sparse matrix, which holds unordered features, but sequences are expected "
+                "here. Pass the texts or the sequences themselves."
             )
         if as_rows:
             numbers = with_nan(np.asarray(X))
@@ -189,7 +190,7 @@ class Reader:
         assert self.kind is not None
         return OtherKindError(
             f"{type(estimator).__name__} was fitted on {self.kind.value}, but X holds "
-            f"{given.value}. Pass the kind of input that fit saw."
+            f"{given.value}. Pass the same kind of input as in fit."
         )
 
 
@@ -211,11 +212,13 @@ def materialised(X: Any, name: str = "X") -> Any:
     if isinstance(X, Iterable) and not isinstance(X, Mapping | Set):
         return list(X)
     advice = " Call its collect method first." if hasattr(X, "collect") else ""
-    raise ValueError(f"{name} must be a list or array, in order; got {type(X).__name__}.{advice}")
+    raise ValueError(
+        f"{name} must be a list or array of samples in order; got {type(X).__name__}.{advice}"
+    )
 
 
 def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
-    """Whether a list writes out an array of numbers with at most two dimensions."""
+    """Whether a list represents an array of numbers with at most two dimensions."""
     if rows and all(isinstance(row, Number) for row in rows):
         return True
     containers = (list, tuple, np.ndarray) if arrays_too else (list, tuple)

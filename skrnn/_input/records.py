@@ -21,13 +21,13 @@ class RecordReader(Reader):
     names: list[Any] = field(default_factory=list)
     column_types: list[ColumnType] = field(default_factory=list)
     were_empty: list[int] = field(default_factory=list)
-    """The places of the columns that are categories only for want of a value to tell by."""
+    """The indices of the columns that are categories only because they were empty at fit."""
 
     @classmethod
     def of(cls, X: Any, text_columns: Collection[Any] | None) -> Self | None:
-        """The reader of X, or None if X is no frame, or only numbers, or one column of sequences.
+        """The reader of X, or None for a non-frame, an all-numeric frame or one sequence column.
 
-        With no `text_columns`, those are told from their cells.
+        With no `text_columns`, the text columns are inferred from their cells.
         """
         frame = as_frame(X)
         if text_columns is not None:
@@ -58,13 +58,15 @@ class RecordReader(Reader):
             estimator.n_features_in_ = len(self.names)
         if frame is not None and frame.columns != self.names:
             raise ValueError(
-                f"X has the columns {frame.columns!r:.200}, but fit saw {self.names!r:.200}."
+                f"X has the columns {frame.columns!r:.200}, but the columns in fit were "
+                f"{self.names!r:.200}. Pass the same columns in the same order."
             )
         for place in self.were_empty:
             if (kind := infer_type(columns[place], may_be_text=True)) != "category":
                 warnings.warn(
-                    f"The column {self.names[place]!r} was empty when the model was made, so it is "
-                    f"read as a category. To read it as {kind}, fit afresh on rows that have it.",
+                    f"The column {self.names[place]!r} was empty when the model was first fitted, "
+                    f"so it is treated as a category. To treat it as {kind}, refit from scratch on "
+                    "rows that have values in it.",
                     UserWarning,
                     stacklevel=2,
                 )
@@ -82,8 +84,8 @@ class RecordReader(Reader):
         ):
             return [[row[place] for row in rows] for place in range(len(self.names))]
         raise OtherKindError(
-            f"{type(estimator).__name__} was fitted on a frame, but X is a {type(X).__name__} of "
-            f"something else. Pass a frame with the columns {self.names!r:.200}."
+            f"{type(estimator).__name__} was fitted on a data frame, but X is a {type(X).__name__} "
+            f"that does not have its columns. Pass a frame with the columns {self.names!r:.200}."
         )
 
 
@@ -112,8 +114,9 @@ def _type_of(column: nw.Series, text_columns: Collection[Any] | None) -> ColumnT
 
 def _require_columns(frame: Any, text_columns: Collection[Any]) -> None:
     if frame is None:
-        raise ValueError("text_columns names columns, but X is not a pandas or polars frame.")
+        raise ValueError("text_columns is set, but X is not a pandas or polars frame.")
     if absent := [name for name in text_columns if name not in frame.columns]:
         raise ValueError(
-            f"text_columns has {absent[0]!r}, which is not among X's: {frame.columns!r:.200}."
+            f"text_columns has {absent[0]!r}, which is not a column of X. The columns are "
+            f"{frame.columns!r:.200}."
         )

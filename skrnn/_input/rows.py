@@ -24,7 +24,7 @@ def is_missing(value: object) -> bool:
 
 
 def with_nan(array: Array) -> Array:
-    """An array of objects as one of their own type, with NaN for each that is missing."""
+    """Convert an object array to its elements' dtype, with NaN for missing values."""
     if array.dtype != object:
         return array
     items = [np.nan if is_missing(item) else item for item in array.flat]
@@ -68,8 +68,8 @@ def read_ids(rows: list[Any], pad_id: int | None) -> list[Ints]:
         ids = read_numbers_in(i, row)
         if ids.dtype.kind == "f" and np.isnan(ids).any():
             raise ValueError(
-                f"X[{i}] contains NaN, but is read as token ids, of which none may be missing. If "
-                "the numbers are readings, pass input_type='series'."
+                f"X[{i}] contains NaN, but is treated as token ids, which cannot be missing. If it "
+                "is a numeric series, pass input_type='series'."
             )
         if ids.ndim != 1 or (ids.dtype.kind == "f" and np.any(ids != np.rint(ids))):
             raise bad_item_error(i, row, "a sequence of whole-number token ids")
@@ -103,7 +103,9 @@ def read_numbers_in(index: int, row: Any, name: str = "X") -> Array:
     try:
         array = with_nan(np.asarray(row))
     except ValueError as error:
-        raise ValueError(f"{name}[{index}] has steps of different widths.") from error
+        raise ValueError(
+            f"{name}[{index}] has time steps with different numbers of features."
+        ) from error
     if array.dtype.kind not in "biuf":
         raise bad_item_error(index, row, "a sequence of real numbers", name)
     if array.dtype.kind == "f" and np.isinf(array).any():

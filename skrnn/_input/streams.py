@@ -37,7 +37,7 @@ def _lines(file: Iterable[str | bytes]) -> Iterator[str]:
             yield line.removesuffix("\n").removesuffix("\r")
     except UnicodeDecodeError as error:
         # A file is decoded a block ahead of its lines.
-        error.reason += f", in X[{n_lines}] or soon after. Open the file with its own encoding="
+        error.reason += f", in X[{n_lines}] or soon after. Open the file with the correct encoding="
         raise
 
 

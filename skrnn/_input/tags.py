@@ -34,8 +34,9 @@ def read_tags(y: Any, sequences: Sequences) -> Array:
         y = one_per_sample(y, sequences)
         if is_sequence(y[0]) and len(y[0]) > 1:
             raise ValueError(
-                "X is a table, which is read as one step per row, but y has several tags per row. "
-                "Pass input_type='tokens' if X holds token ids, or 'series' if it holds values."
+                "X is a 2-D table, so each row is treated as a single time step, but y has "
+                "several tags per row. Pass input_type='tokens' if X holds token ids, or "
+                "input_type='series' if it holds numeric series."
             )
         return checked_labels(y)
     y = one_per_sample(_checked_lists(y) if isinstance(y, Iterable) else y, sequences)

@@ -45,8 +45,8 @@ def checked_labels(y: Any) -> Array:
     assert_all_finite(labels, input_name="y")
     if labels.dtype.kind not in "biuOU" and type_of_target(labels) == "continuous":
         raise ValueError(
-            "Unknown label type: continuous. Labels must be strings or whole numbers; to predict "
-            "a quantity, use RNNRegressor."
+            "Unknown label type: continuous. Labels must be strings or integers; to predict a "
+            "continuous target, use RNNRegressor."
         )
     return labels
 
@@ -76,8 +76,8 @@ def label_numbers(labels: Array, classes: Array) -> Ints:
         return np.array([places[label] for label in labels.tolist()], np.int64)
     except KeyError as error:
         raise ValueError(
-            f"y has the label {error.args[0]!r}, which is not among the classes that the network "
-            f"was made for: {classes.tolist()!r:.200}."
+            f"y has the label {error.args[0]!r}, which is not among the classes that the model was "
+            f"fitted with: {classes.tolist()!r:.200}."
         ) from None
 
 

@@ -1,4 +1,4 @@
-"""Attention pooling: a weighted mean of a sequence's states, by weights that they choose.
+"""Attention pooling: a weighted mean of a sequence's states, with weights computed from them.
 
     a = softmax over the steps t of (query . h_t)
     y = sum_t a_t h_t

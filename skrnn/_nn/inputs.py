@@ -113,7 +113,7 @@ class SparseLinear(Layer):
     n_features: int
     width: int
     deviation: float = 0.0
-    """Of W's first entries. Rows that are added later start at zero."""
+    """The standard deviation of W's initial entries. Rows that are added later start at zero."""
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
         table = rng.normal(0, self.deviation, (self.n_features, self.width))

@@ -1,4 +1,4 @@
-"""Linear layers, and the ways to draw their first weights."""
+"""Linear layers, and their weight initialisers."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

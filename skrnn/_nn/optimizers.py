@@ -42,7 +42,7 @@ class SGD:
 
 @saved_part("adam", "n_updates moments", frozen=False)
 class Adam(SGD):
-    """Adam (Kingma & Ba, 2015). A row's moments stand still while no batch reads it.
+    """Adam (Kingma & Ba, 2015). A row's moments are updated only by batches that use it.
 
     m = b1 m + (1 - b1) g
     v = b2 v + (1 - b2) g^2

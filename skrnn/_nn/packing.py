@@ -114,7 +114,7 @@ class PackedBatch:
 
 
 class OneSequence(PackedBatch):
-    """A batch of a data set's only row. It is packed as it stands, which saves a request time."""
+    """A batch of a data set's only row. It needs no packing, which cuts prediction latency."""
 
     def __init__(self, length: int) -> None:
         self.rows, self.lengths = np.zeros(1, np.int64), np.array([length])

@@ -32,7 +32,7 @@ class Training(NamedTuple):
     recurrent_dropout: float = 0.0
     bptt_steps: int | None = None
     max_steps: int | None = None
-    """A longer sequence recurs in pieces, side by side, each from the initial state."""
+    """A longer sequence is split into chunks that run side by side, each from the initial state."""
 
 
 class Carry(NamedTuple):

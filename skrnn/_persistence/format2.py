@@ -63,7 +63,7 @@ def from_state(state: Any) -> Any:
 
 
 def check_format(version: int, saved_class: type) -> None:
-    """Refuse a file that a later release wrote."""
+    """Raise a ValueError for a file written in a newer format."""
     if version > FORMAT_VERSION:
         raise ValueError(
             f"This {saved_class.__name__} was saved in skrnn's format {version}, but the installed "

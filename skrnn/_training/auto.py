@@ -28,17 +28,17 @@ def is_told_when_to_stop(p: RNNParameters, call: Call) -> bool:
 
 
 def can_plan_epochs(p: RNNParameters, call: Call) -> bool:
-    """Whether nothing says how long to train, or how to stop early."""
+    """Whether the user has left both the number of epochs and early stopping unspecified."""
     names = "scoring", "validation_fraction", "n_iter_no_change", "tol"
     is_tuned = any(getattr(p, name) != getattr(type(p), name) for name in names)
     return not (call.partial or is_told_when_to_stop(p, call) or (is_tuned and p.early_stopping))
 
 
 def tops_up(p: RNNParameters, call: Call) -> bool:
-    """Whether a warm start adds a few rows to many, and nothing says how long to train on them.
+    """Whether a warm start adds a few rows to many, with no training length specified.
 
-    Trained on alone, they would replace what the others taught. So it runs as `partial_fit`.
-    But one pass would not teach a new output.
+    A full fit on them would forget the earlier rows, so it runs as `partial_fit`. The exception is
+    a new output, which one epoch could not learn.
     """
     are_few = 2 * call.n_rows < call.n_earlier_rows
     return are_few and not (is_told_when_to_stop(p, call) or call.adds_outputs)
@@ -49,7 +49,7 @@ class Auto:
     """The values in which estimators differ. The defaults train until a held-out score peaks."""
 
     n_epochs: int | None = None
-    """If they are planned. Otherwise the limit is `min_epochs`, or more for `min_updates`."""
+    """Set if fixed in advance. Otherwise the limit is `min_epochs`, or more for `min_updates`."""
     min_epochs: int = _MAX_EPOCHS
     min_updates: int = 1000
     max_batch_size: int = _BATCH_SIZE
@@ -60,7 +60,7 @@ class Auto:
     """Without pretrained embeddings, and with them."""
     min_count: int = 1
     hold_out_from: float = 200
-    """The fewest rows of which some are held out for early stopping."""
+    """The fewest rows at which a validation set is held out for early stopping."""
     max_steps: int | None = None
     """See `Training.max_steps`."""
 
@@ -75,7 +75,7 @@ class Auto:
         return TextParameters(**given)
 
     def _batch_size(self, n_rows: int) -> int:
-        """Small enough for 8 updates an epoch; and above the usual size, for 100."""
+        """Small enough for 8 updates per epoch; above the usual size only if that leaves 100."""
         usual = min(max(n_rows // 8, 2), _BATCH_SIZE)
         return max(usual, min(n_rows // 100, self.max_batch_size))
 

@@ -42,7 +42,7 @@ Validation = Callable[[Trainable], float]
 
 @saved_part("run", "random_state seed fixed mean_weight n_rows n_fitted_rows state")
 class Run:
-    """What lasts from one call of `fit` or `partial_fit` to the next, beside the model."""
+    """The state kept from one call of `fit` or `partial_fit` to the next, beside the model."""
 
     random_state: Seed
     seed: int
@@ -59,17 +59,18 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
     Attributes
     ----------
     weights_ : dict of str to ndarray
-        The network's arrays by name; docs/training.md gives their shapes.
+        The network's weights, by name. docs/training.md lists the names and shapes.
     loss_curve_ : list of float
-        Each epoch's mean training loss, under dropout.
+        The mean training loss of each epoch, computed with dropout on.
     validation_scores_ : list of float
-        Each epoch's held-out score, if there was one. Higher is better, so a loss is negated.
+        The validation score of each epoch, if there was a validation set. Higher is better, so a
+        loss is negated.
     grad_norm_curve_ : list of float
-        Each epoch's mean gradient norm, before clipping.
+        The mean gradient norm of each epoch, before clipping.
     word_vectors_ : WordVectors
-        The learned embedding of each known word, if X held text.
+        The learned embedding of each word in the vocabulary. Defined only after fitting on text.
     n_iter_ : int
-        The epochs trained, by every call since the weights were new.
+        The total number of epochs trained, including those of warm starts and `partial_fit`.
     """
 
     def _auto(self, model: Trainable, call: Call) -> Auto:
@@ -84,7 +85,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
     def word_vectors_(self) -> WordVectors:
         rows = {word: row for word, row in self.vocabulary_.items() if isinstance(word, str)}
         if not rows:
-            raise AttributeError("word_vectors_ exists only after a fit on text.")
+            raise AttributeError("word_vectors_ is only available after fitting on text.")
         return WordVectors(rows, self._model.weights["embedding"][list(rows.values())])
 
     def _begin(self, partial: bool) -> Trainable | None:
@@ -148,7 +149,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             if not (config.is_planned or stopping.epochs_without_gain):
                 warnings.warn(
                     f"{type(self).__name__} was still improving after max_iter={config.n_epochs} "
-                    "epochs. Raise max_iter to train it further.",
+                    "epochs. Increase max_iter to train it further.",
                     ConvergenceWarning,
                     stacklevel=2,
                 )
@@ -166,7 +167,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             return f"loss {epoch.loss:.4f}"
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
             self.validation_scores_ = [*self.validation_scores_, validation(self._model)]
-        return f"loss {epoch.loss:.4f}, held-out score {self.validation_scores_[-1]:.4f}"
+        return f"loss {epoch.loss:.4f}, validation score {self.validation_scores_[-1]:.4f}"
 
 
 def with_model(estimator: TrainedRNN[Trainable], model: Trainable) -> TrainedRNN[Trainable]:

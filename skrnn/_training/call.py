@@ -1,4 +1,4 @@
-"""How one call of `fit` or `partial_fit` stands to the earlier calls on the same weights."""
+"""How one call of `fit` or `partial_fit` relates to the earlier calls on the same weights."""
 
 import math
 from dataclasses import dataclass
@@ -25,12 +25,13 @@ class Call:
 
     @property
     def share_of_scale(self) -> float:
-        """Its weight in means and scales. They settle, or an outlier could undo all training."""
+        """This call's weight in running means and scales. They are eventually frozen, or an outlier
+        could undo all training."""
         return self.share if self.n_earlier_rows < _ROWS_TO_SCALE_BY else 0.0
 
     @property
     def warm_up(self) -> float:
-        """The learning rate's factor. At the full rate, a few rows would undo what `fit` taught."""
+        """The learning rate's factor. Without it, a few rows would undo what `fit` learned."""
         if not (self.partial and self.n_fitted_rows):
             return 1.0
         n_since = self.n_earlier_rows + self.n_rows - self.n_fitted_rows

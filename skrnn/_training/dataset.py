@@ -1,4 +1,4 @@
-"""A labelled data set as a network reads it, and the objective of fitting it."""
+"""A labelled data set encoded as network inputs, and the objective of fitting it."""
 
 from dataclasses import dataclass, replace
 from typing import Self

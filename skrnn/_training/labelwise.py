@@ -1,4 +1,4 @@
-"""A pooled network for labels that do not compete."""
+"""A pooled network for multi-label classification."""
 
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Layer, add, chain
@@ -10,8 +10,8 @@ from skrnn._training.networks import PooledNetwork
 
 @saved_part("labelwise_network", "stack pooling")
 class LabelwiseNetwork(PooledNetwork):
-    """A label often rests on one word, and one pooled vector has too little room for them all. So
-    each label also scores every state, and takes its own best."""
+    """A label often depends on one word, and one pooled vector cannot hold the evidence for every
+    label. So each label also scores every state, and adds its maximum."""
 
     def layers(self, inputs: Layer, direct_paths: list[Layer], n_outputs: int) -> Layer:
         output = Linear("output.weight", n_outputs, bias="output.bias")

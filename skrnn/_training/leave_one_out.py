@@ -40,7 +40,7 @@ def leave_one_out(model: Model, kind: Kind, row: Any) -> Floats:
 
 
 def _outputs(model: Model, deletions: Deletions, kind: Kind, row: Any, gaps: Ints) -> Floats:
-    """Near its gap, a copy reads the features of an excerpt. Elsewhere it reads the whole row's."""
+    """A copy uses an excerpt's features near its deleted token, and the whole row's elsewhere."""
     starts = np.maximum(gaps - 2 * _REACH, 0)
     excerpts = [
         without(row[start : gap + 2 * _REACH + 1], gap - start)

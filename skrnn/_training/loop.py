@@ -25,7 +25,7 @@ class Epoch(NamedTuple):
 def train(
     weights: Weights, objective: Objective, config: Config, state: TrainState | None, bar: Progress
 ) -> Iterator[Epoch]:
-    """Run an epoch for each that is asked for, continuing from any earlier `state`."""
+    """Yield one epoch at a time, continuing from any earlier `state`."""
     trainer, first_loss = Trainer(weights, config, state), None
     descend = Trainer.descend if config.n_shards == 1 else descend_in_shards
     for epoch in range(config.n_epochs):

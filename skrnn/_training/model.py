@@ -70,7 +70,7 @@ class Model(Generic[HeadType]):
 
     @cached_property
     def inputs(self) -> Layer:
-        """What the first recurrent layer reads."""
+        """The input of the first recurrent layer."""
         read = [(f.under_dropout, layer) for f in self.featurizers if (layer := f.layer())]
         dropped = concatenate(*(layer for under_dropout, layer in read if under_dropout))
         kept = (layer for under_dropout, layer in read if not under_dropout)
@@ -179,7 +179,7 @@ class Model(Generic[HeadType]):
         return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
 
     def _run_short(self, one: Sequences, layers: Layer, decode: Decode | None) -> Ragged:
-        """One request. It needs no workers and no sorting, nor would BLAS wake a second thread."""
+        """The fast path for one short sample: no workers, no sorting and no BLAS thread limit."""
         with np.errstate(over="ignore", invalid="ignore"):
             column = self.column(one)
             ctx = self._context(self.transform(column), OneSequence(int(column.offsets[-1])))
@@ -209,7 +209,7 @@ class Model(Generic[HeadType]):
 
     @property
     def _tokens_per_batch(self) -> int:
-        """With no tape to keep, a narrow network has room for more long sequences side by side."""
+        """Prediction stores no activations, so a narrow network can take larger batches."""
         return max(_STATES_PER_BATCH // (self.stack.width + 8 * self.head.n_outputs), MAX_TOKENS)
 
     def _context(self, inputs: dict[str, Lookup], batch: PackedBatch) -> Context:
@@ -227,7 +227,8 @@ class Model(Generic[HeadType]):
 def require_finite(outputs: Floats) -> Floats:
     if not np.isfinite(outputs).all():
         raise ValueError(
-            "The network's states overflowed on this input, which is longer or larger than "
-            "what it was trained on. Use a bounded cell: 'lstm', 'gru' or activation='tanh'."
+            "The network's hidden states overflowed on this input, which is longer or has larger "
+            "values than the training data. Use a cell with bounded states: cell='lstm', "
+            "cell='gru' or activation='tanh'."
         )
     return outputs

@@ -28,7 +28,7 @@ class PooledNetwork:
 
 @saved_part("per_step_network", "stack")
 class PerStepNetwork:
-    """Scores for each token. Its own features reach them directly, from the first update on."""
+    """Scores for each token. A skip connection from its features helps from the first update."""
 
     stack: Stack
 

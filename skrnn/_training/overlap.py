@@ -1,7 +1,7 @@
 """Hold out consecutive windows, where rows were cut from one series and share their targets.
 
-A window that was held out at random would have nearly all its targets in its neighbours. Its score
-would go on rising while the network learned the noise by heart.
+A window that was held out at random would have nearly all its targets in its neighbours. The
+validation score would keep rising while the network memorised the noise.
 """
 
 from collections import Counter
@@ -16,7 +16,7 @@ _MAX_SHIFT = 16
 
 
 def as_a_block(held: Bools, hashes: Hashes, targets: Targets) -> Bools:
-    """As many of the earliest windows as are `held`, if the rows are windows; else those."""
+    """If the rows are sliding windows, replace `held` by as many of the earliest ones."""
     are_numbers = isinstance(targets, np.ndarray) and targets.dtype.kind == "f"
     if not (are_numbers and held.any() and (order := in_time_order(np.asarray(targets)))):
         return held
@@ -25,7 +25,7 @@ def as_a_block(held: Bools, hashes: Hashes, targets: Targets) -> Bools:
 
 
 def in_time_order(targets: Floats) -> list[int] | None:
-    """The rows, each followed by the one whose targets go on from its own. None if few have one."""
+    """The rows in time order, inferred from overlapping targets. None if too few overlap."""
     for shift in range(1, min(targets.shape[1] // 2, _MAX_SHIFT) + 1):
         starts, ends = _unique_parts(targets[:, :-shift]), _unique_parts(targets[:, shift:])
         following = {row: starts[part] for part, row in ends.items() if part in starts}

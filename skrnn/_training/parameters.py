@@ -36,76 +36,91 @@ class RNNParameters(TextParameters):
     Parameters
     ----------
     cell : {"lstm", "gru", "elman"}, default=$
-        The recurrent unit.
+        The type of recurrent cell. ``"elman"`` is the simple RNN, with no gates.
     activation : {"tanh", "relu", "softplus", "logistic"}, default=$
-        The Elman cell's activation. The other cells ignore it.
+        The activation function of the Elman cell. Ignored by the other cells.
     hidden_size : int, default=$
-        The units in each direction of each layer.
+        The number of hidden units in each direction of each layer.
     n_layers : int, default=$
-        How many recurrent layers are stacked.
+        The number of stacked recurrent layers.
     embedding_size : int, default=$
-        The width of the learned embedding.
+        The dimension of the learned token embedding.
     embeddings : path, WordVectors, ContextualVectors or None, default=$
-        Pretrained vectors, which are read beside the learned embedding and never changed. A word
-        uses its vector even if training never saw it. A path is read at `fit`, by
-        `skrnn.io.read_word_vectors`, and the model keeps the table. `ContextualVectors` come from
-        an encoder that reads the whole text, and help most where labels are few.
+        Pretrained vectors, which are kept frozen and concatenated with the learned embedding. A
+        word gets its vector even if it did not occur in training. A path is loaded in `fit` with
+        `skrnn.io.read_word_vectors`, and the vectors are stored in the model. `ContextualVectors`
+        come from a pretrained encoder that sees the whole text, and help most when labelled data is
+        scarce.
     learn_initial_state : bool, default=$
-        Whether the state before the first step is learned, rather than zero.
+        Whether to learn the initial hidden state. If False, it is zero.
     dropout : "auto" or float, default=$
-        The share of inputs dropped at each layer. "auto" is 0 for numeric input, of which every
-        number may matter, and otherwise 0.5, or 0.25 with `embeddings`.
+        The dropout probability for the inputs of each layer. ``"auto"`` is 0 for numeric input,
+        where every value may matter. Otherwise it is 0.5, or 0.25 with `embeddings`.
     word_dropout : float, default=$
-        The share of tokens that read nothing from the embedding, as unknown ones do.
+        The probability that, in training, a token's embedding is replaced by zeros, as for an
+        out-of-vocabulary token.
     recurrent_dropout : float, default=$
-        The share of the state that is hidden from the next step, the same all along a sequence.
+        The dropout probability for the hidden state that is passed to the next time step. A
+        sequence uses the same mask at every step.
     alpha : float, default=$
-        The L2 penalty on the weights that an update uses, biases apart.
+        The strength of the L2 penalty. It applies to the weights that a mini-batch uses, and not to
+        biases.
     solver : {"adam", "sgd"}, default=$
-        The optimiser. "sgd" is plain gradient descent, and needs a rate nearer 0.5.
+        The optimiser. ``"sgd"`` is plain stochastic gradient descent, which needs a much higher
+        `learning_rate_init`, nearer 0.5.
     learning_rate : {"constant", "linear"}, default=$
-        The rate's schedule: "linear" falls to zero over `max_iter` epochs. In `partial_fit` it
-        is always constant.
+        The learning rate schedule. ``"linear"`` decays to zero over `max_iter` epochs.
+        `partial_fit` always uses a constant learning rate.
     learning_rate_init : float, default=$
-        The first learning rate.
+        The initial learning rate.
     average : bool, default=$
-        Whether to predict with a running average of the weights, rather than the latest.
+        Whether to predict with a running average of the weights over training, rather than with the
+        final weights.
     batch_size : "auto" or int, default=$
-        The sequences in an update; fewer, where they would pass 16,384 tokens. "auto" is 32, or
-        less for a small data set, so that it still gets enough updates.
+        The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
+        tokens. ``"auto"`` is 32, or less for a small data set, so that it still gets enough
+        updates.
     max_iter : "auto" or int, default=$
-        The most epochs. "auto" is 100.
+        The maximum number of epochs. ``"auto"`` is 100.
     max_grad_norm : float or None, default=$
-        A longer gradient is scaled down to this norm.
+        The threshold for gradient clipping: a gradient with a larger norm is scaled down to this
+        norm. None turns clipping off.
     min_grad_norm : float or None, default=$
-        A shorter gradient is scaled up to this norm.
+        If set, a gradient with a smaller norm is scaled up to this norm.
     bptt_steps : int or None, default=$
-        Truncate backpropagation to windows of this many steps. The state still crosses them.
+        If set, backpropagation through time is truncated to windows of this many time steps. The
+        hidden state is still carried from one window to the next.
     early_stopping : "auto" or bool, default=$
-        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
-        `X_val` is given or there are 200 distinct rows. If not, the training loss is watched.
+        Whether to stop when the validation score stops improving, and restore the best epoch's
+        weights. ``"auto"`` does so if `X_val` is given or there are at least 200 distinct samples.
+        Without early stopping, training ends when the training loss stops improving.
     validation_fraction : float, default=$
-        The share of rows held out for that, unless `X_val` is given.
+        The fraction of the samples to hold out as a validation set for early stopping. Ignored if
+        `X_val` is given.
     scoring : str or callable, default=$
-        The held-out score: "loss", the name of a scikit-learn scorer, or a scorer.
+        The validation score: ``"loss"``, the name of a scikit-learn scorer, or a callable
+        ``scorer(estimator, X, y)``.
     n_iter_no_change : "auto" or int, default=$
-        Stop after this many epochs without a gain of `tol`. "auto" allows about 400 updates, in
-        2 to 20 epochs.
+        Training stops after this many epochs without an improvement of more than `tol`. ``"auto"``
+        is the number of epochs in about 400 updates, kept between 2 and 20.
     tol : float, default=$
-        The least gain that counts.
+        The amount by which the score or loss must improve for an epoch to count as an improvement.
     warm_start : bool, default=$
-        Whether `fit` continues from the fitted weights. On fewer than half as many rows as before,
-        `max_iter="auto"` is then one `partial_fit`, so that the earlier rows still count.
+        Whether `fit` continues from the fitted weights. If it gets fewer than half as many samples
+        as before and ``max_iter="auto"``, it runs as one call of `partial_fit`, so that the earlier
+        samples are not forgotten.
     random_state : int, RandomState or None, default=$
-        Seeds the weights, the batches, dropout and the held-out split.
+        Controls the initial weights, the mini-batches, dropout and the validation split. Pass an
+        int for reproducible results.
     verbose : bool or int, default=$
         Whether to show a progress bar.
     n_shards : int, default=$
-        Above 1, this many copies of the network train side by side, each on its own batches, and
-        are merged every 64 updates. It changes the result; see docs/scaling.md.
+        The number of copies of the network for data-parallel training. Each trains on its own
+        mini-batches, and their weights are merged every 64 updates. Unlike `n_jobs`, this changes
+        the result; see docs/scaling.md.
     n_jobs : int or None, default=$
-        The workers that train the shards, and that read, count and predict a large X; -1 is one a
-        core. It never changes the result.
+        The number of workers that train the shards and that tokenise, count and predict on a large
+        X. -1 uses all cores. It never changes the result.
     """
 
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "lstm"

@@ -32,16 +32,18 @@ class PooledRNN(SupervisedRNN[HeadType]):
     Parameters
     ----------
     pooling : {"max", "mean", "last", "attention"}, default=$
-        How a sequence's states become one vector. "last" is each direction's final state, and
-        "attention" a mean with learned weights.
+        How the hidden states of a sequence are combined into one vector. ``"last"`` takes the final
+        state of each direction, and ``"attention"`` a mean with learned weights.
     text_columns : "auto" or list, default=$
-        The names of a frame's columns that hold text. Its other strings are then categories.
-        "auto" takes strings for categories if they repeat and average at most two words.
+        If X is a data frame, the names of its text columns; its other string columns are then
+        categorical. ``"auto"`` treats a string column as categorical if its values repeat and
+        average at most two words, and otherwise as text.
 
     Attributes
     ----------
     column_types_ : dict
-        How each column was read, if X was a frame of several: "text", "category" or "number".
+        Maps each column's name to its type: ``"text"``, ``"category"`` or ``"number"``. Defined
+        only if X was a data frame with several columns.
     """
 
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"
@@ -53,7 +55,7 @@ class PooledRNN(SupervisedRNN[HeadType]):
         return (may_be_records and RecordReader.of(X, listed)) or super()._reader(X)
 
     def _new_model(self, reader: Reader, sequences: Sequences, head: HeadType) -> Model[HeadType]:
-        """A table's model is that of documents, which reads the other cells as well."""
+        """For a table, build the model for documents and add features for the other columns."""
         if not isinstance(reader, RecordReader):
             return super()._new_model(reader, sequences, head)
         texts, categories, numbers = map(reader.places, get_args(ColumnType))
@@ -71,7 +73,9 @@ class PooledRNN(SupervisedRNN[HeadType]):
             return reader.types
         if reader.kind is Kind.TABLE and hasattr(self, "feature_names_in_"):
             return dict.fromkeys(self.feature_names_in_.tolist(), "number")
-        raise AttributeError("column_types_ exists only after a fit on a frame of several columns.")
+        raise AttributeError(
+            "column_types_ is only available after fitting on a data frame with several columns."
+        )
 
     def _network(self, stack: Stack) -> PooledNetwork:
         return PooledNetwork(stack, self.pooling)
@@ -79,16 +83,44 @@ class PooledRNN(SupervisedRNN[HeadType]):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
-        """Train on X, in any form that docs/input.md lists, and its targets y.
+        """Train the network on X and y.
 
-        For a regressor, y has a number or a row of them for each sample or, with `pooling=None`,
-        for each step. A `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given,
-        take the place of a held-out part of X.
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The training samples: strings, lists of tokens or token ids, numeric sequences, a table
+            of features, or a data frame of text, categories and numbers. docs/input.md lists the
+            accepted forms.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets. With ``pooling=None``, one array of shape (n_steps,) or (n_steps,
+            n_outputs) per sample, with NaN for unknown targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample. A weight of n is equivalent to n copies.
+        X_val : array-like, default=None
+            A validation set for early stopping, used instead of holding out part of X.
+        y_val : array-like, default=None
+            The targets of `X_val`. Pass both or neither.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 
     def embed(self, X: Any) -> Floats:
-        """Return the pooled states: shape (n_samples, n_directions * hidden_size)."""
+        """Return the pooled hidden states, one vector per sample.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+
+        Returns
+        -------
+        embeddings : ndarray of shape (n_samples, n_directions * hidden_size)
+            The top layer's hidden states, combined as `pooling` specifies.
+        """
         model = fitted_model(self)
         assert isinstance(model.network, PooledNetwork)
         pooled = chain(model.inputs, model.stack.layers(), model.network.pool())

@@ -25,14 +25,15 @@ from skrnn._nn.types import Ints, RowGradient, Weights
 from skrnn._training.trainer import Config, Schedule, Trainer, TrainState, Update
 
 UPDATES_PER_ROUND = 64
-"""Of each shard. Fewer keep the shards closer together, and cost more sending of changes."""
+"""Per shard. Fewer keep the shards closer together, but cost more communication."""
 ROUNDS_PER_STAGE = 32
 """After so many, or at an epoch's end, the optimisers are merged and the shards get new data.
 It bounds the data that a worker holds, and the work that is lost with it."""
 _FEWEST_ROUNDS = 6
-"""Of an epoch, if it has the batches."""
+"""Per epoch, if it has enough batches."""
 _RATE_FACTOR = math.sqrt(2)
-"""Merging cancels noise, so a shard can take longer steps. With many shards, no longer than so."""
+"""Merging cancels noise, so a shard can take larger steps. The factor does not grow with more
+shards."""
 
 Changes = dict[str, RowGradient]
 """What was subtracted from each array, in the rows that changed."""
@@ -143,7 +144,7 @@ def _changes(before: Weights, after: Weights) -> Changes:
 
 
 def _merged(of_shards: list[Changes], power: float) -> Changes:
-    """Each row's sum, over the number of shards that changed it to that power."""
+    """Each row's summed change, divided by (the number of shards that changed it) ** power."""
     merged = {}
     for name in dict.fromkeys(name for changes in of_shards for name in changes):
         parts = [changes[name] for changes in of_shards if name in changes]

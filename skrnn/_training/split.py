@@ -1,4 +1,4 @@
-"""Which rows a network is trained on, and which are held out to tell when to stop."""
+"""Merge duplicate rows, cap extreme weights, and split off the validation set."""
 
 import numpy as np
 
@@ -22,10 +22,10 @@ def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats) -> tuple
 
 
 def capped(weights: Floats) -> Floats:
-    """The weights, with none far above the usual, as that of a form's default answer may be.
+    """The weights, capped at four times their 90th percentile.
 
-    The loss takes the true weights. But a text is little more evidence for being repeated, and
-    must not set the scale by which all the others are measured.
+    The loss takes the true weights. But a much repeated text, such as a form's default answer, adds
+    little evidence, and must not set the scale for all the others.
     """
     usual = np.quantile(weights, _USUAL_SHARE, method="higher")
     return np.minimum(weights, _OUTSIZE_FACTOR * usual)
@@ -42,7 +42,8 @@ def hold_out(hashes: Hashes, targets: Targets, weights: Floats, share: float, se
     """Choose that share of the rows, with no input on both sides.
 
     If the targets are class labels, each class gives its share, but never all of its rows. A row
-    of outsize weight in its class stays in training: alone, it would decide the held-out score.
+    whose weight is extreme for its class stays in training: alone, it would decide the held-out
+    score.
     """
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
     are_labels = isinstance(targets, np.ndarray) and targets.dtype.kind == "i"

@@ -8,7 +8,7 @@ from skrnn._nn.types import Weights
 
 @dataclass
 class Stopping:
-    """Watches a score, of which more is better, for `patience` epochs without a gain of `tol`."""
+    """Stops after `patience` epochs in which a score (higher is better) gains at most `tol`."""
 
     patience: int
     tol: float

@@ -48,22 +48,25 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     Parameters
     ----------
     bidirectional : bool, default=$
-        Whether each layer also reads the sequence backward.
+        Whether each layer processes the sequence both forward and backward.
     input_type : {"auto", "tokens", "features", "series", "channels_first"}, default=$
-        How to read a table of numbers: as rows of token ids, as one step of features per row, or
-        as a step for each column. "auto" is "features", with a warning if all are whole numbers.
-        "channels_first" reads (samples, channels, time), as aeon and sktime hold series.
+        How to interpret an array of numbers. In a 2-D array, each row is a sequence of token ids
+        (``"tokens"``), a single time step of features (``"features"``), or a series with one time
+        step per column (``"series"``). ``"auto"`` is ``"features"``, with a warning if all the
+        values are integers. ``"channels_first"`` is for series of shape (n_samples, n_channels,
+        n_steps), as in aeon and sktime.
     pad_id : int or None, default=$
-        A token id to remove wherever it stands.
+        The token id used for padding. It is removed wherever it occurs.
 
     Attributes
     ----------
     vocabulary_ : dict
-        Each known token's row in ``weights_["embedding"]``, if X held text or ids.
+        Maps each token in the vocabulary to its row in ``weights_["embedding"]``. Defined only
+        after fitting on text or token ids.
     n_features_in_ : int
-        The width of X, if it was a table of features.
+        The number of columns seen in `fit`. Defined only if X was a table of features.
     feature_names_in_ : ndarray of str
-        The names of that table's columns, if it had any.
+        The column names seen in `fit`. Defined only if X had column names.
     """
 
     bidirectional: Fixed[Flag] = True
@@ -107,11 +110,16 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         return Pretrained.of(self.embeddings, kind)
 
     def hidden_states(self, X: Any) -> Array:
-        """Return the top layer's state at each step.
+        """Return the top layer's hidden state at each time step.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
 
         Returns
         -------
-        ndarray of shape (n_samples,), dtype object
+        states : ndarray of shape (n_samples,), dtype object
             For each sequence, an array of shape (n_steps, n_directions * hidden_size), with the
             forward direction's units first.
         """
@@ -124,7 +132,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     def vocabulary_(self) -> dict[Any, int]:
         words = fitted_model(self).featurizers[0]
         if not isinstance(words, Words):
-            raise AttributeError("vocabulary_ exists only after a fit on text or token ids.")
+            raise AttributeError(
+                "vocabulary_ is only available after fitting on text or token ids."
+            )
         return words.embedding_rows()
 
     @reported_fit
@@ -210,8 +220,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         held = hold_out(hashes, targets, weights, self.validation_fraction, self._run.seed)
         if not held.any() and self.early_stopping != "auto":
             raise ValueError(
-                f"Early stopping can hold out none of {len(hashes)} distinct samples and still "
-                "train on every class. Pass X_val and y_val, or early_stopping=False."
+                f"Early stopping needs a validation set, but none of the {len(hashes)} distinct "
+                "samples can be held out while keeping every class in the training set. Pass "
+                "X_val and y_val, or set early_stopping=False."
             )
         return as_a_block(held, hashes, targets)
 
@@ -225,5 +236,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
 
 def _check_lengths(stack: Stack, lengths: Ints, rows: Ints) -> None:
     limit, longest = _MAX_STATES // (stack.width * stack.n_layers), lengths.argmax()
-    reason = "training holds all of a sequence's states at once, so cut it into parts"
+    reason = (
+        "training keeps all of a sequence's hidden states in memory, so split it into shorter "
+        "sequences"
+    )
     check_size(lengths[longest], limit, f"steps in X[{rows[longest]}]", reason)

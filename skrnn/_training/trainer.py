@@ -30,7 +30,7 @@ class Objective(Protocol[Batch]):
 
     @property
     def capped_weight(self) -> float:
-        """What its gradient is divided by. A row of outsize weight then has its gradient clipped,
+        """What its gradient is divided by. A row of extreme weight then has its gradient clipped,
         and does not shrink those of all the others."""
 
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[Batch]:

@@ -1,4 +1,4 @@
-"""The held-out score of a supervised model: its loss, or what a scorer says."""
+"""The validation score of a supervised model: its negated loss, or a scorer's result."""
 
 import warnings
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from skrnn._training.model import Model
 def on_held_out_rows(
     estimator: TrainedRNN, held: SupervisedObjective, X: Sequences, y: Array, weights: Floats | None
 ) -> Validation[Model]:
-    """Rows of X are read out of fold, as training rows are: an earlier fit may have seen them."""
+    """Held-out rows get out-of-fold features too, since an earlier fit may have seen them."""
     if estimator.scoring == "loss":
         return lambda model: -held.mean_loss(model.weights)
     scorer = get_scorer(estimator.scoring)
@@ -43,7 +43,9 @@ def _weight_argument(scorer: Callable, weights: Floats) -> dict[str, Floats]:
         parameters = signature(scorer).parameters.values()
         accepts = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
     if not accepts:
-        message = f"The scoring {scorer} takes no sample_weight, so held-out rows count equally."
+        message = (
+            f"The scorer {scorer} takes no sample_weight, so the validation score is unweighted."
+        )
         warnings.warn(message, UserWarning, stacklevel=2)
     return {"sample_weight": weights} if accepts else {}
 
@@ -58,7 +60,9 @@ def on_validation_set(
         targets, weights = model.head.encode(y, validation=True)
         rows = np.flatnonzero(weights)
         if not len(rows):
-            raise ValueError("no sample has a weight above zero and labels that y has too.")
+            raise ValueError(
+                "no validation sample has both a positive weight and labels that also occur in y."
+            )
         held = model.objective(model.column(sequences[rows]), targets[rows], weights[rows])
     if estimator.scoring == "loss":
         return lambda model: -held.mean_loss(model.weights)

@@ -1,7 +1,7 @@
 """What "auto" means to a classifier that has the learned lexicon.
 
-It starts as accurate as naive Bayes, and soon after its best it begins to learn rows by heart. So
-it trains for a few planned epochs, at a high rate that falls to zero, and holds nothing out.
+It starts as accurate as naive Bayes, and begins to overfit soon after its best epoch. So it trains
+for a few planned epochs, with a high learning rate that falls to zero and no validation set.
 """
 
 import math
@@ -16,7 +16,7 @@ _UPDATES, _TOKENS, _MAX_EPOCHS = 500, 1_000_000, 6
 _ROWS_PER_UPDATE = 32
 _ENOUGH_TOKENS_FOR_ONE_EPOCH = 4_000_000
 _MIN_COUNT, _TOKENS_PER_COUNT = 10, 4000
-"""A rare word's embedding would only tell the network which row it is reading."""
+"""A rare word's embedding would only help the network to memorise the training rows."""
 MAX_STEPS = 512
 
 
@@ -37,13 +37,13 @@ def auto_with_lexicon(p: RNNParameters, call: Call, n_classes: int, cuts_long_te
 
 
 def auto_for_labels(usual: Auto) -> Auto:
-    """From "auto" for two classes. Rare labels rest on rare words, and need a third pass."""
+    """Adapt the binary settings to multi-label y. Rare labels need rare words and a third epoch."""
     n_epochs = usual.n_epochs and max(usual.n_epochs, 3 if usual.n_epochs > 1 else 1)
     return replace(usual, n_epochs=n_epochs, min_count=min(usual.min_count, 3), max_batch_size=128)
 
 
 def _n_epochs(call: Call) -> int:
-    """About 500 updates or a million tokens, whichever comes first; but twice over the rows."""
+    """About 500 updates or a million tokens, whichever comes first; but at least two epochs."""
     if call.n_steps >= _ENOUGH_TOKENS_FOR_ONE_EPOCH:
         return 1
     wanted = min(_UPDATES * _ROWS_PER_UPDATE / call.n_rows, _TOKENS / max(call.n_steps, 1))

@@ -1,4 +1,4 @@
-"""What the classifier reads from numeric sequences, and what "auto" means for them."""
+"""The classifier's features for numeric sequences, and what "auto" means for them."""
 
 import math
 
@@ -17,8 +17,8 @@ _WHITE = 0.1
 
 
 def series_featurizers(usual: Featurizers, sequences: Sequences) -> Featurizers:
-    """Independent draws, as in a test of memory, have no shapes: given the rows to learn from, a
-    network does better to read them one by one."""
+    """Use patches, unless the series are white noise, as in a memory task. That has no shapes, and
+    with enough rows a network does better with one value per step."""
     column = NumberColumn.from_rows(sequences.rows)
     is_white = np.all(abs(autocorrelation(column)) < _WHITE)
     if is_white and len(np.unique(column.row_hashes)) >= _FEW_ROWS:
@@ -28,7 +28,7 @@ def series_featurizers(usual: Featurizers, sequences: Sequences) -> Featurizers:
 
 
 def auto_for_series(p: RNNParameters, call: Call) -> Auto:
-    """A tenth of a few rows is too few to stop by and too many to spare, so the run is planned."""
+    """With few rows, a validation set is both noisy and costly, so the epochs are fixed."""
     if call.n_rows >= _FEW_ROWS or not can_plan_epochs(p, call):
         return Auto()
     return Auto(

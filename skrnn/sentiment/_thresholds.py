@@ -1,8 +1,9 @@
 """The threshold on a label's probability that gives it the best F1.
 
 For calibrated probabilities that is half of the best F1 (Lipton, Elkan & Naryanaswamy, 2014), and
-they themselves say what F1 to expect. So a rare label's threshold does not hang on where its few
-held-out rows happen to fall. But the rows must be new to the model, which is too sure of its own.
+the expected F1 can be computed from the probabilities alone. So a rare label's threshold does not
+depend on its few held-out positives. The rows must be unseen, because the model is overconfident on
+its training data.
 """
 
 from typing import Any, Literal
@@ -29,21 +30,24 @@ def check_threshold(threshold: Threshold, head: Head) -> None:
     suits_one_label = threshold == 0.5 or (threshold != "f1" and head.n_outputs == 2)
     if not (suits_one_label or isinstance(head, SigmoidHead)):
         raise ValueError(
-            f"threshold={threshold!r} is for several labels per sample, but y has one of "
-            f"{head.n_outputs} classes. For two, pass a number or use TunedThresholdClassifierCV."
+            f"threshold={threshold!r} is for multi-label classification, but y has one of "
+            f"{head.n_outputs} classes per sample. Leave threshold=0.5 or, for two classes, pass a "
+            "number or use TunedThresholdClassifierCV."
         )
 
 
 def thresholds_of(classifier: Any) -> Floats | float:
     if classifier.threshold == "f1" and not hasattr(classifier, "thresholds_"):
-        raise ValueError("threshold='f1' was set after fit, which is what fits them. Fit again.")
+        raise ValueError(
+            "threshold='f1' was set after fit, so no thresholds were fitted. Call fit again."
+        )
     return classifier.thresholds_ if classifier.threshold == "f1" else classifier.threshold
 
 
 def fit_thresholds(
     classifier: Any, twin: Any, X: Any, y: Any, sample_weight: Any, X_val: Any
 ) -> Floats:
-    """On `X_val`, or else on rows that the `twin`, a copy from before this fit, is not shown."""
+    """Fit on `X_val`, or else on rows held out from `twin`, a copy made before this fit."""
     model, share = classifier._model, 1.0
     sequences = model.read(classifier, X if X_val is None else X_val)
     weights = checked_weights(sample_weight if X_val is None else None, len(sequences))
@@ -65,14 +69,14 @@ def _hold_out(hashes: Hashes, counted: Bools) -> Bools:
 
 
 def _f1_thresholds(log_odds: Floats, weights: Floats, class_weights: Floats) -> Floats:
-    """One for each column. A label's weight has multiplied its odds."""
+    """A threshold for each column, allowing for class weights, which multiply the odds."""
     shifts = np.log(np.where(class_weights > 0, class_weights, 1))
     best = [_best_f1(expit(column), weights) for column in (log_odds - shifts).T]
     return expit(logit(np.array(best) / 2) + shifts)
 
 
 def _best_f1(probabilities: Floats, weights: Floats) -> float:
-    """F1 = 2 right / (chosen + present), where the likeliest rows are chosen."""
+    """The best expected F1 over all cut-offs: 2 * true positives / (predicted + actual)."""
     order = np.argsort(-probabilities)
     chosen, right = weights[order].cumsum(), (weights * probabilities)[order].cumsum()
     return float((2 * right / (chosen + right[-1])).max())

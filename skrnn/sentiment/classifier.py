@@ -60,63 +60,80 @@ Output = SoftmaxHead | SigmoidHead
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
-    """A recurrent network that gives each text, sequence or table row a label, or several.
+    """A general recurrent network classifier of text, tables and sequences.
 
-    By default a bidirectional LSTM reads each token's embedding and its entries in a lexicon
-    counted from the training labels; its states are max-pooled into a softmax, and averaged with a
-    linear model of character n-grams. It trains for a few epochs, planned from the size of X.
+    Despite its name, it is not limited to sentiment: use it for topics, intents, spam or time
+    series, with two classes, many classes or several labels per sample.
 
-    With an encoder as `embeddings`, the linear model reads the text's mean vector instead.
+    By default, a bidirectional LSTM takes as input each token's embedding and its naive Bayes
+    scores from the training set (the "learned lexicon"). The hidden states are max-pooled and
+    passed to a softmax, and the logits are averaged with those of a linear model of character
+    n-grams. With a pretrained encoder as `embeddings`, the linear model uses the text's mean vector
+    instead. Training takes a few epochs, chosen from the size of X.
 
     Parameters
     ----------
     learned_lexicon : bool, default=$
-        Whether each token also reads how strongly it, and the n-grams that end at it, point to
-        each class, and whether the character n-grams have a say. Without these, a small RNN trains
-        more slowly and loses to an SVM. Text and ids only.
+        Whether to give the network per-class naive Bayes scores for each token and the n-grams that
+        end at it, and to average it with the linear model of character n-grams. Without these, a
+        small RNN trains more slowly and is less accurate than an SVM. Applies only to text and
+        token ids.
     max_iter : "auto" or int, default=$
-        The most epochs. With the learned lexicon, "auto" plans a short run of 1 to 12, unless
-        early stopping is asked for or tuned, or `X_val` is given. Otherwise it is 100.
+        The maximum number of epochs. ``"auto"`` selects a "short run", a fixed number of epochs
+        with no validation set: 1 to 12 with the learned lexicon, or 50 for fewer than 500 distinct
+        numeric sequences. For other data, or if you pass `X_val`, set ``early_stopping=True`` or
+        change another stopping parameter, ``"auto"`` is 100.
     early_stopping : "auto" or bool, default=$
-        Whether to stop by the score on held-out data, and restore the best epoch. "auto" does if
-        `X_val` is given or, outside a short run, if there are 200 distinct rows.
+        Whether to stop when the validation score stops improving, and restore the best epoch's
+        weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
+        there are at least 200 distinct samples.
     learning_rate : {"auto", "constant", "linear"}, default=$
-        The rate's schedule: "linear" falls to zero over the epochs. "auto" is that in a short
-        run, and otherwise constant, as it always is in `partial_fit`.
+        The learning rate schedule. ``"linear"`` decays to zero over the epochs. ``"auto"`` is
+        ``"linear"`` in a short run and ``"constant"`` otherwise. `partial_fit` always uses a
+        constant learning rate.
     learning_rate_init : "auto" or float, default=$
-        The first learning rate. "auto" is 0.015 in a short run, and otherwise 0.006.
+        The initial learning rate. ``"auto"`` is 0.015 in a short run and 0.006 otherwise.
     average : "auto" or bool, default=$
-        Whether to predict with a running average of the weights. "auto" does at a constant rate.
+        Whether to predict with a running average of the weights over training. ``"auto"`` does so
+        if the learning rate is constant.
+    batch_size : "auto" or int, default=$
+        The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
+        tokens. ``"auto"`` is 32, less for a small data set, and up to 128 for a large multi-label
+        one with the learned lexicon.
     dropout : "auto" or float, default=$
-        The share of inputs dropped at each layer. "auto" is 0.2 in a short run. Otherwise it is 0
-        for numeric input, 0.25 with `embeddings` and 0.5 without.
+        The dropout probability for the inputs of each layer. ``"auto"`` is 0 for numeric input.
+        Otherwise it is 0.2 in a short run, and outside one 0.25 with `embeddings` or 0.5 without.
     word_dropout : "auto" or float, default=$
-        The share of tokens that read nothing from the embedding, as unknown ones do. "auto" is
-        0.1 in a short run without `embeddings`, and otherwise 0.3. Past 500 rows, an encoder's
-        vectors are dropped too, at up to about half of this rate.
+        The probability that, in training, a token's embedding is replaced by zeros, as for an
+        out-of-vocabulary token. ``"auto"`` is 0.1 in a short run without `embeddings`, and 0.3
+        otherwise. With more than 500 samples, a pretrained encoder's vectors are dropped too, with
+        up to about half this probability.
     min_count : "auto" or int, default=$
-        A rarer token has no embedding, and is not in `vocabulary_`. With the learned lexicon,
-        which still knows it, "auto" is 1 more for each 4,000 tokens of X, up to 10. Otherwise 1.
+        A token that occurs fewer times than this gets no embedding and is not in `vocabulary_`,
+        though the learned lexicon still uses it. With the learned lexicon, ``"auto"`` is 1, plus 1
+        for every 4,000 tokens in X, up to 10 (3 for multi-label y). Otherwise it is 1.
     lexicon : dict or None, default=$
-        Scores that you already have for words and phrases, as `skrnn.io.read_lexicon` gives: above
-        zero for positive ones. Training learns what they mean for the classes. Text only.
+        Your own scores for words and phrases, above zero for positive ones, such as
+        `skrnn.io.read_lexicon` returns. The network learns how they relate to the classes. Applies
+        only to text.
     class_weight : dict, "balanced" or None, default=$
-        Each class's weight. "balanced" gives every class the same in total. For several labels
-        it is that of a label's presence, where its absence weighs 1.
+        The weight of each class. ``"balanced"`` gives every class the same total weight. For
+        multi-label y, it weights the samples that have a label, and those without it have weight 1.
     threshold : float or "f1", default=$
-        The probability above which `predict` gives a label or, of two classes, ``classes_[1]``.
-        A number can be set after `fit`. "f1" fits one for each of several labels, to its best F1:
-        on `X_val`, or else by training a second network on four fifths of X.
+        The probability above which `predict` assigns a label (multi-label) or ``classes_[1]``
+        (binary). A number can be changed after `fit`. ``"f1"``, for multi-label y only, fits a
+        threshold for each label to maximise its F1. It uses `X_val` if given, and otherwise trains
+        a second network on four fifths of X and uses the remaining fifth.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The labels, in the order of the columns of `predict_proba`. For a 0/1 matrix they are the
-        names of its columns, or their numbers.
+        The class labels, in the order of the columns of `predict_proba`. For multi-label y, these
+        are its column names, or its column indices if it has no names.
     out_activation_ : {"softmax", "logistic"}
-        The output: "logistic" is a sigmoid for each label.
-    thresholds_ : ndarray
-        With ``threshold="f1"``: one for each label.
+        The output activation: ``"logistic"``, a sigmoid for each label, if y was multi-label.
+    thresholds_ : ndarray of shape (n_classes,)
+        The fitted threshold of each label. Defined only with ``threshold="f1"``.
 
     Examples
     --------
@@ -194,11 +211,28 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
-        """Train on X, in any form that docs/input.md lists, and its labels y.
+        """Train the classifier on X and y.
 
-        y has a label for each sample, or is a 0/1 matrix with a column for each label. A
-        `sample_weight` of n counts as n copies. `X_val` and `y_val`, if given, take the place of a
-        held-out part of X.
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The training samples: strings, lists of tokens or token ids, numeric sequences, a table
+            of features, or a data frame of text, categories and numbers. docs/input.md lists the
+            accepted forms.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            The class of each sample or, for multi-label classification, a 0/1 indicator matrix
+            (dense, sparse or a data frame) with one column per label.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample. A weight of n is equivalent to n copies.
+        X_val : array-like, default=None
+            A validation set for early stopping, used instead of holding out part of X.
+        y_val : array-like, default=None
+            The labels of `X_val`. Pass both or neither.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
         """
         X, y, X_val = map(listed, (X, y, X_val))
         twin = copy.copy(self)
@@ -208,22 +242,53 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Train for one pass. Unless y is a matrix, the first call must list all the `classes`."""
+        """Train for one epoch on X and y, continuing from any earlier training.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The training samples, as in `fit`.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            The labels, as in `fit`.
+        classes : array-like of shape (n_classes,), default=None
+            All the classes that can occur. Required on the first call, unless y is a multi-label
+            indicator matrix.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         if classes is None and not (hasattr(self, "classes_") or has_several_labels(y)):
             raise ValueError("classes must be passed on the first call to partial_fit.")
         if self.class_weight == "balanced":
             raise ValueError(
                 "class_weight='balanced' needs all of y, which partial_fit does not see. Pass a "
-                "dict, made by sklearn.utils.class_weight.compute_class_weight."
+                "dict of weights instead; sklearn.utils.class_weight.compute_class_weight "
+                "computes them."
             )
         if self.threshold == "f1" and not hasattr(self, "thresholds_"):
             raise ValueError(
-                "partial_fit does not fit thresholds. Call fit first, or pass a number."
+                "partial_fit does not fit thresholds, which threshold='f1' needs. Call fit first, "
+                "or set threshold to a number."
             )
         return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
     def predict(self, X: Any) -> Array:
-        """Return each sample's label or, for several labels, a 0/1 matrix."""
+        """Predict the class, or the labels, of each sample.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+
+        Returns
+        -------
+        y_pred : ndarray of shape (n_samples,) or (n_samples, n_classes)
+            The predicted classes or, for a multi-label model, a 0/1 indicator matrix.
+        """
         scores, head = self._scores(X), self._model.head
         check_threshold(self.threshold, head)
         least_log_odds = logit(thresholds_of(self))
@@ -234,23 +299,76 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         return self.classes_[scores.argmax(axis=1)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy: for several labels, the share of samples that have all right."""
+        """Return the accuracy on X and y.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            The true labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each sample.
+
+        Returns
+        -------
+        score : float
+            The accuracy. For a multi-label model this is subset accuracy: the fraction of samples
+            with every label correct.
+        """
         if isinstance(head := fitted_model(self).head, SigmoidHead) and has_several_labels(y):
             y = head.encode(read_label_matrix(y))[0]
         return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each class or label: shape (n_samples, n_classes)."""
+        """Predict the probability of each class or label.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`. Each row sums to 1, unless the model is
+            multi-label.
+        """
         scores = self._scores(X)
         return expit(scores) if self._has_several_labels else softmax(scores, axis=1)
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithm of `predict_proba`, which is finite however sure the model is."""
+        """Predict the log-probability of each class or label.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+
+        Returns
+        -------
+        log_probabilities : ndarray of shape (n_samples, n_classes)
+            The natural logarithm of `predict_proba`. It stays finite even where a probability
+            rounds to zero.
+        """
         scores = self._scores(X)
         return log_expit(scores) if self._has_several_labels else log_softmax(scores, axis=1)
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log-odds of each label or of ``classes_[1]``; or else `predict_log_proba`."""
+        """Return a confidence score for each sample and class.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The input samples, of the same kind as in `fit`.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
+            For two classes, the log-odds of ``classes_[1]``, with shape (n_samples,). For more
+            classes, the same as `predict_log_proba`. For a multi-label model, the log-odds of each
+            label.
+        """
         logits = self._scores(X)
         if self._has_several_labels:
             return logits

@@ -8,8 +8,8 @@ x_t says whether token t is positive, negative or an inverter. The units of h ar
     1  the negative words so far            4  this word is an inverted positive
     2  this word is an inverter
 
-An inverted word is first counted as it stands. Unit 3 or 4 then moves it to the other count, one
-step later. Without inverters, units 0 and 1 are the whole network.
+An inverted word is first counted with its own polarity. Unit 3 or 4 then moves it to the other
+count, one step later. Without inverters, units 0 and 1 are the whole network.
 """
 
 from dataclasses import dataclass, replace
@@ -72,7 +72,7 @@ class Wiring:
             return Reader(kind=Kind.TOKENS).read(estimator, X, also=Kind.DOCUMENTS)
         except OtherKindError:
             raise ValueError(
-                "LexiconRNNClassifier reads text only: pass documents, or lists of words."
+                "LexiconRNNClassifier takes text only: pass strings, or lists of tokens."
             ) from None
 
     def states(self, sequences: Sequences, extra_steps: int = 0) -> Ragged:
@@ -99,9 +99,10 @@ class Wiring:
         return np.vstack([[0.0], self._score(self.states(text).values)])[n_steps]
 
     def _read_tokens(self, sequences: Sequences) -> tuple[Ragged, Bools]:
-        """Each token's x, and whether it is read: a stop word is not, unless it is listed.
+        """Each token's x, and whether it takes a step: a stop word does only if it is listed.
 
-        A phrase counts at its first token, which an inverter reaches, and inverts from its last.
+        A phrase counts at its first token, so that an inverter before it applies. An inverting
+        phrase acts from its last token.
         """
         tokens = self.tokenizer.verbatim(sequences).mapped(self.tokenizer.key)
         words, phrases = self.words.encode(tokens).values, self._phrases.find(tokens)
@@ -123,32 +124,36 @@ class Wiring:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
-    """A ReLU network, wired from word lists, that counts positive and negative words.
+    """A sentiment classifier that counts positive and negative words from your word lists.
 
-    It needs no labelled data, and every state can be read. It is fragile by design: an inverter
-    reaches only the very next word, so "never very tasty" is positive.
+    It is a ReLU Elman network with fixed weights, so it needs no labelled data and every hidden
+    unit has a known meaning. It is deliberately simple: an inverter affects only the very next
+    word, so "never very tasty" is positive.
 
     Parameters
     ----------
     positive, negative : list of str, default=()
-        The words and phrases that count for each side. The longest that matches is counted.
+        The positive and the negative words and phrases. Where several match, the longest is
+        counted.
     inverters : list of str, default=()
-        The words that turn the next word's polarity round, such as "not", "n't" and "never".
+        The negation words that flip the polarity of the next word, such as "not", "n't" and
+        "never".
     pos_label : str, int or None, default=None
-        Which of y's two classes is the positive one. By default, the greater.
+        Which of the two classes in y is the positive one. By default, the one that sorts last.
     analyzer : {"word", "char", "whitespace"} or callable, default="word"
-        How a document is split. Lists of tokens are never split again.
+        How a document is split into tokens. Input that is already tokenised is not split again.
     lowercase : bool, default=True
-        Whether tokens, and the lists, are lower-cased.
+        Whether to lower-case the tokens and the word lists.
     stop_words : "english", list of str or None, default=None
-        Tokens to remove, unless one of the lists has them. An inverter reaches across them.
+        Tokens to remove, unless they are in one of the word lists. An inverter skips over them to
+        the next word.
 
     Attributes
     ----------
     classes_ : ndarray of shape (2,)
-        The classes of y; 0 and 1 if there was none.
+        The classes in y, or 0 and 1 if `fit` was called without y.
     weights_ : dict of str to ndarray
-        The network, in the layout of the trained ones.
+        The network's weights, named and shaped as in the trained estimators.
 
     Examples
     --------
@@ -172,7 +177,21 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
 
     @all_or_nothing
     def fit(self, X: Any = None, y: Any = None) -> Self:
-        """Wire the network. Nothing is learned from X, and of y only the names of its classes."""
+        """Build the network from the word lists.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples, default=None
+            Texts, as strings or lists of tokens. They are validated, but nothing is learned from
+            them.
+        y : array-like of shape (n_samples,), default=None
+            Labels of two classes, used only to set `classes_`.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
         check_parameters(self)
         if not len(self.positive) and not len(self.negative):
             raise ValueError("There are no words to count: pass positive=, negative= or both.")
@@ -204,16 +223,51 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
         return Wiring(tokenizer, Vocabulary(words), inputs[:, :n_inputs], weights, sign)
 
     def predict(self, X: Any) -> Array:
-        """Return the class with the greater count; for a tie, ``classes_[0]``."""
+        """Predict the class of each text.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The texts, as strings or lists of tokens.
+
+        Returns
+        -------
+        y_pred : ndarray of shape (n_samples,)
+            The class with the higher word count, or ``classes_[0]`` in a tie.
+        """
         is_second = self.decision_function(X) > 0
         return self.classes_[is_second.astype(int)]
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the count for ``classes_[1]``, less that for ``classes_[0]``."""
+        """Return the difference between the two classes' word counts in each text.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The texts, as strings or lists of tokens.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,)
+            The count for ``classes_[1]`` minus the count for ``classes_[0]``.
+        """
         return fitted_model(self).predict(Wiring.read(self, X))[:, 0]
 
     def hidden_states(self, X: Any) -> Array:
-        """Return an object array that has, for each text, a row of the units' values per token."""
+        """Return the hidden state after each token.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The texts, as strings or lists of tokens.
+
+        Returns
+        -------
+        states : ndarray of shape (n_samples,), dtype object
+            For each text, an array of shape (n_tokens, n_units). Units 0 and 1 count the positive
+            and the negative words so far. With `inverters` there are three more, which flag an
+            inverter, an inverted negative word and an inverted positive word.
+        """
         return object_array(list(fitted_model(self).states(Wiring.read(self, X))))
 
     @property

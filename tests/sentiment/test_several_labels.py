@@ -113,7 +113,7 @@ def test_bad_labels_are_refused_with_their_cause(y, message):
 
 @pytest.mark.parametrize(("first", "later"), [(Y, Y[:, 0]), (Y[:, 0], Y)])
 def test_a_model_keeps_to_one_label_or_to_several(first, later):
-    with pytest.raises(ValueError, match="per sample, but the network was made for"):
+    with pytest.raises(ValueError, match="per sample, but the model was fitted on"):
         classifier(warm_start=True, max_iter=1).fit(TEXTS, first).fit(TEXTS, later)
 
 

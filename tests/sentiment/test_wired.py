@@ -113,8 +113,8 @@ def test_every_entry_of_the_published_lexicons_is_matched(data_dir):
         (lambda: bread(positive="tasty").fit(), "list of strings"),
         (lambda: bread().fit(["a", "b", "c"], [1, 2, 3]), "binary"),
         (lambda: bread(pos_label="yes").fit(), "pos_label"),
-        (lambda: bread().fit(np.ones((2, 2))), "reads text only"),
-        (lambda: bread().fit().predict([[1], [2, 3]]), "reads text only"),
+        (lambda: bread().fit(np.ones((2, 2))), "takes text only"),
+        (lambda: bread().fit().predict([[1], [2, 3]]), "takes text only"),
     ],
 )
 def test_bad_input_is_refused(call, message):
