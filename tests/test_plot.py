@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from matplotlib.colors import rgb_to_hsv
 from matplotlib.figure import Figure
+from sklearn.metrics import log_loss
 
 from skrnn import BiRNNSequenceTagger, LexiconRNNClassifier, RNNSentimentClassifier, plot
 from skrnn.hopfield import HopfieldJobShopScheduler, HopfieldMemory, HopfieldTSPSolver
@@ -145,6 +146,31 @@ def test_training_curves_show_the_fitted_values_on_the_axes_given():
     np.testing.assert_array_equal(-learning.lines[1].get_ydata(), model.validation_scores_)
     np.testing.assert_array_equal(norms.lines[0].get_ydata(), model.grad_norm_curve_)
     assert len(plot.plot_training(model, ax=Figure().subplots())) == 2
+
+
+def test_the_marked_epoch_is_the_one_whose_weights_the_model_has():
+    X, y = reviews(60)
+    contrary = {"X_val": X[40:], "y_val": np.roll(y[40:], 1)}
+    model = RNNSentimentClassifier(hidden_size=2, learned_lexicon=False, random_state=0)
+    model.set_params(scoring="neg_log_loss", n_iter_no_change=3).fit(X[:40], y[:40], **contrary)
+    loss = log_loss(contrary["y_val"], model.predict_proba(contrary["X_val"]))
+    epoch = 1 + np.abs(np.add(model.validation_scores_, loss)).argmin()
+    assert epoch == model.best_iter_ < model.n_iter_
+
+    n_validated = model.n_iter_
+    learning, _ = plot.plot_training(model.partial_fit(X, y))
+    assert list(learning.lines[-1].get_xdata()) == [epoch, epoch]
+    assert f"restored: epoch {epoch}" in drawn(learning)
+    (validation,) = learning.figure.axes[-1].lines
+    assert list(validation.get_xdata()) == list(range(1, n_validated + 1))
+
+
+def test_no_epoch_is_marked_without_early_stopping():
+    X, y = reviews(40)
+    model = RNNSentimentClassifier(hidden_size=2, max_iter=3, early_stopping=True).fit(X, y)
+    model.set_params(early_stopping=False).fit(X, y, X_val=X, y_val=y)
+    assert model.best_iter_ is None
+    assert len(plot.plot_training(model)[0].lines) == 2
 
 
 def test_a_recall_shows_the_cue_the_result_and_the_energy():

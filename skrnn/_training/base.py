@@ -71,6 +71,8 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         The learned embedding of each word in the vocabulary. Defined only after fitting on text.
     n_iter_ : int
         The total number of epochs trained, including those of warm starts and `partial_fit`.
+    best_iter_ : int or None
+        The epoch, counted from 1, whose weights early stopping last restored, if it has.
     """
 
     def _auto(self, model: Trainable, call: Call) -> Auto:
@@ -98,6 +100,8 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             self.validation_scores_: list[float] = []
             self.grad_norm_curve_: list[float] = []
             self.n_iter_ = 0
+            self.best_iter_: int | None = None
+            self._validated_epochs: list[int] = []
             return None
         require_unchanged(self._run.fixed, fixed, "fit with warm_start=False")
         if random_state != self._run.random_state:
@@ -142,7 +146,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
                 self._model = replace(model, weights=epoch.weights)
                 progress.close(self._record(epoch, validation))
             score = self.validation_scores_[-1] if stops_early else -epoch.loss
-            stopping.record(score, epoch.weights)
+            stopping.record(score, epoch.weights, self.n_iter_)
             if epoch_task.end() or stopping.should_stop:
                 break
         else:
@@ -155,6 +159,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
                 )
         if stops_early:
             self._model = replace(model, weights=stopping.best_weights)
+            self.best_iter_ = stopping.best_epoch
         self._run = replace(self._run, state=epoch.state if call.partial else None)
         fit_task.end()
 
@@ -165,6 +170,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         self.grad_norm_curve_ = [*self.grad_norm_curve_, epoch.gradient_norm]
         if validation is None:
             return f"loss {epoch.loss:.4f}"
+        self._validated_epochs = [*self._validated_epochs, self.n_iter_]
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
             self.validation_scores_ = [*self.validation_scores_, validation(self._model)]
         return f"loss {epoch.loss:.4f}, validation score {self.validation_scores_[-1]:.4f}"

@@ -43,9 +43,12 @@ def plot_training(estimator: Any, *, ax: Any = None) -> Any:
     scores, by_loss = np.array(estimator.validation_scores_), estimator.scoring == "loss"
     if len(scores):
         panel = learning if by_loss else learning.twinx()
-        held_out = -scores if by_loss else scores
-        lines += panel.plot(epochs[-len(scores) :], held_out, "C1", label="held out", **style)
-        panel.set_ylabel("held-out score")
+        curve = estimator._validated_epochs, -scores if by_loss else scores
+        lines += panel.plot(*curve, "C1", label="validation", **style)
+        panel.set_ylabel("validation score")
+    if best := estimator.best_iter_:
+        label = f"restored: epoch {best}"
+        lines.append(learning.axvline(best, color="grey", linestyle="--", label=label))
     learning.set(xlabel="epoch", ylabel="loss")
     learning.legend(handles=lines)
 
