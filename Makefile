@@ -8,15 +8,24 @@ VERSION_TESTS = $(addprefix tests/, training features sentiment tagging hopfield
 	test_tables.py)
 
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
-test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
+docs test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
 
 # Other versions run every estimator check too, but on fewer epochs than the defaults would.
 test-oldest test-newest: export SKRNN_SHORT_CHECKS = 1
 
-.PHONY: demo test test-oldest test-newest lint
+.PHONY: demo docs test test-oldest test-newest lint
 
-demo: .venv/examples/ready
-	.venv/examples/bin/python examples/demo.py
+demo: .venv/demo/ready
+	.venv/demo/bin/python examples/demo.py
+
+# The gallery runs the examples in full, with --quick, or not at all: full, quick or none.
+# It reruns only those that have changed, so it starts afresh when that choice does.
+docs: export EXAMPLES ?= full
+docs: .venv/docs/ready
+	test -e docs/gallery/.$(EXAMPLES) || rm -rf docs/gallery build/docs
+	mkdir -p docs/gallery && touch docs/gallery/.$(EXAMPLES)
+	.venv/docs/bin/sphinx-build --jobs auto $(SPHINXOPTS) docs build/docs
+	@echo "Open build/docs/index.html"
 
 test: .venv/dev/ready
 	.venv/dev/bin/python -m pytest -q -n auto

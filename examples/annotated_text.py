@@ -1,6 +1,9 @@
-"""Train on an annotation tool's export, and find the same kinds of span in a new document.
+"""
+Entities from an annotation export
+==================================
 
-The export is made here from Restaurants-8k, in doccano's format. Use your own file in its place.
+Train a tagger on an annotation tool's export, and find the same kinds of span in a new document.
+The export is written here from Restaurants-8k, in doccano's format. Use your own file in its place.
 """
 
 import json

@@ -1,6 +1,9 @@
-"""An Elman network learns to add 8-bit numbers, and then adds 100-bit ones.
+"""
+Learning binary addition
+========================
 
-It can because its states are those of the carry automaton: carry or not, print 0 or 1.
+An Elman network learns to add 8-bit numbers, and then adds 100-bit ones. It generalises because
+its hidden states match the four states of the addition automaton: carry or not, and print 0 or 1.
 """
 
 import sys

@@ -1,4 +1,10 @@
-"""Give each comment any of 28 emotions, with one network and a threshold for each."""
+"""
+Multi-label classification
+==========================
+
+Give each Reddit comment of GoEmotions any number of 28 emotions, with one network. Fitting a
+decision threshold for each label helps the rare ones most.
+"""
 
 import sys
 

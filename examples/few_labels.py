@@ -1,6 +1,9 @@
-"""Learning curves on TREC's questions, with and without a pretrained encoder.
+"""
+Few labels and a pretrained encoder
+===================================
 
-It needs the `pretrained` extra, and downloads 90 MB once.
+Learning curves on TREC's questions, with and without a pretrained encoder. This needs the
+``pretrained`` extra, and downloads 90 MB once.
 """
 
 import sys

@@ -1,4 +1,10 @@
-"""Forecast a rising, chaotic series with gaps, at levels that training never saw."""
+"""
+Forecasting with missing values
+===============================
+
+Forecast a rising, chaotic series, a tenth of whose readings are missing. The test period is at
+higher levels than any in training.
+"""
 
 import sys
 

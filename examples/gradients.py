@@ -1,7 +1,9 @@
-"""Vanishing and exploding gradients, on a task that needs a symbol remembered for 100 steps.
+"""
+Vanishing and exploding gradients
+=================================
 
-The first token of a sequence is its label, and the other hundred are noise. The networks read
-forward only, and answer from their last state.
+The task is to remember a symbol for 100 steps: the first token of a sequence is its label, and the
+other hundred are noise. The networks are unidirectional, and predict from their last state.
 """
 
 import sys

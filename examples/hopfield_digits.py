@@ -1,4 +1,9 @@
-"""Store handwritten digits, and restore them from noisy and from half-hidden copies."""
+"""
+Restoring digits from a Hopfield memory
+=======================================
+
+Store handwritten digits, and restore them from noisy and from half-hidden copies.
+"""
 
 import argparse
 

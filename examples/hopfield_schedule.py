@@ -1,4 +1,10 @@
-"""Schedule a job shop, an OR-Library file or a small joinery, and draw each machine's day."""
+"""
+Job-shop scheduling
+===================
+
+Schedule a job shop and draw its Gantt chart. Name a file in OR-Library's format on the command
+line, or leave it out to schedule a small joinery.
+"""
 
 import argparse
 

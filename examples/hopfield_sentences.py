@@ -1,4 +1,9 @@
-"""Store sentences, and complete one from a few of its words."""
+"""
+Completing sentences from memory
+================================
+
+Store sentences in a Hopfield network, and recall one from a few of its words.
+"""
 
 import argparse
 

@@ -1,7 +1,10 @@
-"""Write a school's timetable as a QUBO, solve it, and draw each class's week.
+"""
+A timetable as a QUBO
+=====================
 
-A variable is 1 if a class has a subject in a period. Rules are large penalties, and the teachers'
-wishes are small costs.
+Write a school's timetable as a quadratic unconstrained binary optimisation problem, solve it, and
+draw each class's week. A variable is 1 if a class has a subject in a period. Hard constraints are
+large penalties, and the teachers' preferences are small costs.
 """
 
 import argparse

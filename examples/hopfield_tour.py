@@ -1,4 +1,10 @@
-"""Find a short tour of a TSPLIB instance: the file named, or else berlin52."""
+"""
+A travelling salesman's tour
+============================
+
+Find a short tour of a TSPLIB instance. Name a file on the command line, or leave it out to use
+berlin52.
+"""
 
 import argparse
 

@@ -1,6 +1,10 @@
-"""Suggest words as newspaper sentences are typed, and count the keystrokes that this saves.
+"""
+Autocomplete
+============
 
-The typist takes the right word as soon as it is offered. One key then enters it and its space.
+Suggest words as newspaper sentences are typed, and count the keystrokes that this saves. The
+simulated typist accepts the right word as soon as it is offered, with one key that enters the word
+and its space.
 """
 
 import argparse

@@ -1,7 +1,10 @@
-"""Filter noisy lines out of a corpus by their perplexity under a model of clean text.
+"""
+Filtering a corpus by perplexity
+================================
 
-The threshold is set on held-out clean lines, to keep 99% of them. The noise is made up. Shuffled
-words are the hard case, since every one of them is known.
+Remove noisy lines from a corpus by their perplexity under a model of clean text. The threshold is
+set on held-out clean lines, to keep 99% of them. The noise is synthetic. Shuffled words are the
+hard case, since all of them are in the vocabulary.
 """
 
 import argparse

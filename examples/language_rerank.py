@@ -1,6 +1,9 @@
-"""Rank a speech recogniser's hypotheses with a language model of newspaper text.
+"""
+Reranking speech recognition hypotheses
+=======================================
 
-The acoustic scores here are made up, and each time favour a hypothesis that only sounds right.
+Rank a speech recogniser's hypotheses with a language model of newspaper text. The acoustic scores
+are invented, and always favour a hypothesis that only sounds right.
 """
 
 import argparse

@@ -1,7 +1,9 @@
-"""Write Shakespeare a character at a time, with an n-gram model and with an RNN.
+"""
+Generating text character by character
+======================================
 
-The text is one string, so the RNN carries its state from line to line. It trains for about ten
-minutes.
+Write Shakespeare with an n-gram model and with an RNN. The text is one string, so the RNN carries
+its state from line to line. It trains for about ten minutes.
 """
 
 import argparse

@@ -1,8 +1,11 @@
-"""Correct spelling by a beam search, which extends its sentences a word at a time.
+"""
+Spelling correction by beam search
+==================================
 
-Each typed word may stand for itself or, at a cost, for a known word that is spelled nearly alike.
-The search uses only `start` and `step`, so any of the language models can drive it. The typing
-errors are made up: one word in seven has a letter dropped, added or changed.
+A beam search extends candidate sentences one word at a time. Each typed word may stand for itself
+or, at a cost, for a known word with a similar spelling. The search uses only ``start`` and
+``step``, so it works with any of the language models. The typing errors are synthetic: one word in
+seven has a letter dropped, added or changed.
 """
 
 import argparse

@@ -1,4 +1,9 @@
-"""Spell Hindi words in Latin letters, having learned from how people spelled others."""
+"""
+Transliteration
+===============
+
+Learn to spell Hindi words in Latin letters, from spellings that people gave for other words.
+"""
 
 import argparse
 

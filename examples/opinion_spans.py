@@ -1,6 +1,10 @@
-"""Find direct subjective expressions, with networks shallow and deep, one-way and two-way.
+"""
+Opinion expressions with deep RNNs
+==================================
 
-The cell is İrsoy & Cardie's (2014): Elman with ReLU, and a softmax at each token.
+Tag direct subjective expressions in the MPQA corpus, comparing shallow with deep networks, and
+unidirectional with bidirectional ones. The model is İrsoy & Cardie's (2014): Elman cells with ReLU,
+and a softmax at each token.
 """
 
 import sys

@@ -1,4 +1,10 @@
-"""Tag parts of speech, for words that training never saw too."""
+"""
+Part-of-speech tagging
+======================
+
+Train on the English Web Treebank, and tag a sentence of invented words from their spelling and
+context.
+"""
 
 import sys
 

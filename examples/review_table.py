@@ -1,4 +1,10 @@
-"""Fit a table of reviews as it is: texts, categories, numbers and empty cells. It needs pandas."""
+"""
+A table with text columns
+=========================
+
+Fit a pandas DataFrame of reviews with no preprocessing: it has text, categories, numbers and
+missing values. Permutation importance shows which columns matter.
+"""
 
 import sys
 

@@ -1,4 +1,10 @@
-"""From a dictionary, to a network wired by hand, to one that learns: all on the same reviews."""
+"""
+Counting words, wiring a network, and learning
+==============================================
+
+Three sentiment classifiers on the same reviews: a count of dictionary words, an Elman network whose
+weights are set by hand to handle negation, and a trained network.
+"""
 
 import sys
 

@@ -1,4 +1,9 @@
-"""Spam filtering with stop words removed, in a Pipeline under GridSearchCV."""
+"""
+Grid search in a Pipeline
+=========================
+
+Tune a spam filter's cell and pooling with GridSearchCV, and plot the best model's learning curves.
+"""
 
 import sys
 

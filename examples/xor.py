@@ -1,4 +1,10 @@
-"""XOR. A recurrent network that takes one step is a network with one hidden layer."""
+"""
+XOR
+===
+
+A recurrent network that takes one time step is a network with one hidden layer, so it can learn
+XOR.
+"""
 
 import sys
 

@@ -1,8 +1,10 @@
-"""What holds for every estimator that the package exports."""
+"""What holds for every estimator, and every other name, that the package exports."""
 
+import ast
 import dataclasses
 import inspect
 import pickle
+import pkgutil
 import re
 
 import pytest
@@ -11,6 +13,12 @@ import skrnn
 from skrnn._persistence.format2 import FORMAT_VERSION
 
 ESTIMATORS = [getattr(skrnn, name) for name in skrnn.__all__]
+MODULES = [f"skrnn.{m.name}" for m in pkgutil.iter_modules(skrnn.__path__) if m.name[0] != "_"]
+PUBLIC = {
+    name: getattr(module, name)
+    for module in [skrnn, *map(pkgutil.resolve_name, MODULES)]
+    for name in module.__all__
+}
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
@@ -19,6 +27,16 @@ def test_the_docstring_describes_exactly_the_parameters(estimator):
     described = ", ".join(re.findall(r"^(\w[\w, ]*) :", section, re.MULTILINE)).split(", ")
     assert sorted(described) == sorted(inspect.signature(estimator).parameters)
     assert "default=$" not in section
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_a_documented_default_is_the_real_one(name):
+    thing = PUBLIC[name]
+    methods = inspect.getmembers(thing, inspect.isfunction) if inspect.isclass(thing) else []
+    for each in [thing, *(method for key, method in methods if key[0] != "_")]:
+        if each.__module__.startswith("skrnn"):
+            for key, text in re.findall(r"^(\w+) : .*default=(.*)", inspect.getdoc(each), re.M):
+                assert ast.literal_eval(text) == inspect.signature(each).parameters[key].default
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

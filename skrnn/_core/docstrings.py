@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 Documented = TypeVar("Documented", bound=type)
 
 _SECTION = re.compile(r"^(Parameters|Attributes)\n-+$(.*?)(?=\n\n\w[\w ]*\n-+$|\Z)", re.M | re.S)
-_ENTRY = re.compile(r"^(\w+) :.*(?:\n(?: .*|(?=\n )))*", re.M)
+_ENTRY = re.compile(r"^(\w[\w, ]*?) :.*(?:\n(?: .*|(?=\n )))*", re.M)
 
 
 def inherit_docstring(cls: Documented) -> Documented:

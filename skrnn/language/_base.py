@@ -60,7 +60,7 @@ class LanguageModel(Scorer[ModelType]):
 
         Returns
         -------
-        ndarray of shape (n_samples, len(classes_))
+        ndarray of shape (n_samples, n_classes)
             The probabilities, with columns in the order of `classes_`.
         """
         return np.concatenate([p / p.sum(axis=1, keepdims=True) for p in self._next_probs(X)])
