@@ -35,7 +35,7 @@ def main():
 
     n_init = 4 if options.quick else "auto"
     scheduler = HopfieldJobShopScheduler(n_init=n_init, random_state=0).fit(X)
-    print(f"makespan {scheduler.makespan_:g}; before polishing, {scheduler.network_makespan_:g}")
+    print(f"makespan {scheduler.makespan_:g}; before local search, {scheduler.network_makespan_:g}")
 
     plot_schedule(X, scheduler.start_times_)
     plt.savefig("hopfield_schedule.png", dpi=110)

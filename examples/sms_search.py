@@ -2,7 +2,8 @@
 Grid search in a Pipeline
 =========================
 
-Tune a spam filter's cell and pooling with GridSearchCV, and plot the best model's learning curves.
+Tune a spam filter's cell and pooling with GridSearchCV, and plot the best model's learning curves
+with the epoch that early stopping restored.
 """
 
 import sys
@@ -21,7 +22,7 @@ def main(quick: bool) -> None:
     X, X_test, y, y_test = train_test_split(
         texts, labels, train_size=200 if quick else 0.8, stratify=labels, random_state=0
     )
-    rnn = RNNSentimentClassifier(hidden_size=32, max_iter=2 if quick else "auto", random_state=0)
+    rnn = RNNSentimentClassifier(early_stopping=True, max_iter=2 if quick else 30, random_state=0)
     pipeline = Pipeline([("ids", SequenceVectorizer(stop_words="english")), ("rnn", rnn)])
     grid = {"rnn__cell": ["elman", "lstm"], "rnn__pooling": ["max", "last"]}
     search = GridSearchCV(pipeline, grid, scoring="f1_macro", cv=2, n_jobs=1 if quick else 2)

@@ -194,7 +194,7 @@ class LanguageModel(Scorer[ModelType]):
 
         Returns
         -------
-        ndarray of shape (len(state), len(classes_))
+        ndarray of shape (len(state), n_classes)
             The log-probability that `step` would return for each token in `classes_`.
 
         Examples
