@@ -1,7 +1,6 @@
 """HopfieldMemory: each rule's capacity beside theory, and recall speed beside `hopfieldnetwork`."""
 
 import math
-import time
 import warnings
 
 import numpy as np
@@ -9,6 +8,7 @@ from hopfieldnetwork import HopfieldNetwork
 from reporting import print_machine, print_table, verdict
 from sklearn.datasets import load_digits
 from threadpoolctl import threadpool_limits
+from timing import cpu_timed
 
 from skrnn.hopfield import HopfieldMemory
 
@@ -75,35 +75,38 @@ def stable_digits():
     return min(np.all(HopfieldMemory().fit(X).predict(X) == X, axis=1).sum() for X in sets)
 
 
+class Peer:
+    """`hopfieldnetwork`, which has Hebb's rule alone, with asynchronous updates as ours are."""
+
+    def fit(self, patterns):
+        self.network = HopfieldNetwork(N=patterns.shape[1])
+        for pattern in patterns:
+            self.network.train_pattern(pattern)
+
+    def predict(self, cues):
+        return np.array([self.recall(cue) for cue in cues])
+
+    def recall(self, cue):
+        self.network.set_initial_neurons_state(cue.astype(float))
+        self.network.update_neurons(0, "async", run_max=True)
+        return self.network.S
+
+
 def recall_speeds():
-    """Cues a second, and the share recalled exactly, for the peer and for two of our rules."""
+    """Cues per second, the share recalled exactly, and the seconds to store the patterns."""
     rng = np.random.default_rng(0)
     patterns = random_patterns(rng, 50, 1000)
     wanted = np.tile(patterns, (20, 1))
     cues = flip(rng, wanted, 0.15)
-    peer = HopfieldNetwork(N=1000)
-    for pattern in patterns:
-        peer.train_pattern(pattern)
-
-    def peer_recall(cues):
-        for cue in cues:
-            peer.set_initial_neurons_state(cue.astype(float))
-            peer.update_neurons(0, "async", run_max=True)
-            yield peer.S
-
     contenders = {
-        "hopfieldnetwork": lambda cues: np.array(list(peer_recall(cues))),
-        'rule="hebb"': HopfieldMemory(rule="hebb", random_state=0).fit(patterns).predict,
-        "default rule": HopfieldMemory(random_state=0).fit(patterns).predict,
+        "hopfieldnetwork": Peer(),
+        'rule="hebb"': HopfieldMemory(rule="hebb", random_state=0),
+        "default rule": HopfieldMemory(random_state=0),
     }
-    for name, recall in contenders.items():
-        began = time.perf_counter()
-        recalled = recall(cues)
-        yield (
-            name,
-            len(cues) / (time.perf_counter() - began),
-            np.all(recalled == wanted, axis=1).mean(),
-        )
+    for name, memory in contenders.items():
+        _, storing = cpu_timed(memory.fit, patterns)
+        recalled, seconds = cpu_timed(memory.predict, cues)
+        yield name, len(cues) / seconds, np.all(recalled == wanted, axis=1).mean(), storing
 
 
 def main():
@@ -116,8 +119,8 @@ def main():
     )
     speeds = list(recall_speeds())
     print_table(
-        ["recall", "cues per second", "exact"],
-        ([name, f"{speed:,.0f}", f"{exact:.1%}"] for name, speed, exact in speeds),
+        ["recall", "cues per second", "exact", "fit, s"],
+        ([name, f"{rate:,.0f}", f"{exact:.1%}", f"{s:.3f}"] for name, rate, exact, s in speeds),
     )
     targets = [
         ("digits of 20 that are fixed points", stable_digits(), 20),

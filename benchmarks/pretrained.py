@@ -4,8 +4,8 @@ peer leaves the start and end markers, [CLS] and [SEP], out of the mean that mak
 
 Name data sets on the command line to run only those. A score is the mean of three seeds, each with
 its own draw of the rows. A peer chooses its C for each draw on the dev split or, where there is
-none, on a fifth of the training rows. Times are seconds on the clock, with every core, for the
-first draw and with nothing cached.
+none, on a fifth of the training rows. Times are seconds on the clock, for the first draw and with
+nothing cached. Encoding uses every core, or as many as OMP_NUM_THREADS allows.
 """
 
 import sys
