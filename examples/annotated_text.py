@@ -42,8 +42,8 @@ def main(quick: bool) -> None:
     for span in found:
         print(f"{span.start_char}:{span.end_char} {span.label} {span.text!r}")
 
-    plt.figure(figsize=(7, 2.4), layout="constrained")
-    plt.gca().set(xlim=(0, 50), ylim=(2.5, -0.7))
+    plt.figure(figsize=(7, 2.8), layout="constrained")
+    plt.gca().set(xlim=(0, 50), ylim=(2.3, -0.8))
     plt.axis("off")
     for line, text in enumerate(LETTER.splitlines()):
         for column, character in enumerate(text):
@@ -52,7 +52,7 @@ def main(quick: bool) -> None:
         before = LETTER[: span.start_char].split("\n")
         line, column = len(before) - 1, len(before[-1])
         plt.barh(line - 0.08, len(span.text), 0.4, left=column, color="#a6cee3")
-        plt.text(column, line - 0.35, f"{span.label} {span.confidence:.0%}", size=8)
+        plt.text(column, line - 0.35, f"{span.label}\n{span.confidence:.0%}", size=8)
     plt.savefig("annotated_text.png", dpi=110)
 
 

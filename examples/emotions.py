@@ -3,7 +3,7 @@ Multi-label classification
 ==========================
 
 Give each Reddit comment of GoEmotions any number of 28 emotions, with one network. Fitting a
-decision threshold for each label helps the rare ones most.
+decision threshold for each label raises F1 on nearly all of them.
 """
 
 import sys
@@ -30,7 +30,7 @@ def main(quick: bool) -> None:
         scores = 100 * f1_score(y_test[:n_rows], predicted, average=None, zero_division=0)
         print(f"Macro F1 with thresholds {label}: {scores.mean():.1f}")
         ax.plot(scores[order], names[order], "o", label=label)
-    ax.set(xlabel="test F1, %", ylabel="from the rarest emotion up to the commonest")
+    ax.set(xlabel="test F1, %", ylabel="emotions, with the most frequent at the top")
     ax.grid(axis="y", alpha=0.3)
     ax.legend(title="thresholds")
     plt.savefig("emotions.png", dpi=110)

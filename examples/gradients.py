@@ -42,19 +42,19 @@ def main(quick: bool) -> None:
         "Elman, ReLU": {"cell": "elman", "activation": "relu"},
     }.items():
         model = network(**cell, max_iter=2 if quick else 15).fit(X, y)
-        label = f"{name}: {model.score(X_test, y_test):.1%} right"
+        label = f"{name}: {model.score(X_test, y_test):.1%} accuracy"
         print(label)
         flows[label] = gradient_flow(model, X_test[:100])
     plot_gradient_flow(flows, ax=vanishing).set_title("How far back the gradient reaches")
 
-    # Now and then the gradient explodes. Taken whole, such a step undoes what had been learned.
+    # Now and then the gradient explodes. Unclipped, such a step undoes what had been learned.
     batches = np.array_split(np.arange(len(X)), len(X) // 32) * (1 if quick else 6)
     for name, ceiling in {"clipped to 0.25": 0.25, "not clipped": None}.items():
         model = network(cell="elman", solver="sgd", average=False)
         model.set_params(learning_rate_init=0.15, max_grad_norm=ceiling)
         for batch in batches:
             model.partial_fit(X[batch], y[batch], classes=range(4))
-        label = f"{name}: {model.score(X_test, y_test):.1%} right"
+        label = f"{name}: {model.score(X_test, y_test):.1%} accuracy"
         print(f"Elman, plain SGD, {label}")
         exploding.semilogy(model.grad_norm_curve_)
         losses.plot(model.loss_curve_, label=label)

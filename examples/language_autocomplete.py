@@ -50,7 +50,7 @@ def main():
         for prefix in ("the stock m", "interest rates "):
             print(f"  {prefix!r} ->", model.complete([prefix], k=3)[0])
         ax.plot(N_SUGGESTIONS, saved, "o-", label=name)
-    ax.set(xlabel="suggestions on show", xticks=N_SUGGESTIONS, ylabel="keystrokes saved, %")
+    ax.set(xlabel="suggestions shown", xticks=N_SUGGESTIONS, ylabel="keystrokes saved, %")
     ax.legend()
     plt.savefig("language_autocomplete.png", dpi=110)
 

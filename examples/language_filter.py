@@ -44,7 +44,7 @@ def main():
         "character 7-grams": NGramLanguageModel(order=7, analyzer="char"),
     }
 
-    _, axes = plt.subplots(len(models), figsize=(8, 6))
+    _, axes = plt.subplots(len(models), figsize=(8, 6), layout="constrained")
     for ax, (name, model) in zip(axes, models.items(), strict=True):
         threshold = np.quantile(model.fit(train).perplexity_samples(dev), 0.99)
         print(f"\n{name}: keep lines with a perplexity up to {threshold:,.1f}")

@@ -53,7 +53,7 @@ def main():
         ax.barh(texts, -language, left=-acoustic, label="language model")
         ax.invert_yaxis()
     axes[0].set_title("Hypotheses as ranked, best first")
-    axes[0].legend(loc="upper right")
+    axes[1].legend(loc="upper right")
     axes[-1].set_xlabel("cost (minus the weighted log-probability)")
     plt.savefig("language_rerank.png", dpi=110)
 

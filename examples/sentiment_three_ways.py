@@ -3,12 +3,14 @@ Counting words, wiring a network, and learning
 ==============================================
 
 Three sentiment classifiers on the same reviews: a count of dictionary words, an Elman network whose
-weights are set by hand to handle negation, and a trained network.
+weights are set by hand to handle negation, and a trained network. Each word's colour is the score of
+the text up to that word.
 """
 
 import sys
 
 import matplotlib.pyplot as plt
+import numpy as np
 
 from skrnn import LexiconRNNClassifier, RNNSentimentClassifier
 from skrnn.datasets import fetch_lexicon, fetch_sst2
@@ -16,11 +18,16 @@ from skrnn.inspection import running_scores
 from skrnn.plot import plot_hidden_states, plot_tokens
 from skrnn.text import tokenize
 
-TEXT = "the plot is not good but the cast is wonderful ."
+TEXT = "the plot is not great but the cast is wonderful ."
+
+
+def load(subset: str) -> tuple[list[str], np.ndarray]:
+    texts, labels = fetch_sst2(subset)
+    return texts, np.where(labels == 1, "positive", "negative")
 
 
 def main(quick: bool) -> None:
-    (X, y), test = fetch_sst2("train"), fetch_sst2("test")
+    (X, y), test = load("train"), load("test")
     if quick:
         X, y = X[:200], y[:200]
     lexicon = fetch_lexicon("afinn")
@@ -41,7 +48,7 @@ def main(quick: bool) -> None:
 
     _, axes = plt.subplots(4, figsize=(8, 8.5), height_ratios=[1, 1, 1, 2.2], layout="constrained")
     for (name, model), ax in zip(models.items(), axes, strict=False):
-        title = f"{name}: {model.fit(X, y).score(*test):.1%} right"
+        title = f"{name}: {model.fit(X, y).score(*test):.1%} accuracy"
         print(title)
         plot_tokens(running_scores(model, [TEXT])[0], ax=ax).set_title(title)
     states = models["wired for negation"].hidden_states([TEXT])[0]

@@ -90,11 +90,8 @@ def test_each_of_two_classes_keeps_its_colour_whichever_is_predicted():
     assert shade(good, "dull") == shade(bad, "dull") == red
     assert shade(top_features(model)[0], "dull") == shade(bad, "dull")
     assert shade(running_scores(model, ["fine"], target=0)[0], "fine") == blue
-    ends = plot.plot_tokens(bad).child_axes[0].texts
-    assert [end.get_text() for end in sorted(ends, key=lambda end: end.get_position())] == [
-        "1",
-        "0",
-    ]
+    ends = {end.get_position()[0] > 0: end for end in plot.plot_tokens(bad).child_axes[0].texts}
+    assert (ends[False].get_text(), ends[True].get_text()) == ("class 1", "class 0")
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,8 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
         ends = (palette.other_class(target), -0.02, "right"), (target, 1.02, "left")
         for name, x, side in ends:
             style = {"ha": side, "va": "center", "transform": strip.transAxes, **VERBATIM}
-            strip.text(x, 0.5, printable(name, 20), **style)
+            written = name if isinstance(name, str) else f"class {name}"  # unlike a tick's number
+            strip.text(x, 0.5, printable(written, 20), **style)
     return ax
 
 
