@@ -21,6 +21,7 @@ demo: .venv/demo/ready
 # The gallery runs the examples in full, with --quick, or not at all: full, quick or none.
 # It reruns only those that have changed, so it starts afresh when that choice does.
 docs: export EXAMPLES ?= full
+docs: export TQDM_DISABLE = 1
 docs: .venv/docs/ready
 	test -e docs/gallery/.$(EXAMPLES) || rm -rf docs/gallery build/docs
 	mkdir -p docs/gallery && touch docs/gallery/.$(EXAMPLES)

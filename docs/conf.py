@@ -22,6 +22,8 @@ extensions = [
 ]
 default_role = "py:obj"
 myst_heading_anchors = 4
+smartquotes = False  # they would curl the quotes of default="auto"
+toc_object_entries_show_parents = "hide"
 
 autodoc_typehints = "none"
 autosummary_generate = False
@@ -53,8 +55,8 @@ sphinx_gallery_conf = {
     "within_subsection_order": "gallery_hooks.position",
     "backreferences_dir": "gallery/backreferences",
     "doc_module": ("skrnn",),
-    "reference_url": {"skrnn": None},
     "download_all_examples": False,
+    "notebook_extensions": set(),  # the scripts read their command line
     "write_computation_times": False,
     "only_warn_on_example_error": True,  # with no network, the rest of the site is still built
     "parallel": True,

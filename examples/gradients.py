@@ -60,6 +60,7 @@ def main(quick: bool) -> None:
         losses.plot(model.loss_curve_, label=label)
     exploding.set(xlabel="batch", ylabel="gradient norm, before clipping", title="Elman, plain SGD")
     losses.set(xlabel="batch", ylabel="loss", title="The same two runs")
+    losses.set_ylim(top=1.25 * losses.get_ylim()[1])  # room for the legend
     losses.legend()
     plt.savefig("gradients.png", dpi=110)
 

@@ -66,7 +66,7 @@ def page_of_name(path: str, thing: Any) -> str:
         page += f".. autofunction:: {name}\n"
     else:
         page += f".. autodata:: {name}\n   :no-value:\n"
-    return page + f"\n.. minigallery:: {path}\n   :add-heading: Examples that use ``{name}``\n"
+    return page + f"\n.. minigallery:: {path}\n   :add-heading: Gallery examples\n"
 
 
 def page_of_module(module: ModuleType) -> str:
@@ -76,7 +76,7 @@ def page_of_module(module: ModuleType) -> str:
         heading(module.__name__)
         + f".. automodule:: {module.__name__}\n\n.. currentmodule:: None\n\n"
         + directive("autosummary", ":nosignatures:", [f"~{path}" for path in paths])
-        + directive("toctree", ":hidden:", own)
+        + (directive("toctree", ":hidden:", own) if own else "")
     )
 
 

@@ -54,7 +54,7 @@ _AUTO_WITH_ENCODER = Auto(
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
-    """A deep bidirectional RNN with a CRF output layer, which predicts a tag for each token.
+    """A bidirectional RNN with a CRF output layer, which predicts a tag for each token.
 
     It trains on lists of tokens with their tags, or on strings with spans given as character
     offsets. No feature functions are needed: each word is represented together with its shape,
