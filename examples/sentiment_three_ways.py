@@ -3,8 +3,8 @@ Counting words, wiring a network, and learning
 ==============================================
 
 Three sentiment classifiers on the same reviews: a count of dictionary words, an Elman network whose
-weights are set by hand to handle negation, and a trained network. Each word's colour is the score of
-the text up to that word. In the hand-set network, a negation takes effect one step late.
+weights are set by hand to handle negation, and a trained network. Each word's colour is the score
+of the text up to that word. In the hand-set network, a negation takes effect one step late.
 """
 
 import sys

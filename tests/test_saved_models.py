@@ -53,6 +53,9 @@ def test_a_saved_model_gives_what_it_gave_and_can_learn_more(file, mmap_mode):
     model = saved["model"]
     case = Case(model, saved["X"], saved["y"], saved["method"])
     assert_same_output(case.output(model), saved["output"], atol=1e-4)
+    if hasattr(model, "loss_curve_"):
+        assert model.best_iter_ in (None, *model.validation_epochs_)
+        assert len(model.validation_epochs_) == len(model.validation_scores_)
     if hasattr(model, "n_iter_") and hasattr(model, "partial_fit"):
         assert model.n_iter_ + 1 == model.partial_fit(case.X, case.y).n_iter_
         before, after = (

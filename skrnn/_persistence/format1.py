@@ -36,7 +36,7 @@ def upgrade(state: State) -> State:
         state["_run"] = _run(state, **state["_run"])
     if "validation_scores_" in state:  # their epochs were not saved, so assume the latest
         last, n_scores = state["n_iter_"], len(state["validation_scores_"])
-        state |= {"best_iter_": None, "_validated_epochs": [*range(last - n_scores + 1, last + 1)]}
+        state |= {"best_iter_": None, "validation_epochs_": [*range(last - n_scores + 1, last + 1)]}
     if "activations_" in state:
         dense = state.pop("activations_")
         on = dense.nonzero()

@@ -65,6 +65,8 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
     validation_scores_ : list of float
         The validation score of each epoch, if there was a validation set. Higher is better, so a
         loss is negated.
+    validation_epochs_ : list of int
+        The epoch, counted from 1, of each of those scores. `partial_fit` adds epochs with none.
     grad_norm_curve_ : list of float
         The mean gradient norm of each epoch, before clipping.
     word_vectors_ : WordVectors
@@ -101,7 +103,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             self.grad_norm_curve_: list[float] = []
             self.n_iter_ = 0
             self.best_iter_: int | None = None
-            self._validated_epochs: list[int] = []
+            self.validation_epochs_: list[int] = []
             return None
         require_unchanged(self._run.fixed, fixed, "fit with warm_start=False")
         if random_state != self._run.random_state:
@@ -170,7 +172,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         self.grad_norm_curve_ = [*self.grad_norm_curve_, epoch.gradient_norm]
         if validation is None:
             return f"loss {epoch.loss:.4f}"
-        self._validated_epochs = [*self._validated_epochs, self.n_iter_]
+        self.validation_epochs_ = [*self.validation_epochs_, self.n_iter_]
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
             self.validation_scores_ = [*self.validation_scores_, validation(self._model)]
         return f"loss {epoch.loss:.4f}, validation score {self.validation_scores_[-1]:.4f}"

@@ -5,7 +5,7 @@ The estimator may be wrapped in a ``Pipeline``, a hyperparameter search, a
 ``CalibratedClassifierCV`` or a ``FrozenEstimator``, nested in any order.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from itertools import groupby
 from typing import Any, NamedTuple, Self
@@ -100,6 +100,10 @@ class Explanation(list[TokenScore]):
     text : str or None, default=None
         The string that the offsets refer to. In a ``Pipeline``, this is the text after any earlier
         steps have transformed it.
+    classes : sequence, default=()
+        All the model's classes or labels, in order, which determines the colour of each.
+    is_binary : bool, default=False
+        Whether there are just two exclusive classes, so that a negative score favours the other.
 
     Attributes
     ----------
@@ -112,13 +116,21 @@ class Explanation(list[TokenScore]):
     """
 
     text: str | None = None
-    _palette = Palette()
+    classes: Sequence[Any] = ()
+    is_binary: bool = False
 
     def __init__(
-        self, records: Iterable[TokenScore] = (), target: Any = None, text: str | None = None
+        self,
+        records: Iterable[TokenScore] = (),
+        target: Any = None,
+        text: str | None = None,
+        *,
+        classes: Sequence[Any] = (),
+        is_binary: bool = False,
     ) -> None:
         super().__init__(records)
         self.target, self.text = target, text
+        self.classes, self.is_binary = classes, is_binary
 
     @property
     def tokens(self) -> list[Any]:
@@ -344,8 +356,7 @@ def top_features(
     features = TopFeatures()
     for target, ranking in zip(targets, rankings, strict=True):
         records = (_feature(phrase, sign * score, joint) for phrase, score in ranking)
-        features[target] = Explanation(records, target)
-        features[target]._palette = palette
+        features[target] = _coloured(records, target, None, palette)
     return features
 
 
@@ -392,7 +403,7 @@ def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats
 
 def _as_html(explanation: Explanation) -> str:
     largest, parts = np.abs(explanation.scores).max(initial=0) or 1, []
-    negative, positive = explanation._palette.colours(explanation.target)
+    negative, positive = Palette.of(explanation).colours(explanation.target)
     shown = zip(explanation, explanation.words(), strict=True)
     for column, pairs in groupby(shown, lambda pair: pair[0].column):
         if column is not None:
@@ -417,9 +428,14 @@ def _explanation(
     sample: Sample, tokens: Iterable[Any], scores: Floats, target: Any, palette: Palette
 ) -> Explanation:
     places = sample.places or [None] * len(scores)
-    explanation = Explanation(map(_record, tokens, scores.tolist(), places), target, sample.text)
-    explanation._palette = palette
-    return explanation
+    return _coloured(map(_record, tokens, scores.tolist(), places), target, sample.text, palette)
+
+
+def _coloured(
+    records: Iterable[TokenScore], target: Any, text: str | None, palette: Palette
+) -> Explanation:
+    classes, is_binary = palette
+    return Explanation(records, target, text, classes=classes, is_binary=is_binary)
 
 
 def _record(token: Any, score: float, place: Place) -> TokenScore:

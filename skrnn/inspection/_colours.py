@@ -2,7 +2,7 @@
 
 import colorsys
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from skrnn.text.spans import Span
 
@@ -30,9 +30,14 @@ class Palette(NamedTuple):
     is_binary: bool = False
     """Whether evidence against one class is evidence for the only other."""
 
+    @classmethod
+    def of(cls, explanation: object) -> Self:
+        """A plain list of (token, score) has no classes."""
+        return cls(getattr(explanation, "classes", ()), getattr(explanation, "is_binary", False))
+
     def colours(self, target: Any) -> tuple[RGB, RGB]:
         """The colours of the most negative and of the most positive score for `target`."""
-        if not self.classes:
+        if not len(self.classes):
             return _RED, _BLUE
         place = self._place(target)
         return _colour(1 - place) if self.is_binary else _GREY, _colour(place)
@@ -45,7 +50,8 @@ class Palette(NamedTuple):
         if isinstance(target, tuple) and target not in self.classes:
             target = target.label if isinstance(target, Span) else target[2]
         # A tagger's target may be None, for the spans of all labels, which has a colour of its own.
-        return self.classes.index(target) if target in self.classes else len(self.classes)
+        classes = list(self.classes)
+        return classes.index(target) if target in classes else len(classes)
 
 
 def _colour(place: int) -> RGB:

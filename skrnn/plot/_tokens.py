@@ -76,7 +76,7 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
 
     largest = np.abs(np.nan_to_num(scores)).max(initial=0) or 1
     target = getattr(explanation, "target", None)
-    palette = getattr(explanation, "_palette", Palette())
+    palette = Palette.of(explanation)
     negative, positive = palette.colours(target)
     ramp = colors.LinearSegmentedColormap.from_list("", [negative, _NEUTRAL, positive], N=255)
     scale = cm.ScalarMappable(colors.Normalize(-largest, largest), ramp)

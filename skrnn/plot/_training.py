@@ -43,7 +43,7 @@ def plot_training(estimator: Any, *, ax: Any = None) -> Any:
     scores, by_loss = np.array(estimator.validation_scores_), estimator.scoring == "loss"
     if len(scores):
         panel = learning if by_loss else learning.twinx()
-        curve = estimator._validated_epochs, -scores if by_loss else scores
+        curve = estimator.validation_epochs_, -scores if by_loss else scores
         lines += panel.plot(*curve, "C1", label="validation", **style)
         panel.set_ylabel("validation score")
     if best := estimator.best_iter_:
