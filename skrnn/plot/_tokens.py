@@ -95,8 +95,8 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
     bar.set_label(label, **VERBATIM)
     if palette.is_binary:
         ends = (palette.other_class(target), -0.02, "right"), (target, 1.02, "left")
-        for name, x, side in ends:
-            style = {"ha": side, "va": "center", "transform": strip.transAxes, **VERBATIM}
+        for name, x, alignment in ends:
+            style = {"ha": alignment, "va": "center", "transform": strip.transAxes, **VERBATIM}
             written = name if isinstance(name, str) else f"class {name}"  # unlike a tick's number
             strip.text(x, 0.5, printable(written, 20), **style)
     return ax
