@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.svm import LinearSVC
 
@@ -43,12 +44,13 @@ def with_best_c(peer: Pipeline, train: tuple, dev: tuple, scoring: str) -> Pipel
     """The peer, unfitted, with the C that scores best on `dev`, of five around its own."""
     vectorizer, model = clone(peer[0]), clone(peer[-1])
     X, X_dev = vectorizer.fit_transform(train[0]), vectorizer.transform(dev[0])
+    name = "estimator__C" if isinstance(model, OneVsRestClassifier) else "C"
 
     def score(C: float) -> float:
-        return get_scorer(scoring)(model.set_params(C=C).fit(X, train[1]), X_dev, dev[1])
+        return get_scorer(scoring)(model.set_params(**{name: C}).fit(X, train[1]), X_dev, dev[1])
 
-    best = max([model.C * factor for factor in (1, 0.3, 3, 0.1, 10)], key=score)
-    return make_pipeline(clone(peer[0]), clone(model).set_params(C=best))
+    best = max([model.get_params()[name] * factor for factor in (1, 0.3, 3, 0.1, 10)], key=score)
+    return make_pipeline(clone(peer[0]), clone(model).set_params(**{name: best}))
 
 
 class NBLogistic(ClassifierMixin, BaseEstimator):

@@ -1,15 +1,15 @@
 """GoEmotions, whose comments have any of 28 labels, beside an SVM for each label.
 
-Average precision needs no threshold. For macro F1, a peer takes for each label the one that is best
-on the dev split. With `--encoder`, skrnn also reads MiniLM, and its peer is logistic regression on
-that encoder's mean vector.
+A peer chooses its C by macro average precision on the dev split, outside its timed fit. For macro
+F1 it also takes each label's best threshold there. With `--encoder`, skrnn also uses MiniLM, and
+its peer is logistic regression on that encoder's mean vector.
 """
 
 import sys
 import time
 
 import numpy as np
-from linear_peers import svm
+from linear_peers import svm, with_best_c
 from reporting import print_machine, print_table, verdict
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve
@@ -29,16 +29,20 @@ def mean_vectors(texts: list[str]) -> np.ndarray:
     return np.array([vectors.mean(axis=0) for vectors in ENCODER.encode(texts)])
 
 
-def models(with_encoder: bool):
+def models(with_encoder: bool, train: tuple, dev: tuple):
+    def tuned(features, model):
+        peer = make_pipeline(features, OneVsRestClassifier(model))
+        return with_best_c(peer, train, dev, "average_precision")
+
     (_, features), (_, linear) = svm().steps
     yield "skrnn", RNNSentimentClassifier(random_state=0)
     yield 'skrnn, `threshold="f1"`', RNNSentimentClassifier(threshold="f1", random_state=0)
-    yield "SVM", make_pipeline(features, OneVsRestClassifier(linear.set_params(C=0.1)))
+    yield "SVM", tuned(features, linear.set_params(C=0.1))
     if with_encoder:
         ours = RNNSentimentClassifier(embeddings=ENCODER, threshold="f1", random_state=0)
-        logistic = OneVsRestClassifier(LogisticRegression(C=10, max_iter=1000))
+        sentence_vectors = make_pipeline(FunctionTransformer(mean_vectors), Normalizer())
         yield 'skrnn, with MiniLM and `"f1"`', ours
-        yield "MiniLM", make_pipeline(FunctionTransformer(mean_vectors), Normalizer(), logistic)
+        yield "MiniLM", tuned(sentence_vectors, LogisticRegression(C=10, max_iter=1000))
 
 
 def best_threshold(y: np.ndarray, scores: np.ndarray) -> float:
@@ -63,7 +67,7 @@ def main() -> None:
     splits, results = [fetch_goemotions(subset)[:2] for subset in ("train", "dev", "test")], {}
 
     def rows():
-        for name, model in models("--encoder" in sys.argv):
+        for name, model in models("--encoder" in sys.argv, *splits[:2]):
             results[name] = measure(model, *splits)
             yield name, *(f"{figure:.1f}" for figure in results[name])
 
