@@ -3,9 +3,9 @@
 python benchmarks/scaling.py            # wall-clock seconds
 python benchmarks/scaling.py --scores   # the test scores of default fits, in one shard and two
 
-The times are of the default fit on IMDB, and of one epoch on Penn Treebank. The machine's ceiling
-is two independent fits side by side, which takes half their time for each. Every worker has been
-started, and has imported skrnn, before the clock starts.
+The times are of the default fit on IMDB, and of one epoch on Penn Treebank. The ideal time is
+half of what two independent fits take side by side. Every worker has been started, and has
+imported skrnn, before the clock starts.
 """
 
 import sys
@@ -36,17 +36,17 @@ def seconds(name: str, **parameters) -> float:
 
 def times() -> Iterator[list[str]]:
     for name in TASKS:
-        ceiling = sum(Parallel(2)(delayed(seconds)(name) for _ in range(2))) / 4
+        ideal = sum(Parallel(2)(delayed(seconds)(name) for _ in range(2))) / 4
         local = seconds(name, **TWO)
         cluster = LocalCluster(2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
         with cluster, Client(cluster) as client, parallel_config(backend="dask"):
             client.run(exec, "import skrnn")
             on_dask = seconds(name, **TWO)
         shares = (
-            f"{s:.1f}: {ceiling / s:.0%}; {TARGET:.0%} {verdict(ceiling >= TARGET * s)}"
+            f"{s:.1f}: {ideal / s:.0%}; {TARGET:.0%} {verdict(ideal >= TARGET * s)}"
             for s in (local, on_dask)
         )
-        yield [name, f"{ceiling:.1f}", *shares]
+        yield [name, f"{ideal:.1f}", *shares]
 
 
 def score(name: str, n_shards: int) -> float:
@@ -68,4 +68,4 @@ if __name__ == "__main__":
     if "--scores" in sys.argv:
         print_table(["accuracy or perplexity", "one shard", "two", "lost"], scores())
     else:
-        print_table(["data", "ceiling, s", "two processes", "two Dask workers"], times())
+        print_table(["data", "ideal, s", "two processes", "two Dask workers"], times())
