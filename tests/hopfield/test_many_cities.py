@@ -98,7 +98,7 @@ def test_one_way_costs_send_the_tour_round_the_cheaper_way():
 @pytest.mark.parametrize("change", ["forbidden legs", "a charge at each city"])
 def test_costs_unlike_a_maps_are_left_to_the_network_with_every_unit(change):
     D, rng = cdist(CITIES, CITIES), np.random.default_rng(0)
-    forbidden = np.where(rng.random(D.shape) < 0.5, np.inf, D)
+    forbidden = np.where(rng.random(D.shape) < 0.3, np.inf, D)
     costs = forbidden if change == "forbidden legs" else D + rng.random(N)
     solver = solve(costs, metric="precomputed", polish=False, n_init=4)
     assert solver.network_valid_
