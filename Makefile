@@ -10,8 +10,8 @@ VERSION_TESTS = $(addprefix tests/, training features sentiment tagging hopfield
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
 docs test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
 
-# Other versions run every estimator check too, but on fewer epochs than the defaults would.
-test-oldest test-newest: export SKRNN_SHORT_CHECKS = 1
+# Every estimator check runs, but on fewer epochs than the defaults would, unless this is empty.
+test test-oldest test-newest: export SKRNN_SHORT_CHECKS = 1
 
 .PHONY: demo docs test test-oldest test-newest lint
 
@@ -29,12 +29,12 @@ docs: .venv/docs/ready
 	@echo "Open build/docs/index.html"
 
 test: .venv/dev/ready
-	.venv/dev/bin/python -m pytest -q -n auto
+	.venv/dev/bin/python -m pytest -q -n auto --dist worksteal
 
 # onnxruntime is slow to support a new Python, so only the oldest versions run an encoder.
 test-oldest: VERSION_TESTS += $(addprefix tests/pretrained/test_, estimators.py files.py vectors.py)
 test-oldest test-newest: test-%: .venv/%/ready
-	.venv/$*/bin/python -m pytest -q -n auto $(VERSION_TESTS)
+	.venv/$*/bin/python -m pytest -q -n auto --dist worksteal $(VERSION_TESTS)
 
 lint: .venv/dev/ready
 	.venv/dev/bin/ruff check

@@ -1,5 +1,6 @@
 """Settings for the tests and the doctests."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -28,6 +29,11 @@ def real_encoder():
         ContextualVectors("Xenova/all-MiniLM-L6-v2").encode(["a"])
     except (ImportError, OSError) as error:
         pytest.skip(str(error))
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from scanning every imported module again in each full pass."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

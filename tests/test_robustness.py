@@ -3,6 +3,7 @@
 import copy
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import count
 
 import numpy as np
@@ -27,10 +28,16 @@ def shuffled_index(rows):
     return pd.Series(list(rows), index=np.random.default_rng(0).permutation(len(rows)))
 
 
-def assert_same_in(contain, case, contain_y=None):
+@cache
+def usual_output(name):
+    return CASES[name].output(CASES[name].fitted())
+
+
+def assert_same_in(contain, name, contain_y=None):
+    case = CASES[name]
     y = None if case.y is None else (contain_y or contain)(case.y)
     model = clone(case.estimator).fit(contain(case.X), y)
-    assert_same_output(case.output(model, contain(case.X)), case.output(case.fitted()), 1e-12)
+    assert_same_output(case.output(model, contain(case.X)), usual_output(name), 1e-12)
 
 
 NOT_FOR_POLARS = {"classifier_series", "regressor_per_step", "tagger_pairs", "tagger_offsets"}
@@ -47,7 +54,7 @@ NOT_FOR_POLARS = {"classifier_series", "regressor_per_step", "tagger_pairs", "ta
     ],
 )
 def test_rows_read_the_same_from_any_container(name, contain):
-    assert_same_in(contain, CASES[name])
+    assert_same_in(contain, name)
 
 
 @pytest.mark.parametrize(
@@ -65,20 +72,20 @@ def test_strings_read_the_same_from_any_column(name, contain):
     def as_categories(y):
         return pd.Series(y, dtype="category") if isinstance(y[0], str) else y
 
-    assert_same_in(contain, CASES[name], contain_y=as_categories)
+    assert_same_in(contain, name, contain_y=as_categories)
 
 
 @pytest.mark.parametrize("contain", [read_only, np.asfortranarray, pd.DataFrame, pl.DataFrame])
 @pytest.mark.parametrize("name", [name for name in TABLES if CASES[name].X.ndim == 2])
 def test_tables_read_the_same_from_any_container(name, contain):
-    assert_same_in(contain, CASES[name])
+    assert_same_in(contain, name)
 
 
 @pytest.mark.parametrize(
     "contain", [read_only, lambda y: pd.DataFrame(y, dtype="Float64"), pl.DataFrame]
 )
 def test_targets_read_the_same_from_any_container(contain):
-    assert_same_in(read_only, CASES["regressor"], contain_y=contain)
+    assert_same_in(read_only, "regressor", contain_y=contain)
 
 
 @pytest.mark.parametrize("name", CASES)
