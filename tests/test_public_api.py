@@ -10,7 +10,7 @@ import re
 import pytest
 
 import skrnn
-from skrnn._persistence.format2 import FORMAT_VERSION
+from skrnn._persistence.parts import FORMAT_VERSION
 
 ESTIMATORS = [getattr(skrnn, name) for name in skrnn.__all__]
 MODULES = [f"skrnn.{m.name}" for m in pkgutil.iter_modules(skrnn.__path__) if m.name[0] != "_"]
@@ -55,7 +55,7 @@ def test_the_module_that_a_pickle_names_is_public(estimator):
 
 def test_a_newer_format_is_refused_by_name(monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr("skrnn._persistence.format2.FORMAT_VERSION", FORMAT_VERSION + 1)
+        later.setattr("skrnn._persistence.parts.FORMAT_VERSION", FORMAT_VERSION + 1)
         saved = pickle.dumps(skrnn.RNNRegressor())
     with pytest.raises(
         ValueError, match=f"RNNRegressor was saved in .* format {FORMAT_VERSION + 1}"

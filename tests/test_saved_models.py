@@ -21,8 +21,8 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import skrnn
-from skrnn._persistence import format1, format2
-from skrnn._persistence.format2 import FORMAT_VERSION, from_state, saved_part, to_state
+from skrnn._persistence import format1, parts
+from skrnn._persistence.parts import FORMAT_VERSION, from_state, saved_part, to_state
 from tests.support.encoders import write_transformer
 from tests.support.estimators import CASES, ENCODER_CASES, Case, assert_same_output
 from tests.support.saving import skrnn_classes_named_by
@@ -77,7 +77,7 @@ def test_the_golden_files_hold_every_part(version):
     models = [joblib.load(file)["model"] for file in GOLDEN.glob(f"format-{version}*/**/*.joblib")]
     newer = NEW_IN_FORMAT_2 if version == 1 else set()
     saved = set(parts_in([model.__getstate__() for model in models]))
-    assert saved == format2._loaders.keys() - newer
+    assert saved == parts._loaders.keys() - newer
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
@@ -95,8 +95,8 @@ def test_the_upgrade_from_format_1_imports_nothing_that_could_change():
 
 
 def test_a_part_loads_after_its_class_and_a_field_are_renamed(monkeypatch):
-    monkeypatch.setattr(format2, "_savers", {})
-    monkeypatch.setattr(format2, "_loaders", {})
+    monkeypatch.setattr(parts, "_savers", {})
+    monkeypatch.setattr(parts, "_loaders", {})
 
     @saved_part("box", "size colour")
     class Before:

@@ -60,8 +60,8 @@ class Ragged:
         return (self.values[start:stop] for start, stop in pairwise(self.offsets.tolist()))
 
     def __getitem__(self, rows: Ints) -> Self:
-        places = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
-        return type(self)(self.values[places.values], places.offsets)
+        indices = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
+        return type(self)(self.values[indices.values], indices.offsets)
 
     @property
     def lengths(self) -> Ints:
@@ -72,7 +72,7 @@ class Ragged:
         return np.repeat(np.arange(len(self)), self.lengths)
 
     def positions(self) -> Ints:
-        """For each value, its place in its row."""
+        """For each value, its position in its row."""
         return np.arange(len(self.values)) - np.repeat(self.offsets[:-1], self.lengths)
 
     def sums(self) -> Array:
@@ -98,10 +98,10 @@ def ranges(starts: Ints, lengths: Ints) -> Ragged:
     return Ragged.from_lengths(shifts + np.arange(len(shifts)), lengths)
 
 
-def spread(array: Array, places: Ints, size: int, axis: int = -1) -> Array:
-    """The array made `size` long on one axis, with its entries at those places among zeros."""
+def scatter(array: Array, indices: Ints, size: int, axis: int = -1) -> Array:
+    """The array made `size` long on one axis, with its entries at those indices among zeros."""
     wider = np.zeros((*np.moveaxis(array, axis, -1).shape[:-1], size), array.dtype)
-    wider[..., places] = np.moveaxis(array, axis, -1)
+    wider[..., indices] = np.moveaxis(array, axis, -1)
     return np.ascontiguousarray(np.moveaxis(wider, -1, axis))
 
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.mapped import in_memory
-from skrnn._persistence import format1, format2
+from skrnn._persistence import format1, parts
 
 ModelType = TypeVar("ModelType")
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -17,7 +17,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 class Estimator(BaseEstimator, Generic[ModelType]):
     """An estimator whose pickle names no private class.
 
-    A private attribute, such as the fitted `_model`, may be a part that `format2` knows. Every
+    A private attribute, such as the fitted `_model`, may be a part that `parts` knows. Every
     other is saved as it is, so it must be plain: arrays, numbers, strings, lists and dicts.
     """
 
@@ -27,16 +27,16 @@ class Estimator(BaseEstimator, Generic[ModelType]):
     # it fails unless the last step knows that name.
     __metadata_request__score: ClassVar = {"sample_weight": None}
 
-    def __getstate__(self) -> format2.SavedState:
-        state = _convert_private(super().__getstate__(), format2.to_state)
-        return state | {"_format_version": format2.FORMAT_VERSION}
+    def __getstate__(self) -> parts.SavedState:
+        state = _convert_private(super().__getstate__(), parts.to_state)
+        return state | {"_format_version": parts.FORMAT_VERSION}
 
-    def __setstate__(self, state: format2.SavedState) -> None:
+    def __setstate__(self, state: parts.SavedState) -> None:
         state = dict(state)
-        format2.check_format(version := state.pop("_format_version"), type(self))
+        parts.check_format(version := state.pop("_format_version"), type(self))
         if version == 1:
             state = format1.upgrade(state)
-        super().__setstate__(_convert_private(state, format2.from_state))
+        super().__setstate__(_convert_private(state, parts.from_state))
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(name == "_model" or name.endswith("_") for name in vars(self))
@@ -47,7 +47,7 @@ class Estimator(BaseEstimator, Generic[ModelType]):
         return twin
 
 
-def _convert_private(state: format2.SavedState, convert: Callable) -> format2.SavedState:
+def _convert_private(state: parts.SavedState, convert: Callable) -> parts.SavedState:
     return {name: convert(value) if name[0] == "_" else value for name, value in state.items()}
 
 

@@ -27,7 +27,7 @@ from skrnn._nn.inputs import Input
 from skrnn._nn.layer import Layer, add, chain
 from skrnn._nn.linear import Scale
 from skrnn._nn.pooling import LastPool
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 
 _MAX_FEATURES, _MAX_LAGS_PER_STEP = 512, 32

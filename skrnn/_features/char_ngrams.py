@@ -15,7 +15,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import softmax
 
-from skrnn._core.arrays import Floats, Hashes, Ints, Ragged, Targets, spread
+from skrnn._core.arrays import Floats, Hashes, Ints, Ragged, Targets, scatter
 from skrnn._core.rules import Jobs
 from skrnn._core.search import ABSENT, distinct_rows
 from skrnn._features.base import Featurizer, Lookup
@@ -25,7 +25,7 @@ from skrnn._nn.inputs import Input, padded
 from skrnn._nn.layer import Layer, add, chain
 from skrnn._nn.linear import Scale
 from skrnn._nn.pooling import MeanPool
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.tokens import Tokens, intern
 from skrnn.text.vocabulary import Vocabulary
 
@@ -112,7 +112,7 @@ class CharNgrams(Featurizer[Tokens]):
 
     def with_outputs(self, places: Ints, n_outputs: int) -> Self:
         """Forget which rows were seen, so that they can be negative examples of a new class."""
-        return replace(self, weights=spread(self.weights, places, n_outputs), seen=self.seen[:0])
+        return replace(self, weights=scatter(self.weights, places, n_outputs), seen=self.seen[:0])
 
     def _counted(self, spellings: Tokens, rows_with_word: Ints, n_rows: int) -> Self:
         """With any new features that there is room for, and the frequencies brought up to date."""

@@ -14,7 +14,7 @@ from skrnn._features.words import Words
 from skrnn._input.sequences import Sequences
 from skrnn._nn.inputs import CentredInput
 from skrnn._nn.layer import Layer
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text._encoders.encoding import Encoder, Encoding, encode
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens

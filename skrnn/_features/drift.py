@@ -17,7 +17,7 @@ from skrnn._features.base import Lookup
 from skrnn._features.gaps import filled
 from skrnn._features.numbers import NumberColumn, Numbers, autocorrelation, differences
 from skrnn._nn.inputs import Input
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 
 

@@ -20,7 +20,7 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.inputs import EmbedBags
 from skrnn._nn.types import Training
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens, hash_types, intern
 from skrnn.text.vocabulary import Vocabulary

@@ -7,7 +7,7 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._nn.inputs import Input
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 
 

@@ -22,7 +22,7 @@ from skrnn._features.lexicon_vote import LexiconVote
 from skrnn._features.ngram_counts import N_FOLDS, N_KINDS
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.pooling import MaxPool
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 SMOOTHING = 6.0
 _TRUST_SCALE = 3.0

@@ -12,7 +12,7 @@ from skrnn._features.char_ngrams import CharNgrams
 from skrnn._input.label_matrix import label_log_odds
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Shift
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.tokens import Tokens
 
 

@@ -16,7 +16,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
-from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, spread
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, scatter
 from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel, in_threads
 from skrnn._core.rules import Jobs
@@ -38,7 +38,7 @@ from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, normal
 from skrnn._nn.pooling import MeanPool
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.tokens import Tokens
 
 _PROJECTION = "learned_lexicon.projection"
@@ -117,7 +117,7 @@ class LearnedLexicon(Featurizer[Tokens]):
     def widened(self, weights: Weights, places: Ints, n_outputs: int) -> Weights:
         """The RNN's inputs stay the same. The projection learns to add the new scores."""
         old = weights.get(_PROJECTION, np.eye(self._width, dtype=np.float32))
-        wider = spread(old.reshape(N_KINDS, len(places), -1), places, n_outputs, axis=1)
+        wider = scatter(old.reshape(N_KINDS, len(places), -1), places, n_outputs, axis=1)
         return {_PROJECTION: wider.reshape(-1, self._width)}
 
     def out_of_fold(self) -> Self:

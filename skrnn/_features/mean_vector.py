@@ -17,7 +17,7 @@ from scipy.linalg import cho_factor, solve_triangular
 from scipy.optimize import minimize
 from scipy.special import expit, log_softmax
 
-from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets, spread
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets, scatter
 from skrnn._core.hashing import hash_rows
 from skrnn._core.rules import Jobs
 from skrnn._core.threads import one_blas_thread
@@ -28,7 +28,7 @@ from skrnn._nn.inputs import Input
 from skrnn._nn.layer import Layer, add, chain
 from skrnn._nn.linear import Scale
 from skrnn._nn.pooling import MeanPool
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 
 _PENALTY = 2.0
@@ -90,7 +90,7 @@ class MeanVector(Featurizer[EncodedTokens]):
 
     def with_outputs(self, places: Ints, n_outputs: int) -> Self:
         assert self.weights is not None
-        return replace(self, n_outputs=n_outputs, weights=spread(self.weights, places, n_outputs))
+        return replace(self, n_outputs=n_outputs, weights=scatter(self.weights, places, n_outputs))
 
     def _inputs(self, column: EncodedTokens) -> Floats:
         x = column.encoding.texts - self.centre

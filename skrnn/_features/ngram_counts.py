@@ -23,7 +23,7 @@ from skrnn._core.search import distinct_hashes
 from skrnn._features.spelling import digits_to_zero
 from skrnn._features.text_columns import RecordTokens
 from skrnn._persistence.compression import Compressed
-from skrnn._persistence.format2 import PART, SavedState, register, to_state
+from skrnn._persistence.parts import PART, SavedState, register, to_state
 from skrnn.text.tokens import Tokens, hash_types
 
 N_FOLDS = 10

@@ -17,7 +17,7 @@ from skrnn._features.base import Lookup, MainFeaturizer
 from skrnn._features.gaps import filled
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import Input
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 
 
@@ -72,6 +72,6 @@ def differences(rows: Ragged) -> Floats:
 def autocorrelation(rows: Ragged) -> Floats:
     """Of each channel, from one step to the next. It is 0 for one that never moves."""
     later = differences(rows)[rows.positions() > 0]
-    change = np.hypot(*updated_moments(0.0, 0.0, later, share=1))
-    _, deviation = updated_moments(0.0, 0.0, rows.values, share=1)
+    change = np.hypot(*updated_moments(0.0, 0.0, later, update_weight=1))
+    _, deviation = updated_moments(0.0, 0.0, rows.values, update_weight=1)
     return np.where(change > 0, 1 - (change / as_scale(deviation)) ** 2 / 2, 0)

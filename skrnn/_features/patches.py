@@ -21,7 +21,7 @@ from skrnn._core.arrays import Floats, Ints, Ragged, ranges
 from skrnn._features.gaps import channels_with_gaps, filled
 from skrnn._features.numbers import NumberColumn, Numbers, neighbours
 from skrnn._input.sequences import Sequences
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 _STEPS, _MAX_PATCH = 16, 64
 _LAGS_IN_A_ROW = 8

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from skrnn._core.arrays import Floats
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 _PENALTIES = np.geomspace(1e-9, 1e3, 37)
 """The candidate penalties, per row of data."""

@@ -11,7 +11,7 @@ from skrnn._core.hashing import combine, float_bits, hash_in_blocks
 from skrnn._features.base import Lookup, MainFeaturizer
 from skrnn._input.sequences import Sequences
 from skrnn._nn.inputs import EmbedBags
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 
 

@@ -15,7 +15,7 @@ from skrnn._features.words import Words
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import Embed, EmbedBags
 from skrnn._nn.types import Training
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens, intern
 from skrnn.text.vocabulary import Vocabulary

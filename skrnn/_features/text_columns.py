@@ -13,7 +13,7 @@ from skrnn._core.arrays import Array, Hashes, Ints
 from skrnn._core.hashing import combine
 from skrnn._features.extended_tokens import ExtendedTokens
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.tokens import Tokenizer, Tokens, intern
 
 _SEPARATOR = "\x1e"

@@ -8,7 +8,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from skrnn._core.arrays import Ints, spread
+from skrnn._core.arrays import Ints, scatter
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._input.sequences import Kind
 from skrnn._nn.inputs import Input, padded
@@ -16,7 +16,7 @@ from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, zeros
 from skrnn._nn.pooling import MeanPool
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.io.vectors import read_word_vectors
 from skrnn.text.phrases import Phrases, entry_keys
 from skrnn.text.tokens import Tokenizer, Tokens
@@ -83,7 +83,7 @@ class UserLexicon(Featurizer[Tokens]):
         return [chain(self.layer(), MeanPool(power=0.5), Linear("lexicon.vote", n_outputs, zeros))]
 
     def widened(self, weights: Weights, places: Ints, n_outputs: int) -> Weights:
-        return {"lexicon.vote": spread(weights["lexicon.vote"], places, n_outputs)}
+        return {"lexicon.vote": scatter(weights["lexicon.vote"], places, n_outputs)}
 
     @cached_property
     def _phrases(self) -> Phrases:

@@ -10,7 +10,7 @@ from skrnn._features.base import Lookup, MainFeaturizer
 from skrnn._features.rare_tokens import Occurrences, count_with_rare
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.inputs import Embed
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary

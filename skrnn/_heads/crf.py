@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, spread
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, scatter
 from skrnn._heads.base import Head
 from skrnn._heads.lattice import Lattice
 from skrnn._heads.scheme_inference import infer_scheme
@@ -19,7 +19,7 @@ from skrnn._input.targets import checked_labels
 from skrnn._nn.crf import Chain, Posterior, crf_loss, viterbi
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.schemes import OUTSIDE, UNKNOWN
 
 
@@ -88,7 +88,7 @@ class CRFHead(Head):
         chain = {name: weights[name] for name in self._legal if self.crf}
         for name, scores in chain.items():
             for axis in range(scores.ndim):
-                chain[name] = spread(chain[name], places, self.n_outputs, axis)
+                chain[name] = scatter(chain[name], places, self.n_outputs, axis)
         return chain
 
     def init(self) -> Weights:

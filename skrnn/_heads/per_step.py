@@ -11,7 +11,7 @@ from skrnn._input.rows import read_numbers_in
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import one_per_sample
 from skrnn._nn.layer import Context
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 @saved_part("per_step_head", "is_flat mean scale is_ragged", scale="deviation")

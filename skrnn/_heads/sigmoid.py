@@ -13,7 +13,7 @@ from skrnn._heads.base import Head
 from skrnn._input.label_matrix import LabelMatrix, label_log_odds
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 @saved_part("sigmoid_head", "classes class_weights prior")

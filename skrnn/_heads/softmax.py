@@ -12,7 +12,7 @@ from skrnn._input.label_matrix import has_several_labels, read_label_matrix
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import checked_labels, label_numbers, one_per_sample
 from skrnn._nn.layer import Context
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 @saved_part("softmax_head", "classes class_weights")

@@ -12,7 +12,7 @@ from skrnn._heads.base import Head
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import one_per_sample
 from skrnn._nn.layer import Context
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 @saved_part("squared_error_head", "is_flat mean scale", scale="deviation")

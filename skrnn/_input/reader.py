@@ -24,7 +24,7 @@ from skrnn._input.rows import (
     with_nan,
 )
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 _FLOATS = [np.float64, np.float32]
 

@@ -9,11 +9,11 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skrnn._input.cells import ColumnType, infer_type, is_empty, read_column
+from skrnn._input.columns import ColumnType, infer_type, is_empty, read_column
 from skrnn._input.frames import as_frame, cells_of, check_column_names
 from skrnn._input.reader import OtherKindError, Reader
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 @saved_part("record_reader", "input_type pad_id kind n_features names column_types were_empty")

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from skrnn._core.arrays import Ints
-from skrnn._persistence.format2 import register
+from skrnn._persistence.parts import register
 
 
 class Kind(Enum):

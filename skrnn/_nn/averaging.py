@@ -14,7 +14,7 @@ from dataclasses import field
 import numpy as np
 
 from skrnn._nn.types import Gradients, Weights, rows_of, values_of
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 POWER = 5
 

@@ -127,7 +127,7 @@ class Posterior:
         return self.emissions + self.after - self.log_z
 
 
-def stretch_log_probability(along: Floats, start: int, end: int) -> Floats:
+def span_log_prob(along: Floats, start: int, end: int) -> Floats:
     """Of a stretch of a path, from (..., tokens, 2): the two results of `Posterior.along`."""
     return along[..., start, 0] + along[..., start + 1 : end, 1].sum(axis=-1)
 

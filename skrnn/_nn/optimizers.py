@@ -6,7 +6,7 @@ from dataclasses import field
 import numpy as np
 
 from skrnn._nn.types import Floats, Gradients, Ints, Weights, rows_of, take_rows, values_of
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 def add_l2_gradient(gradients: Gradients, weights: Weights, alpha: float) -> None:

@@ -7,7 +7,7 @@ from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Context, Layer, chain
 from skrnn._nn.recurrent import run_rnn
 from skrnn._nn.types import Backprop, Floats, Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 _SHORT_SEQUENCE = 32
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from skrnn._persistence.format2 import SavedState, register
+from skrnn._persistence.parts import SavedState, register
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from skrnn._core.parameters import draw_seed, fixed_parameters, require_unchange
 from skrnn._core.rules import Seed
 from skrnn._core.threads import one_blas_thread
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn._training.auto import Auto, tops_up
 from skrnn._training.call import Call
 from skrnn._training.loop import Epoch, train

@@ -4,7 +4,7 @@ from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Layer, add, chain
 from skrnn._nn.linear import Linear
 from skrnn._nn.pooling import MaxPool
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn._training.networks import PooledNetwork
 
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 import numpy as np
 
-from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, spread
+from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, scatter
 from skrnn._core.parallel import in_parallel
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Column, Featurizer, Featurizers, Lookup
@@ -21,7 +21,7 @@ from skrnn._nn.long_sequences import run_in_windows
 from skrnn._nn.packing import OneSequence, PackedBatch
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn._training.batches import MAX_TOKENS, packed_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective
 from skrnn._training.networks import Network
@@ -101,7 +101,7 @@ class Model(Generic[HeadType]):
         n_outputs, old = head.n_outputs, self.weights
         featurizers = [f.with_outputs(places, n_outputs) for f in self.featurizers]
         scoring = (name for name in old if name.startswith("output."))
-        weights = old | {name: spread(old[name], places, n_outputs) for name in scoring}
+        weights = old | {name: scatter(old[name], places, n_outputs) for name in scoring}
         weights |= head.widened(old, places)
         for featurizer in featurizers:
             weights |= featurizer.widened(old, places, n_outputs)

@@ -6,7 +6,7 @@ from skrnn._nn.layer import Layer, add, chain
 from skrnn._nn.linear import Linear, zeros
 from skrnn._nn.pooling import LastPool, MaxPool, MeanPool
 from skrnn._nn.stack import Stack
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 POOLINGS = {"max": MaxPool, "mean": MeanPool, "last": LastPool, "attention": AttentionPool}
 

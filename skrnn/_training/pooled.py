@@ -10,9 +10,9 @@ from skrnn._core.arrays import Floats
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, Rule, one_of
 from skrnn._features.base import Featurizers
-from skrnn._features.cells import Cells
+from skrnn._features.tabular import Cells
 from skrnn._features.text_columns import RecordTokenizer
-from skrnn._input.cells import ColumnType
+from skrnn._input.columns import ColumnType
 from skrnn._input.reader import Reader
 from skrnn._input.records import RecordReader
 from skrnn._input.rows import is_sequence

@@ -13,7 +13,7 @@ from skrnn._nn.clipping import clip_norm
 from skrnn._nn.inputs import padded
 from skrnn._nn.optimizers import OPTIMIZERS, SGD, add_l2_gradient
 from skrnn._nn.types import Floats, Gradients, Training, Weights, values_of
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 Batch = TypeVar("Batch")
 

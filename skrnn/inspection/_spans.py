@@ -16,7 +16,7 @@ from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import is_whole
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._nn.crf import Posterior, stretch_log_probability
+from skrnn._nn.crf import Posterior, span_log_prob
 from skrnn._nn.layer import Context
 from skrnn.inspection._colours import Palette
 from skrnn.inspection._phrases import MAX_CANDIDATES, PRIOR_TEXTS, Phrase, Ranking, best_of
@@ -119,7 +119,7 @@ class SpanScorer:
         for some in in_batches(n + 1, n):
             rows = [[_masked(t) if j == i else t for j, t in enumerate(tokens)] for i in some]
             along = self._run(rows, along_path).values.reshape(len(rows), n, 2)
-            of_spans = [stretch_log_probability(along, start, end) for _, start, end in spans]
+            of_spans = [span_log_prob(along, start, end) for _, start, end in spans]
             log_p = np.minimum(of_spans, _MOST_LOG_PROBABILITY)
             sums.append(np.sum(log_p - np.log(-np.expm1(log_p)), axis=0))
         return np.concatenate(sums)
@@ -159,7 +159,7 @@ class SpanScorer:
         decode = partial(self.model.head.decode_with_log_probs, span_bonus=self.tagger.span_bonus)
         for row, decoded in zip(words, self._run(sentences, decode), strict=True):
             for label, start, end in self.tagset.spans(decoded[:, 0].astype(np.int64)):
-                confidence = np.exp(stretch_log_probability(decoded[:, 1:], start, end))
+                confidence = np.exp(span_log_prob(decoded[:, 1:], start, end))
                 sums[row[start:end]][self.labels.index(label)] += confidence
         return dict(sums)
 

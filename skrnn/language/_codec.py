@@ -12,7 +12,7 @@ from skrnn._core.search import ABSENT
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array, read_text
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.language._scanner import scan_documents, scan_tokens
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, to_text
 from skrnn.text.parameters import TextParameters, grow_vocabulary

@@ -14,7 +14,7 @@ from skrnn._core.parameters import check_parameters, require_unchanged
 from skrnn._core.rules import Count, Flag, Index, Jobs, Positive, Rule, is_whole
 from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of

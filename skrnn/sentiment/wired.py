@@ -30,7 +30,7 @@ from skrnn._input.targets import checked_labels, one_per_sample
 from skrnn._nn.layer import Context
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn._training.batches import packed_batches
 from skrnn.sentiment._scoring import Classifier
 from skrnn.text.parameters import Analyzer, Words

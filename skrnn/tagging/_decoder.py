@@ -16,7 +16,7 @@ from skrnn._heads.crf import CRFHead
 from skrnn._heads.tagset import TagSet
 from skrnn._input.featured_words import words_of
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._nn.crf import stretch_log_probability
+from skrnn._nn.crf import span_log_prob
 from skrnn._nn.layer import Layer
 from skrnn._training.model import Decode, Model
 from skrnn.tagging._documents import Document
@@ -80,7 +80,7 @@ def _records(tagset: TagSet, sentence: Document | list[str] | None, decoded: Flo
     path, along = decoded[:, 0], decoded[:, 1:]
     spans = SentenceSpans(sentence=sentence.text if isinstance(sentence, Document) else sentence)
     for label, start, end in tagset.spans(path.astype(np.int64)):
-        log_prob = stretch_log_probability(along, start, end)
+        log_prob = span_log_prob(along, start, end)
         span = Span(label, start, end, confidence=min(float(np.exp(log_prob)), 1.0))
         if isinstance(sentence, Document):
             first, last = sentence.bounds[start][0], sentence.bounds[end - 1][1]

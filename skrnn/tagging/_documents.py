@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import chain, pairwise
 from typing import Self
 
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.tagging._splitter import Bounds, Splitter
 from skrnn.text.offsets import Offsets
 from skrnn.text.tokens import Tokenizer

@@ -19,7 +19,7 @@ from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
 
 Bounds = list[tuple[int, int]]

@@ -14,7 +14,7 @@ from skrnn._core.arrays import Bools, Hashes, Ints, Ragged
 from skrnn._core.hashing import hash_in_blocks, hash_rows, mix
 from skrnn._input.featured_words import words_of
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
 
 _ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {"char": list, "whitespace": str.split}

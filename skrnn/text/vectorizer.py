@@ -14,7 +14,7 @@ from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind
 from skrnn._input.text import as_text
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.search import ABSENT
-from skrnn._persistence.format2 import FORMAT_VERSION, SavedState, check_format
+from skrnn._persistence.parts import FORMAT_VERSION, SavedState, check_format
 from skrnn.text.vocabulary import Vocabulary
 
 _INPUT_SCALE = 0.7

@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Array, Ints, Ragged
 from skrnn._core.rules import is_whole
 from skrnn._core.search import ABSENT
-from skrnn._persistence.format2 import SavedState, register
+from skrnn._persistence.parts import SavedState, register
 from skrnn.text.tokens import Tokens
 
 

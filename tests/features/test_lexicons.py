@@ -8,7 +8,7 @@ import pytest
 from skrnn import RNNSentimentClassifier
 from skrnn._core.estimator import fitted_model
 from skrnn._features import char_ngrams, new_rows, ngram_counts
-from skrnn._persistence.format2 import from_state, to_state
+from skrnn._persistence.parts import from_state, to_state
 from tests.support.corpora import BAD, GOOD, reviews
 
 X, y = reviews(60)

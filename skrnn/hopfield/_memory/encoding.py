@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 @saved_part("pattern_encoding", "levels threshold graded")

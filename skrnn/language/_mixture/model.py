@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import Codec
 from skrnn.language._mixture.members import unwrapped
 from skrnn.language._model import Model

@@ -12,7 +12,7 @@ import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.flat import FlatTable, first_places
 from skrnn.language._ngram.trie import SYMBOL_BITS, extensions, make_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY, preceding

@@ -14,7 +14,7 @@ import numpy as np
 from skrnn._core.arrays import Ints
 from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.runs import Runs, Source, TextSource
 from skrnn.language._ngram.trie import MAX_NGRAMS, make_keys
 from skrnn.language._symbols import BOUNDARY

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Ints
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import MARKERS
 from skrnn.language._ngram.counts import Counts, check_order
 from skrnn.language._ngram.runs import CountsSource, Source, TextSource

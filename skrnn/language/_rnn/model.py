@@ -29,7 +29,7 @@ from skrnn._nn.linear import Linear, normal
 from skrnn._nn.sampled_softmax import exact_log_probs
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import Codec
 from skrnn.language._model import Model
 from skrnn.language._rnn.windows import Window, windows

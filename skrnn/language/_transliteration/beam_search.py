@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.estimation import estimate

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Floats
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 
 
 @saved_part("function_encoder", "function batch_size")

@@ -15,7 +15,7 @@ import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.threads import in_native_threads
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text._encoders import graph, pieces
 from skrnn.text._encoders.extra import imported
 from skrnn.text._encoders.files import Files, read_json

@@ -1,4 +1,4 @@
-"""Format 2: a fitted model is a tree of parts, each saved as a dict under a name of its own. ::
+"""A fitted model is a tree of parts, each saved as a dict under a name of its own. ::
 
     {"__part__": "numbers", "dtype": "float32", "mean": array([...]), "scale": array([...])}
 

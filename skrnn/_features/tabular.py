@@ -27,7 +27,7 @@ from skrnn._input.sequences import Sequences
 from skrnn._nn.inputs import Input, SparseLinear
 from skrnn._nn.layer import Layer, add, chain, concatenate
 from skrnn._nn.pooling import MeanPool
-from skrnn._persistence.format2 import saved_part
+from skrnn._persistence.parts import saved_part
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokens, intern
 from skrnn.text.vocabulary import Vocabulary
