@@ -1,36 +1,31 @@
 """RNNRegressor: numbers from text or sequences."""
 
-import math
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from skrnn._core.arrays import Array, Floats, Ragged, object_array
+from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, one_of
-from skrnn._features.autoregression import Autoregression
-from skrnn._features.base import Featurizers
-from skrnn._features.drift import DriftingNumbers
-from skrnn._features.mean_vector import MeanVector
+from skrnn._features.base import Featurizer
+from skrnn._features.series.drift import DriftingNumbers
+from skrnn._features.series.gaps import GapFlags
 from skrnn._heads.per_step import PerStepHead, read_step_numbers, stacked_if_even
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
+from skrnn._linear.autoregression import Autoregression
+from skrnn._linear.base import LinearModel
+from skrnn._linear.mean_vector import MeanVector
 from skrnn._nn.stack import Stack
-from skrnn._training.auto import Auto, can_plan_epochs
-from skrnn._training.call import Call
 from skrnn._training.model import Model
 from skrnn._training.networks import POOLINGS, Network, PerStepNetwork
 from skrnn._training.pooled import PooledRNN
-from skrnn.text.contextual import ContextualVectors
+from skrnn._training.recipes import RECIPES, Problem, Recipe
 
 __all__ = ["RNNRegressor"]
-
-_FEWEST_SLOW_SERIES = 40
-"""The fewest rows for early stopping. The linear forecast's residuals may be only noise, which a
-network soon overfits."""
 
 
 @inherit_docstring
@@ -55,9 +50,8 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         n_outputs), with NaN for unknown targets. If a prediction must not depend on later steps, as
         in forecasting, also set ``bidirectional=False``.
     max_iter : "auto" or int, default=$
-        The maximum number of epochs. ``"auto"`` is 100. With a pretrained encoder it is a short run
-        of 4 epochs with no validation set, unless you pass `X_val`, set ``early_stopping=True`` or
-        change another stopping parameter.
+        The maximum number of epochs. ``"auto"`` is 100, or 4 in the "short run" of a model with a
+        pretrained encoder.
     early_stopping : "auto" or bool, default=$
         Whether to stop when the validation score stops improving, and restore the best epoch's
         weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
@@ -109,31 +103,34 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         self.n_outputs_ = head.n_outputs
         return head
 
-    def _featurizers(self, sequences: Sequences) -> Featurizers:
-        main, *others = super()._featurizers(sequences)
-        per_step = self.pooling is None
+    def _featurizers(
+        self, model: Model[SquaredErrorHead], sequences: Sequences
+    ) -> list[Featurizer]:
+        usual, per_step = super()._featurizers(model, sequences), self.pooling is None
         if sequences.kind is Kind.NUMERIC:
-            main = DriftingNumbers.for_series(sequences.rows, per_step)
-            others += Autoregression.of(sequences.rows, self.n_outputs_, per_step)
-        elif per_step and self.stop_words is not None:
+            return [DriftingNumbers.for_series(sequences.rows, per_step), GapFlags()]
+        if per_step and self.stop_words is not None:
             raise ValueError(
                 "With pooling=None every token has a target, so none can be removed. Set "
                 "stop_words=None."
             )
-        elif not per_step and isinstance(self.embeddings, ContextualVectors):
-            others.append(MeanVector.for_numbers(self.n_outputs_))
-        return main, *others
+        return usual
 
-    def _network(self, stack: Stack) -> Network:  # type: ignore[override]
-        return PerStepNetwork(stack) if self.pooling is None else super()._network(stack)
+    def _linear_models(
+        self, model: Model[SquaredErrorHead], sequences: Sequences
+    ) -> list[LinearModel]:
+        if sequences.kind is Kind.NUMERIC:
+            return [*Autoregression.of(sequences.rows, self.n_outputs_, self.pooling is None)]
+        return [MeanVector()] if model.preprocessor.encoder and self.pooling else []
 
-    def _auto(self, model: Model[SquaredErrorHead], call: Call) -> Auto:
-        if isinstance(main := model.featurizers[0], DriftingNumbers) and len(main.slow):
-            return Auto(hold_out_from=_FEWEST_SLOW_SERIES)
-        has_mean_vector = any(isinstance(each, MeanVector) for each in model.featurizers)
-        if has_mean_vector and can_plan_epochs(self, call):
-            return Auto(n_epochs=4, hold_out_from=math.inf)
-        return Auto()
+    def _network(self, stack: Stack, head: SquaredErrorHead) -> Network:  # type: ignore[override]
+        return PerStepNetwork(stack) if self.pooling is None else super()._network(stack, head)
+
+    def _recipe(self, model: Model[SquaredErrorHead], data: Problem) -> Recipe:
+        if (numbers := model.featurizer(DriftingNumbers)) and len(numbers.slow):
+            return RECIPES["slow series"]
+        has_mean_vector = model.preprocessor.encoder and self.pooling
+        return RECIPES["regression with an encoder" if has_mean_vector else "default"]
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on X and y, continuing from any earlier training.
@@ -176,7 +173,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         outputs = 0 if head.is_flat else slice(None)
         if not isinstance(head, PerStepHead):
             return self._scores(X)[:, outputs]
-        steps = self._predict_steps(self._model.read(self, X))
+        steps = self._model.predict_steps(self._model.read(self, X), self.n_jobs)
         rows = object_array([row[:, outputs] for row in steps])
         return rows if head.is_ragged else stacked_if_even(rows)
 
@@ -203,7 +200,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
             return super().score(X, y, sample_weight)
         sequences = self._model.read(self, X)
         y, weights = read_step_numbers(y, sequences), checked_weights(sample_weight, len(sequences))
-        return head.score(y, self._predict_steps(sequences), weights)
+        return head.score(y, self._model.predict_steps(sequences, self.n_jobs), weights)
 
     def embed(self, X: Any) -> Floats:
         """Return the pooled hidden states, one vector per sample.
@@ -223,7 +220,3 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         if isinstance(fitted_model(self).network, PerStepNetwork):
             raise ValueError("embed is not available with pooling=None. Use hidden_states.")
         return super().embed(X)
-
-    def _predict_steps(self, sequences: Sequences) -> Ragged:
-        model = self._model
-        return model.run(sequences, model.layers, "tokens", self.n_jobs, model.head.decode)

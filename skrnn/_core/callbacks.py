@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self, cast
 
 from sklearn import get_config
@@ -43,9 +43,10 @@ class Task:
         context = self.context and self.context.subcontext(task_name="epoch")
         return type(self)(context, self.shown, self.routed)
 
-    def end(self) -> bool:
-        """Show the estimator as it now is, and return whether a callback asks to stop."""
-        more = {"metadata": self.routed.get("on_fit_task_end"), "reconstruction_attributes": dict}
+    def end(self, attributes: Callable[[], dict[str, Any]] = dict) -> bool:
+        """Show the estimator with those attributes, and return whether a callback asks to stop."""
+        metadata = self.routed.get("on_fit_task_end")
+        more = {"metadata": metadata, "reconstruction_attributes": attributes}
         return bool(self.context and self.context.call_on_fit_task_end(**self.shown, **more))
 
 

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.mapped import in_memory
-from skrnn._persistence import format1, parts
+from skrnn._persistence import format1, format2, parts
 
 ModelType = TypeVar("ModelType")
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -34,8 +34,8 @@ class Estimator(BaseEstimator, Generic[ModelType]):
     def __setstate__(self, state: parts.SavedState) -> None:
         state = dict(state)
         parts.check_format(version := state.pop("_format_version"), type(self))
-        if version == 1:
-            state = format1.upgrade(state)
+        for upgrade in [format1.upgrade, format2.upgrade][version - 1 :]:
+            state = upgrade(state)
         super().__setstate__(_convert_private(state, parts.from_state))
 
     def __sklearn_is_fitted__(self) -> bool:

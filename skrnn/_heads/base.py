@@ -1,17 +1,21 @@
 """The interface of a head, which handles the target: its encoding, the loss and the prediction."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints, Targets
+from skrnn._heads.links import Link
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 
 
 class Head(ABC):
     """An immutable object that takes a network's `n_outputs` scores as input."""
+
+    link: ClassVar[Link]
+    """Needed only beside a linear model, which is trained through it."""
 
     @property
     @abstractmethod
@@ -21,22 +25,17 @@ class Head(ABC):
     def encode(self, y: Array, validation: bool = False) -> tuple[Targets, Floats]:
         """y as numbers, and a factor for each row's weight. A row of weight zero is left out."""
 
-    def fit(self, targets: Targets, share: float) -> Self:
-        """Fit on the distinct rows. `share` is their weight in any running mean or scale."""
+    def fit(self, targets: Targets, update_weight: float) -> Self:
+        """Fit on the distinct rows, which have that weight in any running mean or scale."""
         return self
 
-    def grown(self, y: Array) -> tuple[Self, Ints]:
+    def with_new_classes(self, y: Array) -> tuple[Self, Ints]:
         """The head extended with any new outputs in y, and the new index of each old output."""
         return self, np.arange(self.n_outputs)
 
-    def widened(self, weights: Weights, places: Ints) -> Weights:
-        """The head's own weights after `grown`, built from the network's previous weights."""
+    def resize_outputs(self, weights: Weights, indices: Ints) -> Weights:
+        """The head's own weights after `with_new_classes`, from the network's previous weights."""
         return {}
-
-    @property
-    def units(self) -> tuple[Floats | float, Floats | float]:
-        """What `as_learned` subtracts, and then divides by."""
-        return 0.0, 1.0
 
     def as_learned(self, targets: Targets) -> Targets:
         """The targets in the units that the network learns."""
@@ -55,3 +54,31 @@ class Head(ABC):
     @abstractmethod
     def decode(self, scores: Floats, ctx: Context) -> Array:
         """What is predicted for each row of `scores`."""
+
+
+class ClassifierHead(Head):
+    """What a classifier's methods give, each from the logits."""
+
+    classes: Array
+    class_weights: Floats
+    activation: ClassVar[str]
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.classes)
+
+    def decode(self, scores: Floats, ctx: Context) -> Floats:
+        return scores.astype(np.float64)
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return self.link.means(logits)
+
+    @abstractmethod
+    def log_probabilities(self, logits: Floats) -> Floats: ...
+
+    @abstractmethod
+    def decisions(self, logits: Floats) -> Floats: ...
+
+    @abstractmethod
+    def labels(self, logits: Floats, threshold: Floats | float) -> Array:
+        """`threshold` is the probability above which a label, or the second class, is given."""

@@ -77,18 +77,18 @@ class CRFHead(Head):
             paths = self._lattice.repaired(paths, np.flatnonzero(is_labelled & has_unknown))
         return paths, 1.0 * is_labelled
 
-    def grown(self, y: Array) -> tuple[Self, Ints]:
+    def with_new_classes(self, y: Array) -> tuple[Self, Ints]:
         if self.tagset.paths(rows := as_tag_lists(y))[1].all():
-            return super().grown(y)
+            return super().with_new_classes(y)
         head = replace(self, classes=infer_scheme(rows, self.classes, self.scheme)[0])
-        places = {state: place for place, state in enumerate(head.tagset.states)}
-        return head, np.array([places[state] for state in self.tagset.states])
+        indices = {state: i for i, state in enumerate(head.tagset.states)}
+        return head, np.array([indices[state] for state in self.tagset.states])
 
-    def widened(self, weights: Weights, places: Ints) -> Weights:
+    def resize_outputs(self, weights: Weights, indices: Ints) -> Weights:
         chain = {name: weights[name] for name in self._legal if self.crf}
         for name, scores in chain.items():
             for axis in range(scores.ndim):
-                chain[name] = scatter(chain[name], places, self.n_outputs, axis)
+                chain[name] = scatter(chain[name], indices, self.n_outputs, axis)
         return chain
 
     def init(self) -> Weights:

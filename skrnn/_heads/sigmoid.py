@@ -5,11 +5,12 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit, logit
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Targets, object_array
 from skrnn._core.rules import is_real
-from skrnn._heads.base import Head
+from skrnn._heads.base import ClassifierHead
+from skrnn._heads.links import SIGMOID
 from skrnn._input.label_matrix import LabelMatrix, label_log_odds
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
@@ -17,22 +18,20 @@ from skrnn._persistence.parts import saved_part
 
 
 @saved_part("sigmoid_head", "classes class_weights prior")
-class SigmoidHead(Head):
+class SigmoidHead(ClassifierHead):
     classes: Array
     """The labels: the names of y's columns, or their numbers."""
     class_weights: Floats
     """The weight of each label's positive samples. Negative samples have weight 1."""
     prior: Floats
     """Each label's prior log-odds, which initialises its bias."""
+    link = SIGMOID
+    activation = "logistic"
 
     @classmethod
     def of(cls, y: LabelMatrix) -> Self:
         classes = _as_array(y.names or list(range(y.shape[1])))
         return cls(classes, np.ones(len(classes)), np.zeros(len(classes)))
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.classes)
 
     def weighted(self, rule: str | Mapping | None, y: Array, weights: Floats) -> Self:
         """The head with the `class_weight` parameter applied."""
@@ -59,8 +58,8 @@ class SigmoidHead(Head):
                 "needs a column for each of the model's labels. To add labels, call fit with "
                 "warm_start=True."
             )
-        places = {label: place for place, label in enumerate(given)}
-        return np.asarray(y)[:, [places[label] for label in labels]], np.ones(len(y))
+        indices = {label: i for i, label in enumerate(given)}
+        return np.asarray(y)[:, [indices[label] for label in labels]], np.ones(len(y))
 
     def _labels_of(self, y: Array) -> list:
         """Columns without names are the known labels, in order, and then new ones."""
@@ -71,22 +70,23 @@ class SigmoidHead(Head):
         numbers = range(self.n_outputs, y.shape[1])
         return y.names or [*self.classes.tolist()[: y.shape[1]], *numbers]
 
-    def grown(self, y: Array) -> tuple[Self, Ints]:
+    def with_new_classes(self, y: Array) -> tuple[Self, Ints]:
         """The labels take the order of y's columns."""
         labels, given = self.classes.tolist(), self._labels_of(y)
         if not set(labels) < set(given):
-            return super().grown(y)
-        places = np.array([given.index(label) for label in labels])
-        return type(self)(_as_array(given), np.ones(len(given)), label_log_odds(y)), places
+            return super().with_new_classes(y)
+        indices = np.array([given.index(label) for label in labels])
+        return type(self)(_as_array(given), np.ones(len(given)), label_log_odds(y)), indices
 
-    def widened(self, weights: Weights, places: Ints) -> Weights:
+    def resize_outputs(self, weights: Weights, indices: Ints) -> Weights:
         bias = self.prior.astype(weights["output.bias"].dtype)
-        bias[places] = weights["output.bias"]
+        bias[indices] = weights["output.bias"]
         return {"output.bias": bias}
 
-    def fit(self, targets: Targets, share: float) -> Self:
+    def fit(self, targets: Targets, update_weight: float) -> Self:
         assert isinstance(targets, np.ndarray)
-        return replace(self, prior=self.prior + share * (label_log_odds(targets) - self.prior))
+        change = label_log_odds(targets) - self.prior
+        return replace(self, prior=self.prior + update_weight * change)
 
     def init(self) -> Weights:
         return {"output.bias": self.prior}
@@ -97,9 +97,14 @@ class SigmoidHead(Head):
         losses = np.logaddexp(0, scores) - y * scores
         return float(np.vdot(factors, losses)), factors * (expit(scores) - y)
 
-    def decode(self, scores: Floats, ctx: Context) -> Floats:
-        """Each label's log-odds."""
-        return scores.astype(np.float64)
+    def log_probabilities(self, logits: Floats) -> Floats:
+        return log_expit(logits)
+
+    def decisions(self, logits: Floats) -> Floats:
+        return logits
+
+    def labels(self, logits: Floats, threshold: Floats | float) -> Array:
+        return (logits > logit(threshold)).astype(int)
 
 
 def _as_array(labels: list) -> Array:

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import log_softmax, logit
 from sklearn.utils.class_weight import compute_class_weight
 
 from skrnn._core.arrays import Array, Floats, Ints
-from skrnn._heads.base import Head
+from skrnn._heads.base import ClassifierHead
+from skrnn._heads.links import SOFTMAX
 from skrnn._input.label_matrix import has_several_labels, read_label_matrix
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import checked_labels, label_numbers, one_per_sample
@@ -16,13 +18,11 @@ from skrnn._persistence.parts import saved_part
 
 
 @saved_part("softmax_head", "classes class_weights")
-class SoftmaxHead(Head):
+class SoftmaxHead(ClassifierHead):
     classes: Array
     class_weights: Floats
-
-    @property
-    def n_outputs(self) -> int:
-        return len(self.classes)
+    link = SOFTMAX
+    activation = "softmax"
 
     @classmethod
     def of(cls, y: Array, listed: Any, earlier: Self | None) -> Self:
@@ -48,11 +48,11 @@ class SoftmaxHead(Head):
             raise ValueError(f"Every class_weight must be a number >= 0; got {rule}.")
         return type(self)(self.classes, factors)
 
-    def grown(self, y: Array) -> tuple[Self, Ints]:
+    def with_new_classes(self, y: Array) -> tuple[Self, Ints]:
         """If y would mix numbers with strings, the head is unchanged and `encode` raises."""
         new = set(y.tolist()) - set(self.classes.tolist()) if y.ndim == 1 else set()
         if not new or isinstance(y[0], str) != isinstance(self.classes[0], str):
-            return super().grown(y)
+            return super().with_new_classes(y)
         classes = np.union1d(self.classes, y)
         return type(self)(classes, np.ones(len(classes))), label_numbers(self.classes, classes)
 
@@ -67,9 +67,16 @@ class SoftmaxHead(Head):
     def loss(self, scores: Floats, y: Ints, weights: Floats, ctx: Context) -> tuple[float, Floats]:
         return cross_entropy(scores, y, weights)
 
-    def decode(self, scores: Floats, ctx: Context) -> Floats:
-        """The logits, from which every method of a classifier follows."""
-        return scores.astype(np.float64)
+    def log_probabilities(self, logits: Floats) -> Floats:
+        return log_softmax(logits, axis=1)
+
+    def decisions(self, logits: Floats) -> Floats:
+        return logits[:, 1] - logits[:, 0] if self.n_outputs == 2 else log_softmax(logits, axis=1)
+
+    def labels(self, logits: Floats, threshold: Floats | float) -> Array:
+        if self.n_outputs == 2:
+            return self.classes[1 * (self.decisions(logits) > logit(threshold))]
+        return self.classes[logits.argmax(axis=1)]
 
 
 def cross_entropy(logits: Floats, labels: Ints, weights: Floats) -> tuple[float, Floats]:

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array
 from skrnn._core.arrays import Array, Floats, Ragged, Targets
 from skrnn._core.moments import as_scale, updated_moments
 from skrnn._heads.base import Head
+from skrnn._heads.links import IDENTITY
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import one_per_sample
 from skrnn._nn.layer import Context
@@ -23,6 +24,7 @@ class SquaredErrorHead(Head):
     """Whether y had one dimension."""
     mean: Floats
     deviation: Floats
+    link = IDENTITY
 
     @classmethod
     def for_targets(cls, y: Array) -> Self:
@@ -32,10 +34,6 @@ class SquaredErrorHead(Head):
     def n_outputs(self) -> int:
         return len(self.mean)
 
-    @property
-    def units(self) -> tuple[Floats, Floats]:
-        return self.mean, as_scale(self.deviation)
-
     def encode(self, y: Array, validation: bool = False) -> tuple[Targets, Floats]:
         return self._as_table(y), np.ones(len(y))
 
@@ -44,9 +42,9 @@ class SquaredErrorHead(Head):
             raise ValueError(f"y has {y[0].size} outputs, but the network has {self.n_outputs}.")
         return y.reshape(len(y), -1)
 
-    def fit(self, targets: Targets, share: float) -> Self:
+    def fit(self, targets: Targets, update_weight: float) -> Self:
         values = targets.values if isinstance(targets, Ragged) else targets
-        mean, deviation = updated_moments(self.mean, self.deviation, values, share)
+        mean, deviation = updated_moments(self.mean, self.deviation, values, update_weight)
         return replace(self, mean=mean, deviation=deviation)
 
     def as_learned(self, targets: Targets) -> Targets:

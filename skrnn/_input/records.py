@@ -43,9 +43,6 @@ class RecordReader(Reader):
     def types(self) -> dict[Any, ColumnType]:
         return dict(zip(self.names, self.column_types, strict=True))
 
-    def places(self, kind: ColumnType) -> list[int]:
-        return [place for place, each in enumerate(self.column_types) if each == kind]
-
     def fitted_to(self, sequences: Sequences) -> Self:
         return replace(self, kind=Kind.RECORDS)
 
@@ -61,10 +58,10 @@ class RecordReader(Reader):
                 f"X has the columns {frame.columns!r:.200}, but the columns in fit were "
                 f"{self.names!r:.200}. Pass the same columns in the same order."
             )
-        for place in self.were_empty:
-            if (kind := infer_type(columns[place], may_be_text=True)) != "category":
+        for i in self.were_empty:
+            if (kind := infer_type(columns[i], may_be_text=True)) != "category":
                 warnings.warn(
-                    f"The column {self.names[place]!r} was empty when the model was first fitted, "
+                    f"The column {self.names[i]!r} was empty when the model was first fitted, "
                     f"so it is treated as a category. To treat it as {kind}, refit from scratch on "
                     "rows that have values in it.",
                     UserWarning,
@@ -82,7 +79,7 @@ class RecordReader(Reader):
         if isinstance(rows, list) and all(
             isinstance(row, list | tuple) and len(row) == len(self.names) for row in rows
         ):
-            return [[row[place] for row in rows] for place in range(len(self.names))]
+            return [[row[i] for row in rows] for i in range(len(self.names))]
         raise OtherKindError(
             f"{type(estimator).__name__} was fitted on a data frame, but X is a {type(X).__name__} "
             f"that does not have its columns. Pass a frame with the columns {self.names!r:.200}."

@@ -43,6 +43,8 @@ class Sequences:
 
     kind: Kind
     rows: Any
+    name: str = "X"
+    """What the caller calls it, for error messages."""
 
     def __len__(self) -> int:
         return self.rows.shape[0] if self.kind is Kind.TABLE else len(self.rows)

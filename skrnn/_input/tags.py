@@ -14,20 +14,6 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_labels, one_per_sample
 
 
-class Sentence(list[str]):
-    """Some tokens, with the text and the spans in characters that they were made from."""
-
-    text: str
-    spans: list[tuple[int, int, Any]]
-
-
-def as_annotated(X: Any, y: Any) -> tuple[Any, Any]:
-    """X and y for a scorer. Sentences that the caller gave as texts and spans are those again."""
-    if not (isinstance(X, list) and all(isinstance(row, Sentence) for row in X)):
-        return X, y
-    return [row.text for row in X], [row.spans for row in X]
-
-
 def read_tags(y: Any, sequences: Sequences) -> Array:
     """A list of tags for each sequence or, for a table, one tag per row."""
     if sequences.kind is Kind.TABLE:

@@ -34,7 +34,7 @@ class AttentionPool(Pooling):
         return y, backprop
 
     def over_windows(self, windows: Windows) -> Floats:
-        """Each window's mean, weighted by its share of the softmax."""
+        """Each window's mean, weighted by its total probability under the softmax."""
         parts = ((self(h, c)[0], logsumexp(h @ c.weights["attention.query"])) for h, c in windows)
         means, log_totals = zip(*parts, strict=True)
         return softmax(np.array([log_totals])) @ np.vstack(means)

@@ -21,6 +21,8 @@ def dropout_mask(
 
 
 class Dropout(Layer):
+    is_tokenwise = True
+
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         if not (ctx.training and ctx.training.dropout):
             return x, lambda d_y: d_y

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csc_array, csr_array, issparse
 
 from skrnn._core.search import ABSENT, distinct_rows
 from skrnn._nn.dropout import dropout_mask
@@ -16,18 +16,17 @@ from skrnn._nn.types import Backprop, Floats, RowGradient, Training, Weights, su
 
 @dataclass(frozen=True)
 class Input(Layer):
-    """Dense features, which are read as they are, times `scale`."""
+    """Dense features, which are read as they are."""
 
     name: str
     width: int
-    scale: float = 1.0
+    is_tokenwise = True
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
         return {}, self.width
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        features = ctx.inputs[self.name]
-        return features if self.scale == 1 else features * self.scale, lambda _: np.zeros_like(x)
+        return ctx.inputs[self.name], lambda _: np.zeros_like(x)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,12 +34,13 @@ class CentredInput(Input):
     """Dense features, less their `mean`, times `scale`."""
 
     mean: Floats
-    dropout_share: float = 0.0
-    """Training drops whole vectors, at this share of the rate of word dropout."""
+    scale: float
+    dropout_scale: float = 0.0
+    """Training drops whole vectors, at this multiple of the rate of word dropout."""
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         y = (ctx.inputs[self.name] - self.mean) * self.scale
-        if ctx.training and (rate := self.dropout_share * ctx.training.word_dropout):
+        if ctx.training and (rate := self.dropout_scale * ctx.training.word_dropout):
             y *= dropout_mask((len(y), 1), rate, ctx.training.rng, y.dtype)
         return y, lambda _: np.zeros_like(x)
 
@@ -58,6 +58,7 @@ class Embed(Layer):
     width: int
     initializer: Initializer = zeros
     weight: str = "embedding"
+    is_tokenwise = True
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
         return {self.weight: self.initializer((self.n_rows, self.width), rng)}, self.width
@@ -84,14 +85,17 @@ class Embed(Layer):
         return table.take(rows, axis=0) * factors[:, None], backprop
 
 
+@dataclass(frozen=True)
 class EmbedBags(Embed):
     """Each token is a bag: a weighted sum of the embedding's rows, given as a sparse row."""
+
+    dropout_scale: float = 1.0
+    """Training drops a bag's entries at this multiple of the rate of word dropout."""
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         bags: csr_array = ctx.inputs[self.name]
         if ctx.training and ctx.training.word_dropout:
-            bags = copy.copy(bags)
-            bags.data = bags.data * self.word_dropout_mask(bags, ctx.training)
+            bags = _with_factors(bags, self.word_dropout_mask(bags, ctx.training))
 
         def backprop(d_y: Floats) -> Floats:
             ctx.add_gradient(self.weight, _table_gradient(bags, d_y))
@@ -101,29 +105,35 @@ class EmbedBags(Embed):
 
     def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
         """A factor for each entry. An emptied bag also teaches the network about unknown words."""
-        return dropout_mask((bags.nnz,), training.word_dropout, training.rng, bags.dtype)
+        rate = self.dropout_scale * training.word_dropout
+        return dropout_mask((bags.nnz,), rate, training.rng, bags.dtype)
 
 
 @dataclass(frozen=True)
-class SparseLinear(Layer):
-    """y = x W, for the sparse features `name`. `weight` is W's name."""
+class LinearInput(Layer):
+    """y = (x * scales) W, for the dense or sparse features `name`. `weight` is W's name."""
 
     name: str
     weight: str
-    n_features: int
+    scales: Floats
     width: int
     deviation: float = 0.0
     """The standard deviation of W's initial entries. Rows that are added later start at zero."""
+    is_tokenwise = True
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
-        table = rng.normal(0, self.deviation, (self.n_features, self.width))
+        table = rng.normal(0, self.deviation, (len(self.scales), self.width))
         return {self.weight: table}, self.width
 
     def resize(self, weights: Weights) -> Weights:
-        return {self.weight: padded(weights[self.weight], self.n_features)}
+        return {self.weight: padded(weights[self.weight], len(self.scales))}
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         features: csr_array = ctx.inputs[self.name]
+        if issparse(features):
+            features = _with_factors(features, self.scales[features.indices])
+        else:
+            features = features * self.scales
 
         def backprop(d_y: Floats) -> Floats:
             ctx.add_gradient(self.weight, _table_gradient(features, d_y))
@@ -132,8 +142,16 @@ class SparseLinear(Layer):
         return features @ ctx.weights[self.weight], backprop
 
 
-def _table_gradient(bags: csr_array, d_y: Floats) -> RowGradient:
-    """Of the table in y = bags @ table, for the rows that the bags hold."""
+def _with_factors(bags: csr_array, factors: Floats) -> csr_array:
+    bags = copy.copy(bags)
+    bags.data = bags.data * factors
+    return bags
+
+
+def _table_gradient(bags: csr_array, d_y: Floats) -> Floats | RowGradient:
+    """The gradient of the table in y = bags @ table: if the bags are sparse, only of their rows."""
+    if not issparse(bags):
+        return bags.T @ d_y
     rows, renumbered = distinct_rows(bags.indices, bags.shape[1])
     transposed = csc_array((bags.data, renumbered, bags.indptr), (len(rows), len(d_y)))
     return RowGradient(rows, transposed @ d_y)

@@ -35,6 +35,8 @@ class Context:
     """Filled by the forward pass: where each recurrent layer ended, for a later `carry`."""
     gradients: Gradients = field(default_factory=dict)
     """Filled by the backward pass."""
+    derived: dict[str, Floats] = field(default_factory=dict)
+    """Features that one layer has computed from `inputs`, and that others read too."""
 
     @property
     def no_input(self) -> Floats:
@@ -57,6 +59,10 @@ class Context:
 
 
 class Layer(ABC):
+    is_tokenwise = False
+    """True if a token's output depends only on that token's x and inputs, and not on the batch.
+    Such a layer may be run on part of a sequence."""
+
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
         """The initial weights for inputs of width `n_in`, and the width of the output."""
         return {}, n_in
@@ -72,6 +78,7 @@ class Layer(ABC):
 class _Combinator(Layer):
     def __init__(self, *layers: Layer) -> None:
         self.layers = layers
+        self.is_tokenwise = all(layer.is_tokenwise for layer in layers)
 
     def resize(self, weights: Weights) -> Weights:
         return {name: w for layer in self.layers for name, w in layer.resize(weights).items()}

@@ -29,19 +29,10 @@ class Scale(Layer):
     """y = factor * x"""
 
     factor: float | Floats
+    is_tokenwise = True
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         return self.factor * x, lambda d_y: self.factor * d_y
-
-
-@dataclass(frozen=True)
-class Shift(Layer):
-    """y = x + offset"""
-
-    offset: Floats
-
-    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        return x + self.offset, lambda d_y: d_y
 
 
 @dataclass(frozen=True)
@@ -52,6 +43,7 @@ class Linear(Layer):
     n_out: int
     initializer: Initializer = uniform
     bias: str | None = None
+    is_tokenwise = True
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
         weights = {self.weight: self.initializer((n_in, self.n_out), rng)}

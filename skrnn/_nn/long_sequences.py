@@ -6,6 +6,7 @@ What a layer gives for a window is not kept. It is computed when the next layer 
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, reduce
+from typing import cast
 
 import numpy as np
 
@@ -14,7 +15,14 @@ from skrnn._nn.pooling import Pooling
 from skrnn._nn.stack import Recurrent
 from skrnn._nn.types import Carry, Floats
 
-Window = Callable[[], tuple[Floats, Context]]
+LazyWindow = Callable[[], tuple[Floats, Context]]
+
+
+def can_run_in_windows(layer: Layer) -> bool:
+    """False if it has a layer that may read across tokens in a way that is not known here."""
+    if type(layer) in (chain, add):
+        return all(map(can_run_in_windows, cast(chain, layer).layers))
+    return layer.is_tokenwise or isinstance(layer, Pooling) or type(layer) is Recurrent
 
 
 def run_in_windows(network: Layer, contexts: list[Callable[[], Context]]) -> Floats:
@@ -28,7 +36,9 @@ def run_in_windows(network: Layer, contexts: list[Callable[[], Context]]) -> Flo
     return output()[0]
 
 
-def _apply(windows: list[Window], layer: Layer) -> list[Window]:
+def _apply(windows: list[LazyWindow], layer: Layer) -> list[LazyWindow]:
+    if layer.is_tokenwise:
+        return [partial(_call, layer, window) for window in windows]
     if isinstance(layer, chain):
         return reduce(_apply, layer.layers, windows)
     if isinstance(layer, add):
@@ -36,22 +46,20 @@ def _apply(windows: list[Window], layer: Layer) -> list[Window]:
         return [partial(_sum, terms) for terms in zip(*paths, strict=True)]
     if isinstance(layer, Pooling):
         return [lambda: (layer.over_windows(window() for window in windows), windows[0]()[1])]
-    if isinstance(layer, Recurrent):
-        return _recur(windows, layer)
-    return [partial(_call, layer, window) for window in windows]
+    return _recur(windows, cast(Recurrent, layer))
 
 
-def _call(layer: Layer, window: Window) -> tuple[Floats, Context]:
+def _call(layer: Layer, window: LazyWindow) -> tuple[Floats, Context]:
     x, ctx = window()
     return layer(x, ctx)[0], ctx
 
 
-def _sum(terms: tuple[Window, ...]) -> tuple[Floats, Context]:
+def _sum(terms: tuple[LazyWindow, ...]) -> tuple[Floats, Context]:
     outputs, contexts = zip(*(term() for term in terms), strict=True)
     return reduce(np.add, outputs), contexts[0]
 
 
-def _recur(windows: list[Window], layer: Recurrent) -> list[Window]:
+def _recur(windows: list[LazyWindow], layer: Recurrent) -> list[LazyWindow]:
     """Running a window gives the next its forward state, and the one before its backward state."""
     stack = layer.stack
     x, ctx = windows[0]()

@@ -27,7 +27,7 @@ class Pooling(Layer):
 
 
 class MaxPool(Pooling):
-    """Each unit's greatest value. Steps that tie for it share its gradient."""
+    """Each unit's greatest value. Steps that tie for it split its gradient."""
 
     def __call__(self, states: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         pooled, sequence, width = ctx.batch.maxima(states), ctx.batch.sequence, states.shape[1]

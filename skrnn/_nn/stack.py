@@ -25,7 +25,7 @@ class Stack:
     bidirectional: bool = False
     learn_initial_state: bool = False
     typical_length: float = 1.0
-    """Of the training sequences. It decides the gates' initial biases."""
+    """The typical length of the training sequences. It decides the gates' initial biases."""
 
     @property
     def width(self) -> int:

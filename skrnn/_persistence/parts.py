@@ -12,7 +12,7 @@ from typing import Any, TypeVar, dataclass_transform
 
 from scipy.sparse import csr_array
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 PART = "__part__"
 
 SavedState = dict[str, Any]

@@ -1,13 +1,14 @@
 """A labelled data set encoded as network inputs, and the objective of fitting it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Floats, Ints, Ragged, Targets, ranges
+from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, ranges
 from skrnn._features.base import Lookup
 from skrnn._heads.base import Head
+from skrnn._linear.base import Blend
 from skrnn._nn.layer import Context, Layer
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Gradients, Training, Weights
@@ -23,25 +24,29 @@ class Dataset:
     inputs: dict[str, Lookup]
     targets: Targets
     weights: Floats
+    linear_scores: list[Targets] = field(default_factory=list)
 
     def __getitem__(self, rows: Ints) -> Self:
         tokens = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
         inputs = {name: lookup.only(tokens.values) for name, lookup in self.inputs.items()}
-        return type(self)(tokens.offsets, inputs, self.targets[rows], self.weights[rows])
+        linear = [scores[rows] for scores in self.linear_scores]
+        return type(self)(tokens.offsets, inputs, self.targets[rows], self.weights[rows], linear)
+
+
+def in_batch(values: Targets, batch: PackedBatch) -> Array:
+    """The values of the batch's rows or, if ragged, of its tokens."""
+    return values.values[batch.tokens] if isinstance(values, Ragged) else values[batch.rows]
 
 
 @dataclass(frozen=True)
 class SupervisedObjective:
-    """A head's loss on a network's scores, over some `rows` of a data set."""
+    """A head's loss on the blended scores, over some `rows` of a data set."""
 
     network: Layer
+    blend: Blend
     head: Head
     data: Dataset
     rows: Ints
-
-    @property
-    def n_rows(self) -> int:
-        return len(self.rows)
 
     @property
     def total_weight(self) -> float:
@@ -55,9 +60,6 @@ class SupervisedObjective:
         n_targets = self.data.targets.lengths if isinstance(self.data.targets, Ragged) else 1
         return float((weights * n_targets)[self.rows].sum())
 
-    def on(self, chosen: Bools) -> Self:
-        return replace(self, rows=self.rows[chosen])
-
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[Ints]:
         return training_batches(np.diff(self.data.offsets), self.rows, batch_size, rng)
 
@@ -69,12 +71,12 @@ class SupervisedObjective:
     ) -> tuple[float, Gradients]:
         data, packed = self.data, PackedBatch(self.data.offsets, batch)
         inputs = {name: lookup[packed.tokens] for name, lookup in data.inputs.items()}
-        ctx, y = Context(weights, packed, inputs, training), data.targets
-        targets = y.values[packed.tokens] if isinstance(y, Ragged) else y[packed.rows]
+        ctx, targets = Context(weights, packed, inputs, training), in_batch(data.targets, packed)
         scores, backprop = ctx.run(self.network)
+        scores = self.blend(scores, [in_batch(own, packed) for own in data.linear_scores])
         loss, d_scores = self.head.loss(scores, targets, data.weights[packed.rows], ctx)
         if training:
-            backprop(d_scores)
+            backprop(np.multiply(self.blend.network, d_scores, dtype=d_scores.dtype))
         return loss, ctx.gradients
 
     def mean_loss(self, weights: Weights) -> float:

@@ -1,7 +1,11 @@
-"""A supervised model: all that a fitted classifier, regressor or tagger needs to predict."""
+"""A supervised model: all that a fitted classifier, regressor or tagger needs to predict. ::
+
+X -> reader -> preprocessor -> Rows -+-> featurizers -> network -+-> blend -> head -> y
+                                     +-> linear models ----------+
+"""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import cached_property, partial
 from typing import Any, Generic, Literal, Self, TypeVar, cast
 
@@ -10,29 +14,32 @@ import numpy as np
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, scatter
 from skrnn._core.parallel import in_parallel
 from skrnn._core.rules import Jobs
-from skrnn._features.base import Column, Featurizer, Featurizers, Lookup
-from skrnn._features.words import Words
-from skrnn._heads.base import Head
+from skrnn._features.base import Featurizer, Lookup
+from skrnn._features.tables.tabular import TabularFeatures
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
-from skrnn._nn.dropout import Dropout
+from skrnn._linear.base import Blend, HeadType, LinearModel
 from skrnn._nn.layer import Context, Layer, chain, concatenate
-from skrnn._nn.long_sequences import run_in_windows
+from skrnn._nn.linear import Scale
+from skrnn._nn.long_sequences import can_run_in_windows, run_in_windows
 from skrnn._nn.packing import OneSequence, PackedBatch
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
+from skrnn._preprocessing.base import Preprocessor
+from skrnn._preprocessing.rows import Rows
+from skrnn._preprocessing.text import TextPreprocessor
 from skrnn._training.batches import MAX_TOKENS, packed_batches
-from skrnn._training.dataset import Dataset, SupervisedObjective
+from skrnn._training.dataset import Dataset, SupervisedObjective, in_batch
 from skrnn._training.networks import Network
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer
 
-HeadType = TypeVar("HeadType", bound=Head)
 Decode = Callable[[Floats, Context], Array]
 Per = Literal["rows", "tokens"]
+Part = TypeVar("Part", bound=Featurizer)
 
-_CHUNK, _CHUNK_IN_CONTEXT = 1 << 19, 1 << 15
+_CHUNK, _CHUNK_WITH_ENCODER = 1 << 19, 1 << 15
 """About how many tokens or numbers of X are featurized at a time, for prediction."""
 _STATES_PER_BATCH = 1 << 22
 _NARROW, _SHORT = 128, 128
@@ -41,15 +48,16 @@ _WINDOW = 1 << 12
 """The tokens at a time in which a sequence that is longer than any batch is pooled."""
 
 
-@saved_part("model", "reader featurizers network head weights")
+@saved_part("model", "reader preprocessor featurizers network head linear_models blend weights")
 class Model(Generic[HeadType]):
-    """X -> reader -> featurizers -> network -> head -> y"""
-
     reader: Reader
-    featurizers: Featurizers
+    preprocessor: Preprocessor
+    featurizers: list[Featurizer]
     network: Network
     head: HeadType
-    weights: Weights
+    linear_models: list[LinearModel]
+    blend: Blend = field(default_factory=lambda: Blend(1.0, []))
+    weights: Weights = field(default_factory=dict)
 
     @property
     def stack(self) -> Stack:
@@ -57,123 +65,127 @@ class Model(Generic[HeadType]):
 
     @property
     def tokenizer(self) -> Tokenizer:
-        """Of a model that reads text."""
-        return cast(Words, self.featurizers[0]).tokenizer
+        return cast(TextPreprocessor, self.preprocessor).tokenizer
 
-    @cached_property
-    def reads_context(self) -> bool:
-        return any(featurizer.reads_context for featurizer in self.featurizers)
-
-    def with_tokenizer(self, tokenizer: Tokenizer) -> Self:
-        words = replace(cast(Words, self.featurizers[0]), tokenizer=tokenizer)
-        return replace(self, featurizers=(words, *self.featurizers[1:]))
+    def featurizer(self, kind: type[Part]) -> Part | None:
+        return next((each for each in self.featurizers if isinstance(each, kind)), None)
 
     @cached_property
     def inputs(self) -> Layer:
         """The input of the first recurrent layer."""
-        read = [(f.under_dropout, layer) for f in self.featurizers if (layer := f.layer())]
-        dropped = concatenate(*(layer for under_dropout, layer in read if under_dropout))
-        kept = (layer for under_dropout, layer in read if not under_dropout)
-        return concatenate(chain(dropped, Dropout()), *kept)
+        return concatenate(*(featurizer.layer() for featurizer in self.featurizers))
 
     @cached_property
     def layers(self) -> Layer:
-        """The whole network, up to the head's scores."""
-        n_outputs = self.head.n_outputs
-        # A sum's order decides its rounding, so this one is fixed: from the last featurizer back.
-        paths = [path for f in reversed(self.featurizers) for path in f.direct_paths(n_outputs)]
-        network = self.network.layers(self.inputs, paths, n_outputs)
+        """The whole network, up to the blend."""
+        skips = []
         for featurizer in self.featurizers:
-            network = featurizer.blended_with(network)
-        return network
+            if skip := featurizer.skip(self.head.n_outputs):
+                # The linear models read only text, so they must not dilute a table's other columns.
+                is_undiluted = isinstance(featurizer, TabularFeatures) and self.blend.linear
+                skips.append(chain(skip, Scale(1 / self.blend.network)) if is_undiluted else skip)
+        return self.network.layers(self.inputs, skips, self.head.n_outputs)
+
+    def transform(self, rows: Rows, n_jobs: Jobs = 1) -> dict[str, Lookup]:
+        return {name: x for f in self.featurizers for name, x in f.transform(rows, n_jobs).items()}
+
+    def linear_scores(self, rows: Rows) -> list[Targets]:
+        return [model.scores(rows, self.head) for model in self.linear_models]
 
     # Training.
 
-    def training_column(self, sequences: Sequences, n_jobs: Jobs, verbose: bool) -> Column:
-        column = self.featurizers[0].shared_column(sequences, n_jobs)
-        return self._annotated(column, sequences, verbose)
-
-    def with_outputs_for(self, y: Array) -> Self:
+    def with_new_classes(self, y: Array) -> Self:
         """The model with an output for each class, label or tag that y adds."""
-        head, places = self.head.grown(y)
+        head, indices = self.head.with_new_classes(y)
         if head is self.head:
             return self
-        n_outputs, old = head.n_outputs, self.weights
-        featurizers = [f.with_outputs(places, n_outputs) for f in self.featurizers]
+        n_outputs, old, featurizers = head.n_outputs, self.weights, []
         scoring = (name for name in old if name.startswith("output."))
-        weights = old | {name: scatter(old[name], places, n_outputs) for name in scoring}
-        weights |= head.widened(old, places)
-        for featurizer in featurizers:
-            weights |= featurizer.widened(old, places, n_outputs)
-        return replace(self, featurizers=cast(Featurizers, featurizers), head=head, weights=weights)
+        weights = old | {name: scatter(old[name], indices, n_outputs) for name in scoring}
+        weights |= head.resize_outputs(old, indices)
+        for featurizer, own in (f.with_outputs(indices, n_outputs, old) for f in self.featurizers):
+            featurizers.append(featurizer)
+            weights |= own
+        linear = [model.with_outputs(indices, n_outputs) for model in self.linear_models]
+        return replace(
+            self, featurizers=featurizers, head=head, linear_models=linear, weights=weights
+        )
 
-    def fit_inputs(self, column: Column, parameters: TextParameters, share: float) -> Self:
-        return self._with_featurizers([f.fit(column, parameters, share) for f in self.featurizers])
+    def fit_inputs(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
+        return self._with([f.fit(rows, parameters, update_weight) for f in self.featurizers])
 
-    def fit_targets(self, column: Column, y: Targets, weights: Floats, n_jobs: Jobs) -> Self:
+    def fit_targets(self, rows: Rows, y: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         y = self.head.as_learned(y)
-        rescaled = (f.in_units(*self.head.units) for f in self.featurizers)
-        return self._with_featurizers([f.fit_targets(column, y, weights, n_jobs) for f in rescaled])
+        return self._with([f.fit_targets(rows, y, weights, n_jobs) for f in self.featurizers])
+
+    def fit_linear(self, rows: Rows, y: Targets, weights: Floats, update_weight: float) -> Self:
+        fitted = (m.fit(rows, y, weights, self.head, update_weight) for m in self.linear_models)
+        return self._blended_with([model for model in fitted if model is not None])
 
     def out_of_fold(self) -> Self:
-        return self._with_featurizers([f.out_of_fold() for f in self.featurizers])
+        return replace(self, featurizers=[f.out_of_fold() for f in self.featurizers])
 
-    def _with_featurizers(self, featurizers: list[Featurizer]) -> Self:
+    def as_trained(self) -> Self:
+        """The network as it learns: beside a baseline, but not averaged with any other model."""
+        return self._blended_with([model for model in self.linear_models if model.is_baseline])
+
+    def _with(self, featurizers: list[Featurizer]) -> Self:
         """The weights grow with the featurizers: by a row for each new word, for example."""
-        new = replace(self, featurizers=cast(Featurizers, featurizers))
+        new = replace(self, featurizers=featurizers)
         return replace(new, weights=self.weights and self.weights | new.layers.resize(self.weights))
 
-    def initialised(self, column: Column, max_steps: int | None, rng: np.random.Generator) -> Self:
+    def _blended_with(self, linear_models: list[LinearModel]) -> Self:
+        return replace(self, linear_models=linear_models, blend=Blend.of(linear_models, self.head))
+
+    def initialised(self, rows: Rows, max_steps: int | None, rng: np.random.Generator) -> Self:
         """The model with its first weights, which suit sequences of these lengths."""
-        typical_length = float(np.median(np.diff(column.offsets)))
+        typical_length = float(np.median(rows.lengths))
         if max_steps:
             typical_length = min(typical_length, max_steps / 2)
         stack = replace(self.stack, typical_length=typical_length)
         new = replace(self, network=replace(self.network, stack=stack))
-        weights = new.layers.init(0, rng)[0] | new.head.init()
-        dtype = self.featurizers[0].dtype
+        weights, dtype = new.layers.init(0, rng)[0] | new.head.init(), self.preprocessor.dtype
         return replace(new, weights={name: array.astype(dtype) for name, array in weights.items()})
 
-    def objective(
-        self, column: Column, targets: Targets, weights: Floats, n_jobs: Jobs = 1
-    ) -> SupervisedObjective:
-        weights = weights.astype(self.featurizers[0].dtype)
-        parts = (f.shared_transform(column, n_jobs) for f in self.featurizers)
-        inputs = {name: lookup for part in parts for name, lookup in part.items()}
-        data = Dataset(column.offsets, inputs, targets, weights)
-        return SupervisedObjective(self.layers, self.head, data, np.arange(len(weights)))
+    def dataset(self, rows: Rows, targets: Targets, weights: Floats, n_jobs: Jobs = 1) -> Dataset:
+        weights = weights.astype(self.preprocessor.dtype)
+        return Dataset(rows.offsets, self.transform(rows, n_jobs), targets, weights)
 
-    def transform(self, column: Column) -> dict[str, Lookup]:
-        return {name: x for f in self.featurizers for name, x in f.transform(column).items()}
+    def objective(self, rows: Rows, data: Dataset, chosen: Ints) -> SupervisedObjective:
+        """The loss on the `chosen` rows of the data set that was made from `rows`."""
+        data = replace(data, linear_scores=self.linear_scores(rows))
+        return SupervisedObjective(self.layers, self.blend, self.head, data, chosen)
 
     # Prediction.
 
     def read(self, estimator: object, X: Any) -> Sequences:
-        return self.reader.read(estimator, X, self.featurizers[0].also_reads)
+        return self.reader.read(estimator, X, self.preprocessor.also_reads)
 
-    def column(self, sequences: Sequences) -> Column:
-        return self._annotated(self.featurizers[0].column(sequences), sequences, verbose=False)
+    def predict(self, X: Sequences, n_jobs: Jobs) -> Floats:
+        """A pooled network's logits, or a regressor's predictions: (sequences, outputs)."""
+        return self.run(X, self.layers, "rows", n_jobs, self.head.decode).values
 
-    def _annotated(self, column: Column, sequences: Sequences, verbose: bool) -> Column:
-        for featurizer in self.featurizers[1:]:
-            column = featurizer.annotated(column, sequences, self.featurizers[0], verbose)
-        return column
+    def predict_steps(self, X: Sequences, n_jobs: Jobs, decode: Decode | None = None) -> Ragged:
+        """What the head, or `decode`, makes of the scores at each step."""
+        return self.run(X, self.layers, "tokens", n_jobs, decode or self.head.decode)
 
-    def predict(self, sequences: Sequences, n_jobs: Jobs) -> Floats:
-        """(sequences, outputs), of a pooled network: logits, or a regressor's predictions."""
-        return self.run(sequences, self.layers, "rows", n_jobs, self.head.decode).values
+    def rnn_inputs(self, X: Sequences, n_jobs: Jobs) -> Ragged:
+        return self.run(X, self.inputs, "tokens", n_jobs)
 
-    def rnn_inputs(self, sequences: Sequences, n_jobs: Jobs) -> Ragged:
-        return self.run(sequences, self.inputs, "tokens", n_jobs)
+    def hidden_states(self, X: Sequences, n_jobs: Jobs) -> Ragged:
+        return self.run(X, chain(self.inputs, self.stack.layers()), "tokens", n_jobs)
 
     def run(
         self, X: Sequences, layers: Layer, per: Per, n_jobs: Jobs, decode: Decode | None = None
     ) -> Ragged:
-        """The decoded output of some layers, a chunk of X at a time so that memory is bounded."""
+        """The output of some layers, a chunk of X at a time so that memory is bounded.
+
+        With `decode`, the output is the network's scores, which are blended and then decoded.
+        """
         if len(X) == 1 and self.stack.width <= _NARROW and X.sizes[0] <= _SHORT:
             return self._run_short(X, layers, decode)
         # An encoder has threads of its own, and would take long to send to a worker.
-        size, n_jobs = (_CHUNK_IN_CONTEXT, 1) if self.reads_context else (_CHUNK, n_jobs)
+        size, n_jobs = (_CHUNK_WITH_ENCODER, 1) if self.preprocessor.encoder else (_CHUNK, n_jobs)
         pieces = (partial(self._run_chunk, x, layers, per, decode) for x in X.chunks(size))
         values, lengths = zip(*in_parallel(pieces, n_jobs), strict=True)
         return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
@@ -181,31 +193,37 @@ class Model(Generic[HeadType]):
     def _run_short(self, one: Sequences, layers: Layer, decode: Decode | None) -> Ragged:
         """The fast path for one short sample: no workers, no sorting and no BLAS thread limit."""
         with np.errstate(over="ignore", invalid="ignore"):
-            column = self.column(one)
-            ctx = self._context(self.transform(column), OneSequence(int(column.offsets[-1])))
+            rows = self.preprocessor.rows(one)
+            ctx = self._context(self.transform(rows), OneSequence(int(rows.offsets[-1])))
             outputs = ctx.run(layers)[0]
-            outputs = decode(require_finite(outputs), ctx) if decode else outputs
+            if decode:
+                outputs = decode(self.blended(outputs, self.linear_scores(rows), ctx.batch), ctx)
         return Ragged(outputs, np.array([0, len(outputs)]))
 
     def _run_chunk(
-        self, sequences: Sequences, layers: Layer, per: Per, decode: Decode | None
+        self, X: Sequences, layers: Layer, per: Per, decode: Decode | None
     ) -> tuple[Array, Ints]:
         results = []
         with np.errstate(over="ignore", invalid="ignore"):
-            column = self.column(sequences)
-            inputs = self.transform(column)
-            for batch in packed_batches(column.offsets, self._tokens_per_batch):
-                if per == "rows" and len(batch) == 1 and len(batch.tokens) > MAX_TOKENS:
+            rows = self.preprocessor.rows(X)
+            inputs, linear = self.transform(rows), self.linear_scores(rows) if decode else []
+            for batch in packed_batches(rows.offsets, self._tokens_per_batch):
+                is_long = per == "rows" and len(batch) == 1 and len(batch.tokens) > MAX_TOKENS
+                if is_long and can_run_in_windows(layers):
                     ctx = Context(self.weights, batch)
                     outputs = run_in_windows(layers, self._windows(inputs, batch.tokens))
                 else:
                     ctx = self._context(inputs, batch)
                     outputs = ctx.run(layers)[0]
-                outputs = decode(require_finite(outputs), ctx) if decode else outputs
+                outputs = decode(self.blended(outputs, linear, batch), ctx) if decode else outputs
                 results.append((getattr(batch, per), outputs))
-        places, values = map(np.concatenate, zip(*results, strict=True))
-        lengths = np.diff(column.offsets) if per == "tokens" else np.ones(len(sequences), int)
-        return values[np.argsort(places)], lengths
+        indices, values = map(np.concatenate, zip(*results, strict=True))
+        return values[np.argsort(indices)], rows.lengths if per == "tokens" else np.ones(
+            len(X), int
+        )
+
+    def blended(self, scores: Floats, linear_scores: list[Targets], batch: PackedBatch) -> Floats:
+        return require_finite(self.blend(scores, [in_batch(own, batch) for own in linear_scores]))
 
     @property
     def _tokens_per_batch(self) -> int:

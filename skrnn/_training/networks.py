@@ -1,4 +1,4 @@
-"""The two ways from a sequence's inputs to its scores."""
+"""The ways from a sequence's inputs to its scores."""
 
 from skrnn._nn.attention import AttentionPool
 from skrnn._nn.dropout import Dropout
@@ -21,9 +21,20 @@ class PooledNetwork:
     def pool(self) -> Layer:
         return POOLINGS[self.pooling](self.stack.bidirectional)
 
-    def layers(self, inputs: Layer, direct_paths: list[Layer], n_outputs: int) -> Layer:
-        rnn, output = self.stack.layers(), Linear("output.weight", n_outputs, bias="output.bias")
-        return add(chain(inputs, rnn, self.pool(), Dropout(), output), *direct_paths)
+    def layers(self, inputs: Layer, skips: list[Layer], n_outputs: int) -> Layer:
+        return add(chain(inputs, self.stack.layers(), self._readout(n_outputs)), *skips)
+
+    def _readout(self, n_outputs: int) -> Layer:
+        return chain(self.pool(), Dropout(), Linear("output.weight", n_outputs, bias="output.bias"))
+
+
+@saved_part("labelwise_network", "stack pooling")
+class LabelwiseNetwork(PooledNetwork):
+    """For several labels. A label often depends on one word, and one pooled vector cannot hold the
+    evidence for every label. So each label also scores every state, and adds its maximum."""
+
+    def _readout(self, n_outputs: int) -> Layer:
+        return add(super()._readout(n_outputs), chain(Linear("output.step", n_outputs), MaxPool()))
 
 
 @saved_part("per_step_network", "stack")
@@ -32,7 +43,7 @@ class PerStepNetwork:
 
     stack: Stack
 
-    def layers(self, inputs: Layer, direct_paths: list[Layer], n_outputs: int) -> Layer:
+    def layers(self, inputs: Layer, skips: list[Layer], n_outputs: int) -> Layer:
         rnn, output = self.stack.layers(), Linear("output.weight", n_outputs, bias="output.bias")
         direct = Linear("output.direct", n_outputs, zeros)
         return chain(inputs, add(chain(rnn, Dropout(), output), direct))

@@ -15,7 +15,7 @@ from skrnn._core.search import is_among
 _MAX_SHIFT = 16
 
 
-def as_a_block(held: Bools, hashes: Hashes, targets: Targets) -> Bools:
+def contiguous_holdout(held: Bools, hashes: Hashes, targets: Targets) -> Bools:
     """If the rows are sliding windows, replace `held` by as many of the earliest ones."""
     are_numbers = isinstance(targets, np.ndarray) and targets.dtype.kind == "f"
     if not (are_numbers and held.any() and (order := in_time_order(np.asarray(targets)))):

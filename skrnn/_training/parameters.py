@@ -107,8 +107,8 @@ class RNNParameters(TextParameters):
         The amount by which the score or loss must improve for an epoch to count as an improvement.
     warm_start : bool, default=$
         Whether `fit` continues from the fitted weights. If it gets fewer than half as many samples
-        as before and ``max_iter="auto"``, it runs as one call of `partial_fit`, so that the earlier
-        samples are not forgotten.
+        as before, it trains as `partial_fit` does, so that the earlier samples are not forgotten:
+        for one epoch, unless you set `max_iter`.
     random_state : int, RandomState or None, default=$
         Controls the initial weights, the mini-batches, dropout and the validation split. Pass an
         int for reproducible results.

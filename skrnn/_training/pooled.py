@@ -1,25 +1,24 @@
 """One output for a whole sequence: what the classifier and the regressor share."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self, cast, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Floats
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, Rule, one_of
-from skrnn._features.base import Featurizers
-from skrnn._features.tabular import Cells
-from skrnn._features.text_columns import RecordTokenizer
 from skrnn._input.columns import ColumnType
 from skrnn._input.reader import Reader
 from skrnn._input.records import RecordReader
 from skrnn._input.rows import is_sequence
-from skrnn._input.sequences import Kind, Sequences
-from skrnn._nn.layer import Context, chain
+from skrnn._input.sequences import Kind
+from skrnn._linear.base import HeadType
+from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
-from skrnn._training.model import HeadType, Model
+from skrnn._training.model import require_finite
 from skrnn._training.networks import POOLINGS, PooledNetwork
 from skrnn._training.supervised import SupervisedRNN
 
@@ -41,6 +40,10 @@ class PooledRNN(SupervisedRNN[HeadType]):
 
     Attributes
     ----------
+    blend_ : dict
+        The weights of the ``"network"`` and the ``"linear"`` model in the scores, which are their
+        weighted sum. In a forecast the network learns the linear model's residuals, and its weight
+        is their size: an array, if there are several outputs.
     column_types_ : dict
         Maps each column's name to its type: ``"text"``, ``"category"`` or ``"number"``. Defined
         only if X was a data frame with several columns.
@@ -54,17 +57,14 @@ class PooledRNN(SupervisedRNN[HeadType]):
         may_be_records = self.input_type in ("auto", "features") or listed is not None
         return (may_be_records and RecordReader.of(X, listed)) or super()._reader(X)
 
-    def _new_model(self, reader: Reader, sequences: Sequences, head: HeadType) -> Model[HeadType]:
-        """For a table, build the model for documents and add features for the other columns."""
-        if not isinstance(reader, RecordReader):
-            return super()._new_model(reader, sequences, head)
-        texts, categories, numbers = map(reader.places, get_args(ColumnType))
-        model = super()._new_model(reader, Sequences(Kind.DOCUMENTS, []), head)
-        model = model.with_tokenizer(RecordTokenizer.of(model.tokenizer, texts))
-        words, *of_text = model.featurizers
-        cells = Cells(len(texts), categories, numbers, head.n_outputs)
-        featurizers = words, *(of_text if texts else []), cells
-        return replace(model, featurizers=cast(Featurizers, featurizers))
+    @property
+    def blend_(self) -> dict[str, Any]:
+        blend = fitted_model(self).blend
+        network = np.asarray(blend.network)
+        return {
+            "network": network.item() if network.size == 1 else network,
+            "linear": float(sum(blend.linear)),
+        }
 
     @property
     def column_types_(self) -> dict[Any, ColumnType]:
@@ -77,7 +77,7 @@ class PooledRNN(SupervisedRNN[HeadType]):
             "column_types_ is only available after fitting on a data frame with several columns."
         )
 
-    def _network(self, stack: Stack) -> PooledNetwork:
+    def _network(self, stack: Stack, head: HeadType) -> PooledNetwork:
         return PooledNetwork(stack, self.pooling)
 
     def fit(
@@ -124,7 +124,7 @@ class PooledRNN(SupervisedRNN[HeadType]):
         model = fitted_model(self)
         assert isinstance(model.network, PooledNetwork)
         pooled = chain(model.inputs, model.stack.layers(), model.network.pool())
-        return model.run(model.read(self, X), pooled, "rows", self.n_jobs, _as_it_is).values
+        return require_finite(model.run(model.read(self, X), pooled, "rows", self.n_jobs).values)
 
     def _scores(self, X: Any) -> Floats:
         return fitted_model(self).predict(self._model.read(self, X), self.n_jobs)
@@ -133,7 +133,3 @@ class PooledRNN(SupervisedRNN[HeadType]):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
-
-
-def _as_it_is(pooled: Floats, ctx: Context) -> Floats:
-    return pooled

@@ -25,12 +25,12 @@ from skrnn._nn.types import Ints, RowGradient, Weights
 from skrnn._training.trainer import Config, Schedule, Trainer, TrainState, Update
 
 UPDATES_PER_ROUND = 64
-"""Per shard. Fewer keep the shards closer together, but cost more communication."""
+"""The updates of each shard. Fewer keep the shards closer together, but cost more communication."""
 ROUNDS_PER_STAGE = 32
 """After so many, or at an epoch's end, the optimisers are merged and the shards get new data.
 It bounds the data that a worker holds, and the work that is lost with it."""
-_FEWEST_ROUNDS = 6
-"""Per epoch, if it has enough batches."""
+_MIN_ROUNDS = 6
+"""The fewest rounds in an epoch, if it has enough batches."""
 _RATE_FACTOR = math.sqrt(2)
 """Merging cancels noise, so a shard can take larger steps. The factor does not grow with more
 shards."""
@@ -54,10 +54,10 @@ class _State(NamedTuple):
 
 
 def descend_in_shards(trainer: Trainer, schedule: Schedule, on_update: Callable) -> list[Update]:
-    """`Trainer.descend`, with the batches shared out."""
+    """`Trainer.descend`, with the batches divided among the shards."""
     n_batches, n_shards = len(schedule.batches), trainer.config.n_shards
     n_updates = max(n_batches // n_shards, 1)
-    n_rounds = max(math.ceil(n_updates / UPDATES_PER_ROUND), min(n_updates, _FEWEST_ROUNDS))
+    n_rounds = max(math.ceil(n_updates / UPDATES_PER_ROUND), min(n_updates, _MIN_ROUNDS))
     rounds = np.array_split(np.arange(n_batches), n_rounds)
     stages = (rounds[i : i + ROUNDS_PER_STAGE] for i in range(0, len(rounds), ROUNDS_PER_STAGE))
     return [
@@ -71,10 +71,10 @@ def _run_stage(
     config, optimizer = replace(trainer.config, average=False), trainer.optimizer
     n_shards = min(config.n_shards, len(rounds[0]))
     by_shard = zip(*(_deal(schedule, each, n_shards) for each in rounds), strict=True)
-    shares = [_share(schedule, own) for own in by_shard]
+    schedules = [_shard_schedules(schedule, own) for own in by_shard]
     start, updates = _State(copy.deepcopy(trainer.weights), optimizer), []
     changes: Changes = {}
-    with in_rounds(partial(_train_round, config), shares, start, config.n_jobs) as run:
+    with in_rounds(partial(_train_round, config), schedules, start, config.n_jobs) as run:
         for in_round in rounds:
             reports: list[_Report] = run(changes)
             changes = _merged([report.weights for report in reports], power=0.5)
@@ -101,7 +101,7 @@ def _deal(schedule: Schedule, batches: Ints, n_shards: int) -> list[Ints]:
     return np.split(batches, np.maximum.accumulate(spare) + shards)
 
 
-def _share(schedule: Schedule, rounds: tuple[Ints, ...]) -> list[Schedule]:
+def _shard_schedules(schedule: Schedule, rounds: tuple[Ints, ...]) -> list[Schedule]:
     """One shard's schedule for each round. They have one objective, with only the shard's data."""
     objective, batches = schedule.objective.shard([schedule.batches[i] for i in np.hstack(rounds)])
     own, rngs = iter(batches), schedule.training.rng.spawn(len(rounds))
@@ -118,18 +118,18 @@ def _share(schedule: Schedule, rounds: tuple[Ints, ...]) -> list[Schedule]:
 
 
 def _train_round(
-    config: Config, share: list[Schedule], state: _State, changes: Changes
+    config: Config, schedules: list[Schedule], state: _State, changes: Changes
 ) -> tuple[_State, _Report]:
     weights = copy.deepcopy(state.weights)
     _subtract(changes, weights)
     trainer = Trainer(weights, config, TrainState(state.optimizer, Average()))
-    given = share[state.n_rounds]
+    given = schedules[state.n_rounds]
     # Training draws from the generator, and an objective may carry a state from batch to batch.
     own = replace(
         given, objective=copy.copy(given.objective), training=copy.deepcopy(given.training)
     )
     updates = trainer.descend(own, on_update=lambda: None)
-    moments = _changes({}, trainer.optimizer.moments) if given is share[-1] else {}
+    moments = _changes({}, trainer.optimizer.moments) if given is schedules[-1] else {}
     report = _Report(updates, _changes(weights, trainer.weights), moments)
     return _State(weights, trainer.optimizer, state.n_rounds + 1), report
 
@@ -143,18 +143,20 @@ def _changes(before: Weights, after: Weights) -> Changes:
     return changes
 
 
-def _merged(of_shards: list[Changes], power: float) -> Changes:
+def _merged(by_shard: list[Changes], power: float) -> Changes:
     """Each row's summed change, divided by (the number of shards that changed it) ** power."""
     merged = {}
-    for name in dict.fromkeys(name for changes in of_shards for name in changes):
-        parts = [changes[name] for changes in of_shards if name in changes]
+    for name in dict.fromkeys(name for changes in by_shard for name in changes):
+        parts = [changes[name] for changes in by_shard if name in changes]
         rows = np.concatenate([part.rows for part in parts])
-        distinct, places = distinct_rows(rows, rows.max(initial=0) + 1)
+        distinct, indices = distinct_rows(rows, rows.max(initial=0) + 1)
         sums = np.zeros((len(distinct), *parts[0].values.shape[1:]), parts[0].values.dtype)
-        own_places = np.split(places, np.cumsum([len(part.rows) for part in parts[:-1]], dtype=int))
-        for part, own in zip(parts, own_places, strict=True):
+        own_indices = np.split(
+            indices, np.cumsum([len(part.rows) for part in parts[:-1]], dtype=int)
+        )
+        for part, own in zip(parts, own_indices, strict=True):
             sums[own] += part.values
-        sums.T[...] /= np.bincount(places).astype(sums.dtype) ** power
+        sums.T[...] /= np.bincount(indices).astype(sums.dtype) ** power
         merged[name] = RowGradient(distinct, sums)
     return merged
 

@@ -5,7 +5,7 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Hashes, Ints, Targets
 from skrnn._core.hashing import combine, hash_rows
 
-_USUAL_SHARE, _OUTSIZE_FACTOR = 0.9, 4
+_USUAL_QUANTILE, _OUTSIZE_FACTOR = 0.9, 4
 
 
 def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats) -> tuple[Ints, Floats]:
@@ -27,21 +27,23 @@ def capped(weights: Floats) -> Floats:
     The loss takes the true weights. But a much repeated text, such as a form's default answer, adds
     little evidence, and must not set the scale for all the others.
     """
-    usual = np.quantile(weights, _USUAL_SHARE, method="higher")
+    usual = np.quantile(weights, _USUAL_QUANTILE, method="higher")
     return np.minimum(weights, _OUTSIZE_FACTOR * usual)
 
 
 def capped_by_input(weights: Floats, hashes: Hashes) -> Floats:
-    """`capped`, for each input's total. Where it has several labels, they keep their shares."""
+    """`capped`, for each input's total. Where it has several labels, they keep their ratios."""
     _, group = np.unique(hashes, return_inverse=True)
     totals = np.bincount(group, weights).astype(float)
     return weights * (capped(totals) / totals)[group]
 
 
-def hold_out(hashes: Hashes, targets: Targets, weights: Floats, share: float, seed: int) -> Bools:
-    """Choose that share of the rows, with no input on both sides.
+def hold_out_rows(
+    hashes: Hashes, targets: Targets, weights: Floats, fraction: float, seed: int
+) -> Bools:
+    """Choose that fraction of the rows, with no input on both sides.
 
-    If the targets are class labels, each class gives its share, but never all of its rows. A row
+    If the targets are class labels, each class gives its fraction, but never all of its rows. A row
     whose weight is extreme for its class stays in training: alone, it would decide the held-out
     score.
     """
@@ -50,8 +52,8 @@ def hold_out(hashes: Hashes, targets: Targets, weights: Floats, share: float, se
     labels = np.asarray(targets) if are_labels else np.zeros(len(hashes), np.int64)
     strata = labels[first]
     order = np.lexsort((combine(hashes[first], np.array([seed])), strata))
-    # Choosing at even intervals down the sorted rows gives every stratum its share.
-    n_chosen = max(round(share * len(order)), 1)
+    # Choosing at even intervals down the sorted rows gives every stratum its fraction.
+    n_chosen = max(round(fraction * len(order)), 1)
     chosen = np.zeros(len(order), bool)
     chosen[order[((np.arange(n_chosen) + 0.5) * len(order) / n_chosen).astype(int)]] = True
     left = np.bincount(strata, ~chosen)

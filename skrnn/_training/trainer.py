@@ -22,9 +22,6 @@ class Objective(Protocol[Batch]):
     """A network, its loss and a training set: all that training knows of them."""
 
     @property
-    def n_rows(self) -> int: ...
-
-    @property
     def total_weight(self) -> float:
         """What an epoch's summed loss is divided by to give its mean: rows, say, or tokens."""
 
@@ -49,17 +46,20 @@ class Objective(Protocol[Batch]):
 class Config:
     """The settings of one training run, with no "auto" left. Most are the estimator's own."""
 
-    seed: int
-    epochs_done: int
-    n_epochs: int
-    is_planned: bool
-    """Whether `n_epochs` is meant to be reached, and is not only a limit."""
-    patience: int
+    max_iter: int
+    uses_fixed_epochs: bool
+    """Whether `max_iter` is meant to be reached, and is not only a limit."""
+    is_incremental: bool
+    early_stopping: bool
+    validation_fraction: float
+    n_iter_no_change: int
+    tol: float
     batch_size: int
     solver: str
     learning_rate_init: float
     warm_up: float
-    linear_decay: bool
+    """A factor of the learning rate."""
+    learning_rate: str
     alpha: float
     max_grad_norm: float | None
     min_grad_norm: float | None
@@ -69,8 +69,6 @@ class Config:
     recurrent_dropout: float
     bptt_steps: int | None
     max_steps: int | None
-    max_loss_growth: float
-    """A bounded cell can diverge without ever overflowing."""
     n_shards: int
     n_jobs: int | None
 

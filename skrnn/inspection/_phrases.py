@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints, Ragged
-from skrnn._features.text_columns import is_marker
 from skrnn._input.sequences import Kind
 from skrnn.inspection._samples import Cell
 from skrnn.inspection._scorer import Network, Scorer
@@ -24,7 +23,7 @@ MAX_CANDIDATES, _MAX_ENCODED_CANDIDATES = 20_000, 2000
 """The number of candidates of each n-gram length. The most frequent are kept."""
 PRIOR_TEXTS = 3
 """Means include this many extra texts of score 0, which shrinks the scores of rare phrases."""
-_LEAST_TEXTS, _MOST_TEXTS, _TOKENS_IN_ALL = 4, 20, 1 << 20
+_MIN_TEXTS, _MAX_TEXTS, _TOKENS_IN_ALL = 4, 20, 1 << 20
 """Each phrase is deleted from as many texts as keeps the work to about this many tokens."""
 _SHORTLIST = 4
 """The number of candidates that are rescored, per phrase requested."""
@@ -62,15 +61,16 @@ def top_known_words(scorer: Scorer, n: int, sign: int) -> list[Ranking]:
 
 
 def _known_words(network: Network) -> list[Any]:
-    words = [word for word in network.vocabulary if not is_marker(word)][: _limit(network)]
     if network.kind is not Kind.RECORDS:
-        return words
-    types = network.model.reader.types
-    return [Cell(column, word) for column in types if types[column] == "text" for word in words]
+        return list(network.vocabulary)[: _limit(network)]
+    table, names = network.model.preprocessor, network.model.reader.names
+    known = network.vocabulary if table.texts else []
+    words = [word for word in known if word not in table.start_tokens][: _limit(network)]
+    return [Cell(names[i], word) for i in table.texts for word in words]
 
 
 def _limit(network: Network) -> int:
-    return _MAX_ENCODED_CANDIDATES if network.reads_context else MAX_CANDIDATES
+    return _MAX_ENCODED_CANDIDATES if network.has_encoder else MAX_CANDIDATES
 
 
 def _alone(scorer: Scorer, phrases: list[Phrase]) -> Floats:
@@ -114,13 +114,13 @@ def _without_repeats(ranking: Ranking, candidates: Candidates) -> Iterator[tuple
     for phrase, score in ranking:
         if len(phrase) > 1:
             found = candidates[phrase]
-            places = [
+            covers = [
                 {(row, i) for i in at}
                 for row, at in zip(found.row_of_each, found.positions, strict=True)
             ]
-            if phrase in parts or np.mean([covered.isdisjoint(each) for each in places]) < 0.5:
+            if phrase in parts or np.mean([covered.isdisjoint(each) for each in covers]) < 0.5:
                 continue
-            covered.update(*places)
+            covered.update(*covers)
             parts.update(_parts(phrase))
         yield phrase, score
 
@@ -183,7 +183,7 @@ def _mean_effects(scorer: Scorer, rows: list[Any], phrases: Collection[_Occurren
     if not phrases:
         return np.zeros((0, len(scorer.targets)))
     affordable = _TOKENS_IN_ALL * len(rows) // (len(phrases) * sum(map(len, rows)))
-    n_texts = min(max(affordable, _LEAST_TEXTS), _MOST_TEXTS)
+    n_texts = min(max(affordable, _MIN_TEXTS), _MAX_TEXTS)
     texts = [found.rows[:: -(-len(found.rows) // n_texts)] for found in phrases]
     used, index = np.unique(np.concatenate(texts), return_inverse=True)
     edited = [f.deleted(i, rows[i]) for f, some in zip(phrases, texts, strict=True) for i in some]

@@ -68,8 +68,8 @@ def require_tokens(kind: Kind) -> None:
         raise ValueError("X is a table of features, which has no tokens to explain.")
 
 
-def require_short(n_tokens: int, reads_context: bool, name: str) -> None:
-    if n_tokens > (limit := MAX_ENCODED_TOKENS if reads_context else MAX_TOKENS):
+def require_short(n_tokens: int, has_encoder: bool, name: str) -> None:
+    if n_tokens > (limit := MAX_ENCODED_TOKENS if has_encoder else MAX_TOKENS):
         raise ValueError(
             f"{name} has {n_tokens} tokens, and at most {limit} can be explained, because the "
             "model is run once per token. Pass a shorter part of the text."

@@ -14,10 +14,10 @@ from skrnn._core.arrays import Floats
 from skrnn._core.estimator import fitted_model
 from skrnn._heads.sigmoid import SigmoidHead
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._training.leave_one_out import leave_one_out, without
 from skrnn._training.networks import PooledNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn.inspection._colours import Palette
+from skrnn.inspection._leave_one_out import leave_one_out, without
 from skrnn.inspection._samples import (
     Sample,
     record_of,
@@ -32,7 +32,7 @@ from skrnn.text.vectorizer import SequenceVectorizer
 _TOKENS_AT_ONCE = 1 << 18
 _SHORT = 64
 """Up to this many tokens, it is quickest to predict each edited text from the start."""
-_LEAST_PROBABILITY = 1e-12
+_MIN_PROBABILITY = 1e-12
 """Isotonic calibration gives exactly 0 and 1, whose log-odds are infinite."""
 _TEXT = (Kind.DOCUMENTS, Kind.TOKENS)
 
@@ -48,7 +48,7 @@ class Network:
         self.member, self.estimator, self.vectorizer = member, member.estimator, None
         self.model: Any = fitted_model(self.estimator)
         self.is_wired = not isinstance(self.estimator, PooledRNN)
-        self.reads_context = not self.is_wired and self.model.reads_context
+        self.has_encoder = not self.is_wired and self.model.preprocessor.encoder is not None
         if not (self.is_wired or isinstance(self.model.network, PooledNetwork)):
             raise ValueError(
                 "With pooling=None the model makes a prediction at every time step, so there is "
@@ -124,10 +124,10 @@ class Network:
 
     def deletions(self, steps: Any) -> Floats:
         """The outputs with each step deleted, followed by those for the whole sample."""
-        # With an encoder, a series' level or a table's cells, a deletion has non-local effects.
-        is_local = self.kind in (Kind.TOKENS, Kind.IDS) and not self.reads_context
-        if is_local and not self.is_wired and len(steps) > _SHORT:
-            return leave_one_out(self.model, self.kind, self.row(steps))
+        if not self.is_wired and len(steps) > _SHORT:
+            reaches = [featurizer.reach for featurizer in self.model.featurizers]
+            if None not in reaches:
+                return leave_one_out(self.model, self.kind, self.row(steps), max(reaches))
         return self._edits(steps, without)
 
     def _edits(self, steps: Any, edit: Callable[[Any, int], Any]) -> Floats:
@@ -184,7 +184,7 @@ class Scorer:
         """(rows, targets), where `run` is a method of `Network`."""
         if self.is_calibrated:
             p = np.mean([n.member.calibrated(run(n, given)) for n in self.networks], axis=0)
-            return _log_odds(np.log(np.maximum(p, _LEAST_PROBABILITY)))
+            return _log_odds(np.log(np.maximum(p, _MIN_PROBABILITY)))
         outputs = run(self.first, given)
         if self.first.is_wired:
             return np.hstack([0 - outputs, outputs])

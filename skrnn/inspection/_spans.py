@@ -73,7 +73,11 @@ class SpanScorer:
             else:
                 continue
             if spans:
-                require_short(len(tokens), self.model.reads_context, f"A sentence of {name}")
+                require_short(
+                    len(tokens),
+                    self.model.preprocessor.encoder is not None,
+                    f"A sentence of {name}",
+                )
                 log_odds = self._log_odds_masked(tokens, path, spans)
                 scores[first : first + len(tokens)] = log_odds[-1] - log_odds[:-1]
         return scores
@@ -169,8 +173,7 @@ class SpanScorer:
 
     def _run(self, rows: list[Any], decode: Any) -> Ragged:
         rows = [np.array(row, np.int64) for row in rows] if self.kind is Kind.IDS else rows
-        sequences = Sequences(self.kind, rows)
-        return self.model.run(sequences, self.model.layers, "tokens", self.tagger.n_jobs, decode)
+        return self.model.predict_steps(Sequences(self.kind, rows), self.tagger.n_jobs, decode)
 
 
 def _in_tokens(span: TokenSpan, sample: Sample) -> TokenSpan:

@@ -19,7 +19,7 @@ from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
 from skrnn.text.word_index import WordIndex
-from skrnn.text.words import VERSION
+from skrnn.text.words import VERSION, WORD_RULES
 
 START_MARKER, END_MARKER, UNKNOWN_MARKER = MARKERS = "<s>", "</s>", "<unk>"
 
@@ -163,7 +163,8 @@ def rows_for(X: Any, *codecs: Codec) -> Any:
 
 def tokenizer_of(model: TextParameters, version: int = VERSION) -> Tokenizer:
     """A language model's tokenizer. Only analyzer="word" normalises tokens; KenLM never does."""
-    return Tokenizer.from_parameters(model, version if model.analyzer == "word" else 1)
+    normalises = model.analyzer == "word" and WORD_RULES[version].normalises_keys
+    return Tokenizer.from_parameters(model, version, normalises)
 
 
 def without_markers(counts: dict[Any, int]) -> dict[Any, int]:

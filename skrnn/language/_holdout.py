@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 
 from skrnn._core.arrays import Ragged
+from skrnn._training.recipes import MAX_VALIDATION_TOKENS, VALIDATION_FRACTION
 from skrnn.language._symbols import BOUNDARY, UNKNOWN
 
-_AUTO_FRACTION, _AUTO_MAX_SYMBOLS = 0.1, 20_000
 _LONGEST_KEPT_WHOLE = 256
 
 
@@ -22,7 +22,7 @@ def hold_out(
     """
     n_symbols = len(text.values)
     if isinstance(fraction, str):
-        fraction = min(_AUTO_FRACTION, _AUTO_MAX_SYMBOLS / n_symbols)
+        fraction = min(VALIDATION_FRACTION, MAX_VALIDATION_TOKENS / n_symbols)
     text = text[rng.permutation(len(text))]
     cut = n_symbols - max(round(fraction * n_symbols), 2)
     if cut < 1:

@@ -10,20 +10,19 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Function, NonNegative, Positive, Rate
 from skrnn._core.threads import one_blas_thread
-from skrnn._features.vectors import Pretrained
+from skrnn._features.text.vectors import Pretrained
 from skrnn._input.streams import without_line_ends
-from skrnn._training.auto import Auto
-from skrnn._training.base import TrainedRNN, Validation, with_model
-from skrnn._training.call import Call
+from skrnn._training.base import TrainedRNN, Validation
+from skrnn._training.recipes import RECIPES, Problem, Recipe
 from skrnn._training.trainer import epoch_rng
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._model import Model
-from skrnn.language._rnn.auto import auto_for
 from skrnn.language._rnn.cache import DEFAULT_SETTINGS, CachedModel, CacheSize
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._rnn.objective import NextSymbol
+from skrnn.language._rnn.windows import training_windows
 from skrnn.language._symbols import in_canonical_order, without_ends
 from skrnn.text.contextual import ContextualVectors
 from skrnn.text.parameters import Analyzer
@@ -62,8 +61,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         up to 96 for a text of over 240,000 tokens. To fill the mini-batches, long sequences are
         split into segments of at most 256 to 2,048 tokens, depending on the size of the text.
     learning_rate_init : "auto" or float, default=$
-        The initial learning rate. ``"auto"`` is 0.006, rising to 0.0104 as the batch size for a
-        large text rises to 96.
+        The initial learning rate. ``"auto"`` is 0.006, rising to 0.0104 as the automatic batch size
+        for a large text rises to 96.
     bptt_steps : int or None, default=$
         The maximum number of time steps in a window of truncated backpropagation through time. The
         hidden state is carried from one window to the next, but the gradient is not. None treats
@@ -80,8 +79,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     early_stopping : "auto" or bool, default=$
         Whether to stop when the validation score stops improving, and restore the best epoch.
         ``"auto"`` does so if `X_val` is given or `X` has at least 5,000 tokens. From 720,000
-        tokens, ``"auto"`` trains on all of `X` instead, unless you use a cache or set `max_iter` or
-        an early-stopping parameter. Without early stopping, the training loss is monitored.
+        tokens, ``"auto"`` trains on all of `X` instead, unless you use a cache. Without early
+        stopping, the training loss is monitored.
     validation_fraction : "auto" or float, default=$
         The fraction of tokens held out for early stopping, unless `X_val` is given. ``"auto"`` is a
         tenth, up to 20,000 tokens.
@@ -97,7 +96,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         How strongly the cache favours the most similar states. It is tuned on the validation set if
         `fit` has both a cache and a validation set, and is 8 otherwise.
     cache_weight_ : float
-        The cache's share of the predicted probability. It is tuned together with
+        The cache's weight in the predicted probability. It is tuned together with
         `cache_sharpness_`, and is 0.1 if it was not tuned.
     loss_curve_ : list of float
         The mean training loss per token in each epoch. The sampled softmax makes it lower than the
@@ -148,8 +147,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     def cache_weight_(self) -> float:
         return self._with_cache().weight
 
-    def _auto(self, model: RecurrentModel, call: Call) -> Auto:
-        return auto_for(self, model.codec.n_symbols, call, has_cache=self.cache_size > 0)
+    def _recipe(self, model: RecurrentModel, data: Problem) -> Recipe:
+        return RECIPES["language model with a cache" if self.cache_size else "language model"]
 
     def fit(self, X: Any, y: Any = None, *, X_val: Any = None, y_val: Any = None) -> Self:
         """Train the network on `X`.
@@ -242,10 +241,10 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     def _learn(
         self, model: RecurrentModel, text: Ragged, held: Ragged | None, partial: bool, **data: Any
     ) -> None:
-        n_rows, seed = len(text.values) // _TOKENS_PER_SENTENCE, self._run.seed
-        call = self._count_call(partial, held is not None, max(n_rows, 1), len(text.values))
-        if self._auto(model, call).holds_out(self, call):
-            text, held = hold_out(text, self.validation_fraction, epoch_rng(seed))
+        problem, seed = self._problem(model, text, partial), self._history.seed
+        config = self._plan(model, problem, partial, held is not None)
+        if config.early_stopping and held is None:
+            text, held = hold_out(text, config.validation_fraction, epoch_rng(seed))
             if held is None:
                 raise ValueError(
                     "X is too short to hold out a validation set. Pass X_val, or set "
@@ -253,14 +252,27 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
                 )
             held = as_if_unseen(held, text)
         n_sampled = self.n_sampled or model.codec.n_symbols
-        objective = NextSymbol(model, text, n_rows, n_sampled, self.bptt_steps)
+        objective = NextSymbol(model, text, n_sampled, self.bptt_steps)
         if not model.weights:
             model, self._cache_settings = model.initialised(text, epoch_rng(seed)), DEFAULT_SETTINGS
         validation = None if held is None else self._validation(model.codec, held)
-        self._train(model, objective, validation, call, **data)
+        self._train(model, objective, config, problem.n_rows, validation, **data)
         if self.cache_size and held is not None:
             with one_blas_thread():
                 self._cache_settings = self._with_cache().likeliest_settings(held)
+
+    def _problem(self, model: RecurrentModel, text: Ragged, partial: bool) -> Problem:
+        n_rows, steps = max(len(text.values) // _TOKENS_PER_SENTENCE, 1), type(self).bptt_steps
+        return Problem(
+            n_rows,
+            len(text.values),
+            model.codec.n_symbols,
+            lambda size: len(training_windows(text.offsets, size, steps, epoch_rng(0))),
+            self.n_shards,
+            has_embedding=True,
+            has_pretrained_vectors=self.embeddings is not None,
+            is_incremental=partial or self._history.is_small_warm_start(n_rows),
+        )
 
     def _predictor(self) -> Model:
         check_value("cache_size", self.cache_size, CacheSize)
@@ -269,8 +281,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     def _with_cache(self) -> CachedModel:
         return CachedModel(fitted_model(self), self.cache_size, *self._cache_settings)
 
-    def _validation(self, codec: Codec, held: Ragged) -> Validation[RecurrentModel]:
+    def _validation(self, codec: Codec, held: Ragged) -> Validation:
         if isinstance(self.scoring, str):
-            return lambda model: model.mean_log_prob(held, self.n_jobs)
+            return lambda estimator: fitted_model(estimator).mean_log_prob(held, self.n_jobs)
         scorer, X = self.scoring, codec.decode(without_ends(held))
-        return lambda model: float(scorer(with_model(self, model), X, None))
+        return lambda estimator: float(scorer(estimator, X, None))

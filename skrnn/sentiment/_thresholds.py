@@ -48,22 +48,23 @@ def fit_thresholds(
     classifier: Any, twin: Any, X: Any, y: Any, sample_weight: Any, X_val: Any
 ) -> Floats:
     """Fit on `X_val`, or else on rows held out from `twin`, a copy made before this fit."""
-    model, share = classifier._model, 1.0
+    model, update_weight = classifier._model, 1.0
     sequences = model.read(classifier, X if X_val is None else X_val)
     weights = checked_weights(sample_weight if X_val is None else None, len(sequences))
     if X_val is None:
-        share = min(len(sequences) / classifier._run.n_rows, 1)  # a warm start may bring few rows
-        if (held := _hold_out(model.column(sequences).row_hashes, weights > 0)).any():
+        # A warm start may bring few rows.
+        update_weight = min(len(sequences) / classifier._history.n_rows, 1)
+        if (held := _one_fifth(model.preprocessor.rows(sequences).hashes, weights > 0)).any():
             model = without_callbacks(twin)._fit(X, y, weights * ~held)._model
             weights = weights * held
     rows = np.flatnonzero(weights)
     log_odds = model.predict(sequences[rows], classifier.n_jobs)
     new = _f1_thresholds(log_odds, weights[rows], model.head.class_weights)
     old = np.where(classifier.thresholds_ == UNFITTED, new, classifier.thresholds_)
-    return old + share * (new - old)
+    return old + update_weight * (new - old)
 
 
-def _hold_out(hashes: Hashes, counted: Bools) -> Bools:
+def _one_fifth(hashes: Hashes, counted: Bools) -> Bools:
     """A fifth of the distinct inputs, chosen by their content. None, if there are too few."""
     return is_among(hashes, np.unique(hashes[counted])[_ONE_IN - 1 :: _ONE_IN]) & counted
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from scipy.special import expit, log_expit, log_softmax, logit, softmax
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
@@ -14,29 +13,29 @@ from skrnn._core.callbacks import listed
 from skrnn._core.docstrings import inherit_docstring
 from skrnn._core.estimator import all_or_nothing, fitted_model
 from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
-from skrnn._features.base import Featurizers
-from skrnn._features.char_ngrams import CharNgrams
-from skrnn._features.contextual import Contextual
-from skrnn._features.label_lexicon import LabelLexicon
-from skrnn._features.label_ngrams import LabelNgrams
-from skrnn._features.learned_lexicon import LearnedLexicon
-from skrnn._features.mean_vector import MeanVector
-from skrnn._features.vectors import UserLexicon
-from skrnn._features.words import Words
+from skrnn._features.base import Featurizer
+from skrnn._features.series.numbers import Numbers
+from skrnn._features.text.label_lexicon import LabelLexicon
+from skrnn._features.text.learned_lexicon import LearnedLexicon
+from skrnn._features.text.vectors import UserLexicon
+from skrnn._features.text.words import Words
 from skrnn._heads.sigmoid import SigmoidHead
 from skrnn._heads.softmax import SoftmaxHead, read_labels
 from skrnn._input.label_matrix import LabelMatrix, has_several_labels, read_label_matrix
+from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._linear.base import LinearModel
+from skrnn._linear.char_ngrams import CharNgrams
+from skrnn._linear.mean_vector import MeanVector
 from skrnn._nn.stack import Stack
-from skrnn._training.auto import Auto
-from skrnn._training.call import Call
-from skrnn._training.labelwise import LabelwiseNetwork
+from skrnn._preprocessing.base import Preprocessor
+from skrnn._preprocessing.patches import PatchPreprocessor
 from skrnn._training.model import Model
-from skrnn._training.networks import PooledNetwork
+from skrnn._training.networks import LabelwiseNetwork, PooledNetwork
 from skrnn._training.pooled import PooledRNN
-from skrnn.sentiment._auto import auto_for_labels, auto_with_lexicon
+from skrnn._training.recipes import FEW_SERIES, RECIPES, Problem, Recipe
+from skrnn._training.samples import Samples
 from skrnn.sentiment._scoring import Classifier
-from skrnn.sentiment._series import auto_for_series, series_featurizers
 from skrnn.sentiment._thresholds import (
     UNFITTED,
     Threshold,
@@ -44,7 +43,6 @@ from skrnn.sentiment._thresholds import (
     fit_thresholds,
     thresholds_of,
 )
-from skrnn.text.contextual import ContextualVectors
 from skrnn.text.tokens import Tokenizer
 
 
@@ -79,10 +77,9 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         small RNN trains more slowly and is less accurate than an SVM. Applies only to text and
         token ids.
     max_iter : "auto" or int, default=$
-        The maximum number of epochs. ``"auto"`` selects a "short run", a fixed number of epochs
-        with no validation set: 1 to 12 with the learned lexicon, or 50 for fewer than 500 distinct
-        numeric sequences. For other data, or if you pass `X_val`, set ``early_stopping=True`` or
-        change another stopping parameter, ``"auto"`` is 100.
+        The maximum number of epochs. ``"auto"`` depends on the data, and is
+        1 to 12 in a "short run" with the learned lexicon, 50 in a short run on fewer than 500
+        distinct numeric sequences, and otherwise 100.
     early_stopping : "auto" or bool, default=$
         Whether to stop when the validation score stops improving, and restore the best epoch's
         weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
@@ -95,7 +92,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         The initial learning rate. ``"auto"`` is 0.015 in a short run and 0.006 otherwise.
     average : "auto" or bool, default=$
         Whether to predict with a running average of the weights over training. ``"auto"`` does so
-        if the learning rate is constant.
+        outside a short run.
     batch_size : "auto" or int, default=$
         The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
         tokens. ``"auto"`` is 32, less for a small data set, and up to 128 for a large multi-label
@@ -172,40 +169,52 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             known = dict(zip(self.classes_, fitted, strict=False)) if earlier else {}
             self.thresholds_ = np.array([known.get(label, UNFITTED) for label in head.classes])
         self.classes_: Array = head.classes
-        self.out_activation_ = "logistic" if isinstance(head, SigmoidHead) else "softmax"
+        self.out_activation_ = head.activation
         return head.weighted(self.class_weight, y, weights)
 
-    def _network(self, stack: Stack) -> PooledNetwork:
-        several = self.out_activation_ == "logistic"
-        return (LabelwiseNetwork if several else PooledNetwork)(stack, self.pooling)
+    def _network(self, stack: Stack, head: Output) -> PooledNetwork:
+        kind = LabelwiseNetwork if isinstance(head, SigmoidHead) else PooledNetwork
+        return kind(stack, self.pooling)
 
-    def _featurizers(self, sequences: Sequences) -> Featurizers:
-        main, *others = super()._featurizers(sequences)
-        n_classes, several = len(self.classes_), self.out_activation_ == "logistic"
-        if sequences.kind is Kind.NUMERIC and self.lexicon is None:
-            return series_featurizers((main, *others), sequences)
+    def _preprocessor(
+        self, reader: Reader, samples: Samples, earlier: Model | None
+    ) -> Preprocessor:
+        usual = super()._preprocessor(reader, samples, earlier)
+        if earlier or samples.sequences.kind is not Kind.NUMERIC:
+            return usual
+        return PatchPreprocessor.for_series(samples.sequences.rows) or usual
+
+    def _featurizers(self, model: Model[Output], sequences: Sequences) -> list[Featurizer]:
+        kind, preprocessor = sequences.kind, model.preprocessor
+        vectors = self._vectors(kind, scales_by_rows=bool(self.learned_lexicon))
         if self.lexicon is not None:
-            tokenizer = Tokenizer.from_parameters(self)
-            others.append(UserLexicon.from_scores(self.lexicon, tokenizer, sequences.kind))
-        has_lexicon = self.learned_lexicon and isinstance(main, Words)
-        if others and isinstance(encoder := others[0], Contextual):
-            others[0] = replace(encoder, scales_by_rows=has_lexicon)
-            others.append((MeanVector.for_labels if several else MeanVector.for_classes)(n_classes))
-        if has_lexicon and (several or not isinstance(self.embeddings, ContextualVectors)):
-            others.append((LabelNgrams if several else CharNgrams).empty(n_classes))
-        if has_lexicon:
-            others.append((LabelLexicon if several else LearnedLexicon).empty(n_classes))
-        return main, *others
+            vectors.append(
+                UserLexicon.from_scores(self.lexicon, Tokenizer.from_parameters(self), kind)
+            )
+        if isinstance(preprocessor, PatchPreprocessor):
+            return [Numbers.empty(1, preprocessor.dtype)]  # which takes its width from the patches
+        if not preprocessor.has_tokens:
+            return super()._featurizers(model, sequences)
+        lexicon = LabelLexicon if isinstance(model.head, SigmoidHead) else LearnedLexicon
+        learned = [lexicon.empty(model.head.n_outputs)] if self.learned_lexicon else []
+        return [Words(model.tokenizer, self.embedding_size), *vectors, *learned]
 
-    def _auto(self, model: Model[Output], call: Call) -> Auto:
-        if model.reader.kind is Kind.NUMERIC:
-            return auto_for_series(self, call)
-        if not any(isinstance(each, LearnedLexicon) for each in model.featurizers):
-            return Auto()
-        cuts_long_texts = self.pooling != "last"
-        if isinstance(model.head, SigmoidHead):
-            return auto_for_labels(auto_with_lexicon(self, call, 2, cuts_long_texts))
-        return auto_with_lexicon(self, call, model.head.n_outputs, cuts_long_texts)
+    def _linear_models(self, model: Model[Output], sequences: Sequences) -> list[LinearModel]:
+        models: list[LinearModel] = [MeanVector()] if model.preprocessor.encoder else []
+        wants_ngrams = isinstance(model.head, SigmoidHead) or not models
+        if self.learned_lexicon and model.preprocessor.has_tokens and wants_ngrams:
+            models.append(CharNgrams.empty(model.head.n_outputs))
+        return models
+
+    def _recipe(self, model: Model[Output], data: Problem) -> Recipe:
+        if not model.featurizer(LearnedLexicon):
+            are_few_series = model.reader.kind is Kind.NUMERIC and data.n_rows < FEW_SERIES
+            return RECIPES["few series" if are_few_series else "default"]
+        recipe = RECIPES[
+            "text with several labels" if isinstance(model.head, SigmoidHead) else "text"
+        ]
+        # The last state must come from the whole text.
+        return replace(recipe, max_steps=None) if self.pooling == "last" else recipe
 
     @all_or_nothing
     def fit(
@@ -291,12 +300,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         """
         scores, head = self._scores(X), self._model.head
         check_threshold(self.threshold, head)
-        least_log_odds = logit(thresholds_of(self))
-        if self._has_several_labels:
-            return (scores > least_log_odds).astype(int)
-        if head.n_outputs == 2:
-            return self.classes_[1 * (scores[:, 1] - scores[:, 0] > least_log_odds)]
-        return self.classes_[scores.argmax(axis=1)]
+        return head.labels(scores, thresholds_of(self))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the accuracy on X and y.
@@ -334,8 +338,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             The probabilities, in the order of `classes_`. Each row sums to 1, unless the model is
             multi-label.
         """
-        scores = self._scores(X)
-        return expit(scores) if self._has_several_labels else softmax(scores, axis=1)
+        return fitted_model(self).head.probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Predict the log-probability of each class or label.
@@ -351,8 +354,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             The natural logarithm of `predict_proba`. It stays finite even where a probability
             rounds to zero.
         """
-        scores = self._scores(X)
-        return log_expit(scores) if self._has_several_labels else log_softmax(scores, axis=1)
+        return fitted_model(self).head.log_probabilities(self._scores(X))
 
     def decision_function(self, X: Any) -> Floats:
         """Return a confidence score for each sample and class.
@@ -369,14 +371,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             classes, the same as `predict_log_proba`. For a multi-label model, the log-odds of each
             label.
         """
-        logits = self._scores(X)
-        if self._has_several_labels:
-            return logits
-        return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else log_softmax(logits, axis=1)
-
-    @property
-    def _has_several_labels(self) -> bool:
-        return isinstance(self._model.head, SigmoidHead)
+        return fitted_model(self).head.decisions(self._scores(X))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

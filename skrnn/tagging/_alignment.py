@@ -9,13 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from skrnn._core.arrays import Ints
+from skrnn._core.arrays import Array, Ints, object_array
 from skrnn._heads.crf import CRFHead
+from skrnn._input.reader import Reader
 from skrnn._input.rows import is_frame
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._input.tags import Sentence
 from skrnn._input.targets import one_per_sample
 from skrnn._input.text import read_strings
+from skrnn._training.samples import Samples
 from skrnn.tagging._documents import Document, trimmed
 from skrnn.text.offsets import Offsets, read_offsets
 from skrnn.text.schemes import SCHEMES, Notation
@@ -30,33 +31,43 @@ _OVERLAPPING = "overlapped a longer or an earlier span and got dropped"
 _EMPTY = "contained no token and got dropped"
 
 
-def texts_in(X: Any, name: str) -> list[str] | None:
-    """X as a list of strings, or None if it is another kind of input."""
-    if not isinstance(X, list):
-        array = np.asarray(X)
-        is_column = array.ndim > 0 and array.shape[1:] in [(), (1,)]
-        X = array.ravel().tolist() if is_column and array.dtype.kind in "OUT" else []
-    return read_strings(X, name) if any(isinstance(row, str) for row in X) else None
+@dataclass(frozen=True, kw_only=True)
+class AnnotatedSentences(Samples):
+    """Sentences of tokens and tags, with an index back to the texts that they were cut from."""
+
+    texts: list[str]
+    spans: list[list[Offsets]]
+    sources: Ints
+    """(sentences, 3): the index of each sentence's text, and where it starts and stops in it."""
+
+    def as_given(self, indices: Ints, reader: Reader) -> tuple[list[str], list[list[Offsets]]]:
+        texts, spans = [], []
+        for i, start, stop in self.sources[indices].tolist():
+            own = (span for span in sorted(self.spans[i], key=_start) if start <= span[0] < stop)
+            texts.append(self.texts[i][start:stop])
+            spans.append([(a - start, min(b, stop) - start, label) for a, b, label in own])
+        return texts, spans
 
 
-def read_spans(texts: list[str], y: Any, X_name: str, y_name: str) -> list[list[Offsets]]:
+def read_spans(X: Sequences, y: Any) -> list[list[Offsets]]:
     """Each text's spans, which must lie within it."""
+    y_name = X.name.replace("X", "y")
     if is_frame(y):
         raise ValueError(f"{y_name} is a DataFrame. Pass the column that holds each text's spans.")
     rows = list(y) if isinstance(y, Iterable) and not isinstance(y, str) else y
-    rows = one_per_sample(rows, Sequences(Kind.DOCUMENTS, texts))
+    rows = one_per_sample(rows, X)
     try:
         spans = read_offsets(rows, y_name)
     except ValueError as error:
         raise ValueError(
-            f"{error} {X_name} holds strings, so {y_name} must have a list of spans for each "
+            f"{error} {X.name} holds strings, so {y_name} must have a list of spans for each "
             "string. To train on tags, pass each sentence as a list of tokens."
         ) from None
-    for i, (text, row) in enumerate(zip(texts, spans, strict=True)):
+    for i, (text, row) in enumerate(zip(X.rows, spans, strict=True)):
         for j, span in enumerate(row):
             if span[1] > len(text):
                 raise ValueError(
-                    f"{y_name}[{i}][{j}] is {span!r:.60}, but {X_name}[{i}] has only {len(text)} "
+                    f"{y_name}[{i}][{j}] is {span!r:.60}, but {X.name}[{i}] has only {len(text)} "
                     "characters. Offsets are Python string indices: the span is text[start:end]."
                 )
     return spans
@@ -90,11 +101,11 @@ class TagSpelling:
         return ["O", *(self.notation.join(letter, name) for letter in letters for name in labels)]
 
     def require_known(self, spans: list[list[Offsets]], listed: Any) -> None:
-        places = [(f"y[{i}]", span[2]) for i, row in enumerate(spans) for span in row]
-        for place, label in [*(("classes", label) for label in self._read(listed)), *places]:
+        located = [(f"y[{i}]", span[2]) for i, row in enumerate(spans) for span in row]
+        for where, label in [*(("classes", label) for label in self._read(listed)), *located]:
             if label is not None and label not in self.labels:
                 raise ValueError(
-                    f"{place} has the label {label!r}, which is not among the model's labels, "
+                    f"{where} has the label {label!r}, which is not among the model's labels, "
                     f"{self.labels!r:.200}. List every label in classes= on the first call to "
                     "partial_fit, or add the label by calling fit with warm_start=True."
                 )
@@ -114,24 +125,20 @@ class Aligner:
         self.changed: dict[str, list[str]] = {}
 
     def sentences(
-        self, documents: Iterable[Document], y: list[list[Offsets]], name: str, cut: bool = True
-    ) -> tuple[list[Sentence], list[list[Any]], Ints]:
-        """The documents' sentences, their tags, and the row that each came from."""
-        sentences, tagged, rows = [], [], []
+        self, documents: Iterable[Document], y: list[list[Offsets]], name: str
+    ) -> tuple[Sequences, Array, Ints]:
+        """The documents' sentences, their tags, and their `AnnotatedSentences.sources`."""
+        sentences, tagged, sources = [], [], []
         for i, (document, spans) in enumerate(zip(documents, y, strict=True)):
-            tags, spans = self._tags(document, spans, f"{name}[{i}]"), sorted(spans, key=_start)
-            cuts = _between_spans(document.cuts(), tags) if cut else [0, len(tags)]
+            tags = self._tags(document, spans, f"{name}[{i}]")
+            cuts = _between_spans(document.cuts(), tags)
             edges = [0, *(document.bounds[k][0] for k in cuts[1:-1]), len(document.text)]
-            for (first, last), (start, stop) in zip(pairwise(cuts), pairwise(edges), strict=True):
-                sentence = Sentence(document.tokens[first:last])
-                own = spans[slice(*(bisect_left(spans, k, key=_start) for k in (start, stop)))]
-                sentence.text = document.text[start:stop]
-                sentence.spans = [(a - start, min(b, stop) - start, label) for a, b, label in own]
-                sentences.append(sentence)
-                tagged.append(tags[first:last])
-                rows.append(i)
+            sentences += [list(document.tokens[first:last]) for first, last in pairwise(cuts)]
+            tagged += [tags[first:last] for first, last in pairwise(cuts)]
+            sources += [(i, start, stop) for start, stop in pairwise(edges)]
+        self._warn()
         tagged = respelled(tagged, self.spelling.scheme, self.spelling.notation)
-        return sentences, tagged, np.array(rows)
+        return Sequences(Kind.TOKENS, sentences), object_array(tagged), np.array(sources)
 
     def _tags(self, document: Document, spans: list[Offsets], row: str) -> list[Any]:
         """IOB2 tags. Longer spans take priority, and regions labelled None have the lowest."""
@@ -162,7 +169,7 @@ class Aligner:
                 self.changed.setdefault(change, []).append(shown)
         return tags
 
-    def warn(self) -> None:
+    def _warn(self) -> None:
         if self.changed:
             counts = (f"{len(of)} {how}, such as {of[0]}" for how, of in self.changed.items())
             n_changed = sum(map(len, self.changed.values()))
@@ -170,7 +177,7 @@ class Aligner:
                 f"{n_changed} of {self.n_spans} spans did not align with the tokens: "
                 f"{'; '.join(counts)}."
             )
-            warnings.warn(message, UserWarning, stacklevel=6)
+            warnings.warn(message, UserWarning, stacklevel=9)
 
 
 def _start(span: Offsets) -> int:

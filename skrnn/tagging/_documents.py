@@ -6,13 +6,11 @@ costs little, whereas splitting inside a span loses the span, so doubtful bounda
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
-from typing import Self
+from itertools import pairwise
 
-from skrnn._persistence.parts import saved_part
 from skrnn.tagging._splitter import Bounds, Splitter
 from skrnn.text.offsets import Offsets
 from skrnn.text.tokens import Tokenizer
@@ -29,41 +27,12 @@ Breaks = Iterator[tuple[int, str]]
 """The offset at which each new line or sentence would start, and a name for that kind of break."""
 
 
-@saved_part("text_splitting", "splitter unbroken saw_offsets")
-class TextSplitting:
-    """What a tagger has learned about splitting a string, and which form to predict for one."""
-
-    splitter: Splitter = field(default_factory=Splitter)
-    unbroken: frozenset[str] = frozenset()
-    """The breaks that a training span ran across, such as that after "Prof"."""
-    saw_offsets: bool = False
-
-    def fit_tokens(self, sentences: list[Sequence[str]]) -> Self:
-        """Learn from tokens. If a line break is itself a token, lines are never split."""
-        has_lines = "\n" in chain.from_iterable(sentences)
-        unbroken = self.unbroken | {"\n", "\n\n"} if has_lines else self.unbroken
-        return replace(self, splitter=self.splitter.fit(sentences), unbroken=unbroken)
-
-    def fit_spans(self, annotated: Iterable[tuple[str, list[Offsets]]]) -> Self:
-        unbroken = set(self.unbroken)
-        for text, spans in annotated:
-            breaks = sorted([*_line_breaks(text), *_sentence_ends(text)])
-            for start, end in (trimmed(text, *span[:2]) for span in spans if span[2] is not None):
-                within = slice(bisect_left(breaks, (start + 1,)), bisect_left(breaks, (end,)))
-                unbroken.update(name for _, name in breaks[within])
-        return replace(self, unbroken=frozenset(unbroken), saw_offsets=True)
-
-
-FOR_OFFSETS = TextSplitting(Splitter(is_fine=True))
-"""For training on strings: the finer the tokens, the more span boundaries align with them."""
-
-
 @dataclass(frozen=True)
 class Document:
     text: str
     splitter: Splitter | Tokenizer
-    unbroken: frozenset[str] | None
-    """None for a model saved by an earlier release, which never splits a text into sentences."""
+    unbroken: frozenset[str]
+    cuts_sentences: bool
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -79,7 +48,7 @@ class Document:
     def cuts(self) -> list[int]:
         """The index of each sentence's first token, followed by the total number of tokens."""
         n_tokens = len(self.tokens)
-        if self.unbroken is None or not (n_tokens > LONG_LINE or _LINE_BREAK.search(self.text)):
+        if not (self.cuts_sentences and (n_tokens > LONG_LINE or _LINE_BREAK.search(self.text))):
             return [0, n_tokens]
         try:
             starts = [start for start, _ in self.bounds]
@@ -91,13 +60,21 @@ class Document:
         return [0, *sorted({*lines[1:-1], *long.intersection(ends)}), n_tokens]
 
     def _tokens_after(self, breaks: Breaks, starts: list[int]) -> Iterator[int]:
-        for place, name in breaks:
-            i = bisect_left(starts, place)
-            if 0 < i < len(starts) and name not in (self.unbroken or ()):
+        for offset, name in breaks:
+            i = bisect_left(starts, offset)
+            if 0 < i < len(starts) and name not in self.unbroken:
                 last = self.tokens[i - 1]
                 is_abbreviation = last.endswith(".") and last[:1].isalnum() and not name.isspace()
-                if self.bounds[i - 1][1] <= place and not is_abbreviation:
+                if self.bounds[i - 1][1] <= offset and not is_abbreviation:
                     yield i
+
+
+def breaks_within(text: str, spans: list[Offsets]) -> Iterator[str]:
+    """The name of each break that a labelled span runs across."""
+    breaks = sorted([*_line_breaks(text), *_sentence_ends(text)])
+    for start, end in (trimmed(text, *span[:2]) for span in spans if span[2] is not None):
+        within = slice(bisect_left(breaks, (start + 1,)), bisect_left(breaks, (end,)))
+        yield from (name for _, name in breaks[within])
 
 
 def trimmed(text: str, start: int, end: int) -> tuple[int, int]:

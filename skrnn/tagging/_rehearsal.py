@@ -18,11 +18,11 @@ from skrnn._heads.tagset import TagSet
 
 Tagged = tuple[Sequence[str], Sequence[Any]]
 
-_MOST_PER_ROW, _MOST_ROWS = 4, 5000
+_MAX_PER_ROW, _MAX_ROWS = 4, 5000
 _DRAWS_PER_SENTENCE = 5
 
 
-def made_up_rows(
+def rehearsal_samples(
     rows: Iterable[Tagged], old: TagSet, words: Iterable[str], tag: Callable[[list], Array]
 ) -> list[Tagged]:
     """Synthetic rows: the rarer the old types are in `rows`, the more are made.
@@ -36,18 +36,18 @@ def made_up_rows(
     of_new_type = [token.lower() for token, name in in_spans if name not in old_types]
     excluded = set(of_new_type)
     words = [word for word in words if word.lower() not in excluded]
-    share = len(of_new_type) / max(len(in_spans), 1)
-    n_rows = min(round(_MOST_PER_ROW * max(len(typed), 10) * share**2), _MOST_ROWS)
+    fraction = len(of_new_type) / max(len(in_spans), 1)
+    n_rows = min(round(_MAX_PER_ROW * max(len(typed), 10) * fraction**2), _MAX_ROWS)
     if not (n_rows and words):
         return []
 
     marked = (tuple((token, name not in old_types) for token, name in row) for row in typed)
     templates = sorted({row for row in marked if any(is_new for _, is_new in row)})
     drawn, rng = islice(cycle(templates), _DRAWS_PER_SENTENCE * n_rows), np.random.default_rng(0)
-    sentences, places = zip(*(_filled(template, words, rng) for template in drawn), strict=True)
+    sentences, starts = zip(*(_filled(template, words, rng) for template in drawn), strict=True)
     by_type = defaultdict(list)
-    for tokens, tags, place in zip(sentences, tag(list(sentences)), places, strict=True):
-        by_type[type_of(tags[place])].append((tokens, tags))
+    for tokens, tags, start in zip(sentences, tag(list(sentences)), starts, strict=True):
+        by_type[type_of(tags[start])].append((tokens, tags))
     return list(filter(None, chain(*zip_longest(*by_type.values()))))[:n_rows]  # each type in turn
 
 
@@ -60,9 +60,9 @@ def _filled(
         tokens = [token for token, _ in run]
         if is_new:
             ranks = len(words) * rng.random(rng.integers(1, 3)) ** 2  # favours frequent words
-            tokens, place = [_cased_as(tokens[0], words[int(i)]) for i in ranks], len(sentence)
+            tokens, start = [_cased_as(tokens[0], words[int(i)]) for i in ranks], len(sentence)
         sentence += tokens
-    return sentence, place
+    return sentence, start
 
 
 def _cased_as(model: str, word: str) -> str:

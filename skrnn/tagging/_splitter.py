@@ -39,14 +39,14 @@ _DIGIT = re.compile(r"\d")
 _EDGE = "\0"
 """Marks the boundary between two training tokens with no space between them."""
 
-_LEAST_VOTES = (1, 1, 2, 2, 1)
+_MIN_VOTES = (1, 1, 2, 2, 1)
 """For each of a joint's contexts, the majority needed to overrule the more general ones."""
 _N_SHAPE_CONTEXTS = 2
 """The contexts that contain no word. They are few, so all their votes are kept for later fits."""
 
 
 class _Joint(NamedTuple):
-    place: int
+    offset: int
     is_inside_word: bool
     """According to `skrnn.text.tokenize`."""
     is_inside_number: bool
@@ -75,7 +75,7 @@ class Splitter:
                 bounds.append(chunk.span())
                 continue
             pieces, joints = self._pieces(chunk[0])
-            closed = {joint.place for joint in joints if self._closes(joint)}
+            closed = {joint.offset for joint in joints if self._closes(joint)}
             for start, stop in pieces:
                 first = bounds.pop()[0] if start in closed else chunk.start() + start
                 bounds.append((first, chunk.start() + stop))
@@ -84,13 +84,13 @@ class Splitter:
     def fit(self, sentences: Iterable[Sequence[str]]) -> Self:
         """Add these sentences' votes. Word-specific votes are kept only if they change a result."""
         examples = [
-            (joint, joint.place not in edges, count)
+            (joint, joint.offset not in edges, count)
             for (chunk, edges), count in self._printed(sentences).items()
             for joint in self._pieces(chunk)[1]
         ]
         votes = dict(self.votes)
         tallies = [self._default(joint) for joint, _, _ in examples]
-        for level, least in enumerate(_LEAST_VOTES):
+        for level, least in enumerate(_MIN_VOTES):
             cast: dict[str, int] = defaultdict(int)
             disputed = set()
             for (joint, is_closed, count), so_far in zip(examples, tallies, strict=True):
@@ -143,19 +143,19 @@ class Splitter:
         words = ["", *(self.rules.token(chunk[start:stop]) for start, stop in pieces), ""]
         in_address = {i for m in _ADDRESS.finditer(chunk) for i in range(m.start() + 1, m.end())}
         joints = []
-        for i, ((_, stop), (place, _)) in enumerate(pairwise(pieces)):
-            if stop == place:
-                in_word = place in inside_words
+        for i, ((_, stop), (offset, _)) in enumerate(pairwise(pieces)):
+            if stop == offset:
+                in_word = offset in inside_words
                 in_number = in_word and not {".", ",", ":"}.isdisjoint(words[i + 1 : i + 3])
-                contexts = _contexts(words[i : i + 4], place in in_address)
-                joints.append(_Joint(place, in_word, in_number, contexts))
+                contexts = _contexts(words[i : i + 4], offset in in_address)
+                joints.append(_Joint(offset, in_word, in_number, contexts))
         return pieces, joints
 
 
 def _contexts(pieces: list[str], in_address: bool) -> tuple[str, ...]:
     """Describe a joint by the piece on each side and, past a punctuation mark, the next word."""
     if in_address:
-        return tuple(f"{level} address" for level in range(len(_LEAST_VOTES)))
+        return tuple(f"{level} address" for level in range(len(_MIN_VOTES)))
     before, left, right, after = pieces
     left_class, left_shape, left_word = _descriptions(left, before)
     right_class, right_shape, right_word = _descriptions(right, after)

@@ -1,54 +1,46 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags encode."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, cast
 
+import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.docstrings import inherit_docstring
-from skrnn._core.estimator import all_or_nothing, fitted_model
+from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
-from skrnn._features.base import Featurizers
-from skrnn._features.feature_dicts import DictsBesideWords, FeatureDicts
-from skrnn._features.spelling import Spelling
+from skrnn._features.base import Featurizer
+from skrnn._features.text.feature_dicts import FeatureDicts
+from skrnn._features.text.spelling import Spelling
 from skrnn._heads.crf import CRFHead
 from skrnn._input.featured_words import have_words
-from skrnn._input.reader import materialised
+from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
-from skrnn._input.targets import checked_weights
-from skrnn._input.text import read_strings
-from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
-from skrnn._training.auto import Auto
-from skrnn._training.call import Call
+from skrnn._preprocessing.base import Preprocessor
+from skrnn._preprocessing.token_features import FeaturePreprocessor
 from skrnn._training.model import Model
 from skrnn._training.networks import PerStepNetwork
+from skrnn._training.recipes import RECIPES, Problem, Recipe
+from skrnn._training.samples import Samples
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import span_f1_score, token_accuracy_score
-from skrnn.tagging._alignment import Aligner, TagSpelling, read_spans, texts_in
-from skrnn.tagging._decoder import Decoder
-from skrnn.tagging._documents import FOR_OFFSETS, Document, TextSplitting
-from skrnn.tagging._rehearsal import made_up_rows
-from skrnn.text.contextual import ContextualVectors
+from skrnn.tagging._alignment import Aligner, AnnotatedSentences, TagSpelling, read_spans
+from skrnn.tagging._decoding import Decoder
+from skrnn.tagging._documents import Document
+from skrnn.tagging._preprocessor import TaggerPreprocessor
+from skrnn.tagging._rehearsal import rehearsal_samples
+from skrnn.tagging._splitter import Splitter
 from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
 from skrnn.text.schemes import SCHEMES
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
-
-_AUTO_WITH_ENCODER = Auto(
-    min_epochs=4,
-    min_updates=400,
-    learning_rate_init=0.004,
-    word_dropout=(0.45, 0.45),
-    hold_out_from=math.inf,
-)
 
 
 @inherit_docstring
@@ -105,8 +97,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     warm_start : bool, default=$
         Whether `fit` continues from the fitted weights. It may then add new tags or span types, in
         which case ``"auto"`` means a learning rate of 0.003 and at least 300 updates. If it adds
-        none and has fewer than half as many samples as before, ``max_iter="auto"`` is equivalent to
-        one call of `partial_fit`.
+        none and has fewer than half as many samples as before, it trains as `partial_fit` does: for
+        one epoch, unless you set `max_iter`.
     early_stopping : "auto" or bool, default=$
         Whether to stop when the validation score stops improving, and restore the best epoch's
         weights. ``"auto"`` does so only if ``X_val`` is given, because a tagger's F1 keeps
@@ -144,47 +136,100 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     learning_rate_init: Literal["auto"] | Positive = "auto"  # type: ignore[assignment]
     average: Flag = False
 
-    _read_y = staticmethod(read_tags)
-
-    def _auto(self, model: Model[CRFHead], call: Call) -> Auto:
-        auto = Auto(
-            min_epochs=min(7 + model.head.n_outputs // 4, 12),
-            max_batch_size=64 if self.embeddings is None else 32,
-            learning_rate_init=0.012 if self.embeddings is None else 0.006,
-            dropout=0.15,
-            word_dropout=(0.45, 0.65),
-            hold_out_from=math.inf,
-        )
-        if isinstance(self.embeddings, ContextualVectors):
-            auto = _AUTO_WITH_ENCODER
-        if call.adds_outputs:
-            # At the usual learning rate, the network would forget the earlier samples.
-            return replace(auto, learning_rate_init=0.003, min_updates=300)
-        return auto
+    @staticmethod
+    def _read_y(y: Any, sequences: Sequences) -> Any:
+        if sequences.kind is Kind.DOCUMENTS:
+            return read_spans(sequences, y)
+        return read_tags(y, sequences)
 
     def _head(self, y: Array, weights: Floats, classes: Any, earlier: CRFHead | None) -> CRFHead:
         head = CRFHead.of(y, classes, earlier, self.scheme, self.crf)
         self.classes_, self.scheme_ = head.classes, head.scheme
         return head
 
-    def _featurizers(self, sequences: Sequences) -> Featurizers:
-        if sequences.kind not in (Kind.TOKENS, Kind.FEATURES):
-            return super()._featurizers(sequences)
-        has_dicts = sequences.kind is Kind.FEATURES
-        has_words = not has_dicts or have_words(sequences.rows, self.embeddings is not None)
-        # An encoder's top layers represent the sentence more than the token. Its vectors are
-        # scaled down, or the network would fit the tags before learning to use spelling.
-        kind = Kind.TOKENS if has_words else Kind.FEATURES
-        vectors = self._pretrained(kind, depth=2 / 3, scale=0.5, dropout_share=0.5)
-        dicts = FeatureDicts(self.embedding_size)
-        if not has_words:
-            return (dicts,)
-        spelling = Spelling(self._tokenizer(), self.embedding_size)
-        others = [*vectors, DictsBesideWords(dicts)] if has_dicts else vectors
-        return spelling, *others
-
-    def _network(self, stack: Stack) -> PerStepNetwork:
+    def _network(self, stack: Stack, head: CRFHead) -> PerStepNetwork:
         return PerStepNetwork(stack)
+
+    def _preprocessor(
+        self, reader: Reader, samples: Samples, earlier: Model | None
+    ) -> Preprocessor:
+        kind, rows = samples.sequences.kind, samples.sequences.rows
+        if earlier or kind not in (Kind.DOCUMENTS, Kind.TOKENS, Kind.FEATURES):
+            preprocessor = super()._preprocessor(reader, samples, earlier)
+        elif kind is Kind.FEATURES and not have_words(rows, self.embeddings is not None):
+            self._encoder(kind)  # which refuses tokens that have no words
+            return FeaturePreprocessor()
+        else:
+            analyzer = "word" if self.analyzer == "auto" else self.analyzer
+            tokenizer = replace(Tokenizer.from_parameters(self), analyzer=analyzer)
+            # An encoder's top layers represent the sentence more than the token.
+            encoder = self._encoder(Kind.TOKENS, depth=2 / 3)
+            # The finer the tokens of strings, the more span boundaries align with them.
+            splitter = Splitter(is_fine=kind is Kind.DOCUMENTS)
+            preprocessor = TaggerPreprocessor(tokenizer, encoder, kind is Kind.FEATURES, splitter)
+        if not isinstance(preprocessor, TaggerPreprocessor) or kind is Kind.FEATURES:
+            return preprocessor
+        if kind is Kind.TOKENS:
+            return preprocessor.fit_tokens(list(compress(rows, samples.weights)))
+        return preprocessor.fit_spans(compress(zip(rows, samples.y, strict=True), samples.weights))
+
+    def _as_sequences(
+        self, samples: Samples, preprocessor: Preprocessor, earlier: Model | None
+    ) -> Samples:
+        if samples.sequences.kind is Kind.DOCUMENTS:
+            samples = self._as_sentences(samples, cast(TaggerPreprocessor, preprocessor), earlier)
+        if earlier and samples.purpose == "fit" and earlier.reader.kind is Kind.TOKENS:
+            return self._with_rehearsal(samples)
+        return samples
+
+    def _as_sentences(
+        self, samples: Samples, preprocessor: TaggerPreprocessor, earlier: Model | None
+    ) -> AnnotatedSentences:
+        texts, spans, purpose = samples.sequences.rows, list(samples.y), samples.purpose
+        spelling = TagSpelling.of(earlier.head if earlier else None, self.scheme)
+        if earlier and purpose == "partial_fit":
+            spelling.require_known(spans, samples.classes)
+        documents = preprocessor.documents(texts, self.analyzer)
+        name = samples.sequences.name.replace("X", "y")
+        sentences, tags, sources = Aligner(spelling).sentences(documents, spans, name)
+        classes = None if earlier else spelling.every_tag(spans, samples.classes)
+        read = sentences, tags, samples.weights[sources[:, 0]], purpose, classes
+        return AnnotatedSentences(*read, texts=texts, spans=spans, sources=sources)
+
+    def _with_rehearsal(self, samples: Samples) -> Samples:
+        """Add synthetic rows that rehearse the old span types, if y introduces a new type."""
+        X, y, weights = samples.sequences.rows, samples.y, samples.weights
+        rows = list(compress(zip(X, y, strict=True), weights))
+        added = rehearsal_samples(rows, self._model.head.tagset, self.vocabulary_, self.predict)
+        if not added:
+            return samples
+        more, tags = zip(*added, strict=True)
+        typical = weights.sum() / len({tuple(tokens) for tokens, _ in rows})
+        weights = np.append(weights, [typical] * len(more))
+        return Samples(
+            Sequences(Kind.TOKENS, [*X, *more]), object_array([*y, *tags]), weights, "fit"
+        )
+
+    def _featurizers(self, model: Model[CRFHead], sequences: Sequences) -> list[Featurizer]:
+        preprocessor, size = model.preprocessor, self.embedding_size
+        if isinstance(preprocessor, TaggerPreprocessor):
+            # At full scale, an encoder's vectors would fit the tags before spelling was learned.
+            vectors = self._vectors(Kind.TOKENS, scale=0.5, dropout_scale=0.5)
+            dicts = [FeatureDicts(size, is_beside_words=True)] if preprocessor.has_features else []
+            return [Spelling(preprocessor.tokenizer, size), *vectors, *dicts]
+        usual = super()._featurizers(model, sequences)
+        return (
+            [FeatureDicts(size, is_beside_words=False)]
+            if sequences.kind is Kind.FEATURES
+            else usual
+        )
+
+    def _recipe(self, model: Model[CRFHead], data: Problem) -> Recipe:
+        name = "tagger with word vectors" if data.has_pretrained_vectors else "tagger"
+        recipe = RECIPES["tagger with an encoder" if model.preprocessor.encoder else name]
+        if data.adds_outputs:  # at the usual rate, the network would forget the earlier samples
+            return replace(recipe, learning_rate_init=0.003, min_updates=300)
+        return recipe
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
@@ -210,7 +255,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         self : object
             The fitted tagger.
         """
-        return self._learn(X, y, sample_weight, partial=False, X_val=X_val, y_val=y_val)
+        return self._fit(X, y, sample_weight, X_val, y_val)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one epoch on the given samples, continuing from the current weights.
@@ -232,71 +277,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         self : object
             The fitted tagger.
         """
-        return self._learn(X, y, sample_weight, partial=True, classes=classes)
-
-    @all_or_nothing
-    def _learn(self, X: Any, y: Any, weights: Any, partial: bool, **options: Any) -> Self:
-        """Turn any texts into sentences of tokens, and train. `options` are for `_fit`."""
-        self._check_parameters()
-        X, continues = materialised(X), (partial or self.warm_start) and hasattr(self, "_model")
-        splitting = (self._splitting() or TextSplitting()) if continues else None
-        if (texts := texts_in(X, "X")) is None:
-            self._texts = replace(splitting or TextSplitting(), saw_offsets=False)
-            rows = X, y, weights
-        else:
-            self._texts = splitting or FOR_OFFSETS
-            rows, options = self._as_sentences(texts, y, weights, continues, partial, **options)
-        if continues and not partial and self._model.reader.kind is Kind.TOKENS:
-            rows = self._with_rehearsal(*rows)
-        self._fit(*rows, partial=partial, **options)
-        if texts is None and self._model.reader.kind is Kind.TOKENS:
-            tokens = self._model.read(self, X).rows
-            used = compress(tokens, checked_weights(weights, len(tokens)))
-            self._texts = self._texts.fit_tokens(list(used))
-        return self
-
-    def _as_sentences(
-        self,
-        texts: list[str],
-        y: Any,
-        sample_weight: Any,
-        continues: bool,
-        partial: bool,
-        X_val: Any = None,
-        y_val: Any = None,
-        classes: Any = None,
-    ) -> tuple[tuple[Any, Any, Any], dict[str, Any]]:
-        """Convert texts and spans to `_fit`'s tokens and tags, and learn where not to split."""
-        if continues:
-            self._model.read(self, texts)  # raises if the model does not accept strings
-        spelling = TagSpelling.of(self._model.head if continues else None, self.scheme)
-        spans, weights = read_spans(texts, y, "X", "y"), checked_weights(sample_weight, len(texts))
-        if continues and partial:
-            spelling.require_known(spans, classes)
-        self._texts = self._texts.fit_spans(compress(zip(texts, spans, strict=True), weights))
-        aligner = Aligner(spelling)
-        X, y, rows = aligner.sentences(self._documents(texts, continues), spans, "y")
-        if X_val is not None and y_val is not None:
-            texts = read_strings(X_val, "X_val")
-            given = read_spans(texts, y_val, "X_val", "y_val")
-            documents, cut = self._documents(texts, continues), self.scoring == "loss"
-            X_val, y_val, _ = aligner.sentences(documents, given, "y_val", cut)
-        aligner.warn()
-        classes = None if continues else spelling.every_tag(spans, classes)
-        options = {"X_val": X_val, "y_val": y_val, "classes": classes}
-        return (X, y, None if sample_weight is None else weights[rows]), options
-
-    def _with_rehearsal(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Any, Any]:
-        """Add synthetic rows that rehearse the old span types, if y introduces a new type."""
-        sequences = self._model.reader.read(self, X)
-        y, weights = read_tags(y, sequences), checked_weights(sample_weight, len(sequences))
-        rows = list(compress(zip(sequences.rows, y, strict=True), weights))
-        made_up = made_up_rows(rows, self._model.head.tagset, self.vocabulary_, self.predict)
-        if not made_up:
-            return X, y, sample_weight
-        more, tags = zip(*made_up, strict=True)
-        typical = weights.sum() / len({tuple(tokens) for tokens, _ in rows})
-        return [*sequences.rows, *more], [*y, *tags], [*weights, *[typical] * len(more)]
+        return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
     def predict(self, X: Any) -> Array:
         """Predict the tags or spans of each sample, in the form that `fit` was given.
@@ -315,8 +296,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             array holds one tag per row.
         """
         sequences = fitted_model(self).read(self, X)
-        splitting = self._splitting()
-        if sequences.kind is Kind.DOCUMENTS and splitting and splitting.saw_offsets:
+        preprocessor = cast(TaggerPreprocessor, self._model.preprocessor)
+        if sequences.kind is Kind.DOCUMENTS and preprocessor.saw_offsets:
             return object_array(read_offsets(self._decoder().spans(sequences), "y"))
         return self._decoder().tags(sequences)
 
@@ -335,7 +316,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             `classes_`. For a 2-D table of features, a single array of shape (n_samples, n_tags).
         """
         sequences = fitted_model(self).read(self, X)
-        rows = self._decoder().run(sequences, self._model.layers, self._model.head.marginals)
+        rows = self._decoder().run(sequences, self._model.predict_steps, self._model.head.marginals)
         rows.values[...] /= rows.values.sum(axis=1, keepdims=True)  # corrects rounding errors
         return rows.values if sequences.kind is Kind.TABLE else object_array(list(rows))
 
@@ -389,8 +370,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             forward direction's units first.
         """
         model = fitted_model(self)
-        states = chain(model.inputs, model.stack.layers())
-        return object_array(list(self._decoder().run(model.read(self, X), states)))
+        return object_array(list(self._decoder().run(model.read(self, X), model.hidden_states)))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return token accuracy for tags, or exact-match span F1 for strings with spans.
@@ -412,7 +392,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         """
         sequences, y = fitted_model(self).read(self, X), list(y)
         if sequences.kind is Kind.DOCUMENTS and holds_spans(y):
-            spans = read_spans(sequences.rows, y, "X", "y")
+            spans = read_spans(sequences, y)
             return span_f1_score(
                 spans, self._decoder().spans(sequences), sample_weight=sample_weight
             )
@@ -422,22 +402,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _decoder(self) -> Decoder:
         return Decoder(fitted_model(self), self._documents, self.span_bonus, self.n_jobs)
 
-    def _splitting(self) -> TextSplitting | None:
-        """The learned splitting rules, or None for a model saved by an earlier release."""
-        return getattr(self, "_texts", None)
-
-    def _documents(self, texts: Iterable[str], fitted: bool = True) -> Iterator[Document]:
-        """Split texts with the current `analyzer` and, if `fitted`, the model's word rules."""
+    def _documents(self, texts: Iterable[str]) -> Iterator[Document]:
         check_value("analyzer", self.analyzer, Literal["auto"] | Analyzer)
-        splitting = self._splitting()
-        tokenizer = self._tokenizer(self._model.tokenizer if fitted else None)
-        splitter = splitting.splitter if splitting and self.analyzer == "auto" else tokenizer
-        unbroken = splitting.unbroken if splitting else None
-        return (Document(text, splitter, unbroken) for text in texts)
-
-    def _tokenizer(self, fitted: Tokenizer | None = None) -> Tokenizer:
-        analyzer = "word" if self.analyzer == "auto" else self.analyzer
-        return replace(fitted or Tokenizer.from_parameters(self), analyzer=analyzer)
+        return cast(TaggerPreprocessor, self._model.preprocessor).documents(texts, self.analyzer)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

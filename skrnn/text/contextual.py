@@ -19,7 +19,6 @@ from skrnn.text._encoders.files import find_files
 from skrnn.text._encoders.function import FunctionEncoder
 from skrnn.text._encoders.transformer import load_transformer
 from skrnn.text.tokens import Tokenizer
-from skrnn.text.words import VERSION
 
 
 @dataclass(repr=False, eq=False)
@@ -93,14 +92,14 @@ class ContextualVectors(BaseEstimator):
             mean of the vectors of its subword pieces.
         """
         sequences = Reader().read(BaseEstimator(), X)
-        tokens = Tokenizer("word", False, frozenset(), VERSION).verbatim(sequences)
+        tokens = Tokenizer("word", False, frozenset()).verbatim(sequences)
         vectors = encode(self._encoder(sequences.kind, auto_depth=1.0), tokens).tokens
         return object_array(list(Ragged(vectors, tokens.offsets)))
 
     def _encoder(self, kind: Kind, auto_depth: float) -> Encoder:
         """`auto_depth` is the fraction of the layers that ``layer="auto"`` runs."""
         check_parameters(self)
-        if kind not in (Kind.DOCUMENTS, Kind.TOKENS):
+        if kind not in (Kind.DOCUMENTS, Kind.TOKENS, Kind.RECORDS):
             raise ValueError(
                 f"ContextualVectors needs text, but X holds {kind.value}. Pass the texts or their "
                 "tokens as strings."

@@ -10,7 +10,7 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
 
-_JOINT = "\0"
+_SEPARATOR = "\0"
 """The separator between the tokens of a phrase in its key."""
 
 
@@ -25,7 +25,7 @@ def entry_keys(entries: Collection[str], tokenizer: Tokenizer) -> dict[str, str]
     keys = {}
     for entry, n_tokens, row in zip(listed, split.index.lengths, kept.index, strict=True):
         if len(row) > 1 or len(row) == n_tokens == 1:  # without stop words, "well-being" is "-"
-            keys[_JOINT.join(kept.types[i] for i in row)] = entry
+            keys[_SEPARATOR.join(kept.types[i] for i in row)] = entry
     # Where two entries share a key, the entry spelled exactly like the key wins.
     as_written = sorted(listed, key=lambda entry: entry == tokenizer.key(entry))
     return keys | {tokenizer.key(entry): entry for entry in as_written}
@@ -48,12 +48,12 @@ class Phrases:
     """The keys that have several tokens, each identified by its index among all the keys."""
 
     def __init__(self, keys: Iterable[str]) -> None:
-        phrases = {place: key.split(_JOINT) for place, key in enumerate(keys) if _JOINT in key}
+        phrases = {i: key.split(_SEPARATOR) for i, key in enumerate(keys) if _SEPARATOR in key}
         self.words = Vocabulary(dict.fromkeys(word for each in phrases.values() for word in each))
         numbers = self.words.numbers
-        self.places = {tuple(numbers[word] for word in p): place for place, p in phrases.items()}
-        self.lengths = sorted(set(map(len, self.places)), reverse=True)
-        self.openings = self._pair(*np.reshape([phrase[:2] for phrase in self.places], (-1, 2)).T)
+        self.indices = {tuple(numbers[word] for word in p): i for i, p in phrases.items()}
+        self.lengths = sorted(set(map(len, self.indices)), reverse=True)
+        self.openings = self._pair(*np.reshape([phrase[:2] for phrase in self.indices], (-1, 2)).T)
 
     def find(self, tokens: Tokens) -> Matches:
         """Matches do not overlap: the leftmost wins, and then the longest."""
@@ -64,9 +64,9 @@ class Phrases:
         for start, row_end in zip(starts.tolist(), row_ends.tolist(), strict=True):
             for length in self.lengths if start >= free else []:
                 phrase = tuple(words[start : min(start + length, row_end)].tolist())
-                if phrase in self.places:
+                if phrase in self.indices:
                     free = start + len(phrase)
-                    matches.append((start, free - 1, self.places[phrase]))
+                    matches.append((start, free - 1, self.indices[phrase]))
                     break
         return Matches(*np.array(matches, np.int64).reshape(-1, 3).T)
 

@@ -86,19 +86,23 @@ def hash_types(types: list[Any]) -> Hashes:
     return mix(np.array(types, np.int64))
 
 
-@saved_part("tokenizer", "analyzer lowercase stop_words version")
+@saved_part("tokenizer", "analyzer lowercase stop_words version normalises")
 class Tokenizer:
     """The `analyzer`, `lowercase` and `stop_words` of an estimator, as they were at fit."""
 
     analyzer: str | Callable[[str], Iterable[str]]
     lowercase: bool
     stop_words: frozenset[str]
-    version: int
-    """The version of the word rules, kept when saving. In 1, only "word" normalises its tokens."""
+    version: int = VERSION
+    """The version of the word rules. A saved model keeps the one that it was fitted with."""
+    normalises: bool = True
+    """Whether keys are in Unicode normal form. The "word" analyzer's tokens always are."""
 
     @classmethod
-    def from_parameters(cls, estimator: Any, version: int = VERSION) -> Self:
-        new = cls(estimator.analyzer, bool(estimator.lowercase), frozenset(), version)
+    def from_parameters(
+        cls, estimator: Any, version: int = VERSION, normalises: bool = True
+    ) -> Self:
+        new = cls(estimator.analyzer, bool(estimator.lowercase), frozenset(), version, normalises)
         words = estimator.stop_words
         if isinstance(words, str):
             words = ENGLISH_STOP_WORDS - NEGATIONS
@@ -110,14 +114,14 @@ class Tokenizer:
 
     def key(self, token: str) -> str:
         """The normalised form under which a token is looked up."""
-        if self.version > 1:
+        if self.normalises:
             token = self.rules.normalise(token)
         return token.lower() if self.lowercase else str(token)
 
     @property
     def is_verbatim(self) -> bool:
         """Whether every token is kept, and is its own key."""
-        return not (self.lowercase or self.version > 1 or self.stop_words)
+        return not (self.lowercase or self.normalises or self.stop_words)
 
     def keys(self, tokens: Iterable[str]) -> list[str]:
         """`normalised`, for one short row."""
@@ -142,7 +146,7 @@ class Tokenizer:
 
     def normalised(self, tokens: Tokens) -> Tokens:
         """The tokens' keys, without the stop words."""
-        if self.lowercase or self.version > 1:
+        if self.lowercase or self.normalises:
             tokens = tokens.mapped(self.key)
         if self._dropped:
             tokens = Tokens(tokens.types, tokens.index.where(self.keeps(tokens)))
@@ -156,7 +160,7 @@ class Tokenizer:
     @property
     def _dropped(self) -> frozenset[str]:
         """A character that only changes the display has an empty key."""
-        return self.stop_words | ({""} if self.analyzer == "char" and self.version > 1 else set())
+        return self.stop_words | ({""} if self.analyzer == "char" and self.normalises else set())
 
     def offsets(self, document: str) -> list[tuple[int, int]]:
         """Where each of a document's `verbatim` tokens starts and stops in it."""

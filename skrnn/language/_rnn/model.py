@@ -19,7 +19,7 @@ from scipy.special import log_softmax
 from skrnn._core.arrays import Array, Floats, Ints, Ragged
 from skrnn._core.parallel import in_threads
 from skrnn._core.rules import Jobs
-from skrnn._features.vectors import Pretrained
+from skrnn._features.text.vectors import Pretrained
 from skrnn._input.sequences import Sequences
 from skrnn._nn.cells import make_cell
 from skrnn._nn.dropout import Dropout
@@ -57,7 +57,7 @@ class RecurrentModel(Model):
     def inputs(self) -> Layer:
         embed = Embed("words", self.codec.n_symbols, self.embedding_size, _small_normal)
         vectors = [] if self.pretrained is None else [Pretrained(self.pretrained).layer()]
-        return chain(concatenate(embed, *vectors), Dropout())
+        return concatenate(chain(embed, Dropout()), *vectors)
 
     @cached_property
     def states(self) -> Layer:

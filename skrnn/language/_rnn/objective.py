@@ -23,7 +23,7 @@ class NextSymbol:
     """Predict each symbol from those before it, by truncated backpropagation through time."""
 
     def __init__(
-        self, model: RecurrentModel, text: Ragged, n_rows: int, n_sampled: int, steps: int | None
+        self, model: RecurrentModel, text: Ragged, n_sampled: int, steps: int | None
     ) -> None:
         counts = np.bincount(text.values, minlength=model.codec.n_symbols)
         frequencies = (counts + 1.0) ** _UNIGRAM_POWER
@@ -32,7 +32,7 @@ class NextSymbol:
         self.is_singleton = (counts == 1) & (not model.weights)
         self.is_singleton[:FIRST_TOKEN] = False
         self.model = replace(model, weights={})  # avoids sending the weights to a shard twice
-        self.text, self.n_rows, self.bptt_steps = text, n_rows, steps
+        self.text, self.bptt_steps = text, steps
         self.state: Floats | None = None
 
     @property

@@ -1,0 +1,1 @@
+"""Featurizers of categories, numbers and sparse rows."""

@@ -1,0 +1,1 @@
+"""Featurizers of words, token ids and the features of tokens."""

@@ -1,0 +1,210 @@
+"""The learned lexicon: how strongly each n-gram points to each class.
+
+The scores enter the network twice: beside each token's embedding, and added to the logits (the
+vote).
+
+A row's features must not include its own label, or the network would rely on them far too much. So
+counts are kept by fold, a row's fold is a hash of its text, and a training row gets out-of-fold
+counts.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import ClassVar, Self
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, scatter
+from skrnn._core.limits import check_size
+from skrnn._core.new_rows import new_rows
+from skrnn._core.parallel import in_parallel, in_threads
+from skrnn._core.rules import Jobs
+from skrnn._core.search import distinct_rows, find_sorted
+from skrnn._features.base import Featurizer, Lookup
+from skrnn._features.text.lexicon_layers import ClassScores, LexiconVote
+from skrnn._features.text.ngram_counts import (
+    HASHING,
+    N_FOLDS,
+    N_KINDS,
+    N_WORD_KINDS,
+    FoldCounts,
+    count_ngrams,
+    ngram_hashes,
+)
+from skrnn._nn.layer import Layer, chain
+from skrnn._nn.linear import Linear, Scale, normal
+from skrnn._nn.pooling import MeanPool
+from skrnn._nn.types import Weights
+from skrnn._persistence.parts import saved_part
+from skrnn._preprocessing.rows import Rows
+
+_PROJECTION = "learned_lexicon.projection"
+_TOKENS_PER_TASK = 1 << 20
+_MAX_CLASSES, _FEW_CLASSES = 5000, 6
+_TRUST_SCALE = 4.5
+_MAX_WIDTH = 64
+"""With many classes, a token has more scores than this, and they are projected down to it."""
+_ROWS_FOR_FULL_SCALE = 400
+"""With fewer, the lexicon features are scaled down: out-of-fold counts still leak the label."""
+
+
+@saved_part("learned_lexicon", "counts totals counted skips_own_fold version width")
+class LearnedLexicon(Featurizer):
+    counts: list[FoldCounts]
+    totals: Floats
+    """(kinds, columns): the sums of the tables' columns."""
+    counted: Hashes
+    """The rows counted so far, so that a second pass over them does not count them again."""
+    skips_own_fold: bool = False
+    version: int = 2
+    """The version of the n-grams and their hashes, which a saved model keeps."""
+    width: int | None = None
+    """The width of its input to the RNN, frozen when classes are first added."""
+
+    reach = N_WORD_KINDS - 1
+    n_extra_columns: ClassVar[int] = 0
+    """The columns that each fold has after those of the classes."""
+
+    @classmethod
+    def empty(cls, n_classes: int) -> Self:
+        no_keys, width = HASHING[cls.version].of_types([]), N_FOLDS * cls._n_columns(n_classes)
+        nothing = FoldCounts(no_keys, csr_array((0, width), dtype=np.float32))
+        return cls([nothing] * N_KINDS, np.zeros((N_KINDS, width)), np.zeros(0, np.uint64))
+
+    @classmethod
+    def _n_columns(cls, n_classes: int) -> int:
+        reason = (
+            "the learned lexicon gives every token a score per class, so set learned_lexicon=False"
+        )
+        check_size(n_classes, _MAX_CLASSES, "classes", reason)
+        return n_classes + cls.n_extra_columns
+
+    @property
+    def n_classes(self) -> int:
+        return self.totals.shape[1] // N_FOLDS - self.n_extra_columns
+
+    def fit_targets(self, rows: Rows, targets: Targets, weights: Floats, n_jobs: Jobs) -> Self:
+        assert isinstance(targets, np.ndarray)
+        new, counted = new_rows(rows.hashes, targets, weights, self.counted)
+        if not len(new):
+            return self
+        destination = _in_folds(self._columns_of(targets), _folds(rows), weights)
+        count = partial(count_ngrams, hashing=HASHING[self.version])
+        text = Rows(rows.tokens, rows.text_columns)  # all that a worker needs
+        shards = np.array_split(new, -(-(rows.lengths[new].sum() + 1) // _TOKENS_PER_TASK))
+        pieces = (partial(count, text[shard], destination[shard]) for shard in shards)
+        by_kind = zip(self.counts, *in_parallel(pieces, n_jobs), strict=True)
+        sums = (partial(FoldCounts.total, parts) for parts in by_kind)
+        counts = in_threads(sums, n_jobs if len(shards) > 1 else 1)
+        totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
+        return replace(self, counts=counts, totals=totals, counted=counted)
+
+    def _columns_of(self, targets: Array) -> csr_array:
+        """(rows, a fold's columns): where each row is counted."""
+        return Ragged.one_per_row(targets).to_csr(self.n_classes)
+
+    def with_outputs(self, indices: Ints, n_outputs: int, weights: Weights) -> tuple[Self, Weights]:
+        """The RNN's inputs stay the same. The projection learns to add the new scores."""
+        n_columns = self._n_columns(n_outputs)
+        in_fold = np.append(indices, np.arange(n_outputs, n_columns))
+        columns = (n_columns * np.arange(N_FOLDS)[:, None] + in_fold).ravel()
+        mover = Ragged.one_per_row(columns).to_csr(N_FOLDS * n_columns)
+        counts = [FoldCounts(each.keys, each.table @ mover) for each in self.counts]
+        old = weights.get(_PROJECTION, np.eye(self._width, dtype=np.float32))
+        projection = scatter(old.reshape(N_KINDS, len(indices), -1), indices, n_outputs, axis=1)
+        lexicon = replace(self, counts=counts, totals=self.totals @ mover, width=self._width)
+        return lexicon, {_PROJECTION: projection.reshape(-1, self._width)}
+
+    def out_of_fold(self) -> Self:
+        return replace(self, skips_own_fold=True)
+
+    def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
+        """For each token: a row of the table for each kind, and its word n-grams' hashes."""
+        ngrams = list(ngram_hashes(rows, HASHING[self.version]))
+        hashes = np.array([keys[indices] for keys, indices in ngrams[:N_WORD_KINDS]], np.uint32)
+        if self.skips_own_fold and hashes.size:
+            of_rows = _folds(rows).astype(np.int8)
+            folds = np.repeat(of_rows, rows.lengths)
+            by_fold = {fold: np.flatnonzero(folds == fold) for fold in np.unique(of_rows).tolist()}
+            reads = (partial(self._other_folds, k, *ngrams[k], by_fold) for k in range(N_KINDS))
+            tables, found = zip(
+                *in_threads(reads, n_jobs if len(folds) > _TOKENS_PER_TASK else 1), strict=True
+            )
+            table, first_rows = _stacked(tables)
+        else:
+            found = tuple(self._rows(kind, *ngrams[kind]) for kind in range(N_KINDS))
+            table, first_rows = self._all_folds
+        index = np.add(np.array(found, np.int32).T, first_rows, order="C")
+        return {"ngrams": Lookup(table, index), "ngram_hashes": Lookup(hashes.T.copy())}
+
+    def layer(self) -> Layer:
+        layers: list[Layer] = [self._scores()]
+        if len(self.counted) < _ROWS_FOR_FULL_SCALE:
+            layers.append(Scale((len(self.counted) / _ROWS_FOR_FULL_SCALE) ** 2))
+        if N_KINDS * self.n_classes > self._width:
+            layers.append(Linear(_PROJECTION, self._width, normal))
+        return chain(*layers)
+
+    def skip(self, n_outputs: int) -> Layer:
+        vote = LexiconVote(self._scores(), self._n_ngrams, _TRUST_SCALE / n_outputs**0.5)
+        return chain(vote, MeanPool(power=0.5))
+
+    def _scores(self) -> ClassScores:
+        return ClassScores(self.n_classes)
+
+    @property
+    def _width(self) -> int:
+        return self.width or min(N_KINDS * self.n_classes, _MAX_WIDTH)
+
+    @property
+    def _n_ngrams(self) -> int:
+        return sum(len(each.keys) for each in self.counts[:N_WORD_KINDS])
+
+    def _rows(self, kind: int, keys: Ints, indices: Ints | slice) -> Ints:
+        """Each token's row of counts. An unknown n-gram has the one after the last."""
+        known = self.counts[kind].keys
+        return find_sorted(known, keys, absent=len(known)).astype(np.int32)[indices]
+
+    def _other_folds(
+        self, kind: int, keys: Ints, indices: Ints | slice, by_fold: Mapping[int, Ints]
+    ) -> tuple[csr_array, Ints]:
+        """A table of only the scores that the tokens of each fold read, and each token's row."""
+        counts, rows, tables, n_rows = self.counts[kind], self._rows(kind, keys, indices), [], 0
+        for fold, tokens in by_fold.items():
+            distinct, index = distinct_rows(rows.take(tokens), len(counts.keys) + 1)
+            known = distinct[distinct < len(counts.keys)]
+            tables.append(self._table(kind, known, left_out=fold))
+            rows[tokens] = n_rows + index
+            n_rows += len(known) + 1
+        return vstack(tables, format="csr"), rows
+
+    @cached_property
+    def _all_folds(self) -> tuple[Floats | csr_array, Ints]:
+        """The scores from all folds, used for unseen text."""
+        return _stacked(list(map(self._table, range(N_KINDS))))
+
+    def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
+        return self.counts[kind].scores(self.totals[kind], rows, left_out)
+
+
+def _stacked(tables: Sequence[csr_array]) -> tuple[Floats | csr_array, Ints]:
+    """One kind under another, and each kind's first row.
+
+    With few classes a dense table is hardly larger, and much faster to read.
+    """
+    table, sizes = vstack(tables, format="csr"), np.array([t.shape[0] for t in tables], np.int32)
+    first_rows = np.cumsum(sizes, dtype=np.int32) - sizes
+    return table.toarray() if table.shape[1] <= _FEW_CLASSES else table, first_rows
+
+
+def _in_folds(own: csr_array, folds: Ints, weights: Floats) -> csr_array:
+    """(rows, folds * columns): each row's weight, in its own columns of its fold."""
+    (n_rows, n_columns), lengths = own.shape, np.diff(own.indptr)
+    data, columns = weights.astype(np.float32).repeat(lengths), n_columns * folds.repeat(lengths)
+    return csr_array((data, columns + own.indices, own.indptr), (n_rows, N_FOLDS * n_columns))
+
+
+def _folds(rows: Rows) -> Ints:
+    return (rows.hashes % N_FOLDS).astype(np.int64)

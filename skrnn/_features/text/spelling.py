@@ -1,0 +1,118 @@
+"""A word as a bag of features: its shape, prefixes and suffixes, and itself if it is known."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skrnn._core.arrays import Bools, Floats
+from skrnn._core.rules import Jobs
+from skrnn._features.base import Lookup
+from skrnn._features.text.words import Words
+from skrnn._nn.dropout import Dropout
+from skrnn._nn.inputs import EmbedBags
+from skrnn._nn.layer import Layer, chain
+from skrnn._nn.types import Training
+from skrnn._persistence.parts import saved_part
+from skrnn._preprocessing.rows import Rows
+from skrnn.text.parameters import TextParameters
+from skrnn.text.tokens import intern
+from skrnn.text.vocabulary import Vocabulary
+
+MAX_FEATURES = 1 << 18
+_SHAPE_ONLY_RATE = 0.25
+"""The fraction of words that keep only their shape in training, as a multiple of `word_dropout`."""
+
+_BEFORE_TWO_MORE = re.compile(r"(.)\1*(?=\1\1)", re.DOTALL)
+_DIGIT = re.compile(r"\d")
+
+
+@saved_part("spelling", "tokenizer embedding_size vocabulary rare features version")
+class Spelling(Words):
+    """Every token is kept, in its own case. `features` numbers the rows of the embedding."""
+
+    features: Vocabulary = field(default_factory=Vocabulary)
+    version: int = 1
+    """The version of `spelling_features`. A saved model keeps the one that it was fitted with."""
+
+    def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
+        keys = replace(rows, tokens=self.tokenizer.normalised(rows.tokens))
+        fitted = super().fit(keys, parameters, update_weight)
+        new_words = list(fitted.vocabulary.numbers)[len(self.vocabulary) :]
+        features = Vocabulary([*self.features.numbers, *(f"word={word}" for word in new_words)])
+        spellings = intern(map(spelling_features, rows.tokens.counts())).counts()
+        features = features.grown(spellings, limit=len(fitted.vocabulary) + MAX_FEATURES)
+        return replace(fitted, features=features)
+
+    def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
+        key, tokens = self.tokenizer.key, rows.tokens
+        names = intern([f"word={key(word)}", *spelling_features(word)] for word in tokens.types)
+        return {"spelling": Lookup(self.features.bags(names), tokens.index.values)}
+
+    def layer(self) -> Layer:
+        size = len(self.features), self.embedding_size
+        return chain(SpellingEmbed("spelling", *size, is_shape=self._is_shape), Dropout())
+
+    def embedding_rows(self) -> dict[str, int]:
+        return {word: self.features.numbers[f"word={word}"] for word in self.vocabulary.numbers}
+
+    @cached_property
+    def _is_shape(self) -> Bools:
+        return np.array([name.startswith(("shape=", "initial=")) for name in self.features.numbers])
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpellingEmbed(EmbedBags):
+    """Some affix nearly always survives word dropout, and identifies a known word. So some words
+    lose all but their shape, and must be tagged from their context, as a new name must."""
+
+    is_shape: Bools
+
+    def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
+        mask = super().word_dropout_mask(bags, training)
+        chosen = training.rng.random(bags.shape[0]) < _SHAPE_ONLY_RATE * training.word_dropout
+        mask[np.repeat(chosen, np.diff(bags.indptr)) & ~self.is_shape[bags.indices]] = 0
+        return mask
+
+
+class _Classes(dict[int, str]):
+    """For `str.translate`: each character's class, worked out when it is first met."""
+
+    def __missing__(self, point: int) -> str:
+        category = unicodedata.category(chr(point))
+        if category in ("Lo", "Lm"):
+            # A script without case: its name, such as HIRAGANA or KATAKANA, says what case would.
+            symbol = unicodedata.name(chr(point), "o")[0].lower()
+        else:
+            symbol = {"Lu": "X", "Lt": "X", "Ll": "x"}.get(category) or {"N": "9", "M": ""}.get(
+                category[0], chr(point)
+            )
+        self[point] = symbol
+        return symbol
+
+
+_CLASSES = _Classes()
+
+
+def shape(word: str) -> str:
+    """The classes of a word's characters, at most two in a row: "McGee-2" is "XxXxx-9"."""
+    return _BEFORE_TWO_MORE.sub("", word.translate(_CLASSES))
+
+
+def digits_to_zero(word: str) -> str:
+    return word if word.isalpha() else _DIGIT.sub("0", word)
+
+
+def spelling_features(word: str) -> list[str]:
+    """What can be known of a word that training never saw: its shape, prefixes and suffixes.
+
+    Saved models hold these names, so they are part of the format.
+    """
+    plain, classes = digits_to_zero(word.lower()), shape(word)
+    prefixes = ["prefix=" + plain[:n] for n in (1, 2, 3)[: len(plain)]]
+    suffixes = ["suffix=" + plain[-n:] for n in (1, 2, 3, 4)[: len(plain)]]
+    return ["shape=" + classes, "initial=" + classes[:1], *prefixes, *suffixes]

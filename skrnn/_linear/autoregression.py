@@ -1,0 +1,142 @@
+"""A linear model of a series' latest values: the baseline of the regressor's forecast.
+
+    prediction = linear forecast + its usual error * network
+
+A network's output is bounded, so alone it cannot follow a trend beyond the targets that it saw. A
+linear forecast can. It is fitted first, by ridge regression, and the network learns its residuals.
+Where it explains little of an output, its errors would only be noise for the network to undo, so
+that output is left to the network alone.
+"""
+
+from collections.abc import Iterator
+from dataclasses import field, replace
+from typing import Self
+
+import numpy as np
+
+from skrnn._core.arrays import Bools, Floats, Hashes, Ints, Ragged, Targets
+from skrnn._core.hashing import hash_rows
+from skrnn._core.moments import as_scale
+from skrnn._core.new_rows import new_rows
+from skrnn._core.threads import one_blas_thread
+from skrnn._heads.squared_error import SquaredErrorHead
+from skrnn._linear.base import LinearModel
+from skrnn._linear.ridge import RunningSums
+from skrnn._persistence.parts import saved_part
+from skrnn._preprocessing.rows import Rows
+from skrnn._preprocessing.series import filled
+
+_MAX_FEATURES, _MAX_LAGS_PER_STEP = 512, 32
+_LEVEL_EMPHASIS = 10
+"""So the level is hardly penalised: a forecast that shrank it would fall behind a trend."""
+_MAX_ERROR, _MIN_ERROR = 0.8, 0.01
+"""In standard deviations of the target. Above `_MAX_ERROR`, the forecast is not used."""
+_OUTLIER = 20
+"""Once the scales are frozen, a row this many standard deviations out is ignored."""
+_WINDOWS_AT_ONCE = 2048
+
+
+@saved_part(
+    "autoregression", "n_lags per_step sums coefficients errors n_rows_at_last_estimate seen"
+)
+class Autoregression(LinearModel[SquaredErrorHead]):
+    n_lags: int
+    per_step: bool
+    """Whether there is a forecast from every step, and not only from a row's last."""
+    sums: RunningSums
+    """In the units of X and y, which unlike the head's never change."""
+    coefficients: Floats
+    errors: Floats
+    """Each output's usual error in the units of y, or infinity if its forecast is not used."""
+    n_rows_at_last_estimate: int = 0
+    """The number of rows from which the errors were estimated."""
+    seen: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
+    is_baseline = True
+
+    @classmethod
+    def of(cls, rows: list[Floats], n_outputs: int, per_step: bool) -> list[Self]:
+        """One for such rows, or none if their steps are too wide."""
+        n_channels = rows[0].shape[1]
+        n_lags = min(max(map(len, rows)), _MAX_FEATURES // n_channels - 1)
+        n_lags = min(n_lags, _MAX_LAGS_PER_STEP) if per_step else n_lags
+        if n_lags < 1:
+            return []
+        shape = (n_lags + 1) * n_channels, n_outputs
+        sums, errors = RunningSums.empty(*shape), np.full(n_outputs, np.inf)
+        return [cls(n_lags, per_step, sums, np.zeros(shape), errors)]
+
+    def fit(
+        self,
+        rows: Rows,
+        targets: Targets,
+        weights: Floats,
+        head: SquaredErrorHead,
+        update_weight: float,
+    ) -> Self:
+        y = targets if isinstance(targets, Ragged) else Ragged.one_per_row(targets)
+        new, seen = new_rows(rows.hashes, hash_rows(y), weights, self.seen)
+        series, y, sums = self._filled(rows.series[new]), y[new], self.sums
+        with one_blas_thread():
+            for ends, row in self._ends(series):
+                features = self._features(series, ends, row)
+                table = np.hstack([features, y.values[ends if self.per_step else row]])
+                distance = (abs(table - self.sums.mean) / self.sums.deviation).max(axis=1)
+                usable = distance < (np.inf if update_weight else _OUTLIER)  # and so not NaN
+                sums = sums.with_rows(table[usable], weights[new[row[usable]]])
+            return self if sums is self.sums else replace(self, sums=sums, seen=seen)._solved()
+
+    def _solved(self) -> Self:
+        n_features = len(self.coefficients)
+        emphasis = np.ones(n_features)
+        emphasis[: 2 * n_features // (self.n_lags + 1)] = _LEVEL_EMPHASIS
+        coefficients, errors = self.sums.ridge(emphasis)
+        # The network has learned its part in units of the errors, so a few rows do not move those.
+        if self.sums.n_rows <= 2 * self.n_rows_at_last_estimate:
+            return replace(self, coefficients=coefficients)
+        deviation = self.sums.deviation[n_features:]
+        margin = 1 + self.sums.n_rows**-0.5  # about one standard error
+        is_useful = margin * errors < _MAX_ERROR * deviation
+        errors = np.where(is_useful, np.maximum(errors, _MIN_ERROR * deviation), np.inf)
+        estimated = replace(self, errors=errors, n_rows_at_last_estimate=self.sums.n_rows)
+        return replace(estimated, coefficients=coefficients)
+
+    def scores(self, rows: Rows, head: SquaredErrorHead) -> Targets:
+        """The forecasts, standardised as the head's targets are. An empty row's is zero."""
+        series = self._filled(rows.series)
+        x_mean, y_mean = np.split(self.sums.mean, [len(self.coefficients)])
+        forecasts = np.zeros((len(series.values if self.per_step else series), len(y_mean)))
+        for ends, row in self._ends(series) if self._is_used.any() else []:
+            centred = np.nan_to_num(self._features(series, ends, row) - x_mean)
+            change = centred @ self.coefficients + (y_mean - head.mean)
+            forecasts[ends if self.per_step else row] = change
+        forecasts *= self._is_used / as_scale(head.deviation)
+        return series.with_values(forecasts) if self.per_step else forecasts
+
+    def blend_weights(self, head: SquaredErrorHead) -> tuple[Floats, float]:
+        network = np.where(self._is_used, self.errors / as_scale(head.deviation), 1)
+        return network, float(self._is_used.any())
+
+    @property
+    def _is_used(self) -> Bools:
+        return np.isfinite(self.errors)
+
+    def _filled(self, series: Ragged) -> Ragged:
+        return series.with_values(filled(series, from_the_past=self.per_step))
+
+    def _ends(self, series: Ragged) -> Iterator[tuple[Ints, Ints]]:
+        """The steps from which there is a forecast, and their rows, a block at a time."""
+        rows = series.row_of_values() if self.per_step else np.flatnonzero(series.lengths)
+        ends = np.arange(len(rows)) if self.per_step else series.offsets[rows + 1] - 1
+        for start in range(0, len(ends), _WINDOWS_AT_ONCE):
+            yield ends[start : start + _WINDOWS_AT_ONCE], rows[start : start + _WINDOWS_AT_ONCE]
+
+    def _features(self, series: Ragged, ends: Ints, rows: Ints) -> Floats:
+        """The level, as each window's mean and its last reading; then the others, less the last.
+
+        A window that reaches back past its row's start repeats the first reading.
+        """
+        indices = np.maximum(ends[:, None] - np.arange(self.n_lags), series.offsets[rows, None])
+        windows = series.values[indices].astype(float)
+        last = windows[:, :1]
+        parts = windows.mean(axis=1, keepdims=True), last, windows[:, 1:] - last
+        return np.hstack(parts).reshape(len(ends), -1)

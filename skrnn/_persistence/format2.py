@@ -1,0 +1,121 @@
+"""Upgrade an estimator's state from format 2, which skrnn 0.2.0 wrote, to format 3.
+
+Plain dicts in, plain dicts out. It imports nothing of skrnn, and never changes once format 3 is
+released. Format 2 kept the preprocessing and the linear models among the featurizers.
+"""
+
+from typing import Any
+
+State = dict[str, Any]
+
+_LINEAR = ["autoregression", "char_ngrams", "label_ngrams", "mean_vector"]
+
+
+def upgrade(state: State) -> State:
+    state = {name: _tokenizers(item) if name[0] == "_" else item for name, item in state.items()}
+    if "_run" in state:
+        state["_history"] = state.pop("_run")
+    splitting = state.pop("_texts", None)
+    if "_model" in state and state["_model"]["__part__"] == "model":
+        state["_model"] = _model(state["_model"], splitting)
+    return state
+
+
+def _part(part: str, source: State | None = None, keys: str = "", /, **more: Any) -> State:
+    """A part with some keys of `source`, and `more`."""
+    return {"__part__": part, **{key: (source or {})[key] for key in keys.split()}, **more}
+
+
+def _tokenizers(state: Any) -> Any:
+    """Version 1 of a tokenizer also meant that it does not normalise its keys."""
+    if type(state) is list:
+        return list(map(_tokenizers, state))
+    if type(state) is not dict or "__part__" not in state:
+        return state
+    if state["__part__"] in ("tokenizer", "record_tokenizer"):
+        keys = "analyzer lowercase stop_words version"
+        return _part("tokenizer", state, keys, normalises=state["version"] > 1)
+    return {key: _tokenizers(item) for key, item in state.items()}
+
+
+def _model(old: State, splitting: State | None) -> State:
+    parts = {part["__part__"]: part for part in old["featurizers"]}
+    linear = [part for name, part in parts.items() if name in _LINEAR and part.get("is_blended", 1)]
+    return old | {
+        "preprocessor": _preprocessor(old["featurizers"][0], parts, old["reader"], splitting),
+        "featurizers": [_featurizer(part) for name, part in parts.items() if name not in _LINEAR],
+        "linear_models": list(map(_linear_model, linear)),
+        "blend": _blend(linear),
+    }
+
+
+def _preprocessor(main: State, parts: State, reader: State, splitting: State | None) -> State:
+    name = main["__part__"]
+    if name == "feature_dicts":
+        return _part("feature_preprocessor")
+    if name == "patches":
+        return _part("patch_preprocessor", main, "dtype size n_lags gappy")
+    if name not in ("words", "spelling"):
+        return _part(
+            "sparse_preprocessor" if name == "sparse" else "series_preprocessor", main, "dtype"
+        )
+    text = {"tokenizer": main["tokenizer"], "encoder": parts.get("contextual", {}).get("encoder")}
+    if name == "spelling":
+        text |= {"has_features": "dicts_beside_words" in parts, "cuts_sentences": bool(splitting)}
+        if not splitting:  # a tagger of format 1 split strings by the word rules alone
+            splitter = _part("splitter", main["tokenizer"], "version", is_fine=False, votes={})
+            splitting = {
+                "splitter": splitter,
+                "unbroken": _part("set", items=[]),
+                "saw_offsets": False,
+            }
+        return _part("tagger_preprocessor", splitting, "splitter unbroken saw_offsets", **text)
+    if cells := parts.get("cells"):
+        texts = [i for i, kind in enumerate(reader["column_types"]) if kind == "text"]
+        text |= {"texts": texts, "start_tokens": ["\x1e" * (i + 2) for i in range(len(texts) or 1)]}
+        columns = {"numbers": cells["number_places"], "categories": cells["category_places"]}
+        return _part("table_preprocessor", dtype="float32", **text, **columns)
+    return _part("text_preprocessor", **text)
+
+
+def _featurizer(old: State) -> State:
+    match old["__part__"]:
+        case "patches":
+            return _part("numbers", old, "dtype mean scale")
+        case "feature_dicts" | "dicts_beside_words" as name:
+            return old.get("dicts", old) | {"is_beside_words": name != "feature_dicts"}
+        case "contextual":
+            keys = "scale scales_by_rows mean deviation"
+            return _part("contextual", old, keys, dropout_scale=old["dropout_share"])
+        case "cells":
+            deviations = old["quantiles"][:, 1:-1].std(axis=1)
+            numbers = _part("number_encoding", old, "quantiles", deviations=deviations, limits=5.0)
+            sizes = {"n_columns": len(old["gates"]), "n_texts": old["n_texts"] or 1, "width": 8}
+            more = {"numbers": numbers, "number_columns": old["number_places"], **sizes}
+            return _part("tabular_features", old, "categories gates", **more)
+    return old
+
+
+def _linear_model(old: State) -> State:
+    if old["__part__"] == "mean_vector":
+        return _part("mean_vector", old, "centre weights precision seen")
+    if old["__part__"] == "autoregression":
+        keys = "n_lags per_step sums coefficients errors seen"
+        return _part("autoregression", old, keys, n_rows_at_last_estimate=old["n_judged"])
+    keys = "weights frequencies features n_rows calibration seen"
+    return _part("char_ngrams", old, keys, bias=old.get("bias", 0.0))
+
+
+def _blend(linear: list[State]) -> State:
+    network, weights = 1.0, list[float]()
+    for old in linear:
+        if old["__part__"] == "autoregression":
+            network, is_unused = old["errors"] / old["y_scale"], old["errors"] == float("inf")
+            network[is_unused] = 1
+            return _part("blend", network=network, linear=[float(not is_unused.all())])
+        if (own := old.get("share")) is None:
+            slope = min(max(old["calibration"][0] / old["calibration"][1], 0), 1)
+            half = old["weights"].shape[1] * (1500 if "bias" in old else 500)
+            own = float(slope / 2 / (1 + old["n_rows"] / half))
+        network, weights = (1 - own) * network, [*((1 - own) * w for w in weights), own]
+    return _part("blend", network=network, linear=weights)

@@ -1,0 +1,34 @@
+"""The preprocessor interface."""
+
+from abc import ABC, abstractmethod
+
+from skrnn._core.arrays import Floats, Ragged
+from skrnn._core.rules import Jobs
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._preprocessing.rows import Rows
+from skrnn.text._encoders.encoding import Encoder
+
+
+class Preprocessor(ABC):
+    """Turns X into `Rows`. It is saved with the model, so a row always comes out the same."""
+
+    dtype: str = "float32"
+    """The dtype of the network's weights."""
+    encoder: Encoder | None = None
+
+    @property
+    def has_tokens(self) -> bool:
+        return False
+
+    @property
+    def also_reads(self) -> Kind | None:
+        """A kind of X that it takes, beside the one that the model was fitted on."""
+        return None
+
+    @abstractmethod
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+        """`verbose` is whether an encoder shows a progress bar."""
+
+    def for_each_step(self, states: Ragged, sequences: Sequences) -> list[Floats]:
+        """Each row's states, with one for each step of the row as it was given."""
+        return list(states)

@@ -1,0 +1,110 @@
+"""X in a form that depends on nothing learned, so that rows can be merged and chosen first."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, reduce
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
+from skrnn._core.hashing import combine, float_bits, hash_in_blocks, hash_rows
+from skrnn.text._encoders.encoding import Encoding
+from skrnn.text.tokens import Tokens, hash_types
+
+_NONE: Any = None
+
+
+@dataclass(frozen=True)
+class EncoderInput:
+    """Texts for a pretrained encoder. It runs when first needed: after rows have been chosen."""
+
+    written: Tokens
+    """Every token, in its own case."""
+    is_kept: Ragged
+    """For each of those, whether the network reads it too. It skips stop words."""
+    encode: Callable[[Tokens, int], Encoding]
+    _result: list[Encoding] = field(default_factory=list, init=False)
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return type(self)(self.written[rows], self.is_kept[rows], self.encode)
+
+    def vectors(self, width: int) -> Encoding:
+        """`width` is that of the encoder's earlier vectors, or 0 if there were none."""
+        if not self._result:
+            self._result.append(self.encode(self.written, width))
+        return self._result[0]
+
+
+@dataclass(frozen=True)
+class TokenFeatures:
+    """Sentences of tokens, each of which is a row of `names`, with a value for each name."""
+
+    names: Tokens
+    values: Floats
+    sentences: Ragged
+
+    def __getitem__(self, rows: Ints) -> Self:
+        return replace(self, sentences=self.sentences[rows])
+
+    @property
+    def row_hashes(self) -> Hashes:
+        names = self.names.index.with_values(hash_types(self.names.types)[self.names.index.values])
+        of_tokens = names.with_values(combine(names.values, float_bits(self.values))).sums()
+        return hash_rows(self.sentences.with_values(of_tokens[self.sentences.values]))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each field has an entry for each row, or is None if X has no such part."""
+
+    tokens: Tokens = _NONE
+    """Words or token ids. A table's texts stand end to end."""
+    text_columns: Ragged = _NONE
+    """For each token of a table, the number of its column among the text columns."""
+    for_encoder: EncoderInput = _NONE
+    token_features: TokenFeatures = _NONE
+    series: Ragged = _NONE
+    """A vector for each time step."""
+    sparse: csr_array = _NONE
+    categories: Tokens = _NONE
+    """A table's categories, each as "column index=value"."""
+    numbers: Floats = _NONE
+    """A table's number columns, with NaN for an empty cell."""
+
+    def __getitem__(self, rows: Ints) -> Self:
+        parts = (getattr(self, each.name) for each in fields(self))
+        return type(self)(*(_NONE if part is None else part[rows] for part in parts))
+
+    @property
+    def offsets(self) -> Ints:
+        """Row i is the steps ``offsets[i]:offsets[i + 1]``. Without a sequence, a row is a step."""
+        sentences = self.token_features and self.token_features.sentences
+        for part in (self.tokens, self.series, sentences):
+            if part is not None:
+                return part.offsets
+        return np.arange((self.numbers if self.sparse is None else self.sparse).shape[0] + 1)
+
+    @property
+    def lengths(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @cached_property
+    def hashes(self) -> Hashes:
+        """A hash of each row's content. Saved models hold some, so they are part of the format."""
+        if self.series is not None:
+            return hash_rows(self.series)
+        if (table := self.sparse) is not None:
+            columns, values = table.indices, table.data
+            return hash_in_blocks(
+                table.indptr, lambda i: combine(columns[i], float_bits(values[i]))
+            )
+        text = self.for_encoder.written if self.for_encoder else self.tokens
+        parts = [p.row_hashes for p in (text, self.token_features) if p is not None]
+        if self.numbers is not None:
+            cells = [] if self.categories is None else [self.categories.row_hashes]
+            parts.append(
+                reduce(combine, cells + [hash_rows(self.numbers)] * bool(self.numbers.size))
+            )
+        return reduce(combine, parts)

@@ -1,0 +1,52 @@
+"""Documents, lists of tokens and token ids."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from skrnn._core.parallel import in_parallel
+from skrnn._core.rules import Jobs
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._persistence.parts import saved_part
+from skrnn._preprocessing.base import Preprocessor
+from skrnn._preprocessing.rows import EncoderInput, Rows
+from skrnn.text._encoders.encoding import Encoder, encode
+from skrnn.text.tokens import Tokenizer, Tokens
+
+_TOKENS_PER_TASK = 1 << 19
+
+
+@saved_part("text_preprocessor", "tokenizer encoder")
+class TextPreprocessor(Preprocessor):
+    tokenizer: Tokenizer
+    encoder: Encoder | None = None
+
+    @property
+    def has_tokens(self) -> bool:
+        return True
+
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+        if sequences.kind is Kind.IDS:
+            return Rows(self.tokenizer(sequences))
+        written = split_in_parallel(self.tokenizer.verbatim, sequences, n_jobs)
+        return self._text_rows(written, self.tokenizer.normalised(written), verbose)
+
+    def _text_rows(self, written: Tokens, keys: Tokens, verbose: bool) -> Rows:
+        """The network reads the `keys`, and an encoder the tokens as they were `written`."""
+        if self.encoder is None:
+            return Rows(keys)
+        is_kept = np.ones(written.offsets[-1], bool)
+        if keys.offsets[-1] < len(is_kept):
+            is_kept = self.tokenizer.keeps(written.mapped(self.tokenizer.key))
+        run = partial(encode, self.encoder, verbose=verbose)
+        return Rows(
+            keys, for_encoder=EncoderInput(written, written.index.with_values(is_kept), run)
+        )
+
+
+def split_in_parallel(split: Callable[[Sequences], Tokens], X: Sequences, n_jobs: Jobs) -> Tokens:
+    if n_jobs == 1:
+        return split(X)
+    pieces = (partial(split, part) for part in X.chunks(_TOKENS_PER_TASK))
+    return Tokens.joined(list(in_parallel(pieces, n_jobs)))

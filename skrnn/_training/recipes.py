@@ -1,0 +1,151 @@
+"""What "auto" means for each kind of model and data. An estimator picks a row of `RECIPES`."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self, TypeVar
+
+from skrnn._linear.char_ngrams import FEW_CLASSES
+
+MAX_EPOCHS, BATCH_SIZE, LEARNING_RATE = 100, 32, 0.006
+VALIDATION_FRACTION = 0.1
+MAX_VALIDATION_TOKENS = 20_000
+"""The most that a language model holds out."""
+FEW_SERIES = 500
+_LARGE_BATCH = 96
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a recipe may depend on. No parameter that can be "auto" is among it."""
+
+    n_rows: int
+    n_steps: int
+    n_outputs: int
+    count_batches: Callable[[int], int]
+    """From a batch size to the number of batches in all of X."""
+    n_shards: int
+    has_embedding: bool
+    has_pretrained_vectors: bool
+    is_incremental: bool
+    """True in `partial_fit`, and in a warm start that runs as it does."""
+    adds_outputs: bool = False
+
+
+Value = TypeVar("Value")
+Setting = Value | Callable[[Problem], Value]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults train until a validation score peaks."""
+
+    max_iter: Setting[int] = MAX_EPOCHS
+    min_updates: int = 1000
+    """If the epochs are not fixed, there are more of them until they make this many updates."""
+    uses_fixed_epochs: bool = False
+    max_batch_size: Setting[int] = BATCH_SIZE
+    learning_rate: str = "constant"
+    learning_rate_init: Setting[float] = LEARNING_RATE
+    dropout: Setting[float] = lambda data: 0.25 if data.has_pretrained_vectors else 0.5
+    word_dropout: Setting[float] = 0.3
+    min_count: Setting[int] = 1
+    validation_from: Setting[float] = 200
+    """The fewest rows at which a validation set is held out for early stopping."""
+    validation_fraction: Setting[float] = VALIDATION_FRACTION
+    max_steps: int | None = None
+    """See `Training.max_steps`."""
+
+    def incremental(self) -> Self:
+        """One epoch. A short run's high rate and light dropout are safe only because it ends."""
+        names = ["learning_rate_init", "dropout", "word_dropout"] if self.uses_fixed_epochs else []
+        usual = {name: getattr(Recipe(), name) for name in [*names, "learning_rate"]}
+        return replace(self, max_iter=1, uses_fixed_epochs=True, validation_from=math.inf, **usual)
+
+
+def _text_epochs(data: Problem) -> int:
+    """Enough for 500 updates or a million tokens, whichever comes first; but from 2 to 6."""
+    wanted = min(500 * BATCH_SIZE / data.n_rows, 1_000_000 / max(data.n_steps, 1))
+    return 1 if data.n_steps >= 4_000_000 else min(max(round(wanted), 2), 6)
+
+
+def _text_min_count(data: Problem, limit: int) -> int:
+    """A rare word's embedding would only help the network to memorise the training rows."""
+    return min(1 + data.n_steps // 4000, limit)
+
+
+def _language_batch_size(data: Problem) -> int:
+    """A large text has updates to spare, so it gets larger batches, which BLAS runs faster."""
+    affordable = 0 if data.is_incremental else data.n_rows // (300 * data.n_shards)
+    return min(max(affordable, BATCH_SIZE), _LARGE_BATCH)
+
+
+def _language_dropout(data: Problem) -> float:
+    """Character models have so many tokens for each symbol that they overfit little."""
+    per_symbol = data.n_steps / data.n_outputs
+    return 0.1 if per_symbol >= 1000 else 0.2 if per_symbol >= 50 else 0.25
+
+
+_SHORT_RUN = Recipe(
+    uses_fixed_epochs=True,
+    learning_rate="linear",
+    learning_rate_init=0.015,
+    validation_from=math.inf,
+)
+_TEXT = replace(
+    _SHORT_RUN,
+    dropout=0.2,
+    word_dropout=lambda data: 0.3 if data.has_pretrained_vectors else 0.1,
+    max_steps=512,
+)
+_TAGGER = Recipe(
+    max_iter=lambda data: min(7 + data.n_outputs // 4, 12),
+    dropout=0.15,
+    word_dropout=0.45,
+    validation_from=math.inf,  # F1 keeps improving after the validation loss has begun to rise
+)
+_LANGUAGE = Recipe(
+    max_iter=8,
+    max_batch_size=_language_batch_size,
+    # A larger batch's gradient is less noisy.
+    learning_rate_init=lambda data: (
+        LEARNING_RATE * (_language_batch_size(data) / BATCH_SIZE) ** 0.5
+    ),
+    dropout=_language_dropout,
+    validation_fraction=lambda data: min(VALIDATION_FRACTION, MAX_VALIDATION_TOKENS / data.n_steps),
+)
+
+RECIPES = {
+    "default": Recipe(),
+    # With the learned lexicon, a classifier starts as accurate as naive Bayes, and begins to
+    # overfit soon after its best epoch.
+    "text": replace(
+        _TEXT,
+        max_iter=lambda data: _text_epochs(data) * (1 if data.n_outputs <= FEW_CLASSES else 2),
+        min_count=lambda data: _text_min_count(data, limit=10),
+    ),
+    # Rare labels need rare words, and a third epoch.
+    "text with several labels": replace(
+        _TEXT,
+        max_iter=lambda data: 3 if _text_epochs(data) == 2 else _text_epochs(data),
+        min_count=lambda data: _text_min_count(data, limit=3),
+        max_batch_size=128,
+    ),
+    # With few rows, a validation set is both noisy and costly.
+    "few series": replace(_SHORT_RUN, max_iter=50),
+    # The linear forecast's residuals may be only noise, which a network soon overfits.
+    "slow series": Recipe(validation_from=40),
+    "regression with an encoder": Recipe(4, uses_fixed_epochs=True, validation_from=math.inf),
+    "tagger": replace(_TAGGER, max_batch_size=64, learning_rate_init=0.012),
+    "tagger with word vectors": replace(_TAGGER, word_dropout=0.65),
+    "tagger with an encoder": replace(
+        _TAGGER, max_iter=4, min_updates=400, learning_rate_init=0.004, dropout=0.25
+    ),
+    # Above 720,000 tokens per shard, the last epoch is the best, so there is no validation set.
+    "language model": replace(
+        _LANGUAGE,
+        validation_from=lambda data: 200 if _language_batch_size(data) < _LARGE_BATCH else math.inf,
+    ),
+    # The cache is tuned on the validation set.
+    "language model with a cache": _LANGUAGE,
+}

@@ -1,0 +1,132 @@
+"""Run a pooled network over many copies of one sequence, each of which lacks one of its tokens.
+
+They are nearly alike, so their inputs are one table, and an index into it. A tokenwise layer runs
+once over the table. The first recurrent layer runs only from where the copies leave the whole
+sequence, and only until their states have come back to its states. Any other layer gets the copies.
+"""
+
+from collections import UserDict
+from functools import reduce
+from itertools import accumulate
+
+import numpy as np
+
+from skrnn._nn.cells import State
+from skrnn._nn.layer import Context, Layer, add, chain
+from skrnn._nn.packing import PackedBatch
+from skrnn._nn.recurrent import layer_weights
+from skrnn._nn.stack import Recurrent
+from skrnn._nn.types import Floats, Ints, Weights
+
+_STEPS_PER_CHECK = 16
+_ROUNDINGS = 16
+"""States that differ by no more than this many are the same."""
+
+
+class Copies:
+    """`inputs` is the table, of `n_rows`, which starts with the whole sequence. `index` is (length -
+    1, copies): each token's row in it."""
+
+    def __init__(
+        self, weights: Weights, batch: PackedBatch, inputs: dict, n_rows: int, index: Ints
+    ) -> None:
+        self.n_rows, self.index = n_rows, index
+        self.of_table = Context(weights, batch, inputs)
+        self.of_tokens = Context(weights, batch, _Gathered(inputs, index.ravel()))
+
+
+class _Gathered(UserDict):
+    """Some rows of each input, which are gathered only if a layer reads them."""
+
+    def __init__(self, inputs: dict, rows: Ints) -> None:
+        self.data, self.rows = inputs, rows
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.data[name][self.rows]
+
+
+class Deletions:
+    """For one sequence, of `length` tokens."""
+
+    def __init__(self, length: int) -> None:
+        self.length = length
+        self._whole_states: dict[tuple[Recurrent, int], Floats] = {}
+
+    def run(self, network: Layer, copies: Copies) -> Floats:
+        """(copies, outputs)"""
+        return self._apply(network, np.empty((copies.n_rows, 0), np.float32), True, copies)[0]
+
+    def _apply(
+        self, layer: Layer, x: Floats, is_table: bool, copies: Copies
+    ) -> tuple[Floats, bool]:
+        """x is a table until a layer reads across tokens. From then on it is the copies' own."""
+        index = copies.index
+        if not is_table:
+            return layer(x, copies.of_tokens)[0], False
+        if layer.is_tokenwise:
+            return layer(x, copies.of_table)[0], True
+        if type(layer) is chain:
+            for each in layer.layers:
+                x, is_table = self._apply(each, x, is_table, copies)
+            return x, is_table
+        if type(layer) is add:
+            paths = (self._apply(path, x, True, copies) for path in layer.layers)
+            return reduce(np.add, (y[index.ravel()] if table else y for y, table in paths)), False
+        if type(layer) is Recurrent:
+            n_directions = 1 + layer.stack.bidirectional
+            h = np.empty((*index.shape, n_directions, layer.stack.hidden_size), x.dtype)
+            for direction in range(n_directions):
+                step = _Stepper(layer, direction, x, copies.of_table)
+                self._recur(step, (layer, direction), index, h[:, :, direction])
+            return h.reshape(index.size, -1), False
+        return layer(x.take(index.ravel(), axis=0), copies.of_tokens)[0], False
+
+    def _recur(self, step: "_Stepper", key: tuple[Recurrent, int], index: Ints, h: Floats) -> None:
+        """Fill in one direction's states: (length - 1, copies, hidden)."""
+        tokens = np.arange(self.length)[:, None]
+        if key[1]:  # the backward direction
+            tokens, index, h = tokens[::-1], index[::-1], h[::-1]
+        if key not in self._whole_states:
+            self._whole_states[key] = np.array(list(accumulate(tokens, step, initial=step.start)))
+        whole = self._whole_states[key]  # whole[t] is the state before step t
+
+        # Before the gap a copy's step t is the whole sequence's step t, and after it step t + 1.
+        first = np.append(np.flatnonzero((index != tokens[:-1]).any(axis=1)), len(index))[0]
+        last = np.flatnonzero((index != tokens[1:]).any(axis=1)).max(initial=0)
+        h[:first] = whole[1 : first + 1, 0]
+        state: State = whole[first].repeat(index.shape[1], axis=1)
+        tolerance = _ROUNDINGS * float(np.finfo(h.dtype).eps)
+        for t in range(first, len(index)):
+            state = step(state, index[t])
+            h[t] = state[0]
+            is_due = t >= last and t % _STEPS_PER_CHECK == 0
+            if is_due and np.allclose(state, whole[t + 2], tolerance, tolerance):
+                h[t + 1 :] = whole[t + 3 :, 0]
+                break
+
+
+class _Stepper:
+    """One direction of a layer, with U x + b worked out for every row of a table."""
+
+    def __init__(self, layer: Recurrent, direction: int, table: Floats, ctx: Context) -> None:
+        self.cell, self.hidden = layer.cell, layer.stack.hidden_size
+        weights = layer_weights(ctx.weights, layer.depth)
+        self.from_input = self._by_gate(
+            table @ weights["input"][direction] + weights["bias"][direction]
+        )
+        self.recurrent = self._by_gate(weights["recurrent"][direction])
+        if self.cell.separate_products:
+            self.recurrent_bias = self._by_gate(weights["recurrent_bias"][direction, None])
+        self.start: State = np.zeros((self.cell.n_states, 1, self.hidden), table.dtype)
+        if "initial_state" in weights:
+            self.start = weights["initial_state"][:, direction, None]
+
+    def __call__(self, state: State, rows: Ints) -> State:
+        from_state = state[0] @ self.recurrent
+        if self.cell.separate_products:
+            from_state += self.recurrent_bias
+        return self.cell.step(self.from_input.take(rows, axis=1), from_state, state)[0]
+
+    def _by_gate(self, fused: Floats) -> Floats:
+        """(rows, gates * hidden) -> (gates, rows, hidden)"""
+        return np.ascontiguousarray(fused.reshape(len(fused), -1, self.hidden).swapaxes(0, 1))

@@ -1,0 +1,231 @@
+"""Explain a prediction token by token, and rank the features of each class."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from skrnn._core.arrays import Floats
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Count, Flag
+from skrnn._training.pooled import PooledRNN
+from skrnn.inspection._colours import Palette
+from skrnn.inspection._phrases import Phrase, top_known_words, top_phrases
+from skrnn.inspection._samples import Cell, Place, Sample, require_short
+from skrnn.inspection._scorer import Network, Scorer
+from skrnn.inspection._spans import SpanScorer, word_of
+from skrnn.inspection._wrappers import members
+from skrnn.inspection.explanation import Explanation, TokenScore, TopFeatures
+from skrnn.sentiment import LexiconRNNClassifier
+from skrnn.tagging import BiRNNSequenceTagger
+from skrnn.text.highlighting import Rows
+
+_POOLED = PooledRNN, LexiconRNNClassifier
+_SUPERVISED = (*_POOLED, BiRNNSequenceTagger), "a classifier, regressor or tagger"
+
+
+def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
+    """Return the model's score for each prefix of a text, one token at a time.
+
+    This shows how the prediction develops along the text. For a `~skrnn.LexiconRNNClassifier`, the
+    score is the difference between the positive and negative counts in the hidden state, in which a
+    negation takes effect one token late. A row of a table is filled in from its first column to its
+    last.
+
+    Parameters
+    ----------
+    estimator : RNNSentimentClassifier, RNNRegressor or LexiconRNNClassifier
+        A fitted estimator.
+    X : list of str, list of sequences or DataFrame
+        The samples to explain. Each may have at most 5,000 tokens, or 512 with a pretrained
+        encoder.
+    target : class, label or int, default=None
+        The class or label whose log-odds is the score. The default is ``classes_[1]`` for binary
+        classification, as in ``decision_function``, and otherwise the most probable class or label.
+        For a regressor, the index of the output.
+
+    Returns
+    -------
+    list of Explanation
+        One explanation per sample, with the score after each token.
+
+    Examples
+    --------
+    >>> from skrnn import LexiconRNNClassifier
+    >>> from skrnn.inspection import running_scores
+    >>> model = LexiconRNNClassifier(positive=["superb", "moving"], negative=["weak"]).fit()
+    >>> running_scores(model, ["superb and moving but weak"])[0].scores
+    array([1., 1., 2., 2., 1.])
+    """
+    scorer, explanations = Scorer(members(estimator, _POOLED, "a classifier or regressor")), Rows()
+    if target is None and scorer.palette.is_binary:
+        target = scorer.targets[1]
+    for sample in _short_samples(scorer, X):
+        scores = scorer.scores(Network.prefixes, sample.steps)
+        index = scorer.choose(target, scores)
+        tokens = scorer.tokens(sample)
+        running, target_here = scores[:-1, index], scorer.targets[index]
+        explanations.append(_explanation(sample, tokens, running, target_here, scorer.palette))
+    return explanations
+
+
+def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
+    """Return how much each token contributes to the prediction.
+
+    A token's importance is the score of the whole sample minus the score with that token deleted.
+    In a table, a category or a number counts as one token, and deleting it leaves a missing value.
+
+    For a tagger, the score is the log-odds of a span's ``confidence``, summed over the target
+    spans. Tokens are masked instead of deleted: each in turn is replaced by an out-of-vocabulary
+    token.
+
+    Parameters
+    ----------
+    estimator : RNNSentimentClassifier, RNNRegressor, LexiconRNNClassifier or BiRNNSequenceTagger
+        A fitted estimator.
+    X : list of str, list of sequences or DataFrame
+        The samples to explain. Each may have at most 5,000 tokens, or 512 with a pretrained
+        encoder. For a tagger, the limit applies to each sentence.
+    target : class, label, int or span, default=None
+        The class or label whose log-odds is the score. The default is the most probable one, so a
+        positive importance means that the token supports the prediction. For a regressor, the index
+        of the output.
+
+        For a tagger, the default is all predicted spans, and a label selects the predicted spans
+        with that label. To explain a single span, predicted or not, pass a `~skrnn.text.Span` or a
+        tuple ``(start, end, label)``. The tuple's offsets count characters if the sample is a
+        string, and tokens otherwise. A plain tag, such as a part of speech, counts as a span of one
+        token.
+
+    Returns
+    -------
+    list of Explanation
+        One explanation per sample, with the importance of each token.
+
+    Examples
+    --------
+    >>> from skrnn import LexiconRNNClassifier
+    >>> from skrnn.inspection import token_importance
+    >>> model = LexiconRNNClassifier(positive=["tasty"], inverters=["never"]).fit()
+    >>> (explanation,) = token_importance(model, ["never tasty"])
+    >>> explanation
+    [TokenScore(token='never', score=2.0), TokenScore(token='tasty', score=1.0)]
+    >>> explanation.offsets
+    [(0, 5), (6, 11)]
+    """
+    found, explanations = members(estimator, *_SUPERVISED), Rows()
+    if isinstance(found[0].estimator, BiRNNSequenceTagger):
+        tagger = SpanScorer(found[0])
+        for i, (sample, cuts) in enumerate(tagger.samples(X)):
+            scores = tagger.importance(sample, cuts, target, f"X[{i}]")
+            words = [j if (w := word_of(t)) is None else w for j, t in enumerate(sample.steps)]
+            explanations.append(_explanation(sample, words, scores, target, tagger.palette))
+        return explanations
+    scorer = Scorer(found)
+    for sample in _short_samples(scorer, X):
+        scores = scorer.scores(Network.deletions, sample.steps)
+        index = scorer.choose(target, scores)
+        falls, tokens = scores[-1, index] - scores[:-1, index], scorer.tokens(sample)
+        target_here = scorer.targets[index]
+        explanations.append(_explanation(sample, tokens, falls, target_here, scorer.palette))
+    return explanations
+
+
+def top_features(
+    model: Any, n: int = 10, X: Any = None, *, max_length: int = 3, against: bool = False
+) -> TopFeatures:
+    """Return the words and n-grams that most strongly indicate each class, label or output.
+
+    With `X`, a phrase's score is the mean drop in log-odds when it is deleted from the texts that
+    contain it, shrunk towards zero for rare phrases. Without `X`, the candidates are the words of
+    the vocabulary, each scored by how much it adds to the score of an empty text. For a tagger, the
+    phrases are those that it most confidently predicts as spans of each label. The user guide's
+    page on inspection gives the details.
+
+    Parameters
+    ----------
+    model : RNNSentimentClassifier, RNNRegressor, LexiconRNNClassifier or BiRNNSequenceTagger
+        A fitted estimator.
+    n : int, default=10
+        The maximum number of phrases per class. Only phrases with a positive score are listed.
+    X : list of str, list of token sequences or DataFrame, default=None
+        The samples in which to look for phrases and categories. No labels are needed.
+    max_length : int, default=3
+        The maximum number of tokens in an n-gram. It does not limit a tagger's spans.
+    against : bool, default=False
+        If ``True``, list instead the phrases that count most strongly against each class, or that
+        lower a regression output, with negative scores. Not supported for a tagger.
+
+    Returns
+    -------
+    TopFeatures
+        A dict from each class to an `Explanation` whose tokens are the phrases.
+
+    Examples
+    --------
+    >>> from skrnn import LexiconRNNClassifier
+    >>> from skrnn.inspection import top_features
+    >>> model = LexiconRNNClassifier(positive=["tasty", "top notch"], negative=["stale"]).fit()
+    >>> top_features(model)[0]
+    [TokenScore(token='stale', score=1.0)]
+    >>> top_features(model, 1, ["Tasty!", "tasty but stale", "so tasty"])[1]
+    [TokenScore(token='tasty', score=0.5)]
+    """
+    check_value("n", n, Count)
+    check_value("max_length", max_length, Count)
+    check_value("against", against, Flag)
+    found, sign, joint = members(model, *_SUPERVISED), -1 if against else 1, " "
+    if isinstance(found[0].estimator, BiRNNSequenceTagger):
+        if against:
+            raise ValueError(
+                "against=True is supported only for classifiers and regressors, not for a tagger."
+            )
+        tagger = SpanScorer(found[0])
+        targets, palette = tagger.labels, tagger.palette
+        rankings = tagger.top_known_words(n) if X is None else tagger.top_spans(X, n)
+    else:
+        scorer = Scorer(found)
+        targets, palette, joint = scorer.targets, scorer.palette, scorer.first.joint()
+        if X is None:
+            rankings = top_known_words(scorer, n, sign)
+        else:
+            rankings = top_phrases(scorer, X, n, max_length, sign)
+    features = TopFeatures()
+    for target, ranking in zip(targets, rankings, strict=True):
+        records = (_feature(phrase, sign * score, joint) for phrase, score in ranking)
+        features[target] = _coloured(records, target, None, palette)
+    return features
+
+
+def _short_samples(scorer: Scorer, X: Any) -> list[Sample]:
+    samples = scorer.samples(X)
+    for i, sample in enumerate(samples):
+        require_short(len(sample.steps), scorer.first.has_encoder, f"X[{i}]")
+    return samples
+
+
+def _explanation(
+    sample: Sample, tokens: Iterable[Any], scores: Floats, target: Any, palette: Palette
+) -> Explanation:
+    places = sample.places or [None] * len(scores)
+    return _coloured(map(_record, tokens, scores.tolist(), places), target, sample.text, palette)
+
+
+def _coloured(
+    records: Iterable[TokenScore], target: Any, text: str | None, palette: Palette
+) -> Explanation:
+    classes, is_binary = palette
+    return Explanation(records, target, text, classes=classes, is_binary=is_binary)
+
+
+def _record(token: Any, score: float, place: Place) -> TokenScore:
+    column, token = token if isinstance(token, Cell) else (None, token)
+    start, end = place or (None, None)
+    return TokenScore(token, score, start, end, column)
+
+
+def _feature(phrase: Phrase, score: float, joint: str) -> TokenScore:
+    """Join words, including the NUL-separated ones of a lexicon entry. Ids stay a tuple."""
+    column = phrase[0].column if isinstance(phrase[0], Cell) else None
+    parts = tuple(step.value if isinstance(step, Cell) else step for step in phrase)
+    if isinstance(parts[0], str):
+        return TokenScore(joint.join(parts).replace("\0", joint), score, column=column)
+    return TokenScore(parts if len(parts) > 1 else parts[0], score, column=column)
