@@ -25,8 +25,8 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Ints, object_array
 from skrnn._core.hashing import mix
 from skrnn._core.search import ABSENT, is_among
-from skrnn.io._decimals import WIDTH, format_decimals, parse_decimals
-from skrnn.io._fields import Cursor, Lines
+from skrnn.io._arpa.decimals import WIDTH, format_decimals, parse_decimals
+from skrnn.io._arpa.fields import Cursor, Lines
 from skrnn.io._files import FilePath, atomic_write, line_error
 from skrnn.text.word_index import WordIndex
 

@@ -3,7 +3,7 @@ import gzip
 import numpy as np
 import pytest
 
-from skrnn.io import _fields
+from skrnn.io._arpa import fields
 from skrnn.io.arpa import Section, read_arpa, write_arpa
 
 CLEAN = """\\data\\
@@ -25,7 +25,7 @@ ngram 2=2
 
 @pytest.fixture(params=[1, 3, 100])
 def _block_sizes(request, monkeypatch):
-    monkeypatch.setattr(_fields, "_LINES_PER_BLOCK", request.param)
+    monkeypatch.setattr(fields, "_LINES_PER_BLOCK", request.param)
 
 
 def read(tmp_path, content):

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from skrnn._core.arrays import Ragged
-from skrnn.io._decimals import format_decimals, parse_decimals
+from skrnn.io._arpa.decimals import format_decimals, parse_decimals
 
 RNG = np.random.default_rng(0)
 EDGES = np.outer(10.0 ** np.arange(-6, 3), 1 + np.array([-1e-7, -1e-8, -4e-9, -1e-16, 0, 1e-7]))
