@@ -34,11 +34,11 @@ __all__ = [
 ]
 
 Overlap = Literal["exact", "proportional", "binary"]
-Rows = Iterable[Any]
+Samples = Iterable[Any]
 Scores = dict[str, float]
 
 
-def token_accuracy_score(y_true: Rows, y_pred: Rows, *, sample_weight: Any = None) -> float:
+def token_accuracy_score(y_true: Samples, y_pred: Samples, *, sample_weight: Any = None) -> float:
     """Return the fraction of tokens that have the correct tag.
 
     Tokens are counted over all sentences together, so a long sentence counts for more.
@@ -72,12 +72,12 @@ def token_accuracy_score(y_true: Rows, y_pred: Rows, *, sample_weight: Any = Non
     weights = weights * [gold is not None for gold, _ in pairs]
     if not weights.any():
         raise ValueError("y_true has no tags to score.")
-    return float(np.average([gold == guess for gold, guess in pairs], weights=weights))
+    return float(np.average([gold == pred for gold, pred in pairs], weights=weights))
 
 
 def span_f1_score(
-    y_true: Rows,
-    y_pred: Rows,
+    y_true: Samples,
+    y_pred: Samples,
     *,
     overlap: Overlap = "exact",
     strict: bool = False,
@@ -124,8 +124,8 @@ def span_f1_score(
 
 
 def span_precision_score(
-    y_true: Rows,
-    y_pred: Rows,
+    y_true: Samples,
+    y_pred: Samples,
     *,
     overlap: Overlap = "exact",
     strict: bool = False,
@@ -153,8 +153,8 @@ def span_precision_score(
 
 
 def span_recall_score(
-    y_true: Rows,
-    y_pred: Rows,
+    y_true: Samples,
+    y_pred: Samples,
     *,
     overlap: Overlap = "exact",
     strict: bool = False,
@@ -182,8 +182,8 @@ def span_recall_score(
 
 
 def span_report(
-    y_true: Rows,
-    y_pred: Rows,
+    y_true: Samples,
+    y_pred: Samples,
     *,
     overlap: Overlap = "exact",
     strict: bool = False,
@@ -221,17 +221,14 @@ def span_report(
     PER            1.000      1.000      1.000          1
     micro avg      1.000      0.500      0.667          2
     """
-    rows, together = _scores(y_true, y_pred, overlap, strict, sample_weight)
-    rows["micro avg"] = together
+    rows, micro_average = _scores(y_true, y_pred, overlap, strict, sample_weight)
+    rows["micro avg"] = micro_average
     if output_dict:
         return rows
     width = max(map(len, rows))
     lines = [" " * width + "".join(f"{column:>11}" for column in rows["micro avg"])]
     for name, row in rows.items():
-        *shares, support = row.values()
-        lines.append(
-            f"{name:{width}}{''.join(f'{share:11.3f}' for share in shares)}{support:11.8g}"
-        )
+        lines.append("{:{}}{:11.3f}{:11.3f}{:11.3f}{:11.8g}".format(name, width, *row.values()))
     return "\n".join(lines)
 
 
@@ -249,7 +246,7 @@ span_recall_scorer = make_scorer(span_recall_score)
 
 
 @dataclass(frozen=True)
-class _Side:
+class _SpanTable:
     """The true or the predicted spans, as token or character offsets within their rows."""
 
     rows: Ints
@@ -258,19 +255,19 @@ class _Side:
     labels: Array
 
     @classmethod
-    def of(cls, spans: list[list[Offsets]]) -> "_Side":
+    def of(cls, spans: list[list[Offsets]]) -> "_SpanTable":
         """A span that is listed twice counts once, and an empty one not at all."""
         listed = [(i, *span) for i, row in enumerate(spans) for span in dict.fromkeys(row)]
         table = np.array([each for each in listed if each[1] < each[2]], object).reshape(-1, 4)
         rows, starts, stops = table[:, :3].T.astype(np.int64)
         return cls(rows, starts, stops, table[:, 3])
 
-    def __getitem__(self, chosen: Bools) -> "_Side":
-        return _Side(
+    def __getitem__(self, chosen: Bools) -> "_SpanTable":
+        return _SpanTable(
             self.rows[chosen], self.starts[chosen], self.stops[chosen], self.labels[chosen]
         )
 
-    def credit(self, other: "_Side", overlap: Overlap) -> Floats:
+    def credit(self, other: "_SpanTable", overlap: Overlap) -> Floats:
         """Each span's credit, given the `other` spans. All are assumed to have one type."""
         row_length = 1 + max(self.stops.max(initial=0), other.stops.max(initial=0))
         own, others = (
@@ -282,21 +279,21 @@ class _Side:
         # Make the other spans disjoint, and find the total length covered up to each edge.
         edges = np.maximum.accumulate([0, 0, *others[others[:, 0].argsort()].ravel()])
         covered = np.cumsum(np.diff(edges, prepend=0) * (np.arange(len(edges)) % 2))
-        shares = np.diff(np.interp(own, edges, covered)).ravel() / (self.stops - self.starts)
-        return shares if overlap == "proportional" else np.sign(shares)
+        fractions = np.diff(np.interp(own, edges, covered)).ravel() / (self.stops - self.starts)
+        return fractions if overlap == "proportional" else np.sign(fractions)
 
 
 def _scores(
-    y_true: Rows, y_pred: Rows, overlap: Overlap, strict: bool, sample_weight: Any
+    y_true: Samples, y_pred: Samples, overlap: Overlap, strict: bool, sample_weight: Any
 ) -> tuple[dict[str, Scores], Scores]:
     """The scores of each span type, and their micro average."""
     check_value("overlap", overlap, Overlap)
     rows = _paired(y_true, y_pred)
     weights = checked_weights(sample_weight, len(rows[0]))
     spans = _spans(*rows, strict)
-    true, predicted = (_Side.of(list(map(_where_known, side, spans[0]))) for side in spans)
+    true, predicted = (_SpanTable.of(list(map(_where_known, side, spans[0]))) for side in spans)
 
-    def totals(side: _Side, other: _Side) -> tuple[Any, Any]:
+    def totals(side: _SpanTable, other: _SpanTable) -> tuple[Any, Any]:
         return weights[side.rows] @ side.credit(other, overlap), weights[side.rows].sum()
 
     def scores(recalled: float, n_true: float, precise: float, n_predicted: float) -> Scores:
@@ -307,10 +304,10 @@ def _scores(
 
     by_type = {}
     for name in sorted({*true.labels, *predicted.labels}):
-        gold, guessed = true[true.labels == name], predicted[predicted.labels == name]
-        by_type[name] = np.array([*totals(gold, guessed), *totals(guessed, gold)])
-    together = scores(*sum(by_type.values(), np.zeros(4)))
-    return {name: scores(*each) for name, each in by_type.items()}, together
+        gold, found = true[true.labels == name], predicted[predicted.labels == name]
+        by_type[name] = np.array([*totals(gold, found), *totals(found, gold)])
+    micro_average = scores(*sum(by_type.values(), np.zeros(4)))
+    return {name: scores(*each) for name, each in by_type.items()}, micro_average
 
 
 def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list[list[Offsets]]]:
@@ -344,10 +341,10 @@ def _spans_of_tags(sides: list[list[Any]], strict: bool) -> list[list[list[Offse
             )
     parsed = [SpanTags.of_rows(rows, notation) for rows in sides]
     scheme = parsed[0].likeliest_scheme() if strict else None
-    return [_listed(tags, scheme) for tags in parsed]
+    return [_spans_by_row(tags, scheme) for tags in parsed]
 
 
-def _listed(tags: SpanTags, strict_scheme: str | None) -> list[list[Offsets]]:
+def _spans_by_row(tags: SpanTags, strict_scheme: str | None) -> list[list[Offsets]]:
     starts, stops = span_bounds(np.where(tags.is_unknown, SINGLE, tags.roles))
     if strict_scheme:
         n_invalid = np.cumsum([0, *tags.invalid(strict_scheme)])
@@ -370,12 +367,12 @@ def _where_known(spans: list[Offsets], true: list[Offsets]) -> list[Offsets]:
     return spans
 
 
-def _paired(y_true: Rows, y_pred: Rows) -> tuple[list[Any], list[Any]]:
+def _paired(y_true: Samples, y_pred: Samples) -> tuple[list[Any], list[Any]]:
     true, predicted = list(map(as_list, y_true)), list(map(as_list, y_pred))
     if len(true) != len(predicted):
         raise ValueError(f"y_true has {len(true)} sentences but y_pred has {len(predicted)}.")
-    for i, (gold, guess) in enumerate(zip(true, predicted, strict=True)):
-        if not (is_sequence(gold) and is_sequence(guess)):
+    for i, (gold, pred) in enumerate(zip(true, predicted, strict=True)):
+        if not (is_sequence(gold) and is_sequence(pred)):
             raise ValueError(
                 f"y_true[{i}] and y_pred[{i}] must be lists of tags, as in [['B-LOC', 'O'], "
                 "['O']], or lists of spans, as in [[(0, 4, 'LOC')], []]."
@@ -384,6 +381,6 @@ def _paired(y_true: Rows, y_pred: Rows) -> tuple[list[Any], list[Any]]:
 
 
 def _require_same_lengths(true: list[Any], predicted: list[Any]) -> None:
-    for i, (gold, guess) in enumerate(zip(true, predicted, strict=True)):
-        if len(gold) != len(guess):
-            raise ValueError(f"y_true[{i}] has {len(gold)} tags but y_pred[{i}] has {len(guess)}.")
+    for i, (gold, pred) in enumerate(zip(true, predicted, strict=True)):
+        if len(gold) != len(pred):
+            raise ValueError(f"y_true[{i}] has {len(gold)} tags but y_pred[{i}] has {len(pred)}.")

@@ -47,6 +47,6 @@ def make_binary_addition(
     bits = check_random_state(random_state).randint(2, size=(n_samples, n_bits, 2))
     sums = np.empty((n_samples, n_bits), np.int64)
     carry = np.zeros(n_samples, np.int64)
-    for place in range(n_bits):
-        carry, sums[:, place] = np.divmod(bits[:, place].sum(axis=1) + carry, 2)
+    for bit in range(n_bits):
+        carry, sums[:, bit] = np.divmod(bits[:, bit].sum(axis=1) + carry, 2)
     return bits.astype(np.float64), sums

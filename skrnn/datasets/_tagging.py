@@ -5,10 +5,10 @@ import json
 from skrnn.datasets._download import choose, fetch, fetch_lines
 from skrnn.io.conll import Sentences, read_conll, read_conllu
 
-Tagged = tuple[Sentences, Sentences]
+TaggedCorpus = tuple[Sentences, Sentences]
 
 
-def fetch_conll2000(subset: str = "train") -> Tagged:
+def fetch_conll2000(subset: str = "train") -> TaggedCorpus:
     """Load the CoNLL-2000 phrase chunking data (Tjong Kim Sang & Buchholz, 2000).
 
     Parameters
@@ -27,7 +27,7 @@ def fetch_conll2000(subset: str = "train") -> Tagged:
     return read_conll(fetch(f"conll2000/{part}.txt"))
 
 
-def fetch_conll2003(subset: str = "train") -> Tagged:
+def fetch_conll2003(subset: str = "train") -> TaggedCorpus:
     """Load the CoNLL-2003 named entities in Reuters news (Tjong Kim Sang & De Meulder, 2003).
 
     Reuters supplies the text for research only.
@@ -48,7 +48,7 @@ def fetch_conll2003(subset: str = "train") -> Tagged:
     return read_conll(fetch(f"conll2003/eng.{part}"))
 
 
-def fetch_ud_ewt(subset: str = "train", *, column: str = "upos") -> Tagged:
+def fetch_ud_ewt(subset: str = "train", *, column: str = "upos") -> TaggedCorpus:
     """Load the Universal Dependencies English Web Treebank (Silveira et al., 2014).
 
     The licence is CC BY-SA 4.0.
@@ -71,7 +71,7 @@ def fetch_ud_ewt(subset: str = "train", *, column: str = "upos") -> Tagged:
     return read_conllu(fetch(f"ud_english_ewt/en_ewt-ud-{part}.conllu"), column)
 
 
-def fetch_mpqa(expression: str = "dse") -> Tagged:
+def fetch_mpqa(expression: str = "dse") -> TaggedCorpus:
     """Load MPQA's 14,492 news sentences with opinion spans, in document order.
 
     The sentences were annotated by Wiebe, Wilson & Cardie (2005), and prepared by İrsoy & Cardie

@@ -1,4 +1,4 @@
-"""Share `max_time` between a network and the local search that follows it.
+"""Divide `max_time` between a network and the local search that follows it.
 
 A deadline is a reading of `time.time`, the clock that workers on other machines share.
 """
@@ -16,11 +16,11 @@ class Deadlines(NamedTuple):
     final: float
 
     @classmethod
-    def from_now(cls, seconds: float | None, network_share: float) -> Self:
+    def from_now(cls, seconds: float | None, network_fraction: float) -> Self:
         if seconds is None:
             return cls(math.inf, math.inf)
         now = time.time()
-        return cls(now + network_share * seconds, now + seconds)
+        return cls(now + network_fraction * seconds, now + seconds)
 
 
 def time_left(deadline: float) -> float:

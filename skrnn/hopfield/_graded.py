@@ -20,7 +20,7 @@ def next_rate(
 
     Along that step the free energy curves upwards for two reasons: the entropy, which the update
     allows for, and the energy, which it treats as flat. The rate that lands on the minimum is the
-    entropy's share of the whole curvature.
+    entropy's fraction of the whole curvature.
     """
     step = new - old
     tiny = np.finfo(step.dtype).tiny

@@ -20,7 +20,7 @@ from skrnn.hopfield._jobshop.polish import polish_schedules
 from skrnn.hopfield._jobshop.restarts import Restarts
 from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._jobshop.table import (
-    Table,
+    OperationTable,
     named_columns,
     number_labels,
     read_cells,
@@ -168,7 +168,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         makespan = table.makespan(starts)
         return -float(makespan / np.timedelta64(1, "s") if is_time_delta(makespan) else makespan)
 
-    def _table_and_starts(self, X: Any) -> tuple[Table, Array]:
+    def _table_and_starts(self, X: Any) -> tuple[OperationTable, Array]:
         check_is_fitted(self)
         deadlines = self._deadlines()
         table = self._read_table(X, reset=False)
@@ -180,7 +180,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     def _deadlines(self) -> Deadlines:
         return Deadlines.from_now(self.max_time, 0.7 if self.polish else 0.9)  # decoding follows
 
-    def _read_table(self, X: Any, reset: bool) -> Table:
+    def _read_table(self, X: Any, reset: bool) -> OperationTable:
         check_size(
             shape_of(X)[0], MAX_OPERATIONS, "operations", "each needs up to 128 network units"
         )
@@ -190,9 +190,9 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
             validate_data(self, X, reset=reset, skip_check_array=True)
             names = names if len(names) else getattr(self, "feature_names_in_", ())
         jobs, machines, durations = split_columns(cells, names)
-        return Table(number_labels(jobs), number_labels(machines), durations)
+        return OperationTable(number_labels(jobs), number_labels(machines), durations)
 
-    def _schedule(self, table: Table, deadlines: Deadlines) -> tuple[Array, Array]:
+    def _schedule(self, table: OperationTable, deadlines: Deadlines) -> tuple[Array, Array]:
         """Return the start times that the network found, and the final ones."""
         by_job = np.argsort(table.jobs, kind="stable")
         jobs, machines = table.jobs[by_job], table.machines[by_job]

@@ -20,7 +20,7 @@ from skrnn._core.rules import Count, Finite, Positive, Seed
 from skrnn.hopfield._memory import rules
 from skrnn.hopfield._memory.binary import BinaryNetwork
 from skrnn.hopfield._memory.dense import DenseNetwork
-from skrnn.hopfield._memory.encoding import Encoding
+from skrnn.hopfield._memory.encoding import PatternEncoding
 from skrnn.hopfield._memory.mismatch import check_added_patterns, check_cues
 
 MAX_UNITS = 16_384  # 2 GiB of weights
@@ -133,7 +133,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             raise ValueError("W must be symmetric, with a zero diagonal, or recall may cycle.")
         memory.weights_ = (W + W.T) / 2
         memory.n_features_in_ = len(W)
-        memory._encoding = Encoding.of(np.array([-1, 1]), memory.binarize, False)
+        memory._encoding = PatternEncoding.of(np.array([-1, 1]), memory.binarize, False)
         memory._seed = draw_seed(memory.random_state)
         return memory
 
@@ -327,15 +327,16 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         """
         states = self._read_cues(X)[0]
         centre, _ = self._encoding.centre_and_radius
-        places = np.broadcast_to(np.arange(states.shape[1]), states.shape)
-        shuffled = np.random.default_rng([self._seed, 1]).permuted(places, axis=1)
+        indices = np.broadcast_to(np.arange(states.shape[1]), states.shape)
+        shuffled = np.random.default_rng([self._seed, 1]).permuted(indices, axis=1)
         flipped = shuffled < max(round(SCORING_NOISE * states.shape[1]), 1)
         recalled = self._settle(np.where(flipped, 2 * centre - states, states), known=None)
         return float(np.mean((recalled > centre) == (states > centre)))
 
     def _store(self, X: Any, adding: bool) -> None:
         check_parameters(self)
-        if self.rule != "dense":
+        dense = self.rule == "dense"
+        if not dense:
             reason = "this rule needs n x n weights. Use rule='dense', which needs none"
             check_size(shape_of(X)[1], MAX_UNITS, "units", reason)
         X = validate_data(self, X, reset=not adding, copy=True)
@@ -344,13 +345,13 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         earlier = self._encoding.encode(self.patterns_) if same_rule else None
         self._seed = draw_seed(self.random_state)
         self.patterns_: Array = np.concatenate([self.patterns_, X]) if adding else X
-        self._encoding: Encoding = Encoding.of(self.patterns_, self.binarize, self.rule == "dense")
+        self._encoding: PatternEncoding = PatternEncoding.of(self.patterns_, self.binarize, dense)
         self._rule: str = self.rule
         if stored is not None:
             check_added_patterns(X, stored, self._encoding)
 
         states = self._encoding.encode(self.patterns_)
-        if self.rule == "dense":
+        if dense:
             # Comparing every pair of very many patterns would take longer than any recall.
             states = states[:: -(-len(states) // MAX_PATTERNS_COMPARED)]
             self.__dict__.pop("weights_", None)
@@ -376,16 +377,16 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     def _warn_if_overloaded(self, states: Floats) -> None:
         network = self._network()
-        lost = sum(
+        n_unstable = sum(
             network.unstable(states[rows]).any(axis=1).sum() for rows in self._batches(states)
         )
-        if lost:
+        if n_unstable:
             advice = (
                 "Increase beta" if self.rule == "dense" else "Use rule='pseudo_inverse' or 'dense'"
             )
             warnings.warn(
-                f"{lost} of {len(states)} stored patterns are not stable under rule={self.rule!r}, "
-                f"so they cannot be recalled exactly. {advice}.",
+                f"{n_unstable} of {len(states)} stored patterns are not stable under "
+                f"rule={self.rule!r}, so they cannot be recalled exactly. {advice}.",
                 stacklevel=2,
             )
         elif self.rule == "pseudo_inverse" and self.weights_.any(axis=1).mean() < 0.5:
@@ -454,4 +455,4 @@ def _starting_point(
     """The first states, and the units that are free to change."""
     if known is None:
         return cues, np.ones(cues.shape, bool)
-    return network.guess(cues, known), ~known
+    return network.fill_unknown(cues, known), ~known

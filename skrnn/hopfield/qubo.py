@@ -15,12 +15,12 @@ from skrnn._core.threads import one_blas_thread
 from skrnn.hopfield._deadlines import Deadlines
 from skrnn.hopfield._qubo.matrix import read_qubo
 from skrnn.hopfield._qubo.network import QuboNetwork
-from skrnn.hopfield._qubo.search import Search
+from skrnn.hopfield._qubo.search import QuboSearch
 from skrnn.hopfield._restarts import run_restarts
 
-USUAL_RESTARTS = 32
-USUAL_SWEEPS = 300
-FEWEST_SWEEPS = 100  # a search that had time for fewer is little more than a descent
+DEFAULT_RESTARTS = 32
+DEFAULT_SWEEPS = 300
+MIN_SWEEPS = 100  # a search that had time for fewer is little more than a descent
 
 
 def minimize_qubo(
@@ -85,11 +85,11 @@ def minimize_qubo(
     restarts = None if n_init == "auto" else int(n_init)
     sweeps = None if n_sweeps == "auto" else int(n_sweeps)
     if max_time is None:
-        restarts, sweeps = restarts or USUAL_RESTARTS, sweeps or USUAL_SWEEPS
+        restarts, sweeps = restarts or DEFAULT_RESTARTS, sweeps or DEFAULT_SWEEPS
 
     with one_blas_thread():
         network = QuboNetwork(Q)
-        search = Search(network, deadline)
+        search = QuboSearch(network, deadline)
         if sweeps is None:
             seeds = np.random.default_rng(draw_seed(random_state)).spawn(effective_n_jobs(n_jobs))
             results = in_parallel((partial(search.race, restarts, rng) for rng in seeds), n_jobs)
@@ -104,8 +104,8 @@ def minimize_qubo(
             )
         best = search.combine(results)
 
-    x = best.x[network.places].astype(int)
-    success = best.sweeps >= (restarts or 1) * (sweeps or FEWEST_SWEEPS)
+    x = best.x[network.unit_of_variable].astype(int)
+    success = best.sweeps >= (restarts or 1) * (sweeps or MIN_SWEEPS)
     return OptimizeResult(
         x=x if labels is None else dict(zip(labels, x.tolist(), strict=True)),
         fun=float(x @ (Q @ x)),

@@ -22,7 +22,7 @@ from skrnn.hopfield._restarts import run_restarts
 from skrnn.hopfield._tsp import networks
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
-from skrnn.hopfield._tsp.networks import Findings, Restart
+from skrnn.hopfield._tsp.networks import NetworkResults, Restart
 from skrnn.hopfield._tsp.polish import Polisher
 from skrnn.hopfield._tsp.routes import Route
 from skrnn.hopfield._tsp.space import Space
@@ -169,9 +169,9 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
             self.tour_ = route.cities(self._improve(costs, found, seed, deadlines.final))
         else:
             self.tour_ = self.network_tour_.copy()
-        self._leg_lengths = distances[route.legs(self.tour_)]
+        self._leg_lengths = distances[route.edges(self.tour_)]
         self.tour_length_ = _total(self._leg_lengths)
-        self._warn_of_forbidden_legs()
+        self._warn_of_forbidden_edges()
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
@@ -284,34 +284,34 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         check_non_negative(X, "HopfieldTSPSolver")
         return X
 
-    def _run_network(self, costs: Costs, seed: int, deadline: float) -> tuple[Findings, bool]:
+    def _run_network(self, costs: Costs, seed: int, deadline: float) -> tuple[NetworkResults, bool]:
         """Return what the restarts found, and whether they finished in time."""
-        if len(costs) <= 3 or costs.all_free():
-            return networks.trivial_findings(costs), True
-        effort = networks.effort(self.method, costs)
+        if len(costs) <= 3 or costs.all_zero():
+            return networks.trivial_results(costs), True
+        plan = networks.plan_restarts(self.method, costs)
         # A restart's set-up cannot be interrupted, so one that cannot finish is not begun.
-        if effort.least_seconds > time_left(deadline):
-            return networks.idle_findings(costs), False
+        if plan.min_seconds > time_left(deadline):
+            return networks.skipped_results(costs), False
         batches = run_restarts(
             functools.partial(networks.run_batch, self.method, costs, deadline),
-            n_init=effort.restarts if self.n_init == "auto" else self.n_init,
-            batch_size=effort.batch_size,
+            n_init=plan.restarts if self.n_init == "auto" else self.n_init,
+            batch_size=plan.batch_size,
             random_state=seed,
             deadline=deadline,
             n_jobs=self.n_jobs,
         )
-        return functools.reduce(Findings.joined, batches), not has_passed(deadline)
+        return functools.reduce(NetworkResults.merged, batches), not has_passed(deadline)
 
     def _keep_network_result(self, best: Restart, route: Route, distances: Floats | Space) -> None:
         self.network_tour_ = route.cities(best.tour)
-        self.network_tour_length_ = _total(distances[route.legs(self.network_tour_)])
+        self.network_tour_length_ = _total(distances[route.edges(self.network_tour_)])
         self.network_valid_ = best.valid
         self._activations = route.activations(best.outputs, best.tour)
         # Huge costs were reduced for the network, so add the difference back to its energies.
         lowered = self.network_tour_length_ - best.length
         self.energy_curve_ = best.energies + (lowered if np.isfinite(lowered) else 0)
 
-    def _improve(self, costs: Costs, found: Findings, seed: int, deadline: float) -> Ints:
+    def _improve(self, costs: Costs, found: NetworkResults, seed: int, deadline: float) -> Ints:
         """Add the nearest-neighbour tour if it beats the network's, and polish if asked to."""
         tours, greedy = sorted(found.tours, key=costs.length), nearest_neighbour_tour(costs)
         if costs.length(greedy) < costs.length(tours[0]):
@@ -319,14 +319,14 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         if not self.polish or len(costs) <= 3 or has_passed(deadline):
             return tours[0]
         kicks = min(3 * len(costs), 500 + 3 * len(costs) // 2)
-        polisher = Polisher(costs, found.suggested_legs(), deadline)
+        polisher = Polisher(costs, found.suggested_edges(), deadline)
         return polisher.polish(tours, kicks, np.random.default_rng(seed))
 
-    def _warn_of_forbidden_legs(self) -> None:
-        if len(legs := np.flatnonzero(np.isinf(self._leg_lengths))):
-            start, end = np.roll(self.tour_, -legs[0])[:2]
+    def _warn_of_forbidden_edges(self) -> None:
+        if len(forbidden := np.flatnonzero(np.isinf(self._leg_lengths))):
+            start, end = np.roll(self.tour_, -forbidden[0])[:2]
             warnings.warn(
-                f"The best tour found uses {len(legs)} forbidden edge(s), the first from city "
+                f"The best tour found uses {len(forbidden)} forbidden edge(s), the first from city "
                 f"{start} to city {end}, so tour_length_ is inf. Either no feasible tour exists, "
                 "or the search did not find one. Try polish=True and a larger n_init or max_time.",
                 stacklevel=2,
@@ -347,8 +347,8 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     def _is_fitted_matrix(self, X: Floats) -> bool:
         """Whether X matches the fitted costs along the tour. If so, its diagonal is ignored."""
-        legs = X[self.tour_, np.roll(self.tour_, -1)]
-        return np.array_equal(legs[: len(self._leg_lengths)], self._leg_lengths)
+        edge_costs = X[self.tour_, np.roll(self.tour_, -1)]
+        return np.array_equal(edge_costs[: len(self._leg_lengths)], self._leg_lengths)
 
     def _detours(self, distances: Floats) -> Floats:
         """The cheapest insertion cost of each row, assuming that its edges are symmetric."""

@@ -1,4 +1,4 @@
-"""From the lines of a CoNLL file to each sentence's rows of cells, without the comments."""
+"""Split the lines of a CoNLL file into each sentence's rows of cells, without the comments."""
 
 import re
 from collections.abc import Iterable
@@ -7,14 +7,14 @@ from itertools import chain, dropwhile, groupby
 from skrnn.io._files import FilePath, line_error
 from skrnn.io._tabs import Row, filled, tabs_only_align
 
-Lines = list[tuple[int, str]]
-Rows = dict[int, Row]
+NumberedLines = list[tuple[int, str]]
+RowsByLine = dict[int, Row]
 """A sentence's rows, by the numbers of their lines."""
 
 _SPACES = re.compile(r"[ \t]+")  # not str.split: a no-break space may be a token, or inside one
 
 
-def blocks(lines: Iterable[tuple[int, str]]) -> list[Lines]:
+def blocks(lines: Iterable[tuple[int, str]]) -> list[NumberedLines]:
     """The runs of lines between blank ones."""
     runs = groupby(lines, lambda line: bool(line[1].strip(" \t")))
     return [list(run) for has_text, run in runs if has_text]
@@ -30,10 +30,10 @@ def cells(line: str, has_tabs: bool) -> Row:
     return _SPACES.split(line.strip(" \t"))
 
 
-class Layout:
+class ConllLayout:
     """The layout inferred from a file's lines, used to tell comments from tokens such as #."""
 
-    def __init__(self, path: FilePath, sentences: list[Lines]) -> None:
+    def __init__(self, path: FilePath, sentences: list[NumberedLines]) -> None:
         bodies = (dropwhile(has_hash, (line for _, line in sentence)) for sentence in sentences)
         lines = list(chain.from_iterable(bodies))
         plain = [line for line in lines if not has_hash(line)]
@@ -51,8 +51,8 @@ class Layout:
         is_mixed = not plain or any(rows[line][-1] in self.tags for line in spaced)
         self.needs_tabs = self.has_tabs and not is_mixed
 
-    def rows(self, sentence: Lines) -> Rows:
-        rows: Rows = {}
+    def rows(self, sentence: NumberedLines) -> RowsByLine:
+        rows: RowsByLine = {}
         for number, line in sentence:
             row = cells(line, self.has_tabs)
             if has_hash(line) and self._is_comment(number, line, row, is_inside=bool(rows)):
@@ -79,7 +79,7 @@ class Layout:
         return True
 
 
-def of_one_width(path: FilePath, sentences: list[Rows], last_column: int) -> list[Rows]:
+def of_one_width(path: FilePath, sentences: list[RowsByLine], last_column: int) -> list[RowsByLine]:
     """An empty cell keeps its column, unless runs of tabs only serve to line the columns up."""
     every_row = [row for rows in sentences for row in rows.values()]
     if any("" in row for row in every_row):

@@ -26,7 +26,7 @@ from skrnn._core.arrays import Bools, Floats, Ints, object_array
 from skrnn._core.hashing import mix
 from skrnn._core.search import ABSENT, is_among
 from skrnn.io._arpa.decimals import WIDTH, format_decimals, parse_decimals
-from skrnn.io._arpa.fields import Cursor, Lines
+from skrnn.io._arpa.fields import FieldBlock, LineCursor
 from skrnn.io._files import FilePath, atomic_write, line_error
 from skrnn.text.word_index import WordIndex
 
@@ -63,13 +63,13 @@ class Section(NamedTuple):
 class Arpa:
     preamble: list[str]
     words: list[str]
-    """In the order of the unigrams."""
+    """The words, in the order of the unigrams."""
     sections: list[Section]
 
 
 def read_arpa(path: FilePath, encoding: str = "utf-8") -> Arpa:
     """Read an ARPA file. A malformed file raises a ValueError with the line number."""
-    parser = _Parser(path, encoding)
+    parser = _ArpaParser(path, encoding)
     try:
         return parser.parse()
     except ValueError as error:
@@ -86,7 +86,7 @@ def write_arpa(
     preamble: Sequence[str] = (),
 ) -> None:
     """Write an ARPA file, one section in memory at a time. No word may contain a separator."""
-    formatter = _Formatter(words)
+    formatter = _ArpaFormatter(words)
     with atomic_write(path) as text:
         file = text.buffer
         counts = (f"ngram {order}={size}" for order, size in enumerate(sizes, start=1))
@@ -102,8 +102,8 @@ def write_arpa(
         file.write(b"\n\\end\\\n")
 
 
-class _Formatter:
-    """Lays lines out as a table, with a cell of WIDTH bytes for each field, and drops the padding.
+class _ArpaFormatter:
+    """A writer that lays lines out in cells of WIDTH bytes, one a field, and drops the padding.
 
     A cell's first byte is the separator before its field.
     """
@@ -116,7 +116,7 @@ class _Formatter:
         self.cells[self.is_deferred] = b" %b"
 
     def lines(self, grams: Ints, logs: list[Floats]) -> bytes:
-        """Each with "\\n" before it. `logs` has the probabilities, and any back-off weights."""
+        """The lines, each after a "\\n". `logs` has the probabilities and any back-off weights."""
         order = grams.shape[1]
         table = np.empty((len(grams), order + len(logs)), self.cells.dtype)
         table[:, 1 : order + 1] = self.cells.take(grams)
@@ -129,19 +129,19 @@ class _Formatter:
         return table.tobytes().translate(None, b"\0") % tuple(deferred)
 
 
-class _Parser:
-    """Reads a file from top to bottom: the header line by line, and the n-grams in runs."""
+class _ArpaParser:
+    """A one-pass parser, which reads the header line by line and the n-grams in runs."""
 
     def __init__(self, path: FilePath, encoding: str) -> None:
         self.path = path
-        self.cursor = Cursor(path, encoding)
+        self.cursor = LineCursor(path, encoding)
         self.words: dict[str, int] = {}
 
     def parse(self) -> Arpa:
         preamble = []
         while (line := self._next("a \\data\\ line; is this an ARPA file?")) != "\\data\\":
-            for mark, description in _OTHER_FORMATS.items():
-                if re.match(mark, line):
+            for prefix, description in _OTHER_FORMATS.items():
+                if re.match(prefix, line):
                     raise self.error(f"this is not plain ARPA, but {description}")
             preamble.append(line)
         sizes: list[int] = []
@@ -191,7 +191,7 @@ class _Parser:
                 raise line_error(self.path, np.concatenate(line_numbers)[is_wrong][0], problem)
         return Section(grams, np.minimum(log10_probs, 0), log10_backoffs)
 
-    def _entries(self, lines: Lines, order: int) -> Section:
+    def _entries(self, lines: FieldBlock, order: int) -> Section:
         """Parse every line as if it were well formed, and then report the first that is not."""
         first, last = lines.first_fields, lines.first_fields + lines.n_fields - 1
         has_backoff = lines.n_fields == order + 2
@@ -218,7 +218,7 @@ class _Parser:
             raise line_error(self.path, lines.numbers[row], problem)
         return Section(grams.T.astype(np.int32), log10_probs, log10_backoffs)
 
-    def _word_numbers(self, lines: Lines, fields: Ints, are_new: bool) -> Ints:
+    def _word_numbers(self, lines: FieldBlock, fields: Ints, are_new: bool) -> Ints:
         if are_new:
             words = self.words
             return np.array([words.setdefault(word, len(words)) for word in lines.strings(fields)])
@@ -226,13 +226,13 @@ class _Parser:
 
     @cached_property
     def _index(self) -> WordIndex:
-        """First needed once the unigrams have been read."""
+        """The index of the words, which is first needed once the unigrams have been read."""
         return WordIndex(list(self.words))
 
-    def _next(self, awaited: str) -> str:
+    def _next(self, expected: str) -> str:
         line = self.cursor.next_line()
         if line is None:
-            raise self.error(f"the file ends without {awaited}")
+            raise self.error(f"the file ends without {expected}")
         return line
 
     def _unexpected(self, expected: str) -> ValueError:

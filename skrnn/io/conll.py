@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Whole
-from skrnn.io._conll_rows import Layout, Rows, blocks, cells, has_hash, of_one_width
+from skrnn.io._conll_rows import ConllLayout, RowsByLine, blocks, cells, has_hash, of_one_width
 from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
 from skrnn.io._tabs import Row, filled
 
@@ -65,7 +65,7 @@ def read_conll(
     )
     # Only a token in the first column can begin a line with #.
     text = blocks(line for line in lines if not (token_column and has_hash(line[1])))
-    layout = Layout(path, text)
+    layout = ConllLayout(path, text)
     if token_column is None and layout.is_numbered:
         first = next(number for block in text for number, line in block if not has_hash(line))
         raise line_error(path, first, _which_columns(layout.first))
@@ -74,9 +74,9 @@ def read_conll(
         raise ValueError(f"{os.fspath(path)} holds no tagged tokens.")
     sentences = of_one_width(path, sentences, max(column, token_column or 0))
     first, row = next(iter(sentences[0].items()))
-    for name, place in [("token_column", token_column or 0), ("column", column)]:
-        if not -len(row) <= place < len(row):
-            problem = f"{name} is {place}, but the line has {len(row)} columns, counted from 0."
+    for name, index in [("token_column", token_column or 0), ("column", column)]:
+        if not -len(row) <= index < len(row):
+            problem = f"{name} is {index}, but the line has {len(row)} columns, counted from 0."
             raise line_error(path, first, problem)
     if token_column is not None and (token_column - column) % len(row) == 0:
         problem = f"token_column and column select the same cell of {row!r:.80}; change one."
@@ -94,19 +94,19 @@ def _which_columns(row: Row) -> str:
     )
 
 
-def _without_ranges(rows: Rows) -> Rows:
+def _without_ranges(rows: RowsByLine) -> RowsByLine:
     """Where words are numbered as in CoNLL-U, a range (1-2) or an empty node (8.1) is not one."""
     words = {n: row for n, row in rows.items() if not _NOT_A_WORD_ID.fullmatch(row[0])}
     is_counted = all(row[0] == str(i) for i, row in enumerate(words.values(), start=1))
     return words if words and is_counted else rows
 
 
-def _column(path: FilePath, sentences: list[Rows], place: int) -> Sentences:
+def _column(path: FilePath, sentences: list[RowsByLine], index: int) -> Sentences:
     for rows in sentences:
         for number, row in rows.items():
-            if not row[place]:
-                raise line_error(path, number, f"column {place % len(row)} is empty: {row!r:.80}.")
-    return [[row[place] for row in rows.values()] for rows in sentences]
+            if not row[index]:
+                raise line_error(path, number, f"column {index % len(row)} is empty: {row!r:.80}.")
+    return [[row[index] for row in rows.values()] for rows in sentences]
 
 
 def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence[object]]) -> None:
@@ -147,14 +147,14 @@ def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence
                 raise ValueError(
                     f"X[{i}] has {len(tokens)} tokens but y[{i}] has {len(tags)} tags."
                 )
-            _check_opening(next(iter(tokens)), i)
+            _check_first_token(next(iter(tokens)), i)
             for j, (token, tag) in enumerate(zip(tokens, tags, strict=True)):
                 file.write(f"{_writable(token, f'X[{i}][{j}]')}\t")
                 file.write(f"{_writable(str(tag), f'y[{i}][{j}]')}\n")
             file.write("\n")
 
 
-def _check_opening(token: object, i: int) -> None:
+def _check_first_token(token: object, i: int) -> None:
     if str(token).startswith("# "):
         taken_for = "a comment"
     elif i == 0 and str(token).startswith("BZh"):
@@ -216,7 +216,7 @@ def read_conllu(
         raise ValueError(f"column must be one of {', '.join(names)}; got {column!r}.")
     sentences = []
     for sentence in blocks(line for line in lines if not has_hash(line[1])):
-        words: Rows = {}
+        words: RowsByLine = {}
         for number, line in sentence:
             fields = cells(line, has_tabs="\t" in line.strip(" \t"))
             fields = fields if len(fields) == len(names) else filled(fields)

@@ -12,7 +12,7 @@ _INSTANCE = re.compile(r"[#\s]*instance\s+(\S+)\s*", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,15}(\.0*)?")
 _RULED_LINE = re.compile(r"\++( EOF \++)?")
 
-Lines = list[tuple[int, list[str]]]
+InstanceLines = list[tuple[int, list[str]]]
 
 
 def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str = "utf-8") -> Ints:
@@ -57,9 +57,9 @@ def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str =
     return _read_shop(path, shops[instance or next(iter(shops))])
 
 
-def _split_instances(path: FilePath, encoding: str) -> dict[str, Lines]:
+def _split_instances(path: FilePath, encoding: str) -> dict[str, InstanceLines]:
     """Each instance's lines of words, from the one that gives its size."""
-    shops: dict[str, Lines] = {}
+    shops: dict[str, InstanceLines] = {}
     name = ""
     for number, line in read_lines(path, encoding):
         words = line.partition("#")[0].split()
@@ -72,7 +72,7 @@ def _split_instances(path: FilePath, encoding: str) -> dict[str, Lines]:
     return shops
 
 
-def _read_shop(path: FilePath, lines: Lines) -> Ints:
+def _read_shop(path: FilePath, lines: InstanceLines) -> Ints:
     (size_line, size), *jobs = ((number, _numbers(path, number, words)) for number, words in lines)
     if len(size) != 2 or 0 in size:
         raise line_error(path, size_line, "expected two numbers above 0: n_jobs and n_machines.")

@@ -8,16 +8,16 @@ from typing import Annotated
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Rule, Whole
 from skrnn.io._files import FilePath, line_error, read_lines
-from skrnn.io._lexicon_table import POLARITIES, Column, Lines, Table, cells, has_score
+from skrnn.io._lexicon_table import POLARITIES, ColumnKey, LexiconTable, cells, has_score
 
 _POLARITY = re.compile("positive|negative", re.IGNORECASE)
-_DELIMITERS, _LINES_TO_JUDGE_BY = "\t;, ", 200
+_DELIMITERS, _LINES_SAMPLED = "\t;, ", 200
 # Empty rows, a spreadsheet's hint, and comments. "#win" is an entry.
 _SKIPPED = re.compile(r'[\s;,"]*$|sep=.$|\s*(#( |#|$)|;[ ;])')
 _QUOTED = re.compile(r"""(["'])([^"]+)\1[,;]*""")
 _SEVERAL_CELLS = re.compile(r"""\t|\w"?[,;|=]\S|\w"?[: ] ?[-+]\d|[a-z]"?: ?\d""")
 
-Columns = tuple[Column, Column]
+ColumnKeys = tuple[ColumnKey, ColumnKey]
 Character = Annotated[str, Rule("one character", lambda v: isinstance(v, str) and len(v) == 1)]
 
 
@@ -72,10 +72,10 @@ def read_lexicon(
     check_value("word_column", word_column, Whole | str | None)
     check_value("score_column", score_column, Whole | str | None)
     check_value("delimiter", delimiter, Character | None)
-    place = Path(path).expanduser()
-    files = [place]
-    if place.is_dir():
-        files = sorted(f for f in place.glob("[!.]*") if f.is_file() and _POLARITY.search(f.name))
+    source = Path(path).expanduser()
+    files = [source]
+    if source.is_dir():
+        files = sorted(f for f in source.glob("[!.]*") if f.is_file() and _POLARITY.search(f.name))
     scores: dict[str, list[float]] = {}
     columns = word_column, score_column
     for file in files:
@@ -87,13 +87,13 @@ def read_lexicon(
 
 
 def _entries(
-    path: Path, score: float | None, columns: Columns, delimiter: str | None, encoding: str
+    path: Path, score: float | None, columns: ColumnKeys, delimiter: str | None, encoding: str
 ) -> list[tuple[str, float]]:
     lines = {n: line for n, line in read_lines(path, encoding) if not _SKIPPED.match(line)}
     delimiter = _find_delimiter(path, lines, delimiter or _DELIMITERS)
     lines = {n: line for n, line in lines.items() if line[0] != ";" or _is_entry(line, delimiter)}
     if delimiter:
-        table = Table(path, lines, delimiter)
+        table = LexiconTable(path, lines, delimiter)
         if score is not None:
             hint = " If each line is a phrase, pass delimiter='\\t'." * (delimiter == " ")
             raise ValueError(f"{path} already contains scores; leave score=None.{hint}")
@@ -109,9 +109,9 @@ def _is_entry(line: str, delimiter: str | None) -> bool:
     return has_score(cells(line, delimiter)) if delimiter else bool(re.match(r";\W\W?\s*$", line))
 
 
-def _find_delimiter(path: FilePath, lines: Lines, delimiters: str) -> str | None:
+def _find_delimiter(path: FilePath, lines: dict[int, str], delimiters: str) -> str | None:
     """The delimiter that separates a score on the most lines, or None if on fewer than half."""
-    sample, counts = [line for line in lines.values() if line[0] != ";"][:_LINES_TO_JUDGE_BY], {}
+    sample, counts = [line for line in lines.values() if line[0] != ";"][:_LINES_SAMPLED], {}
     for delimiter in delimiters:
         rows = (cells(line, delimiter) for line in sample)
         counts[delimiter] = sum(any(row[1:]) and has_score(row) for row in rows)

@@ -89,7 +89,7 @@ class TSPLIBInstance:
         distances = np.empty((n, n), np.int64)
         for start in range(0, n, 256):
             rows = slice(start, start + 256)
-            distances[rows] = _measure(self._formula, self.coordinates[rows], self.coordinates)
+            distances[rows] = _distances(self._formula, self.coordinates[rows], self.coordinates)
         np.fill_diagonal(distances, 0)
         return distances
 
@@ -128,7 +128,7 @@ def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
     array([[0, 3],
            [3, 0]])
     """
-    file = _File(path, encoding)
+    file = _TSPLIBFile(path, encoding)
     name = file.header.get("NAME", os.fspath(path))
     if "TOUR_SECTION" in file.sections and "EDGE_WEIGHT_TYPE" not in file.header:
         return TSPLIBInstance(name, None, file.tour(), "", None)
@@ -137,14 +137,14 @@ def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
     coordinates = None
     if matrix is None:
         coordinates = file.points("NODE_COORD_SECTION", 3 if formula.endswith("3D") else 2)
-    elif drawn := [section for section in _SECTIONS[:2] if section in file.sections]:
-        in_space = file.header.get("NODE_COORD_TYPE", "").upper() == "THREED_COORDS"
-        coordinates = file.points(drawn[0], 3 if in_space else 2)
+    elif present := [section for section in _SECTIONS[:2] if section in file.sections]:
+        is_3d = file.header.get("NODE_COORD_TYPE", "").upper() == "THREED_COORDS"
+        coordinates = file.points(present[0], 3 if is_3d else 2)
     tour = file.tour() if "TOUR_SECTION" in file.sections else None
     return TSPLIBInstance(name, coordinates, tour, formula, matrix)
 
 
-def _measure(formula: str, origins: Floats, cities: Floats) -> Floats:
+def _distances(formula: str, origins: Floats, cities: Floats) -> Floats:
     if formula in _ROUNDED_METRICS:
         # TSPLIB rounds halves up, whereas np.rint would round them to even.
         return np.floor(cdist(origins, cities, _ROUNDED_METRICS[formula]) + 0.5)
@@ -166,7 +166,7 @@ def _radians(degrees_and_minutes: Floats) -> Floats:
     return 3.141592 * (degrees + 5 * (degrees_and_minutes - degrees) / 3) / 180
 
 
-class _File:
+class _TSPLIBFile:
     """A file's header, and the numbers of each section, a list per line, by line number."""
 
     def __init__(self, path: FilePath, encoding: str) -> None:
@@ -187,7 +187,7 @@ class _File:
                 if keyword.endswith("_SECTION"):
                     section, text = self._open_section(keyword, number), value
                 elif colon or section is None:
-                    self._note(keyword, value, number)
+                    self._set_header(keyword, value, number)
                     continue
             if section is None:
                 raise line_error(path, number, f"expected 'KEYWORD: value', not {text!r:.60}.")
@@ -262,7 +262,7 @@ class _File:
             )
         return numbers.astype(np.intp) - first
 
-    def _note(self, keyword: str, value: str, number: int) -> None:
+    def _set_header(self, keyword: str, value: str, number: int) -> None:
         if keyword != "COMMENT" and self.header.get(keyword, value) != value:
             raise line_error(self.path, number, f"{keyword} is given twice, with different values.")
         self.header[keyword], self.line_of[keyword] = value, number

@@ -87,9 +87,9 @@ def read_word_vectors(
 def _report_broken_words(broken: dict[str, bytes], words: list[str], encoding: str) -> None:
     """Warn of a few damaged words in a UTF-8 file, but raise for a file in another encoding."""
     where, first = next(iter(broken.items()))
-    n_foreign = sum(not _is_cut_utf8(word) for word in broken.values())
-    n_sound = sum(not word.isascii() for word in words)
-    if n_foreign > n_sound or not codecs.lookup(encoding).name.startswith("utf-8"):
+    n_other_encoding = sum(not _is_cut_utf8(word) for word in broken.values())
+    n_valid = sum(not word.isascii() for word in words)
+    if n_other_encoding > n_valid or not codecs.lookup(encoding).name.startswith("utf-8"):
         raise ValueError(f"{where}: {not_in_encoding(encoding)}")
     warnings.warn(
         f"{where}: {first!r:.80} is truncated within a character, or is otherwise not UTF-8. "
@@ -131,21 +131,21 @@ def _text_entries(path: FilePath, encoding: str) -> Entries:
     widths = [_count_numbers(line) for _, line in opening]
     # "3 1" opens a word2vec file of one dimension, but "3 7" above "4 2" is a word and its value.
     if header and (int(header[2]) == 1 or widths[1:] != [1]):
-        promised, width, opening = int(header[1]), int(header[2]), opening[1:]
+        n_declared, width, opening = int(header[1]), int(header[2]), opening[1:]
     else:
-        promised, width = None, widths[0]
+        n_declared, width = None, widths[0]
     found = number = 0
     for number, line in chain(opening, lines):
         found += 1
         yield number, *_parse_line(path, number, line, width)
-    if promised not in (None, found):
+    if n_declared not in (None, found):
         raise line_error(
             path,
             max(number, 1),
-            f"the file ends after {found} words, but its first line declares {promised}. "
+            f"the file ends after {found} words, but its first line declares {n_declared}. "
             + (
                 f"If it was truncated on purpose, pass max_words={found}."
-                if found < promised
+                if found < n_declared
                 else ""
             ),
         )
@@ -196,17 +196,17 @@ def _parse_line(path: FilePath, number: int, line: str, width: int) -> tuple[str
 
 def _binary_entries(path: FilePath, encoding: str) -> Entries:
     with open_bytes(path) as file:
-        promised, width = map(int, file.readline().split())
-        for found in range(promised):
+        n_declared, width = map(int, file.readline().split())
+        for found in range(n_declared):
             # The C tool ends each record with a newline, and other writers do not.
             word = _read_to_space(file).lstrip(b"\n")
             data = file.read(4 * width)
             if len(data) < 4 * width:
-                where = f"{os.fspath(path)}, word {found + 1} of {promised}"
+                where = f"{os.fspath(path)}, word {found + 1} of {n_declared}"
                 raise ValueError(f"{where}: the file ends here, so it has been truncated.")
             yield found + 1, word.decode(encoding, "surrogateescape"), np.frombuffer(data, "<f4")
         if file.read(1 << 10).strip():
-            raise ValueError(f"{os.fspath(path)} has more than the {promised} words it declares.")
+            raise ValueError(f"{os.fspath(path)} has more than the {n_declared} words it declares.")
 
 
 def _read_to_space(file: io.BufferedReader) -> bytes:

@@ -33,7 +33,7 @@ def two_panels(ax: Any, size: tuple[float, float], **options: Any) -> Any:
     return axes
 
 
-def whole_ticks(*axes: Any) -> None:
+def integer_ticks(*axes: Any) -> None:
     for axis in axes:
         axis.get_major_locator().set_params(integer=True, min_n_ticks=1)
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn.hopfield._jobshop.durations import NANOSECONDS, is_nat, is_time_delta, nanoseconds
 from skrnn.hopfield._jobshop.table import read_cells, split_columns
-from skrnn.plot._axes import VERBATIM, one_panel, printable, two_panels, whole_ticks
+from skrnn.plot._axes import VERBATIM, integer_ticks, one_panel, printable, two_panels
 
 _MAX_SNAPSHOTS = 5
 _MAX_CELLS_ACROSS = 200
@@ -61,7 +61,7 @@ def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: An
     curve.plot(energies)
     curve.plot(shown, energies[shown], "C0o")
     curve.set(xlabel="update", ylabel="energy")
-    whole_ticks(curve.xaxis)
+    integer_ticks(curve.xaxis)
     return axes
 
 
@@ -128,7 +128,7 @@ def _draw_activations(activations: Any, ax: Any) -> None:
         ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), aspect="equal")
     ax.figure.colorbar(drawn, ax=ax, label="activation")
     ax.set(xlabel="position", ylabel="city")
-    whole_ticks(ax.xaxis, ax.yaxis)
+    integer_ticks(ax.xaxis, ax.yaxis)
 
 
 def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:

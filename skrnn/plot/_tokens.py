@@ -10,13 +10,13 @@ import numpy as np
 from skrnn.inspection import Explanation
 from skrnn.inspection._colours import Palette
 from skrnn.inspection._spans import name_of
-from skrnn.plot._axes import VERBATIM, new_axes, one_panel, printable, whole_ticks
+from skrnn.plot._axes import VERBATIM, integer_ticks, new_axes, one_panel, printable
 
 _FONT_SIZE = 11.0
 _CHARACTER, _LINE = 0.61, 1.8
 """The width of a monospaced character, and the height of a line, in font sizes."""
 _WIDTH, _MARGIN, _FOOTER = 8.0, 0.2, 0.75
-"""Of a new figure, in inches."""
+"""The dimensions of a new figure, in inches."""
 _TOKENS_PER_INCH = 7
 _NEUTRAL = (0.97, 0.97, 0.97)
 
@@ -68,7 +68,7 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
     width, height = ax.get_position().size * ax.figure.bbox.size * 72 / ax.figure.dpi
     footer = min(72 * _FOOTER, height / 2)
     for size in _FONT_SIZE * 0.95 ** np.arange(60):
-        places, n_lines = _wrap(tokens, width / size / _CHARACTER)
+        positions, n_lines = _wrap(tokens, width / size / _CHARACTER)
         if n_lines * _LINE * size <= height - footer:
             break
     ax.set(xlim=(0, width / size / _CHARACTER), ylim=(height / size / _LINE, 0))
@@ -80,7 +80,7 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
     negative, positive = palette.colours(target)
     ramp = colors.LinearSegmentedColormap.from_list("", [negative, _NEUTRAL, positive], N=255)
     scale = cm.ScalarMappable(colors.Normalize(-largest, largest), ramp)
-    for token, score, (column, line, length) in zip(tokens, scores, places, strict=True):
+    for token, score, (column, line, length) in zip(tokens, scores, positions, strict=True):
         box = patches.Rectangle((column + 0.1, line + 0.1), length - 0.2, 0.8)
         box.set(color=scale.to_rgba(score))  # clear, for a heading
         ax.add_patch(box)
@@ -120,14 +120,14 @@ def _words_and_headings(explanation: Sequence[Any]) -> tuple[list[str], list[flo
 
 def _wrap(tokens: list[str], n_columns: float) -> tuple[list[tuple[int, int, int]], int]:
     """Each token's column, line and width, in characters; and the number of lines."""
-    places, column, line = [], 0, 0
+    positions, column, line = [], 0, 0
     for token in tokens:
         length = 1 + sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in token)
         if column and column + length > n_columns:
             column, line = 0, line + 1
-        places.append((column, line, length))
+        positions.append((column, line, length))
         column += length
-    return places, line + 1
+    return positions, line + 1
 
 
 def plot_hidden_states(states: Any, tokens: Sequence[Any] | None = None, *, ax: Any = None) -> Any:
@@ -172,7 +172,7 @@ def plot_hidden_states(states: Any, tokens: Sequence[Any] | None = None, *, ax: 
     )
     ax.figure.colorbar(image, ax=ax, label="value")
     ax.set(xlabel="step" if tokens is None else "token", ylabel="hidden unit")
-    whole_ticks(ax.xaxis, ax.yaxis)
+    integer_ticks(ax.xaxis, ax.yaxis)
     if tokens is not None:
         inches = ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi
         stride = math.ceil(n_steps / (_TOKENS_PER_INCH * inches))

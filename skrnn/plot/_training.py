@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skrnn.plot._axes import VERBATIM, one_panel, printable, two_panels, whole_ticks
+from skrnn.plot._axes import VERBATIM, integer_ticks, one_panel, printable, two_panels
 
 
 def plot_training(estimator: Any, *, ax: Any = None) -> Any:
@@ -58,7 +58,7 @@ def plot_training(estimator: Any, *, ax: Any = None) -> Any:
             norms.axhline(bound, color="grey", linestyle=dashes, label=name)
     norms.set(xlabel="epoch", ylabel="gradient norm")
     norms.legend()
-    whole_ticks(learning.xaxis, norms.xaxis)
+    integer_ticks(learning.xaxis, norms.xaxis)
     return axes
 
 
@@ -88,7 +88,7 @@ def plot_gradient_flow(flow: Any, *, ax: Any = None) -> Any:
     lines = [ax.plot(norms)[0] for norms in flows.values()]
     ax.set_yscale("log", nonpositive="mask")
     ax.set(xlabel="steps back in time", ylabel="gradient norm")
-    whole_ticks(ax.xaxis)
+    integer_ticks(ax.xaxis)
     if isinstance(flow, Mapping):
         # Named afterwards, since a legend leaves out any label that begins with an underscore.
         for text, name in zip(ax.legend(lines, ["-"] * len(lines)).get_texts(), flows, strict=True):

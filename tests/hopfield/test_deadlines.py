@@ -22,7 +22,7 @@ from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.network import QuboNetwork
-from skrnn.hopfield._qubo.schedule import Schedule
+from skrnn.hopfield._qubo.schedule import CoolingSchedule
 from skrnn.hopfield._tsp import banded, mean_field, networks, penalty_networks
 from skrnn.hopfield._tsp import polish as polishing
 
@@ -64,7 +64,7 @@ def square_shop(size):
 @pytest.mark.parametrize("polish", [True, False])
 @pytest.mark.parametrize("method", ["mean_field", "hopfield_tank", "discrete"])
 def test_a_network_cut_short_warns_and_loses_nothing_to_nearest_neighbour(clock, method, polish):
-    clock.charge(mean_field._Network, "field", 1)
+    clock.charge(mean_field._MeanFieldNetwork, "field", 1)
     clock.charge(penalty_networks, "field", 1)
     clock.charge(polishing, "find_move", 1)
     solver = HopfieldTSPSolver(method=method, polish=polish, max_time=1, random_state=0)
@@ -77,7 +77,7 @@ def test_a_network_cut_short_warns_and_loses_nothing_to_nearest_neighbour(clock,
 
 @pytest.mark.parametrize("steps", [1, 300, 600])
 def test_a_banded_network_cut_short_loses_nothing_to_nearest_neighbour(clock, steps):
-    clock.charge(banded._Band, "field", 1)
+    clock.charge(banded._BandedNetwork, "field", 1)
     cities = np.random.default_rng(0).random((160, 2))
     with pytest.warns(ConvergenceWarning, match="did not finish"):
         solver = HopfieldTSPSolver(polish=False, max_time=steps, random_state=0).fit(cities)
@@ -106,7 +106,7 @@ def test_a_network_that_could_not_finish_leaves_its_time_to_polishing(clock):
 @pytest.mark.parametrize("set_up", [0, 50, 90])
 def test_a_tours_time_includes_the_set_up(clock, set_up):
     clock.charge(tsp, "distances_between", set_up)
-    clock.charge(mean_field._Network, "field", 1)
+    clock.charge(mean_field._MeanFieldNetwork, "field", 1)
     clock.charge(polishing, "find_move", 1)
     HopfieldTSPSolver(max_time=100, random_state=0).fit(CITIES)
     assert 100 <= clock.now <= 101
@@ -193,7 +193,7 @@ def test_with_its_restarts_and_sweeps_given_a_qubos_time_is_only_a_limit(qubo_cl
 @pytest.mark.parametrize(("n_sweeps", "seconds"), [(4, 100), (1000, 4), (np.inf, 4)])
 def test_a_schedule_ends_cold_whether_sweeps_or_seconds_run_out(clock, n_sweeps, seconds):
     progress = []
-    for value in Schedule(n_sweeps, seconds, start=0.2):
+    for value in CoolingSchedule(n_sweeps, seconds, start=0.2):
         progress.append(value)
         clock.now += 1
     assert progress[1:] == pytest.approx([0.6, 0.8, 1])

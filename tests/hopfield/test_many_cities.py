@@ -36,9 +36,9 @@ def test_a_space_has_the_distances_and_neighbours_of_the_metrics_matrix(metric):
     X = CITIES[:20] @ [[80, 100], [0, 200]]
     settings = metric_settings(X, metric)
     D, space = distances_between(X, X, metric, settings), space_of(X, metric, settings)
-    leg, rows = space.leg_function(), np.arange(20)
+    edge_cost, rows = space.cost_function(), np.arange(20)
     assert_allclose(space[rows[:, None], rows], D)
-    assert_allclose([[leg(a, b) for b in rows] for a in rows], D)
+    assert_allclose([[edge_cost(a, b) for b in rows] for a in rows], D)
     assert_array_equal(space.nearest(5), D.argsort(axis=1)[:, 1:6])
 
 
@@ -57,11 +57,11 @@ def test_the_bands_field_is_that_of_the_network_with_every_unit():
     rng = np.random.default_rng(0)
     costs = MatrixCosts(cdist(CITIES, CITIES) * rng.uniform(1, 1.2, (N, N)))
     level, n = nested_levels(costs, rng)[-1], N - 1
-    v = banded._by_rows(rng.random((n, n)).argsort()[:, :9], rng.random((n, 9)))
-    band, positions = banded._Band(costs, level, 1.0, v), np.arange(n)[:, None]
+    v = banded._sparse_rows(rng.random((n, n)).argsort()[:, :9], rng.random((n, 9)))
+    band, positions = banded._BandedNetwork(costs, level, 1.0, v), np.arange(n)[:, None]
     full = np.zeros((n, n))
     full[positions, band.members] = band.v
-    d, nearest = costs.matrix[1:, 1:] - costs.toll, level.distances[:, :2].mean(axis=1).clip(0.05)
+    d, nearest = costs.matrix[1:, 1:] - costs.offset, level.distances[:, :2].mean(axis=1).clip(0.05)
     np.fill_diagonal(d, banded.SELF_DISTANCE * nearest)
     field = banded.SELF_COUPLING * nearest * full[1:-1] - full[:-2] @ d - full[2:] @ d.T
     expected = np.take_along_axis(field, band.members[1:-1], axis=1)

@@ -48,10 +48,10 @@ def test_every_move_shortens_the_tour_by_what_it_reports(n, symmetric):
     polisher = polisher_of(costs)
     for a, step in itertools.product(rng.integers(n, size=300), (1, -1)):
         tour = polisher._editable(order := rng.permutation(n))
-        if move := find_move(tour, polisher.candidates[step], a, step, least=1e-9):
-            gains.append(-tour.make(move))
+        if move := find_move(tour, polisher.candidates[step], a, step, min_gain=1e-9):
+            gains.append(-tour.apply(move))
             assert gains[-1] == pytest.approx(length(costs, order) - length(costs, tour.order))
-            tour.unmake(move)
+            tour.undo(move)
             assert length(costs, tour.order) == pytest.approx(length(costs, order))
     assert len(gains) > 100
     assert min(gains) > 0
@@ -80,7 +80,7 @@ def test_kicks_reach_the_optimum_of_a_grid():
 
 
 def test_a_suggested_leg_is_tried_where_nearness_would_miss_it(monkeypatch):
-    monkeypatch.setattr(candidates, "LEGS_OF_A_SMALL_PROBLEM", 0)
+    monkeypatch.setattr(candidates, "EDGES_OF_A_SMALL_PROBLEM", 0)
     # Four distant rows of 60 cities, at a square's corners, are toured in a figure of eight.
     corners = np.array([[0, 0], [1000, 1000], [1000, 0], [0, 1000]])
     cities = (corners[:, None] + np.c_[np.zeros(60), np.arange(60)] / 60).reshape(-1, 2)
@@ -94,5 +94,5 @@ def test_a_kick_copies_a_stretch_of_another_tour():
     polisher, guide = polisher_of(np.ones((30, 30))), np.arange(30)
     tour = polisher._editable(rng.permutation(30))
     for _ in range(100):
-        polish._copy_stretch(tour, guide, rng)
+        polish._copy_segment(tour, guide, rng)
     assert set((np.roll(tour.order, 1) - tour.order) % 30) in ({1}, {29})

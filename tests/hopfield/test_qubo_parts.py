@@ -16,7 +16,7 @@ def bifurcate(Q):
     """The value of Q at the end of each of 8 restarts."""
     network, rng = QuboNetwork(Q), np.random.default_rng(0)
     x = rng.integers(2, size=(network.n_units, 8))
-    x = Bifurcation(network, math.inf).run(x, np.linspace(0, 1, 300), rng)[network.places]
+    x = Bifurcation(network, math.inf).run(x, np.linspace(0, 1, 300), rng)[network.unit_of_variable]
     return np.sum(x * (Q @ x), axis=0)
 
 
@@ -49,8 +49,8 @@ def test_crossover_is_as_good_as_the_better_parent_in_each_separate_part(seed):
     rng = np.random.default_rng(seed)
     blocks, parents = rng.normal(size=(20, 4, 4)), rng.integers(2, size=(2, 20, 4)).astype(float)
     network = QuboNetwork(sparse.csr_array(sparse.block_diag(list(map(sparse.csr_array, blocks)))))
-    in_units = parents.reshape(2, -1)[:, np.argsort(network.places)]
-    child = crossover(network, *in_units)[network.places].reshape(1, 20, 4)
+    in_units = parents.reshape(2, -1)[:, np.argsort(network.unit_of_variable)]
+    child = crossover(network, *in_units)[network.unit_of_variable].reshape(1, 20, 4)
     family = np.concatenate([child, parents])
     of_child, *of_parents = np.einsum("sbi,bij,sbj->sb", family, blocks, family)
     assert (of_child <= np.min(of_parents, axis=0) + 1e-12).all()
@@ -62,7 +62,9 @@ def test_after_descent_by_pairs_no_one_or_two_flips_help(seed, container):
     rng = np.random.default_rng(seed)
     Q = rng.normal(size=(70, 70)) * (rng.random((70, 70)) < 0.2)
     network = QuboNetwork(container(Q))
-    x = network.descend_by_pairs(network.descend(np.zeros(70)))[network.places].astype(bool)
+    x = network.descend_by_pairs(network.descend(np.zeros(70)))[network.unit_of_variable].astype(
+        bool
+    )
     one = np.eye(70, dtype=bool)
     neighbours = x ^ (one[:, None] | one)
     assert np.vecdot(neighbours @ Q, neighbours).min() >= x @ Q @ x

@@ -40,7 +40,7 @@ class _View(NamedTuple):
     after: list[int]
 
     def reversed(self) -> "_View":
-        """With time running backwards, a move to an earlier place is one to a later place."""
+        """With time running backwards, a move to an earlier position is one to a later one."""
         return _View(self.tail, self.end, self.job_after, self.job_before, self.after, self.before)
 
 
@@ -62,8 +62,8 @@ class ScheduleGraph:
         # Every arc leads forwards in `order`, so a move alters only the ends after it in that
         # order, and the tails before it.
         self.order: list[int] = order.tolist()
-        self.place: list[int] = np.argsort(order).tolist()
-        self._measure(0, n - 1)
+        self.position: list[int] = np.argsort(order).tolist()
+        self._update_paths(0, n - 1)
 
     def starts(self) -> Floats:
         end, _, job_before, _, before, _ = self.views[LATER]
@@ -91,8 +91,8 @@ class ScheduleGraph:
     def move(self, u: int, v: int, direction: int) -> list[int]:
         """Put u just beyond v, unless that would close a cycle. Return the operations passed."""
         _, _, job_before, _, before, after = self.views[direction]
-        order, place = self.order, self.place
-        low, high = sorted((place[u], place[v]))
+        order, position = self.order, self.position
+        low, high = sorted((position[u], position[v]))
         step = 1 if direction == LATER else -1
         # Of the operations between them in `order`, those that wait for u must go with it.
         stay, go = [], {u: None}
@@ -107,14 +107,14 @@ class ScheduleGraph:
         while o != v:
             passed.append(o := after[o])
         for index, o in enumerate([*stay, *go][::step], low):
-            order[index], place[o] = o, index
+            order[index], position[o] = o, index
         after[before[u]], before[after[u]] = after[u], before[u]
         before[u], after[u] = v, after[v]
         before[after[v]] = after[v] = u
-        self._measure(low, high)
+        self._update_paths(low, high)
         return passed
 
-    def _measure(self, low: int, high: int) -> None:
+    def _update_paths(self, low: int, high: int) -> None:
         """Update the longest paths after a change to ``order[low : high + 1]``."""
         duration, order = self.duration, self.order
         for view, operations in zip(self.views, (order[low:], order[high::-1]), strict=True):

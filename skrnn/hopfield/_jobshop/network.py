@@ -32,7 +32,7 @@ SLOTS = (32, 128)
 HORIZONS = (0.0, 0.35)  # 0 is the lower bound, and 1 the upper: a dispatching rule's makespan
 TEMPERATURES = np.geomspace(0.4, 0.06, 20)
 STEPS_PER_TEMPERATURE = 3
-RATE = 0.1  # the share of the way to its field that a unit's input moves in a step
+RATE = 0.1  # the fraction of the way to its field that a unit's input moves in a step
 PRICE_RATE = 1.2
 # Each temperature draws a new random bias for each operation, early or late, to vary the order.
 # It is divided by the root of the number of operations: small shops gain from variety.
@@ -113,11 +113,11 @@ class ShopNetwork:
 
     def field(self, v: Floats, prices: Floats) -> tuple[Floats, Floats]:
         """Adjust the prices to the loads. Return minus the energy's gradient, and those prices."""
-        busy = self.ended.window(v)
+        busy = self.ended.moving_sum(v)
         loads = self.uses @ busy
         prices = np.maximum(prices + PRICE_RATE * (loads - 1), 0)
         costs = (loads + prices)[self.machines] - busy
-        return -self.widths * self.ended.window(costs[:, ::-1])[:, ::-1], prices
+        return -self.widths * self.ended.moving_sum(costs[:, ::-1])[:, ::-1], prices
 
     def outputs(self, exponents: Floats) -> Floats:
         """The probability of each start, weighting a job's schedule by exp(sum of exponents)."""
@@ -125,10 +125,10 @@ class ShopNetwork:
         weights = np.exp(np.maximum(exponents, LOWEST_EXPONENT))
         forward, backward = weights.copy(), self.fits_horizon + LOWEST_MESSAGE
         for operations, ended in self.stages:
-            forward[operations + 1] *= ended.share(forward[operations])
+            forward[operations + 1] *= ended.normalised(forward[operations])
         for operations, ended in reversed(self.stages):
             rest = weights[operations + 1] * backward[operations + 1]
-            backward[operations] = ended.share(rest[:, ::-1])[:, ::-1]
+            backward[operations] = ended.normalised(rest[:, ::-1])[:, ::-1]
         forward *= backward
         return forward / forward.sum(axis=1, keepdims=True)
 
@@ -154,11 +154,11 @@ class _DelayedSum:
         shifted = self.shifts[self.chosen]
         return (1 - self.fractions) * shifted[:, 1:] + self.fractions * shifted[:, :-1]
 
-    def window(self, x: Floats) -> Floats:
-        """The sum over the remaining s up to t."""
+    def moving_sum(self, x: Floats) -> Floats:
+        """``y[o, t] = sum of x[o, s] for t - delays[o] < s <= t``."""
         delayed = self(x)
         return self.sums - delayed
 
-    def share(self, x: Floats) -> Floats:
-        """The sum as a share of the row's total, and never quite 0."""
+    def normalised(self, x: Floats) -> Floats:
+        """The sum as a fraction of the row's total, and never quite 0."""
         return self(x) / self.sums[:, -1:] + LOWEST_MESSAGE

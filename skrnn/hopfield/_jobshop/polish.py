@@ -17,18 +17,18 @@ import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._jobshop.shop import Shop
-from skrnn.hopfield._jobshop.tabu import Budget, tabu_search
+from skrnn.hopfield._jobshop.tabu import SearchBudget, tabu_search
 
 POPULATION = 12
-SHARE_FOR_STARTS = 0.3  # of the budget; initial schedules not tried by then are dropped
+INITIAL_FRACTION = 0.3  # of the budget; initial schedules not tried by then are dropped
 WEIGHTS = (0.3, 0.7)
-DISTANCE = 0.3  # between members, at first: the mean change in an operation's place on its machine
+MIN_DISTANCE = 0.3  # between members, at first: the mean shift in an operation's machine order
 
 
-class _Member(NamedTuple):
+class _Solution(NamedTuple):
     makespan: float
     starts: Floats
-    places: Ints
+    positions: Ints
 
 
 def polish_schedules(
@@ -37,24 +37,24 @@ def polish_schedules(
     """Return the shortest schedule found, by the deadline or else in a fixed number of steps."""
     n, random = len(shop.jobs), Random(seed)
     max_steps = min(3 * n**2, 40_000, 40_000_000 // n) if deadline == math.inf else math.inf
-    budget = Budget(deadline, max_steps)
+    budget = SearchBudget(deadline, max_steps)
     unused = sorted(schedules, key=shop.makespan)[:POPULATION]
-    population = [_member(shop, unused[0])]
+    population = [_solution(shop, unused[0])]
     while not shop.meets_bound(population[0].makespan) and not budget.is_spent():
-        if unused and budget.share_left() > 1 - SHARE_FOR_STARTS:
+        if unused and budget.fraction_left() > 1 - INITIAL_FRACTION:
             priorities = unused.pop(0)
         else:
-            priorities = _between_two(population, random)
+            priorities = _relink(population, random)
         starts = tabu_search(shop, priorities, max(n**2 // 50, 100), budget, random)
-        population = _survivors([_member(shop, starts), *population], budget.share_left())
+        population = _survivors([_solution(shop, starts), *population], budget.fraction_left())
     return population[0].starts
 
 
-def _member(shop: Shop, starts: Floats) -> _Member:
-    return _Member(shop.makespan(starts), starts, np.lexsort((starts, shop.machines)).argsort())
+def _solution(shop: Shop, starts: Floats) -> _Solution:
+    return _Solution(shop.makespan(starts), starts, np.lexsort((starts, shop.machines)).argsort())
 
 
-def _between_two(population: list[_Member], random: Random) -> Floats:
+def _relink(population: list[_Solution], random: Random) -> Floats:
     if len(population) == 1:
         return population[0].starts
     one, other = random.sample(population, 2)
@@ -62,11 +62,11 @@ def _between_two(population: list[_Member], random: Random) -> Floats:
     return weight * one.starts + (1 - weight) * other.starts
 
 
-def _survivors(members: list[_Member], share_left: float) -> list[_Member]:
+def _survivors(members: list[_Solution], fraction_left: float) -> list[_Solution]:
     """The best members by makespan, without any that is too similar to a better one."""
-    kept: list[_Member] = []
+    kept: list[_Solution] = []
     for member in sorted(members, key=lambda member: member.makespan):
-        distances = (np.abs(member.places - other.places).mean() for other in kept)
-        if all(distance > DISTANCE * share_left for distance in distances):
+        distances = (np.abs(member.positions - other.positions).mean() for other in kept)
+        if all(distance > MIN_DISTANCE * fraction_left for distance in distances):
             kept.append(member)
-    return kept[: max(math.ceil(POPULATION * share_left), 2)]
+    return kept[: max(math.ceil(POPULATION * fraction_left), 2)]

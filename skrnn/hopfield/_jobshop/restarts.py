@@ -16,7 +16,7 @@ UNITS_PER_BATCH = 60_000  # what stays in the processor's cache
 # An upper bound on a restart's speed. A restart that could not finish even at this speed is not
 # started, because its set-up and its first step cannot be interrupted.
 OPERATIONS_PER_SECOND = 4_000
-SHARE_BEFORE_POLISHING = 0.12  # of the time; after it, "auto" begins no further batch
+FRACTION_BEFORE_POLISHING = 0.12  # of the time; after it, "auto" begins no further batch
 
 
 class Restarts:
@@ -33,22 +33,22 @@ class Restarts:
 
     def run(self, n_init: int | str, polish: bool) -> None:
         n, deadline = len(self.shop.jobs), self.deadlines.network
-        usual = min(max(3_600 // n, 2), 64)
+        n_default = min(max(3_600 // n, 2), 64)
         if n / OPERATIONS_PER_SECOND > time_left(deadline):
             self.found = [dispatch(self.shop, initial_priorities(self.shop))]
         elif not isinstance(n_init, str):
             self._run_until(deadline, n_init)
             self.finished &= self.solved or not has_passed(deadline)
         elif deadline == math.inf:
-            self._run_until(deadline, usual)
+            self._run_until(deadline, n_default)
         elif polish:
-            for_polishing = (1 - SHARE_BEFORE_POLISHING) * time_left(self.deadlines.final)
-            self._run_until(self.deadlines.final - for_polishing, usual)
+            for_polishing = (1 - FRACTION_BEFORE_POLISHING) * time_left(self.deadlines.final)
+            self._run_until(self.deadlines.final - for_polishing, n_default)
         else:
-            self._run_until(deadline, usual)
+            self._run_until(deadline, n_default)
             while not self.solved and not has_passed(deadline):
                 self.found = [min(self.found, key=self.shop.makespan)]
-                self._run_until(deadline, usual)
+                self._run_until(deadline, n_default)
 
     def _run_until(self, last_start: float, n_init: int) -> None:
         units = len(self.shop.jobs) * count_slots(self.shop)

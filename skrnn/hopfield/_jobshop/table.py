@@ -14,7 +14,7 @@ ROLES = ("job", "machine", "duration")
 COLUMN_NAME = re.compile(rf"({'|'.join(ROLES)})(?:s|[ _]?id|[ _]?name)?")
 
 
-class Table(NamedTuple):
+class OperationTable(NamedTuple):
     """The operations, with jobs and machines counted from 0 in order of appearance."""
 
     jobs: Ints

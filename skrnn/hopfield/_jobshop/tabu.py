@@ -15,7 +15,7 @@ from skrnn.hopfield._jobshop.shop import Shop
 TENURE = (5, 11)  # the range of the random number of steps for which undoing a move is tabu
 
 
-class Budget:
+class SearchBudget:
     """What a search may spend: the time to a deadline, or a number of steps. One is infinite."""
 
     def __init__(self, deadline: float, max_steps: float) -> None:
@@ -26,7 +26,7 @@ class Budget:
     def is_spent(self) -> bool:
         return self.steps >= self.max_steps or has_passed(self.deadline)
 
-    def share_left(self) -> float:
+    def fraction_left(self) -> float:
         if self.is_spent():
             return 0.0
         if self.seconds < float("inf"):
@@ -35,7 +35,7 @@ class Budget:
 
 
 def tabu_search(
-    shop: Shop, priorities: Floats, max_idle_steps: int, budget: Budget, random: Random
+    shop: Shop, priorities: Floats, max_idle_steps: int, budget: SearchBudget, random: Random
 ) -> Floats:
     """Return the start times of the best schedule found, starting from the given priorities."""
     graph = ScheduleGraph(shop, priorities)
@@ -72,11 +72,11 @@ class _TabuList:
         return any(self._make(u, v, direction) for _, u, v, direction in moves)
 
     def _is_tabu(self, u: int, v: int, direction: int) -> bool:
-        place, step = self.graph.place, self.step
-        low, high = (place[u], place[v]) if direction == LATER else (place[v], place[u])
+        position, step = self.graph.position, self.step
+        low, high = (position[u], position[v]) if direction == LATER else (position[v], position[u])
         bans = self.bans[direction]
         bans[u] = [ban for ban in bans[u] if ban[1] >= step]
-        return any(low <= place[w] <= high for w, _ in bans[u])
+        return any(low <= position[w] <= high for w, _ in bans[u])
 
     def _make(self, u: int, v: int, direction: int) -> bool:
         passed = self.graph.move(u, v, direction)

@@ -13,7 +13,7 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Ints
 
 BLOCK = 64
-GUESSING_STEPS = 20
+FILLING_STEPS = 20
 
 
 class BinaryNetwork:
@@ -32,10 +32,10 @@ class BinaryNetwork:
         """Which units are opposed by their field."""
         return states * (states @ self.weights) < -self.zero
 
-    def guess(self, cues: Floats, known: Bools) -> Floats:
+    def fill_unknown(self, cues: Floats, known: Bools) -> Floats:
         """Fill the unknown units from the known: they start at 0, and are graded until the end."""
         states = np.where(known, cues, 0)
-        for _ in range(GUESSING_STEPS):
+        for _ in range(FILLING_STEPS):
             states = np.where(known, cues, np.clip(states @ self.weights, -1, 1))
         return np.where(states > self.zero, 1.0, -1.0)
 

@@ -52,7 +52,7 @@ class DenseNetwork:
         close = np.abs(nearest - states).max(axis=1, keepdims=True) <= TOLERANCE * self.radius
         return np.where(close, nearest, states)
 
-    def guess(self, cues: Floats, known: Bools) -> Floats:
+    def fill_unknown(self, cues: Floats, known: Bools) -> Floats:
         """Fill the unknown units by an update that measures distance over the known ones alone."""
         x = np.where(known, self._scale(cues), 0)
         half_distances = known @ np.square(self.scaled).T / 2 - x @ self.scaled.T
@@ -85,8 +85,8 @@ class DenseNetwork:
 
     def _blend(self, half_distances: Floats) -> Floats:
         excess = self.beta * (half_distances - half_distances.min(axis=1, keepdims=True))
-        shares = np.exp(-excess, where=excess < NEGLIGIBLE, out=np.zeros_like(excess))
-        return (shares / shares.sum(axis=1, keepdims=True)) @ self.patterns
+        weights = np.exp(-excess, where=excess < NEGLIGIBLE, out=np.zeros_like(excess))
+        return (weights / weights.sum(axis=1, keepdims=True)) @ self.patterns
 
     def _half_distances(self, states: Floats) -> Floats:
         """|x - p|^2 / 2, for each state and each pattern."""

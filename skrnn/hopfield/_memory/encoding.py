@@ -10,7 +10,7 @@ from skrnn._persistence.parts import saved_part
 
 
 @saved_part("pattern_encoding", "levels threshold graded")
-class Encoding:
+class PatternEncoding:
     """Binary states are +1 above `threshold` and otherwise -1. Graded ones are the values as given.
 
     `levels` holds the caller's values for -1 and +1, in the caller's dtype.

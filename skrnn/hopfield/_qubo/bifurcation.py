@@ -36,7 +36,7 @@ POWER_ITERATIONS = 10
 
 
 class Bifurcation:
-    """Works in single precision. Finding the stiff modes is cut short at the deadline."""
+    """The dynamics, in single precision. The search for stiff modes stops at the deadline."""
 
     def __init__(self, network: QuboNetwork, deadline: float) -> None:
         # The floor keeps the ratios between units within single precision.

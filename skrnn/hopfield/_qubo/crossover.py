@@ -14,7 +14,7 @@ from skrnn.hopfield._qubo.network import QuboNetwork
 
 
 def crossover(network: QuboNetwork, x: Floats, other: Floats) -> Floats:
-    """The result need not be a local minimum."""
+    """Return the combined state, which need not be a local minimum."""
     differ = x != other
     x = _flip_clusters(network, x, differ)
     # A cut is the same with its sides swapped, so the opposite of `other` may be as good a parent.

@@ -13,7 +13,7 @@ from skrnn.hopfield._qubo.network import Matrix
 MAX_DENSE_VARIABLES = 8_192
 MAX_SPARSE_VARIABLES = 10_000_000
 MAX_VALUE = 1e150
-DENSE_SHARE = 1 / 16  # with more of its entries filled, Q is quicker to use as a dense matrix
+MAX_DENSITY = 1 / 16  # with more of its entries filled, Q is quicker to use as a dense matrix
 
 
 def read_qubo(Q: Any) -> tuple[Matrix, list[Hashable] | None]:
@@ -27,16 +27,16 @@ def read_qubo(Q: Any) -> tuple[Matrix, list[Hashable] | None]:
     if not Q:
         raise ValueError("Q is an empty dict; it needs at least one term, {(i, j): weight}.")
     rows: dict[Hashable, int] = {}
-    places, weights = [], []
+    coords, weights = [], []
     for key, weight in Q.items():
         if not isinstance(key, tuple) or len(key) != 2:
             raise ValueError(
                 f"Q has the key {key!r:.100}, but each must be a pair of labels (i, j). "
                 "Write a linear term as (i, i)."
             )
-        places += [rows.setdefault(key[0], len(rows)), rows.setdefault(key[1], len(rows))]
+        coords += [rows.setdefault(key[0], len(rows)), rows.setdefault(key[1], len(rows))]
         weights.append(_read_weight(key, weight))
-    matrix = sparse.coo_array((weights, (places[::2], places[1::2])), shape=(len(rows), len(rows)))
+    matrix = sparse.coo_array((weights, (coords[::2], coords[1::2])), shape=(len(rows), len(rows)))
     return _read_matrix(matrix), list(rows)
 
 
@@ -69,6 +69,6 @@ def _read_matrix(Q: Any) -> Matrix:
     values = Q.data if sparse.issparse(Q) else Q
     if max(values.max(initial=0), -values.min(initial=0)) > MAX_VALUE:
         raise ValueError("Q holds values beyond 1e150, whose sums could overflow; scale it down.")
-    if np.count_nonzero(values) <= DENSE_SHARE * size**2:
+    if np.count_nonzero(values) <= MAX_DENSITY * size**2:
         return sparse.csr_array(Q)
     return Q.toarray() if sparse.issparse(Q) else Q

@@ -28,7 +28,7 @@ class QuboNetwork:
 
     Units with no weight between them can be updated together, with the same result as one by one.
     So the units are sorted into such groups, and a sparse problem has only a few. Variable i of Q
-    is unit ``places[i]``.
+    is unit ``unit_of_variable[i]``.
     """
 
     def __init__(self, Q: Matrix) -> None:
@@ -36,7 +36,7 @@ class QuboNetwork:
         colours = _colour(weights)
         order = np.argsort(colours, kind="stable")
         self.n_units = len(order)
-        self.places = np.argsort(order)
+        self.unit_of_variable = np.argsort(order)
         in_order = np.array_equal(order, np.arange(len(order)))
         self.weights = weights if in_order else _reordered(weights, order)
         self.bias = bias[order]

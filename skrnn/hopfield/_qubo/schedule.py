@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from skrnn.hopfield._deadlines import time_left
 
 
-class Schedule:
-    """Yields each sweep's progress, from `start` (0 is the hottest) to 1 (the coldest).
+class CoolingSchedule:
+    """An iterable of each sweep's progress, from `start` (0 is the hottest) to 1 (the coldest).
 
     That takes `n_sweeps`, or lasts until the deadline if it comes first. Either may be infinite.
     """

@@ -1,4 +1,4 @@
-"""Share the restarts, or the time, between annealing and simulated bifurcation.
+"""Divide the restarts, or the time, between annealing and simulated bifurcation.
 
 Bifurcation is far better on cuts and spin glasses, and annealing under penalties. Nothing in Q
 tells reliably which will win, so both are tried.
@@ -17,12 +17,12 @@ from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.crossover import crossover
 from skrnn.hopfield._qubo.network import QuboNetwork
-from skrnn.hopfield._qubo.schedule import Schedule
+from skrnn.hopfield._qubo.schedule import CoolingSchedule
 
 # Fractions of the time that remains when each phase begins.
-TRIAL_SHARE = 0.05
-LONG_RUN_SHARE = 0.7
-COOLING_SHARE = 0.9  # of a run's time; the rest is for descending
+TRIAL_FRACTION = 0.05
+LONG_RUN_FRACTION = 0.7
+COOLING_FRACTION = 0.9  # of a run's time; the rest is for descending
 
 REHEAT_SWEEPS = 500
 REHEAT_STARTS = (0.05, 0.4)
@@ -36,7 +36,7 @@ class Dynamics(Protocol):
     def run(self, x: Floats, schedule: Iterable[float], rng: np.random.Generator) -> Floats: ...
 
 
-class Result(NamedTuple):
+class LocalMinimum(NamedTuple):
     """A state that no single flip improves, and the total sweeps spent on finding it."""
 
     x: Floats
@@ -44,7 +44,7 @@ class Result(NamedTuple):
     sweeps: int
 
 
-class Search:
+class QuboSearch:
     def __init__(self, network: QuboNetwork, deadline: float) -> None:
         self.network, self.deadline = network, deadline
         self.dynamics: list[Dynamics] = [Annealing(network)]
@@ -53,32 +53,32 @@ class Search:
         n = network.n_units
         self.batch_size = min(max(CACHED_UNITS // n, NARROW_BATCH), MAX_BATCH, MAX_UNITS // n or 1)
 
-    def run_both(self, n_sweeps: int, restarts: int, rng: np.random.Generator) -> Result:
+    def run_both(self, n_sweeps: int, restarts: int, rng: np.random.Generator) -> LocalMinimum:
         """Make the restarts with each algorithm. A sweep counts once, when both have made it."""
         results = [
-            self._run(dynamics, self._random(restarts, rng), self._share(share), rng, n_sweeps)
-            for dynamics, share in zip(self.dynamics, [0.7, 1], strict=False)
+            self._run(dynamics, self._random(restarts, rng), self._share(fraction), rng, n_sweeps)
+            for dynamics, fraction in zip(self.dynamics, [0.7, 1], strict=False)
         ]
         return self.combine(results)._replace(sweeps=min(result.sweeps for result in results))
 
-    def race(self, restarts: int | None, rng: np.random.Generator) -> Result:
+    def race(self, restarts: int | None, rng: np.random.Generator) -> LocalMinimum:
         """Use all the time: try both algorithms, run the better slowly, then reheat its best."""
         n = self.network.n_units
         width = min(restarts or (NARROW_BATCH if n <= 1000 else 1), self.batch_size)
-        trials: dict[Dynamics, Result] = {}
+        trials: dict[Dynamics, LocalMinimum] = {}
         for dynamics in self.dynamics:
             if not (trials and has_passed(self.deadline)):
                 x = self._random(width, rng)
-                trials[dynamics] = self._run(dynamics, x, self._share(TRIAL_SHARE), rng)
+                trials[dynamics] = self._run(dynamics, x, self._share(TRIAL_FRACTION), rng)
         # If they tie, the quicker one wins.
         winner = min(trials, key=lambda d: (trials[d].energy, -trials[d].sweeps))
         best = self.combine(trials.values())
         if has_passed(self.deadline):
             return best
 
-        affordable = trials[winner].sweeps * LONG_RUN_SHARE / TRIAL_SHARE
+        affordable = trials[winner].sweeps * LONG_RUN_FRACTION / TRIAL_FRACTION
         width = min(restarts or _restarts_worth_making(affordable, n), self.batch_size)
-        long_run = self._run(winner, self._random(width, rng), self._share(LONG_RUN_SHARE), rng)
+        long_run = self._run(winner, self._random(width, rng), self._share(LONG_RUN_FRACTION), rng)
         best = self.combine([best, long_run])
 
         while not has_passed(self.deadline):
@@ -87,7 +87,7 @@ class Search:
             best = self.combine([reheated, best])
         return best
 
-    def combine(self, results: Iterable[Result]) -> Result:
+    def combine(self, results: Iterable[LocalMinimum]) -> LocalMinimum:
         """The best result, improved by crossover with the others while there is time."""
         results = iter(results)
         best = next(results)
@@ -105,14 +105,14 @@ class Search:
         rng: np.random.Generator,
         n_sweeps: float = math.inf,
         start: float = 0,
-        parent: Result | None = None,
-    ) -> Result:
+        parent: LocalMinimum | None = None,
+    ) -> LocalMinimum:
         """Cool a batch of states, descend from each, and combine them."""
-        schedule = Schedule(n_sweeps, _partway_to(deadline, COOLING_SHARE), start)
+        schedule = CoolingSchedule(n_sweeps, _partway_to(deadline, COOLING_FRACTION), start)
         x = dynamics.run(x, schedule, rng)
         minima = []
         for restart in np.argsort(self.network.energy(x), kind="stable"):
-            minima.append(self._result(self.network.descend(x[:, restart])))
+            minima.append(self._minimum(self.network.descend(x[:, restart])))
             if has_passed(deadline):
                 break
         best, *others = sorted(minima, key=lambda result: result.energy)
@@ -120,29 +120,29 @@ class Search:
             best = self._cross(best, parent.x, deadline)
         for other in others:
             best = self._cross(best, other.x, deadline)
-        best = self._result(self.network.descend_by_pairs(best.x, self.deadline))
+        best = self._minimum(self.network.descend_by_pairs(best.x, self.deadline))
         return best._replace(sweeps=schedule.sweeps_made * x.shape[1])
 
-    def _cross(self, best: Result, other: Floats, deadline: float) -> Result:
+    def _cross(self, best: LocalMinimum, other: Floats, deadline: float) -> LocalMinimum:
         # In a dense network, the units that differ are all one cluster.
         if not sparse.issparse(self.network.weights) or has_passed(deadline):
             return best
-        child = self._result(self.network.descend(crossover(self.network, best.x, other)))
+        child = self._minimum(self.network.descend(crossover(self.network, best.x, other)))
         return child if child.energy <= best.energy else best
 
-    def _result(self, x: Floats) -> Result:
-        return Result(x, float(self.network.energy(x)), sweeps=0)
+    def _minimum(self, x: Floats) -> LocalMinimum:
+        return LocalMinimum(x, float(self.network.energy(x)), sweeps=0)
 
     def _random(self, restarts: int, rng: np.random.Generator) -> Floats:
         return rng.integers(2, size=(self.network.n_units, restarts)).astype(float)
 
-    def _share(self, share: float) -> float:
-        return _partway_to(self.deadline, share)
+    def _share(self, fraction: float) -> float:
+        return _partway_to(self.deadline, fraction)
 
 
-def _partway_to(deadline: float, share: float) -> float:
-    """The moment when that share of the remaining time will have gone."""
-    return Deadlines.from_now(time_left(deadline), share).network
+def _partway_to(deadline: float, fraction: float) -> float:
+    """The moment when that fraction of the remaining time will have gone."""
+    return Deadlines.from_now(time_left(deadline), fraction).network
 
 
 def _restarts_worth_making(sweeps: float, n_units: int) -> int:

@@ -30,7 +30,7 @@ FROZEN = 0.6  # cooling stops when every position has a unit above this
 COOLING = 0.93
 HARDENING = 1.05  # a growing self-coupling settles the cities that are split between two positions
 
-# As shares of the distance from a city to its neighbours:
+# As fractions of the distance from a city to its neighbours:
 TEMPERATURE = 0.4
 SELF_COUPLING = 0.85
 SELF_DISTANCE = 0.9
@@ -40,67 +40,67 @@ TO_NEIGHBOURS = 0.02  # how much of a city's activity brings its neighbours into
 TO_ADJACENT_POSITIONS = 0.05
 SINKHORN_PASSES = 2
 LIKELY = 0.05  # an edge with this probability, before cooling, is worth trying when polishing
-LONGEST_LEG = 1e4  # keeps float32 from losing the short edges to rounding
+MAX_COST = 1e4  # keeps float32 from losing the short edges to rounding
 
 
 class Annealed(NamedTuple):
     outputs: csr_array  # (city, position)
     energies: Floats
-    likely_legs: Ints  # (edge, 2)
+    likely_edges: Ints  # (edge, 2)
 
 
 def anneal(costs: Costs, rng: np.random.Generator, deadline: float) -> Annealed:
     """Run one restart."""
     levels = nested_levels(costs, rng)
     v = csr_array(np.exp(rng.standard_normal((len(levels[0].cities),) * 2)))  # (position, city)
-    unit = levels[0].distances.mean() or 1.0
+    scale = levels[0].distances.mean() or 1.0
     for level in levels:
         v = v[:, level.parents]
-        # Cities in one place would bring the typical distance down to 0 at once.
-        unit = max(np.median(level.distances.mean(axis=1)), 0.8 * unit)
+        # Coincident cities would bring the typical distance down to 0 at once.
+        scale = max(np.median(level.distances.mean(axis=1)), 0.8 * scale)
         if not has_passed(deadline):
-            band = _Band(costs, level, unit, v)
+            band = _BandedNetwork(costs, level, scale, v)
             # The outline decides the most and costs the least, so it gets more steps.
             v = band.settle(STEPS * (4 if len(level.cities) < 30 else 1), 0, rng)
     if has_passed(deadline):
         return Annealed(_with_city_0(v / v.sum(axis=0).max()), np.empty(0), np.empty((0, 2), int))
 
-    legs = (v[:-1].T @ v[1:]).tocoo()
-    likely = (legs.data > LIKELY) & (legs.row != legs.col)
+    edges = (v[:-1].T @ v[1:]).tocoo()
+    likely = (edges.data > LIKELY) & (edges.row != edges.col)
     energies = [band.expected_length()]
     for coolings in range(1, MAX_COOLINGS + 1):
         if band.v.max(axis=1).min() > FROZEN or has_passed(deadline):
             break
-        band = _Band(costs, levels[-1], unit, v)
+        band = _BandedNetwork(costs, levels[-1], scale, v)
         v = band.settle(STEPS, coolings, rng)
         energies.append(band.expected_length())
-    return Annealed(_with_city_0(v), np.array(energies), 1 + np.column_stack(legs.coords)[likely])
+    return Annealed(_with_city_0(v), np.array(energies), 1 + np.column_stack(edges.coords)[likely])
 
 
-class _Band:
+class _BandedNetwork:
     """The units that are kept at one temperature. Arrays are (position, BAND)."""
 
-    def __init__(self, costs: Costs, level: Level, unit: float, v: csr_array) -> None:
-        self.members, self.v = _strongest(_spread(v, level))
+    def __init__(self, costs: Costs, level: Level, scale: float, v: csr_array) -> None:
+        self.members, self.v = _strongest(_redistribute(v, level))
         cities = level.cities[self.members]
-        self.legs = costs.between(cities[:-1, :, None], cities[1:, None, :])
-        self.first_leg, self.last_leg = costs.leaving[cities[0]], costs.entering[cities[-1]]
-        self.unit = unit
+        self.edge_costs = costs.between(cities[:-1, :, None], cities[1:, None, :])
+        self.from_depot, self.to_depot = costs.leaving[cities[0]], costs.entering[cities[-1]]
+        self.scale = scale
 
         # Each city has its own scale, so that crowded and empty regions settle together.
-        distances = level.distances / unit
-        nearest, around = (
-            np.clip(part.mean(axis=1), 0.05, LONGEST_LEG).astype(np.float32)[self.members]
+        distances = level.distances / scale
+        nearest, mean_distance = (
+            np.clip(part.mean(axis=1), 0.05, MAX_COST).astype(np.float32)[self.members]
             for part in (distances[:, :2], distances)
         )
-        self.temperature = TEMPERATURE * np.sqrt(around)
+        self.temperature = TEMPERATURE * np.sqrt(mean_distance)
         self.self_coupling = SELF_COUPLING * nearest
-        self.d = np.minimum((self.legs - costs.toll) / unit, LONGEST_LEG).astype(np.float32)
+        self.d = np.minimum((self.edge_costs - costs.offset) / scale, MAX_COST).astype(np.float32)
         same = cities[:-1, :, None] == cities[1:, None, :]
         np.copyto(self.d, SELF_DISTANCE * nearest[:-1, :, None], where=same)
         self.to_first, self.from_last = (
-            np.minimum((leg - leg.min()) / unit, LONGEST_LEG)
-            for leg in (self.first_leg, self.last_leg)
+            np.minimum((end_costs - end_costs.min()) / scale, MAX_COST)
+            for end_costs in (self.from_depot, self.to_depot)
         )
 
     def field(self, v: Floats, coolings: int) -> Floats:
@@ -128,29 +128,29 @@ class _Band:
                 v = unscaled * by_position
                 v /= (np.bincount(members.ravel(), v.ravel(), n) + 1e-30).astype(v.dtype)[members]
                 # Exact scaling would have to shift long segments of the tour, which takes many
-                # passes. So positions may be over- or underfull, and `_spread` evens them out.
+                # passes. So positions may be over- or underfull, until `_redistribute` runs.
                 by_position = (by_position / (_row_sums(v) + 0.01)) ** 0.85
         self.v = v
-        return _by_rows(members, v.astype(float))
+        return _sparse_rows(members, v.astype(float))
 
     def expected_length(self) -> float:
         v = self.v / (_row_sums(self.v) + 1e-20)
-        between = np.vdot(v[:-1], self.legs @ v[1:, :, None])
-        return float(v[0] @ self.first_leg + between + v[-1] @ self.last_leg)
+        between = np.vdot(v[:-1], self.edge_costs @ v[1:, :, None])
+        return float(v[0] @ self.from_depot + between + v[-1] @ self.to_depot)
 
 
-def _spread(v: csr_array, level: Level) -> csr_array:
-    """Share activity with neighbours, and lay it out evenly over one position for each city."""
+def _redistribute(v: csr_array, level: Level) -> csr_array:
+    """Diffuse activity to neighbours, and lay it out evenly over one position for each city."""
     n = len(level.cities)
-    neighbours = _by_rows(level.neighbours, np.full(level.neighbours.shape, TO_NEIGHBOURS))
+    neighbours = _sparse_rows(level.neighbours, np.full(level.neighbours.shape, TO_NEIGHBOURS))
     v = v @ (eye_array(n) + neighbours + neighbours.T)
     v = v @ diags_array(1 / (v.sum(axis=0) + 1e-30))
 
-    # An old position moves to the middle of its share of all the activity.
+    # An old position moves to the middle of its interval of all the activity.
     mass = v.sum(axis=1) * n / v.sum()
-    place = np.clip(mass.cumsum() - mass / 2 - 0.5, 0, n - 1 - 1e-9)
-    below, share = place.astype(int), place % 1
-    moved = _by_rows(np.c_[below, below + 1], np.c_[1 - share, share], n).T
+    target = np.clip(mass.cumsum() - mass / 2 - 0.5, 0, n - 1 - 1e-9)
+    below, fraction = target.astype(int), target % 1
+    moved = _sparse_rows(np.c_[below, below + 1], np.c_[1 - fraction, fraction], n).T
     weights = [TO_ADJACENT_POSITIONS, 1, TO_ADJACENT_POSITIONS]
     return csr_array(diags_array(weights, offsets=[-1, 0, 1], shape=(n, n)) @ moved) @ v
 
@@ -165,7 +165,7 @@ def _strongest(v: csr_array) -> tuple[Ints, Floats]:
     return np.take_along_axis(cities, top, axis=1), np.take_along_axis(outputs, top, axis=1)
 
 
-def _by_rows(columns: Ints, values: Floats, width: int | None = None) -> csr_array:
+def _sparse_rows(columns: Ints, values: Floats, width: int | None = None) -> csr_array:
     """The sparse matrix, square by default, whose rows have these values in these columns."""
     rows, count = columns.shape
     starts = count * np.arange(rows + 1)

@@ -10,23 +10,25 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Ints
-from skrnn.hopfield._tsp.costs import Costs, Leg
+from skrnn.hopfield._tsp.costs import Costs, EdgeCost
 
-FIRST_LEGS = 16
-SECOND_LEGS = 5
-LEGS_OF_A_SMALL_PROBLEM = 40_000  # so up to 200 cities, a move may begin with any edge
+FIRST_EDGES = 16
+SECOND_EDGES = 5
+EDGES_OF_A_SMALL_PROBLEM = 40_000  # so up to 200 cities, a move may begin with any edge
 
 
-class Candidates:
-    """`first_legs(city)` and `second_legs(city)` list (cost, other city), the cheapest first.
+class CandidateEdges:
+    """`first_edges(city)` and `second_edges(city)` list (cost, other city), the cheapest first.
 
     `suggested` is (edge, 2), and `depots` are candidates of every city.
     """
 
-    def __init__(self, costs: Costs, leg: Leg, suggested: Ints, depots: Sequence[int]) -> None:
-        self.leg = leg
+    def __init__(
+        self, costs: Costs, cost: EdgeCost, suggested: Ints, depots: Sequence[int]
+    ) -> None:
+        self.cost = cost
         free = np.arange(1, len(costs))
-        count = min(max(FIRST_LEGS, LEGS_OF_A_SMALL_PROBLEM // len(free)), len(free) - 1)
+        count = min(max(FIRST_EDGES, EDGES_OF_A_SMALL_PROBLEM // len(free)), len(free) - 1)
         ends = (
             1 + side[1:].argsort(kind="stable")[:count] for side in (costs.leaving, costs.entering)
         )
@@ -35,10 +37,10 @@ class Candidates:
         self._suggested = csr_array((np.ones(len(suggested), bool), tuple(suggested.T)), shape)
         self._depots = depots
         # Listing every city's at the outset could take longer than the time allowed.
-        self.first_legs = cache(lambda city: self._listed(city, count))
-        self.second_legs = cache(lambda city: self._listed(city, SECOND_LEGS))
+        self.first_edges = cache(lambda city: self._sorted_edges(city, count))
+        self.second_edges = cache(lambda city: self._sorted_edges(city, SECOND_EDGES))
 
-    def _listed(self, city: int, count: int) -> list[tuple[float, int]]:
+    def _sorted_edges(self, city: int, count: int) -> list[tuple[float, int]]:
         first, last = self._suggested.indptr[city : city + 2]
         others = {
             *self._nearest[city, :count].tolist(),
@@ -48,4 +50,4 @@ class Candidates:
             others.difference_update(self._depots)
         else:
             others.update(self._depots)
-        return sorted((self.leg(city, other), other) for other in others)
+        return sorted((self.cost(city, other), other) for other in others)

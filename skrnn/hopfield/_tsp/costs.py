@@ -1,7 +1,6 @@
 """The costs of a tour's edges: read from a matrix, or computed from coordinates when needed.
 
-In the code, an edge is called a `leg`. City 0 is the depot (see `routes`), and the others are the
-free cities.
+City 0 is the depot (see `routes`), and the others are the free cities.
 """
 
 from abc import ABC, abstractmethod
@@ -15,7 +14,7 @@ from sklearn.utils import gen_batches
 from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._tsp.space import Space
 
-Leg = Callable[[int, int], float]
+EdgeCost = Callable[[int, int], float]
 
 
 class Costs(ABC):
@@ -35,27 +34,27 @@ class Costs(ABC):
         return float(self.leaving[free[0]] + between + self.entering[free[-1]])
 
     @cached_property
-    def toll(self) -> float:
+    def offset(self) -> float:
         """Estimate a constant added to every edge, which changes no tour's rank. Needs 18 cities.
 
         Such a constant makes near and far cities cost about the same, whereas in a plane a city's
         16th nearest neighbour is twice as far as its 4th.
         """
         free = np.arange(1, len(self))
-        legs = self.between(free[:, None], free[self.nearest(free, 16)])
-        fourth, sixteenth = np.median(legs[:, [3, 15]], axis=0)
-        return float(np.clip(2 * fourth - sixteenth, 0, legs.min()))
+        d = self.between(free[:, None], free[self.nearest(free, 16)])
+        fourth, sixteenth = np.median(d[:, [3, 15]], axis=0)
+        return float(np.clip(2 * fourth - sixteenth, 0, d.min()))
 
     @abstractmethod
-    def all_free(self) -> bool:
-        """Whether no edge costs anything."""
+    def all_zero(self) -> bool:
+        """Whether every edge costs 0."""
 
     @abstractmethod
     def between(self, starts: Ints, ends: Ints) -> Floats:
         """The costs of edges between free cities. The two arrays are broadcast."""
 
     @abstractmethod
-    def leg_function(self) -> Leg:
+    def cost_function(self) -> EdgeCost:
         """`between` for one edge, as a function that is quick enough for a search in Python."""
 
     @abstractmethod
@@ -76,19 +75,19 @@ class MatrixCosts(Costs):
 
         That fails if costs are random, many edges are forbidden, or each city has a large charge.
         """
-        nearest, legs = self.nearest(np.arange(1, len(self)), 1)[:, 0], self.matrix[1:, 1:].copy()
-        np.fill_diagonal(legs, legs[np.arange(len(legs)), nearest])
-        from_nearest = sum(np.abs(side - side[nearest]).mean() for side in (legs, legs.T))
-        from_average = sum(np.abs(side - side.mean(axis=0)).mean() for side in (legs, legs.T))
+        nearest, d = self.nearest(np.arange(1, len(self)), 1)[:, 0], self.matrix[1:, 1:].copy()
+        np.fill_diagonal(d, d[np.arange(len(d)), nearest])
+        from_nearest = sum(np.abs(side - side[nearest]).mean() for side in (d, d.T))
+        from_average = sum(np.abs(side - side.mean(axis=0)).mean() for side in (d, d.T))
         return bool(from_nearest <= from_average / 2)
 
-    def all_free(self) -> bool:
+    def all_zero(self) -> bool:
         return not self.matrix.any()
 
     def between(self, starts: Ints, ends: Ints) -> Floats:
         return self.matrix[starts, ends]
 
-    def leg_function(self) -> Leg:
+    def cost_function(self) -> EdgeCost:
         rows = [row.data for row in self.matrix]  # as quick to index as lists, without their memory
         return lambda a, b: rows[a][b]
 
@@ -96,7 +95,7 @@ class MatrixCosts(Costs):
         index, lists = np.arange(len(cities)), []
         for rows in gen_batches(len(cities), 200):
             block = self.matrix[cities[rows]][:, cities]
-            # Cities in one place would otherwise all list the same few.
+            # Coincident cities would otherwise all list the same few.
             block += 1e-300 * np.abs(index[rows, None] - index)
             block[index[: len(block)], index[rows]] = np.inf
             near = block.argpartition(count - 1, axis=1)[:, :count]
@@ -114,14 +113,14 @@ class SpaceCosts(Costs):
         self.space = space
         self.leaving, self.entering, self.round_trip = leaving, entering, round_trip
 
-    def all_free(self) -> bool:
+    def all_zero(self) -> bool:
         return not np.ptp(self.space.points, axis=0).any()
 
     def between(self, starts: Ints, ends: Ints) -> Floats:
         return self.space[starts, ends]
 
-    def leg_function(self) -> Leg:
-        return self.space.leg_function()
+    def cost_function(self) -> EdgeCost:
+        return self.space.cost_function()
 
     def nearest(self, cities: Ints, count: int) -> Ints:
         return self.space.subset(cities).nearest(count)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._tsp.costs import Leg
+from skrnn.hopfield._tsp.costs import EdgeCost
 
 # (a, b, c, d) turns ``a [b .. c] d``, read in either direction, into ``a [c .. b] d``.
 Reversal = tuple[int, int, int, int]
@@ -17,29 +17,29 @@ class EditableTour:
 
     directed = False
 
-    def __init__(self, order: Ints, leg: Leg) -> None:
-        self.leg = leg
+    def __init__(self, order: Ints, edge_cost: EdgeCost) -> None:
+        self.edge_cost = edge_cost
         self._indices = np.arange(len(order))
         self._state = np.array([order, np.argsort(order)], np.intp)
         self._kept = self._state.copy()
         self._changes: list[float] = []  # added up exactly, so a huge edge hides no small one
-        self.order, self._places = self._state
+        self.order, self._positions = self._state
         # Memory views are much quicker to index one item at a time.
-        self.city, self.place = self.order.data, self._places.data
+        self.city, self.position = self.order.data, self._positions.data
 
-    def make(self, move: Iterable[Reversal]) -> float:
-        """Make these reversals, and return the change in length."""
-        leg, earlier = self.leg, len(self._changes)
+    def apply(self, move: Iterable[Reversal]) -> float:
+        """Apply these reversals, and return the change in length."""
+        cost, earlier = self.edge_cost, len(self._changes)
         for a, b, c, d in move:
-            self._changes += leg(a, c), leg(b, d), -leg(a, b), -leg(c, d)
-            first, last = self._stretch(a, b, c)
+            self._changes += cost(a, c), cost(b, d), -cost(a, b), -cost(c, d)
+            first, last = self._segment_bounds(a, b, c)
             if first > last:  # it wraps round the array's end, and the rest of the tour does not
                 first, last = last + 1, first - 1
             self._reverse(slice(first, last + 1))
         return math.fsum(self._changes[earlier:])
 
-    def unmake(self, move: list[Reversal]) -> None:
-        self.make((a, c, b, d) for a, b, c, d in reversed(move))
+    def undo(self, move: list[Reversal]) -> None:
+        self.apply((a, c, b, d) for a, b, c, d in reversed(move))
 
     def change(self) -> float:
         """The change in length since the tour was last kept."""
@@ -53,19 +53,19 @@ class EditableTour:
             self._restore()
         self._changes.clear()
 
-    def turning(self, first: int, last: int, step: int) -> float:
+    def reversal_cost(self, first: int, last: int, step: int) -> float:
         """The extra cost of travelling a segment the other way."""
         return 0.0
 
-    def _stretch(self, a: int, b: int, c: int) -> tuple[int, int]:
+    def _segment_bounds(self, a: int, b: int, c: int) -> tuple[int, int]:
         """Where in the array the segment from b to c begins and ends."""
-        place = self.place
-        return (place[b], place[c]) if self.city[place[b] - 1] == a else (place[c], place[b])
+        i, j = self.position[b], self.position[c]
+        return (i, j) if self.city[i - 1] == a else (j, i)
 
     def _reverse(self, where: slice | Ints) -> None:
         cities = self.order[where][::-1].copy()
         self.order[where] = cities
-        self._places[cities] = self._indices[where]
+        self._positions[cities] = self._indices[where]
 
     def _restore(self) -> None:
         self._state[:] = self._kept
@@ -76,29 +76,29 @@ class DirectedTour(EditableTour):
 
     directed = True
 
-    def __init__(self, order: Ints, leg: Leg, matrix: Floats) -> None:
-        super().__init__(order, leg)
+    def __init__(self, order: Ints, edge_cost: EdgeCost, matrix: Floats) -> None:
+        super().__init__(order, edge_cost)
         self._matrix = matrix
-        self._measure()
+        self._update_length()
 
-    def make(self, move: Iterable[Reversal]) -> float:
+    def apply(self, move: Iterable[Reversal]) -> float:
         n, before = len(self.order), self._length
         for a, b, c, _ in move:
-            first, last = self._stretch(a, b, c)
+            first, last = self._segment_bounds(a, b, c)
             self._reverse(slice(first, last + 1) if first <= last else np.r_[first:n, : last + 1])
-        self._measure()
+        self._update_length()
         self._changes += self._length, -before
         return self._length - before
 
-    def turning(self, first: int, last: int, step: int) -> float:
-        i, j = (self.place[first], self.place[last])[::step]
+    def reversal_cost(self, first: int, last: int, step: int) -> float:
+        i, j = (self.position[first], self.position[last])[::step]
         return self._backwards[j] - self._backwards[i] + (self._backwards[-1] if j < i else 0)
 
     def _restore(self) -> None:
         super()._restore()
-        self._measure()
+        self._update_length()
 
-    def _measure(self) -> None:
+    def _update_length(self) -> None:
         order, matrix = self.order, self._matrix
         following = np.concatenate([order[1:], order[:1]])
         forwards = matrix[order, following]

@@ -10,7 +10,7 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._tsp.costs import Costs
 
-FEWEST_CITIES = 12
+MIN_CITIES = 12
 GROWTH = 1.2
 NEIGHBOURS = 6
 JITTER = 3  # the largest random factor on a city's spacing, so that restarts sample differently
@@ -19,7 +19,7 @@ JITTER = 3  # the largest random factor on a city's spacing, so that restarts sa
 class Level(NamedTuple):
     cities: Ints
     neighbours: Ints  # (city, NEIGHBOURS), as indices in `cities`
-    distances: Floats  # to those neighbours, minus the constant `Costs.toll`
+    distances: Floats  # to those neighbours, minus the constant `Costs.offset`
     parents: Ints  # for each city, the index in the level before of itself or its nearest
 
 
@@ -29,11 +29,11 @@ def nested_levels(costs: Costs, rng: np.random.Generator) -> list[Level]:
     levels: list[Level] = []
     while True:
         neighbours = costs.nearest(cities, NEIGHBOURS)
-        distances = costs.between(cities[:, None], cities[neighbours]) - costs.toll
-        if len(cities) <= FEWEST_CITIES:
+        distances = costs.between(cities[:, None], cities[neighbours]) - costs.offset
+        if len(cities) <= MIN_CITIES:
             return [Level(cities, neighbours, distances, np.arange(len(cities))), *levels[::-1]]
-        stand_ins = _thin(neighbours[:, 0], distances[:, 0], rng)
-        kept, parents = np.unique(stand_ins, return_inverse=True)
+        representatives = _thin(neighbours[:, 0], distances[:, 0], rng)
+        kept, parents = np.unique(representatives, return_inverse=True)
         levels.append(Level(cities, neighbours, distances, parents))
         cities = cities[kept]
 
@@ -41,12 +41,12 @@ def nested_levels(costs: Costs, rng: np.random.Generator) -> list[Level]:
 def _thin(nearest: Ints, distances: Floats, rng: np.random.Generator) -> Ints:
     """Drop the cities that are closest to another. Return each city's representative."""
     n = len(nearest)
-    stand_ins, needed, to_drop = list(range(n)), set(), n - int(n / GROWTH)
+    representatives, needed, to_drop = list(range(n)), set(), n - int(n / GROWTH)
     for city in np.lexsort((rng.random(n), distances * rng.uniform(1, JITTER, n))).tolist():
         other = int(nearest[city])
-        if city not in needed and stand_ins[other] == other:
-            stand_ins[city] = other
+        if city not in needed and representatives[other] == other:
+            representatives[city] = other
             needed.add(other)
             if not (to_drop := to_drop - 1):
                 break
-    return np.array(stand_ins)
+    return np.array(representatives)

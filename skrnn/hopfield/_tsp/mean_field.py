@@ -33,19 +33,19 @@ MAX_COOLINGS = 60
 MAX_LENGTHENING = 1.15  # the factor by which one cooling must not lengthen the tour
 FROZEN = 0.7  # cooling stops when every position has a unit above this
 
-# As shares of the distance from a city to its neighbours:
+# As fractions of the distance from a city to its neighbours:
 TEMPERATURE = 0.5
 SELF_COUPLING = 0.6  # draws a city into one position
 SELF_DISTANCE = 0.8  # d[i, i]; at 0, filling two adjacent positions with one city would be free
 
-# A fixed random bias, as a share of T, makes the restarts differ. The least noisy find the
+# A fixed random bias, as a fraction of T, makes the restarts differ. The least noisy find the
 # shortest tours, and the others give the local search varied starting points.
 NOISE = (0.05, 1.0)
 
 SINKHORN_PASSES = 100
 SINKHORN_TOLERANCE = 0.03
 LOWEST_EXPONENT = -40  # keeps float32 clear of denormal numbers, which are slow
-LONGEST_LEG = 1e5  # keeps float32 from losing the short edges to rounding
+MAX_COST = 1e5  # keeps float32 from losing the short edges to rounding
 
 
 def anneal(
@@ -53,14 +53,14 @@ def anneal(
 ) -> tuple[Floats, Floats]:
     """Return the outputs, (restarts, city, position), and the energies, (restarts, steps)."""
     n = len(costs) - 1
-    network = _Network(costs, restarts, rng)
+    network = _MeanFieldNetwork(costs, restarts, rng)
     while True:
         network.settle(STEPS_WHILE_GROWING, deadline)
         positions = network.v.shape[1]
         if positions == n:
             break
         if has_passed(deadline):
-            return _with_city_0(_stretch(network.v, n)), np.empty((restarts, 0))
+            return _with_city_0(_interpolate(network.v, n)), np.empty((restarts, 0))
         network.grow(min(n, int(GROWTH * positions)))
 
     v, energies = network.v, [network.expected_length()]
@@ -87,14 +87,14 @@ def _with_city_0(v: Floats) -> Floats:
     return outputs
 
 
-class _Network:
+class _MeanFieldNetwork:
     """A batch of restarts. Arrays are (restart, position, city), without city 0 and position 0."""
 
     def __init__(self, costs: Floats, restarts: int, rng: np.random.Generator) -> None:
         self.costs = costs
         self.rng = rng
-        d, self.reach, nearest = _rescaled(costs)
-        self.first_leg, self.last_leg, self.d = d[0, 1:], d[1:, 0], d[1:, 1:].copy()
+        d, self.radius, nearest = _rescaled(costs)
+        self.from_depot, self.to_depot, self.d = d[0, 1:], d[1:, 0], d[1:, 1:].copy()
         self.symmetric = np.array_equal(self.d, self.d.T)
         self.self_coupling = (SELF_COUPLING * nearest[1:]).astype(np.float32)
 
@@ -115,8 +115,8 @@ class _Network:
         padded[:, 1:-1] = v
         before, after = padded[:, :-2], padded[:, 2:]
         travel = (before + after) @ self.d if self.symmetric else before @ self.d + after @ self.d.T
-        travel[:, 0] += self.first_leg
-        travel[:, -1] += self.last_leg
+        travel[:, 0] += self.from_depot
+        travel[:, -1] += self.to_depot
         return self.self_coupling * v - travel
 
     def settle(self, steps: int, deadline: float) -> None:
@@ -133,7 +133,7 @@ class _Network:
 
     def grow(self, positions: int) -> None:
         self.v, self.u, self.potentials = (
-            _stretch(x, positions) for x in (self.v, self.u, self.potentials)
+            _interpolate(x, positions) for x in (self.v, self.u, self.potentials)
         )
         self._begin_stage()
 
@@ -146,11 +146,11 @@ class _Network:
         """Set the temperature at which a city is spread over a few positions."""
         _, positions, n = self.v.shape
         neighbours = min(round(2 * n / positions), n)
-        self.temperature = TEMPERATURE * float(self.reach[neighbours - 1])
+        self.temperature = TEMPERATURE * float(self.radius[neighbours - 1])
         self.bias = self.noise * self.rng.standard_normal(self.v.shape, np.float32)
 
     def _outputs(self) -> Floats:
-        """exp(u / T), scaled so that each position sums to 1 and each city has an equal share."""
+        """exp(u / T), scaled so that each position sums to 1 and all cities have equal sums."""
         _, positions, n = self.u.shape
         exponents = (self.u + self.potentials) / self.temperature
         exponents -= exponents.max(axis=1, keepdims=True)
@@ -172,27 +172,27 @@ class _Network:
 def _rescaled(costs: Floats) -> tuple[Floats, Floats, Floats]:
     """Put the costs in units of the distance between neighbours.
 
-    Returns those costs; the typical mean distance from a city to its 1, 2, ... nearest; and each
-    city's own mean distance to its nearest two.
+    Returns those costs; the typical mean distance from a city to its 1, 2, ... nearest (`radius`);
+    and each city's own mean distance to its nearest two.
     """
     costs = np.minimum(costs, _max_real_cost(costs))
     # Nearly coincident cities say nothing about the scale, so edges between them count as long.
     rank = min(len(costs) - 2, 16)
     negligible = 0.01 * np.median(np.partition(costs, rank, axis=1)[:, rank])
-    legs = np.where(costs > negligible, costs, costs.max())
-    ranked = (np.sort(legs, axis=1) + np.sort(legs.T, axis=1)) / 2
-    reaches = ranked.cumsum(axis=1) / np.arange(1, len(costs) + 1)
+    edge_costs = np.where(costs > negligible, costs, costs.max())
+    ranked = (np.sort(edge_costs, axis=1) + np.sort(edge_costs.T, axis=1)) / 2
+    radii = ranked.cumsum(axis=1) / np.arange(1, len(costs) + 1)
     # A remote city must not set the temperature of all the others.
-    reach = np.minimum(reaches, 10 * np.median(reaches, axis=0)).mean(axis=0)
+    radius = np.minimum(radii, 10 * np.median(radii, axis=0)).mean(axis=0)
 
     # A constant on every edge changes no tour's rank. It makes near and far costs similar.
-    spread = reach[min(len(reach) - 2, 10)] - reach[1]
-    offset = np.clip(reach[1] - 1.5 * spread, 0, 0.999 * reach[0])
-    unit = reach[1] - offset
-    nearest = np.clip((reaches[:, 1] - offset) / unit, 0.05, LONGEST_LEG)
-    d = np.minimum((costs - offset) / unit, LONGEST_LEG)
+    growth = radius[min(len(radius) - 2, 10)] - radius[1]
+    offset = np.clip(radius[1] - 1.5 * growth, 0, 0.999 * radius[0])
+    unit = radius[1] - offset
+    nearest = np.clip((radii[:, 1] - offset) / unit, 0.05, MAX_COST)
+    d = np.minimum((costs - offset) / unit, MAX_COST)
     np.fill_diagonal(d, SELF_DISTANCE * nearest)
-    return d.astype(np.float32), np.minimum((reach - offset) / unit, LONGEST_LEG), nearest
+    return d.astype(np.float32), np.minimum((radius - offset) / unit, MAX_COST), nearest
 
 
 def _max_real_cost(costs: Floats) -> float:
@@ -205,10 +205,10 @@ def _max_real_cost(costs: Floats) -> float:
     return longest + costs[0, 1:].min() + costs[1:, 0].min()
 
 
-def _stretch(x: Floats, positions: int) -> Floats:
+def _interpolate(x: Floats, positions: int) -> Floats:
     """Interpolate along the tour, to a larger number of positions."""
-    place = (np.arange(positions) + 0.5) * x.shape[1] / positions - 0.5
-    below = np.floor(place).astype(int)
-    share = (place - below).astype(x.dtype)[:, None]
+    source = (np.arange(positions) + 0.5) * x.shape[1] / positions - 0.5
+    below = np.floor(source).astype(int)
+    fraction = (source - below).astype(x.dtype)[:, None]
     left, right = (x.take(index, axis=1, mode="clip") for index in (below, below + 1))
-    return left + share * (right - left)
+    return left + fraction * (right - left)

@@ -12,51 +12,51 @@ at a time, from each city's candidates, and dropped as soon as the new edges cos
 charged for being travelled backwards.
 """
 
-from skrnn.hopfield._tsp.candidates import Candidates
+from skrnn.hopfield._tsp.candidates import CandidateEdges
 from skrnn.hopfield._tsp.editable import EditableTour, Reversal
 
 
 def find_move(
-    tour: EditableTour, candidates: Candidates, a: int, step: int, least: float
+    tour: EditableTour, candidates: CandidateEdges, a: int, step: int, min_gain: float
 ) -> list[Reversal] | None:
-    """The first move from a that gains more than `least`. `step` is 1, or -1 to read backwards."""
-    city, place, n, directed = tour.city, tour.place, len(tour.order), tour.directed
-    leg, second_legs, here = candidates.leg, candidates.second_legs, place[a]
+    """The first move from a that gains over `min_gain`. `step` is 1, or -1 to read backwards."""
+    city, position, n, directed = tour.city, tour.position, len(tour.order), tour.directed
+    cost, second_edges, here = candidates.cost, candidates.second_edges, position[a]
     a1 = city[(here + step) % n]
-    old = leg(a, a1)
-    for new, x in candidates.first_legs(a):
+    old = cost(a, a1)
+    for new, x in candidates.first_edges(a):
         gain = old - new
         if gain <= 0:
             return None
-        to_x = (place[x] - here) * step % n
+        to_x = (position[x] - here) * step % n
 
-        x1 = city[(place[x] + step) % n]
-        opened = gain + leg(x, x1)
-        if opened - leg(a1, x1) - (directed and tour.turning(a1, x, step)) > least:
+        x1 = city[(position[x] + step) % n]
+        opened = gain + cost(x, x1)
+        if opened - cost(a1, x1) - (directed and tour.reversal_cost(a1, x, step)) > min_gain:
             return [(a, a1, x, x1)]
         if not directed and x1 != a:
-            for cost, y in second_legs(x1):  # a second 2-opt, which takes out the edge a1 - x1
-                if cost >= opened:
+            for added, y in second_edges(x1):  # a second 2-opt, which takes out the edge a1 - x1
+                if added >= opened:
                     break
-                to_y = (place[y] - here) * step % n or n
+                to_y = (position[y] - here) * step % n or n
                 if 1 < to_y < to_x or to_y > to_x + 2:
-                    z = city[(place[y] + (step if to_y < to_x else -step)) % n]
-                    if opened - cost + leg(y, z) - leg(z, a1) > least:
+                    z = city[(position[y] + (step if to_y < to_x else -step)) % n]
+                    if opened - added + cost(y, z) - cost(z, a1) > min_gain:
                         return [(a, a1, x, x1), (a1, x1, z, y)]
 
-        b = city[(place[x] - step) % n]
-        opened = gain + leg(b, x)
-        for cost, y in second_legs(b):
-            if cost >= opened:
+        b = city[(position[x] - step) % n]
+        opened = gain + cost(b, x)
+        for added, y in second_edges(b):
+            if added >= opened:
                 break
-            to_y = (place[y] - here) * step % n or n
+            to_y = (position[y] - here) * step % n or n
             if to_y > to_x:
-                z = city[(place[y] - step) % n]
-                if opened - cost + leg(z, y) - leg(z, a1) > least:
+                z = city[(position[y] - step) % n]
+                if opened - added + cost(z, y) - cost(z, a1) > min_gain:
                     return [(a, a1, z, y), (a, z, x, b), (z, b, a1, y)]
             if to_x <= to_y < n:
-                y1 = city[(place[y] + step) % n]
-                turning = directed and tour.turning(a1, b, step) + leg(y, b) - cost
-                if opened - cost + leg(y, y1) - leg(a1, y1) - turning > least:
+                y1 = city[(position[y] + step) % n]
+                reversal_cost = directed and tour.reversal_cost(a1, b, step) + cost(y, b) - added
+                if opened - added + cost(y, y1) - cost(a1, y1) - reversal_cost > min_gain:
                     return [(a, a1, y, y1), (a, y, x, b)]
     return None

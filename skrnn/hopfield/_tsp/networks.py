@@ -15,8 +15,8 @@ MAX_UNBANDED_IRREGULAR_CITIES = 1_000
 BANDED_RESTARTS = 3
 UNITS_PER_BATCH = 100_000  # what stays in the processor's cache
 
-Network = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
-NETWORKS: dict[str, Network] = {
+RunNetwork = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
+NETWORKS: dict[str, RunNetwork] = {
     "mean_field": mean_field.anneal,
     "hopfield_tank": penalty_networks.relax,
     "discrete": penalty_networks.descend,
@@ -36,31 +36,31 @@ class Restart(NamedTuple):
         return not self.valid, self.length
 
 
-class Findings(NamedTuple):
+class NetworkResults(NamedTuple):
     """The results of some restarts, which are the input to local search."""
 
     best: Restart
     tours: list[Ints]
-    likely_legs: Ints = np.empty((0, 2), np.intp)
+    likely_edges: Ints = np.empty((0, 2), np.intp)
 
-    def joined(self, other: "Findings") -> "Findings":
+    def merged(self, other: "NetworkResults") -> "NetworkResults":
         best = min(self.best, other.best, key=Restart.rank)
-        legs = np.unique(np.vstack([self.likely_legs, other.likely_legs]), axis=0)
-        return Findings(best, self.tours + other.tours, legs)
+        edges = np.unique(np.vstack([self.likely_edges, other.likely_edges]), axis=0)
+        return NetworkResults(best, self.tours + other.tours, edges)
 
-    def suggested_legs(self) -> Ints:
+    def suggested_edges(self) -> Ints:
         """The likely edges, and those of the tours."""
-        return np.vstack([self.likely_legs, *(np.c_[t, np.roll(t, -1)] for t in self.tours)])
+        return np.vstack([self.likely_edges, *(np.c_[t, np.roll(t, -1)] for t in self.tours)])
 
 
-class Effort(NamedTuple):
+class RestartPlan(NamedTuple):
     restarts: int  # for n_init="auto"
     batch_size: int
-    least_seconds: float  # no machine runs a restart in less
+    min_seconds: float  # no machine runs a restart in less
 
 
 def is_banded(method: str, costs: Costs) -> bool:
-    """A band needs map-like costs. Without them, all units are kept if that is affordable."""
+    """Whether to use `banded`, which needs map-like costs unless all units are too many."""
     if not isinstance(costs, MatrixCosts):
         return True
     if method != "mean_field" or len(costs) <= MAX_UNBANDED_CITIES:
@@ -68,41 +68,42 @@ def is_banded(method: str, costs: Costs) -> bool:
     return len(costs) > MAX_UNBANDED_IRREGULAR_CITIES or costs.is_like_a_map
 
 
-def effort(method: str, costs: Costs) -> Effort:
+def plan_restarts(method: str, costs: Costs) -> RestartPlan:
     n = len(costs)
     if is_banded(method, costs):
-        return Effort(BANDED_RESTARTS, 1, n / 6_000)
-    return Effort(min(max(1_800 // n, 2), 12), min(max(UNITS_PER_BATCH // n**2, 1), 12), n**3 / 2e9)
+        return RestartPlan(BANDED_RESTARTS, 1, n / 6_000)
+    batch_size = min(max(UNITS_PER_BATCH // n**2, 1), 12)
+    return RestartPlan(min(max(1_800 // n, 2), 12), batch_size, n**3 / 2e9)
 
 
 def run_batch(
     method: str, costs: Costs, deadline: float, size: int, rng: np.random.Generator
-) -> Findings:
-    """Run `size` restarts, which is at most the `effort`'s batch size."""
+) -> NetworkResults:
+    """Run `size` restarts, which is at most the batch size from `plan_restarts`."""
     if isinstance(costs, MatrixCosts) and not is_banded(method, costs):
         runs = zip(*NETWORKS[method](costs.matrix, size, rng, deadline), strict=True)
-        restarts = [_read_off(costs, csr_array(outputs), energies) for outputs, energies in runs]
-        return Findings(min(restarts, key=Restart.rank), [restart.tour for restart in restarts])
-    outputs, energies, likely_legs = banded.anneal(costs, rng, deadline)
-    restart = _read_off(costs, outputs, energies)
-    return Findings(restart, [restart.tour], likely_legs)
+        restarts = [_decode(costs, csr_array(outputs), energies) for outputs, energies in runs]
+        return NetworkResults(min(restarts, key=Restart.rank), [each.tour for each in restarts])
+    outputs, energies, likely_edges = banded.anneal(costs, rng, deadline)
+    restart = _decode(costs, outputs, energies)
+    return NetworkResults(restart, [restart.tour], likely_edges)
 
 
-def trivial_findings(costs: Costs) -> Findings:
+def trivial_results(costs: Costs) -> NetworkResults:
     """Up to three cities have only one tour in each direction, and zero-cost tours all tie."""
     forwards = np.arange(len(costs))
     tour = min(forwards, forwards[::-1], key=costs.length)
     outputs, length = csr_array((np.ones(len(tour)), (tour, forwards))), costs.length(tour)
-    return Findings(Restart(tour, length, True, outputs, np.array([length])), [tour])
+    return NetworkResults(Restart(tour, length, True, outputs, np.array([length])), [tour])
 
 
-def idle_findings(costs: Costs) -> Findings:
+def skipped_results(costs: Costs) -> NetworkResults:
     """A network that has not run: every unit is off, and the cities stay in their given order."""
     tour, outputs = np.arange(len(costs)), csr_array((len(costs), len(costs)))
-    return Findings(Restart(tour, costs.length(tour), False, outputs, np.empty(0)), [tour])
+    return NetworkResults(Restart(tour, costs.length(tour), False, outputs, np.empty(0)), [tour])
 
 
-def _read_off(costs: Costs, outputs: csr_array, energies: Floats) -> Restart:
+def _decode(costs: Costs, outputs: csr_array, energies: Floats) -> Restart:
     """Order the cities by their strongest positions, which repairs a state that is not valid."""
     on = outputs > 0.5
     valid = bool(np.all(on.sum(axis=0) == 1) and np.all(on.sum(axis=1) == 1))

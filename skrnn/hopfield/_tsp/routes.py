@@ -68,6 +68,6 @@ class Route:
         in_route_order = csr_array(block_diag(blocks))
         return in_route_order[np.argsort([*self.head, *self.free, *self.tail])]
 
-    def legs(self, cities: Ints) -> tuple[Ints, Ints]:
+    def edges(self, cities: Ints) -> tuple[Ints, Ints]:
         """Where each edge starts, and where it ends."""
         return (cities, np.roll(cities, -1)) if self.closed else (cities[:-1], cities[1:])

@@ -27,9 +27,9 @@ class Space:
     def __len__(self) -> int:
         return len(self.points)
 
-    def __getitem__(self, legs: tuple[Ints, Ints]) -> Floats:
+    def __getitem__(self, edges: tuple[Ints, Ints]) -> Floats:
         """``space[starts, ends]`` is what a matrix of the distances would give."""
-        starts, ends = legs
+        starts, ends = edges
         steps = (axis[starts] - axis[ends] for axis in self.points.T)
         if self.p != 2:
             return reduce(np.add if self.p == 1 else np.maximum, map(np.abs, steps))
@@ -41,7 +41,7 @@ class Space:
     def subset(self, cities: Ints) -> Self:
         return replace(self, points=self.points[cities])
 
-    def leg_function(self) -> Callable[[int, int], float]:
+    def cost_function(self) -> Callable[[int, int], float]:
         """The distance between one pair, in plain Python, which for that is quicker than NumPy."""
         points, dist = [tuple(point) for point in self.points.tolist()], math.dist
         if self.radius is not None:
@@ -54,7 +54,7 @@ class Space:
 
     def nearest(self, count: int) -> Ints:
         """The `count` nearest others to each point, nearest first."""
-        # Points in one place would all list the same few, so they are moved very slightly apart.
+        # Coincident points would all list the same few, so they are moved very slightly apart.
         points = self.points - self.points[0]
         points += 1e-12 * (np.ptp(points) or 1) * np.random.default_rng(0).random(points.shape)
         return KDTree(points).query(points, range(2, count + 2), p=self.p)[1]

@@ -16,9 +16,9 @@ def nearest_neighbour_tour(costs: Costs) -> Ints:
         return np.arange(n)
     # The next city is usually in a short list, which saves measuring the way to all the others.
     near = np.sort(free[costs.nearest(free, min(LISTED_NEIGHBOURS, n - 2))])
-    legs = costs.between(free[:, None], near)
-    near[legs == legs.max(axis=1, keepdims=True)] = 0  # unlisted cities may tie with the furthest
-    lists = np.take_along_axis(near, legs.argsort(kind="stable"), axis=1).tolist()
+    d = costs.between(free[:, None], near)
+    near[d == d.max(axis=1, keepdims=True)] = 0  # unlisted cities may tie with the furthest
+    lists = np.take_along_axis(near, d.argsort(kind="stable"), axis=1).tolist()
 
     tour, unvisited = [0, 1 + int(costs.leaving[1:].argmin())], np.arange(n) > 0
     while len(tour) < n:
@@ -35,25 +35,25 @@ def nearest_neighbour_tour(costs: Costs) -> Ints:
 def lower_huge_costs(costs: Floats) -> Floats:
     """Return finite costs that rank all tours as these do, but with no needlessly large one.
 
-    Write each cost as ``rest + huge * toll``, where `huge` marks the costliest edges. Once the toll
-    exceeds n times the largest `rest`, a tour with fewer huge edges always wins, whatever the
-    toll's size. So one such toll stands for all, infinity included: they then give the same tour,
-    and sums do not lose the ordinary edges to rounding.
+    Write each cost as ``rest + huge * M``, where `huge` marks the costliest edges. Once M exceeds n
+    times the largest `rest`, a tour with fewer huge edges always wins, whatever M's size. So one
+    such M stands for all, infinity included: they then give the same tour, and sums do not lose the
+    ordinary edges to rounding.
     """
     n, highest = len(costs), costs.max()
     # One row is usually enough to show that there is no such gap between the costs.
     if highest == 0 or np.any((highest / n < costs[-1]) & (costs[-1] < highest / 2)):
-        return _summable(costs, highest)
+        return _checked_for_overflow(costs, highest)
     huge = costs >= highest / 2
-    toll = np.where(huge, costs, highest).min()
-    rest = np.where(huge, 0, costs) if np.isinf(toll) else costs - toll * huge
-    if toll / n <= rest.max():
-        return _summable(costs, highest)
+    big_m = np.where(huge, costs, highest).min()
+    rest = np.where(huge, 0, costs) if np.isinf(big_m) else costs - big_m * huge
+    if big_m / n <= rest.max():
+        return _checked_for_overflow(costs, highest)
     rest = lower_huge_costs(rest)
     return rest + (n + 1) * (rest.max() or 1) * huge
 
 
-def _summable(costs: Floats, highest: float) -> Floats:
+def _checked_for_overflow(costs: Floats, highest: float) -> Floats:
     if highest > HIGHEST_COST:
         raise ValueError(
             f"There are several different costs near {highest:g}, and their sums could overflow. "

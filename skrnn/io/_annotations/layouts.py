@@ -13,7 +13,7 @@ _BOOKKEEPING |= {"was_cancelled", "agreement"}
 """What Label Studio's flat exports put beside a task's data."""
 
 
-class Mark(NamedTuple):
+class RawSpan(NamedTuple):
     """A span as the file has it. `quote` is the text that it covers, if the file says."""
 
     start: int
@@ -29,32 +29,32 @@ class Annotation:
     record: Record
     data: dict[str, Any]
     """The record's fields, one of which holds the text."""
-    marks: list[Mark]
+    raw_spans: list[RawSpan]
     task: Hashable
     """An identifier shared by all annotations of one text."""
     annotator: Any = None
     time: str = ""
     is_ground_truth: bool = False
     is_partial: bool = False
-    shown_as: str | None = None
+    to_name: str | None = None
     """Label Studio's name for the text, which is often its key."""
 
 
 @dataclass
-class Reading:
+class ReadContext:
     """The user's `span_key`, and the locations of everything to warn about, by cause."""
 
     span_key: str | None
     notes: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def leave_out(self, record: Record, what: str, count: int = 1) -> None:
+    def skip(self, record: Record, what: str, count: int = 1) -> None:
         if count:
-            self.notes[f"{what} left out"] += [record.place] * count
+            self.notes[f"{what} left out"] += [record.location] * count
 
-    def marks(self, record: Record, spans: list[Any]) -> list[Mark]:
-        return [mark for span in spans for mark in self._marks(record, span)]
+    def raw_spans(self, record: Record, spans: list[Any]) -> list[RawSpan]:
+        return [raw for span in spans for raw in self._read_span(record, span)]
 
-    def _marks(self, record: Record, span: Any) -> Iterator[Mark]:
+    def _read_span(self, record: Record, span: Any) -> Iterator[RawSpan]:
         if isinstance(span, list) and len(span) == 3:
             span = dict(zip(("start", "end", "label"), span, strict=True))
         if not isinstance(span, dict):
@@ -72,21 +72,21 @@ class Reading:
         labels = span.get("labels", span.get("label"))
         labels = labels if isinstance(labels, list) else [labels]
         if start == end or not labels or labels in ([None], [""]):
-            self.leave_out(record, "spans with no text or no label")
+            self.skip(record, "spans with no text or no label")
             return
         quote = span["text"] if isinstance(span.get("text"), str) else None
         for label in labels:
             if type(label) is int:
-                self.notes["labels that are numbers, read as strings"].append(record.place)
+                self.notes["labels that are numbers, read as strings"].append(record.location)
             elif not isinstance(label, str):
                 raise record.error(f"{label!r:.80} is not a label.")
-            yield Mark(start, end, str(label), quote)
+            yield RawSpan(start, end, str(label), quote)
 
 
-Layout = Callable[[Record, Reading], Iterator[Annotation]]
+RecordReader = Callable[[Record, ReadContext], Iterator[Annotation]]
 
 
-def layout_of(records: list[Record]) -> Layout:
+def layout_of(records: list[Record]) -> RecordReader:
     every = [record.fields for record in records]
     if any(isinstance(fields.get("data"), dict) and "text" not in fields for fields in every):
         return label_studio
@@ -97,15 +97,15 @@ def layout_of(records: list[Record]) -> Layout:
     return doccano
 
 
-def doccano(record: Record, reading: Reading) -> Iterator[Annotation]:
-    """Triples or objects, under a key that depends on the release and the kind of project."""
+def doccano(record: Record, context: ReadContext) -> Iterator[Annotation]:
+    """Read triples or objects, under a key that depends on the release and the kind of project."""
     fields = record.fields
-    keys = [reading.span_key] if reading.span_key else _DOCCANO_KEYS
+    keys = [context.span_key] if context.span_key else _DOCCANO_KEYS
     lists = {key: fields[key] for key in keys if isinstance(fields.get(key), list)}
     classes = [key for key, items in lists.items() if items and all(map(_is_class, items))]
-    _leave_out_others(record, reading, *classes)
+    _skip_others(record, context, *classes)
     if len(lists) == len(classes):
-        reading.leave_out(record, "texts with no list of spans")
+        context.skip(record, "texts with no list of spans")
         return
     filled = [key for key, items in lists.items() if items and key not in classes]
     if len(filled) > 1:
@@ -114,32 +114,32 @@ def doccano(record: Record, reading: Reading) -> Iterator[Annotation]:
     for span in lists[filled[0]] if filled else ():
         by_user[span.get("user") if isinstance(span, dict) else None].append(span)
     for user, spans in (by_user or {None: []}).items():
-        yield Annotation(record, fields, reading.marks(record, spans), id(record), user)
+        yield Annotation(record, fields, context.raw_spans(record, spans), id(record), user)
 
 
-def prodigy(record: Record, reading: Reading) -> Iterator[Annotation]:
+def prodigy(record: Record, context: ReadContext) -> Iterator[Annotation]:
     """One decision per line. In the "ner" view, it accepts or rejects a single span."""
-    fields, key = record.fields, reading.span_key or "spans"
+    fields, key = record.fields, context.span_key or "spans"
     answer = fields.get("answer", "accept")
     if answer not in ("accept", "reject", "ignore"):
         raise record.error(f"the answer must be accept, reject or ignore; it is {answer!r:.80}.")
     if answer != "accept":
-        reading.leave_out(record, f"texts with the answer {answer!r}")
+        context.skip(record, f"texts with the answer {answer!r}")
         return
     if key not in fields and "answer" not in fields:
-        reading.leave_out(record, "texts with no list of spans")
+        context.skip(record, "texts with no list of spans")
         return
-    _leave_out_others(record, reading)
+    _skip_others(record, context)
     spans = record.objects(fields, key)
     accepted = [span for span in spans if span.get("answer", "accept") == "accept"]
-    reading.leave_out(record, "spans that were not accepted", len(spans) - len(accepted))
+    context.skip(record, "spans that were not accepted", len(spans) - len(accepted))
     is_partial = fields.get("_view_id") == "ner"
     if is_partial:
-        reading.notes["yes-or-no answers, whose texts may have other spans"].append(record.place)
+        context.notes["yes-or-no answers, whose texts may have other spans"].append(record.location)
     yield Annotation(
         record,
         fields,
-        reading.marks(record, accepted),
+        context.raw_spans(record, accepted),
         task=str(fields.get("_input_hash", id(record))),
         annotator=fields.get("_annotator_id") or fields.get("_session_id"),
         time=str(fields.get("_timestamp", "")),
@@ -147,7 +147,7 @@ def prodigy(record: Record, reading: Reading) -> Iterator[Annotation]:
     )
 
 
-def label_studio(record: Record, reading: Reading) -> Iterator[Annotation]:
+def label_studio(record: Record, context: ReadContext) -> Iterator[Annotation]:
     """A task, with its data and everyone's results. Before 1.0, annotations were "completions"."""
     task = record.fields
     if not isinstance(task.get("data"), dict):
@@ -155,19 +155,19 @@ def label_studio(record: Record, reading: Reading) -> Iterator[Annotation]:
     annotations = record.objects(task, "annotations") or record.objects(task, "completions")
     if not annotations:
         has = "only predictions or drafts" if task.get("predictions") or task.get("drafts") else ""
-        reading.leave_out(record, f"tasks with {has or 'no annotation'}")
+        context.skip(record, f"tasks with {has or 'no annotation'}")
     for annotation in annotations:
         if annotation.get("was_cancelled") or annotation.get("skipped"):
-            reading.leave_out(record, "cancelled annotations")
+            context.skip(record, "cancelled annotations")
             continue
         results = record.objects(annotation, "result")
         spans = [
             result
             for result in results
             if result.get("type", "labels") in ("labels", "hypertextlabels", "paragraphlabels")
-            and reading.span_key in (None, result.get("from_name"))
+            and context.span_key in (None, result.get("from_name"))
         ]
-        reading.leave_out(record, "relations, classes and other results", len(results) - len(spans))
+        context.skip(record, "relations, classes and other results", len(results) - len(spans))
         if len(shown := {str(span.get("to_name")) for span in spans}) > 1:
             names = sorted({str(span.get("from_name")) for span in spans})
             raise record.error(f"the spans are on several texts. Pass span_key=, one of {names}.")
@@ -175,30 +175,30 @@ def label_studio(record: Record, reading: Reading) -> Iterator[Annotation]:
         yield Annotation(
             record,
             task["data"],
-            reading.marks(record, [span.get("value") for span in spans]),
+            context.raw_spans(record, [span.get("value") for span in spans]),
             task=id(record),
             annotator=user.get("email") or user.get("id") if isinstance(user, dict) else user,
             time=str(annotation.get("updated_at") or annotation.get("created_at") or ""),
             is_ground_truth=bool(annotation.get("ground_truth")),
-            shown_as=min(shown, default=None),
+            to_name=min(shown, default=None),
         )
 
 
-def label_studio_flat(record: Record, reading: Reading) -> Iterator[Annotation]:
+def label_studio_flat(record: Record, context: ReadContext) -> Iterator[Annotation]:
     """JSON-MIN and CSV: a row for each annotation, with the data and the results side by side."""
     fields = record.fields
     if str(fields.get("was_cancelled")).lower() == "true":
-        reading.leave_out(record, "cancelled annotations")
+        context.skip(record, "cancelled annotations")
         return
     results = {key: value for key, value in fields.items() if _is_labels(value)}
     if not results and fields.get("annotation_id", True) in (None, ""):
-        reading.leave_out(record, "tasks with no annotation")
+        context.skip(record, "tasks with no annotation")
         return
-    spans = [span for key in results if reading.span_key in (None, key) for span in results[key]]
+    spans = [span for key in results if context.span_key in (None, key) for span in results[key]]
     yield Annotation(
         record,
         {key: value for key, value in fields.items() if key not in _BOOKKEEPING},
-        reading.marks(record, spans),
+        context.raw_spans(record, spans),
         task=str(fields.get("id") or id(record)),
         annotator=fields.get("annotator"),
         time=str(fields.get("updated_at") or ""),
@@ -223,7 +223,7 @@ def _is_class(item: Any) -> bool:
     )
 
 
-def _leave_out_others(record: Record, reading: Reading, *keys: str) -> None:
+def _skip_others(record: Record, context: ReadContext, *keys: str) -> None:
     others = (record.fields.get(key) for key in ("relations", "cats", "accept", *keys))
     count = sum(len(other) for other in others if isinstance(other, list | dict))
-    reading.leave_out(record, "relations, classes and other results", count)
+    context.skip(record, "relations, classes and other results", count)

@@ -17,11 +17,11 @@ _NOT_SPACE = re.compile(r"\S")
 @dataclass(frozen=True)
 class Record:
     path: FilePath
-    place: str
+    location: str
     fields: dict[str, Any]
 
     def error(self, problem: str) -> ValueError:
-        return ValueError(f"{os.fspath(self.path)}, {self.place}: {problem}")
+        return ValueError(f"{os.fspath(self.path)}, {self.location}: {problem}")
 
     def objects(self, holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
         """The list of objects under a key, which may be missing or null."""
@@ -63,10 +63,10 @@ def _json_records(path: FilePath, content: str) -> Iterator[Record]:
             where = f"line {error.lineno}, column {error.colno}"
             raise line_error(path, line, f"{problem} ({where}).") from error
         for number, item in enumerate(value if isinstance(value, list) else [value], start=1):
-            place = f"item {number}" if isinstance(value, list) else f"line {line}"
+            location = f"item {number}" if isinstance(value, list) else f"line {line}"
             if not isinstance(item, dict):
-                raise Record(path, place, {}).error(f"expected a JSON object; got {item!r:.80}.")
-            yield Record(path, f"{place} (id {item['id']})" if "id" in item else place, item)
+                raise Record(path, location, {}).error(f"expected a JSON object; got {item!r:.80}.")
+            yield Record(path, f"{location} (id {item['id']})" if "id" in item else location, item)
 
 
 def _csv_records(path: FilePath, lines: list[str], delimiter: str) -> Iterator[Record]:

@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from skrnn.io._annotations.layouts import Mark
+from skrnn.io._annotations.layouts import RawSpan
 
-Place = tuple[int, int]
+SpanBounds = tuple[int, int]
 
 
 def _utf16(text: str, i: int) -> int:
@@ -50,10 +50,10 @@ WIDTHS: dict[str, Callable[[str, int], int]] = {
 }
 """How many of each unit a text's character i takes up."""
 UNITS = tuple(WIDTHS)[:3]
-"""Those that a user can name. The others are tried only where a span quotes its text."""
+"""The units that a user can name. The others are tried only where a span quotes its text."""
 
 
-class Text:
+class IndexedText:
     """A text, and where a span falls in it by each way of counting."""
 
     def __init__(self, text: str) -> None:
@@ -64,8 +64,8 @@ class Text:
     def _is_plain(self) -> bool:
         return self.text.isascii() and "\r" not in self.text
 
-    def place(self, mark: Mark, unit: str) -> Place | None:
-        """None if the span runs off the end, or splits a character."""
+    def locate(self, raw: RawSpan, unit: str) -> SpanBounds | None:
+        """The span's bounds, or None if it runs off the end or splits a character."""
         unit = "characters" if self._is_plain else unit
         if unit not in self._indices:
             starts: list[int | None] = []
@@ -73,25 +73,25 @@ class Text:
                 starts += [i, None][: WIDTHS[unit](self.text, i)]
             self._indices[unit] = [*starts, len(self.text)]
         indices = self._indices[unit]
-        if mark.end >= len(indices):
+        if raw.end >= len(indices):
             return None
-        start, end = indices[mark.start], indices[mark.end]
+        start, end = indices[raw.start], indices[raw.end]
         return None if start is None or end is None else (start, end)
 
-    def quoted_place(self, mark: Mark) -> Place | None:
+    def locate_quote(self, raw: RawSpan) -> SpanBounds | None:
         """The span's position, in the first unit whose offsets select its exported text (quote)."""
-        assert mark.quote is not None
+        assert raw.quote is not None
         for simplified in (str, _without_spaces):
             for unit in WIDTHS:
-                place = self.place(mark, unit)
-                if place and simplified(self.text[slice(*place)]) == simplified(mark.quote):
-                    return place
+                bounds = self.locate(raw, unit)
+                if bounds and simplified(self.text[slice(*bounds)]) == simplified(raw.quote):
+                    return bounds
         return None
 
-    def holds_whole_words(self, place: Place | None) -> bool:
-        if place is None or (part := self.text[slice(*place)]) != part.strip():
+    def holds_whole_words(self, bounds: SpanBounds | None) -> bool:
+        if bounds is None or (part := self.text[slice(*bounds)]) != part.strip():
             return False
-        inside = (i for i in place if 0 < i < len(self.text))
+        inside = (i for i in bounds if 0 < i < len(self.text))
         return not any(_is_letter(self.text[i - 1]) and _is_letter(self.text[i]) for i in inside)
 
 
@@ -101,6 +101,6 @@ def _without_spaces(text: str) -> str:
 
 
 def _is_letter(character: str) -> bool:
-    """Of a script that has spaces between its words, which the wide ones do not."""
+    """Whether it is a letter of a script with spaces between words, which wide scripts lack."""
     is_wide = unicodedata.east_asian_width(character) == "W"
     return unicodedata.category(character)[0] in "LMN" and not is_wide

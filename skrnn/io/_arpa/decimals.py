@@ -1,7 +1,7 @@
 """Read and write many decimal numbers at once, with the results of `float` and "%.8g".
 
 Nearly every logarithm in an ARPA file has one digit before its point and no exponent. Each of its
-digits then has a fixed place, and the numbers are the rows of a matrix. Python converts the rest.
+digits then has a fixed column, and the numbers are the rows of a matrix. Python converts the rest.
 """
 
 from functools import cache

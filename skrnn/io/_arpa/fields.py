@@ -13,25 +13,25 @@ from skrnn._core.arrays import Ints
 from skrnn.io._files import FilePath, read_blocks
 
 _LINES_PER_BLOCK = 16_000
-"""Few enough for a block's arrays to stay in the cache."""
+"""A block's arrays should stay in the cache."""
 
 
 @dataclass(frozen=True)
-class Lines:
+class FieldBlock:
     """Some lines, none of them blank. A field is a span of `data`, which is UTF-8."""
 
     data: bytes
     starts: Ints
     lengths: Ints
-    """For each field."""
+    """`starts` and `lengths` have an entry for each field."""
     numbers: Ints
     first_fields: Ints
     n_fields: Ints
-    """For each line."""
+    """`numbers`, `first_fields` and `n_fields` have an entry for each line."""
 
     @classmethod
     def split(cls, data: bytes, first_number: int) -> Self:
-        """From whole lines, each with its "\\n"."""
+        """Find the fields of whole lines, each with its "\\n"."""
         codes = np.frombuffer(data, np.uint8)
         is_line_end = codes == ord("\n")
         stops = np.flatnonzero(is_line_end | (codes == ord(" ")) | (codes == ord("\t")))
@@ -70,34 +70,34 @@ class Lines:
         start = self.starts[self.first_fields[row]]
         return self.data[start : self.data.index(b"\n", start)].rstrip(b" \t").decode()
 
-    def count_before(self, mark: str) -> int:
+    def count_before(self, prefix: str) -> int:
         """How many lines come before the first that opens with this ASCII character."""
         openings = np.frombuffer(self.data, np.uint8).take(self.starts.take(self.first_fields))
-        return int(np.append(openings == ord(mark), True).argmax())
+        return int(np.append(openings == ord(prefix), True).argmax())
 
 
-class Cursor:
-    """Goes through a file's lines, one at a time or in runs, and skips the blank ones."""
+class LineCursor:
+    """A reader of a file's lines, one at a time or in runs, that skips the blank ones."""
 
     def __init__(self, path: FilePath, encoding: str) -> None:
         blocks = read_blocks(path, encoding, _LINES_PER_BLOCK)
-        self._blocks = filter(len, (Lines.split(data, number) for number, data in blocks))
-        self._block, self._row = Lines.split(b"", 1), 0
+        self._blocks = filter(len, (FieldBlock.split(data, number) for number, data in blocks))
+        self._block, self._row = FieldBlock.split(b"", 1), 0
         self.number, self.line = 1, ""
         """The latest line to have been read."""
 
     def next_line(self) -> str | None:
-        """None at the end of the file."""
+        """The next line, or None at the end of the file."""
         if not self._has_more():
             return None
         self._advance(1)
         return self.line
 
-    def runs_before(self, mark: str) -> Iterator[Lines]:
+    def runs_before(self, prefix: str) -> Iterator[FieldBlock]:
         """The lines up to the next that opens with this character, or to the end of the file."""
         while self._has_more():
             unread = self._block[self._row :]
-            if not (size := unread.count_before(mark)):
+            if not (size := unread.count_before(prefix)):
                 return
             self._advance(size)
             yield unread[:size]
