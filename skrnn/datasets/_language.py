@@ -34,9 +34,8 @@ def fetch_wikitext2(subset: str = "dev") -> list[str]:
     lines : list of str
         One string per paragraph or heading.
     """
-    return fetch_lines(
-        f"wikitext2/{choose('subset', subset, {'dev': 'valid', 'test': 'test'})}.txt"
-    )
+    part = choose("subset", subset, {"dev": "valid", "test": "test"})
+    return fetch_lines(f"wikitext2/{part}.txt")
 
 
 def fetch_tiny_shakespeare() -> str:

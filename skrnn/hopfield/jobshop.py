@@ -181,9 +181,8 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         return Deadlines.from_now(self.max_time, 0.7 if self.polish else 0.9)  # decoding follows
 
     def _read_table(self, X: Any, reset: bool) -> OperationTable:
-        check_size(
-            shape_of(X)[0], MAX_OPERATIONS, "operations", "each needs up to 128 network units"
-        )
+        reason = "each needs up to 128 network units"
+        check_size(shape_of(X)[0], MAX_OPERATIONS, "operations", reason)
         cells, names = read_cells(X), getattr(X, "columns", ())
         # Two named columns identify all three, so the frame need not match the fitted one.
         if reset or len(named_columns(names)) < 2:

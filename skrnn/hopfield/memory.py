@@ -355,7 +355,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             # Comparing every pair of very many patterns would take longer than any recall.
             states = states[:: -(-len(states) // MAX_PATTERNS_COMPARED)]
             self.__dict__.pop("weights_", None)
-            self.beta_ = self._choose_beta(states)
+            self.beta_ = self._separating_beta(states) if self.beta == "auto" else float(self.beta)
         else:
             self.__dict__.pop("beta_", None)
             self.weights_ = self._learn_weights(states, earlier)
@@ -369,9 +369,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             return rules.storkey(states[len(earlier) :], self.weights_)
         return rules.storkey(states)
 
-    def _choose_beta(self, states: Floats) -> float:
-        if self.beta != "auto":
-            return float(self.beta)
+    def _separating_beta(self, states: Floats) -> float:
         network = self._dense_network(beta=1.0)
         return max(network.separating_beta(states[rows]) for rows in self._batches(states))
 

@@ -138,17 +138,11 @@ def _text_entries(path: FilePath, encoding: str) -> Entries:
     for number, line in chain(opening, lines):
         found += 1
         yield number, *_parse_line(path, number, line, width)
-    if n_declared not in (None, found):
-        raise line_error(
-            path,
-            max(number, 1),
-            f"the file ends after {found} words, but its first line declares {n_declared}. "
-            + (
-                f"If it was truncated on purpose, pass max_words={found}."
-                if found < n_declared
-                else ""
-            ),
-        )
+    if n_declared is not None and n_declared != found:
+        problem = f"the file ends after {found} words, but its first line declares {n_declared}. "
+        if found < n_declared:
+            problem += f"If it was truncated on purpose, pass max_words={found}."
+        raise line_error(path, max(number, 1), problem)
 
 
 def _is_number(field: str) -> bool:
@@ -186,12 +180,9 @@ def _parse_line(path: FilePath, number: int, line: str, width: int) -> tuple[str
             if not np.isfinite(vector).all():
                 raise line_error(path, number, "the vector contains NaN or infinity.")
             return " ".join(word), vector
-    raise line_error(
-        path,
-        number,
-        f"expected a word and {width or 'its'} numbers, separated by spaces or tabs, but the line "
-        f"ends in {_count_numbers(line)} numbers: {line[:60]!r}.",
-    )
+    expected = f"expected a word and {width or 'its'} numbers, separated by spaces or tabs"
+    found = f"the line ends in {_count_numbers(line)} numbers: {line[:60]!r}"
+    raise line_error(path, number, f"{expected}, but {found}.")
 
 
 def _binary_entries(path: FilePath, encoding: str) -> Entries:

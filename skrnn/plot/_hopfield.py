@@ -102,10 +102,9 @@ def plot_tour(solver: Any, coordinates: Any, *, ax: Any = None) -> Any:
     def route(tour: Any) -> Any:
         return points[np.append(tour, tour[0]) if solver.closed else tour].T
 
-    own = (
-        f"network{'' if solver.network_valid_ else ', repaired'}: {solver.network_tour_length_:.6g}"
-    )
-    result, size = f"result: {solver.tour_length_:.6g}", min(10 / len(points) ** 0.5, 1) ** 0.7
+    name = "network" if solver.network_valid_ else "network, repaired"
+    own, result = f"{name}: {solver.network_tour_length_:.6g}", f"result: {solver.tour_length_:.6g}"
+    size = min(10 / len(points) ** 0.5, 1) ** 0.7
     chart.plot(*route(solver.network_tour_), "C1", linewidth=4 * size, alpha=0.4, label=own)
     chart.plot(*route(solver.tour_), "C0.-", linewidth=1.5 * size, ms=6 * size, label=result)
     chart.plot(*points[solver.tour_[0]], "ks", label="start")
@@ -172,11 +171,8 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
         if duration >= 0.012 * len(name) * makespan:
             ax.text(start + duration / 2, row, name, ha="center", va="center", **VERBATIM)
     ax.set_yticks(range(len(row_of)), map(_name, row_of), **VERBATIM)
-    ax.set(
-        xlabel=f"time ({unit})" if unit else "time",
-        ylabel="machine",
-        ylim=(len(row_of) - 0.5, -0.5),
-    )
+    ax.set_xlabel(f"time ({unit})" if unit else "time")
+    ax.set(ylabel="machine", ylim=(len(row_of) - 0.5, -0.5))
     length = f"{makespan:.6g} {unit}" if unit else f"{makespan:.12g}"
     ax.set_title(f"Jobs on machines; makespan {length}")
     return ax

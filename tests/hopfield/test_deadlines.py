@@ -22,7 +22,7 @@ from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.network import QuboNetwork
-from skrnn.hopfield._qubo.schedule import CoolingSchedule
+from skrnn.hopfield._qubo.search import CoolingSchedule
 from skrnn.hopfield._tsp import banded, mean_field, networks, penalty_networks
 from skrnn.hopfield._tsp import polish as polishing
 

@@ -147,9 +147,8 @@ def _colour(weights: Matrix) -> Ints:
     if isinstance(weights, np.ndarray):
         colours = np.zeros(len(weights), np.intp)
         for unit, row in enumerate(weights):
-            colours[unit] = np.bincount(
-                colours[:unit][row[:unit] != 0], minlength=unit + 1
-            ).argmin()
+            used = colours[:unit][row[:unit] != 0]
+            colours[unit] = np.bincount(used, minlength=unit + 1).argmin()
         return colours
     # Rows this short are quicker in plain Python.
     earlier, found = sparse.tril(weights, format="csr"), list[int]()

@@ -5,8 +5,8 @@ tells reliably which will win, so both are tried.
 """
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -17,7 +17,6 @@ from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.crossover import crossover
 from skrnn.hopfield._qubo.network import QuboNetwork
-from skrnn.hopfield._qubo.schedule import CoolingSchedule
 
 # Fractions of the time that remains when each phase begins.
 TRIAL_FRACTION = 0.05
@@ -31,9 +30,30 @@ CACHED_UNITS = 32_768
 MAX_BATCH = 128
 MAX_UNITS = 1_000_000
 
+Dynamics = Annealing | Bifurcation
 
-class Dynamics(Protocol):
-    def run(self, x: Floats, schedule: Iterable[float], rng: np.random.Generator) -> Floats: ...
+
+class CoolingSchedule:
+    """An iterable of each sweep's progress, from `start` (0 is the hottest) to 1 (the coldest).
+
+    That takes `n_sweeps`, or lasts until the deadline if it comes first. Either may be infinite. So
+    the lowest temperature is reached however little time there is.
+    """
+
+    def __init__(self, n_sweeps: float, deadline: float, start: float = 0) -> None:
+        self.n_sweeps, self.deadline, self.start = n_sweeps, deadline, start
+        self.sweeps_made = 0
+
+    def __iter__(self) -> Iterator[float]:
+        seconds, done = time_left(self.deadline), 0.0
+        while done < 1 and seconds > 0:
+            done = (self.sweeps_made + 1) / self.n_sweeps
+            if self.sweeps_made and seconds < math.inf:
+                elapsed = seconds - time_left(self.deadline)
+                elapsed_after_this_sweep = elapsed + elapsed / self.sweeps_made
+                done = min(max(done, elapsed_after_this_sweep / seconds), 1)
+            yield self.start + (1 - self.start) * done
+            self.sweeps_made += 1
 
 
 class LocalMinimum(NamedTuple):
@@ -49,14 +69,16 @@ class QuboSearch:
         self.network, self.deadline = network, deadline
         self.dynamics: list[Dynamics] = [Annealing(network)]
         if not has_passed(deadline):
-            self.dynamics.append(Bifurcation(network, self._share(0.1)))
+            self.dynamics.append(Bifurcation(network, self._time_after(0.1)))
         n = network.n_units
         self.batch_size = min(max(CACHED_UNITS // n, NARROW_BATCH), MAX_BATCH, MAX_UNITS // n or 1)
 
     def run_both(self, n_sweeps: int, restarts: int, rng: np.random.Generator) -> LocalMinimum:
         """Make the restarts with each algorithm. A sweep counts once, when both have made it."""
         results = [
-            self._run(dynamics, self._random(restarts, rng), self._share(fraction), rng, n_sweeps)
+            self._run(
+                dynamics, self._random(restarts, rng), self._time_after(fraction), rng, n_sweeps
+            )
             for dynamics, fraction in zip(self.dynamics, [0.7, 1], strict=False)
         ]
         return self.combine(results)._replace(sweeps=min(result.sweeps for result in results))
@@ -69,7 +91,7 @@ class QuboSearch:
         for dynamics in self.dynamics:
             if not (trials and has_passed(self.deadline)):
                 x = self._random(width, rng)
-                trials[dynamics] = self._run(dynamics, x, self._share(TRIAL_FRACTION), rng)
+                trials[dynamics] = self._run(dynamics, x, self._time_after(TRIAL_FRACTION), rng)
         # If they tie, the quicker one wins.
         winner = min(trials, key=lambda d: (trials[d].energy, -trials[d].sweeps))
         best = self.combine(trials.values())
@@ -78,7 +100,9 @@ class QuboSearch:
 
         affordable = trials[winner].sweeps * LONG_RUN_FRACTION / TRIAL_FRACTION
         width = min(restarts or _restarts_worth_making(affordable, n), self.batch_size)
-        long_run = self._run(winner, self._random(width, rng), self._share(LONG_RUN_FRACTION), rng)
+        long_run = self._run(
+            winner, self._random(width, rng), self._time_after(LONG_RUN_FRACTION), rng
+        )
         best = self.combine([best, long_run])
 
         while not has_passed(self.deadline):
@@ -136,7 +160,7 @@ class QuboSearch:
     def _random(self, restarts: int, rng: np.random.Generator) -> Floats:
         return rng.integers(2, size=(self.network.n_units, restarts)).astype(float)
 
-    def _share(self, fraction: float) -> float:
+    def _time_after(self, fraction: float) -> float:
         return _partway_to(self.deadline, fraction)
 
 

@@ -12,8 +12,6 @@ A band holds too few cities for an outline of them all. So the network settles o
 and gains cities and positions together (see `levels`): a new city starts where its nearest is.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
@@ -43,14 +41,10 @@ LIKELY = 0.05  # an edge with this probability, before cooling, is worth trying 
 MAX_COST = 1e4  # keeps float32 from losing the short edges to rounding
 
 
-class Annealed(NamedTuple):
-    outputs: csr_array  # (city, position)
-    energies: Floats
-    likely_edges: Ints  # (edge, 2)
-
-
-def anneal(costs: Costs, rng: np.random.Generator, deadline: float) -> Annealed:
-    """Run one restart."""
+def anneal(
+    costs: Costs, rng: np.random.Generator, deadline: float
+) -> tuple[csr_array, Floats, Ints]:
+    """Run a restart. Return (city, position) outputs, energies, and (edge, 2) likely edges."""
     levels = nested_levels(costs, rng)
     v = csr_array(np.exp(rng.standard_normal((len(levels[0].cities),) * 2)))  # (position, city)
     scale = levels[0].distances.mean() or 1.0
@@ -63,7 +57,7 @@ def anneal(costs: Costs, rng: np.random.Generator, deadline: float) -> Annealed:
             # The outline decides the most and costs the least, so it gets more steps.
             v = band.settle(STEPS * (4 if len(level.cities) < 30 else 1), 0, rng)
     if has_passed(deadline):
-        return Annealed(_with_city_0(v / v.sum(axis=0).max()), np.empty(0), np.empty((0, 2), int))
+        return _with_city_0(v / v.sum(axis=0).max()), np.empty(0), np.empty((0, 2), int)
 
     edges = (v[:-1].T @ v[1:]).tocoo()
     likely = (edges.data > LIKELY) & (edges.row != edges.col)
@@ -74,7 +68,7 @@ def anneal(costs: Costs, rng: np.random.Generator, deadline: float) -> Annealed:
         band = _BandedNetwork(costs, levels[-1], scale, v)
         v = band.settle(STEPS, coolings, rng)
         energies.append(band.expected_length())
-    return Annealed(_with_city_0(v), np.array(energies), 1 + np.column_stack(edges.coords)[likely])
+    return _with_city_0(v), np.array(energies), 1 + np.column_stack(edges.coords)[likely]
 
 
 class _BandedNetwork:
@@ -85,7 +79,6 @@ class _BandedNetwork:
         cities = level.cities[self.members]
         self.edge_costs = costs.between(cities[:-1, :, None], cities[1:, None, :])
         self.from_depot, self.to_depot = costs.leaving[cities[0]], costs.entering[cities[-1]]
-        self.scale = scale
 
         # Each city has its own scale, so that crowded and empty regions settle together.
         distances = level.distances / scale

@@ -1,6 +1,5 @@
 """Run any of the travelling salesman networks, and read a tour from where it ends."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +14,7 @@ MAX_UNBANDED_IRREGULAR_CITIES = 1_000
 BANDED_RESTARTS = 3
 UNITS_PER_BATCH = 100_000  # what stays in the processor's cache
 
-RunNetwork = Callable[[Floats, int, np.random.Generator, float], tuple[Floats, Floats]]
-NETWORKS: dict[str, RunNetwork] = {
+NETWORKS = {
     "mean_field": mean_field.anneal,
     "hopfield_tank": penalty_networks.relax,
     "discrete": penalty_networks.descend,

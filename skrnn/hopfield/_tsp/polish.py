@@ -115,11 +115,8 @@ class Polisher:
 
 
 def _with_two_depots(costs: Costs) -> EdgeCost:
-    between, leaving, entering = (
-        costs.cost_function(),
-        costs.leaving.tolist(),
-        costs.entering.tolist(),
-    )
+    between = costs.cost_function()
+    leaving, entering = costs.leaving.tolist(), costs.entering.tolist()
     second, entering[0] = len(costs), UNBREAKABLE
 
     def cost(a: int, b: int) -> float:

@@ -42,18 +42,13 @@ def lower_huge_costs(costs: Floats) -> Floats:
     """
     n, highest = len(costs), costs.max()
     # One row is usually enough to show that there is no such gap between the costs.
-    if highest == 0 or np.any((highest / n < costs[-1]) & (costs[-1] < highest / 2)):
-        return _checked_for_overflow(costs, highest)
-    huge = costs >= highest / 2
-    big_m = np.where(huge, costs, highest).min()
-    rest = np.where(huge, 0, costs) if np.isinf(big_m) else costs - big_m * huge
-    if big_m / n <= rest.max():
-        return _checked_for_overflow(costs, highest)
-    rest = lower_huge_costs(rest)
-    return rest + (n + 1) * (rest.max() or 1) * huge
-
-
-def _checked_for_overflow(costs: Floats, highest: float) -> Floats:
+    if highest > 0 and not np.any((highest / n < costs[-1]) & (costs[-1] < highest / 2)):
+        huge = costs >= highest / 2
+        big_m = np.where(huge, costs, highest).min()
+        rest = np.where(huge, 0, costs) if np.isinf(big_m) else costs - big_m * huge
+        if big_m / n > rest.max():
+            rest = lower_huge_costs(rest)
+            return rest + (n + 1) * (rest.max() or 1) * huge
     if highest > HIGHEST_COST:
         raise ValueError(
             f"There are several different costs near {highest:g}, and their sums could overflow. "
