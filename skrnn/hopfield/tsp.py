@@ -169,7 +169,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
             self.tour_ = route.cities(self._improve(costs, found, seed, deadlines.final))
         else:
             self.tour_ = self.network_tour_.copy()
-        self._leg_lengths = distances[route.edges(self.tour_)]
+        self._leg_lengths = distances[route.edges(self.tour_)]  # saved under this name
         self.tour_length_ = _total(self._leg_lengths)
         self._warn_of_forbidden_edges()
         return self

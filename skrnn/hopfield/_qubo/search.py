@@ -69,16 +69,14 @@ class QuboSearch:
         self.network, self.deadline = network, deadline
         self.dynamics: list[Dynamics] = [Annealing(network)]
         if not has_passed(deadline):
-            self.dynamics.append(Bifurcation(network, self._time_after(0.1)))
+            self.dynamics.append(Bifurcation(network, self._partway(0.1)))
         n = network.n_units
         self.batch_size = min(max(CACHED_UNITS // n, NARROW_BATCH), MAX_BATCH, MAX_UNITS // n or 1)
 
     def run_both(self, n_sweeps: int, restarts: int, rng: np.random.Generator) -> LocalMinimum:
         """Make the restarts with each algorithm. A sweep counts once, when both have made it."""
         results = [
-            self._run(
-                dynamics, self._random(restarts, rng), self._time_after(fraction), rng, n_sweeps
-            )
+            self._run(dynamics, self._random(restarts, rng), self._partway(fraction), rng, n_sweeps)
             for dynamics, fraction in zip(self.dynamics, [0.7, 1], strict=False)
         ]
         return self.combine(results)._replace(sweeps=min(result.sweeps for result in results))
@@ -91,7 +89,7 @@ class QuboSearch:
         for dynamics in self.dynamics:
             if not (trials and has_passed(self.deadline)):
                 x = self._random(width, rng)
-                trials[dynamics] = self._run(dynamics, x, self._time_after(TRIAL_FRACTION), rng)
+                trials[dynamics] = self._run(dynamics, x, self._partway(TRIAL_FRACTION), rng)
         # If they tie, the quicker one wins.
         winner = min(trials, key=lambda d: (trials[d].energy, -trials[d].sweeps))
         best = self.combine(trials.values())
@@ -100,9 +98,8 @@ class QuboSearch:
 
         affordable = trials[winner].sweeps * LONG_RUN_FRACTION / TRIAL_FRACTION
         width = min(restarts or _restarts_worth_making(affordable, n), self.batch_size)
-        long_run = self._run(
-            winner, self._random(width, rng), self._time_after(LONG_RUN_FRACTION), rng
-        )
+        x = self._random(width, rng)
+        long_run = self._run(winner, x, self._partway(LONG_RUN_FRACTION), rng)
         best = self.combine([best, long_run])
 
         while not has_passed(self.deadline):
@@ -160,7 +157,7 @@ class QuboSearch:
     def _random(self, restarts: int, rng: np.random.Generator) -> Floats:
         return rng.integers(2, size=(self.network.n_units, restarts)).astype(float)
 
-    def _time_after(self, fraction: float) -> float:
+    def _partway(self, fraction: float) -> float:
         return _partway_to(self.deadline, fraction)
 
 
