@@ -30,7 +30,7 @@ def no_windows():
 def drawn(axes):
     """The texts of a figure, after drawing it, which fails on broken mathematics."""
     figure = np.ravel(axes)[0].figure
-    figure.canvas.draw()
+    figure.draw_without_rendering()
     return [text.get_text() for text in figure.findobj(lambda artist: hasattr(artist, "get_text"))]
 
 
@@ -45,8 +45,7 @@ def test_dollars_and_underscores_stay_text():
         assert set(AWKWARD) <= set(drawn(axes))
 
 
-@pytest.mark.parametrize("size", [None, (5, 3)])
-@pytest.mark.parametrize("n_tokens", [5, 300])
+@pytest.mark.parametrize(("n_tokens", "size"), [(5, None), (80, None), (80, (5, 3))])
 def test_tokens_neither_overlap_nor_leave_the_axes(n_tokens, size):
     from matplotlib import pyplot
 

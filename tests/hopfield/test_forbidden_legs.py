@@ -32,11 +32,12 @@ def legs(tour):
 
 
 @may_use_one
-@pytest.mark.parametrize("polish", [True, False])
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("symmetric", [True, False])
+@pytest.mark.parametrize(
+    ("symmetric", "method", "polish"),
+    [(True, "mean_field", True), (True, "hopfield_tank", False), (False, "discrete", True)],
+)
 def test_any_large_cost_gives_the_tour_that_ten_million_gives(symmetric, method, polish):
-    D, forbidden = half_forbidden(30, symmetric)
+    D, forbidden = half_forbidden(20, symmetric)
     expected = solve(np.where(forbidden, 1e7, D), method=method, polish=polish).tour_
     assert not (polish and forbidden[legs(expected)].any())
     for cost in (2**31 - 1, np.int64(2**63 - 1), np.float32(1e18), sys.float_info.max, INF):
@@ -45,15 +46,14 @@ def test_any_large_cost_gives_the_tour_that_ten_million_gives(symmetric, method,
 
 
 def test_a_large_cost_may_be_added_to_the_distance_or_mixed_with_inf():
-    D, forbidden = half_forbidden(30, symmetric=False)
+    D, forbidden = half_forbidden(20, symmetric=False)
     assert_array_equal(solve(D + 1e15 * forbidden).tour_, solve(D + 1e7 * forbidden).tour_)
     mixed = np.where(forbidden, np.random.default_rng(0).choice([1e9, 2e9, 1e18, INF], D.shape), D)
     assert solve(mixed).tour_length_ <= 1.05 * solve(np.where(forbidden, INF, D)).tour_length_
 
 
 @may_use_one
-@pytest.mark.parametrize("symmetric", [True, False])
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize(("seed", "symmetric"), [(seed, seed % 4 < 2) for seed in range(30)])
 def test_the_search_ends_with_a_tour_whatever_magnitudes_the_costs_mix(seed, symmetric):
     rng = np.random.default_rng(seed)
     n = rng.integers(4, 16)

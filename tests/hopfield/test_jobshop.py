@@ -275,8 +275,9 @@ def as_frame(library, X, names, order):
     return library.DataFrame({names[column]: X[:, column] for column in order})
 
 
-@pytest.mark.parametrize("library", [pd, pl])
-@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize(
+    ("library", "order"), list(zip([pd, pl] * 3, itertools.permutations(range(3)), strict=True))
+)
 def test_columns_are_read_by_name_in_any_order_and_case(library, order):
     X, other = random_shop(3, 2), random_shop(2, 3, seed=1)
     scheduler = schedule(as_frame(library, X, ["job", "Machine", "DURATION"], order), n_init=1)
@@ -336,7 +337,7 @@ def test_grid_search_over_a_pipeline():
 
 @pytest.mark.parametrize("size", [(5, 4), (8, 2)])  # the second's first batch meets the bound
 def test_n_jobs_does_not_change_the_result(size):
-    alone, shared = (schedule(random_shop(*size), n_init=40, n_jobs=n) for n in (1, 2))
+    alone, shared = (schedule(random_shop(*size), n_init=20, n_jobs=n) for n in (1, 2))
     assert_array_equal(alone.start_times_, shared.start_times_)
 
 

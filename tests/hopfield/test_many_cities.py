@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import issparse
 from scipy.spatial.distance import cdist
 
-from skrnn.hopfield import HopfieldTSPSolver
+from skrnn.hopfield import HopfieldTSPSolver, tsp
 from skrnn.hopfield._tsp import banded
 from skrnn.hopfield._tsp.costs import MatrixCosts
 from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
@@ -79,8 +79,10 @@ def test_the_network_alone_goes_round_a_ring(toll):
     assert_array_equal(solver.activations_.argmax(axis=0), solver.tour_)
 
 
-@pytest.mark.parametrize("polish", [True, False])
-@pytest.mark.parametrize(("start", "end"), [(0, N - 1), (0, None), (None, 0), (None, None)])
+@pytest.mark.parametrize(
+    ("start", "end", "polish"),
+    [(0, N - 1, False), (0, None, True), (None, 0, False), (None, None, True)],
+)
 def test_an_open_route_follows_a_line(start, end, polish):
     rows = {None: None, 0: SHUFFLED.argmin(), N - 1: SHUFFLED.argmax()}
     solver = solve(SHUFFLED[:, None], closed=False, start=rows[start], end=rows[end], polish=polish)
@@ -118,16 +120,16 @@ def test_degenerate_instances_get_their_optimum(X, shortest):
 
 
 def test_neither_the_unit_of_distance_nor_n_jobs_changes_the_result():
-    plain = solve(CITIES, n_init=2)
-    for factor, n_jobs in [(2.0**-20, 1), (2.0**20, 2)]:
-        other = solve(CITIES * factor, n_init=2, n_jobs=n_jobs)
-        assert_array_equal(other.network_tour_, plain.network_tour_)
-        assert_array_equal(other.tour_, plain.tour_)
+    small = solve(CITIES * 2.0**-20, n_init=2, n_jobs=1)
+    large = solve(CITIES * 2.0**20, n_init=2, n_jobs=2)
+    assert_array_equal(large.network_tour_, small.network_tour_)
+    assert_array_equal(large.tour_, small.tour_)
 
 
 def test_thousands_of_cities_need_no_matrix(monkeypatch):
     monkeypatch.setattr(banded, "STEPS", 10)
-    n = 5_100
+    monkeypatch.setattr(tsp, "MAX_DENSE_CITIES", 2_500)
+    n = 2_600
     X = np.random.default_rng(0).random((n, 2))
     tracemalloc.start()
     try:

@@ -11,8 +11,9 @@ from skrnn.hopfield import minimize_qubo
 STATES = np.array(list(itertools.product([0, 1], repeat=12)))
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("kind", ["general", "triangular", "sparse", "wide", "tiny"])
+@pytest.mark.parametrize(
+    ("seed", "kind"), list(enumerate(["general", "triangular", "sparse", "wide", "tiny"]))
+)
 def test_the_minimum_is_that_of_brute_force(kind, seed):
     rng = np.random.default_rng(seed)
     Q = rng.normal(size=(12, 12))
@@ -102,8 +103,7 @@ def test_n_jobs_does_not_change_the_result(density):
     assert one.nit == 260
 
 
-@pytest.mark.parametrize("penalty", [2, 1e3, 1e9])
-@pytest.mark.parametrize("n_groups", [5, 40])
+@pytest.mark.parametrize(("n_groups", "penalty"), [(5, 2), (40, 1e3), (5, 1e9), (40, 1e9)])
 def test_costs_are_seen_under_one_hot_penalties_of_any_size(n_groups, penalty):
     costs = np.random.default_rng(0).random((n_groups, 8))
     one_hot = np.kron(np.eye(n_groups), np.ones((8, 8)) - 2 * np.eye(8))

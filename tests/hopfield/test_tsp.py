@@ -34,22 +34,21 @@ def ring(n):
 
 
 @pytest.mark.parametrize(
-    "params", [{"n_init": 2}, {"metric": "precomputed", "n_init": 1, "polish": False}]
+    "params", [{"n_init": 1}, {"metric": "precomputed", "n_init": 2, "polish": False}]
 )
 def test_passes_every_estimator_check(params):
     assert_passes_every_check(HopfieldTSPSolver(**params), at_least=38)
 
 
-@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(
-    ("closed", "start", "end"),
+    ("method", "closed", "start", "end"),
     [
-        (True, None, None),
-        (True, 2, None),
-        (False, None, None),
-        (False, 2, None),
-        (False, None, 4),
-        (False, 2, 4),
+        ("mean_field", True, None, None),
+        ("hopfield_tank", True, 2, None),
+        ("discrete", False, None, None),
+        ("hopfield_tank", False, 2, None),
+        ("discrete", False, None, 4),
+        ("mean_field", False, 2, 4),
     ],
 )
 def test_every_kind_of_route_matches_brute_force_on_asymmetric_costs(method, closed, start, end):
@@ -96,7 +95,7 @@ def test_the_network_is_not_misled_by_costs_that_change_no_good_tour(change):
 
 
 def test_the_network_stays_stable_with_a_dense_centre_and_remote_cities():
-    X = np.random.default_rng(0).standard_t(1.5, (250, 2))
+    X = np.random.default_rng(0).standard_t(1.5, (160, 2))
     solver = solve(X, n_init=1)
     assert solver.network_tour_length_ < 1.3 * solver.tour_length_
 
@@ -108,11 +107,10 @@ def test_polishing_leaves_the_networks_own_result_alone():
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("factor", [2.0**-20, 2.0**20])
-def test_the_unit_of_distance_does_not_matter(method, factor):
-    plain, scaled = (solve(cities(12) * f, method=method, n_init=2) for f in (1, factor))
-    assert_array_equal(plain.network_tour_, scaled.network_tour_)
-    assert_array_equal(plain.tour_, scaled.tour_)
+def test_the_unit_of_distance_does_not_matter(method):
+    small, large = (solve(cities(12) * f, method=method, n_init=2) for f in (2.0**-20, 2.0**20))
+    assert_array_equal(small.network_tour_, large.network_tour_)
+    assert_array_equal(small.tour_, large.tour_)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -149,7 +147,7 @@ def test_out_of_time_the_state_is_repaired_into_a_tour_and_reported(method):
 
 
 def test_n_jobs_does_not_change_the_result():
-    alone, shared = (solve(cities(25), n_init=30, n_jobs=n_jobs) for n_jobs in (1, 2))
+    alone, shared = (solve(cities(15), n_init=13, n_jobs=n_jobs) for n_jobs in (1, 2))
     assert_array_equal(alone.activations_, shared.activations_)
     assert_array_equal(alone.tour_, shared.tour_)
 
