@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn.hopfield._jobshop.durations import NANOSECONDS, is_nat, is_time_delta, nanoseconds
 from skrnn.hopfield._jobshop.table import read_cells, split_columns
-from skrnn.plot._axes import VERBATIM, one_panel, printable, two_panels, whole_ticks
+from skrnn.plot._axes import VERBATIM, integer_ticks, one_panel, printable, two_panels
 
 _MAX_SNAPSHOTS = 5
 _MAX_CELLS_ACROSS = 200
@@ -61,7 +61,7 @@ def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: An
     curve.plot(energies)
     curve.plot(shown, energies[shown], "C0o")
     curve.set(xlabel="update", ylabel="energy")
-    whole_ticks(curve.xaxis)
+    integer_ticks(curve.xaxis)
     return axes
 
 
@@ -102,10 +102,9 @@ def plot_tour(solver: Any, coordinates: Any, *, ax: Any = None) -> Any:
     def route(tour: Any) -> Any:
         return points[np.append(tour, tour[0]) if solver.closed else tour].T
 
-    own = (
-        f"network{'' if solver.network_valid_ else ', repaired'}: {solver.network_tour_length_:.6g}"
-    )
-    result, size = f"result: {solver.tour_length_:.6g}", min(10 / len(points) ** 0.5, 1) ** 0.7
+    name = "network" if solver.network_valid_ else "network, repaired"
+    own, result = f"{name}: {solver.network_tour_length_:.6g}", f"result: {solver.tour_length_:.6g}"
+    size = min(10 / len(points) ** 0.5, 1) ** 0.7
     chart.plot(*route(solver.network_tour_), "C1", linewidth=4 * size, alpha=0.4, label=own)
     chart.plot(*route(solver.tour_), "C0.-", linewidth=1.5 * size, ms=6 * size, label=result)
     chart.plot(*points[solver.tour_[0]], "ks", label="start")
@@ -128,7 +127,7 @@ def _draw_activations(activations: Any, ax: Any) -> None:
         ax.set(xlim=(-0.5, n - 0.5), ylim=(n - 0.5, -0.5), aspect="equal")
     ax.figure.colorbar(drawn, ax=ax, label="activation")
     ax.set(xlabel="position", ylabel="city")
-    whole_ticks(ax.xaxis, ax.yaxis)
+    integer_ticks(ax.xaxis, ax.yaxis)
 
 
 def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
@@ -172,11 +171,8 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
         if duration >= 0.012 * len(name) * makespan:
             ax.text(start + duration / 2, row, name, ha="center", va="center", **VERBATIM)
     ax.set_yticks(range(len(row_of)), map(_name, row_of), **VERBATIM)
-    ax.set(
-        xlabel=f"time ({unit})" if unit else "time",
-        ylabel="machine",
-        ylim=(len(row_of) - 0.5, -0.5),
-    )
+    ax.set_xlabel(f"time ({unit})" if unit else "time")
+    ax.set(ylabel="machine", ylim=(len(row_of) - 0.5, -0.5))
     length = f"{makespan:.6g} {unit}" if unit else f"{makespan:.12g}"
     ax.set_title(f"Jobs on machines; makespan {length}")
     return ax

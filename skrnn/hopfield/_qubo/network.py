@@ -28,7 +28,7 @@ class QuboNetwork:
 
     Units with no weight between them can be updated together, with the same result as one by one.
     So the units are sorted into such groups, and a sparse problem has only a few. Variable i of Q
-    is unit ``places[i]``.
+    is unit ``unit_of_variable[i]``.
     """
 
     def __init__(self, Q: Matrix) -> None:
@@ -36,7 +36,7 @@ class QuboNetwork:
         colours = _colour(weights)
         order = np.argsort(colours, kind="stable")
         self.n_units = len(order)
-        self.places = np.argsort(order)
+        self.unit_of_variable = np.argsort(order)
         in_order = np.array_equal(order, np.arange(len(order)))
         self.weights = weights if in_order else _reordered(weights, order)
         self.bias = bias[order]
@@ -147,9 +147,8 @@ def _colour(weights: Matrix) -> Ints:
     if isinstance(weights, np.ndarray):
         colours = np.zeros(len(weights), np.intp)
         for unit, row in enumerate(weights):
-            colours[unit] = np.bincount(
-                colours[:unit][row[:unit] != 0], minlength=unit + 1
-            ).argmin()
+            used = colours[:unit][row[:unit] != 0]
+            colours[unit] = np.bincount(used, minlength=unit + 1).argmin()
         return colours
     # Rows this short are quicker in plain Python.
     earlier, found = sparse.tril(weights, format="csr"), list[int]()
