@@ -16,7 +16,7 @@ _DEFAULT_MMAP_THRESHOLD = 128 << 10
 
 @contextmanager
 def keeping_freed_memory() -> Iterator[None]:
-    """Afterwards the thresholds are again those of the environment."""
+    """Raise glibc's thresholds for a block, then restore those of the environment."""
     trim = os.environ.get("MALLOC_TRIM_THRESHOLD_", "")
     mmap = os.environ.get("MALLOC_MMAP_THRESHOLD_", str(_DEFAULT_MMAP_THRESHOLD))
     if not (trim.isdecimal() and mmap.isdecimal() and platform.libc_ver()[0] == "glibc"):
@@ -30,7 +30,7 @@ def keeping_freed_memory() -> Iterator[None]:
 
 
 def release_freed_memory() -> None:
-    """Before large arrays are made, which cannot use the gaps that small ones left."""
+    """Trim the heap before allocating large arrays, which cannot reuse the gaps of small ones."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)
 

@@ -1,4 +1,4 @@
-"""Free a model from the file that `joblib.load` mapped it from.
+"""Copy into memory the arrays of a model that `joblib.load` memory-mapped from a file.
 
 Saving over that file truncates it first, which would destroy any array that is still mapped.
 """
@@ -22,7 +22,7 @@ def in_memory(value: Any) -> Any:
         return copy
     if isinstance(value, dict | list):
         keys, items = (value, value.values()) if isinstance(value, dict) else (count(), value)
-        if not set(map(type, items)) <= _SCALARS:  # a vocabulary is passed over quickly
+        if not set(map(type, items)) <= _SCALARS:  # skips a vocabulary quickly
             for key, item in list(zip(keys, items, strict=False)):
                 if (copy := in_memory(item)) is not item:
                     value[key] = copy

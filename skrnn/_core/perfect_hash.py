@@ -16,53 +16,53 @@ _UNSET = 0
 
 
 class PerfectHash:
-    """Of at least one key, each an int64. Of equal keys, one is found. It takes 12 bytes a key."""
+    """An index of one or more int64 keys, in 12 bytes per key. It finds one of any duplicates."""
 
     def __init__(self, keys: Ints) -> None:
         self.keys = keys
         self.multipliers = np.full(len(keys) + 1, _UNSET, np.uint32)
         self.slots = np.full(_SLOTS_PER_KEY * len(keys), ABSENT, np.int32)
-        self.bucket_width, self.slot_width = _width(self.multipliers), _width(self.slots)
-        unplaced: Ints = np.arange(len(keys), dtype=np.int32)
+        self.bucket_width, self.slot_width = _bin_width(self.multipliers), _bin_width(self.slots)
+        pending: Ints = np.arange(len(keys), dtype=np.int32)
         rng = np.random.default_rng(0)
-        while len(unplaced):
-            unplaced = self._place(unplaced, rng.integers(2**32, dtype=np.uint32) | 1)
+        while len(pending):
+            pending = self._insert(pending, rng.integers(2**32, dtype=np.uint32) | 1)
 
     def find(self, wanted: Ints) -> Ints:
         """The index of each wanted key among the keys, or ABSENT. `wanted` may have any shape."""
         hashes = wanted.view(np.uint64) * _GOLDEN_RATIO
-        multipliers = self.multipliers[_cell(hashes, self.bucket_width)].astype(np.uint64)
-        places = self.slots[self._slots_of(hashes, multipliers)].astype(np.intp)
+        multipliers = self.multipliers[_bin(hashes, self.bucket_width)].astype(np.uint64)
+        indices = self.slots[self._slots_of(hashes, multipliers)].astype(np.intp)
         # ABSENT has every bit set. Assigning it through a mask would take twice as long.
-        places |= -(self.keys[places] != wanted).astype(np.intp)
-        return places
+        indices |= -(self.keys[indices] != wanted).astype(np.intp)
+        return indices
 
-    def _place(self, numbers: Ints, multiplier: np.uint32) -> Ints:
+    def _insert(self, indices: Ints, multiplier: np.uint32) -> Ints:
         """Try a multiplier on the buckets of these keys, and return the keys that need another."""
-        keys = self.keys[numbers]
+        keys = self.keys[indices]
         hashes = keys.view(np.uint64) * _GOLDEN_RATIO
-        buckets = _cell(hashes, self.bucket_width)
+        buckets = _bin(hashes, self.bucket_width)
         slots = self._slots_of(hashes, multiplier)
-        holders = self.slots[slots]
-        self.slots[slots] = np.where(holders == ABSENT, numbers, holders)
+        occupants = self.slots[slots]
+        self.slots[slots] = np.where(occupants == ABSENT, indices, occupants)
         collided = self.keys[self.slots[slots]] != keys
         self.multipliers[buckets] = multiplier
         self.multipliers[buckets[collided]] = _UNSET
         failed = self.multipliers[buckets] == _UNSET
         self.slots[slots[failed & ~collided]] = ABSENT
-        return numbers[failed]
+        return indices[failed]
 
     def _slots_of(self, hashes: Hashes, multipliers: Hashes | np.uint32) -> Ints:
-        """Without the sum, no multiplier would move a hash of 0 off a slot that is taken."""
+        # Without the sum, no multiplier would move a hash of 0 off a slot that is taken.
         moved = hashes + multipliers
         moved *= multipliers
-        return _cell(moved, self.slot_width)
+        return _bin(moved, self.slot_width)
 
 
-def _width(table: Array) -> Hashes:
-    """How many of the 64-bit hashes go to each cell of the table."""
+def _bin_width(table: Array) -> Hashes:
+    """How many of the 64-bit hashes map to each entry of the table."""
     return np.array(2**64 // len(table) + 1, np.uint64)
 
 
-def _cell(hashes: Hashes, width: Hashes) -> Ints:
+def _bin(hashes: Hashes, width: Hashes) -> Ints:
     return (hashes // width).view(np.int64)

@@ -1,4 +1,4 @@
-"""Number many keys, and find them: by sorting and binary search, or through hash tables."""
+"""Deduplicate and look up many keys: by sorting and binary search, or through hash tables."""
 
 import numpy as np
 
@@ -16,19 +16,19 @@ def find_sorted(keys: Ints, wanted: Ints, absent: int = ABSENT) -> Ints:
     if not len(keys):
         return np.full(len(wanted), absent)
     if len(wanted) < _FEW_KEYS:
-        places = keys.searchsorted(wanted)
+        indices = keys.searchsorted(wanted)
     else:
         # Searches made in order stay in the cache, which repays the sorting several times.
-        order, places = _rough_order(wanted), np.empty(len(wanted), np.intp)
-        places[order] = keys.searchsorted(wanted[order])
-    places[keys.take(places, mode="clip") != wanted] = absent
-    return places
+        order, indices = _approximate_argsort(wanted), np.empty(len(wanted), np.intp)
+        indices[order] = keys.searchsorted(wanted[order])
+    indices[keys.take(indices, mode="clip") != wanted] = absent
+    return indices
 
 
-def _rough_order(keys: Ints) -> Ints:
-    """`argsort` of keys >= 0, by as many of their highest bits as leave room for their places.
+def _approximate_argsort(keys: Ints) -> Ints:
+    """`argsort` of keys >= 0, by as many of their highest bits as leave room for an index.
 
-    Sorting values is four times as fast as `argsort`, so each key takes its place along.
+    Sorting values is four times as fast as `argsort`, so a key carries its index in its low bits.
     """
     n_bits = len(keys).bit_length()
     n_dropped = max(int(keys.max(initial=0)).bit_length() + n_bits - 64, 0)
@@ -40,16 +40,16 @@ def _rough_order(keys: Ints) -> Ints:
 
 def distinct_hashes(hashes: Ints) -> tuple[Ints, Ints]:
     """``np.unique(hashes, return_inverse=True)``, but faster."""
-    order = _rough_order(hashes)
+    order = _approximate_argsort(hashes)
     ordered = hashes.take(order)
     if np.any(ordered[1:] < ordered[:-1]):
         finer = np.argsort(ordered, kind="stable")  # a merge sort, with little left to do
         order, ordered = order.take(finer), ordered.take(finer)
     is_first = np.ones(len(hashes), bool)
     is_first[1:] = ordered[1:] != ordered[:-1]
-    places = np.empty(len(hashes), np.int32)
-    places[order] = np.cumsum(is_first, dtype=np.int32) - 1
-    return ordered[is_first], places
+    indices = np.empty(len(hashes), np.int32)
+    indices[order] = np.cumsum(is_first, dtype=np.int32) - 1
+    return ordered[is_first], indices
 
 
 def distinct_rows(rows: Ints, n_rows: int) -> tuple[Ints, Ints]:
@@ -69,7 +69,7 @@ def is_among(hashes: Hashes, others: Hashes) -> Bools:
 
 
 class HashIndex:
-    """A cascade of hash tables, three times as fast as binary search. A slot names one of the keys
+    """A cascade of hash tables, three times as fast as binary search. A slot holds one of the keys
     that hash to it; those that collide go to the next table, about a seventh of the size.
 
     The earlier of two keys keeps the slot, since a vocabulary lists its most frequent words first.
@@ -78,29 +78,29 @@ class HashIndex:
     def __init__(self, keys: Ints) -> None:
         self.keys = keys
         self.tables: list[tuple[Ints, np.uint64]] = []
-        unplaced = np.arange(len(keys), dtype=np.int32)[::-1]
-        while len(unplaced):
-            slots = np.full(_SLOTS_PER_KEY * len(unplaced), ABSENT, np.int32)
+        pending = np.arange(len(keys), dtype=np.int32)[::-1]
+        while len(pending):
+            slots = np.full(_SLOTS_PER_KEY * len(pending), ABSENT, np.int32)
             multiplier = mix(np.array([len(self.tables)]))[0] | np.uint64(1)
-            hashes = _hashes(keys[unplaced], multiplier, len(slots))
-            slots[hashes] = unplaced
+            hashes = _hashes(keys[pending], multiplier, len(slots))
+            slots[hashes] = pending
             self.tables.append((slots, multiplier))
-            unplaced = unplaced[keys[slots[hashes]] != keys[unplaced]]
+            pending = pending[keys[slots[hashes]] != keys[pending]]
 
     def find(self, wanted: Ints, depth: int = 0) -> Ints:
         """The index of each wanted key among the keys, or ABSENT."""
         if depth == len(self.tables) or not len(wanted):
             return np.full(len(wanted), ABSENT)
         slots, multiplier = self.tables[depth]
-        places = slots.take(_hashes(wanted, multiplier, len(slots))).astype(np.intp)
-        # An empty slot proves a key absent. One that names another key leaves it in doubt.
-        in_doubt = np.flatnonzero((self.keys.take(places) != wanted) & (places != ABSENT))
-        places[in_doubt] = self.find(wanted[in_doubt], depth + 1)
-        return places
+        indices = slots.take(_hashes(wanted, multiplier, len(slots))).astype(np.intp)
+        # An empty slot proves a key absent. One that holds another key is a collision.
+        collided = np.flatnonzero((self.keys.take(indices) != wanted) & (indices != ABSENT))
+        indices[collided] = self.find(wanted[collided], depth + 1)
+        return indices
 
 
 def _hashes(keys: Ints, multiplier: np.uint64, n_slots: int) -> Ints:
-    """Multiply, to stir a 64-bit key into its top 31 bits, and scale those to the slots."""
+    """Multiplicative hashing: the top 31 bits of the product, scaled to the number of slots."""
     hashes = keys.view(np.uint64) * multiplier
     hashes >>= 33
     hashes *= np.uint64(n_slots)

@@ -30,19 +30,19 @@ class _SharedLimit:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.holders = 0
+        self.n_callers = 0
         self.limit = ExitStack()
 
     def __enter__(self) -> None:
         with self.lock:
-            if self.holders == 0:
+            if self.n_callers == 0:
                 self.limit.enter_context(_pools("blas").limit(limits=1))
-            self.holders += 1
+            self.n_callers += 1
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
-            self.holders -= 1
-            if self.holders == 0:
+            self.n_callers -= 1
+            if self.n_callers == 0:
                 self.limit.close()
 
 

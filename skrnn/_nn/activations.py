@@ -1,4 +1,4 @@
-"""Activation functions, each with its slope as a function of its own output."""
+"""Activation functions, each with its derivative as a function of its own output."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,12 +9,12 @@ from scipy.special import expit
 from skrnn._nn.types import Floats
 
 _FEW_VALUES = 768
-"""On fewer, one slow call beats several fast ones."""
+"""On smaller arrays, one slow ufunc call is faster than several fast ones."""
 
 
 class Activation(NamedTuple):
     value: Callable[[Floats], Floats]
-    slope: Callable[[Floats], Floats]
+    derivative: Callable[[Floats], Floats]
     bounded: bool
 
 

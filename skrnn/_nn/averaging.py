@@ -1,8 +1,8 @@
 """A running average of the weights, which predicts better than the noisy last step does.
 
-After t updates, the first s of them together have a share (s / t)^POWER of the average, so it
-rests on about the last fifth of training, however long that is (Shamir & Zhang, 2013). If update
-s took step_s from the weights, then
+After t updates, the first s of them together have a weight of (s / t)^POWER in the average, so it
+covers about the last fifth of training, however long that is (Shamir & Zhang, 2013). If update s
+subtracted step_s from the weights, then
 
     average_t = w_t + sum over s of step_s * ((s - 1) / t)^POWER
 
@@ -23,7 +23,7 @@ POWER = 5
 class Average:
     n_updates: int = 0
     unit: int = 1
-    """The t for which `lag` is stored. It keeps up with the real one, so that nothing overflows."""
+    """The t for which `lag` is stored. It stays within a factor of 2 of t, to avoid overflow."""
     lag: Weights = field(default_factory=dict)
 
     def record(self, weights: Weights, steps: Gradients) -> None:

@@ -38,7 +38,7 @@ class Cell:
     separate_products: bool = False
     """Whether `from_state` is used apart from `from_input`, and so has a bias of its own."""
     recurrent_gain: float = 1.0
-    """The spectral radius of each gate's first recurrent weights."""
+    """The spectral radius of each gate's initial recurrent weights."""
 
     @property
     def n_gates(self) -> int:
@@ -51,7 +51,7 @@ def elman_step(activation: Activation, from_input: Floats, from_state: Floats, _
     new_h = activation.value(from_state[0])
 
     def backprop(d_state: State) -> StepGradients:
-        d_sum = (d_state[0] * activation.slope(new_h))[None]
+        d_sum = (d_state[0] * activation.derivative(new_h))[None]
         return d_sum, d_sum, None
 
     return (new_h,), backprop
@@ -71,8 +71,8 @@ def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     logistic_in_place(gates)
     r, z = gates
     n = tanh(from_input[2] + r * w_h)
-    gap = h - n
-    new_h = n + z * gap
+    h_minus_n = h - n
+    new_h = n + z * h_minus_n
 
     def backprop(d_state: State) -> StepGradients:
         (d_new_h,) = d_state
@@ -81,7 +81,7 @@ def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
         d_r, d_z, d_n = d_from_input
         np.multiply(d_new_h - d_h, 1 - n * n, out=d_n)
         np.multiply(d_n, w_h, out=d_r)
-        np.multiply(d_new_h, gap, out=d_z)
+        np.multiply(d_new_h, h_minus_n, out=d_z)
         d_from_input[:2] *= gates * (1 - gates)
         d_from_state = d_from_input.copy()
         d_from_state[2] *= r
@@ -106,21 +106,21 @@ def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     tanh(g, out=g)
     new_c = f * c
     new_c += i * g
-    squashed = tanh(new_c)
-    new_h = o * squashed
+    tanh_c = tanh(new_c)
+    new_h = o * tanh_c
 
     def backprop(d_state: State) -> StepGradients:
         d_new_h, d_c = d_state
-        d_c += d_new_h * (o - new_h * squashed)  # o (1 - tanh(c')^2)
+        d_c += d_new_h * (o - new_h * tanh_c)  # o (1 - tanh(c')^2)
         d_gates = np.empty_like(gates)
         np.multiply(d_c, g, out=d_gates[0])
         np.multiply(d_c, c, out=d_gates[1])
-        np.multiply(d_new_h, squashed, out=d_gates[2])
+        np.multiply(d_new_h, tanh_c, out=d_gates[2])
         np.multiply(d_c, i, out=d_gates[3])
-        slopes = gates * gates
-        np.subtract(logistic, slopes[:3], out=slopes[:3])  # s (1 - s)
-        np.subtract(1, slopes[3], out=slopes[3])  # 1 - g^2
-        d_gates *= slopes
+        derivatives = gates * gates
+        np.subtract(logistic, derivatives[:3], out=derivatives[:3])  # s (1 - s)
+        np.subtract(1, derivatives[3], out=derivatives[3])  # 1 - g^2
+        d_gates *= derivatives
         d_c *= f
         return d_gates, d_gates, None
 
@@ -140,5 +140,5 @@ def make_cell(name: str, activation: str = "tanh") -> Cell:
     if ACTIVATIONS[activation].bounded:
         return Cell(step, initial_bias=(0,))
     # With no bound on the state, a gain of 1 would let it grow along a sequence. The bias keeps
-    # ReLU off its flat side while the embedding is still zero.
+    # ReLU active while the embedding is still zero.
     return Cell(step, initial_bias=(0.1,), recurrent_gain=0.5)

@@ -19,7 +19,7 @@ from skrnn._nn.types import Bools, Floats, Ints
 # A state is at most four steps from any other, and float64 holds exp(-4 * 150).
 _SAFE_SPREAD = 150
 _PAIRS_AT_ONCE = 1 << 20
-"""Of states, over a step's sequences. More are taken in blocks, which bounds the memory."""
+"""The most pairs of states, over all of a step's sequences, in one block. It bounds the memory."""
 
 
 class Chain(NamedTuple):
@@ -33,9 +33,9 @@ class Posterior:
 
     Attributes
     ----------
-    before, after : (tokens, states)
-        The log of the summed weight of every way to reach a state at a token, and of every way on
-        from it. Neither includes the token's own emission.
+    log_alpha, log_beta : (tokens, states)
+        The forward and backward variables: the log of the summed weight of all the paths up to a
+        state at a token, and of all those on from it. Neither includes the token's own emission.
     log_z : (tokens, 1)
         The log of the summed weight of all the paths through the token's sequence.
     """
@@ -45,94 +45,95 @@ class Posterior:
         self.emissions, self.batch = emissions.astype(np.float64), batch
         spreads = [np.ptp(part[np.isfinite(part)]) for part in chain if np.isfinite(part).any()]
         least = emissions.min(axis=1, where=emissions > -np.inf, initial=np.inf)
-        self._small = (emissions.max(axis=1) - least).max(initial=0) + sum(spreads) < _SAFE_SPREAD
+        spread = (emissions.max(axis=1) - least).max(initial=0) + sum(spreads)
+        self._is_exp_safe = spread < _SAFE_SPREAD
 
         # The backward pass is the forward pass over mirrored sequences, so one loop runs both.
         start, transitions, end = self.chain
         both = np.stack([self.emissions, self.emissions[batch.mirror]])
         matrices = np.stack([transitions, transitions.T])
-        through = self._multiplier(matrices)
-        reached = np.empty_like(both)
-        reached[:, : len(batch.last)] = np.stack([start, end])[:, None]
+        propagate = self._log_matmul(matrices)
+        messages = np.empty_like(both)
+        messages[:, : len(batch.last)] = np.stack([start, end])[:, None]
         for step, earlier in zip(batch.steps[1:], batch.steps, strict=False):
             running = slice(earlier.start, earlier.start + step.stop - step.start)
-            reached[:, step] = through(reached[:, running] + both[:, running])
-        self.before, self.after = reached[0], reached[1, batch.mirror]
+            messages[:, step] = propagate(messages[:, running] + both[:, running])
+        self.log_alpha, self.log_beta = messages[0], messages[1, batch.mirror]
 
         firsts = slice(len(batch.last))
-        paths = start + self.emissions[firsts] + self.after[firsts]
+        paths = start + self.emissions[firsts] + self.log_beta[firsts]
         self.log_z = np.logaddexp.reduce(paths, axis=1)[batch.sequence, None]
 
-    def _multiplier(self, matrix: Floats) -> Callable[[Floats], Floats]:
-        """log(exp(vectors) @ exp(matrix)), as a real matrix product if that cannot underflow."""
-        if not self._small:
-            return partial(_log_product, matrix=matrix)
-        weights, offset = _exp_below_one(matrix, axis=None)
+    def _log_matmul(self, matrix: Floats) -> Callable[[Floats], Floats]:
+        """The function log(exp(vectors) @ exp(matrix)), by BLAS if that cannot underflow."""
+        if not self._is_exp_safe:
+            return partial(_exact_log_matmul, matrix=matrix)
+        weights, offset = _shifted_exp(matrix, axis=None)
 
         def product(vectors: Floats) -> Floats:
-            shifted, greatest = _exp_below_one(vectors, axis=-1)
+            shifted, shift = _shifted_exp(vectors, axis=-1)
             with np.errstate(divide="ignore"):
-                return np.log(shifted @ weights) + (greatest + offset)
+                return np.log(shifted @ weights) + (shift + offset)
 
         return product
 
     def marginals(self) -> Floats:
         """(tokens, states): the probability of each state at each token."""
-        return np.exp(self.before + self._onward())
+        return np.exp(self.log_alpha + self._log_suffix())
 
     def marginals_entering(self, chosen: Bools) -> Floats:
         """The probability of entering each state, at each token, by a chosen transition."""
-        through = self._multiplier(np.where(chosen, self.chain.transitions, -np.inf))
-        before = np.full_like(self.before, -np.inf)
-        before[len(self.batch.last) :] = through(self._arriving())
-        return np.exp(before + self._onward())
+        propagate = self._log_matmul(np.where(chosen, self.chain.transitions, -np.inf))
+        log_alpha = np.full_like(self.log_alpha, -np.inf)
+        log_alpha[len(self.batch.last) :] = propagate(self._log_prefix())
+        return np.exp(log_alpha + self._log_suffix())
 
     def marginals_leaving(self, chosen: Bools) -> Floats:
         """The probability of leaving each state, at each token, by a chosen transition."""
-        back_through = self._multiplier(np.where(chosen, self.chain.transitions, -np.inf).T)
-        after = np.full_like(self.after, -np.inf)
-        after[self.batch.previous] = back_through(self._onward()[len(self.batch.last) :])
-        return np.exp(self.before + self.emissions + after)
+        propagate = self._log_matmul(np.where(chosen, self.chain.transitions, -np.inf).T)
+        log_beta = np.full_like(self.log_beta, -np.inf)
+        log_beta[self.batch.previous] = propagate(self._log_suffix()[len(self.batch.last) :])
+        return np.exp(self.log_alpha + self.emissions + log_beta)
 
     def expected_transitions(self, weights: Floats) -> Floats:
-        """(states, states): how often each is expected to be taken, under the tokens' weights."""
+        """(states, states): the expected count of each transition, weighted by token."""
         later = slice(len(self.batch.last), None)
-        arriving, onward, weights = self._arriving(), self._onward()[later], weights[later]
-        if not self._small:
-            pairs = zip(arriving, onward, weights, strict=True)
+        prefix, suffix, weights = self._log_prefix(), self._log_suffix()[later], weights[later]
+        if not self._is_exp_safe:
+            pairs = zip(prefix, suffix, weights, strict=True)
             counts = (w * np.exp(a[:, None] + self.chain.transitions + b) for a, b, w in pairs)
             return sum(counts, np.zeros_like(self.chain.transitions))
-        transitions, offset = _exp_below_one(self.chain.transitions, axis=None)
-        arriving, greatest = _exp_below_one(arriving, axis=-1)
-        return transitions * (arriving.T @ (np.exp(onward + greatest + offset) * weights[:, None]))
+        transitions, offset = _shifted_exp(self.chain.transitions, axis=None)
+        prefix, shift = _shifted_exp(prefix, axis=-1)
+        return transitions * (prefix.T @ (np.exp(suffix + shift + offset) * weights[:, None]))
 
     def along(self, path: Ints) -> tuple[Floats, Floats]:
         """For each token, the log-probability of the path's state, and of it given the one before.
 
-        Paths are Markov, so these multiply out to the probability of any stretch of the path.
+        Paths are Markov, so these multiply out to the probability of any span of the path.
         """
         chosen = np.arange(len(path)), path
-        marginal = (self.before + self._onward())[chosen]
+        marginal = (self.log_alpha + self._log_suffix())[chosen]
         later, earlier = slice(len(self.batch.last), None), self.batch.previous
-        conditional, after = marginal.copy(), self.after[chosen]
-        conditional[later] = self.chain.transitions[path[earlier], path[later]] - after[earlier]
-        conditional[later] += self.emissions[chosen][later] + after[later]
+        conditional, log_beta = marginal.copy(), self.log_beta[chosen]
+        conditional[later] = self.chain.transitions[path[earlier], path[later]] - log_beta[earlier]
+        conditional[later] += self.emissions[chosen][later] + log_beta[later]
         return marginal, conditional
 
-    def _arriving(self) -> Floats:
-        """For each token but the first ones, the paths up to and including the token before."""
-        return (self.before + self.emissions)[self.batch.previous]
+    def _log_prefix(self) -> Floats:
+        """For each token after the first step, log alpha at the token before, with its emission."""
+        return (self.log_alpha + self.emissions)[self.batch.previous]
 
-    def _onward(self) -> Floats:
-        return self.emissions + self.after - self.log_z
+    def _log_suffix(self) -> Floats:
+        return self.emissions + self.log_beta - self.log_z
 
 
 def span_log_prob(along: Floats, start: int, end: int) -> Floats:
-    """Of a stretch of a path, from (..., tokens, 2): the two results of `Posterior.along`."""
+    """The log-probability of a span of a path, from `Posterior.along` as (..., tokens, 2)."""
     return along[..., start, 0] + along[..., start + 1 : end, 1].sum(axis=-1)
 
 
-def _log_product(vectors: Floats, matrix: Floats) -> Floats:
+def _exact_log_matmul(vectors: Floats, matrix: Floats) -> Floats:
     parts = (
         np.logaddexp.reduce(vectors[..., block, None] + matrix[..., None, block, :], axis=-2)
         for block in _blocks(vectors)
@@ -146,9 +147,9 @@ def _blocks(scores: Floats) -> list[slice]:
     return [slice(first, first + size) for first in range(0, scores.shape[-1], size)]
 
 
-def _exp_below_one(scores: Floats, axis: int | None) -> tuple[Floats, Floats]:
-    greatest = scores.max(axis=axis, keepdims=axis is not None, initial=-1e300)
-    return np.exp(scores - greatest), greatest
+def _shifted_exp(scores: Floats, axis: int | None) -> tuple[Floats, Floats]:
+    shift = scores.max(axis=axis, keepdims=axis is not None, initial=-1e300)
+    return np.exp(scores - shift), shift
 
 
 def crf_loss(
@@ -194,23 +195,23 @@ def log_partition(
 
 def viterbi(chain: Chain, emissions: Floats, batch: PackedBatch) -> Ints:
     """The state, at each token, of its sequence's best path."""
-    best = np.empty_like(emissions)  # the best score up to each state, less the greatest of them
-    reached = chain.start[None]
+    best = np.empty_like(emissions)  # the best score up to each state, minus their maximum
+    messages = chain.start[None]
     transitions = chain.transitions[:, :, None]
     for step in batch.steps:
         n = step.stop - step.start
-        scores = reached[:n] + emissions[step]
+        scores = messages[:n] + emissions[step]
         best[step] = scores - scores.max(axis=1, keepdims=True)
         # (from, to, sequences): NumPy is fastest with the longest axis last.
         leaving = np.ascontiguousarray(best[step].T)[:, None]
         parts = ((leaving[block] + transitions[block]).max(axis=0) for block in _blocks(scores))
-        reached = reduce(np.maximum, parts).T
+        messages = reduce(np.maximum, parts).T
 
-    # Working each choice out again costs less than an argmax of all the transitions did.
+    # Recomputing the path's backpointers costs less than an argmax over all the transitions.
     path = np.empty(len(emissions), np.int64)
-    onward = np.tile(chain.end, (len(batch), 1))
+    suffix = np.tile(chain.end, (len(batch), 1))
     for step in reversed(batch.steps):
         n = step.stop - step.start
-        path[step] = (best[step] + onward[:n]).argmax(axis=1)
-        onward[:n] = chain.transitions.T[path[step]]
+        path[step] = (best[step] + suffix[:n]).argmax(axis=1)
+        suffix[:n] = chain.transitions.T[path[step]]
     return path

@@ -18,21 +18,21 @@ def add_l2_gradient(gradients: Gradients, weights: Weights, alpha: float) -> Non
 
 @saved_part("sgd", "n_updates moments", frozen=False)
 class SGD:
-    """Stochastic gradient descent, w -= rate * g, and the base of other rules."""
+    """Stochastic gradient descent, w -= rate * g, and the base class of other optimisers."""
 
     n_updates: int = 0
     moments: Weights = field(default_factory=dict)
-    """What a rule remembers of each weight, with the weight's rows on the first axis."""
+    """The optimiser's state for each weight, with the weight's rows on the first axis."""
 
     def update(self, weights: Weights, gradients: Gradients, rate: float) -> None:
-        """Take one step. Each gradient is overwritten by the amount taken from its weight."""
+        """Take one step. Each gradient is overwritten by the amount subtracted from its weight."""
         self.n_updates += 1
         for name, gradient in gradients.items():
             rows, step = rows_of(gradient), values_of(gradient)
             self._make_step(name, weights[name], rows, step, rate)
-            moved = take_rows(weights[name], rows)
-            moved -= step
-            weights[name][rows] = moved
+            updated = take_rows(weights[name], rows)
+            updated -= step
+            weights[name][rows] = updated
 
     def _make_step(
         self, name: str, weight: Floats, rows: Ints | slice, gradient: Floats, rate: float

@@ -71,16 +71,16 @@ class PackedBatch:
         lengths = self.lengths[self.lengths > 0]
         return self._step_starts[lengths - 1] + np.arange(len(lengths))
 
-    def in_pieces(self, max_steps: int) -> tuple["PackedBatch", Ints]:
-        """The batch with each longer sequence cut evenly, and each new position's old one."""
-        n_pieces = np.maximum(-(-self.lengths // max_steps), 1)
-        pieces = ranges(np.zeros_like(n_pieces), n_pieces)
-        sequence = pieces.row_of_values()
-        starts = self.lengths[sequence] * pieces.values // n_pieces[sequence]
-        stops = self.lengths[sequence] * (pieces.values + 1) // n_pieces[sequence]
+    def in_chunks(self, max_steps: int) -> tuple["PackedBatch", Ints]:
+        """Split each longer sequence into even chunks. Also return each new position's old one."""
+        n_chunks = np.maximum(-(-self.lengths // max_steps), 1)
+        chunks = ranges(np.zeros_like(n_chunks), n_chunks)
+        sequence = chunks.row_of_values()
+        starts = self.lengths[sequence] * chunks.values // n_chunks[sequence]
+        stops = self.lengths[sequence] * (chunks.values + 1) // n_chunks[sequence]
         cut = PackedBatch(np.append(0, np.cumsum(stops - starts)), np.arange(len(sequence)))
-        piece = cut.rows[cut.sequence]
-        return cut, self._step_starts[starts[piece] + cut.time] + sequence[piece]
+        chunk = cut.rows[cut.sequence]
+        return cut, self._step_starts[starts[chunk] + cut.time] + sequence[chunk]
 
     def sums(self, packed: Floats) -> Floats:
         """Each sequence's sum: (tokens, width) -> (sequences, width)."""
@@ -99,14 +99,14 @@ class PackedBatch:
         return greatest
 
     def _rectangles(self, packed: Floats) -> list[Floats]:
-        """Views of shape (steps, sequences, width): the stretches in which no sequence ends."""
+        """Views of shape (steps, sequences, width): the runs of steps in which no sequence ends."""
         return [
             packed[start:stop].reshape(n_steps, -1, packed.shape[1])
-            for start, stop, n_steps in self._stretches
+            for start, stop, n_steps in self._rectangle_bounds
         ]
 
     @cached_property
-    def _stretches(self) -> list[tuple[int, int, int]]:
+    def _rectangle_bounds(self) -> list[tuple[int, int, int]]:
         return [
             (int(self._step_starts[begin]), int(self._step_starts[end]), end - begin)
             for begin, end in pairwise(sorted({0, *self.lengths.tolist()}))

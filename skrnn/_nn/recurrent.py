@@ -31,13 +31,13 @@ def layer_weights(weights: Weights, depth: int) -> Weights:
     return {name.removeprefix(prefix): w for name, w in weights.items() if name.startswith(prefix)}
 
 
-@np.errstate(over="ignore")  # in the exp of a gate that is shut
+@np.errstate(over="ignore")  # in the exp of a saturated gate
 def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Floats, Backprop]:
     """(tokens, inputs) -> (tokens, directions * hidden). Only training keeps a tape."""
     batch, carry = ctx.batch, ctx.carry
-    places: Ints = np.arange(len(inputs))
+    positions: Ints = np.arange(len(inputs))
     if ctx.training and ctx.training.max_steps and batch.lengths[0] > ctx.training.max_steps:
-        batch, places = batch.in_pieces(ctx.training.max_steps)
+        batch, positions = batch.in_chunks(ctx.training.max_steps)
     weights = layer_weights(ctx.weights, depth)
     n_directions, hidden, _ = weights["recurrent"].shape
     state = np.zeros((cell.n_states, n_directions, len(batch), hidden), inputs.dtype)
@@ -47,7 +47,7 @@ def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Float
         state[:, :, carry.continues] = carry.state[depth][:, :, carry.continues]
 
     # Where, in the batch, each direction finds the token that it reads at each of its positions.
-    order = np.array([places, places[batch.mirror]][:n_directions])
+    order = np.array([positions, positions[batch.mirror]][:n_directions])
     direction = np.arange(n_directions)[:, None]
     recurrence = _Recurrence(cell, weights, batch, ctx.training)
     outputs = np.empty((len(inputs), n_directions, hidden), inputs.dtype)
@@ -75,8 +75,8 @@ def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Float
             # Many CPUs are a hundred times slower on subnormal numbers, so stop short of those.
             d_state[np.abs(d_state) < np.finfo(d_state.dtype).tiny ** 0.6] = 0
         if "initial_state" in weights:
-            begun = ~carry.continues if carry else slice(None)
-            gradients["initial_state"] = d_state[:, :, begun].sum(axis=2)
+            starts_here = ~carry.continues if carry else slice(None)
+            gradients["initial_state"] = d_state[:, :, starts_here].sum(axis=2)
         for name, gradient in gradients.items():
             ctx.add_gradient(f"layer{depth}.{name}", gradient)
         return sum(d_inputs[1:], d_inputs[0])
@@ -95,7 +95,7 @@ class _Recurrence:
         biased = np.concatenate([weights["input"], weights["bias"][:, None]], axis=1)
         self.input = self._by_gate(biased)
         self.recurrent = np.ascontiguousarray(self._by_gate(weights["recurrent"]))
-        self.mask = self.passes = None
+        self.mask = self.bptt_mask = None
         if training:
             self.transposed = np.ascontiguousarray(weights["recurrent"].mT)
         if training and training.recurrent_dropout:
@@ -105,7 +105,7 @@ class _Recurrence:
         if training and training.bptt_steps:
             # Counted from the end, so that a loss on the last state reaches `bptt_steps` back.
             cut = ((batch.steps_left + 1) % training.bptt_steps == 0) & (batch.time > 0)
-            self.passes = (~cut).astype(biased.dtype)[:, None]
+            self.bptt_mask = (~cut).astype(biased.dtype)[:, None]
 
     def run(
         self, inputs: Floats, steps: list[slice], start: Floats
@@ -158,8 +158,8 @@ class _Recurrence:
                     d_h *= mask[:, :n]
                 if d_direct is not None:
                     d_h += d_direct
-                if self.passes is not None:
-                    d_state *= self.passes[in_batch]
+                if self.bptt_mask is not None:
+                    d_state *= self.bptt_mask[in_batch]
 
             d_biased = x.mT @ d_from_input
             gradients["input"] += d_biased[:, :-1]

@@ -6,7 +6,7 @@ were included, the probability that w is the true one is
 
     softmax(logit - log q)[w]
 
-so the cross-entropy of that is least at the same logits as the full softmax's (Bengio & Senécal,
+so its cross-entropy is minimised by the same logits as the full softmax's (Bengio & Senécal,
 2008). Where every q is 1, it is the full softmax.
 """
 
@@ -80,5 +80,5 @@ def exact_log_probs(table: Floats, bias: Floats, states: Floats, targets: Ints) 
 
 
 def _exp_in_place(logits: Floats) -> Floats:
-    """The floor changes no sum, and keeps out subnormal numbers, which make products slow."""
+    """exp, with a floor that changes no sum and avoids subnormals, which make products slow."""
     return np.exp(np.maximum(logits, -50, out=logits), out=logits)

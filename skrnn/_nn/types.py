@@ -20,7 +20,7 @@ Weights = dict[str, Floats]
 Gradients = dict[str, Floats | RowGradient]
 
 Backprop = Callable[[Floats], Floats]
-"""From the gradient of a layer's output to that of its input."""
+"""A function from the gradient of a layer's output to that of its input."""
 
 
 class Training(NamedTuple):
@@ -61,8 +61,8 @@ def take_rows(table: Floats, rows: Ints | slice) -> Floats:
 
 
 def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
-    """The gradient of a table, from the parts that fall on rows which may repeat."""
-    distinct, place = np.unique(rows, return_inverse=True)
+    """The gradient of a table, summed from gradients for rows that may repeat."""
+    distinct, inverse = np.unique(rows, return_inverse=True)
     ones = np.ones(len(rows), values.dtype)
-    gather = csc_array((ones, place, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
-    return RowGradient(distinct, gather @ values)
+    one_hot = csc_array((ones, inverse, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
+    return RowGradient(distinct, one_hot @ values)

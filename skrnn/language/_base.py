@@ -1,4 +1,4 @@
-"""The base class of the language models: a `Scorer` that also predicts and generates tokens."""
+"""The base class of the language models, which adds prediction and generation to scoring."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -15,18 +15,18 @@ from skrnn._input.sequences import Kind
 from skrnn.language._codec import Codec, rows_for
 from skrnn.language._completion import completions
 from skrnn.language._sampling import Sampler
-from skrnn.language._scoring import ModelType, Scorer
+from skrnn.language._scoring import ModelType, SequenceScorer
 from skrnn.language._stepping import check_state, step_by_tokens
 from skrnn.language._symbols import FIRST_TOKEN, without_ends
 from skrnn.language.state import State
 
-_MAX_NUMBERS = 1 << 21
+_MAX_BLOCK_VALUES = 1 << 21
 """The maximum number of values per block of rows, counting each row's state and distribution."""
 
-Share = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
+TopP = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
 
-class LanguageModel(Scorer[ModelType]):
+class LanguageModel(SequenceScorer[ModelType]):
     """
     Attributes
     ----------
@@ -253,7 +253,7 @@ class LanguageModel(Scorer[ModelType]):
         check_value("n_samples", n_samples, Count)
         check_value("temperature", temperature, NonNegative)
         check_value("top_k", top_k, Count | None)
-        check_value("top_p", top_p, Share | None)
+        check_value("top_p", top_p, TopP | None)
         check_value("max_length", max_length, Index)
         check_value("random_state", random_state, Seed)
         sampler = Sampler(temperature, top_k, top_p, check_random_state(random_state))
@@ -276,8 +276,8 @@ class LanguageModel(Scorer[ModelType]):
 
     def _blocks(self, n_rows: int) -> list[Ints]:
         model = self._predictor()
-        of_state = sum(array.size for array in model.initial_state.arrays.values())
-        size = max(_MAX_NUMBERS // (model.codec.n_symbols + of_state), 1)
+        state_size = sum(array.size for array in model.initial_state.arrays.values())
+        size = max(_MAX_BLOCK_VALUES // (model.codec.n_symbols + state_size), 1)
         return np.split(np.arange(n_rows), range(size, n_rows, size))
 
     def _prefix(self, prompt: Any) -> Ragged:

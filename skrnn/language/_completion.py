@@ -17,11 +17,11 @@ from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN, without_ends
 from skrnn.language.state import State
 from skrnn.text.tokens import Tokenizer
 
-_LONGEST_ADDITION = 40
+_MAX_SUFFIX_LENGTH = 40
 _MIN_BEAMS, _BEAMS_PER_RESULT = 64, 4
 
 
-class _Cut(NamedTuple):
+class _SplitPrefix(NamedTuple):
     finished: list[str]
     stem: str
     """The vocabulary key of the unfinished last token, or an empty string."""
@@ -40,17 +40,17 @@ def _by_next_token(model: Model, prefixes: Sequences, k: int) -> Iterator[list[A
     """Add one token, since every token in a list is complete."""
     log_probs = model.next_log_probs(_start(model, prefixes))[:, FIRST_TOKEN:]
     for prefix, row in zip(prefixes.rows, log_probs, strict=True):
-        yield model.codec.decode(Ragged.one_per_row(FIRST_TOKEN + _highest(row, k)), prefix)
+        yield model.codec.decode(Ragged.one_per_row(FIRST_TOKEN + _top_k(row, k)), prefix)
 
 
 def _by_words(model: Model, prefixes: list[str], k: int) -> Iterator[list[str]]:
     """Rank the vocabulary tokens that start with the prefix's unfinished last word."""
     codec, (tokens, symbols) = model.codec, model.codec.alphabetical
-    contexts, stems = zip(*(_cut(codec, each) for each in prefixes), strict=True)
+    contexts, stems = zip(*(_split_prefix(codec, each) for each in prefixes), strict=True)
     log_probs = model.next_log_probs(_start(model, Sequences(Kind.TOKENS, list(contexts))))
     for prefix, stem, row in zip(prefixes, stems, log_probs, strict=True):
         matches = _beginning_with(stem, tokens)
-        rests = [tokens[matches.start + i][len(stem) :] for i in _highest(row[symbols[matches]], k)]
+        rests = [tokens[matches.start + i][len(stem) :] for i in _top_k(row[symbols[matches]], k)]
         if not stem and codec.tokenizer.analyzer == "word" and _closes_a_phrase(prefix):
             rests = [" " + rest if _is_in_word(rest[0]) else rest for rest in rests]
         yield [prefix + rest for rest in rests]
@@ -61,27 +61,28 @@ def _beginning_with(stem: str, tokens: list[str]) -> slice:
     return slice(first, bisect_right(tokens, stem, first, key=itemgetter(slice(len(stem)))))
 
 
-def _cut(codec: Codec, prefix: str) -> _Cut:
+def _split_prefix(codec: Codec, prefix: str) -> _SplitPrefix:
     """Split a prefix into its finished tokens and an unfinished stem.
 
     Appending a letter and tokenising again shows which tokens are finished. The chosen endings also
     expose the clitics in "don'" and "it'", and in "didn", which is not the start of any token.
     """
     tokenizer, (tokens, _) = codec.tokenizer, codec.alphabetical
-    cuts = [cut for ending in "ts" if (cut := _cut_before(ending, tokenizer, prefix))]
-    cut = max(cuts, key=lambda cut: len(cut.stem), default=_Cut(list(tokenizer.split(prefix)), ""))
-    matches = _beginning_with(cut.stem, tokens)
-    if matches.start == matches.stop and (negated := _cut_before("'t", tokenizer, prefix)):
+    splits = [split for ending in "ts" if (split := _split_with(ending, tokenizer, prefix))]
+    no_stem = _SplitPrefix(list(tokenizer.split(prefix)), "")
+    split = max(splits, key=lambda split: len(split.stem), default=no_stem)
+    matches = _beginning_with(split.stem, tokens)
+    if matches.start == matches.stop and (negated := _split_with("'t", tokenizer, prefix)):
         verb = "".join(map(tokenizer.key, negated.finished[-1:]))
         if negated.stem and verb in codec.vocabulary.numbers:
             return negated
-    return cut
+    return split
 
 
-def _cut_before(ending: str, tokenizer: Tokenizer, prefix: str) -> _Cut | None:
+def _split_with(ending: str, tokenizer: Tokenizer, prefix: str) -> _SplitPrefix | None:
     tokens = list(tokenizer.split(prefix + ending))
     key = tokenizer.key(tokens[-1]) if tokens else ""
-    return _Cut(tokens[:-1], key.removesuffix(ending)) if key.endswith(ending) else None
+    return _SplitPrefix(tokens[:-1], key.removesuffix(ending)) if key.endswith(ending) else None
 
 
 def _by_characters(model: Model, prefixes: Sequences, k: int) -> Iterator[list[str]]:
@@ -104,16 +105,16 @@ class _WordSearch:
         allowed = self.is_letter | (self.is_space & _ends_in_spaced_punctuation(prefix))
         beams, scores = [""], np.zeros(1)
         words: dict[str, float] = {}
-        for _ in range(_LONGEST_ADDITION + 1):
+        for _ in range(_MAX_SUFFIX_LENGTH + 1):
             log_probs = scores[:, None] + self.model.next_log_probs(state)
             ended = np.logaddexp.reduce(log_probs[:, self.ends_word], axis=1)
             for rest, log_prob in zip(beams, ended.tolist(), strict=True):
                 if log_prob > -np.inf and _is_in_word((rest or prefix)[-1:]):
                     words[rest] = log_prob
             # A beam only loses probability, so one below the kth best word can be pruned.
-            to_beat = nlargest(self.k, [*words.values(), *[-np.inf] * self.k])[-1]
-            log_probs[~allowed | (log_probs <= to_beat)] = -np.inf
-            best = _highest(log_probs.ravel(), max(_MIN_BEAMS, _BEAMS_PER_RESULT * self.k))
+            kth_best = nlargest(self.k, [*words.values(), *[-np.inf] * self.k])[-1]
+            log_probs[~allowed | (log_probs <= kth_best)] = -np.inf
+            best = _top_k(log_probs.ravel(), max(_MIN_BEAMS, _BEAMS_PER_RESULT * self.k))
             if not len(best):
                 break
             rows, symbols = np.divmod(best, len(self.characters))
@@ -124,7 +125,7 @@ class _WordSearch:
 
 
 def _is_in_word(character: str) -> bool:
-    """Whether it is one letter, mark, digit or apostrophe."""
+    """Whether the string is one letter, mark, digit or apostrophe."""
     return len(character) == 1 and (
         unicodedata.category(character)[0] in "LMN" or character in "'’"
     )
@@ -149,8 +150,8 @@ def _start(model: Model, prefixes: Sequences) -> State:
     return model.start(without_ends(model.codec.text(prefixes)))
 
 
-def _highest(log_probs: Floats, k: int) -> Ints:
+def _top_k(log_probs: Floats, k: int) -> Ints:
     """Indices of the k highest finite log-probabilities, best first. Ties keep their order."""
     kth = np.partition(log_probs, -k)[-k] if len(log_probs) > k else -np.inf
-    places = np.flatnonzero((log_probs >= kth) & (log_probs > -np.inf))
-    return places[np.argsort(-log_probs[places], kind="stable")[:k]]
+    indices = np.flatnonzero((log_probs >= kth) & (log_probs > -np.inf))
+    return indices[np.argsort(-log_probs[indices], kind="stable")[:k]]

@@ -21,20 +21,20 @@ class Sampler:
         """Sample continuations of a one-row state. They do not include the end marker."""
         running = np.arange(n_samples)
         prefixes = np.zeros(n_samples, np.intp)  # each running sample's row of the state
-        owners, symbols = [running[:0]], [running[:0]]
+        samples, symbols = [running[:0]], [running[:0]]
         for _ in range(max_length):
             drawn = self._draw(np.exp(model.next_log_probs(state))[prefixes])
             continues = drawn != BOUNDARY
             if not continues.any():
                 break
             running = running[continues]
-            owners.append(running)
+            samples.append(running)
             symbols.append(drawn[continues])
             state = model.advance(state[prefixes[continues]], drawn[continues])
             prefixes = np.arange(len(running))
-        owner = np.concatenate(owners)
-        by_sample = np.concatenate(symbols)[np.argsort(owner, kind="stable")]
-        return Ragged.from_lengths(by_sample, np.bincount(owner, minlength=n_samples))
+        sample_of_symbol = np.concatenate(samples)
+        by_sample = np.concatenate(symbols)[np.argsort(sample_of_symbol, kind="stable")]
+        return Ragged.from_lengths(by_sample, np.bincount(sample_of_symbol, minlength=n_samples))
 
     def _draw(self, probs: Floats) -> Ints:
         """A symbol for each row of `probs`, which is overwritten."""
@@ -49,11 +49,11 @@ class Sampler:
         ranking = np.argsort(-probs, axis=1, kind="stable")[:, : self.top_k]
         probs = np.take_along_axis(probs, ranking, axis=1)
         if self.top_p is not None:
-            so_far = probs.cumsum(axis=1)
-            probs[:, 1:][so_far[:, :-1] >= self.top_p * so_far[:, -1:]] = 0
+            cumulative = probs.cumsum(axis=1)
+            probs[:, 1:][cumulative[:, :-1] >= self.top_p * cumulative[:, -1:]] = 0
         return ranking[np.arange(len(probs)), self._draw_column(probs)]
 
     def _draw_column(self, probs: Floats) -> Ints:
-        so_far = probs.cumsum(axis=1)
-        threshold = self.rng.random_sample((len(probs), 1)) * so_far[:, -1:]
-        return (so_far > threshold).argmax(axis=1)
+        cumulative = probs.cumsum(axis=1)
+        threshold = self.rng.random_sample((len(probs), 1)) * cumulative[:, -1:]
+        return (cumulative > threshold).argmax(axis=1)

@@ -22,7 +22,7 @@ _UNKNOWN_PENALTY = 16.0
 ModelType = TypeVar("ModelType", bound=Model)
 
 
-class Scorer(Estimator[ModelType]):
+class SequenceScorer(Estimator[ModelType]):
     _PREFERRED_WORKERS: ClassVar[Literal["threads"] | None] = None
 
     def token_log_probs(self, X: Any, *, bos: bool = True, eos: bool = True) -> Array:
@@ -157,7 +157,7 @@ class Scorer(Estimator[ModelType]):
         >>> model.perplexity_samples(["we are here", "here are we", "asdf qwer"]) < 100
         array([ True,  True, False])
         """
-        parts = self._charged(X, unknown_penalty, bos, eos)
+        parts = self._penalised(X, unknown_penalty, bos, eos)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.concatenate([np.exp(-_row_sums(part) / part.lengths) for part in parts])
 
@@ -218,10 +218,10 @@ class Scorer(Estimator[ModelType]):
         check_value("lm_weight", lm_weight, NonNegative)
         check_value("length_bonus", length_bonus, Finite)
         totals = []
-        for charged in self._charged(candidates, unknown_penalty, bos, eos):
+        for penalised in self._penalised(candidates, unknown_penalty, bos, eos):
             # With lm_weight=0, even a zero-probability sequence is ranked by the other terms.
-            lm_score = lm_weight * _row_sums(charged) if lm_weight else 0.0
-            totals.append(lm_score + length_bonus * charged.lengths)
+            lm_score = lm_weight * _row_sums(penalised) if lm_weight else 0.0
+            totals.append(lm_score + length_bonus * penalised.lengths)
         total = np.concatenate(totals)
         if scores is not None:
             total = total + _checked_scores(scores, len(total))
@@ -248,7 +248,7 @@ class Scorer(Estimator[ModelType]):
         pieces = (partial(_score, model, chunk, bos, eos) for chunk in sequences.chunks(_CHUNK))
         return in_parallel(pieces, getattr(self, "n_jobs", None), self._PREFERRED_WORKERS)
 
-    def _charged(self, X: Any, unknown_penalty: float, bos: bool, eos: bool) -> Iterator[Ragged]:
+    def _penalised(self, X: Any, unknown_penalty: float, bos: bool, eos: bool) -> Iterator[Ragged]:
         """The log-probabilities, minus the penalty at each unknown token."""
         check_value("unknown_penalty", unknown_penalty, Finite)
         for symbols, scored in self._scored(X, bos, eos):

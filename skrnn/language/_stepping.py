@@ -16,14 +16,12 @@ from skrnn.language._model import Model
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN
 from skrnn.language.state import State
 
-_UNREAD = -1
-
 
 def check_state(model: Model, state: object) -> None:
     if not isinstance(state, State):
         raise ValueError(f"state must be a State returned by start or step; got {state!r:.80}.")
-    for name, own in model.initial_state.arrays.items():
-        if name not in state.arrays or state.arrays[name].shape[1:] != own.shape[1:]:
+    for name, expected in model.initial_state.arrays.items():
+        if name not in state.arrays or state.arrays[name].shape[1:] != expected.shape[1:]:
             raise ValueError(
                 "This state is from another model, or from before a fit or partial_fit. Got "
                 f"{state!r}, but a one-row state of this model is {model.initial_state!r}. Call "
@@ -42,12 +40,12 @@ def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, Sta
     if not tokens:
         return np.zeros(0), state
     symbols, stop_words = _look_up(model.codec, tokens)
-    log_probs, after = model.step(state, symbols)
+    log_probs, new_state = model.step(state, symbols)
     if stop_words:
-        log_probs[stop_words], after = 0, _with_rows(after, stop_words, state[stop_words])
+        log_probs[stop_words], new_state = 0, _with_rows(new_state, stop_words, state[stop_words])
     if np.count_nonzero(symbols) < len(symbols):
-        after = _with_rows(after, symbols == BOUNDARY, model.initial_state)
-    return log_probs, after
+        new_state = _with_rows(new_state, symbols == BOUNDARY, model.initial_state)
+    return log_probs, new_state
 
 
 def _as_list(tokens: Any) -> list[Any]:
@@ -64,17 +62,17 @@ def _look_up(codec: Codec, tokens: list[Any]) -> tuple[Ints, list[int]]:
     except (KeyError, TypeError):
         pass
     try:
-        symbols = np.fromiter(map(symbol_of.get, tokens, repeat(_UNREAD)), np.intp, n_tokens)
-    except TypeError:  # A token is unhashable, and `_read` will report which.
-        symbols = np.full(n_tokens, _UNREAD)
+        symbols = np.fromiter(map(symbol_of.get, tokens, repeat(ABSENT)), np.intp, n_tokens)
+    except TypeError:  # A token is unhashable, and `_symbol` will report which.
+        symbols = np.full(n_tokens, ABSENT)
     read = {
-        row: _read(codec, tokens[row], row) for row in np.flatnonzero(symbols == _UNREAD).tolist()
+        row: _symbol(codec, tokens[row], row) for row in np.flatnonzero(symbols == ABSENT).tolist()
     }
     symbols[list(read)] = [UNKNOWN if symbol is None else symbol for symbol in read.values()]
     return symbols, [row for row, symbol in read.items() if symbol is None]
 
 
-def _read(codec: Codec, token: Any, row: int) -> int | None:
+def _symbol(codec: Codec, token: Any, row: int) -> int | None:
     """The symbol of any token, or None for a stop word."""
     if codec.kind is Kind.IDS:
         if not (is_whole(token) or (isinstance(token, str) and token in codec.symbol_of)):

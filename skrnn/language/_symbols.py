@@ -38,10 +38,10 @@ def in_canonical_order(text: Ragged) -> Ragged:
 
 def preceding(symbols: Ints, start: int = BOUNDARY) -> Ints:
     """The symbol that precedes each symbol of a text, with `start` at the beginning of a row."""
-    before = np.concatenate([symbols[-1:], symbols[:-1]])
+    previous = np.concatenate([symbols[-1:], symbols[:-1]])
     if start != BOUNDARY:
-        before[before == BOUNDARY] = start
-    return before
+        previous[previous == BOUNDARY] = start
+    return previous
 
 
 def renumbering(old: Vocabulary, new: Vocabulary) -> Ints:

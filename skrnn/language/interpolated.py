@@ -20,7 +20,7 @@ from skrnn.language._codec import rows_for
 from skrnn.language._holdout import as_if_unseen, hold_out
 from skrnn.language._mixture.members import Named, check_members, frozen_codecs, shared_codec
 from skrnn.language._mixture.model import Mixture
-from skrnn.language._mixture.weights import likeliest_weights
+from skrnn.language._mixture.weights import em_weights
 from skrnn.language.ngram import NGramLanguageModel
 
 
@@ -121,23 +121,23 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     def _fit(self, X: Any, y: Any, X_val: Any, y_val: Any) -> Self:
         named = [(name, clone(member)) for name, member in self.estimators]
         names, members = [name for name, _ in named], [member for _, member in named]
-        learners = [member for member in members if not isinstance(member, FrozenEstimator)]
+        unfrozen = [member for member in members if not isinstance(member, FrozenEstimator)]
         codec, text = shared_codec(self, named, X)
 
-        kept, held = text, self._validation_text(codec, X_val)
-        if held is None and self.weights is None:
-            kept, held = self._held_out(text, len(learners), len(members))
-        for learner in learners:
-            learner._fit_text(codec, kept, held)
+        train, val = text, self._validation_text(codec, X_val)
+        if val is None and self.weights is None:
+            train, val = self._validation_split(text, len(unfrozen), len(members))
+        for member in unfrozen:
+            member._fit_text(codec, train, val)
         weights = np.ones(len(members)) if self.weights is None else np.array(self.weights, float)
         mixture = Mixture(codec, names, members, weights / weights.sum())
-        if self.weights is None and held is not None:
+        if self.weights is None and val is not None:
             with one_blas_thread():
-                weights = likeliest_weights(mixture.member_log_probs(held))
+                weights = em_weights(mixture.member_log_probs(val))
             mixture = replace(mixture, weights=weights)
-        for learner in learners:
-            if kept is not text and isinstance(learner, NGramLanguageModel):
-                learner._fit_text(codec, text, None)
+        for member in unfrozen:
+            if train is not text and isinstance(member, NGramLanguageModel):
+                member._fit_text(codec, text, None)
         self._model = mixture
         return self
 
@@ -196,20 +196,20 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
 
     def _check_members(self) -> None:
         check_parameters(self)
-        check_members(self.estimators, taken=self.get_params(deep=False).keys())
+        check_members(self.estimators, reserved=self.get_params(deep=False).keys())
         if self.weights is not None and len(self.weights) != len(self.estimators):
             raise ValueError(
                 f"There are {len(self.estimators)} estimators, but {len(self.weights)} weights. "
                 "Pass one weight per estimator."
             )
 
-    def _held_out(
-        self, text: Ragged, n_learners: int, n_members: int
+    def _validation_split(
+        self, text: Ragged, n_unfrozen: int, n_members: int
     ) -> tuple[Ragged, Ragged | None]:
-        if n_learners == 0:
+        if n_unfrozen == 0:
             return text, text
         rng = np.random.default_rng(draw_seed(self.random_state))
-        kept, held = hold_out(text, self.validation_fraction, rng)
-        if held is not None and n_learners == n_members:  # the vocabulary was built with `held`
-            held = as_if_unseen(held, kept)
-        return kept, held
+        train, val = hold_out(text, self.validation_fraction, rng)
+        if val is not None and n_unfrozen == n_members:  # the vocabulary was built with `val`
+            val = as_if_unseen(val, train)
+        return train, val

@@ -21,7 +21,7 @@ from skrnn.language._codec import Codec, tokenizer_of
 from skrnn.language._model import Model
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
-from skrnn.language._ngram.corpus import Counting
+from skrnn.language._ngram.corpus import CorpusCounter
 from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.estimation import estimate
 from skrnn.language._ngram.tally import Tally
@@ -218,13 +218,13 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
                 f"from_arpa cannot set {', '.join(others)}, because the file determines the "
                 "model. It accepts only analyzer, lowercase and stop_words."
             )
-        vocabulary, table, noted = arpa.load(path, encoding)
-        version = noted.pop("version", 1 if noted.get("analyzer") == "word" else VERSION)
+        vocabulary, table, settings = arpa.load(path, encoding)
+        version = settings.pop("version", 1 if settings.get("analyzer") == "word" else VERSION)
         if version not in range(1, VERSION + 1):
             raise ValueError(
                 f"{path} uses a newer version of the tokenizer. Upgrade skrnn to read it."
             )
-        model = cls(order=table.order, **noted | params)
+        model = cls(order=table.order, **settings | params)
         check_parameters(model)
         codec = Codec(tokenizer_of(model, version), vocabulary=vocabulary)
         model._model = _NGrams(codec, table, tally=None)
@@ -239,8 +239,8 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         if earlier:
             self._require_same_counting(earlier)
         codec = earlier.codec if earlier else Codec(tokenizer_of(self))
-        counting = Counting(self, codec, self.order, self.n_jobs)
-        kind, tally, _ = counting.count(X, earlier.tally if earlier else None)
+        counter = CorpusCounter(self, codec, self.order, self.n_jobs)
+        kind, tally, _ = counter.count(X, earlier.tally if earlier else None)
         if not earlier:
             codec = Codec(codec.tokenizer, kind, is_2d_array(X))
         self._estimate(self._with_vocabulary(codec, tally), tally)
@@ -249,12 +249,12 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     def _with_vocabulary(self, codec: Codec, tally: Tally) -> Codec:
         """Set the codec's vocabulary, reusing the tally's if no token is left out."""
         counts = tally.counts.counts[0][FIRST_TOKEN:]
-        has_room = self.vocabulary is None and 0 < len(counts) <= (self.max_vocab or len(counts))
-        if has_room and counts.min() >= self.min_count:
+        is_uncapped = self.vocabulary is None and 0 < len(counts) <= (self.max_vocab or len(counts))
+        if is_uncapped and counts.min() >= self.min_count:
             return replace(codec, vocabulary=tally.seen)
         return codec.with_vocabulary(tally.token_counts(), self)
 
-    def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
+    def _fit_text(self, codec: Codec, text: Ragged, val: Ragged | None) -> None:
         """Fit on already encoded text, as a member of a mixture."""
         counts = Counts.of(text.values, codec.n_symbols, self.order, self.n_jobs)
         self._estimate(codec, Tally(codec.vocabulary, counts))
@@ -279,6 +279,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
                 "adapt it to new text, wrap it in FrozenEstimator and mix it with a new model in "
                 "an InterpolatedLanguageModel."
             )
-        then = earlier.codec.tokenizer
-        require_unchanged(vars(then), vars(tokenizer_of(self, then.version)), "fit")
+        fitted = earlier.codec.tokenizer
+        require_unchanged(vars(fitted), vars(tokenizer_of(self, fitted.version)), "fit")
         require_unchanged({"order": earlier.table.order}, {"order": self.order}, "fit")

@@ -80,7 +80,7 @@ class Transliterator(Estimator[Speller]):
         for i, pair in enumerate(pairs):
             longest = max(map(len, pair))
             check_size(longest, _LONGEST_WORD, f"characters in X[{i}] or y[{i}]", reason)
-        longest_run = _longest_run(pairs)
+        longest_run = _max_run_length(pairs)
         usable = Counter((w, s) for w, s in sorted(pairs) if w and len(s) <= longest_run * len(w))
         aligned = zip(align(list(usable), longest_run), usable.values(), strict=True)
         # A pair seen n times counts 1 + log2(n) times: new words resemble the rare ones most.
@@ -156,7 +156,7 @@ class Transliterator(Estimator[Speller]):
         return tags
 
 
-def _longest_run(pairs: list[tuple[str, str]]) -> int:
+def _max_run_length(pairs: list[tuple[str, str]]) -> int:
     """The maximum number of letters per source character: 3, or more if the pairs need it."""
     ratios = [len(spelling) / len(word) for word, spelling in pairs if word]
     if not ratios:

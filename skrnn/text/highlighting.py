@@ -43,12 +43,12 @@ class SentenceSpans(list[Span]):
         if self.sentence is None:
             return None
         is_string = isinstance(self.sentence, str)
-        joint, pieces, stop = "" if is_string else " ", [], 0
+        space, pieces, stop = "" if is_string else " ", [], 0
         for span in sorted(self, key=lambda span: span.start):
             start, end = (span.start_char, span.end_char) if is_string else (span.start, span.end)
             colour = _SPAN_COLOURS[sum(map(ord, span.label)) % len(_SPAN_COLOURS)]
             tooltip = "" if span.confidence is None else f"confidence {span.confidence:.2f}"
-            pieces.append(escape(joint.join(self.sentence[stop:start])))
-            pieces.append(mark(joint.join(self.sentence[start:end]), colour, tooltip, span.label))
+            pieces.append(escape(space.join(self.sentence[stop:start])))
+            pieces.append(mark(space.join(self.sentence[start:end]), colour, tooltip, span.label))
             stop = end or 0
-        return paragraph(joint.join([*pieces, escape(joint.join(self.sentence[stop:]))]))
+        return paragraph(space.join([*pieces, escape(space.join(self.sentence[stop:]))]))

@@ -27,7 +27,7 @@ from skrnn._core.arrays import Array, Bools, Ints, Ragged
 
 BEGIN, INSIDE, END, SINGLE, OUTSIDE = range(5)
 UNKNOWN = -1
-"""The number of a tag that is None."""
+"""The index of a tag that is None."""
 
 
 class Scheme(NamedTuple):
@@ -121,29 +121,29 @@ class SpanTags:
         numbers = {name: number for number, name in enumerate(names)}
         letters = np.array([letter for letter, _ in parts], "U1")
         types = np.array([-1 if letter == "O" else numbers[name] for letter, name in parts], int)
-        places = tags.values
-        return cls(letters[places], types[places], names, tags.offsets, places == UNKNOWN)
+        indices = tags.values
+        return cls(letters[indices], types[indices], names, tags.offsets, indices == UNKNOWN)
 
     @classmethod
     def of_rows(cls, rows: Sequence[Sequence[Any]], notation: Notation) -> Self:
         flat = list(chain.from_iterable(rows))
         distinct = [tag for tag in dict.fromkeys(flat) if tag is not None]
-        places = {tag: place for place, tag in enumerate(distinct)} | {None: UNKNOWN}
-        numbers = np.fromiter(map(places.__getitem__, flat), np.int64, len(flat))
-        return cls.parse(Ragged.from_lengths(numbers, list(map(len, rows))), distinct, notation)
+        index_of = {tag: index for index, tag in enumerate(distinct)} | {None: UNKNOWN}
+        indices = np.fromiter(map(index_of.__getitem__, flat), np.int64, len(flat))
+        return cls.parse(Ragged.from_lengths(indices, list(map(len, rows))), distinct, notation)
 
     @cached_property
-    def _follows(self) -> Bools:
+    def _has_previous(self) -> Bools:
         return Ragged(self.types, self.offsets).positions() > 0
 
     @cached_property
     def beside_unknown(self) -> Bools:
-        after = self._follows & np.roll(self.is_unknown, 1)
-        return after | np.roll(self._follows & self.is_unknown, -1)
+        after = self._has_previous & np.roll(self.is_unknown, 1)
+        return after | np.roll(self._has_previous & self.is_unknown, -1)
 
     @cached_property
     def _follows_own_type(self) -> Bools:
-        return self._follows & (self.types == np.roll(self.types, 1)) & (self.types >= 0)
+        return self._has_previous & (self.types == np.roll(self.types, 1)) & (self.types >= 0)
 
     @cached_property
     def _continues(self) -> Bools:
@@ -177,10 +177,10 @@ class SpanTags:
         """The scheme under which the fewest tags are invalid, counting `listed_letters` too."""
         listed = set(listed_letters)
 
-        def faults(scheme: str) -> tuple[int, int]:
+        def n_errors(scheme: str) -> tuple[int, int]:
             """The number of certain errors; then, to break ties, errors if unknown tags are "O"."""
             differs = self.letters != self.letters_in(scheme)
             n_foreign = len(listed - SCHEMES[scheme].alphabet)
             return (differs & ~self.beside_unknown).sum() + n_foreign, differs.sum()
 
-        return min(SCHEMES, key=faults)
+        return min(SCHEMES, key=n_errors)

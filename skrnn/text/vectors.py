@@ -63,9 +63,9 @@ class WordVectors:
             first_rows.setdefault(str(word), row)
         if len(first_rows) < len(words):
             table = table[list(first_rows.values())]
-        self._hold(Vocabulary(first_rows), table)
+        self._set_table(Vocabulary(first_rows), table)
 
-    def _hold(self, vocabulary: Vocabulary, table: Floats) -> None:
+    def _set_table(self, vocabulary: Vocabulary, table: Floats) -> None:
         self._vocabulary = vocabulary
         self._table = table.view()
         self._table.flags.writeable = False
@@ -142,4 +142,4 @@ class WordVectors:
 
     def __setstate__(self, state: SavedState) -> None:
         check_format(state["_format_version"], type(self))
-        self._hold(Vocabulary.from_state(**state["words"]), state["vectors"])
+        self._set_table(Vocabulary.from_state(**state["words"]), state["vectors"])

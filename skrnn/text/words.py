@@ -68,12 +68,12 @@ class WordRules:
         if text.isascii():
             return [(match[0], *match.span()) for match in self._ascii_token.finditer(text)]
         hidden = {i for match in self.display_only.finditer(text) for i in range(*match.span())}
-        places = [i for i in range(len(text) + 1) if i not in hidden]
+        visible = [i for i in range(len(text) + 1) if i not in hidden]
         found = []
         for match in self._pattern(text).finditer(self.display_only.sub("", text)):
             token = unicodedata.normalize("NFC", match[0]).replace("’", "'")
-            start, stop = places[match.start()], places[match.end() - 1] + 1
-            if selectors := _SELECTORS.match(text, stop, places[match.end()]):
+            start, stop = visible[match.start()], visible[match.end() - 1] + 1
+            if selectors := _SELECTORS.match(text, stop, visible[match.end()]):
                 stop = selectors.end()  # they belong to the character before
             found.append((token, start, stop))
         return found

@@ -25,16 +25,16 @@ def test_keys_are_numbered_and_found_though_they_differ_only_in_their_lowest_bit
     rng = np.random.default_rng(0)
     high = rng.integers(np.iinfo(dtype).max - 9, size=300, dtype=dtype)
     hashes = rng.choice(high, n) + rng.integers(9, size=n, dtype=dtype)
-    keys, places = np.unique(hashes, return_inverse=True)
-    for actual, expected in zip(distinct_hashes(hashes), (keys, places), strict=True):
+    keys, indices = np.unique(hashes, return_inverse=True)
+    for actual, expected in zip(distinct_hashes(hashes), (keys, indices), strict=True):
         np.testing.assert_array_equal(actual, expected)
-    expected = np.where(places % 2, ABSENT, places // 2)
+    expected = np.where(indices % 2, ABSENT, indices // 2)
     np.testing.assert_array_equal(find_sorted(keys[::2], hashes), expected)
 
 
 @pytest.mark.parametrize("n_rows", [20, 10**6])
 def test_the_rows_read_of_a_short_or_a_long_table(n_rows):
     rows = np.random.default_rng(0).integers(20, size=(6, 3))
-    distinct, places = distinct_rows(rows, n_rows)
+    distinct, indices = distinct_rows(rows, n_rows)
     assert distinct.tolist() == sorted(set(rows.flat))
-    np.testing.assert_array_equal(distinct[places], rows)
+    np.testing.assert_array_equal(distinct[indices], rows)

@@ -236,8 +236,8 @@ def die():
 def test_temperature_top_k_and_top_p_reshape_the_draws(die, settings, odds):
     drawn = Counter(die.sample(4000, random_state=0, **settings))
     assert set(drawn) == set(itertools.compress("abcd", odds))
-    shares = [drawn[word] / 4000 for word in "abcd"]
-    np.testing.assert_allclose(shares, np.divide(odds, sum(odds)), atol=0.03)
+    fractions = [drawn[word] / 4000 for word in "abcd"]
+    np.testing.assert_allclose(fractions, np.divide(odds, sum(odds)), atol=0.03)
 
 
 @pytest.mark.parametrize(
@@ -277,7 +277,7 @@ def test_the_container_makes_no_difference(container):
 def test_a_long_input_is_scored_in_parts_that_line_up(model, monkeypatch):
     expected = model.score_samples(LINES), model.predict_proba(LINES)
     monkeypatch.setattr("skrnn.language._scoring._CHUNK", 50)
-    monkeypatch.setattr("skrnn.language._base._MAX_NUMBERS", 50)
+    monkeypatch.setattr("skrnn.language._base._MAX_BLOCK_VALUES", 50)
     np.testing.assert_allclose(model.score_samples(LINES), expected[0], atol=1e-5)
     np.testing.assert_allclose(model.predict_proba(LINES), expected[1], atol=1e-5)
     assert len(model.sample(7)) == 7

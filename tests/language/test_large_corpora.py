@@ -12,7 +12,7 @@ import pytest
 from sklearn.base import clone
 
 from skrnn import NGramLanguageModel
-from skrnn.language._ngram.counts import _sorted_together
+from skrnn.language._ngram.counts import _sort_rows
 from tests.language.texts import assert_same_ngrams, zipf_lines
 
 LINES, TEST = zipf_lines(150, 90), zipf_lines(30, 100, seed=1)
@@ -39,7 +39,7 @@ def use_small_pieces(monkeypatch):
     for name, size in {
         "corpus._CHUNK": 60,
         "corpus._FAN_IN": 2,
-        "tally._MIN_WAITING": 100,
+        "tally._MIN_BUFFERED": 100,
         "counts._SHARD_SIZE": 200,
         "estimation._BLOCK": 50,
     }.items():
@@ -90,7 +90,7 @@ def test_a_model_that_learned_line_ends_is_given_them():
 
 def test_memory_does_not_grow_with_a_text_that_adds_no_ngrams(monkeypatch):
     monkeypatch.setattr("skrnn.language._ngram.corpus._CHUNK", 2000)
-    monkeypatch.setattr("skrnn.language._ngram.tally._MIN_WAITING", 4000)
+    monkeypatch.setattr("skrnn.language._ngram.tally._MIN_BUFFERED", 4000)
     model, peaks = NGramLanguageModel(), []
     for n_rows in (200, 200, 2000):
         tracemalloc.start()
@@ -171,4 +171,4 @@ def test_single_precision_moves_no_score_by_much_and_stepping_is_still_exact(
 @pytest.mark.parametrize("n_bits", [3, 21, 22])
 def test_rows_are_sorted_whether_or_not_they_fit_in_one_integer(n_bits):
     rows = np.random.default_rng(0).choice([0, 1, 5, 2**n_bits - 1], (200, 3))
-    assert np.transpose(_sorted_together(*rows.T)).tolist() == sorted(rows.tolist())
+    assert np.transpose(_sort_rows(*rows.T)).tolist() == sorted(rows.tolist())

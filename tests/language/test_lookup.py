@@ -15,8 +15,8 @@ from skrnn.text.word_index import WordIndex
 def test_the_hash_index_finds_what_a_dict_would(n_keys, shift):
     wanted = np.arange(-4000, 4000) << shift
     keys = np.random.default_rng(0).permutation(wanted)[:n_keys]
-    places = {key: place for place, key in enumerate(keys.tolist())}
-    assert HashIndex(keys).find(wanted).tolist() == [places.get(key, -1) for key in wanted.tolist()]
+    index = {key: i for i, key in enumerate(keys.tolist())}
+    assert HashIndex(keys).find(wanted).tolist() == [index.get(key, -1) for key in wanted.tolist()]
 
 
 def test_the_scanner_finds_what_split_and_a_dict_would():
@@ -63,6 +63,6 @@ def test_the_perfect_hash_finds_what_a_dict_would(n_keys, shift):
     others = np.random.default_rng(0).permutation(np.arange(-4000, 4000) << shift)
     keys = np.concatenate([[-(2**63), 0, -(2**63)], others[:n_keys]])
     wanted = np.concatenate([keys, others])
-    places, listed = PerfectHash(keys).find(wanted), set(keys.tolist())
-    assert (places != -1).tolist() == [key in listed for key in wanted.tolist()]
-    assert (keys[places] == wanted)[places != -1].all()
+    indices, listed = PerfectHash(keys).find(wanted), set(keys.tolist())
+    assert (indices != -1).tolist() == [key in listed for key in wanted.tolist()]
+    assert (keys[indices] == wanted)[indices != -1].all()

@@ -83,8 +83,8 @@ class ByTheBook:
     def probabilities(self, line):
         known = (word if word in self.words else "<unk>" for word in line.split())
         tokens = ("<s>", *known, "</s>")
-        places = range(1, len(tokens))
-        return [self.p(tokens[i], tokens[max(i - self.order + 1, 0) : i]) for i in places]
+        positions = range(1, len(tokens))
+        return [self.p(tokens[i], tokens[max(i - self.order + 1, 0) : i]) for i in positions]
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])

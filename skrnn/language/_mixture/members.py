@@ -23,14 +23,14 @@ def unwrapped(member: Any) -> Any:
     return member.estimator if isinstance(member, FrozenEstimator) else member
 
 
-def check_members(named: Named, taken: Collection[str]) -> None:
+def check_members(named: Named, reserved: Collection[str]) -> None:
     """Raise a ValueError for a bad name, member or parameter, before any member is trained."""
     names = [name for name, _ in named]
     for name, member in named:
-        if names.count(name) > 1 or name in taken or "__" in name:
+        if names.count(name) > 1 or name in reserved or "__" in name:
             raise ValueError(
                 f"A member cannot be named {name!r}: a name must be unique, must not contain "
-                f"'__', and must not be one of {sorted(taken)}."
+                f"'__', and must not be one of {sorted(reserved)}."
             )
         if isinstance(member, FrozenEstimator) and isinstance(member.estimator, LanguageModel):
             fitted_model(member.estimator)
@@ -93,10 +93,10 @@ def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:
 def _one_vocabulary(vocabularies: dict[str, Vocabulary]) -> Vocabulary:
     (first_name, first), *others = vocabularies.items()
     for name, other in others:
-        if odd := first.numbers.keys() ^ other.numbers.keys():
+        if extra := first.numbers.keys() ^ other.numbers.keys():
             raise ValueError(
                 f"The vocabularies of {first_name!r} ({len(first)} tokens) and {name!r} "
-                f"({len(other)}) differ: only one has {min(odd)!r}. Probabilities can be mixed "
+                f"({len(other)}) differ: only one has {min(extra)!r}. Probabilities can be mixed "
                 "only over one vocabulary, so give the members the same min_count, max_vocab and "
                 "vocabulary."
             )

@@ -28,7 +28,7 @@ class Mixture(Model):
     def member_log_probs(self, text: Ragged, bos: bool = True) -> Floats:
         """Each member's log-probability of each symbol: (members, symbols of the text)."""
         return np.stack(
-            [m.log_probs(text.with_values(own[text.values]), bos) for m, own in self._parts]
+            [m.log_probs(text.with_values(ids[text.values]), bos) for m, ids in self._parts]
         )
 
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
@@ -36,19 +36,19 @@ class Mixture(Model):
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
         return self._joined(
-            m.start(prefixes.with_values(own[prefixes.values]), bos) for m, own in self._parts
+            m.start(prefixes.with_values(ids[prefixes.values]), bos) for m, ids in self._parts
         )
 
     def next_log_probs(self, state: State) -> Floats:
-        return self._mixed(m.next_log_probs(part)[:, own] for m, own, part in self._split(state))
+        return self._mixed(m.next_log_probs(part)[:, ids] for m, ids, part in self._split(state))
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        steps = [m.step(part, own[symbols]) for m, own, part in self._split(state)]
+        steps = [m.step(part, ids[symbols]) for m, ids, part in self._split(state)]
         log_probs, states = zip(*steps, strict=True)
         return self._mixed(log_probs), self._joined(states)
 
     def advance(self, state: State, symbols: Ints) -> State:
-        return self._joined(m.advance(part, own[symbols]) for m, own, part in self._split(state))
+        return self._joined(m.advance(part, ids[symbols]) for m, ids, part in self._split(state))
 
     def _mixed(self, log_probs: Iterable[Floats]) -> Floats:
         weighted = zip(log_probs, self.weights, strict=True)
@@ -60,13 +60,13 @@ class Mixture(Model):
 
     def _split(self, state: State) -> Iterator[tuple[Model, Ints, State]]:
         """Each item of `_parts`, with that member's part of the state."""
-        for name, (model, own) in zip(self.names, self._parts, strict=True):
+        for name, (model, ids) in zip(self.names, self._parts, strict=True):
             prefix = f"{name}__"
             keys = [key for key in state.arrays if key.startswith(prefix)]
-            yield model, own, State(**{key.removeprefix(prefix): state.arrays[key] for key in keys})
+            yield model, ids, State(**{key.removeprefix(prefix): state.arrays[key] for key in keys})
 
     @cached_property
     def _parts(self) -> list[tuple[Model, Ints]]:
-        """Each member, with a map from our symbols to its own, which may differ if frozen."""
+        """Each member, with its id for each of our symbols. A frozen member's ids may differ."""
         models = [unwrapped(member)._predictor() for member in self.members]
         return [(m, renumbering(self.codec.vocabulary, m.codec.vocabulary)) for m in models]

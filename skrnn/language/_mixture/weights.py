@@ -7,7 +7,7 @@ from skrnn._core.arrays import Floats
 _MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
 
 
-def likeliest_weights(log_probs: Floats) -> Floats:
+def em_weights(log_probs: Floats) -> Floats:
     """The maximum-likelihood mixture weights, given log-probabilities of shape (members, tokens).
 
     Each EM step sets a member's weight to its mean posterior probability over the tokens. The
@@ -19,7 +19,7 @@ def likeliest_weights(log_probs: Floats) -> Floats:
         return weights
     probs = np.exp(log_probs - log_probs.max(axis=0))
     for _ in range(_MAX_EM_STEPS):
-        before, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
-        if np.abs(weights - before).max() < _EM_TOLERANCE:
+        previous, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
+        if np.abs(weights - previous).max() < _EM_TOLERANCE:
             break
     return weights / weights.sum()

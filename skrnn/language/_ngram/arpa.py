@@ -35,11 +35,11 @@ _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
 _UNWRITABLE = re.compile(f"[{_SEPARATORS}\ud800-\udfff]|^$")
 
 _SETTINGS_COMMENT = "# skrnn "
-_USUAL_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": [], "version": 1}
+_DEFAULT_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": [], "version": 1}
 
 
 def save(path: FilePath, codec: Codec, table: BackoffTable) -> None:
-    tokens = [_spelling(str(token)) for token in codec.vocabulary.numbers]
+    tokens = [_escaped(str(token)) for token in codec.vocabulary.numbers]
     words = [END_MARKER, UNKNOWN_MARKER, *tokens, START_MARKER]
     sizes = [len(words), *map(len, table.keys[1:])] if table.order > 1 else [len(words), 0]
     write_arpa(path, words, sizes, _sections(table), _preamble(codec.tokenizer))
@@ -61,7 +61,7 @@ def _sections(table: BackoffTable) -> Iterator[Section]:
         yield Section(grams, table.log_probs[k] / _LN_10, log_backoffs / _LN_10)
 
 
-def _spelling(token: str) -> str:
+def _escaped(token: str) -> str:
     if token in _ESCAPES:
         return _ESCAPES[token]
     if token in _UNESCAPES or token == _CAPITAL_UNKNOWN:
@@ -80,8 +80,8 @@ def _spelling(token: str) -> str:
 def _preamble(tokenizer: Tokenizer) -> list[str]:
     """A comment that records any non-default tokenizer settings. Other toolkits skip it."""
     every = vars(tokenizer) | {"stop_words": sorted(tokenizer.stop_words)}
-    unusual = [name for name, usual in _USUAL_SETTINGS.items() if every[name] != usual]
-    settings = {name: every[name] for name in unusual if not callable(every[name])}
+    changed = [name for name, default in _DEFAULT_SETTINGS.items() if every[name] != default]
+    settings = {name: every[name] for name in changed if not callable(every[name])}
     return [_SETTINGS_COMMENT + json.dumps(settings)] if settings else []
 
 
@@ -94,7 +94,7 @@ def load(path: FilePath, encoding: str) -> tuple[Vocabulary, BackoffTable, dict[
     if not tokens:
         raise ValueError(f"{os.fspath(path)} has no words other than <s>, </s> and <unk>.")
     symbol_of = markers | {token: symbol for symbol, token in enumerate(tokens, FIRST_TOKEN)}
-    words = _Words(
+    words = _SymbolMap(
         np.array([symbol_of[word] for word in arpa.words], np.int32),
         is_start=np.array([word == START_MARKER for word in arpa.words]),
         is_end=np.array([word == END_MARKER for word in arpa.words]),
@@ -107,7 +107,7 @@ def load(path: FilePath, encoding: str) -> tuple[Vocabulary, BackoffTable, dict[
     return vocabulary, _table(log_probs, log_backoffs, longer), _settings(arpa, path)
 
 
-class _Words(NamedTuple):
+class _SymbolMap(NamedTuple):
     """Maps a file's words to the table's symbols, in order to convert the file's sections."""
 
     symbols: Ints
@@ -180,5 +180,5 @@ def _settings(arpa: Arpa, path: FilePath) -> dict[str, Any]:
                     f"{os.fspath(path)} has a skrnn settings comment that is not valid JSON: "
                     f"{line!r:.80}"
                 ) from error
-            return {name: settings[name] for name in _USUAL_SETTINGS if name in settings}
+            return {name: settings[name] for name in _DEFAULT_SETTINGS if name in settings}
     return {}

@@ -13,7 +13,7 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
 from skrnn._persistence.parts import saved_part
-from skrnn.language._ngram.flat import FlatTable, first_places
+from skrnn.language._ngram.flat import FlatTable, order_offsets
 from skrnn.language._ngram.trie import SYMBOL_BITS, extensions, make_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY, preceding
 from skrnn.language.state import State
@@ -43,48 +43,48 @@ class BackoffTable:
         if len(symbols) < _FEW_SYMBOLS:
             return np.array(self._score_few(symbols.tolist(), bos))
         symbols = symbols.astype(np.intp)  # or NumPy would convert them for each look-up
-        scores, before = self.log_probs[0][symbols], preceding(symbols)
+        scores, previous = self.log_probs[0][symbols], preceding(symbols)
         continues = np.append(symbols[:-1] != BOUNDARY, False)
-        places = np.arange(len(symbols)) if bos else np.flatnonzero(before != BOUNDARY)
-        contexts = before[places]
+        positions = np.arange(len(symbols)) if bos else np.flatnonzero(previous != BOUNDARY)
+        contexts = previous[positions]
         for k in range(1, self.order):
-            numbers = self._find(k, make_keys(contexts, symbols[places]))
-            scores[places] += self.log_backoffs[k - 1][contexts]
+            numbers = self._find(k, make_keys(contexts, symbols[positions]))
+            scores[positions] += self.log_backoffs[k - 1][contexts]
             listed = np.flatnonzero(numbers != ABSENT)
-            places, numbers = places[listed], numbers[listed]
-            scores[places] = self.log_probs[k][numbers]
-            # Each n-gram found is the next order's context, one place on.
-            extensible = np.flatnonzero(continues[places])
-            places, contexts = places[extensible] + 1, numbers[extensible]
+            positions, numbers = positions[listed], numbers[listed]
+            scores[positions] = self.log_probs[k][numbers]
+            # Each n-gram found is the next order's context, at the next position.
+            extensible = np.flatnonzero(continues[positions])
+            positions, contexts = positions[extensible] + 1, numbers[extensible]
         return scores
 
     def _score_few(self, symbols: list[int], bos: bool) -> list[float]:
         """`score` in plain Python: on one sentence, NumPy's call overhead dominates."""
         scores = list(map(self.log_probs[0].item, symbols))
-        before = enumerate(symbols[-1:] + symbols[:-1])
-        pending = [(place, context) for place, context in before if bos or context != BOUNDARY]
+        previous = enumerate(symbols[-1:] + symbols[:-1])
+        pending = [(t, context) for t, context in previous if bos or context != BOUNDARY]
         for k in range(1, self.order):
             keys, log_probs, log_backoffs = (
                 self.keys[k],
                 self.log_probs[k],
                 self.log_backoffs[k - 1],
             )
-            wanted = [context << SYMBOL_BITS | symbols[place] for place, context in pending]
+            wanted = [context << SYMBOL_BITS | symbols[t] for t, context in pending]
             searches = zip(pending, wanted, keys.searchsorted(wanted).tolist(), strict=True)
             pending, n_keys, key_at = [], len(keys), keys.item
-            for (place, context), key, number in searches:
+            for (t, context), key, number in searches:
                 if number == n_keys or key_at(number) != key:
-                    scores[place] += log_backoffs.item(context)
+                    scores[t] += log_backoffs.item(context)
                     continue
-                scores[place] = log_probs.item(number)
-                if symbols[place] != BOUNDARY and place + 1 < len(symbols):
-                    pending.append((place + 1, number))
+                scores[t] = log_probs.item(number)
+                if symbols[t] != BOUNDARY and t + 1 < len(symbols):
+                    pending.append((t + 1, number))
             if not pending:
                 break
         return scores
 
-    # A state is a history: (sequences, order - 1). Column k holds the place (see `flat`) of the
-    # n-gram that is each sequence's last k + 1 symbols, or ABSENT.
+    # A state is a history: (sequences, order - 1). Column k holds the flat index (see `flat`) of
+    # the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
         history, lengths = np.full((len(prefixes), self.order - 1), ABSENT), prefixes.lengths
@@ -109,8 +109,8 @@ class BackoffTable:
         for k, contexts in enumerate(self._numbers(state.arrays[self._name]), start=1):
             rows = np.flatnonzero(contexts != ABSENT)
             scores[rows] += self.log_backoffs[k - 1][contexts[rows], None]
-            owners, numbers = extensions(self.keys[k], contexts[rows])
-            scores[rows[owners], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
+            parents, numbers = extensions(self.keys[k], contexts[rows])
+            scores[rows[parents], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
         return scores
 
     @cached_property
@@ -123,12 +123,12 @@ class BackoffTable:
         after[:, :1] = symbols[:, None]
         for k, contexts in enumerate(self._numbers(history)[:-1], start=1):
             numbers = self._find(k, make_keys(contexts, symbols))
-            after[:, k] = np.where(numbers == ABSENT, ABSENT, numbers + self._first_places[k])
+            after[:, k] = np.where(numbers == ABSENT, ABSENT, numbers + self._offsets[k])
         return after
 
     def _numbers(self, history: Ints) -> Ints:
         """The history as numbers in the trie: (order - 1, sequences)."""
-        return np.maximum(history - self._first_places[:-2], ABSENT).T
+        return np.maximum(history - self._offsets[:-2], ABSENT).T
 
     def _find(self, k: int, wanted: Ints) -> Ints:
         if len(wanted) < _MIN_KEYS_TO_HASH:
@@ -140,8 +140,8 @@ class BackoffTable:
         return [HashIndex(keys) for keys in self.keys]
 
     @cached_property
-    def _first_places(self) -> Ints:
-        return first_places(self.keys)
+    def _offsets(self) -> Ints:
+        return order_offsets(self.keys)
 
     @cached_property
     def _flat(self) -> FlatTable:

@@ -19,7 +19,7 @@ _FAN_IN = 8
 """How many tallies a worker merges at once."""
 
 
-class Counted(NamedTuple):
+class CountResult(NamedTuple):
     kind: Kind | None
     """None if it could not be inferred from any row, as when every row is an empty list."""
     tally: Tally
@@ -27,7 +27,7 @@ class Counted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Counting:
+class CorpusCounter:
     """The counting settings. Input validation names the estimator and sets its attributes."""
 
     estimator: Any
@@ -35,13 +35,13 @@ class Counting:
     order: int
     n_jobs: int | None
 
-    def count(self, X: Any, earlier: Tally | None) -> Counted:
+    def count(self, X: Any, earlier: Tally | None) -> CountResult:
         """The n-grams of X, added to any earlier ones."""
         if _is_bag(X):
             return self._count_bag(X, earlier)
         if not is_stream(X):
             sequences = read_text(self.estimator, X, self.codec.fitted_kind)
-            return Counted(sequences.kind, self._tally(sequences.chunks(_CHUNK), earlier))
+            return CountResult(sequences.kind, self._tally(sequences.chunks(_CHUNK), earlier))
         counted = self._count_stream(X, earlier)
         if counted.is_empty:
             raise ValueError(
@@ -58,18 +58,18 @@ class Counting:
             counter.add_text(self.codec.tokenize(chunk))
         return counter.finished()
 
-    def _count_stream(self, rows: Iterable[Any], earlier: Tally | None) -> Counted:
+    def _count_stream(self, rows: Iterable[Any], earlier: Tally | None) -> CountResult:
         stream = TextStream(self.estimator, rows, self.codec.fitted_kind)
         tally = self._tally(stream.chunks(_CHUNK), earlier)
-        return Counted(stream.kind, tally, is_empty=not stream.n_rows)
+        return CountResult(stream.kind, tally, is_empty=not stream.n_rows)
 
-    def _count_bag(self, bag: Any, earlier: Tally | None) -> Counted:
+    def _count_bag(self, bag: Any, earlier: Tally | None) -> CountResult:
         """Count in a tree of tasks. Each leaf runs where its partition is, so no text moves."""
         from dask import delayed
 
-        # A worker needs neither the old model nor its vocabulary, and has its own share of cores.
+        # A worker needs neither the old model nor its vocabulary, and Dask allots its cores.
         codec = Codec(self.codec.tokenizer, self.codec.fitted_kind)
-        remote = Counting(type(self.estimator)(), codec, self.order, n_jobs=1)
+        remote = CorpusCounter(type(self.estimator)(), codec, self.order, n_jobs=1)
         leaves = bag.map_partitions(remote._count_partition).to_delayed()
         level = [delayed(_checked)(leaf, number) for number, leaf in enumerate(leaves)]
         while len(level) > 1:
@@ -79,11 +79,11 @@ class Counting:
         if counted.is_empty:
             raise ValueError("X is empty: no partition of the bag has a row.")
         if earlier:
-            return self._merged(Counted(self.codec.fitted_kind, earlier), counted)
+            return self._merged(CountResult(self.codec.fitted_kind, earlier), counted)
         forget_features(self.estimator)
         return counted
 
-    def _count_partition(self, rows: Iterable[Any]) -> list[Counted | ValueError]:
+    def _count_partition(self, rows: Iterable[Any]) -> list[CountResult | ValueError]:
         """Dask does not say which partition this is, so an error is left for `_checked`."""
         try:
             with keeping_freed_memory():
@@ -91,7 +91,7 @@ class Counting:
         except ValueError as error:
             return [error]
 
-    def _merged(self, *parts: Counted) -> Counted:
+    def _merged(self, *parts: CountResult) -> CountResult:
         kinds = list(dict.fromkeys(part.kind for part in parts if part.kind))
         if len(kinds) > 1:
             raise ValueError(
@@ -103,10 +103,10 @@ class Counting:
             for part in parts:
                 counter.add_tally(part.tally)
             tally = counter.finished()
-        return Counted(kinds[0] if kinds else None, tally, all(part.is_empty for part in parts))
+        return CountResult(kinds[0] if kinds else None, tally, all(part.is_empty for part in parts))
 
 
-def _checked(partition: list[Counted | ValueError], number: int) -> Counted:
+def _checked(partition: list[CountResult | ValueError], number: int) -> CountResult:
     (result,) = partition
     if isinstance(result, ValueError):
         raise ValueError(f"In partition {number} of the bag: {result}") from result

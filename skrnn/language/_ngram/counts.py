@@ -52,14 +52,14 @@ class Counts:
         unigram_counts = np.zeros(n_symbols, np.int64)
         for source in sources:
             source.add_unigrams(unigram_counts)
-        capacity = sum(source.most_ngrams for source in sources)
-        pieces = (
+        capacity = sum(source.max_ngrams for source in sources)
+        tasks = (
             partial(_count_shard, [source.runs(first, stop, order) for source in sources])
             for first, stop in (_shard_bounds(unigram_counts) if order > 1 else [])
         )
         keys = [_GrowingArray(capacity, np.int64) for _ in range(order - 1)]
         counts = [_GrowingArray(capacity, np.uint8) for _ in range(order - 1)]
-        for shard in in_parallel(pieces, n_jobs, prefer="threads"):
+        for shard in in_parallel(tasks, n_jobs, prefer="threads"):
             # The contexts of earlier shards come first, except that a unigram's number is its own.
             shifts = make_keys(np.array([0, *(each.size for each in keys[:-1])]), 0)
             for k, (shard_keys, shard_counts) in enumerate(shard):
@@ -95,7 +95,7 @@ def _count_shard(parts: list[Runs]) -> Shard:
     running: Ints = np.arange(len(weights))
     contexts, shard = symbols[0], []
     for column in symbols[1:]:
-        contexts, last, running = _sorted_together(contexts, column.take(running), running)
+        contexts, last, running = _sort_rows(contexts, column.take(running), running)
         keys = make_keys(contexts, last)
         is_new = np.ones(len(keys), bool)
         is_new[1:] = keys[1:] != keys[:-1]
@@ -107,7 +107,7 @@ def _count_shard(parts: list[Runs]) -> Shard:
     return shard
 
 
-def _sorted_together(*columns: Ints) -> list[Ints]:
+def _sort_rows(*columns: Ints) -> list[Ints]:
     """Columns of integers >= 0, with their rows in order.
 
     If a row fits in one integer, sorting those is many times as fast as `lexsort`.

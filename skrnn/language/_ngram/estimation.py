@@ -13,8 +13,8 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._core.search import find_sorted
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts
-from skrnn.language._ngram.smoothing import Order, Shares, Smoothing
-from skrnn.language._ngram.trie import contexts_of, descendants, kept_only, make_keys, symbols_of
+from skrnn.language._ngram.smoothing import Discounting, OrderCounts, Smoothing
+from skrnn.language._ngram.trie import contexts_of, descendants, make_keys, pruned_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY
 
 _BLOCK = 1 << 16
@@ -24,11 +24,11 @@ _MAX_NGRAMS_IN_DOUBLE = 5_000_000
 
 def estimate(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> BackoffTable:
     """Estimate the model. Counts at or below their order's `prune` go to the back-off reserve."""
-    table = _table_of_all(counts, smoothing, prune)
+    table = _unpruned_table(counts, smoothing, prune)
     return _pruned(table, counts, prune) if any(prune) else table
 
 
-def _table_of_all(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> BackoffTable:
+def _unpruned_table(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) -> BackoffTable:
     n_symbols, top = len(counts.keys[0]), len(counts.keys) - 1
     is_large = counts.n_ngrams > _MAX_NGRAMS_IN_DOUBLE
     suffixes = _suffixes(counts.keys, np.int32 if is_large else np.int64)
@@ -39,31 +39,31 @@ def _table_of_all(counts: Counts, smoothing: Smoothing, prune: Sequence[int]) ->
     for k, (keys, raw) in enumerate(zip(counts.keys, counts.counts, strict=True)):
         if is_large:
             release_freed_memory()
-        n_full = len(keys) if k == top else n_starting[k] if k else 0
+        n_maximal = len(keys) if k == top else n_starting[k] if k else 0
         longer_suffixes = suffixes[k + 1] if k < top else keys[:0]
-        shares = smoothing(Order(raw, n_full, longer_suffixes, n_symbols))
+        discounting = smoothing(OrderCounts(raw, n_maximal, longer_suffixes, n_symbols))
         log_backoffs.append(np.zeros(len(lower), probabilities[k].dtype))
         for block in _blocks(keys, _BLOCK):
             contexts = contexts_of(keys[block])
             first, stop = contexts[0], contexts[-1] + 1
             contexts -= first
             pruned = np.flatnonzero(raw[block] <= prune[k]) if prune[k] else contexts[:0]
-            own, backoffs = _shared_out(shares, block, contexts, pruned)
-            probabilities[k][block] = own + backoffs[contexts] * lower[suffixes[k][block]]
+            probs, backoffs = _discounted(discounting, block, contexts, pruned)
+            probabilities[k][block] = probs + backoffs[contexts] * lower[suffixes[k][block]]
             log_backoffs[k][first:stop] = _log_in_place(backoffs)
         lower = probabilities[k]
     # An order's pass gives the back-off weights of its contexts, which are the order below.
     return BackoffTable(counts.keys, list(map(_log_in_place, probabilities)), log_backoffs[1:])
 
 
-def _shared_out(
-    shares: Shares, block: slice, contexts: Ints, pruned: Ints
+def _discounted(
+    discounting: Discounting, block: slice, contexts: Ints, pruned: Ints
 ) -> tuple[Floats, Floats]:
     """kept / total for each n-gram of the block, and reserve / total for each context."""
-    counts = shares.counts[block]
+    counts = discounting.counts[block]
     capped = np.minimum(counts, 3).astype(np.intp)
-    kept = counts - shares.discounts[capped]
-    reserve = shares.least_reserve + np.bincount(contexts, shares.reserved[capped])
+    kept = counts - discounting.discounts[capped]
+    reserve = discounting.base_reserve + np.bincount(contexts, discounting.reserved[capped])
     if len(pruned):
         reserve += np.bincount(contexts[pruned], kept[pruned], len(reserve))
         kept[pruned] = 0
@@ -104,4 +104,4 @@ def _pruned(table: BackoffTable, counts: Counts, prune: Sequence[int]) -> Backof
     for logs in (table.log_probs, table.log_backoffs):
         for k in range(len(logs)):
             logs[k] = logs[k][survivors[k]]
-    return BackoffTable(kept_only(table.keys, survivors), table.log_probs, table.log_backoffs)
+    return BackoffTable(pruned_keys(table.keys, survivors), table.log_probs, table.log_backoffs)

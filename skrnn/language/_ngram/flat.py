@@ -2,7 +2,7 @@
 
 At that size, NumPy's call overhead and CPU cache misses dominate. So all orders share one array,
 which one look-up searches, and each n-gram's log-probability and back-off are stored beside its
-key. An n-gram's index in that array is called its *place*.
+key. An n-gram's index in that array is its *flat index*.
 """
 
 import numpy as np
@@ -17,26 +17,26 @@ _ENTRY = np.dtype([("key", np.int64), ("log_prob", float), ("log_backoff", float
 _SYMBOL_BITS, _ABSENT = np.array(SYMBOL_BITS), np.array(ABSENT)
 
 
-def first_places(keys: list[Ints]) -> Ints:
-    """The offset of each order. An n-gram's place is its number plus its order's offset."""
+def order_offsets(keys: list[Ints]) -> Ints:
+    """The offset of each order. An n-gram's flat index is its number plus that offset."""
     return np.cumsum([0, *map(len, keys)])
 
 
 class FlatTable:
-    """Keys here contain the context's place, whereas the trie's keys contain its number."""
+    """Keys here contain the context's flat index, whereas the trie's keys contain its number."""
 
     def __init__(
         self, keys: list[Ints], log_probs: list[Floats], log_backoffs: list[Floats]
     ) -> None:
-        firsts = first_places(keys)
-        entries = np.zeros(firsts[-1] + 1, _ENTRY)  # ABSENT reads the last: a log_backoff of 0
+        offsets = order_offsets(keys)
+        entries = np.zeros(offsets[-1] + 1, _ENTRY)  # ABSENT reads the last: a log_backoff of 0
         self.log_probs, self.log_backoffs = entries["log_prob"], entries["log_backoff"]
         np.concatenate(log_probs, out=self.log_probs[:-1])
-        np.concatenate([*log_backoffs, []], out=self.log_backoffs[: firsts[-2]])
-        # A unigram's place is its symbol, so it needs no key, and shares one that is never sought.
+        np.concatenate([*log_backoffs, []], out=self.log_backoffs[: offsets[-2]])
+        # A unigram's flat index is its symbol, so all unigrams get a key that is never looked up.
         entries["key"] = np.iinfo(np.int64).min
         for k in range(1, len(keys)):
-            entries["key"][firsts[k] : firsts[k + 1]] = keys[k] + make_keys(firsts[k - 1], 0)
+            entries["key"][offsets[k] : offsets[k + 1]] = keys[k] + make_keys(offsets[k - 1], 0)
         self.index = PerfectHash(entries["key"])
 
     def step(self, contexts: Ints, symbols: Ints) -> tuple[Floats, Ints]:
@@ -45,12 +45,12 @@ class FlatTable:
         keys = contexts << _SYMBOL_BITS
         keys |= symbols
         # Every key with no context becomes the same, so that they all read the same memory.
-        places = self.index.find(np.maximum(keys, _ABSENT, out=keys))
-        scores, listed = self.log_probs[symbols], places != _ABSENT
-        log_probs, log_backoffs = self.log_probs[places], self.log_backoffs[contexts]
+        indices = self.index.find(np.maximum(keys, _ABSENT, out=keys))
+        scores, listed = self.log_probs[symbols], indices != _ABSENT
+        log_probs, log_backoffs = self.log_probs[indices], self.log_backoffs[contexts]
         for k in range(len(contexts)):
             scores += log_backoffs[k]
             np.putmask(scores, listed[k], log_probs[k])
         # The keys have been used, so their memory is reused for the history.
-        keys[:1], keys[1:] = symbols, places[:-1]
+        keys[:1], keys[1:] = symbols, indices[:-1]
         return scores, keys

@@ -26,7 +26,7 @@ class Runs(NamedTuple):
 
 class Source(Protocol):
     @property
-    def most_ngrams(self) -> int:
+    def max_ngrams(self) -> int:
         """An upper bound on the number of distinct n-grams of any one order."""
 
     def add_unigrams(self, counts: Ints) -> None:
@@ -40,34 +40,34 @@ class TextSource(NamedTuple):
     symbols: Ints
 
     @property
-    def most_ngrams(self) -> int:
+    def max_ngrams(self) -> int:
         return len(self.symbols)
 
     def add_unigrams(self, counts: Ints) -> None:
         np.add.at(counts, self.symbols, 1)
 
     def runs(self, first: int, stop: int, order: int) -> Runs:
-        places = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
+        positions = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
         # The last row's end is the first row's start.
-        symbols = [self.symbols.take(places + shift, mode="wrap") for shift in range(order)]
-        return Runs(np.stack(symbols), np.ones(len(places), np.uint8))
+        symbols = [self.symbols.take(positions + shift, mode="wrap") for shift in range(order)]
+        return Runs(np.stack(symbols), np.ones(len(positions), np.uint8))
 
 
 class CountsSource(NamedTuple):
     keys: list[Ints]
     counts: list[Ints]
-    renamed: Ints
+    mapping: Ints
     """Maps each symbol of the counts to a new symbol. Several may map to the same one."""
 
     @property
-    def most_ngrams(self) -> int:
+    def max_ngrams(self) -> int:
         return max(map(len, self.keys))
 
     def add_unigrams(self, counts: Ints) -> None:
-        np.add.at(counts, self.renamed, self.counts[0].astype(counts.dtype))
+        np.add.at(counts, self.mapping, self.counts[0].astype(counts.dtype))
 
     def runs(self, first: int, stop: int, order: int) -> Runs:
-        firsts = np.flatnonzero((first <= self.renamed) & (self.renamed < stop))
+        firsts = np.flatnonzero((first <= self.mapping) & (self.mapping < stop))
         leaves = [
             ranges(start, end - start).values for start, end in descendants(self.keys, firsts)
         ]
@@ -83,5 +83,5 @@ class CountsSource(NamedTuple):
             weights.append(self.counts[k][leaves[k]])
             numbers = np.concatenate([numbers, leaves[k]])
             keys = self.keys[k][numbers]
-            symbols[k, : len(keys)], numbers = self.renamed[symbols_of(keys)], contexts_of(keys)
+            symbols[k, : len(keys)], numbers = self.mapping[symbols_of(keys)], contexts_of(keys)
         return Runs(symbols, np.concatenate(weights))

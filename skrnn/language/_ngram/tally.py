@@ -17,7 +17,7 @@ from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN, renumbering,
 from skrnn.text.tokens import Tokens
 from skrnn.text.vocabulary import Vocabulary
 
-_MIN_WAITING, _WAITING_PER_NGRAM = 1 << 20, 4
+_MIN_BUFFERED, _BUFFERED_PER_NGRAM = 1 << 20, 4
 
 
 @saved_part("tally", "seen counts")
@@ -61,19 +61,19 @@ class Counter:
         check_order(order)
         self.order, self.n_jobs = order, n_jobs
         self.symbols = _SymbolsByArrival()
-        self.waiting = array("i")
+        self.buffer = array("i")
         self.counted: list[CountsSource] = []
         self.n_ngrams = 0
 
     def add_text(self, tokens: Tokens) -> None:
-        if len(self.waiting) >= max(_MIN_WAITING, _WAITING_PER_NGRAM * self.n_ngrams):
-            self._condense()
+        if len(self.buffer) >= max(_MIN_BUFFERED, _BUFFERED_PER_NGRAM * self.n_ngrams):
+            self._flush()
         # Stop words are still among the types, though they occur no more.
         occurring = np.flatnonzero(np.bincount(tokens.index.values))
         symbols = np.zeros(len(tokens.types), np.intc)
         symbols[occurring] = self.symbols.of([tokens.types[i] for i in occurring.tolist()])
         text = with_ends(tokens.index.with_values(symbols[tokens.index.values]))
-        self.waiting.frombytes(text.values.tobytes())
+        self.buffer.frombytes(text.values.tobytes())
 
     def add_tally(self, tally: Tally) -> None:
         symbols = np.append([BOUNDARY, UNKNOWN], self.symbols.of(tally.seen.numbers))
@@ -83,29 +83,29 @@ class Counter:
     def finished(self) -> Tally:
         """Return the tally, most frequent token first. The counter cannot be used again."""
         totals = np.zeros(len(self.symbols), np.int64)
-        TextSource(np.asarray(self.waiting)).add_unigrams(totals)
+        TextSource(np.asarray(self.buffer)).add_unigrams(totals)
         for source in self.counted:
             source.add_unigrams(totals)
         tokens = self.symbols.tokens()
         seen = Vocabulary().grown(dict(zip(tokens, totals[FIRST_TOKEN:].tolist(), strict=True)))
-        renamed = np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + seen.look_up(tokens)])
-        sources = self._sources(renamed.astype(np.int32))
-        del self.symbols, self.waiting, tokens
-        return Tally(seen, Counts.summed(sources, len(renamed), self.order, self.n_jobs))
+        mapping = np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + seen.look_up(tokens)])
+        sources = self._sources(mapping.astype(np.int32))
+        del self.symbols, self.buffer, tokens
+        return Tally(seen, Counts.summed(sources, len(mapping), self.order, self.n_jobs))
 
-    def _condense(self) -> None:
+    def _flush(self) -> None:
         unchanged = np.arange(len(self.symbols), dtype=np.int32)
         counts = Counts.summed(self._sources(unchanged), len(unchanged), self.order, self.n_jobs)
         self.n_ngrams = counts.n_ngrams
-        held = self.waiting.itemsize * len(self.waiting) + sum(map(_n_bytes, self.counted))
-        if _n_bytes(counts) <= held:
-            self.waiting = array("i")
+        n_bytes = self.buffer.itemsize * len(self.buffer) + sum(map(_n_bytes, self.counted))
+        if _n_bytes(counts) <= n_bytes:
+            self.buffer = array("i")
             self.counted = [CountsSource(counts.keys, counts.counts, unchanged)]
 
-    def _sources(self, renamed: Ints) -> list[Source]:
+    def _sources(self, mapping: Ints) -> list[Source]:
         """The buffered text and the existing counts, with their symbols renumbered."""
-        counted = [source._replace(renamed=renamed[source.renamed]) for source in self.counted]
-        return [TextSource(renamed[np.asarray(self.waiting)]), *counted]
+        counted = [source._replace(mapping=mapping[source.mapping]) for source in self.counted]
+        return [TextSource(mapping[np.asarray(self.buffer)]), *counted]
 
 
 def _n_bytes(counts: Counts | CountsSource) -> int:

@@ -34,8 +34,8 @@ def symbols_of(keys: Ints) -> Ints:
 def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:
     """For each n-gram that extends one of the contexts, that context's index and its own number."""
     first, stop = np.searchsorted(keys, make_keys(np.stack([contexts, contexts + 1]), 0))
-    owners = np.repeat(np.arange(len(contexts)), stop - first)
-    return owners, np.arange(len(owners)) + (stop - np.cumsum(stop - first))[owners]
+    parents = np.repeat(np.arange(len(contexts)), stop - first)
+    return parents, np.arange(len(parents)) + (stop - np.cumsum(stop - first))[parents]
 
 
 def descendants(keys: list[Ints], symbols: Ints) -> Iterator[Ints]:
@@ -57,7 +57,7 @@ def spelled_out(keys: list[Ints]) -> Ints:
     return grams
 
 
-def kept_only(keys: list[Ints], kept: list[Bools]) -> list[Ints]:
+def pruned_keys(keys: list[Ints], kept: list[Bools]) -> list[Ints]:
     """The keys of the n-grams to keep, which must include every unigram and their own contexts."""
     result = [keys[0]]
     for order_keys, order_kept, contexts_kept in zip(keys[1:], kept[1:], kept, strict=False):

@@ -18,7 +18,7 @@ import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints, Ragged
 from skrnn._core.rules import Rule, is_whole
-from skrnn.language._mixture.weights import likeliest_weights
+from skrnn.language._mixture.weights import em_weights
 from skrnn.language._model import Model
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._symbols import with_ends
@@ -42,7 +42,7 @@ class _Block(NamedTuple):
     """Some consecutive steps of one row."""
 
     row: int
-    places: Ints
+    positions: Ints
     """Positions in the text: up to `size` earlier steps, then the block's own steps."""
     keys: Floats
     """The outputs at those positions, as unit vectors."""
@@ -61,31 +61,31 @@ class CachedModel(Model):
         self.size, self.sharpness, self.weight = size, sharpness, weight
 
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
-        of_network, (of_cache,) = self._score(text, bos, [self.sharpness])
-        return _mixed(of_network, of_cache, self.weight * (text.positions() > 0))
+        rnn_log_p, (cache_p,) = self._score(text, bos, [self.sharpness])
+        return _mixed(rnn_log_p, cache_p, self.weight * (text.positions() > 0))
 
-    def likeliest_settings(self, held: Ragged) -> tuple[float, float]:
+    def likeliest_settings(self, val: Ragged) -> tuple[float, float]:
         """The sharpness and the weight that maximise the likelihood of the validation text."""
-        is_used = held.positions() > 0
+        is_used = val.positions() > 0
         if not is_used.any():
             return self.sharpness, self.weight
-        of_network, of_caches = (p[..., is_used] for p in self._score(held, True, _SHARPNESSES))
+        rnn_log_p, cache_ps = (p[..., is_used] for p in self._score(val, True, _SHARPNESSES))
         scores = {}
-        for sharpness, of_cache in zip(_SHARPNESSES, of_caches, strict=True):
+        for sharpness, cache_p in zip(_SHARPNESSES, cache_ps, strict=True):
             with np.errstate(divide="ignore"):
-                weights = likeliest_weights(np.stack([of_network, np.log(of_cache)]))
+                weights = em_weights(np.stack([rnn_log_p, np.log(cache_p)]))
             weight = min(float(weights[1]), _MAX_WEIGHT)
-            scores[sharpness, weight] = _mixed(of_network, of_cache, weight).sum()
+            scores[sharpness, weight] = _mixed(rnn_log_p, cache_p, weight).sum()
         return max(scores, key=scores.__getitem__)
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
         state, text = self._with_empty_cache(self.network.start(prefixes, bos)), with_ends(prefixes)
-        for row, places, keys, _ in self._blocks(text, self.network.outputs(text, bos)):
-            if places[-1] == text.offsets[row + 1] - 1:
+        for row, positions, keys, _ in self._blocks(text, self.network.outputs(text, bos)):
+            if positions[-1] == text.offsets[row + 1] - 1:
                 cached = slice(-1 - self.size, -1)  # the symbol of the last step is yet to come
-                filled = row, slice(self.size - len(places[cached]), None)
+                filled = row, slice(self.size - len(positions[cached]), None)
                 state.arrays["keys"][filled] = keys[cached]
-                state.arrays["symbols"][filled] = text.values[places[cached]]
+                state.arrays["symbols"][filled] = text.values[positions[cached]]
         return state
 
     @property
@@ -93,55 +93,56 @@ class CachedModel(Model):
         return self._with_empty_cache(self.network.initial_state)
 
     def next_log_probs(self, state: State) -> Floats:
-        of_network = self.network.next_log_probs(state)
-        of_cache, (votes, weights) = np.zeros_like(of_network), self._votes_in(state)
-        np.add.at(of_cache, (np.arange(len(state))[:, None], state.arrays["symbols"]), votes)
-        return _mixed(of_network, of_cache, weights[:, None])
+        rnn_log_p = self.network.next_log_probs(state)
+        cache_p, (votes, weights) = np.zeros_like(rnn_log_p), self._cache_votes(state)
+        np.add.at(cache_p, (np.arange(len(state))[:, None], state.arrays["symbols"]), votes)
+        return _mixed(rnn_log_p, cache_p, weights[:, None])
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        of_network, after = self.network.step(state, symbols)
-        votes, weights = self._votes_in(state)
-        of_cache = votes.sum(axis=1, where=state.arrays["symbols"] == symbols[:, None])
-        return _mixed(of_network, of_cache, weights), self._with_step(after, state, symbols)
+        rnn_log_p, after = self.network.step(state, symbols)
+        votes, weights = self._cache_votes(state)
+        cache_p = votes.sum(axis=1, where=state.arrays["symbols"] == symbols[:, None])
+        return _mixed(rnn_log_p, cache_p, weights), self._with_step(after, state, symbols)
 
     def advance(self, state: State, symbols: Ints) -> State:
         return self._with_step(self.network.advance(state, symbols), state, symbols)
 
     def _score(self, text: Ragged, bos: bool, sharpnesses: list[float]) -> tuple[Floats, Floats]:
         """For each symbol, ln P_network; and P_cache under each sharpness."""
-        of_network = np.empty(len(text.values))
-        of_caches = np.empty((len(sharpnesses), len(text.values)))
+        rnn_log_p = np.empty(len(text.values))
+        cache_ps = np.empty((len(sharpnesses), len(text.values)))
 
         def scored_outputs() -> Iterator[tuple[Ints, Floats]]:
-            for places, outputs in self.network.outputs(text, bos):
-                of_network[places] = self.network.softmax_log_probs(outputs, text.values[places])
-                yield places, outputs
+            for positions, outputs in self.network.outputs(text, bos):
+                symbols = text.values[positions]
+                rnn_log_p[positions] = self.network.softmax_log_probs(outputs, symbols)
+                yield positions, outputs
 
-        for _, places, keys, n_earlier in self._blocks(text, scored_outputs()):
-            own, cosines = places[n_earlier:], keys[n_earlier:] @ keys.T
-            ages = own[:, None] - places
+        for _, positions, keys, n_earlier in self._blocks(text, scored_outputs()):
+            current, cosines = positions[n_earlier:], keys[n_earlier:] @ keys.T
+            ages = current[:, None] - positions
             is_cached = (ages > 0) & (ages <= self.size)
-            is_same = text.values[own, None] == text.values[places]
-            for of_cache, sharpness in zip(of_caches, sharpnesses, strict=True):
-                of_cache[own] = _votes(sharpness * cosines, is_cached).sum(axis=1, where=is_same)
-        return of_network, of_caches
+            is_same = text.values[current, None] == text.values[positions]
+            for cache_p, sharpness in zip(cache_ps, sharpnesses, strict=True):
+                cache_p[current] = _votes(sharpness * cosines, is_cached).sum(axis=1, where=is_same)
+        return rnn_log_p, cache_ps
 
     def _blocks(self, text: Ragged, windows: Iterator[tuple[Ints, Floats]]) -> Iterator[_Block]:
         """Split the network's windows, which interleave the rows, into single-row blocks."""
         earlier: dict[int, Floats] = {}  # the keys in the cache of each unfinished row
-        for places, outputs in windows:
-            order = np.argsort(places)
-            rows = np.searchsorted(text.offsets, places[order], side="right") - 1
+        for positions, outputs in windows:
+            order = np.argsort(positions)
+            rows = np.searchsorted(text.offsets, positions[order], side="right") - 1
             is_first = (np.diff(rows, prepend=-1) > 0) | (np.arange(len(rows)) % _BLOCK_STEPS == 0)
             firsts = np.flatnonzero(is_first)
             for row, steps in zip(rows[firsts].tolist(), np.split(order, firsts[1:]), strict=True):
                 keys = np.concatenate([earlier.pop(row, outputs[:0]), _unit(outputs[steps])])
-                stop = places[steps[-1]] + 1
+                stop = positions[steps[-1]] + 1
                 if stop < text.offsets[row + 1]:
                     earlier[row] = keys[-self.size :]
                 yield _Block(row, np.arange(stop - len(keys), stop), keys, len(keys) - len(steps))
 
-    def _votes_in(self, state: State) -> tuple[Floats, Floats]:
+    def _cache_votes(self, state: State) -> tuple[Floats, Floats]:
         """The votes of each row's cache, and the weight of that cache."""
         cosines = (state.arrays["keys"] @ _unit(state.arrays["output"])[:, :, None])[:, :, 0]
         is_cached = state.arrays["symbols"] != _EMPTY
@@ -172,6 +173,6 @@ def _votes(logits: Floats, is_cached: Bools) -> Floats:
     return votes / np.maximum(votes.sum(axis=1, keepdims=True), np.finfo(float).tiny)
 
 
-def _mixed(log_of_network: Floats, of_cache: Floats, weight: Floats | float) -> Floats:
+def _mixed(rnn_log_p: Floats, cache_p: Floats, weight: Floats | float) -> Floats:
     with np.errstate(divide="ignore"):
-        return np.logaddexp(log_of_network + np.log1p(-weight), np.log(weight * of_cache))
+        return np.logaddexp(rnn_log_p + np.log1p(-weight), np.log(weight * cache_p))

@@ -32,7 +32,7 @@ from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import Codec
 from skrnn.language._model import Model
-from skrnn.language._rnn.windows import Window, windows
+from skrnn.language._rnn.windows import TimeWindow, windows
 from skrnn.language._symbols import BOUNDARY, UNKNOWN, preceding, with_ends
 from skrnn.language.state import State
 from skrnn.text.vectors import WordVectors
@@ -103,7 +103,7 @@ class RecurrentModel(Model):
     def outputs(self, text: Ragged, bos: bool = True) -> Iterator[tuple[Ints, Floats]]:
         """For each window, its positions in the text and the softmax inputs there."""
         run = self._for_scoring._run(text, chain(self.states, self.readout), bos)
-        return ((places, outputs) for _, places, outputs, _ in run)
+        return ((positions, outputs) for _, positions, outputs, _ in run)
 
     def softmax_log_probs(self, outputs: Floats, symbols: Ints) -> Floats:
         table, bias = (self._for_scoring.weights[name] for name in self.softmax_weights)
@@ -111,16 +111,16 @@ class RecurrentModel(Model):
 
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
         log_probs = np.empty(len(text.values))
-        for places, outputs in self.outputs(text, bos):
-            log_probs[places] = self.softmax_log_probs(outputs, text.values[places])
+        for positions, outputs in self.outputs(text, bos):
+            log_probs[positions] = self.softmax_log_probs(outputs, text.values[positions])
         return log_probs
 
     def mean_log_prob(self, text: Ragged, n_jobs: Jobs) -> float:
         """Uses threads, since the softmax's large matrix products take nearly all the time."""
         n_parts = min(len(text.values) // _SCORING_TOKENS // 2 * 2 or 1, len(text))
         parts = (text[np.arange(first, len(text), n_parts)] for first in range(n_parts))
-        pieces = (partial(self.log_probs, part) for part in parts)
-        return float(np.concatenate(in_threads(pieces, n_jobs if n_parts > 1 else 1)).mean())
+        tasks = (partial(self.log_probs, part) for part in parts)
+        return float(np.concatenate(in_threads(tasks, n_jobs if n_parts > 1 else 1)).mean())
 
     # A state has "hidden": (rows, layers, the cell's states, width), and "output": the softmax's
     # input for predicting the next symbol.
@@ -141,7 +141,7 @@ class RecurrentModel(Model):
         return self.softmax_log_probs(state.arrays["output"], symbols), self.advance(state, symbols)
 
     def advance(self, state: State, symbols: Ints) -> State:
-        step = Window(np.arange(len(state)), np.ones(len(state), np.int64), is_first=False)
+        step = TimeWindow(np.arange(len(state)), np.ones(len(state), np.int64), is_first=False)
         carry = step.carry(np.moveaxis(state.arrays["hidden"], 0, 2)[:, :, None])
         weights = self._for_scoring.weights
         ctx = Context(weights, step.packed()[0], self.features(symbols), carry=carry)
@@ -154,8 +154,8 @@ class RecurrentModel(Model):
 
     def _after_each_token(self, text: Ragged, layers: Layer, width: int) -> Ragged:
         result = np.empty((len(text.values), width), np.float32)
-        for _, places, outputs, _ in self._run(text, layers):
-            result[places] = outputs
+        for _, positions, outputs, _ in self._run(text, layers):
+            result[positions] = outputs
         return text.with_values(result).where(text.positions() > 0)  # drop the start marker
 
     def _run(
@@ -171,10 +171,10 @@ class RecurrentModel(Model):
         for rows in np.split(longest_first, range(_SCORING_ROWS, len(text), _SCORING_ROWS)):
             final = None
             for window in windows(text.offsets[rows], lengths[rows], _SCORING_TOKENS // len(rows)):
-                (batch, places), carry = window.packed(), window.carry(final)
-                ctx = Context(self.weights, batch, self.features(symbols[places]), carry=carry)
+                (batch, positions), carry = window.packed(), window.carry(final)
+                ctx = Context(self.weights, batch, self.features(symbols[positions]), carry=carry)
                 outputs, final = ctx.run(layers)[0], np.array(ctx.final_states)
-                yield rows[: len(batch)], places, outputs, ctx
+                yield rows[: len(batch)], positions, outputs, ctx
 
     @property
     def _n_inputs(self) -> int:

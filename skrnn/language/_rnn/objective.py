@@ -11,7 +11,7 @@ from skrnn._nn.layer import Context, chain
 from skrnn._nn.sampled_softmax import inclusion_probs, sampled_softmax
 from skrnn._nn.types import Gradients, Training, Weights
 from skrnn.language._rnn.model import RecurrentModel
-from skrnn.language._rnn.windows import Window, training_windows
+from skrnn.language._rnn.windows import TimeWindow, training_windows
 from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN
 
 _UNIGRAM_POWER = 0.75
@@ -43,16 +43,18 @@ class NextSymbol:
     def capped_weight(self) -> float:
         return self.total_weight
 
-    def batches(self, batch_size: int, rng: np.random.Generator) -> list[Window]:
+    def batches(self, batch_size: int, rng: np.random.Generator) -> list[TimeWindow]:
         return training_windows(self.text.offsets, batch_size, self.bptt_steps, rng)
 
-    def n_tokens(self, batch: Window) -> int:
+    def n_tokens(self, batch: TimeWindow) -> int:
         return int(batch.lengths.sum())
 
-    def loss(self, weights: Weights, batch: Window, training: Training) -> tuple[float, Gradients]:
-        model, q, (packed, places) = self.model, self.inclusion_prob, batch.packed()
-        symbols = self._replace_singletons_with_unk(self.text.values[places - 1], training.rng)
-        targets = self._replace_singletons_with_unk(self.text.values[places], training.rng)
+    def loss(
+        self, weights: Weights, batch: TimeWindow, training: Training
+    ) -> tuple[float, Gradients]:
+        model, q, (packed, positions) = self.model, self.inclusion_prob, batch.packed()
+        symbols = self._replace_singletons_with_unk(self.text.values[positions - 1], training.rng)
+        targets = self._replace_singletons_with_unk(self.text.values[positions], training.rng)
         negatives = np.flatnonzero(training.rng.random(len(q)) < q)
         training = training._replace(bptt_steps=None)  # the window is the truncation
         ctx = Context(weights, packed, model.features(symbols), training, batch.carry(self.state))
@@ -66,14 +68,14 @@ class NextSymbol:
         backprop(d.states)
         return loss, ctx.gradients
 
-    def shard(self, batches: list[Window]) -> tuple[Self, list[Window]]:
+    def shard(self, batches: list[TimeWindow]) -> tuple[Self, list[TimeWindow]]:
         """A window that continues one in another shard starts from a fresh state instead."""
         lengths = Ragged.from_rows([window.lengths for window in batches])
         starts = np.concatenate([window.starts for window in batches])
-        places = ranges(starts - 1, lengths.values + 1)  # include the preceding input symbol
-        moved = lengths.with_values(places.offsets[:-1] + 1)
+        positions = ranges(starts - 1, lengths.values + 1)  # include the preceding input symbol
+        moved = lengths.with_values(positions.offsets[:-1] + 1)
         shard = copy.copy(self)
-        shard.text = places.with_values(self.text.values[places.values])
+        shard.text = positions.with_values(self.text.values[positions.values])
         return shard, [w._replace(starts=new) for w, new in zip(batches, moved, strict=True)]
 
     def _replace_singletons_with_unk(self, symbols: Ints, rng: np.random.Generator) -> Ints:

@@ -1,6 +1,6 @@
 """Run sequences of any length through a network in bounded memory.
 
-Segments ("stretches") of a text are batched together and run one window of time steps at a time.
+Segments of a text are batched together and run one window of time steps at a time.
 The final state of one window is the initial state of the next::
 
     a a a a | a a a a | a a
@@ -16,10 +16,10 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Carry
 
-_SHORTEST_CUT, _LONGEST_CUT = 256, 2048
+_MIN_SEGMENT, _MAX_SEGMENT = 256, 2048
 
 
-class Window(NamedTuple):
+class TimeWindow(NamedTuple):
     """Consecutive time steps of each unfinished segment, longest first."""
 
     starts: Ints
@@ -40,7 +40,7 @@ class Window(NamedTuple):
         return Carry(state[..., :n_running, :], np.ones(n_running, bool))
 
 
-def windows(starts: Ints, lengths: Ints, max_steps: int | None) -> list[Window]:
+def windows(starts: Ints, lengths: Ints, max_steps: int | None) -> list[TimeWindow]:
     """Windows of equal width, at most `max_steps`, over segments sorted longest first."""
     longest = int(lengths[0])
     n_windows = -(-longest // (max_steps or longest))
@@ -49,17 +49,17 @@ def windows(starts: Ints, lengths: Ints, max_steps: int | None) -> list[Window]:
     for done in range(0, longest, width):
         running = lengths > done
         cut.append(
-            Window(starts[running] + done, np.minimum(lengths[running] - done, width), not done)
+            TimeWindow(starts[running] + done, np.minimum(lengths[running] - done, width), not done)
         )
     return cut
 
 
 def training_windows(
     offsets: Ints, batch_size: int, max_steps: int | None, rng: np.random.Generator
-) -> list[Window]:
+) -> list[TimeWindow]:
     """The windows of one epoch. Segments of similar length are batched together."""
-    longest = np.clip(offsets[-1] // (4 * batch_size), _SHORTEST_CUT, _LONGEST_CUT)
-    bounds = _stretch_bounds(offsets, max(int(longest), max_steps or 0), rng)
+    longest = np.clip(offsets[-1] // (4 * batch_size), _MIN_SEGMENT, _MAX_SEGMENT)
+    bounds = _segment_bounds(offsets, max(int(longest), max_steps or 0), rng)
     starts, lengths = bounds[:-1], np.diff(bounds)
     # The noise makes the batches differ from one epoch to the next.
     order = np.argsort(-lengths * rng.uniform(1, 1.3, len(lengths)))
@@ -71,7 +71,7 @@ def training_windows(
     return epoch
 
 
-def _stretch_bounds(offsets: Ints, longest: int, rng: np.random.Generator) -> Ints:
+def _segment_bounds(offsets: Ints, longest: int, rng: np.random.Generator) -> Ints:
     """Cut the long rows, so that even a single book fills a batch. The cuts move each epoch."""
     cuts = [
         np.arange(offsets[row] + rng.integers(1, longest + 1), offsets[row + 1], longest)

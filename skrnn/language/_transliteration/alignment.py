@@ -33,25 +33,25 @@ class _Lattices:
     """[i, r, pair, j] is the unit that leads from (i, j) to (i + 1, j + r), or _NO_UNIT."""
 
     def expected_counts(self, log_weights: Floats) -> Floats:
-        """How often each unit is used, on average over the paths: forward-backward."""
+        """The expected count of each unit over all the paths, by forward-backward."""
         steps = log_weights[self.units]
-        forward = _sweep(steps, np.logaddexp)
-        backward = np.full_like(forward, -np.inf)
-        backward[-1, :, -1] = 0
+        log_alpha = _forward(steps, np.logaddexp)
+        log_beta = np.full_like(log_alpha, -np.inf)
+        log_beta[-1, :, -1] = 0
         through = np.full_like(steps, -np.inf)
         n_points = steps.shape[-1]
         for i in reversed(range(len(steps))):
             for run in range(steps.shape[1]):
-                before = slice(n_points - run)
-                through[i, run, :, before] = steps[i, run, :, before] + backward[i + 1, :, run:]
-            backward[i] = np.logaddexp.reduce(through[i])
-        shares = np.exp(forward[:-1, None] + through - forward[-1, :, -1:])
-        return np.bincount(self.units.ravel(), shares.ravel(), len(log_weights)).astype(float)
+                sources = slice(n_points - run)
+                through[i, run, :, sources] = steps[i, run, :, sources] + log_beta[i + 1, :, run:]
+            log_beta[i] = np.logaddexp.reduce(through[i])
+        posteriors = np.exp(log_alpha[:-1, None] + through - log_alpha[-1, :, -1:])
+        return np.bincount(self.units.ravel(), posteriors.ravel(), len(log_weights)).astype(float)
 
     def best_paths(self, log_weights: Floats) -> Ints:
         """The units on each pair's likeliest path, (pairs, characters): Viterbi."""
         steps = log_weights[self.units]
-        best = _sweep(steps, np.maximum)
+        best = _forward(steps, np.maximum)
         n_characters, n_runs, n_pairs, n_points = steps.shape
         pairs, runs = np.arange(n_pairs), np.arange(n_runs)[:, None]
         paths, j = np.empty((n_pairs, n_characters), int), np.full(n_pairs, n_points - 1)
@@ -63,7 +63,7 @@ class _Lattices:
         return paths
 
 
-def _sweep(steps: Floats, combine: np.ufunc) -> Floats:
+def _forward(steps: Floats, combine: np.ufunc) -> Floats:
     """[i, pair, j]: the log-weights of the paths from (0, 0) to (i, j), combined."""
     n_characters, n_runs, n_pairs, n_points = steps.shape
     reached = np.full((n_characters + 1, n_pairs, n_points), -np.inf)
@@ -102,12 +102,12 @@ def _lattices(
     for (n_characters, n_letters), members in by_shape.items():
         n_runs = min(longest_run, n_letters) + 1
         units = np.full((n_characters, n_runs, len(members), n_letters + 1), _NO_UNIT, np.int32)
-        for place, (word, spelling) in enumerate(pairs[member] for member in members):
+        for row, (word, spelling) in enumerate(pairs[member] for member in members):
             for run in range(n_runs):
                 runs = [spelling[j : j + run] for j in range(n_letters + 1 - run)]
                 row_of = {
                     c: [number_of[c, letters] for letters in runs] for c in dict.fromkeys(word)
                 }
-                units[:, run, place, : len(runs)] = [row_of[character] for character in word]
+                units[:, run, row, : len(runs)] = [row_of[character] for character in word]
         lattices.append(_Lattices(members, units))
     return lattices, [("", ""), *number_of]

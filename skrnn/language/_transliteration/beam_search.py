@@ -53,43 +53,43 @@ class Speller:
             by_length[len(word)].append(word)
         found: dict[str, list[str]] = {}
         size = max(_PATHS_AT_A_TIME // beam_size, 1)
-        for alike in by_length.values():
-            for start in range(0, len(alike), size):
-                batch = alike[start : start + size]
+        for same_length in by_length.values():
+            for start in range(0, len(same_length), size):
+                batch = same_length[start : start + size]
                 found.update(zip(batch, self._ranked(*self._search(batch, beam_size)), strict=True))
         return [found[word] for word in words]
 
     def _search(self, words: list[str], beam_size: int) -> tuple[Ints, Array, Floats]:
         """The best paths through words of one length: each one's word, spelling and score."""
-        owners, scores = np.arange(len(words)), np.zeros(len(words))
+        word_ids, scores = np.arange(len(words)), np.zeros(len(words))
         spelled = object_array([""] * len(words))
-        nothing = Ragged.from_lengths(owners[:0], [0] * len(words))
+        nothing = Ragged.from_lengths(word_ids[:0], [0] * len(words))
         states = [table.start(nothing) for table in (self.unit_ngrams, self.unit_bigrams)]
         for characters in zip(*words, strict=True):
             # Extend every path by each unit of its word's next character, and keep the best.
-            choices = Ragged.from_rows([self._symbols_of(each) for each in characters])[owners]
+            choices = Ragged.from_rows([self._symbols_of(each) for each in characters])[word_ids]
             paths, symbols = choices.row_of_values(), choices.values
             gains, states = self._step([state[paths] for state in states], symbols)
-            kept = _best_of_each(owners[paths], scores[paths] + gains, beam_size)
+            kept = _top_k_per_word(word_ids[paths], scores[paths] + gains, beam_size)
             paths, symbols, states = paths[kept], symbols[kept], [state[kept] for state in states]
-            owners, scores = owners[paths], scores[paths] + gains[kept]
-            copied = object_array(characters)[owners]
+            word_ids, scores = word_ids[paths], scores[paths] + gains[kept]
+            copied = object_array(characters)[word_ids]
             spelled = spelled[paths] + np.where(symbols == UNKNOWN, copied, self._runs[symbols])
-        return owners, spelled, scores + self._step(states, np.full(len(owners), BOUNDARY))[0]
+        return word_ids, spelled, scores + self._step(states, np.full(len(word_ids), BOUNDARY))[0]
 
     def _step(self, states: list[State], symbols: Ints) -> tuple[Floats, list[State]]:
         long_scores, long_state = self.unit_ngrams.step(states[0], symbols)
         short_scores, short_state = self.unit_bigrams.step(states[1], symbols)
         return (long_scores + short_scores) / 2, [long_state, short_state]
 
-    def _ranked(self, owners: Ints, spelled: Array, scores: Floats) -> list[list[str]]:
+    def _ranked(self, word_ids: Ints, spelled: Array, scores: Floats) -> list[list[str]]:
         text = to_text(self.letters.encode(intern(spelled)))
         log_probs = self.letter_ngrams.score(text.values) + _LETTER_BONUS
         scores = scores + _LETTER_WEIGHT * np.add.reduceat(log_probs, text.offsets[:-1])
         # Paths that spell the same thing pool their probabilities.
         totals: dict[int, dict[str, float]] = defaultdict(dict)
-        for owner, spelling, score in zip(owners.tolist(), spelled, scores.tolist(), strict=True):
-            totals[owner][spelling] = np.logaddexp(totals[owner].get(spelling, -np.inf), score)
+        for word, spelling, score in zip(word_ids.tolist(), spelled, scores.tolist(), strict=True):
+            totals[word][spelling] = np.logaddexp(totals[word].get(spelling, -np.inf), score)
         return [sorted(total, key=total.__getitem__, reverse=True) for total in totals.values()]
 
     def _symbols_of(self, character: str) -> Ints:
@@ -115,7 +115,7 @@ def _ngrams(rows: Iterable[Sequence[str]], order: int) -> tuple[Vocabulary, Back
     return vocabulary, estimate(counts, kneser_ney, prune=[0] * order)
 
 
-def _best_of_each(owners: Ints, scores: Floats, n: int) -> Ints:
-    """The indices of each owner's n highest scores. `owners` is sorted."""
-    ranking = np.lexsort((-scores, owners))
-    return ranking[np.arange(len(owners)) - np.searchsorted(owners, owners) < n]
+def _top_k_per_word(word_ids: Ints, scores: Floats, k: int) -> Ints:
+    """The indices of each word's k highest scores. `word_ids` is sorted."""
+    ranking = np.lexsort((-scores, word_ids))
+    return ranking[np.arange(len(word_ids)) - np.searchsorted(word_ids, word_ids) < k]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from skrnn.text._encoders.extra import imported
 
-_USUAL_GRAPHS = "onnx/model.onnx", "model.onnx"
+_DEFAULT_GRAPHS = "onnx/model.onnx", "model.onnx"
 _TOKENIZER = "tokenizer.json"
 _LIMITS = {"config.json": "max_position_embeddings", "tokenizer_config.json": "model_max_length"}
 _HOW_TO_EXPORT = (
@@ -66,7 +66,7 @@ def _graphs_in(folder: Path) -> list[Path]:
 def _chosen_graph(model: str, graphs: list[str], file: str | None) -> str:
     if not graphs:
         raise FileNotFoundError(f"{model!r} has no ONNX file. {_HOW_TO_EXPORT}")
-    wanted = [file] if file else [*_USUAL_GRAPHS, *(graphs if len(graphs) == 1 else [])]
+    wanted = [file] if file else [*_DEFAULT_GRAPHS, *(graphs if len(graphs) == 1 else [])]
     for name in wanted:
         if name in graphs:
             return name
@@ -96,7 +96,7 @@ def _snapshot(name: str, file: str | None, revision: str | None) -> Path:
         return found if isinstance(found, str) else None
 
     tokenizer = cached(_TOKENIZER)
-    if not (tokenizer and any(map(cached, [file] if file else _USUAL_GRAPHS))):
+    if not (tokenizer and any(map(cached, [file] if file else _DEFAULT_GRAPHS))):
         return _download(name, file, revision)
     return Path(tokenizer).parent
 

@@ -23,9 +23,9 @@ class FunctionEncoder:
         """For each text, its tokens' vectors, followed by a row with their mean."""
         size = self.batch_size or 1
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
-        return [vectors for batch in batches for vectors in self._of_batch(batch)]
+        return [vectors for batch in batches for vectors in self._encode_batch(batch)]
 
-    def _of_batch(self, batch: Sequence[Sequence[str]]) -> list[Floats]:
+    def _encode_batch(self, batch: Sequence[Sequence[str]]) -> list[Floats]:
         if self.batch_size is None:
             return [_with_mean(self.function(list(batch[0])), batch[0])]
         results = list(self.function(list(map(list, batch))))

@@ -21,7 +21,7 @@ INPUTS: dict[str, Callable[[Ints], Ints]] = {
     "position_ids": lambda ids: np.indices(ids.shape)[1],
 }
 """The inputs that an encoder may require, as functions of the ids of an unpadded batch."""
-_STATES = "last_hidden_state", "token_embeddings"
+_STATE_OUTPUTS = "last_hidden_state", "token_embeddings"
 _MAX_BYTES = (1 << 31) - 1
 _ATTENTION = {"Softmax", "Attention", "QAttention", "MultiHeadAttention", "GroupQueryAttention"}
 _READ_SHAPES_ONLY = {"Shape", "Size"}
@@ -46,7 +46,7 @@ def read_model(path: Path) -> Any:
 def up_to_layer(model: Any, layer: int | float) -> bytes:
     """The model with that layer's states as its only output. A float is a fraction of depth."""
     graph = model.graph
-    tensors = layer_outputs(graph, _states(graph))
+    tensors = layer_outputs(graph, _state_output(graph))
     if isinstance(layer, float):
         layer = round(layer * (len(tensors) - 1))
     if not -len(tensors) <= layer < len(tensors):
@@ -60,11 +60,11 @@ def up_to_layer(model: Any, layer: int | float) -> bytes:
     return model.SerializeToString()
 
 
-def _states(graph: Any) -> str:
+def _state_output(graph: Any) -> str:
     """The output that has a vector for each piece."""
     ranks = {each.name: len(each.type.tensor_type.shape.dim) for each in graph.output}
     others = [name for name, rank in ranks.items() if rank == 3 and "logits" not in name]
-    for name in [*_STATES, *others]:
+    for name in [*_STATE_OUTPUTS, *others]:
         if name in ranks:
             return name
     raise ValueError(
@@ -92,6 +92,6 @@ def layer_outputs(graph: Any, output: str) -> list[str]:
     return found[::-1]
 
 
-def scales_by_batch(graph: Any) -> bool:
+def is_dynamically_quantised(graph: Any) -> bool:
     """Whether the graph quantises dynamically, using the range of a whole batch."""
     return any(node.op_type.startswith(("DynamicQuantize", "QAttention")) for node in graph.node)

@@ -27,8 +27,8 @@ VERSION = 1
 _CLOSING = re.compile(r"n't|'(?:s|m|d|re|ve|ll)|[.,;:!?%)\]}]|\.{2,}", re.IGNORECASE)
 _OPENING = frozenset("([{$£€")
 _UNSPACED = re.compile(f"[{WORD_RULES[2].unspaced}\u3001-\u3011\uff01-\uff1f]")
-_MOST_TOKENS_IN_WORD = 32
-_WORDS_REMEMBERED = 1 << 16
+_MAX_TOKENS_IN_WORD = 32
+_WORD_CACHE_SIZE = 1 << 16
 
 
 class Pieces(NamedTuple):
@@ -41,13 +41,13 @@ class Pieces(NamedTuple):
     def token_means(self, vectors: Floats) -> Floats:
         """(pieces, width) -> (tokens, width). A token that the encoder leaves out gets zeros."""
         counts = self.stops - self.starts
-        shares = np.repeat(1 / np.maximum(counts, 1), counts).astype(vectors.dtype)
-        own = ranges(self.starts, counts)
-        return csr_array((shares, own.values, own.offsets), (len(counts), len(vectors))) @ vectors
+        weights = np.repeat(1 / np.maximum(counts, 1), counts).astype(vectors.dtype)
+        rows, shape = ranges(self.starts, counts), (len(counts), len(vectors))
+        return csr_array((weights, rows.values, rows.offsets), shape) @ vectors
 
 
 class PieceTokenizer:
-    """From the text of a tokenizer.json that neither pads nor truncates."""
+    """A subword tokenizer, built from a tokenizer.json that neither pads nor truncates."""
 
     def __init__(self, definition: str) -> None:
         tokenizers = imported("tokenizers")
@@ -56,17 +56,17 @@ class PieceTokenizer:
             self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         except Exception as error:  # tokenizers raises a bare Exception
             raise ValueError(f"tokenizer.json cannot be read as a tokenizer: {error}") from error
-        self._ids = functools.lru_cache(_WORDS_REMEMBERED)(self._cut)
+        self._ids = functools.lru_cache(_WORD_CACHE_SIZE)(self._encode)
         # The special pieces around a text, such as [CLS] and [SEP].
         plain, framed = self._ids("a"), self._tokenizer.encode("a").ids
         first = next(i for i in range(len(framed) + 1) if framed[i : i + len(plain)] == plain)
-        self.before, self.after = framed[:first], framed[first + len(plain) :]
+        self.prefix, self.suffix = framed[:first], framed[first + len(plain) :]
 
     def __call__(self, tokens: Sequence[str]) -> Pieces:
         ids: list[int] = []
         bounds = []
-        for place, word in enumerate(_written_words(tokens)):
-            text, stop = " " if place else "", 0
+        for position, word in enumerate(_written_words(tokens)):
+            text, stop = " " if position else "", 0
             whole = self._ids(text + "".join(word))
             for token in word:
                 text += token
@@ -77,7 +77,7 @@ class PieceTokenizer:
             ids += whole
         return Pieces(np.array(ids, np.int64), *np.array(bounds, np.int64).reshape(-1, 2).T)
 
-    def _cut(self, text: str) -> list[int]:
+    def _encode(self, text: str) -> list[int]:
         valid = text.encode(errors="replace").decode()  # Rust's strings hold no lone surrogate
         return self._tokenizer.encode(valid, add_special_tokens=False).ids
 
@@ -86,7 +86,7 @@ def _written_words(tokens: Sequence[str]) -> Iterator[list[str]]:
     """The runs of tokens that are written with no space between them."""
     word: list[str] = []
     for token in tokens:
-        if word and (len(word) == _MOST_TOKENS_IN_WORD or not _touch(word[-1], token)):
+        if word and (len(word) == _MAX_TOKENS_IN_WORD or not _are_joined(word[-1], token)):
             yield word
             word = []
         word.append(token)
@@ -94,6 +94,6 @@ def _written_words(tokens: Sequence[str]) -> Iterator[list[str]]:
         yield word
 
 
-def _touch(left: str, right: str) -> bool:
+def _are_joined(left: str, right: str) -> bool:
     are_unspaced = _UNSPACED.match(left) and _UNSPACED.match(right)
     return bool(left in _OPENING or _CLOSING.fullmatch(right) or are_unspaced)

@@ -21,7 +21,7 @@ from skrnn.text._encoders.extra import imported
 from skrnn.text._encoders.files import Files, read_json
 from skrnn.text._encoders.windows import windows
 
-_USUAL_WINDOW = 512
+_DEFAULT_WINDOW = 512
 _PIECES_PER_BATCH = 1024
 
 
@@ -44,27 +44,27 @@ class Transformer:
 
     @property
     def key(self) -> object:
-        """Equal for encoders that give equal vectors."""
+        """A cache key, which is equal for encoders that give equal vectors."""
         return self.digest, self.window, self.version
 
     def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
         """For each text, its tokens' vectors, followed by a row with the mean of all its pieces."""
-        cut, before, after = list(map(self._cut, texts)), self._cut.before, self._cut.after
-        size = self.window - len(before) - len(after)
-        plans = [windows(len(text.ids), size) for text in cut]
+        tokenized = list(map(self._to_pieces, texts))
+        prefix, suffix = self._to_pieces.prefix, self._to_pieces.suffix
+        plans = [windows(len(text.ids), self.window - len(prefix + suffix)) for text in tokenized]
         inputs = [
-            np.array([*before, *text.ids[window.read], *after], np.int64)
-            for text, plan in zip(cut, plans, strict=True)
+            np.array([*prefix, *text.ids[window.read], *suffix], np.int64)
+            for text, plan in zip(tokenized, plans, strict=True)
             for window in plan
         ]
         states, results = iter(self._states(inputs)), []
-        for text, plan in zip(cut, plans, strict=True):
+        for text, plan in zip(tokenized, plans, strict=True):
             read = [next(states) for _ in plan]
-            kept = [h[len(before) :][window.kept] for h, window in zip(read, plan, strict=True)]
-            first, last = read[0][: len(before)], read[-1][len(read[-1]) - len(after) :]
+            kept = [h[len(prefix) :][window.kept] for h, window in zip(read, plan, strict=True)]
+            first, last = read[0][: len(prefix)], read[-1][len(read[-1]) - len(suffix) :]
             whole = np.concatenate([first, *kept, last])
             mean = whole.sum(axis=0, keepdims=True) / max(len(whole), 1)
-            results.append(np.concatenate([text.token_means(whole[len(before) :]), mean]))
+            results.append(np.concatenate([text.token_means(whole[len(prefix) :]), mean]))
         return results
 
     def _states(self, inputs: Sequence[Ints]) -> list[Floats]:
@@ -87,7 +87,7 @@ class Transformer:
             yield from (members[start : start + size] for start in range(0, len(members), size))
 
     @cached_property
-    def _cut(self) -> pieces.PieceTokenizer:
+    def _to_pieces(self) -> pieces.PieceTokenizer:
         return pieces.PieceTokenizer(self.tokenizer)
 
     @cached_property
@@ -126,15 +126,15 @@ def load_transformer(files: Files, layer: int | float, window: int | None) -> Tr
 def _load(files: Files, layer: int | float, window: int | None, stamps: object) -> Transformer:
     if window and files.max_pieces and window > files.max_pieces:
         raise ValueError(f"window={window}, but the model takes {files.max_pieces} pieces at most.")
-    window = window or min(files.max_pieces or _USUAL_WINDOW, _USUAL_WINDOW)
+    window = window or min(files.max_pieces or _DEFAULT_WINDOW, _DEFAULT_WINDOW)
     model = graph.read_model(files.graph)
-    batches = not graph.scales_by_batch(model.graph)
+    batches = not graph.is_dynamically_quantised(model.graph)
     serialised = graph.up_to_layer(model, layer)
     tokenizer = json.dumps(read_json(files.tokenizer) | {"padding": None, "truncation": None})
     digest = hashlib.sha256(serialised)
     digest.update(tokenizer.encode())
     new = Transformer(serialised, tokenizer, window, batches, pieces.VERSION, digest.hexdigest())
-    if window <= (n_special := len(new._cut.before + new._cut.after)):
+    if window <= (n_special := len(new._to_pieces.prefix + new._to_pieces.suffix)):
         raise ValueError(
             f"window={window} leaves no room for text after the {n_special} special pieces. Set a "
             "larger window."
