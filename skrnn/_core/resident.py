@@ -8,6 +8,7 @@ import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
@@ -115,9 +116,5 @@ def _on_dask(shards: list[_Shard], backend: Any) -> Iterator[Round]:
 
     with backend.retrieval_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        futures = [submit(partial(_itself, shard)) for shard in shards]
+        futures = [submit(partial(copy, shard)) for shard in shards]
         yield run
-
-
-def _itself(shard: _Shard) -> _Shard:
-    return shard

@@ -25,11 +25,21 @@ def _pools(user_api: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=user_api)
 
 
+def fork_safe_lock() -> threading.Lock:
+    """A lock that a fork waits for. A child that inherited it locked would wait for ever."""
+    lock = threading.Lock()
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+    return lock
+
+
 class _SharedLimit:
     """The limit is process-wide: the first caller in sets it, and the last one out lifts it."""
 
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.lock = fork_safe_lock()
         self.n_callers = 0
         self.limit = ExitStack()
 
@@ -47,14 +57,6 @@ class _SharedLimit:
 
 
 _shared = _SharedLimit()
-
-if hasattr(os, "register_at_fork"):
-    # A child forked while another thread held the lock would wait on it for ever.
-    os.register_at_fork(
-        before=_shared.lock.acquire,
-        after_in_parent=_shared.lock.release,
-        after_in_child=_shared.lock.release,
-    )
 
 
 def one_blas_thread() -> _SharedLimit:

@@ -257,7 +257,10 @@ class LanguageModel(SequenceScorer[ModelType]):
         check_value("max_length", max_length, Index)
         check_value("random_state", random_state, Seed)
         sampler = Sampler(temperature, top_k, top_p, check_random_state(random_state))
-        prefix = self._prefix(prompt)
+        prefix = Ragged.from_lengths(np.zeros(0, np.int32), [0])
+        if prompt is not None:
+            with errors_in("the prompt (called X[0] here)"):
+                prefix = without_ends(next(self._texts([prompt])))
         samples = []
         with model.thread_limit:
             after_prompt = model.start(prefix)
@@ -279,12 +282,6 @@ class LanguageModel(SequenceScorer[ModelType]):
         state_size = sum(array.size for array in model.initial_state.arrays.values())
         size = max(_MAX_BLOCK_VALUES // (model.codec.n_symbols + state_size), 1)
         return np.split(np.arange(n_rows), range(size, n_rows, size))
-
-    def _prefix(self, prompt: Any) -> Ragged:
-        if prompt is None:
-            return Ragged.from_lengths(np.zeros(0, np.int32), [0])
-        with errors_in("the prompt (called X[0] here)"):
-            return without_ends(next(self._texts([prompt])))
 
     def _further_rows(self, X: Any) -> Any:
         """Prepare X for incremental training, treating line endings as the fitted model does."""

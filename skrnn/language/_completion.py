@@ -32,7 +32,8 @@ def completions(model: Model, prefixes: Sequences, k: int) -> list[list[Any]]:
     if prefixes.kind is not Kind.DOCUMENTS:
         return list(_by_next_token(model, prefixes, k))
     if model.codec.tokenizer.analyzer == "char":
-        return list(_by_characters(model, prefixes, k))
+        states, search = _start(model, prefixes), _WordSearch(model, k)
+        return [search.completions(prefix, states[i]) for i, prefix in enumerate(prefixes.rows)]
     return list(_by_words(model, prefixes.rows, k))
 
 
@@ -85,12 +86,6 @@ def _split_with(ending: str, tokenizer: Tokenizer, prefix: str) -> _SplitPrefix 
     return _SplitPrefix(tokens[:-1], key.removesuffix(ending)) if key.endswith(ending) else None
 
 
-def _by_characters(model: Model, prefixes: Sequences, k: int) -> Iterator[list[str]]:
-    states, search = _start(model, prefixes), _WordSearch(model, k)
-    for row, prefix in enumerate(prefixes.rows):
-        yield [prefix + rest for rest in search.rests(prefix, states[row])]
-
-
 class _WordSearch:
     """A beam search over characters. A word scores P(its letters, then any non-letter)."""
 
@@ -100,8 +95,8 @@ class _WordSearch:
         self.is_space = np.array([each == " " for each in self.characters])
         self.ends_word = ~self.is_letter & (np.arange(len(self.characters)) != UNKNOWN)
 
-    def rests(self, prefix: str, state: State) -> list[str]:
-        """The characters that each of the k most likely words adds to the prefix."""
+    def completions(self, prefix: str, state: State) -> list[str]:
+        """The prefix, continued to the end of each of the k most likely words."""
         allowed = self.is_letter | (self.is_space & _ends_in_spaced_punctuation(prefix))
         beams, scores = [""], np.zeros(1)
         words: dict[str, float] = {}
@@ -121,7 +116,7 @@ class _WordSearch:
             beams = [beams[row] + self.characters[s] for row, s in zip(rows, symbols, strict=True)]
             scores, state = log_probs[rows, symbols], self.model.advance(state[rows], symbols)
             allowed = self.is_letter
-        return nlargest(self.k, words, key=words.__getitem__)
+        return [prefix + rest for rest in nlargest(self.k, words, key=words.__getitem__)]
 
 
 def _is_in_word(character: str) -> bool:

@@ -31,7 +31,9 @@ def check_state(model: Model, state: object) -> None:
 
 def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, State]:
     if not isinstance(tokens, list):
-        tokens = _as_list(tokens)
+        if not is_sequence(tokens):
+            raise ValueError(f"tokens must be a list with one token per row; got {tokens!r:.80}.")
+        tokens = tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
     if len(tokens) != len(state):
         raise ValueError(
             f"The state has {len(state)} rows, but there are {len(tokens)} tokens. Pass one token "
@@ -46,12 +48,6 @@ def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, Sta
     if np.count_nonzero(symbols) < len(symbols):
         new_state = _with_rows(new_state, symbols == BOUNDARY, model.initial_state)
     return log_probs, new_state
-
-
-def _as_list(tokens: Any) -> list[Any]:
-    if not is_sequence(tokens):
-        raise ValueError(f"tokens must be a list with one token per row; got {tokens!r:.80}.")
-    return tokens.tolist() if isinstance(tokens, np.ndarray) else list(tokens)
 
 
 def _look_up(codec: Codec, tokens: list[Any]) -> tuple[Ints, list[int]]:

@@ -113,7 +113,13 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         self : object
             The fitted estimator.
         """
-        self._check_members()
+        check_parameters(self)
+        check_members(self.estimators, reserved=self.get_params(deep=False).keys())
+        if self.weights is not None and len(self.weights) != len(self.estimators):
+            raise ValueError(
+                f"There are {len(self.estimators)} estimators, but {len(self.weights)} weights. "
+                "Pass one weight per estimator."
+            )
         codecs = frozen_codecs(self.estimators).values()
         return self._fit(rows_for(X, *codecs), y, X_val=rows_for(X_val, *codecs), y_val=y_val)
 
@@ -193,15 +199,6 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         if _is_named(self.estimators) and any(name in params for name, _ in self.estimators):
             self.estimators = [(name, params.pop(name, old)) for name, old in self.estimators]
         return super().set_params(**params)
-
-    def _check_members(self) -> None:
-        check_parameters(self)
-        check_members(self.estimators, reserved=self.get_params(deep=False).keys())
-        if self.weights is not None and len(self.weights) != len(self.estimators):
-            raise ValueError(
-                f"There are {len(self.estimators)} estimators, but {len(self.weights)} weights. "
-                "Pass one weight per estimator."
-            )
 
     def _validation_split(
         self, text: Ragged, n_unfrozen: int, n_members: int

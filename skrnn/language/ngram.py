@@ -2,7 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -59,16 +59,22 @@ class _NGrams(Model):
         return self.table.score(text.values, bos)
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
-        return self.table.start(prefixes, bos)
+        return State(**{self._name: self.table.start(prefixes, bos)})
 
     def next_log_probs(self, state: State) -> Floats:
-        return self.table.next_log_probs(state)
+        return self.table.next_log_probs(state.arrays[self._name])
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        return self.table.step(state, symbols)
+        scores, history = self.table.step(state.arrays[self._name], symbols)
+        return scores, State(**{self._name: history})
 
     def advance(self, state: State, symbols: Ints) -> State:
-        return self.table.advance(state, symbols)
+        return State(**{self._name: self.table.advance(state.arrays[self._name], symbols)})
+
+    @cached_property
+    def _name(self) -> str:
+        """The state array's name. It includes the table's size, to detect stale states."""
+        return f"history_in_{sum(map(len, self.table.keys))}_ngrams"
 
 
 @inherit_docstring

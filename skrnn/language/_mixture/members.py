@@ -19,10 +19,6 @@ from skrnn.text.vocabulary import Vocabulary
 Named = list[tuple[str, Any]]
 
 
-def unwrapped(member: Any) -> Any:
-    return member.estimator if isinstance(member, FrozenEstimator) else member
-
-
 def check_members(named: Named, reserved: Collection[str]) -> None:
     """Raise a ValueError for a bad name, member or parameter, before any member is trained."""
     names = [name for name, _ in named]

@@ -8,11 +8,11 @@ from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import Codec
-from skrnn.language._mixture.members import unwrapped
 from skrnn.language._model import Model
 from skrnn.language._symbols import renumbering
 from skrnn.language.state import State
@@ -68,5 +68,6 @@ class Mixture(Model):
     @cached_property
     def _parts(self) -> list[tuple[Model, Ints]]:
         """Each member, with its id for each of our symbols. A frozen member's ids may differ."""
-        models = [unwrapped(member)._predictor() for member in self.members]
+        members = [m.estimator if isinstance(m, FrozenEstimator) else m for m in self.members]
+        models = [member._predictor() for member in members]
         return [(m, renumbering(self.codec.vocabulary, m.codec.vocabulary)) for m in models]

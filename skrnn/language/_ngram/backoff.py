@@ -13,10 +13,9 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
 from skrnn._persistence.parts import saved_part
-from skrnn.language._ngram.flat import FlatTable, order_offsets
+from skrnn.language._ngram.flat import FlatTable
 from skrnn.language._ngram.trie import SYMBOL_BITS, extensions, make_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY, preceding
-from skrnn.language.state import State
 
 _FEW_SYMBOLS = 50
 _MIN_KEYS_TO_HASH = 2000
@@ -64,11 +63,8 @@ class BackoffTable:
         previous = enumerate(symbols[-1:] + symbols[:-1])
         pending = [(t, context) for t, context in previous if bos or context != BOUNDARY]
         for k in range(1, self.order):
-            keys, log_probs, log_backoffs = (
-                self.keys[k],
-                self.log_probs[k],
-                self.log_backoffs[k - 1],
-            )
+            keys, log_probs = self.keys[k], self.log_probs[k]
+            log_backoffs = self.log_backoffs[k - 1]
             wanted = [context << SYMBOL_BITS | symbols[t] for t, context in pending]
             searches = zip(pending, wanted, keys.searchsorted(wanted).tolist(), strict=True)
             pending, n_keys, key_at = [], len(keys), keys.item
@@ -83,42 +79,34 @@ class BackoffTable:
                 break
         return scores
 
-    # A state is a history: (sequences, order - 1). Column k holds the flat index (see `flat`) of
-    # the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
+    # Decoding keeps a history: (sequences, order - 1). Column k holds the flat index (see
+    # `flat`) of the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
 
-    def start(self, prefixes: Ragged, bos: bool = True) -> State:
+    def start(self, prefixes: Ragged, bos: bool = True) -> Ints:
         history, lengths = np.full((len(prefixes), self.order - 1), ABSENT), prefixes.lengths
         history[:, :1] = BOUNDARY if bos else ABSENT
         # After order - 1 symbols, nothing is left of the history that they began from.
         for back in range(min(self.order - 1, lengths.max()), 0, -1):
             rows = np.flatnonzero(lengths >= back)
             symbols = prefixes.values[prefixes.offsets[rows + 1] - back]
-            history[rows] = self._advanced(history[rows], symbols)
-        return State(**{self._name: history})
+            history[rows] = self.advance(history[rows], symbols)
+        return history
 
-    def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        scores, history = self._flat.step(state.arrays[self._name].T, symbols)
-        return scores, State(**{self._name: history.T})
+    def step(self, history: Ints, symbols: Ints) -> tuple[Floats, Ints]:
+        scores, after = self._flat.step(history.T, symbols)
+        return scores, after.T
 
-    def advance(self, state: State, symbols: Ints) -> State:
-        """Uses the trie, so that the flat table is built only if `step` is called."""
-        return State(**{self._name: self._advanced(state.arrays[self._name], symbols)})
-
-    def next_log_probs(self, state: State) -> Floats:
-        scores = np.tile(self.log_probs[0], (len(state), 1))
-        for k, contexts in enumerate(self._numbers(state.arrays[self._name]), start=1):
+    def next_log_probs(self, history: Ints) -> Floats:
+        scores = np.tile(self.log_probs[0], (len(history), 1))
+        for k, contexts in enumerate(self._numbers(history), start=1):
             rows = np.flatnonzero(contexts != ABSENT)
             scores[rows] += self.log_backoffs[k - 1][contexts[rows], None]
             parents, numbers = extensions(self.keys[k], contexts[rows])
             scores[rows[parents], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
         return scores
 
-    @cached_property
-    def _name(self) -> str:
-        """The state array's name. It includes the table's size, to detect stale states."""
-        return f"history_in_{sum(map(len, self.keys))}_ngrams"
-
-    def _advanced(self, history: Ints, symbols: Ints) -> Ints:
+    def advance(self, history: Ints, symbols: Ints) -> Ints:
+        """Uses the trie, so that the flat table is built only if `step` is called."""
         after = np.empty_like(history)
         after[:, :1] = symbols[:, None]
         for k, contexts in enumerate(self._numbers(history)[:-1], start=1):
@@ -141,8 +129,9 @@ class BackoffTable:
 
     @cached_property
     def _offsets(self) -> Ints:
-        return order_offsets(self.keys)
+        """The offset of each order. An n-gram's flat index is its number plus that offset."""
+        return np.cumsum([0, *map(len, self.keys)])
 
     @cached_property
     def _flat(self) -> FlatTable:
-        return FlatTable(self.keys, self.log_probs, self.log_backoffs)
+        return FlatTable(self.keys, self.log_probs, self.log_backoffs, self._offsets)

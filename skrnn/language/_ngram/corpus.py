@@ -37,7 +37,8 @@ class CorpusCounter:
 
     def count(self, X: Any, earlier: Tally | None) -> CountResult:
         """The n-grams of X, added to any earlier ones."""
-        if _is_bag(X):
+        # Dask is optional, and whoever has a bag has imported it.
+        if isinstance(X, getattr(sys.modules.get("dask.bag"), "Bag", ())):
             return self._count_bag(X, earlier)
         if not is_stream(X):
             sequences = read_text(self.estimator, X, self.codec.fitted_kind)
@@ -111,8 +112,3 @@ def _checked(partition: list[CountResult | ValueError], number: int) -> CountRes
     if isinstance(result, ValueError):
         raise ValueError(f"In partition {number} of the bag: {result}") from result
     return result
-
-
-def _is_bag(X: Any) -> bool:
-    """Dask is optional, and whoever has a bag has imported it."""
-    return isinstance(X, getattr(sys.modules.get("dask.bag"), "Bag", ()))

@@ -17,18 +17,12 @@ _ENTRY = np.dtype([("key", np.int64), ("log_prob", float), ("log_backoff", float
 _SYMBOL_BITS, _ABSENT = np.array(SYMBOL_BITS), np.array(ABSENT)
 
 
-def order_offsets(keys: list[Ints]) -> Ints:
-    """The offset of each order. An n-gram's flat index is its number plus that offset."""
-    return np.cumsum([0, *map(len, keys)])
-
-
 class FlatTable:
     """Keys here contain the context's flat index, whereas the trie's keys contain its number."""
 
     def __init__(
-        self, keys: list[Ints], log_probs: list[Floats], log_backoffs: list[Floats]
+        self, keys: list[Ints], log_probs: list[Floats], log_backoffs: list[Floats], offsets: Ints
     ) -> None:
-        offsets = order_offsets(keys)
         entries = np.zeros(offsets[-1] + 1, _ENTRY)  # ABSENT reads the last: a log_backoff of 0
         self.log_probs, self.log_backoffs = entries["log_prob"], entries["log_backoff"]
         np.concatenate(log_probs, out=self.log_probs[:-1])

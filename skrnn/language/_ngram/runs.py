@@ -9,7 +9,7 @@ Counts hold the same runs, each once, with a weight: they are the n-grams that n
 one method counts a text, adds counts together, and moves them to another vocabulary.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,29 +24,20 @@ class Runs(NamedTuple):
     weights: Ints
 
 
-class Source(Protocol):
-    @property
-    def max_ngrams(self) -> int:
-        """An upper bound on the number of distinct n-grams of any one order."""
-
-    def add_unigrams(self, counts: Ints) -> None:
-        """Add how often each symbol occurs."""
-
-    def runs(self, first: int, stop: int, order: int) -> Runs:
-        """The runs whose first symbol is in this range."""
-
-
 class TextSource(NamedTuple):
     symbols: Ints
 
     @property
     def max_ngrams(self) -> int:
+        """An upper bound on the number of distinct n-grams of any one order."""
         return len(self.symbols)
 
     def add_unigrams(self, counts: Ints) -> None:
+        """Add how often each symbol occurs."""
         np.add.at(counts, self.symbols, 1)
 
     def runs(self, first: int, stop: int, order: int) -> Runs:
+        """The runs whose first symbol is in this range."""
         positions = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
         # The last row's end is the first row's start.
         symbols = [self.symbols.take(positions + shift, mode="wrap") for shift in range(order)]
@@ -85,3 +76,6 @@ class CountsSource(NamedTuple):
             keys = self.keys[k][numbers]
             symbols[k, : len(keys)], numbers = self.mapping[symbols_of(keys)], contexts_of(keys)
         return Runs(symbols, np.concatenate(weights))
+
+
+Source = TextSource | CountsSource

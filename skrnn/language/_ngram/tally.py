@@ -60,7 +60,9 @@ class Counter:
     def __init__(self, order: int, n_jobs: int | None) -> None:
         check_order(order)
         self.order, self.n_jobs = order, n_jobs
-        self.symbols = _SymbolsByArrival()
+        # A new token gets the next symbol. A marker within a row is UNKNOWN.
+        markers: dict[Any, int] = dict.fromkeys(MARKERS, UNKNOWN)
+        self.symbols = defaultdict(count(FIRST_TOKEN).__next__, markers)
         self.buffer = array("i")
         self.counted: list[CountsSource] = []
         self.n_ngrams = 0
@@ -71,30 +73,33 @@ class Counter:
         # Stop words are still among the types, though they occur no more.
         occurring = np.flatnonzero(np.bincount(tokens.index.values))
         symbols = np.zeros(len(tokens.types), np.intc)
-        symbols[occurring] = self.symbols.of([tokens.types[i] for i in occurring.tolist()])
+        symbols[occurring] = self._symbols_of([tokens.types[i] for i in occurring.tolist()])
         text = with_ends(tokens.index.with_values(symbols[tokens.index.values]))
         self.buffer.frombytes(text.values.tobytes())
 
     def add_tally(self, tally: Tally) -> None:
-        symbols = np.append([BOUNDARY, UNKNOWN], self.symbols.of(tally.seen.numbers))
+        symbols = np.append([BOUNDARY, UNKNOWN], self._symbols_of(tally.seen.numbers))
         self.counted.append(CountsSource(tally.counts.keys, tally.counts.counts, symbols))
         self.n_ngrams += tally.counts.n_ngrams
 
     def finished(self) -> Tally:
         """Return the tally, most frequent token first. The counter cannot be used again."""
-        totals = np.zeros(len(self.symbols), np.int64)
+        tokens = list(self.symbols)[len(MARKERS) :]
+        totals = np.zeros(FIRST_TOKEN + len(tokens), np.int64)
         TextSource(np.asarray(self.buffer)).add_unigrams(totals)
         for source in self.counted:
             source.add_unigrams(totals)
-        tokens = self.symbols.tokens()
         seen = Vocabulary().grown(dict(zip(tokens, totals[FIRST_TOKEN:].tolist(), strict=True)))
         mapping = np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + seen.look_up(tokens)])
         sources = self._sources(mapping.astype(np.int32))
         del self.symbols, self.buffer, tokens
         return Tally(seen, Counts.summed(sources, len(mapping), self.order, self.n_jobs))
 
+    def _symbols_of(self, tokens: Iterable[Any]) -> Ints:
+        return np.fromiter(map(self.symbols.__getitem__, tokens), np.int32)
+
     def _flush(self) -> None:
-        unchanged = np.arange(len(self.symbols), dtype=np.int32)
+        unchanged = np.arange(FIRST_TOKEN + len(self.symbols) - len(MARKERS), dtype=np.int32)
         counts = Counts.summed(self._sources(unchanged), len(unchanged), self.order, self.n_jobs)
         self.n_ngrams = counts.n_ngrams
         n_bytes = self.buffer.itemsize * len(self.buffer) + sum(map(_n_bytes, self.counted))
@@ -110,20 +115,3 @@ class Counter:
 
 def _n_bytes(counts: Counts | CountsSource) -> int:
     return sum(each.nbytes for each in [*counts.keys, *counts.counts])
-
-
-class _SymbolsByArrival:
-    """A new token gets the next symbol. A marker within a row is UNKNOWN."""
-
-    def __init__(self) -> None:
-        markers: dict[Any, int] = dict.fromkeys(MARKERS, UNKNOWN)
-        self._symbols = defaultdict(count(FIRST_TOKEN).__next__, markers)
-
-    def __len__(self) -> int:
-        return FIRST_TOKEN + len(self._symbols) - len(MARKERS)
-
-    def of(self, tokens: Iterable[Any]) -> Ints:
-        return np.fromiter(map(self._symbols.__getitem__, tokens), np.int32)
-
-    def tokens(self) -> list[Any]:
-        return list(self._symbols)[len(MARKERS) :]

@@ -33,15 +33,8 @@ class NextSymbol:
         self.is_singleton[:FIRST_TOKEN] = False
         self.model = replace(model, weights={})  # avoids sending the weights to a shard twice
         self.text, self.n_rows, self.bptt_steps = text, n_rows, steps
+        self.total_weight = self.capped_weight = len(text.values)
         self.state: Floats | None = None
-
-    @property
-    def total_weight(self) -> float:
-        return len(self.text.values)
-
-    @property
-    def capped_weight(self) -> float:
-        return self.total_weight
 
     def batches(self, batch_size: int, rng: np.random.Generator) -> list[TimeWindow]:
         return training_windows(self.text.offsets, batch_size, self.bptt_steps, rng)

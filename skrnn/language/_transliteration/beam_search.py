@@ -20,7 +20,6 @@ from skrnn.language._ngram.estimation import estimate
 from skrnn.language._ngram.smoothing import kneser_ney
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN, to_text
 from skrnn.language._transliteration.alignment import Unit
-from skrnn.language.state import State
 from skrnn.text.tokens import intern
 from skrnn.text.vocabulary import Vocabulary
 
@@ -67,7 +66,8 @@ class Speller:
         states = [table.start(nothing) for table in (self.unit_ngrams, self.unit_bigrams)]
         for characters in zip(*words, strict=True):
             # Extend every path by each unit of its word's next character, and keep the best.
-            choices = Ragged.from_rows([self._symbols_of(each) for each in characters])[word_ids]
+            units = [self._symbols_by_character.get(c, np.array([UNKNOWN])) for c in characters]
+            choices = Ragged.from_rows(units)[word_ids]
             paths, symbols = choices.row_of_values(), choices.values
             gains, states = self._step([state[paths] for state in states], symbols)
             kept = _top_k_per_word(word_ids[paths], scores[paths] + gains, beam_size)
@@ -77,7 +77,7 @@ class Speller:
             spelled = spelled[paths] + np.where(symbols == UNKNOWN, copied, self._runs[symbols])
         return word_ids, spelled, scores + self._step(states, np.full(len(word_ids), BOUNDARY))[0]
 
-    def _step(self, states: list[State], symbols: Ints) -> tuple[Floats, list[State]]:
+    def _step(self, states: list[Ints], symbols: Ints) -> tuple[Floats, list[Ints]]:
         long_scores, long_state = self.unit_ngrams.step(states[0], symbols)
         short_scores, short_state = self.unit_bigrams.step(states[1], symbols)
         return (long_scores + short_scores) / 2, [long_state, short_state]
@@ -91,9 +91,6 @@ class Speller:
         for word, spelling, score in zip(word_ids.tolist(), spelled, scores.tolist(), strict=True):
             totals[word][spelling] = np.logaddexp(totals[word].get(spelling, -np.inf), score)
         return [sorted(total, key=total.__getitem__, reverse=True) for total in totals.values()]
-
-    def _symbols_of(self, character: str) -> Ints:
-        return self._symbols_by_character.get(character, np.array([UNKNOWN]))
 
     @cached_property
     def _symbols_by_character(self) -> dict[str, Ints]:

@@ -1,11 +1,10 @@
 """The vectors of recent texts, which all the fits in a process share."""
 
-import os
 import sys
-import threading
 from collections import OrderedDict
 
 from skrnn._core.arrays import Floats
+from skrnn._core.threads import fork_safe_lock
 
 Key = tuple[object, tuple[str, ...]]
 """An encoder's key, and a text's tokens."""
@@ -23,7 +22,7 @@ class Cache:
     def __init__(self) -> None:
         self.entries: OrderedDict[Key, Floats] = OrderedDict()
         self.n_bytes = self.max_bytes = 0
-        self.lock = threading.Lock()
+        self.lock = fork_safe_lock()
 
     def resize(self, max_bytes: int) -> None:
         with self.lock:
@@ -54,10 +53,3 @@ def _size(key: Key, vectors: Floats) -> int:
 
 
 CACHE = Cache()
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=CACHE.lock.acquire,
-        after_in_parent=CACHE.lock.release,
-        after_in_child=CACHE.lock.release,
-    )

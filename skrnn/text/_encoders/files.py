@@ -27,13 +27,15 @@ class Files(NamedTuple):
 def find_files(model: str | os.PathLike, file: str | None, revision: str | None) -> Files:
     folder = Path(model).expanduser()
     if not folder.is_dir():
-        if _is_meant_as_path(model):
+        is_path = not isinstance(model, str) or model.startswith((".", "~"))
+        if is_path or Path(model).exists() or Path(model).is_absolute():
             raise FileNotFoundError(
                 f"{os.fspath(model)!r} is not a folder. Pass the one that holds the model's "
                 f"{_TOKENIZER} and its ONNX file, or a Hugging Face name such as 'owner/model'."
             )
         folder = _snapshot(os.fspath(model), file, revision)
-    graphs = [path.relative_to(folder).as_posix() for path in _graphs_in(folder)]
+    paths = [*folder.glob("*.onnx"), *folder.glob("*/*.onnx")]
+    graphs = [path.relative_to(folder).as_posix() for path in paths]
     graph = folder / _chosen_graph(os.fspath(model), graphs, file)
     if not (folder / _TOKENIZER).is_file():
         raise FileNotFoundError(
@@ -51,16 +53,6 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(contents, dict):
         raise ValueError(f"{path} must hold a JSON object; it holds {contents!r:.40}.")
     return contents
-
-
-def _is_meant_as_path(model: str | os.PathLike) -> bool:
-    if not isinstance(model, str):
-        return True
-    return Path(model).exists() or Path(model).is_absolute() or model.startswith((".", "~"))
-
-
-def _graphs_in(folder: Path) -> list[Path]:
-    return [*folder.glob("*.onnx"), *folder.glob("*/*.onnx")]
 
 
 def _chosen_graph(model: str, graphs: list[str], file: str | None) -> str:

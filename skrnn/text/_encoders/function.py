@@ -21,13 +21,12 @@ class FunctionEncoder:
 
     def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
         """For each text, its tokens' vectors, followed by a row with their mean."""
-        size = self.batch_size or 1
+        if (size := self.batch_size) is None:
+            return [_with_mean(self.function(list(text)), text) for text in texts]
         batches = (texts[start : start + size] for start in range(0, len(texts), size))
         return [vectors for batch in batches for vectors in self._encode_batch(batch)]
 
     def _encode_batch(self, batch: Sequence[Sequence[str]]) -> list[Floats]:
-        if self.batch_size is None:
-            return [_with_mean(self.function(list(batch[0])), batch[0])]
         results = list(self.function(list(map(list, batch))))
         if len(results) != len(batch):
             raise ValueError(

@@ -9,6 +9,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -71,11 +72,7 @@ class Transformer:
         batches, session = list(self._batches(inputs)), self._session
         stacked = [np.stack([inputs[i] for i in batch]) for batch in batches]
         outputs = in_native_threads(lambda ids: _run(session, ids), stacked)
-        by_input = {
-            i: states
-            for batch, output in zip(batches, outputs, strict=True)
-            for i, states in zip(batch, output, strict=True)
-        }
+        by_input = dict(zip(chain(*batches), chain(*outputs), strict=True))
         return [by_input[i] for i in range(len(inputs))]
 
     def _batches(self, inputs: Sequence[Ints]) -> Iterator[list[int]]:
