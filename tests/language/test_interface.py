@@ -43,7 +43,8 @@ def model(request):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_passes_every_scikit_learn_check(kind):
-    assert_passes_every_check(make(kind), at_least=40)
+    settings = {"rnn": {"batch_size": 256}, "mixture": {"rnn__batch_size": 256}}.get(kind, {})
+    assert_passes_every_check(make(kind).set_params(**settings), at_least=40)
 
 
 @pytest.mark.parametrize("kind", ["ngram", "rnn"])

@@ -42,7 +42,7 @@ class ByTheBook:
 
     def __init__(self, lines, order, smoothing, prune):
         self.order, self.smoothing, self.prune = order, smoothing, prune
-        self.counts = Counter()
+        self.counts, self.kept = Counter(), {}
         for line in lines:
             tokens = ("<s>", *line.split(), "</s>")
             for stop in range(2, len(tokens) + 1):
@@ -73,11 +73,13 @@ class ByTheBook:
             return count / total
         if self.smoothing == "witten_bell":
             return (count + len(followers) * lower) / (total + len(followers))
-        kept = {
-            each: c - self.discount(len(context) + 1, c)
-            for each, c in followers.items()
-            if not context or self.counts[(*context, each)] > self.prune
-        }
+        if context not in self.kept:
+            self.kept[context] = {
+                each: c - self.discount(len(context) + 1, c)
+                for each, c in followers.items()
+                if not context or self.counts[(*context, each)] > self.prune
+            }
+        kept = self.kept[context]
         return (kept.get(word, 0) + (total - sum(kept.values())) * lower) / total
 
     def probabilities(self, line):

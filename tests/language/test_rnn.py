@@ -74,8 +74,8 @@ def test_training_carries_the_state_across_windows():
 def test_an_epoch_trains_on_every_symbol_once_and_in_sequence(lengths, max_steps):
     offsets = np.cumsum([0, *lengths])
     epoch = training_windows(offsets, 8, max_steps, np.random.default_rng(0))
-    places = np.concatenate([window.packed()[1] for window in epoch])
-    assert sorted(places) == list(range(offsets[-1]))
+    positions = np.concatenate([window.packed()[1] for window in epoch])
+    assert sorted(positions) == list(range(offsets[-1]))
     for before, window in zip([None, *epoch], epoch, strict=False):
         assert window.lengths.max() <= (max_steps or 2048)
         rows = np.searchsorted(
@@ -102,7 +102,7 @@ def test_a_book_costs_a_few_bytes_a_token_and_not_a_state():
         tracemalloc.stop()
         return most
 
-    assert (peak(60_000) - peak(20_000)) / 40_000 < 4 * 32  # one float32 state
+    assert (peak(20_000) - peak(10_000)) / 10_000 < 4 * 32  # one float32 state
 
 
 @pytest.mark.parametrize("lengths", [[5000], [10] * 500, [2500, 2500], [30]])

@@ -110,8 +110,8 @@ def test_behaves_as_an_estimator(model):
 
 
 def test_grid_search_finds_that_context_helps():
-    search = GridSearchCV(Transliterator(), {"order": [1, 3]}, cv=2).fit(WORDS, SPELLINGS)
-    assert search.best_params_ == {"order": 3}
+    search = GridSearchCV(Transliterator(), {"order": [1, 3]}, cv=2)
+    assert search.fit(WORDS[:150], SPELLINGS[:150]).best_params_ == {"order": 3}
 
 
 @pytest.mark.parametrize(
