@@ -9,7 +9,7 @@ Counts hold the same runs, each once, with a weight: they are the n-grams that n
 one method counts a text, adds counts together, and moves them to another vocabulary.
 """
 
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,50 +24,41 @@ class Runs(NamedTuple):
     weights: Ints
 
 
-class Source(Protocol):
-    @property
-    def most_ngrams(self) -> int:
-        """An upper bound on the number of distinct n-grams of any one order."""
-
-    def add_unigrams(self, counts: Ints) -> None:
-        """Add how often each symbol occurs."""
-
-    def runs(self, first: int, stop: int, order: int) -> Runs:
-        """The runs whose first symbol is in this range."""
-
-
 class TextSource(NamedTuple):
     symbols: Ints
 
     @property
-    def most_ngrams(self) -> int:
+    def max_ngrams(self) -> int:
+        """An upper bound on the number of distinct n-grams of any one order."""
         return len(self.symbols)
 
     def add_unigrams(self, counts: Ints) -> None:
+        """Add how often each symbol occurs."""
         np.add.at(counts, self.symbols, 1)
 
     def runs(self, first: int, stop: int, order: int) -> Runs:
-        places = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
+        """The runs whose first symbol is in this range."""
+        positions = np.flatnonzero((first <= self.symbols) & (self.symbols < stop))
         # The last row's end is the first row's start.
-        symbols = [self.symbols.take(places + shift, mode="wrap") for shift in range(order)]
-        return Runs(np.stack(symbols), np.ones(len(places), np.uint8))
+        symbols = [self.symbols.take(positions + shift, mode="wrap") for shift in range(order)]
+        return Runs(np.stack(symbols), np.ones(len(positions), np.uint8))
 
 
 class CountsSource(NamedTuple):
     keys: list[Ints]
     counts: list[Ints]
-    renamed: Ints
+    mapping: Ints
     """Maps each symbol of the counts to a new symbol. Several may map to the same one."""
 
     @property
-    def most_ngrams(self) -> int:
+    def max_ngrams(self) -> int:
         return max(map(len, self.keys))
 
     def add_unigrams(self, counts: Ints) -> None:
-        np.add.at(counts, self.renamed, self.counts[0].astype(counts.dtype))
+        np.add.at(counts, self.mapping, self.counts[0].astype(counts.dtype))
 
     def runs(self, first: int, stop: int, order: int) -> Runs:
-        firsts = np.flatnonzero((first <= self.renamed) & (self.renamed < stop))
+        firsts = np.flatnonzero((first <= self.mapping) & (self.mapping < stop))
         leaves = [
             ranges(start, end - start).values for start, end in descendants(self.keys, firsts)
         ]
@@ -83,5 +74,8 @@ class CountsSource(NamedTuple):
             weights.append(self.counts[k][leaves[k]])
             numbers = np.concatenate([numbers, leaves[k]])
             keys = self.keys[k][numbers]
-            symbols[k, : len(keys)], numbers = self.renamed[symbols_of(keys)], contexts_of(keys)
+            symbols[k, : len(keys)], numbers = self.mapping[symbols_of(keys)], contexts_of(keys)
         return Runs(symbols, np.concatenate(weights))
+
+
+Source = TextSource | CountsSource

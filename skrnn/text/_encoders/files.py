@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from skrnn.text._encoders.extra import imported
 
-_USUAL_GRAPHS = "onnx/model.onnx", "model.onnx"
+_DEFAULT_GRAPHS = "onnx/model.onnx", "model.onnx"
 _TOKENIZER = "tokenizer.json"
 _LIMITS = {"config.json": "max_position_embeddings", "tokenizer_config.json": "model_max_length"}
 _HOW_TO_EXPORT = (
@@ -27,13 +27,15 @@ class Files(NamedTuple):
 def find_files(model: str | os.PathLike, file: str | None, revision: str | None) -> Files:
     folder = Path(model).expanduser()
     if not folder.is_dir():
-        if _is_meant_as_path(model):
+        is_path = not isinstance(model, str) or model.startswith((".", "~"))
+        if is_path or Path(model).exists() or Path(model).is_absolute():
             raise FileNotFoundError(
                 f"{os.fspath(model)!r} is not a folder. Pass the one that holds the model's "
                 f"{_TOKENIZER} and its ONNX file, or a Hugging Face name such as 'owner/model'."
             )
         folder = _snapshot(os.fspath(model), file, revision)
-    graphs = [path.relative_to(folder).as_posix() for path in _graphs_in(folder)]
+    paths = [*folder.glob("*.onnx"), *folder.glob("*/*.onnx")]
+    graphs = [path.relative_to(folder).as_posix() for path in paths]
     graph = folder / _chosen_graph(os.fspath(model), graphs, file)
     if not (folder / _TOKENIZER).is_file():
         raise FileNotFoundError(
@@ -53,20 +55,10 @@ def read_json(path: Path) -> dict[str, Any]:
     return contents
 
 
-def _is_meant_as_path(model: str | os.PathLike) -> bool:
-    if not isinstance(model, str):
-        return True
-    return Path(model).exists() or Path(model).is_absolute() or model.startswith((".", "~"))
-
-
-def _graphs_in(folder: Path) -> list[Path]:
-    return [*folder.glob("*.onnx"), *folder.glob("*/*.onnx")]
-
-
 def _chosen_graph(model: str, graphs: list[str], file: str | None) -> str:
     if not graphs:
         raise FileNotFoundError(f"{model!r} has no ONNX file. {_HOW_TO_EXPORT}")
-    wanted = [file] if file else [*_USUAL_GRAPHS, *(graphs if len(graphs) == 1 else [])]
+    wanted = [file] if file else [*_DEFAULT_GRAPHS, *(graphs if len(graphs) == 1 else [])]
     for name in wanted:
         if name in graphs:
             return name
@@ -96,7 +88,7 @@ def _snapshot(name: str, file: str | None, revision: str | None) -> Path:
         return found if isinstance(found, str) else None
 
     tokenizer = cached(_TOKENIZER)
-    if not (tokenizer and any(map(cached, [file] if file else _USUAL_GRAPHS))):
+    if not (tokenizer and any(map(cached, [file] if file else _DEFAULT_GRAPHS))):
         return _download(name, file, revision)
     return Path(tokenizer).parent
 
