@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentimentClassifier
-from skrnn._features.char_ngrams import CharNgrams
+from skrnn._linear.char_ngrams import CharNgrams
 from skrnn._heads.base import Head
 from skrnn._nn.layer import Layer
 from skrnn._nn.types import Training
@@ -81,7 +81,7 @@ def weights_and_loss(monkeypatch):
     calls, train = [], base.train
     monkeypatch.setattr(base, "train", lambda *args: calls.append(args) or train(*args))
     monkeypatch.setattr(CharNgrams, "out_of_fold", lambda self: self)  # so that it is averaged in
-    monkeypatch.setattr("skrnn._features.learned_lexicon._ROWS_FOR_FULL_SCALE", 50)
+    monkeypatch.setattr("skrnn._features.text.learned_lexicon._ROWS_FOR_FULL_SCALE", 50)
 
     def prepare(name):
         estimator, X, y = NETWORKS[name]

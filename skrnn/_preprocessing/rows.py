@@ -80,7 +80,7 @@ class Rows:
     @property
     def offsets(self) -> Ints:
         """Row i is the steps ``offsets[i]:offsets[i + 1]``. Without a sequence, a row is a step."""
-        sentences = self.token_features and self.token_features.sentences
+        sentences = self.token_features.sentences if self.token_features else None
         for part in (self.tokens, self.series, sentences):
             if part is not None:
                 return part.offsets

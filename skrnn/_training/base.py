@@ -131,7 +131,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        vars(self).update(attributes(fitted))
+        self.__dict__.update(attributes(fitted))
         self._history = history.with_rows(n_rows, config.is_incremental, fitted.state)
         fit_task.end()
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 from skrnn._linear.char_ngrams import FEW_CLASSES
 
@@ -32,27 +32,26 @@ class Problem:
     adds_outputs: bool = False
 
 
-Value = TypeVar("Value")
-Setting = Value | Callable[[Problem], Value]
+Setting = float | Callable[[Problem], float]
 
 
 @dataclass(frozen=True)
 class Recipe:
     """The defaults train until a validation score peaks."""
 
-    max_iter: Setting[int] = MAX_EPOCHS
+    max_iter: Setting = MAX_EPOCHS
     min_updates: int = 1000
     """If the epochs are not fixed, there are more of them until they make this many updates."""
     uses_fixed_epochs: bool = False
-    max_batch_size: Setting[int] = BATCH_SIZE
+    max_batch_size: Setting = BATCH_SIZE
     learning_rate: str = "constant"
-    learning_rate_init: Setting[float] = LEARNING_RATE
-    dropout: Setting[float] = lambda data: 0.25 if data.has_pretrained_vectors else 0.5
-    word_dropout: Setting[float] = 0.3
-    min_count: Setting[int] = 1
-    validation_from: Setting[float] = 200
+    learning_rate_init: Setting = LEARNING_RATE
+    dropout: Setting = lambda data: 0.25 if data.has_pretrained_vectors else 0.5
+    word_dropout: Setting = 0.3
+    min_count: Setting = 1
+    validation_from: Setting = 200
     """The fewest rows at which a validation set is held out for early stopping."""
-    validation_fraction: Setting[float] = VALIDATION_FRACTION
+    validation_fraction: Setting = VALIDATION_FRACTION
     max_steps: int | None = None
     """See `Training.max_steps`."""
 

@@ -161,10 +161,14 @@ def rows_for(X: Any, *codecs: Codec) -> Any:
     return X if is_expected else without_line_ends(X)
 
 
-def tokenizer_of(model: TextParameters, version: int = VERSION) -> Tokenizer:
+def tokenizer_of(
+    model: TextParameters, version: int = VERSION, normalises: bool = True
+) -> Tokenizer:
     """A language model's tokenizer. Only analyzer="word" normalises tokens; KenLM never does."""
-    normalises = model.analyzer == "word" and WORD_RULES[version].normalises_keys
-    return Tokenizer.from_parameters(model, version, normalises)
+    if model.analyzer == "word":
+        return Tokenizer.from_parameters(model, version, normalises)
+    # It uses no word rules, so a fixed version lets the models of any releases be mixed.
+    return Tokenizer.from_parameters(model, min(WORD_RULES), normalises=False)
 
 
 def without_markers(counts: dict[Any, int]) -> dict[Any, int]:

@@ -232,7 +232,8 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
             )
         model = cls(order=table.order, **settings | params)
         check_parameters(model)
-        codec = Codec(tokenizer_of(model, version), vocabulary=vocabulary)
+        normalises = version > 1  # skrnn 0.1.0, which wrote version 1, did not
+        codec = Codec(tokenizer_of(model, version, normalises), vocabulary=vocabulary)
         model._model = _NGrams(codec, table, tally=None)
         return model
 
@@ -286,5 +287,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
                 "an InterpolatedLanguageModel."
             )
         fitted = earlier.codec.tokenizer
-        require_unchanged(vars(fitted), vars(tokenizer_of(self, fitted.version)), "fit")
+        now = tokenizer_of(self, fitted.version, fitted.normalises)
+        require_unchanged(vars(fitted), vars(now), "fit")
         require_unchanged({"order": earlier.table.order}, {"order": self.order}, "fit")

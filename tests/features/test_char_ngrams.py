@@ -6,7 +6,7 @@ from sklearn.base import clone
 
 from skrnn import RNNSentimentClassifier
 from skrnn._core.estimator import fitted_model
-from skrnn._features.char_ngrams import features_of
+from skrnn._linear.char_ngrams import features_of
 from tests.support.corpora import reviews
 
 TINY = RNNSentimentClassifier(hidden_size=1, embedding_size=1, random_state=0)

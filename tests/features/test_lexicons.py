@@ -90,8 +90,8 @@ def test_random_labels_cannot_be_read_from_the_lexicon_in_training():
 
 def test_rows_that_are_read_and_counted_in_shares_give_what_they_give_at_once(monkeypatch):
     whole = small().fit(X, y)
-    monkeypatch.setattr("skrnn._features.words._TOKENS_PER_TASK", 30)
-    monkeypatch.setattr("skrnn._features.learned_lexicon._TOKENS_PER_TASK", 5)
+    monkeypatch.setattr("skrnn._features.text.words._TOKENS_PER_TASK", 30)
+    monkeypatch.setattr("skrnn._features.text.learned_lexicon._TOKENS_PER_TASK", 5)
     in_shares = small().fit(X, y)
     assert in_shares.vocabulary_ == whole.vocabulary_
     np.testing.assert_allclose(scores(in_shares, X, True), scores(whole, X, True), rtol=1e-6)

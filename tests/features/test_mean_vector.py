@@ -6,7 +6,7 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from skrnn import RNNSentimentClassifier
-from skrnn._features.mean_vector import posterior
+from skrnn._linear.mean_vector import posterior
 from skrnn.text import ContextualVectors
 from tests.support.corpora import reviews
 from tests.support.encoders import hashed_vectors

@@ -12,8 +12,8 @@ from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from skrnn import RNNSentimentClassifier
-from skrnn._features.label_lexicon import SMOOTHING, LabelLexicon
-from skrnn._features.mean_vector import posterior
+from skrnn._features.text.label_lexicon import SMOOTHING, LabelLexicon
+from skrnn._linear.mean_vector import posterior
 from skrnn.text import ContextualVectors
 from skrnn.text.tokens import intern
 from tests.support.corpora import TOPICS, complaints, tickets

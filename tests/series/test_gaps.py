@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from skrnn import BiRNNSequenceTagger, RNNRegressor, RNNSentimentClassifier
 from skrnn._core.arrays import Ragged
 from skrnn._core.moments import updated_moments
-from skrnn._features.gaps import filled
+from skrnn._features.series.gaps import filled
 
 RNG = np.random.default_rng(0)
 STEPS = RNG.integers(9, size=(16, 10, 2)) / 1

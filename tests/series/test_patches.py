@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from skrnn import RNNSentimentClassifier
-from skrnn._features.patches import Patches
+from skrnn._preprocessing.patches import Patches
 from skrnn._input.sequences import Kind, Sequences
 from skrnn.inspection import running_scores, token_importance
 

@@ -52,10 +52,12 @@ def frozen_codecs(named: Named) -> dict[str, Codec]:
 def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
     """Return the codec that all the members share, and X encoded with it."""
     frozen = frozen_codecs(named)
-    # A frozen member may be from an earlier release. The others then use its tokenizer version.
-    versions = [codec.tokenizer.version for codec in frozen.values()]
+    # A frozen member may be from an earlier release. The others then use its word rules.
+    rules = [(codec.tokenizer.version, codec.tokenizer.normalises) for codec in frozen.values()]
     tokenizers = {
-        name: frozen[name].tokenizer if name in frozen else tokenizer_of(member, *versions[:1])
+        name: frozen[name].tokenizer
+        if name in frozen
+        else tokenizer_of(member, *next(iter(rules), ()))
         for name, member in named
     }
     codec, tokens = Codec.first_read(mixture, X, _one_tokenizer(tokenizers))
