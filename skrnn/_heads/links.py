@@ -39,7 +39,7 @@ class _Softmax(Link):
         return means - (y[:, None] == np.arange(means.shape[1]))
 
     def losses(self, scores: Floats, means: Floats, y: Array) -> Floats:
-        """The log of the softmax's denominator is read off the top class, which cannot underflow."""
+        """The softmax's denominator is read off the top class, which cannot underflow."""
         return scores.max(axis=1) - np.log(means.max(axis=1)) - scores[np.arange(len(y)), y]
 
     def variances(self, means: Floats) -> Floats:

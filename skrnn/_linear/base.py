@@ -21,7 +21,7 @@ class LinearModel(ABC, Generic[HeadType]):
     def fit(
         self, rows: Rows, targets: Targets, weights: Floats, head: HeadType, update_weight: float
     ) -> Self | None:
-        """The model that has learned from these rows too, or None if it is no longer worth its cost.
+        """The model that has learned from these rows too, or None once it is not worth its cost.
 
         `update_weight` is their weight in any mean or scale: 1 at first, and 0 once it is frozen.
         """

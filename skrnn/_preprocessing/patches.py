@@ -54,7 +54,7 @@ class PatchPreprocessor(Preprocessor):
         is_white = np.all(abs(autocorrelation(series)) < _WHITE)
         if is_white and len(np.unique(hash_rows(series))) >= _ENOUGH_ROWS:
             return None
-        # The median is over distinct lengths, so that repeating a row changes nothing.
+        # Only distinct lengths count, so that repeating a row changes nothing.
         length, first = float(np.median(np.unique(list(map(len, rows))))), rows[0]
         n_lags = min(int(length / _LAGS_IN_A_ROW).bit_length(), _MAX_SHAPES // (2 * first.shape[1]))
         if not n_lags:

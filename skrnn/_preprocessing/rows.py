@@ -102,9 +102,7 @@ class Rows:
             )
         text = self.for_encoder.written if self.for_encoder else self.tokens
         parts = [p.row_hashes for p in (text, self.token_features) if p is not None]
-        if self.numbers is not None:
-            cells = [] if self.categories is None else [self.categories.row_hashes]
-            parts.append(
-                reduce(combine, cells + [hash_rows(self.numbers)] * bool(self.numbers.size))
-            )
-        return reduce(combine, parts)
+        cells = [] if self.categories is None else [self.categories.row_hashes]
+        if self.numbers is not None and self.numbers.size:
+            cells.append(hash_rows(self.numbers))
+        return reduce(combine, [*parts, reduce(combine, cells)] if cells else parts)

@@ -51,7 +51,7 @@ from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer
 
 _MAX_STATES = 1 << 26
-"""The most states of one sequence, over its steps, units and layers. Training on them takes 4 GB."""
+"""The most states of a sequence, over its steps, units and layers. Training them takes 4 GB."""
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

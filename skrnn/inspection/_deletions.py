@@ -24,8 +24,8 @@ _ROUNDINGS = 16
 
 
 class Copies:
-    """`inputs` is the table, of `n_rows`, which starts with the whole sequence. `index` is (length -
-    1, copies): each token's row in it."""
+    """`inputs` is the table, of `n_rows`, which starts with the whole sequence. `index` is
+    (length - 1, copies): each token's row in it."""
 
     def __init__(
         self, weights: Weights, batch: PackedBatch, inputs: dict, n_rows: int, index: Ints

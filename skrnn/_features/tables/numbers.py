@@ -45,7 +45,7 @@ class NumberEncoding:
         return type(self)(quantiles, deviations, np.fmax(abs(scores).max(axis=0), _LINEAR_UP_TO))
 
     def transform(self, numbers: Floats) -> Floats:
-        """For each column: whether the number is missing, its z-score, and its weight in each bin."""
+        """For each column: whether it is missing, its z-score, and its weight in each bin."""
         ranks = np.empty(numbers.shape[::-1], np.float32)
         for own, values, quantiles in zip(ranks, numbers.T, self.quantiles, strict=True):
             own[:] = sum(_rank_range(values, quantiles)) * ((N_BINS - 1) / 2)
