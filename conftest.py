@@ -2,13 +2,18 @@
 
 import gc
 import os
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import pytest
+from packaging.version import Version
 
 # Without this, which SciPy reads at import, check_estimator skips its array API check.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
+MAY_SKIP = pytest.StashKey[bool]()
+"""True for a test that needs a later scikit-learn than SKRNN_SKLEARN_UP_TO, and lacks it."""
 
 
 @pytest.fixture(scope="session")
@@ -42,6 +47,25 @@ def pytest_runtest_setup():
     np.random.seed(0)  # noqa: NPY002
 
 
+def _release(version):
+    return Version(version).release[:2]
+
+
+def _needs_sklearn_after(item, version):
+    marker = item.get_closest_marker("needs_sklearn")
+    return bool(marker and version) and _release(marker.args[0]) > _release(version)
+
+
+def pytest_collection_modifyitems(items):
+    installed = metadata.version("scikit-learn")
+    for item in items:
+        if _needs_sklearn_after(item, installed):
+            (needed,) = item.get_closest_marker("needs_sklearn").args
+            reason = f"needs scikit-learn {needed}, but {installed} is installed"
+            item.add_marker(pytest.mark.skip(reason=reason))
+            item.stash[MAY_SKIP] = _needs_sklearn_after(item, os.environ.get("SKRNN_SKLEARN_UP_TO"))
+
+
 def _fail_if_skipped(report):
     if report.skipped and os.environ.get("SKRNN_NO_SKIPS"):
         report.outcome = "failed"
@@ -50,8 +74,9 @@ def _fail_if_skipped(report):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    return _fail_if_skipped((yield))
+def pytest_runtest_makereport(item):
+    report = yield
+    return report if item.stash.get(MAY_SKIP, False) else _fail_if_skipped(report)
 
 
 @pytest.hookimpl(wrapper=True)

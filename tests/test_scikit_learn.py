@@ -9,16 +9,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.fixes import parse_version
 
+from skrnn._core.callbacks import CallbackSupportMixin
 from tests.support.estimators import CASES, assert_same_output
 from tests.support.trained import TASKS
 
 VERSION = parse_version(sklearn.__version__).release[:2]
-REPORTING = [name for name, case in CASES.items() if hasattr(case.estimator, "set_callbacks")]
-
-
-def since(*version):
-    """Earlier releases lack the feature, so there is no such test for them to skip."""
-    return lambda test: test if version <= VERSION else None
+REPORTING = [
+    name for name, case in CASES.items() if isinstance(case.estimator, CallbackSupportMixin)
+]
 
 
 def callback(on_end):
@@ -51,7 +49,7 @@ def test_a_pipeline_is_scored_the_same_with_metadata_routing(name):
     assert scores[0] == scores[1]
 
 
-@since(1, 9)
+@pytest.mark.needs_sklearn("1.9")
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
 def test_a_callback_sees_each_epochs_model_and_can_stop_training(task):
     seen = []
@@ -65,7 +63,7 @@ def test_a_callback_sees_each_epochs_model_and_can_stop_training(task):
     np.testing.assert_array_equal(task.output(seen[0]), task.output(once.fit(*task.data())))
 
 
-@since(1, 9)
+@pytest.mark.needs_sklearn("1.9")
 @pytest.mark.parametrize("name", [name for name in REPORTING if isinstance(CASES[name].X, list)])
 def test_a_callback_can_read_an_iterator_and_use_the_model(name):
     case, outputs = CASES[name], []
@@ -74,7 +72,7 @@ def test_a_callback_can_read_an_iterator_and_use_the_model(name):
     assert_same_output(outputs[-1], case.output(case.fitted()))
 
 
-@since(1, 9)
+@pytest.mark.needs_sklearn("1.9")
 def test_a_callback_that_does_not_ask_for_x_leaves_a_stream_unread():
     rows, first_rows = iter(["a", "b"]), []
 
@@ -88,7 +86,7 @@ def test_a_callback_that_does_not_ask_for_x_leaves_a_stream_unread():
     assert first_rows == ["a"]
 
 
-@since(1, 10)
+@pytest.mark.needs_sklearn("1.10")
 @pytest.mark.parametrize(
     "name", ["classifier", "regressor", "tagger", "rnn_language_model", "mixture"]
 )
@@ -103,7 +101,7 @@ def test_the_scoring_monitor_scores_the_validation_set(name):
     assert whole_fit["score"] == model.score(X_val, y_val)
 
 
-@since(1, 10)
+@pytest.mark.needs_sklearn("1.10")
 @pytest.mark.parametrize("routing", [False, True])
 def test_the_scoring_monitor_is_given_the_sample_weights(routing):
     case, weights = CASES["regressor"], np.arange(12.0)
