@@ -1,11 +1,26 @@
 # Each target makes the virtual environment that it needs, under .venv/.
 PYTHON ?= python3
 
-# Conformance, training and saved models, and more that depends on versions but needs no peer.
-VERSION_TESTS = $(addprefix tests/, training features sentiment tagging hopfield io \
-	language/test_interface.py text/test_vectorizer.py text/test_token_keys.py text/test_words.py \
-	test_regression.py test_saved_models.py test_scikit_learn.py test_input.py test_plot.py \
-	test_tables.py)
+# What depends on the versions of Python and the libraries, and needs no peer.
+# scikit-learn's checks, callbacks, scorers and meta-estimators:
+VERSION_TESTS = test_scikit_learn.py \
+	sentiment/test_classifier.py::test_the_defaults_pass_every_estimator_check \
+	sentiment/test_classifier.py::test_learns_inside_a_meta_estimator \
+	sentiment/test_classifier.py::test_learns_behind_a_vectorizer \
+	sentiment/test_several_labels.py \
+	tagging/test_tagger.py::test_the_defaults_pass_every_estimator_check \
+	tagging/test_tagger.py::test_model_selection_on_ragged_tags \
+	training/test_fitting.py::test_validation_data_passes_through_a_pipeline \
+	training/test_fitting.py::test_a_scorer_that_takes_no_weights_is_called_without_them \
+	hopfield/test_tsp.py::test_passes_every_estimator_check
+# Saved models, which also train every kind of estimator:
+VERSION_TESTS += test_saved_models.py
+# Input from pandas, polars and SciPy, files, Unicode and plots:
+VERSION_TESTS += test_input.py test_tables.py hopfield/test_jobshop_durations.py io \
+	text/test_token_keys.py text/test_words.py tagging/test_offsets.py test_plot.py
+# Quick files that hold the other estimators' checks, and show that they learn:
+VERSION_TESTS += test_regression.py language/test_interface.py text/test_vectorizer.py \
+	sentiment/test_wired.py $(addprefix hopfield/test_, jobshop.py memory.py qubo.py)
 
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
 docs test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
@@ -32,9 +47,9 @@ test: .venv/dev/ready
 	.venv/dev/bin/python -m pytest -q -n auto --dist worksteal
 
 # onnxruntime is slow to support a new Python, so only the oldest versions run an encoder.
-test-oldest: VERSION_TESTS += $(addprefix tests/pretrained/test_, estimators.py files.py vectors.py)
+test-oldest: VERSION_TESTS += $(addprefix pretrained/test_, estimators.py files.py vectors.py)
 test-oldest test-newest: test-%: .venv/%/ready
-	.venv/$*/bin/python -m pytest -q -n auto --dist worksteal $(VERSION_TESTS)
+	.venv/$*/bin/python -m pytest -q -n auto --dist worksteal $(addprefix tests/, $(VERSION_TESTS))
 
 lint: .venv/dev/ready
 	.venv/dev/bin/ruff check
