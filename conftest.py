@@ -36,9 +36,15 @@ def real_encoder():
         pytest.skip(str(error))
 
 
-def pytest_collection_finish():
-    """Spare the garbage collector from scanning every imported module again in each full pass."""
-    gc.freeze()
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Spare the garbage collector from scanning the modules, as they are imported and after."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
