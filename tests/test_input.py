@@ -18,11 +18,17 @@ SERIES = RNG.standard_normal((12, 5))
 
 
 def fitted(X, y=LABELS, **parameters):
-    return RNNSentimentClassifier(hidden_size=3, max_iter=1, random_state=0, **parameters).fit(X, y)
+    small = {"hidden_size": 3, "max_iter": 1, "batch_size": 6, "random_state": 0}
+    return RNNSentimentClassifier(**small, **parameters).fit(X, y)
 
 
 def probabilities(X, y=LABELS, **parameters):
     return fitted(X, y, **parameters).predict_proba(X)
+
+
+@pytest.fixture(scope="module")
+def from_lists():
+    return probabilities(TEXTS)
 
 
 @pytest.mark.parametrize(
@@ -42,8 +48,8 @@ def probabilities(X, y=LABELS, **parameters):
         lambda texts: pl.Series([text.split() for text in texts]),
     ],
 )
-def test_every_container_of_the_same_texts_gives_the_same_probabilities(contain):
-    np.testing.assert_array_equal(probabilities(contain(TEXTS)), probabilities(TEXTS))
+def test_every_container_of_the_same_texts_gives_the_same_probabilities(contain, from_lists):
+    np.testing.assert_array_equal(probabilities(contain(TEXTS)), from_lists)
 
 
 @pytest.mark.parametrize(
@@ -56,13 +62,13 @@ def test_every_container_of_the_same_texts_gives_the_same_probabilities(contain)
         pl.Series(LABELS, dtype=pl.Categorical),
     ],
 )
-def test_every_container_of_the_same_labels_gives_the_same_probabilities(y):
-    np.testing.assert_array_equal(probabilities(TEXTS, y), probabilities(TEXTS))
+def test_every_container_of_the_same_labels_gives_the_same_probabilities(y, from_lists):
+    np.testing.assert_array_equal(probabilities(TEXTS, y), from_lists)
 
 
-def test_generators_are_read_once():
+def test_generators_are_read_once(from_lists):
     model = fitted(iter(TEXTS), iter(LABELS))
-    np.testing.assert_array_equal(model.predict_proba(iter(TEXTS)), probabilities(TEXTS))
+    np.testing.assert_array_equal(model.predict_proba(iter(TEXTS)), from_lists)
 
 
 def test_padded_ids_equal_ragged_ones():

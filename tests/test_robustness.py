@@ -12,8 +12,11 @@ import polars as pl
 import pytest
 from sklearn.base import clone
 
-from tests.support.estimators import CASES, assert_same_output
+from tests.support import estimators
+from tests.support.conformance import with_few_updates
+from tests.support.estimators import assert_same_output
 
+CASES = {name: with_few_updates(case) for name, case in estimators.CASES.items()}
 LISTS = [name for name, case in CASES.items() if isinstance(case.X, list)]
 TABLES = [name for name, case in CASES.items() if isinstance(case.X, np.ndarray)]
 
@@ -91,7 +94,7 @@ def test_targets_read_the_same_from_any_container(contain):
 @pytest.mark.parametrize("name", CASES)
 def test_threads_can_share_a_model(name):
     case = CASES[name]
-    model, expected = case.fitted(), case.output(case.fitted())
+    model, expected = case.fitted(), usual_output(name)
     with ThreadPoolExecutor(4) as pool:
         for output in pool.map(case.output, [model] * 8):
             assert_same_output(output, expected)
@@ -101,18 +104,19 @@ def calls_made(action, interrupt_at=None):
     """Run the action, with Ctrl-C pressed at one of its calls into skrnn."""
     calls = count()
 
-    def on_event(frame, event, _):
+    def on_call(frame, event, _):
         module = frame.f_globals.get("__name__", "")
         is_ours = module.startswith("skrnn") and module != "skrnn._core.threads"
         is_generator = frame.f_code.co_flags & 0x20  # whose closing would swallow the interrupt
-        if event == "call" and is_ours and not is_generator and next(calls) == interrupt_at:
+        if is_ours and not is_generator and next(calls) == interrupt_at:
             raise KeyboardInterrupt
 
-    sys.setprofile(on_event)
+    tracer = sys.gettrace()
+    sys.settrace(on_call)
     try:
         action()
     finally:
-        sys.setprofile(None)
+        sys.settrace(tracer)
     return next(calls)
 
 

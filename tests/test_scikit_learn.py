@@ -10,9 +10,12 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.fixes import parse_version
 
 from skrnn._core.callbacks import CallbackSupportMixin
-from tests.support.estimators import CASES, assert_same_output
+from tests.support import estimators
+from tests.support.conformance import with_few_updates
+from tests.support.estimators import assert_same_output
 from tests.support.trained import TASKS
 
+CASES = {name: with_few_updates(case) for name, case in estimators.CASES.items()}
 VERSION = parse_version(sklearn.__version__).release[:2]
 REPORTING = [
     name for name, case in CASES.items() if isinstance(case.estimator, CallbackSupportMixin)

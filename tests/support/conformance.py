@@ -1,4 +1,4 @@
-"""Run scikit-learn's estimator checks, allowing no failure and no skip."""
+"""Run scikit-learn's estimator checks, allowing no failure and no skip, and keep fits short."""
 
 import os
 
@@ -6,10 +6,19 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
 
+def with_few_updates(case):
+    """The case with two epochs of large batches, for a test that needs nothing to be learned."""
+    estimator = clone(case.estimator)
+    for part in [estimator, *estimator.get_params().values()]:
+        if hasattr(part, "max_iter") and hasattr(part, "batch_size"):
+            part.set_params(max_iter=2, batch_size=12)
+    return case._replace(estimator=estimator)
+
+
 def assert_passes_every_check(estimator, at_least):
     """`at_least` guards against a tag that makes the suite run one check and report success."""
     if os.environ.get("SKRNN_SHORT_CHECKS") and getattr(estimator, "max_iter", None) == "auto":
-        estimator = clone(estimator).set_params(max_iter=15)
+        estimator = clone(estimator).set_params(max_iter=3)
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     problems = [
         f"{result['check_name']} {result['status']}: {result['exception']!r}"
