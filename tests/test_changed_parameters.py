@@ -71,15 +71,19 @@ def other_values(name, value):
     return [not value] if isinstance(value, bool) else OTHER_VALUES[name]
 
 
-def after_two_calls(case, first, second):
-    """The model's outputs, where each call sees half of the rows, under its own parameters."""
-    model = clone(case.estimator)
+def trained_on_half(case, model, half, parameters):
+    """A copy of the model, after a call on the even (0) or odd (1) rows with those parameters."""
     classes = (
         {"classes": np.hstack(case.y)} if hasattr(model, "crf") or is_classifier(model) else {}
     )
-    for parameters, rows in [(first, slice(0, None, 2)), (second, slice(1, None, 2))]:
-        y = None if case.y is None else case.y[rows]
-        model.set_params(**copy.deepcopy(parameters)).partial_fit(case.X[rows], y, **classes)
+    y = None if case.y is None else case.y[half::2]
+    model = copy.copy(model).set_params(**copy.deepcopy(parameters))
+    return model.partial_fit(case.X[half::2], y, **classes)
+
+
+def after_second_call(case, started, parameters):
+    """The outputs of a model that has seen the even rows, once it has seen the odd ones."""
+    model = trained_on_half(case, started, 1, parameters)
     outputs = [case.output(model), model.predict(case.X)]
     if isinstance(model, skrnn.BiRNNSequenceTagger) and isinstance(case.X[0][0], str):
         outputs.append(model.predict(["Ann's film"]))
@@ -97,18 +101,24 @@ def test_every_estimator_that_has_partial_fit_is_tried():
 @pytest.mark.parametrize("name", STREAMS)
 def test_a_change_is_applied_or_refused_unless_the_parameter_never_matters(name):
     case, ignored = CASES[name], []
-    unchanged = after_two_calls(case, {}, {})
+    new_model = clone(case.estimator)
+    if hasattr(new_model, "batch_size"):
+        new_model.set_params(batch_size=len(case.X) // 4)  # two updates per call
+    started = trained_on_half(case, new_model, 0, {})
+    unchanged = after_second_call(case, started, {})
     for parameter, old in case.estimator.get_params().items():
         for change in ({parameter: new} for new in other_values(parameter, old)):
             try:
-                if after_two_calls(case, {}, change) != unchanged:
+                if after_second_call(case, started, change) != unchanged:
                     continue
             except ValueError as error:
                 assert parameter in str(error)
                 continue
-            if after_two_calls(case, change, change) != unchanged:
+            changed_from_the_start = trained_on_half(case, new_model, 0, change)
+            if after_second_call(case, changed_from_the_start, change) != unchanged:
                 ignored.append(change)
     assert ignored == []
+    assert after_second_call(case, started, {}) == unchanged, "a call changed the shared model"
 
 
 @pytest.mark.parametrize("name", ["classifier", "ngram", "rnn_language_model"])

@@ -45,9 +45,13 @@ def test_a_long_text_takes_no_more_than_its_tokens_do_however_many_classes_there
     assert long < 1e8
 
 
+STACKS = list(product(["lstm", "gru"], [1, 3], [False, True]))
+
+
+# Each pooling gets two stacks that differ in every option, so every pair of values occurs.
 @pytest.mark.parametrize(
     ("pooling", "cell", "n_layers", "bidirectional"),
-    list(product(POOLINGS, ["lstm", "gru"], [1, 3], [False, True])),
+    [(pooling, *STACKS[j]) for i, pooling in enumerate(POOLINGS) for j in (i, -1 - i)],
 )
 def test_a_text_read_in_windows_gives_what_it_gives_whole(
     pooling, cell, n_layers, bidirectional, monkeypatch
