@@ -3,11 +3,13 @@
 import os
 import signal
 from contextlib import contextmanager
+from functools import cache
 
 import dask.bag
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
+from distributed.utils import get_mp_context
 from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -54,6 +56,20 @@ def output_of(case, n_jobs):
     return case.output(clone(case.estimator).set_params(n_jobs=n_jobs).fit(case.X, case.y))
 
 
+@cache
+def serial_output(name):
+    return output_of(WORK[name], n_jobs=1)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def forked_dask_workers():
+    """Fork them from a server that has imported skrnn, which takes seconds in a new process."""
+    worker = {"multiprocessing-method": "forkserver", "profile.enabled": False}
+    with dask.config.set({f"distributed.worker.{key}": value for key, value in worker.items()}):
+        get_mp_context().set_forkserver_preload(["dask.bag", "distributed", "skrnn"])
+        yield
+
+
 def new_cluster():
     """Two worker processes on the loopback interface."""
     any_port = {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}, "dashboard_address": None}
@@ -84,7 +100,7 @@ def n_tasks_run(client):
 def test_two_workers_give_what_one_does(name, backend):
     with parallel_config(backend=backend):
         output = output_of(WORK[name], n_jobs=2)
-    assert_same_output(output, output_of(WORK[name], n_jobs=1))
+    assert_same_output(output, serial_output(name))
 
 
 def test_every_method_works_on_the_backend_that_cannot_pickle_a_closure():
@@ -99,7 +115,7 @@ def test_every_method_works_on_the_backend_that_cannot_pickle_a_closure():
 
 
 def test_a_dask_cluster_gives_what_one_process_does(cluster):
-    expected = {name: output_of(case, n_jobs=1) for name, case in WORK.items()}
+    expected = {name: serial_output(name) for name in WORK}
     case = CASES["classifier"]
     search = GridSearchCV(case.estimator, {"n_shards": [1, 2]}, cv=2, scoring="neg_log_loss")
     scores = search.fit(case.X, case.y).cv_results_["mean_test_score"]
@@ -133,7 +149,7 @@ def test_the_work_of_a_worker_that_dies_is_done_again(name, n_tasks, tmp_path):
         client.register_plugin(DiesOnce())
         output = output_of(WORK[name], n_jobs=2)
     assert (tmp_path / "died").exists()
-    assert_same_output(output, output_of(WORK[name], n_jobs=1))
+    assert_same_output(output, serial_output(name))
 
 
 class Tally(np.ndarray):
