@@ -2,13 +2,18 @@
 
 import gc
 import os
+from importlib import metadata
 from pathlib import Path
 
 import numpy as np
 import pytest
+from packaging.version import Version
 
 # Without this, which SciPy reads at import, check_estimator skips its array API check.
 os.environ.setdefault("SCIPY_ARRAY_API", "1")
+
+MAY_SKIP = pytest.StashKey[bool]()
+"""True for a test that needs a later scikit-learn than SKRNN_SKLEARN_UP_TO, and lacks it."""
 
 
 @pytest.fixture(scope="session")
@@ -31,15 +36,40 @@ def real_encoder():
         pytest.skip(str(error))
 
 
-def pytest_collection_finish():
-    """Spare the garbage collector from scanning every imported module again in each full pass."""
-    gc.freeze()
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Spare the garbage collector from scanning the modules, as they are imported and after."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup():
     """Seed the generator that `random_state=None` draws from, before any fixture is built."""
     np.random.seed(0)  # noqa: NPY002
+
+
+def _release(version):
+    return Version(version).release[:2]
+
+
+def _needs_sklearn_after(item, version):
+    marker = item.get_closest_marker("needs_sklearn")
+    return bool(marker and version) and _release(marker.args[0]) > _release(version)
+
+
+def pytest_collection_modifyitems(items):
+    installed = metadata.version("scikit-learn")
+    for item in items:
+        if _needs_sklearn_after(item, installed):
+            (needed,) = item.get_closest_marker("needs_sklearn").args
+            reason = f"needs scikit-learn {needed}, but {installed} is installed"
+            item.add_marker(pytest.mark.skip(reason=reason))
+            item.stash[MAY_SKIP] = _needs_sklearn_after(item, os.environ.get("SKRNN_SKLEARN_UP_TO"))
 
 
 def _fail_if_skipped(report):
@@ -50,8 +80,9 @@ def _fail_if_skipped(report):
 
 
 @pytest.hookimpl(wrapper=True)
-def pytest_runtest_makereport():
-    return _fail_if_skipped((yield))
+def pytest_runtest_makereport(item):
+    report = yield
+    return report if item.stash.get(MAY_SKIP, False) else _fail_if_skipped(report)
 
 
 @pytest.hookimpl(wrapper=True)
