@@ -10,8 +10,8 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 
 from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentimentClassifier
-from skrnn._linear.char_ngrams import CharNgrams
 from skrnn._heads.base import Head
+from skrnn._linear.char_ngrams import CharNgrams
 from skrnn._nn.layer import Layer
 from skrnn._nn.types import Training
 from skrnn._training import base

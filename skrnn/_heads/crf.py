@@ -113,9 +113,9 @@ class CRFHead(Head):
         return viterbi(self.chain(ctx.weights), scores - penalty, ctx.batch)
 
     def decode_with_log_probs(self, scores: Floats, ctx: Context, span_bonus: float) -> Floats:
-        """For each token, the best path's state and the two results of `Posterior.along`."""
+        """For each token, its state on the best path, and `Posterior.path_log_probs`."""
         path = self.decode(scores, ctx, span_bonus)
-        log_probs = Posterior(self.chain(ctx.weights), scores, ctx.batch).along(path)
+        log_probs = Posterior(self.chain(ctx.weights), scores, ctx.batch).path_log_probs(path)
         return np.column_stack([path, *log_probs])
 
     def marginals(self, scores: Floats, ctx: Context) -> Floats:

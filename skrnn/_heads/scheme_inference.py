@@ -23,8 +23,8 @@ def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[Array, Ragged]:
     flat = list(chain.from_iterable(rows))
     distinct = [tag for tag in dict.fromkeys(flat) if tag is not None]
     classes = np.unique(checked_labels(distinct)) if distinct else np.zeros(0, str)
-    places = {tag: place for place, tag in enumerate(classes.tolist())} | {None: UNKNOWN}
-    numbers = np.fromiter(map(places.__getitem__, flat), np.int64, len(flat))
+    indices = {tag: i for i, tag in enumerate(classes.tolist())} | {None: UNKNOWN}
+    numbers = np.fromiter(map(indices.__getitem__, flat), np.int64, len(flat))
     return classes, Ragged.from_lengths(numbers, list(map(len, rows)))
 
 
@@ -51,13 +51,13 @@ def infer_scheme(rows: Array, listed: Array, scheme: str) -> tuple[Array, str]:
     # Repairing an invalid span may call for a tag that y lacks; so may a sentence of one token.
     repaired = parsed.invalid(scheme)
     repairs = zip(parsed.letters_in(scheme)[repaired], parsed.types[repaired], strict=True)
-    needed = {(letter, parsed.names[place]) for letter, place in repairs}
+    needed = {(letter, parsed.names[i]) for letter, i in repairs}
     by_role = SCHEMES[scheme].letters
     if by_role[SINGLE] not in letters:
         needed.add(("O", ""))
     # And a span that runs on into unknown tags must be able to begin and end there.
     runs_on = parsed.beside_unknown & ~np.isin(parsed.letters, [by_role[SINGLE], "O"])
-    names = {parsed.names[place] for place in parsed.types[runs_on]}
+    names = {parsed.names[i] for i in parsed.types[runs_on]}
     needed |= set(product([by_role[BEGIN], by_role[END]], names))
     added = [notation.join(*part) for part in needed - set(parts.values())]
     return _union(classes, np.array(added)), scheme
@@ -78,12 +78,12 @@ def _too_many_invalid(parsed: SpanTags, scheme: str) -> bool:
     if scheme in ("iob1", "iob2"):
         return False
     # Nearly any run of bare I and E, such as introns and exons, is nearly valid IOE.
-    share = 0 if scheme.startswith("ioe") and not any(parsed.names) else _MAX_INVALID
-    return bool(parsed.invalid(scheme).sum() > share * (parsed.types >= 0).sum())
+    fraction = 0 if scheme.startswith("ioe") and not any(parsed.names) else _MAX_INVALID
+    return bool(parsed.invalid(scheme).sum() > fraction * (parsed.types >= 0).sum())
 
 
 def _look_like_span_tags(parts: Parts, strays: list[Any]) -> bool:
-    spans = [part for tag, part in parts.items() if tag not in strays and part[0] != "O"]
+    spans = [parts[tag] for tag in parts.keys() - strays if parts[tag][0] != "O"]
     letters, are_typed = {letter for letter, _ in spans}, any(name for _, name in spans)
     if are_typed:
         return len(letters & {"B", "I"}) >= (1 if len(spans) >= len(strays) else 2)

@@ -65,15 +65,17 @@ class TagSet:
     def _make_span_states(self) -> None:
         """Keep the states whose tag is among the classes, so that no other is ever predicted."""
         self.notation = Notation.of(tags := self.classes.tolist())
-        places = {self.notation.split(tag): place for place, tag in enumerate(tags)}
-        names = sorted({part[1] for part in places if part and part[0] != "O"})
+        indices = {self.notation.split(tag): i for i, tag in enumerate(tags)}
+        names = sorted({part[1] for part in indices if part and part[0] != "O"})
         letters, after_touch, before_touch = SCHEMES[self.scheme]
         states = [(OUTSIDE, ""), *product([BEGIN, INSIDE, END, SINGLE], names)]
-        self.states = [(role, name) for role, name in states if (letters[role], name) in places]
-        self.tag_of = np.array([places[letters[role], name] for role, name in self.states])
+        self.states = [(role, name) for role, name in states if (letters[role], name) in indices]
+        self.tag_of = np.array([indices[letters[role], name] for role, name in self.states])
         self.tag_if_touching, self.marks_before = self.tag_of, bool(before_touch)
         if mark := after_touch or before_touch:
-            self.tag_if_touching = np.array([places.get((mark, n), NO_TAG) for _, n in self.states])
+            self.tag_if_touching = np.array(
+                [indices.get((mark, n), NO_TAG) for _, n in self.states]
+            )
 
     def paths(self, rows: Array) -> tuple[Ragged, Bools]:
         """Convert the sentences' tags to states, and flag the sentences that could be converted.
@@ -87,9 +89,9 @@ class TagSet:
             wrong = states == NO_TAG
         else:
             parsed = SpanTags.parse(tags, distinct.tolist(), self.notation)
-            places = {state: place for place, state in enumerate(self.states)}
+            indices = {state: i for i, state in enumerate(self.states)}
             table = [
-                [places.get((r, name), NO_TAG) for name in [*parsed.names, ""]] for r in range(5)
+                [indices.get((r, name), NO_TAG) for name in [*parsed.names, ""]] for r in range(5)
             ]
             states = np.array(table)[parsed.roles, parsed.types]
             wrong = (states == NO_TAG) | (parsed.letters == "")
@@ -103,8 +105,8 @@ class TagSet:
 
     def _places(self, tags: Array, key: Callable[[Any], Any]) -> Ints:
         """Each tag's index in the classes, followed by an entry that UNKNOWN (-1) indexes."""
-        places = {key(tag): place for place, tag in enumerate(self.classes.tolist())}
-        return np.array([*(places.get(key(tag), NO_TAG) for tag in tags.tolist()), NO_TAG])
+        indices = {key(tag): i for i, tag in enumerate(self.classes.tolist())}
+        return np.array([*(indices.get(key(tag), NO_TAG) for tag in tags.tolist()), NO_TAG])
 
     def tags(self, paths: Ragged) -> list[list[Any]]:
         states = paths.values
@@ -113,8 +115,8 @@ class TagSet:
         marked &= (
             self.tag_if_touching[states] != NO_TAG
         )  # NO_TAG may occur between joined sentences
-        places = np.where(marked, self.tag_if_touching[states], self.tag_of[states])
-        return [row.tolist() for row in paths.with_values(self.classes.astype(object)[places])]
+        indices = np.where(marked, self.tag_if_touching[states], self.tag_of[states])
+        return [row.tolist() for row in paths.with_values(self.classes.astype(object)[indices])]
 
     def tag_marginals(self, posterior: Posterior) -> Floats:
         """(tokens, classes), from a posterior over the states."""

@@ -18,7 +18,7 @@ class LabelMatrix(np.ndarray):
     """(samples, labels), of bool."""
 
     names: list[Any] | None = None
-    """Of the columns, if y was a frame."""
+    """The names of the columns, if y was a frame."""
 
 
 def has_several_labels(y: Any) -> bool:

@@ -48,12 +48,12 @@ def bad_item_error(index: int, item: object, expected: str, name: str = "X") -> 
 
 
 @contextmanager
-def errors_in(place: str) -> Iterator[None]:
+def errors_in(where: str) -> Iterator[None]:
     """Say where the cause lies, in any ValueError that a block raises."""
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"In {place}: {error}") from error
+        raise ValueError(f"In {where}: {error}") from error
 
 
 def require_all(items: Iterable[Any], fits: Callable, expected: str, name: str = "X") -> None:

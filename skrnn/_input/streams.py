@@ -78,8 +78,8 @@ class TextStream:
             error.args = (_ROW_NUMBER.sub(lambda found: str(in_stream[int(found[0])]), str(error)),)
             raise
         if self.kind is None:
-            place = next(i for i, row in enumerate(chunk) if not _is_empty_list(row))
-            self.kind, self._model_row = sequences.kind, {numbers[place]: chunk[place]}
+            i = next(i for i, row in enumerate(chunk) if not _is_empty_list(row))
+            self.kind, self._model_row = sequences.kind, {numbers[i]: chunk[i]}
         return Sequences(sequences.kind, sequences.rows[len(before) :])
 
 

@@ -71,9 +71,9 @@ def _of_one_type(labels: Array) -> Array:
 
 def label_numbers(labels: Array, classes: Array) -> Ints:
     """Each label's index among the classes."""
-    places = {label: place for place, label in enumerate(classes.tolist())}
+    indices = {label: i for i, label in enumerate(classes.tolist())}
     try:
-        return np.array([places[label] for label in labels.tolist()], np.int64)
+        return np.array([indices[label] for label in labels.tolist()], np.int64)
     except KeyError as error:
         raise ValueError(
             f"y has the label {error.args[0]!r}, which is not among the classes that the model was "

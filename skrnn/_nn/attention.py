@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from skrnn._nn.layer import Context
-from skrnn._nn.pooling import Pooling, Windows
+from skrnn._nn.pooling import Pooling, StateWindows
 from skrnn._nn.types import Backprop, Floats, Weights
 
 
@@ -33,7 +33,7 @@ class AttentionPool(Pooling):
 
         return y, backprop
 
-    def over_windows(self, windows: Windows) -> Floats:
+    def over_windows(self, windows: StateWindows) -> Floats:
         """Each window's mean, weighted by its total probability under the softmax."""
         parts = ((self(h, c)[0], logsumexp(h @ c.weights["attention.query"])) for h, c in windows)
         means, log_totals = zip(*parts, strict=True)

@@ -20,16 +20,16 @@ import numpy as np
 from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place, tanh
 from skrnn._nn.types import Floats
 
-State = Sequence[Floats] | Floats
+CellState = Sequence[Floats] | Floats
 StepGradients = tuple[Floats, Floats, Floats | None]
-Step = tuple[State, Callable[[State], StepGradients]]
+Step = tuple[CellState, Callable[[CellState], StepGradients]]
 
 
 @dataclass(frozen=True)
 class Cell:
     """A step function, and what the layer must know to make and apply its weights."""
 
-    step: Callable[[Floats, Floats, State], Step]
+    step: Callable[[Floats, Floats, CellState], Step]
     initial_bias: tuple[float, ...]
     """One value for each gate."""
     n_states: int = 1
@@ -45,19 +45,21 @@ class Cell:
         return len(self.initial_bias)
 
 
-def elman_step(activation: Activation, from_input: Floats, from_state: Floats, _: State) -> Step:
+def elman_step(
+    activation: Activation, from_input: Floats, from_state: Floats, _: CellState
+) -> Step:
     """h' = activation(U x + W h + b)"""
     from_state += from_input
     new_h = activation.value(from_state[0])
 
-    def backprop(d_state: State) -> StepGradients:
+    def backprop(d_state: CellState) -> StepGradients:
         d_sum = (d_state[0] * activation.derivative(new_h))[None]
         return d_sum, d_sum, None
 
     return (new_h,), backprop
 
 
-def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
+def gru_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     """The gated recurrent unit, with the reset gate applied after the product, as in PyTorch.
 
     r = logistic(U_r x + b_r + W_r h + c_r)        reset gate
@@ -74,7 +76,7 @@ def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     h_minus_n = h - n
     new_h = n + z * h_minus_n
 
-    def backprop(d_state: State) -> StepGradients:
+    def backprop(d_state: CellState) -> StepGradients:
         (d_new_h,) = d_state
         d_h = d_new_h * z
         d_from_input = np.empty_like(from_state)
@@ -90,7 +92,7 @@ def gru_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     return (new_h,), backprop
 
 
-def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
+def lstm_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     """Long short-term memory.
 
     i, f, o = logistic(U x + W h + b)      input, forget and output gates
@@ -109,7 +111,7 @@ def lstm_step(from_input: Floats, from_state: Floats, state: State) -> Step:
     tanh_c = tanh(new_c)
     new_h = o * tanh_c
 
-    def backprop(d_state: State) -> StepGradients:
+    def backprop(d_state: CellState) -> StepGradients:
         d_new_h, d_c = d_state
         d_c += d_new_h * (o - new_h * tanh_c)  # o (1 - tanh(c')^2)
         d_gates = np.empty_like(gates)

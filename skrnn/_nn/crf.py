@@ -107,7 +107,7 @@ class Posterior:
         prefix, shift = _shifted_exp(prefix, axis=-1)
         return transitions * (prefix.T @ (np.exp(suffix + shift + offset) * weights[:, None]))
 
-    def along(self, path: Ints) -> tuple[Floats, Floats]:
+    def path_log_probs(self, path: Ints) -> tuple[Floats, Floats]:
         """For each token, the log-probability of the path's state, and of it given the one before.
 
         Paths are Markov, so these multiply out to the probability of any span of the path.
@@ -129,7 +129,7 @@ class Posterior:
 
 
 def span_log_prob(along: Floats, start: int, end: int) -> Floats:
-    """The log-probability of a span of a path, from `Posterior.along` as (..., tokens, 2)."""
+    """A span's log-probability, from `Posterior.path_log_probs` as (..., tokens, 2)."""
     return along[..., start, 0] + along[..., start + 1 : end, 1].sum(axis=-1)
 
 
@@ -161,7 +161,7 @@ def crf_loss(
     """
     posterior = Posterior(chain, emissions, batch)
     weights = weights[batch.sequence].astype(np.float64)
-    loss = -weights @ posterior.along(path)[1]
+    loss = -weights @ posterior.path_log_probs(path)[1]
 
     d_emissions = posterior.marginals()
     d_emissions[np.arange(len(path)), path] -= 1

@@ -68,7 +68,7 @@ class Layer(ABC):
         return {}, n_in
 
     def resize(self, weights: Weights) -> Weights:
-        """Those of the weights that must grow to this layer's size, as an embedding does, grown."""
+        """Any of the weights that are too small for this layer, as an embedding may be, resized."""
         return {}
 
     @abstractmethod

@@ -12,7 +12,7 @@ import numpy as np
 from skrnn._nn.layer import Context, Layer
 from skrnn._nn.types import Backprop, Floats
 
-Windows = Iterable[tuple[Floats, Context]]
+StateWindows = Iterable[tuple[Floats, Context]]
 """The states of one long sequence, a stretch at a time."""
 
 
@@ -22,7 +22,7 @@ class Pooling(Layer):
     """Whether the second half of the units have read the sequence backward."""
 
     @abstractmethod
-    def over_windows(self, windows: Windows) -> Floats:
+    def over_windows(self, windows: StateWindows) -> Floats:
         """What a call would give for the whole sequence: (1, width)."""
 
 
@@ -42,7 +42,7 @@ class MaxPool(Pooling):
 
         return pooled, backprop
 
-    def over_windows(self, windows: Windows) -> Floats:
+    def over_windows(self, windows: StateWindows) -> Floats:
         return np.max([self(*window)[0] for window in windows], axis=0)
 
 
@@ -57,7 +57,7 @@ class MeanPool(Pooling):
         divisor = (np.maximum(batch.lengths, 1) ** self.power).astype(states.dtype)[:, None]
         return batch.sums(states) / divisor, lambda d_pooled: (d_pooled / divisor)[batch.sequence]
 
-    def over_windows(self, windows: Windows) -> Floats:
+    def over_windows(self, windows: StateWindows) -> Floats:
         sums, lengths = zip(*((ctx.batch.sums(h), len(h)) for h, ctx in windows), strict=True)
         return np.sum(sums, axis=0) / sum(lengths) ** self.power
 
@@ -79,7 +79,7 @@ class LastPool(Pooling):
 
         return pooled, backprop
 
-    def over_windows(self, windows: Windows) -> Floats:
+    def over_windows(self, windows: StateWindows) -> Floats:
         first, *_, last = (self(*window)[0] for window in windows)
         forward = self._n_forward(last)
         return np.hstack([last[:, :forward], first[:, forward:]])

@@ -17,7 +17,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from skrnn._nn.cells import Cell, State
+from skrnn._nn.cells import Cell, CellState
 from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.layer import Context
 from skrnn._nn.packing import PackedBatch
@@ -122,7 +122,7 @@ class _Recurrence:
 
         outputs = np.empty(from_input.shape[1:], x.dtype)
         end = start.copy()
-        state: State = list(start[:, :, : local[0].stop])
+        state: CellState = list(start[:, :, : local[0].stop])
         tape, h_read = [], []
         for step in local:
             n = step.stop - step.start

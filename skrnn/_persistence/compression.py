@@ -15,7 +15,7 @@ class Compressed:
 
     array: NDArray
     is_sorted: bool = False
-    """Of whole numbers, whose gaps are then saved."""
+    """Whether it is sorted whole numbers, whose gaps are then saved."""
 
 
 def _save(value: Compressed) -> SavedState:

@@ -41,7 +41,7 @@ class PatchPreprocessor(Preprocessor):
     """The readings in a patch."""
     n_lags: int = 0
     gappy: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    """The channels that had gaps at first. A step also reads the fraction of each that is missing."""
+    """The channels that had gaps at first. A step also reads how much of each is missing."""
 
     @classmethod
     def for_series(cls, rows: list[Floats]) -> Self | None:
@@ -54,7 +54,7 @@ class PatchPreprocessor(Preprocessor):
         is_white = np.all(abs(autocorrelation(series)) < _WHITE)
         if is_white and len(np.unique(hash_rows(series))) >= _ENOUGH_ROWS:
             return None
-        # Only distinct lengths count, so that repeating a row changes nothing.
+        # Only distinct lengths count, so a repeated row changes nothing.
         length, first = float(np.median(np.unique(list(map(len, rows))))), rows[0]
         n_lags = min(int(length / _LAGS_IN_A_ROW).bit_length(), _MAX_SHAPES // (2 * first.shape[1]))
         if not n_lags:

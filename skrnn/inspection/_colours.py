@@ -39,14 +39,14 @@ class Palette(NamedTuple):
         """The colours of the most negative and of the most positive score for `target`."""
         if not len(self.classes):
             return _RED, _BLUE
-        place = self._place(target)
-        return _colour(1 - place) if self.is_binary else _GREY, _colour(place)
+        index = self._index(target)
+        return _colour(1 - index) if self.is_binary else _GREY, _colour(index)
 
     def other_class(self, target: Any) -> Any:
         """In a binary model, the class that a negative score favours."""
-        return self.classes[1 - self._place(target)]
+        return self.classes[1 - self._index(target)]
 
-    def _place(self, target: Any) -> int:
+    def _index(self, target: Any) -> int:
         if isinstance(target, tuple) and target not in self.classes:
             target = target.label if isinstance(target, Span) else target[2]
         # A tagger's target may be None, for the spans of all labels, which has a colour of its own.
@@ -54,7 +54,7 @@ class Palette(NamedTuple):
         return classes.index(target) if target in classes else len(classes)
 
 
-def _colour(place: int) -> RGB:
-    if place < len(_FIRST_COLOURS):
-        return _FIRST_COLOURS[place]
-    return colorsys.hsv_to_rgb(place * _GOLDEN_RATIO % 1, 0.85, 0.45 + 0.15 * (place % 3))
+def _colour(index: int) -> RGB:
+    if index < len(_FIRST_COLOURS):
+        return _FIRST_COLOURS[index]
+    return colorsys.hsv_to_rgb(index * _GOLDEN_RATIO % 1, 0.85, 0.45 + 0.15 * (index % 3))

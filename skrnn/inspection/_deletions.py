@@ -11,7 +11,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from skrnn._nn.cells import State
+from skrnn._nn.cells import CellState
 from skrnn._nn.layer import Context, Layer, add, chain
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.recurrent import layer_weights
@@ -94,7 +94,7 @@ class Deletions:
         first = np.append(np.flatnonzero((index != tokens[:-1]).any(axis=1)), len(index))[0]
         last = np.flatnonzero((index != tokens[1:]).any(axis=1)).max(initial=0)
         h[:first] = whole[1 : first + 1, 0]
-        state: State = whole[first].repeat(index.shape[1], axis=1)
+        state: CellState = whole[first].repeat(index.shape[1], axis=1)
         tolerance = _ROUNDINGS * float(np.finfo(h.dtype).eps)
         for t in range(first, len(index)):
             state = step(state, index[t])
@@ -117,11 +117,11 @@ class _Stepper:
         self.recurrent = self._by_gate(weights["recurrent"][direction])
         if self.cell.separate_products:
             self.recurrent_bias = self._by_gate(weights["recurrent_bias"][direction, None])
-        self.start: State = np.zeros((self.cell.n_states, 1, self.hidden), table.dtype)
+        self.start: CellState = np.zeros((self.cell.n_states, 1, self.hidden), table.dtype)
         if "initial_state" in weights:
             self.start = weights["initial_state"][:, direction, None]
 
-    def __call__(self, state: State, rows: Ints) -> State:
+    def __call__(self, state: CellState, rows: Ints) -> CellState:
         from_state = state[0] @ self.recurrent
         if self.cell.separate_products:
             from_state += self.recurrent_bias

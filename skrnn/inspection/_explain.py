@@ -9,14 +9,14 @@ from skrnn._core.rules import Count, Flag
 from skrnn._training.pooled import PooledRNN
 from skrnn.inspection._colours import Palette
 from skrnn.inspection._phrases import Phrase, top_known_words, top_phrases
-from skrnn.inspection._samples import Cell, Place, Sample, require_short
-from skrnn.inspection._scorer import Network, Scorer
+from skrnn.inspection._samples import Bounds, Sample, TableCell, require_short
+from skrnn.inspection._scorer import MemberScorer, Scorer
 from skrnn.inspection._spans import SpanScorer, word_of
 from skrnn.inspection._wrappers import members
 from skrnn.inspection.explanation import Explanation, TokenScore, TopFeatures
 from skrnn.sentiment import LexiconRNNClassifier
 from skrnn.tagging import BiRNNSequenceTagger
-from skrnn.text.highlighting import Rows
+from skrnn.text.highlighting import DisplayedRows
 
 _POOLED = PooledRNN, LexiconRNNClassifier
 _SUPERVISED = (*_POOLED, BiRNNSequenceTagger), "a classifier, regressor or tagger"
@@ -55,11 +55,14 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
     >>> running_scores(model, ["superb and moving but weak"])[0].scores
     array([1., 1., 2., 2., 1.])
     """
-    scorer, explanations = Scorer(members(estimator, _POOLED, "a classifier or regressor")), Rows()
+    scorer, explanations = (
+        Scorer(members(estimator, _POOLED, "a classifier or regressor")),
+        DisplayedRows(),
+    )
     if target is None and scorer.palette.is_binary:
         target = scorer.targets[1]
     for sample in _short_samples(scorer, X):
-        scores = scorer.scores(Network.prefixes, sample.steps)
+        scores = scorer.scores(MemberScorer.prefixes, sample.steps)
         index = scorer.choose(target, scores)
         tokens = scorer.tokens(sample)
         running, target_here = scores[:-1, index], scorer.targets[index]
@@ -111,7 +114,7 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     >>> explanation.offsets
     [(0, 5), (6, 11)]
     """
-    found, explanations = members(estimator, *_SUPERVISED), Rows()
+    found, explanations = members(estimator, *_SUPERVISED), DisplayedRows()
     if isinstance(found[0].estimator, BiRNNSequenceTagger):
         tagger = SpanScorer(found[0])
         for i, (sample, cuts) in enumerate(tagger.samples(X)):
@@ -121,7 +124,7 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
         return explanations
     scorer = Scorer(found)
     for sample in _short_samples(scorer, X):
-        scores = scorer.scores(Network.deletions, sample.steps)
+        scores = scorer.scores(MemberScorer.deletions, sample.steps)
         index = scorer.choose(target, scores)
         falls, tokens = scores[-1, index] - scores[:-1, index], scorer.tokens(sample)
         target_here = scorer.targets[index]
@@ -205,8 +208,8 @@ def _short_samples(scorer: Scorer, X: Any) -> list[Sample]:
 def _explanation(
     sample: Sample, tokens: Iterable[Any], scores: Floats, target: Any, palette: Palette
 ) -> Explanation:
-    places = sample.places or [None] * len(scores)
-    return _coloured(map(_record, tokens, scores.tolist(), places), target, sample.text, palette)
+    bounds = sample.bounds or [None] * len(scores)
+    return _coloured(map(_record, tokens, scores.tolist(), bounds), target, sample.text, palette)
 
 
 def _coloured(
@@ -216,16 +219,16 @@ def _coloured(
     return Explanation(records, target, text, classes=classes, is_binary=is_binary)
 
 
-def _record(token: Any, score: float, place: Place) -> TokenScore:
-    column, token = token if isinstance(token, Cell) else (None, token)
-    start, end = place or (None, None)
+def _record(token: Any, score: float, bounds: Bounds) -> TokenScore:
+    column, token = token if isinstance(token, TableCell) else (None, token)
+    start, end = bounds or (None, None)
     return TokenScore(token, score, start, end, column)
 
 
 def _feature(phrase: Phrase, score: float, joint: str) -> TokenScore:
     """Join words, including the NUL-separated ones of a lexicon entry. Ids stay a tuple."""
-    column = phrase[0].column if isinstance(phrase[0], Cell) else None
-    parts = tuple(step.value if isinstance(step, Cell) else step for step in phrase)
+    column = phrase[0].column if isinstance(phrase[0], TableCell) else None
+    parts = tuple(step.value if isinstance(step, TableCell) else step for step in phrase)
     if isinstance(parts[0], str):
         return TokenScore(joint.join(parts).replace("\0", joint), score, column=column)
     return TokenScore(parts if len(parts) > 1 else parts[0], score, column=column)

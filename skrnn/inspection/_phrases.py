@@ -13,8 +13,8 @@ import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints, Ragged
 from skrnn._input.sequences import Kind
-from skrnn.inspection._samples import Cell
-from skrnn.inspection._scorer import Network, Scorer
+from skrnn.inspection._samples import TableCell
+from skrnn.inspection._scorer import MemberScorer, Scorer
 
 Phrase = tuple[Any, ...]
 Ranking = list[tuple[Phrase, float]]
@@ -55,26 +55,26 @@ def best_of(phrases: list[Phrase], scores: Floats, n: int) -> Ranking:
 
 def top_known_words(scorer: Scorer, n: int, sign: int) -> list[Ranking]:
     """For each target, rank the words by how much they add to the score of an empty text."""
-    words = dict.fromkeys(word for network in scorer.networks for word in _known_words(network))
+    words = dict.fromkeys(word for member in scorer.members for word in _known_words(member))
     phrases = [(word,) for word in words]
     return [best_of(phrases, scores, n) for scores in sign * _alone(scorer, phrases).T]
 
 
-def _known_words(network: Network) -> list[Any]:
-    if network.kind is not Kind.RECORDS:
-        return list(network.vocabulary)[: _limit(network)]
-    table, names = network.model.preprocessor, network.model.reader.names
-    known = network.vocabulary if table.texts else []
-    words = [word for word in known if word not in table.start_tokens][: _limit(network)]
-    return [Cell(names[i], word) for i in table.texts for word in words]
+def _known_words(member: MemberScorer) -> list[Any]:
+    if member.kind is not Kind.RECORDS:
+        return list(member.vocabulary)[: _limit(member)]
+    table, names = member.model.preprocessor, member.model.reader.names
+    known = member.vocabulary if table.texts else []
+    words = [word for word in known if word not in table.start_tokens][: _limit(member)]
+    return [TableCell(names[i], word) for i in table.texts for word in words]
 
 
-def _limit(network: Network) -> int:
-    return _MAX_ENCODED_CANDIDATES if network.has_encoder else MAX_CANDIDATES
+def _limit(member: MemberScorer) -> int:
+    return _MAX_ENCODED_CANDIDATES if member.has_encoder else MAX_CANDIDATES
 
 
 def _alone(scorer: Scorer, phrases: list[Phrase]) -> Floats:
-    scores = scorer.scores(Network.outputs, [[], *map(list, phrases)])
+    scores = scorer.scores(MemberScorer.outputs, [[], *map(list, phrases)])
     return scores[1:] - scores[0]
 
 
@@ -131,13 +131,13 @@ def _parts(phrase: Phrase) -> Iterator[Phrase]:
 
 
 def _candidates(
-    network: Network, rows: list[Any], max_length: int
+    member: MemberScorer, rows: list[Any], max_length: int
 ) -> Iterator[tuple[Phrase, _Occurrences]]:
     """The most frequent phrases of each length. An n-gram must occur twice, within one clause."""
     written: dict[Any, int] = {}
     steps = np.array([written.setdefault(s, len(written)) for s in chain(*rows)], np.int64)
     keys: dict[Any, int] = {}
-    of_written = [keys.setdefault(_key(network, step), len(keys)) for step in written]
+    of_written = [keys.setdefault(_key(member, step), len(keys)) for step in written]
     tokens = Ragged.from_lengths(np.array(of_written, np.int64)[steps], list(map(len, rows)))
     names, ids = list(keys), tokens.values
     row_of, position = tokens.row_of_values(), tokens.positions()
@@ -153,7 +153,7 @@ def _candidates(
     for length in range(1, max_length + 1):
         _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
         groups = Ragged.from_lengths(starts[np.argsort(codes, kind="stable")], counts)
-        for code in np.argsort(-counts, kind="stable")[: _limit(network)].tolist():
+        for code in np.argsort(-counts, kind="stable")[: _limit(member)].tolist():
             if length == 1 or counts[code] > 1:
                 at = groups.values[groups.offsets[code] : groups.offsets[code + 1]]
                 phrase = tuple(names[i] for i in ids[at[0] : at[0] + length])
@@ -165,17 +165,17 @@ def _candidates(
         starts, codes = starts[goes_on], (codes * len(names) + ids[ends])[goes_on]
 
 
-def _key(network: Network, step: Any) -> Any:
+def _key(member: MemberScorer, step: Any) -> Any:
     """A step's look-up key, or None if it is not a candidate feature: a stop word or a number."""
-    if isinstance(step, Cell):
-        kind = network.model.reader.types[step.column]
-        value = _key(network, step.value) if kind == "text" else step.value
-        return None if kind == "number" or value is None else Cell(step.column, value)
+    if isinstance(step, TableCell):
+        kind = member.model.reader.types[step.column]
+        value = _key(member, step.value) if kind == "text" else step.value
+        return None if kind == "number" or value is None else TableCell(step.column, value)
     if not isinstance(step, str):
         return int(step)
-    key = network.tokenizer.key(step)
-    is_listed = network.is_wired and key in network.vocabulary
-    return key if is_listed or key not in network.tokenizer.stop_words else None
+    key = member.tokenizer.key(step)
+    is_listed = member.is_wired and key in member.vocabulary
+    return key if is_listed or key not in member.tokenizer.stop_words else None
 
 
 def _mean_effects(scorer: Scorer, rows: list[Any], phrases: Collection[_Occurrences]) -> Floats:
@@ -187,6 +187,6 @@ def _mean_effects(scorer: Scorer, rows: list[Any], phrases: Collection[_Occurren
     texts = [found.rows[:: -(-len(found.rows) // n_texts)] for found in phrases]
     used, index = np.unique(np.concatenate(texts), return_inverse=True)
     edited = [f.deleted(i, rows[i]) for f, some in zip(phrases, texts, strict=True) for i in some]
-    scores = scorer.scores(Network.outputs, [*(rows[i] for i in used), *edited])
+    scores = scorer.scores(MemberScorer.outputs, [*(rows[i] for i in used), *edited])
     effects = Ragged.from_lengths(scores[index] - scores[len(used) :], list(map(len, texts)))
     return np.array([each.mean(axis=0) for each in effects])

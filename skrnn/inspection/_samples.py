@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 from skrnn._input.sequences import Kind
 from skrnn.text.tokens import Tokenizer
 
-Place = tuple[int, int] | None
+Bounds = tuple[int, int] | None
 
 MAX_TOKENS, MAX_ENCODED_TOKENS = 5000, 512
 """A text is run once for each of its tokens, so the work grows with the square of its length."""
 
 
-class Cell(NamedTuple):
+class TableCell(NamedTuple):
     """One step of a table row: a token from a text column, a category or a number."""
 
     column: Any
@@ -24,7 +24,7 @@ class Cell(NamedTuple):
 class Sample:
     steps: Any
     """A list of tokens or of cells, or an array of ids or of vectors."""
-    places: Sequence[Place] | None = None
+    bounds: Sequence[Bounds] | None = None
     """Each step's offsets in its text."""
     text: str | None = None
 
@@ -42,17 +42,17 @@ def sample_of_text(text: str | Sequence[str], tokenizer: Tokenizer) -> Sample:
 def sample_of_record(
     row: tuple[Any, ...], types: Mapping[Any, str], tokenizer: Tokenizer
 ) -> Sample:
-    steps: list[Cell] = []
-    places: list[Place] = []
+    steps: list[TableCell] = []
+    bounds: list[Bounds] = []
     for (column, kind), cell in zip(types.items(), row, strict=True):
         if cell is not None:
             part = sample_of_text(cell, tokenizer) if kind == "text" else Sample([cell])
-            steps += (Cell(column, value) for value in part.steps)
-            places += part.places or [None] * len(part.steps)
-    return Sample(steps, places)
+            steps += (TableCell(column, value) for value in part.steps)
+            bounds += part.bounds or [None] * len(part.steps)
+    return Sample(steps, bounds)
 
 
-def record_of(steps: Sequence[Cell], types: Mapping[Any, str]) -> tuple[Any, ...]:
+def record_of(steps: Sequence[TableCell], types: Mapping[Any, str]) -> tuple[Any, ...]:
     """Rebuild a table row from these steps. A column with no steps gets a missing value."""
     values: dict[Any, list[Any]] = {column: [] for column in types}
     for column, value in steps:

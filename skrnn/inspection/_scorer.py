@@ -37,10 +37,10 @@ _MIN_PROBABILITY = 1e-12
 _TEXT = (Kind.DOCUMENTS, Kind.TOKENS)
 
 
-class Network:
+class MemberScorer:
     """Computes the outputs of one `Member` for rows of steps.
 
-    An immediately preceding `SequenceVectorizer` is treated as part of the network, so that the
+    An immediately preceding `SequenceVectorizer` is treated as part of the model, so that the
     steps are words. Unlike ids, words are the same in every fold of an ensemble, and have offsets.
     """
 
@@ -100,8 +100,8 @@ class Network:
     def _without_stop_words(self, sample: Sample) -> Sample:
         tokens = self.tokenizer.verbatim(Sequences(Kind.TOKENS, [sample.steps]))
         kept = self.tokenizer.keeps(tokens.mapped(self.tokenizer.key))
-        places = sample.places and list(compress(sample.places, kept))
-        return Sample(list(compress(sample.steps, kept)), places, sample.text)
+        bounds = sample.bounds and list(compress(sample.bounds, kept))
+        return Sample(list(compress(sample.steps, kept)), bounds, sample.text)
 
     def row(self, steps: Any) -> Any:
         """Convert steps to a row of the model's input."""
@@ -146,8 +146,8 @@ class Scorer:
     """A score for each target: a class's or a label's log-odds, or a regressor's output."""
 
     def __init__(self, members: list[Member]) -> None:
-        self.networks = list(map(Network, members))
-        self.first, calibrator = self.networks[0], members[0].calibrator
+        self.members = list(map(MemberScorer, members))
+        self.first, calibrator = self.members[0], members[0].calibrator
         self.is_calibrated = calibrator is not None
         self.is_classifier = is_classifier(self.first.estimator)
         head = getattr(self.first.model, "head", None)
@@ -162,8 +162,8 @@ class Scorer:
     def samples(self, X: Any) -> list[Sample]:
         X = list(X) if isinstance(X, Iterator) else X
         samples = self.first.samples(X)
-        for network in self.networks[1:]:
-            if not all(map(_are_alike, samples, network.samples(X))):
+        for member in self.members[1:]:
+            if not all(map(_are_alike, samples, member.samples(X))):
                 raise ValueError(
                     "The folds of the calibrated classifier turn X into different tokens or cell "
                     "values, so their scores cannot be combined. Calibrate with ensemble=False, "
@@ -173,17 +173,17 @@ class Scorer:
 
     def tokens(self, sample: Sample) -> Iterable[Any]:
         """The network's input at each step. Words replace ids if each fold has its own ids."""
-        network = self.first
-        if network.kind is Kind.NUMERIC:
+        member = self.first
+        if member.kind is Kind.NUMERIC:
             return range(len(sample.steps))
-        if network.kind is Kind.IDS and not (network.vectorizer and self.is_calibrated):
-            return network.row(sample.steps).tolist()
+        if member.kind is Kind.IDS and not (member.vectorizer and self.is_calibrated):
+            return member.row(sample.steps).tolist()
         return sample.steps
 
-    def scores(self, run: Callable[[Network, Any], Floats], given: Any) -> Floats:
-        """(rows, targets), where `run` is a method of `Network`."""
+    def scores(self, run: Callable[[MemberScorer, Any], Floats], given: Any) -> Floats:
+        """(rows, targets), where `run` is a method of `MemberScorer`."""
         if self.is_calibrated:
-            p = np.mean([n.member.calibrated(run(n, given)) for n in self.networks], axis=0)
+            p = np.mean([n.member.calibrated(run(n, given)) for n in self.members], axis=0)
             return _log_odds(np.log(np.maximum(p, _MIN_PROBABILITY)))
         outputs = run(self.first, given)
         if self.first.is_wired:

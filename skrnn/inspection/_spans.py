@@ -118,7 +118,7 @@ class SpanScorer:
 
         def along_path(scores: Floats, ctx: Context) -> Floats:
             posterior = Posterior(self.model.head.chain(ctx.weights), scores, ctx.batch)
-            return np.column_stack(posterior.along(path[ctx.batch.tokens % n]))
+            return np.column_stack(posterior.path_log_probs(path[ctx.batch.tokens % n]))
 
         for some in in_batches(n + 1, n):
             rows = [[_masked(t) if j == i else t for j, t in enumerate(tokens)] for i in some]
@@ -178,10 +178,10 @@ class SpanScorer:
 
 def _in_tokens(span: TokenSpan, sample: Sample) -> TokenSpan:
     """Convert a string's span from characters to the range of tokens that it overlaps."""
-    if sample.places is None:
+    if sample.bounds is None:
         return span
-    places = enumerate(filter(None, sample.places))
-    touched = [i for i, (start, end) in places if start < span.end and span.start < end]
+    bounds = enumerate(filter(None, sample.bounds))
+    touched = [i for i, (start, end) in bounds if start < span.end and span.start < end]
     return TokenSpan(span.label, min(touched, default=0), max(touched, default=-1) + 1)
 
 

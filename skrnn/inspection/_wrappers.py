@@ -1,4 +1,4 @@
-"""Find the networks inside pipelines, searches and calibrated classifiers."""
+"""Find the models inside pipelines, searches and calibrated classifiers."""
 
 import copy
 from dataclasses import dataclass

@@ -283,7 +283,7 @@ class LanguageModel(SequenceScorer[ModelType]):
         size = max(_MAX_BLOCK_VALUES // (model.codec.n_symbols + state_size), 1)
         return np.split(np.arange(n_rows), range(size, n_rows, size))
 
-    def _further_rows(self, X: Any) -> Any:
+    def _incremental_rows(self, X: Any) -> Any:
         """Prepare X for incremental training, treating line endings as the fitted model does."""
         return rows_for(X, self._model.codec) if hasattr(self, "_model") else rows_for(X)
 

@@ -12,7 +12,7 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._input.sequences import Kind, Sequences
 from skrnn.language._codec import Codec
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._symbols import FIRST_TOKEN, UNKNOWN, without_ends
 from skrnn.language.state import State
 from skrnn.text.tokens import Tokenizer
@@ -27,7 +27,7 @@ class _SplitPrefix(NamedTuple):
     """The vocabulary key of the unfinished last token, or an empty string."""
 
 
-def completions(model: Model, prefixes: Sequences, k: int) -> list[list[Any]]:
+def completions(model: SymbolModel, prefixes: Sequences, k: int) -> list[list[Any]]:
     """Up to k completions of each prefix, best first, each starting with the prefix."""
     if prefixes.kind is not Kind.DOCUMENTS:
         return list(_by_next_token(model, prefixes, k))
@@ -37,14 +37,14 @@ def completions(model: Model, prefixes: Sequences, k: int) -> list[list[Any]]:
     return list(_by_words(model, prefixes.rows, k))
 
 
-def _by_next_token(model: Model, prefixes: Sequences, k: int) -> Iterator[list[Any]]:
+def _by_next_token(model: SymbolModel, prefixes: Sequences, k: int) -> Iterator[list[Any]]:
     """Add one token, since every token in a list is complete."""
     log_probs = model.next_log_probs(_start(model, prefixes))[:, FIRST_TOKEN:]
     for prefix, row in zip(prefixes.rows, log_probs, strict=True):
         yield model.codec.decode(Ragged.one_per_row(FIRST_TOKEN + _top_k(row, k)), prefix)
 
 
-def _by_words(model: Model, prefixes: list[str], k: int) -> Iterator[list[str]]:
+def _by_words(model: SymbolModel, prefixes: list[str], k: int) -> Iterator[list[str]]:
     """Rank the vocabulary tokens that start with the prefix's unfinished last word."""
     codec, (tokens, symbols) = model.codec, model.codec.alphabetical
     contexts, stems = zip(*(_split_prefix(codec, each) for each in prefixes), strict=True)
@@ -89,7 +89,7 @@ def _split_with(ending: str, tokenizer: Tokenizer, prefix: str) -> _SplitPrefix 
 class _WordSearch:
     """A beam search over characters. A word scores P(its letters, then any non-letter)."""
 
-    def __init__(self, model: Model, k: int) -> None:
+    def __init__(self, model: SymbolModel, k: int) -> None:
         self.model, self.k, self.characters = model, k, model.codec.symbols
         self.is_letter = np.array([_is_in_word(each) for each in self.characters])
         self.is_space = np.array([each == " " for each in self.characters])
@@ -141,7 +141,7 @@ def _closes_a_phrase(text: str) -> bool:
     return unicodedata.category(text[-1]) in ("Po", "Pe", "Pf") and not opens_a_quotation
 
 
-def _start(model: Model, prefixes: Sequences) -> State:
+def _start(model: SymbolModel, prefixes: Sequences) -> State:
     return model.start(without_ends(model.codec.text(prefixes)))
 
 

@@ -11,7 +11,7 @@ from skrnn.language._symbols import BOUNDARY, UNKNOWN
 _LONGEST_KEPT_WHOLE = 256
 
 
-def hold_out(
+def hold_out_text(
     text: Ragged, fraction: float | Literal["auto"], rng: np.random.Generator
 ) -> tuple[Ragged, Ragged | None]:
     """Return the training text, and random validation rows with about `fraction` of the symbols.

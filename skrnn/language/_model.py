@@ -13,7 +13,7 @@ from skrnn.language._codec import Codec
 from skrnn.language.state import State
 
 
-class Model(ABC):
+class SymbolModel(ABC):
     """A fitted language model, over the symbols of its codec.
 
     If `bos` is True, each row begins a sentence. Otherwise its preceding context is unknown. All of

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._symbols import BOUNDARY, UNKNOWN
 from skrnn.language.state import State
 
@@ -17,7 +17,7 @@ class Sampler:
     top_p: float | None
     rng: np.random.RandomState
 
-    def generate(self, model: Model, state: State, n_samples: int, max_length: int) -> Ragged:
+    def generate(self, model: SymbolModel, state: State, n_samples: int, max_length: int) -> Ragged:
         """Sample continuations of a one-row state. They do not include the end marker."""
         running = np.arange(n_samples)
         prefixes = np.zeros(n_samples, np.intp)  # each running sample's row of the state

@@ -12,14 +12,14 @@ from skrnn._core.parallel import in_parallel
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Flag, NonNegative
 from skrnn._input.sequences import Sequences
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._symbols import BOUNDARY, UNKNOWN
 
 _CHUNK = 1 << 18
 """About how many tokens of X are scored at a time."""
 _UNKNOWN_PENALTY = 16.0
 
-ModelType = TypeVar("ModelType", bound=Model)
+ModelType = TypeVar("ModelType", bound=SymbolModel)
 
 
 class SequenceScorer(Estimator[ModelType]):
@@ -227,7 +227,7 @@ class SequenceScorer(Estimator[ModelType]):
             total = total + _checked_scores(scores, len(total))
         return np.argsort(-total, kind="stable")
 
-    def _predictor(self) -> Model:
+    def _predictor(self) -> SymbolModel:
         """The fitted model, plus anything that is added after training, such as a cache."""
         return fitted_model(self)
 
@@ -255,7 +255,7 @@ class SequenceScorer(Estimator[ModelType]):
             yield scored.with_values(scored.values - unknown_penalty * (symbols == UNKNOWN))
 
 
-def _score(model: Model, sequences: Sequences, bos: bool, eos: bool) -> tuple[Ints, Ragged]:
+def _score(model: SymbolModel, sequences: Sequences, bos: bool, eos: bool) -> tuple[Ints, Ragged]:
     text = model.codec.text(sequences)
     scored = text.with_values(model.log_probs(text, bos))
     if eos:

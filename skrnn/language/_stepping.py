@@ -12,12 +12,12 @@ from skrnn._core.search import ABSENT
 from skrnn._input.rows import bad_item_error, is_sequence
 from skrnn._input.sequences import Kind
 from skrnn.language._codec import END_MARKER, Codec
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN
 from skrnn.language.state import State
 
 
-def check_state(model: Model, state: object) -> None:
+def check_state(model: SymbolModel, state: object) -> None:
     if not isinstance(state, State):
         raise ValueError(f"state must be a State returned by start or step; got {state!r:.80}.")
     for name, expected in model.initial_state.arrays.items():
@@ -29,7 +29,7 @@ def check_state(model: Model, state: object) -> None:
             )
 
 
-def step_by_tokens(model: Model, state: State, tokens: Any) -> tuple[Floats, State]:
+def step_by_tokens(model: SymbolModel, state: State, tokens: Any) -> tuple[Floats, State]:
     if not isinstance(tokens, list):
         if not is_sequence(tokens):
             raise ValueError(f"tokens must be a list with one token per row; got {tokens!r:.80}.")

@@ -17,7 +17,7 @@ from skrnn._core.rules import Fraction, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import rows_for
-from skrnn.language._holdout import as_if_unseen, hold_out
+from skrnn.language._holdout import as_if_unseen, hold_out_text
 from skrnn.language._mixture.members import Named, check_members, frozen_codecs, shared_codec
 from skrnn.language._mixture.model import Mixture
 from skrnn.language._mixture.weights import em_weights
@@ -206,7 +206,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         if n_unfrozen == 0:
             return text, text
         rng = np.random.default_rng(draw_seed(self.random_state))
-        train, val = hold_out(text, self.validation_fraction, rng)
+        train, val = hold_out_text(text, self.validation_fraction, rng)
         if val is not None and n_unfrozen == n_members:  # the vocabulary was built with `val`
             val = as_if_unseen(val, train)
         return train, val

@@ -18,7 +18,7 @@ from skrnn._persistence.parts import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.corpus import CorpusCounter
@@ -47,7 +47,7 @@ Thresholds = Annotated[
 
 
 @saved_part("ngrams", "codec table tally")
-class _NGrams(Model):
+class _NGrams(SymbolModel):
     codec: Codec
     table: BackoffTable
     tally: Tally | None
@@ -182,7 +182,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         self : object
             The fitted estimator.
         """
-        return self._fit(self._further_rows(X), y, earlier=getattr(self, "_model", None))
+        return self._fit(self._incremental_rows(X), y, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
         """Write the model to an ARPA file.

@@ -17,8 +17,8 @@ from skrnn._training.recipes import RECIPES, Problem, Recipe
 from skrnn._training.trainer import epoch_rng
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of
-from skrnn.language._holdout import as_if_unseen, hold_out
-from skrnn.language._model import Model
+from skrnn.language._holdout import as_if_unseen, hold_out_text
+from skrnn.language._model import SymbolModel
 from skrnn.language._rnn.cache import DEFAULT_SETTINGS, CachedModel, CacheSize
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._rnn.objective import NextSymbol
@@ -170,7 +170,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         self : object
             The fitted estimator.
         """
-        X, X_val = map(self._further_rows if self.warm_start else without_line_ends, (X, X_val))
+        X, X_val = map(self._incremental_rows if self.warm_start else without_line_ends, (X, X_val))
         return self._fit(X, y, partial=False, X_val=X_val, y_val=y_val)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
@@ -191,7 +191,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         self : object
             The fitted estimator.
         """
-        return self._fit(self._further_rows(X), y, partial=True)
+        return self._fit(self._incremental_rows(X), y, partial=True)
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's hidden state after each token.
@@ -244,7 +244,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         problem, seed = self._problem(model, text, partial), self._history.seed
         config = self._plan(model, problem, partial, held is not None)
         if config.early_stopping and held is None:
-            text, held = hold_out(text, config.validation_fraction, epoch_rng(seed))
+            text, held = hold_out_text(text, config.validation_fraction, epoch_rng(seed))
             if held is None:
                 raise ValueError(
                     "X is too short to hold out a validation set. Pass X_val, or set "
@@ -259,7 +259,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         self._train(model, objective, config, problem.n_rows, validation, **data)
         if self.cache_size and held is not None:
             with one_blas_thread():
-                self._cache_settings = self._with_cache().likeliest_settings(held)
+                self._cache_settings = self._with_cache().tuned_settings(held)
 
     def _problem(self, model: RecurrentModel, text: Ragged, partial: bool) -> Problem:
         n_rows, steps = max(len(text.values) // _TOKENS_PER_SENTENCE, 1), type(self).bptt_steps
@@ -274,7 +274,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
             is_incremental=partial or self._history.is_small_warm_start(n_rows),
         )
 
-    def _predictor(self) -> Model:
+    def _predictor(self) -> SymbolModel:
         check_value("cache_size", self.cache_size, CacheSize)
         return self._with_cache() if self.cache_size else fitted_model(self)
 

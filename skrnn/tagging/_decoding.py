@@ -19,7 +19,7 @@ from skrnn._nn.crf import span_log_prob
 from skrnn._training.model import Model
 from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
-from skrnn.text.highlighting import Rows, SentenceSpans
+from skrnn.text.highlighting import DisplayedRows, SentenceSpans
 from skrnn.text.spans import Span
 
 _TOKENS_AT_ONCE = 1 << 21
@@ -53,7 +53,7 @@ class Decoder:
         elif isinstance(self.model.preprocessor, TaggerPreprocessor):
             has_dicts = sequences.kind is Kind.FEATURES
             sentences = words_of(sequences.rows) if has_dicts else map(list, sequences.rows)
-        return Rows(map(partial(_records, head.tagset), sentences, rows))
+        return DisplayedRows(map(partial(_records, head.tagset), sentences, rows))
 
     def run(self, X: Sequences, method: Callable[..., Ragged], *arguments: Any) -> Ragged:
         """A method of the model, at each row's tokens. A document's sentences are concatenated."""

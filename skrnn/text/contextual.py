@@ -61,7 +61,7 @@ class ContextualVectors(BaseEstimator):
     --------
     >>> from skrnn.text import ContextualVectors
     >>> def place_and_length(tokens):
-    ...     return [[place, len(token)] for place, token in enumerate(tokens)]
+    ...     return [[i, len(token)] for i, token in enumerate(tokens)]
     >>> ContextualVectors(place_and_length).encode(["Not bad!"])[0]
     array([[0., 3.],
            [1., 3.],

@@ -21,7 +21,7 @@ def paragraph(html: str) -> str:
     return f'<p class="tex2jax_ignore mathjax_ignore" dir="auto" style="line-height:2">{html}</p>'
 
 
-class Rows(list[Any]):
+class DisplayedRows(list[Any]):
     """A list with one result per sample, which a notebook displays one below another."""
 
     def _repr_html_(self) -> str | None:

@@ -59,6 +59,6 @@ def grow_vocabulary(
     if not len(known) and not counts:
         raise ValueError("X has no tokens: every row is empty or holds only stop words.")
     if p.vocabulary is None:
-        return known.grown(counts, p.min_count, p.max_vocab)
+        return known.with_new_tokens(counts, p.min_count, p.max_vocab)
     of_strings = isinstance(next(iter(counts), ""), str)
     return known if len(known) else Vocabulary.from_user(p.vocabulary, of_strings, key)

@@ -15,7 +15,7 @@ from skrnn.text.tokens import Tokens
 
 
 class Vocabulary:
-    """Maps strings or integers to indices. It is immutable: `grown` returns a new one."""
+    """Maps strings or integers to indices. It is immutable: `with_new_tokens` returns a new one."""
 
     def __init__(self, tokens: Iterable[Any] = ()) -> None:
         self.numbers = {token: number for number, token in enumerate(tokens)}
@@ -36,7 +36,9 @@ class Vocabulary:
         known = rows.values != ABSENT
         return rows.where(known).to_csr(len(self), None if values is None else values[known])
 
-    def grown(self, counts: dict[Any, int], min_count: int = 0, limit: int | None = None) -> Self:
+    def with_new_tokens(
+        self, counts: dict[Any, int], min_count: int = 0, limit: int | None = None
+    ) -> Self:
         """Add new tokens that reach `min_count`, most frequent first, up to a size of `limit`."""
         new = sorted(t for t, n in counts.items() if n >= min_count and t not in self.numbers)
         new.sort(key=counts.__getitem__, reverse=True)

@@ -3,12 +3,12 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from skrnn._training.call import Call
+from skrnn.language._rnn.auto import auto_for
 
 from skrnn._core.arrays import Ragged
-from skrnn._training.call import Call
 from skrnn.language import RNNLanguageModel
-from skrnn.language._holdout import hold_out
-from skrnn.language._rnn.auto import auto_for
+from skrnn.language._holdout import hold_out_text
 from skrnn.language._rnn.windows import training_windows
 from skrnn.text import WordVectors
 from tests.language.texts import NOUNS, sentences, small_rnn, zipf_lines
@@ -109,7 +109,7 @@ def test_a_book_costs_a_few_bytes_a_token_and_not_a_state():
 def test_holding_out_takes_its_share_and_loses_no_token(lengths):
     text = Ragged.from_lengths(np.arange(1, sum(lengths) + 1), lengths)
     text.values[text.offsets[1:] - 1] = 0
-    kept, held = hold_out(text, 0.2, np.random.default_rng(0))
+    kept, held = hold_out_text(text, 0.2, np.random.default_rng(0))
     assert len(held.values) == sum(lengths) // 5
     assert all(row[-1] == 0 and row[:-1].all() for part in (kept, held) for row in part)
     assert sorted(filter(None, [*kept.values, *held.values])) == list(filter(None, text.values))
@@ -117,7 +117,7 @@ def test_holding_out_takes_its_share_and_loses_no_token(lengths):
 
 def test_a_book_gives_its_opening_and_keeps_its_end():
     book = Ragged.from_lengths(np.array([*range(2, 11), 0]), [10])
-    kept, held = hold_out(book, 0.3, np.random.default_rng(0))
+    kept, held = hold_out_text(book, 0.3, np.random.default_rng(0))
     assert (kept.values.tolist(), held.values.tolist()) == ([4, 5, 6, 7, 8, 9, 10, 0], [2, 3, 0])
 
 

@@ -56,7 +56,7 @@ def test_likelihood_marginals_and_viterbi_equal_brute_force(seed, scale, monkeyp
 def test_a_stretch_of_a_path_has_the_probability_of_all_the_paths_through_it():
     chain, emissions, batch = problem(0, lengths=[6])
     best = viterbi(chain, emissions, batch)
-    alone, given = Posterior(chain, emissions, batch).along(best)
+    alone, given = Posterior(chain, emissions, batch).path_log_probs(best)
     paths, log_p = every_path(chain, emissions)
     through = (paths[:, 2:5] == best[2:5]).all(axis=1)
     assert alone[2] + given[3:5].sum() == pytest.approx(logsumexp(log_p[through]))

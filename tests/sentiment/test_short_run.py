@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
+from skrnn._training.call import Call
+from skrnn.sentiment._auto import auto_with_lexicon
 
 from skrnn import RNNSentimentClassifier
 from skrnn._training import base
-from skrnn._training.call import Call
-from skrnn.sentiment._auto import auto_with_lexicon
 from tests.support.corpora import reviews
 
 RNG = np.random.default_rng(0)

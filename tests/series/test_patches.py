@@ -4,8 +4,8 @@ import numpy as np
 from scipy.ndimage import convolve1d
 
 from skrnn import RNNSentimentClassifier
-from skrnn._preprocessing.patches import Patches
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._preprocessing.patches import Patches
 from skrnn.inspection import running_scores, token_importance
 
 RNG = np.random.default_rng(0)

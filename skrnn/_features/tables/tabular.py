@@ -56,7 +56,7 @@ class TabularFeatures(Featurizer):
 
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         counts = {} if rows.categories is None else rows.categories.counts()
-        categories = self.categories.grown(counts, limit=MAX_CATEGORIES)
+        categories = self.categories.with_new_tokens(counts, limit=MAX_CATEGORIES)
         numbers = self.numbers.fit(rows.numbers, update_weight)
         return replace(self, categories=categories, numbers=numbers)
 

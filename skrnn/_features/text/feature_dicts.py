@@ -35,7 +35,7 @@ class FeatureDicts(Featurizer):
         by_token = given.names.index[given.sentences.values]
         names = Tokens(given.names.types, Ragged(by_token.values, by_token.offsets[rows.offsets]))
         counts, rare = count_with_rare(names, rows, self.rare, self.features, min_count)
-        features = self.features.grown(counts, min_count, parameters.max_vocab)
+        features = self.features.with_new_tokens(counts, min_count, parameters.max_vocab)
         if not len(features):
             return replace(self, rare=rare)
         largest = abs(_table(given, features)).max(axis=0).toarray().ravel()

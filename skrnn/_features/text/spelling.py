@@ -45,7 +45,7 @@ class Spelling(Words):
         new_words = list(fitted.vocabulary.numbers)[len(self.vocabulary) :]
         features = Vocabulary([*self.features.numbers, *(f"word={word}" for word in new_words)])
         spellings = intern(map(spelling_features, rows.tokens.counts())).counts()
-        features = features.grown(spellings, limit=len(fitted.vocabulary) + MAX_FEATURES)
+        features = features.with_new_tokens(spellings, limit=len(fitted.vocabulary) + MAX_FEATURES)
         return replace(fitted, features=features)
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:

@@ -13,13 +13,13 @@ from sklearn.frozen import FrozenEstimator
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import Codec
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._symbols import renumbering
 from skrnn.language.state import State
 
 
 @saved_part("mixture", "codec names members weights")
-class Mixture(Model):
+class Mixture(SymbolModel):
     codec: Codec
     names: list[str]
     members: list[Any]
@@ -58,7 +58,7 @@ class Mixture(Model):
         named = zip(self.names, states, strict=True)
         return State(**{f"{name}__{key}": a for name, s in named for key, a in s.arrays.items()})
 
-    def _split(self, state: State) -> Iterator[tuple[Model, Ints, State]]:
+    def _split(self, state: State) -> Iterator[tuple[SymbolModel, Ints, State]]:
         """Each item of `_parts`, with that member's part of the state."""
         for name, (model, ids) in zip(self.names, self._parts, strict=True):
             prefix = f"{name}__"
@@ -66,7 +66,7 @@ class Mixture(Model):
             yield model, ids, State(**{key.removeprefix(prefix): state.arrays[key] for key in keys})
 
     @cached_property
-    def _parts(self) -> list[tuple[Model, Ints]]:
+    def _parts(self) -> list[tuple[SymbolModel, Ints]]:
         """Each member, with its id for each of our symbols. A frozen member's ids may differ."""
         members = [m.estimator if isinstance(m, FrozenEstimator) else m for m in self.members]
         models = [member._predictor() for member in members]

@@ -19,7 +19,7 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Ints, Ragged
 from skrnn._core.rules import Rule, is_whole
 from skrnn.language._mixture.weights import em_weights
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._symbols import with_ends
 from skrnn.language.state import State
@@ -49,7 +49,7 @@ class _Block(NamedTuple):
     n_earlier: int
 
 
-class CachedModel(Model):
+class CachedModel(SymbolModel):
     """A network with a cache.
 
     Its state has the network's arrays, and the cache with its oldest step first:
@@ -64,7 +64,7 @@ class CachedModel(Model):
         rnn_log_p, (cache_p,) = self._score(text, bos, [self.sharpness])
         return _mixed(rnn_log_p, cache_p, self.weight * (text.positions() > 0))
 
-    def likeliest_settings(self, val: Ragged) -> tuple[float, float]:
+    def tuned_settings(self, val: Ragged) -> tuple[float, float]:
         """The sharpness and the weight that maximise the likelihood of the validation text."""
         is_used = val.positions() > 0
         if not is_used.any():

@@ -31,7 +31,7 @@ from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import Codec
-from skrnn.language._model import Model
+from skrnn.language._model import SymbolModel
 from skrnn.language._rnn.windows import TimeWindow, windows
 from skrnn.language._symbols import BOUNDARY, UNKNOWN, preceding, with_ends
 from skrnn.language.state import State
@@ -45,7 +45,7 @@ def _small_normal(shape: tuple[int, int], rng: np.random.Generator) -> Floats:
 
 
 @saved_part("recurrent_model", "codec stack embedding_size tied pretrained weights")
-class RecurrentModel(Model):
+class RecurrentModel(SymbolModel):
     codec: Codec
     stack: Stack
     embedding_size: int
