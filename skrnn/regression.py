@@ -11,7 +11,7 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, one_of
 from skrnn._features.base import Featurizer
 from skrnn._features.series.drift import DriftingNumbers
-from skrnn._features.series.gaps import GapFlags
+from skrnn._features.series.numbers import GapFlags
 from skrnn._heads.per_step import PerStepHead, read_step_numbers, stacked_if_even
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
 from skrnn._input.sequences import Kind, Sequences
@@ -103,9 +103,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         self.n_outputs_ = head.n_outputs
         return head
 
-    def _featurizers(
-        self, model: Model[SquaredErrorHead], sequences: Sequences
-    ) -> list[Featurizer]:
+    def _featurizers(self, model: Model, sequences: Sequences) -> list[Featurizer]:
         usual, per_step = super()._featurizers(model, sequences), self.pooling is None
         if sequences.kind is Kind.NUMERIC:
             return [DriftingNumbers.for_series(sequences.rows, per_step), GapFlags()]
@@ -116,9 +114,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
             )
         return usual
 
-    def _linear_models(
-        self, model: Model[SquaredErrorHead], sequences: Sequences
-    ) -> list[LinearModel]:
+    def _linear_models(self, model: Model, sequences: Sequences) -> list[LinearModel]:
         if sequences.kind is Kind.NUMERIC:
             return [*Autoregression.of(sequences.rows, self.n_outputs_, self.pooling is None)]
         return [MeanVector()] if model.preprocessor.encoder and self.pooling else []
@@ -126,7 +122,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     def _network(self, stack: Stack, head: SquaredErrorHead) -> Network:  # type: ignore[override]
         return PerStepNetwork(stack) if self.pooling is None else super()._network(stack, head)
 
-    def _recipe(self, model: Model[SquaredErrorHead], data: Problem) -> Recipe:
+    def _recipe(self, model: Model, data: Problem) -> Recipe:
         if (numbers := model.featurizer(DriftingNumbers)) and len(numbers.slow):
             return RECIPES["slow series"]
         has_mean_vector = model.preprocessor.encoder and self.pooling
@@ -201,22 +197,3 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         sequences = self._model.read(self, X)
         y, weights = read_step_numbers(y, sequences), checked_weights(sample_weight, len(sequences))
         return head.score(y, self._model.predict_steps(sequences, self.n_jobs), weights)
-
-    def embed(self, X: Any) -> Floats:
-        """Return the pooled hidden states, one vector per sample.
-
-        With ``pooling=None``, use `hidden_states` instead.
-
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
-
-        Returns
-        -------
-        embeddings : ndarray of shape (n_samples, n_directions * hidden_size)
-            The top layer's hidden states, combined as `pooling` specifies.
-        """
-        if isinstance(fitted_model(self).network, PerStepNetwork):
-            raise ValueError("embed is not available with pooling=None. Use hidden_states.")
-        return super().embed(X)

@@ -1,14 +1,17 @@
-"""Describe a shared parameter once, beside its declaration, and show it in every estimator."""
+"""Describe a shared parameter once, and show it in every docstring that has it."""
 
 import dataclasses
 import inspect
 import re
 import textwrap
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
 
 Documented = TypeVar("Documented", bound=type)
+Described = TypeVar("Described", bound=Callable)
 
 _SECTION = re.compile(r"^(Parameters|Attributes)\n-+$(.*?)(?=\n\n\w[\w ]*\n-+$|\Z)", re.M | re.S)
+_TITLE = re.compile(r"\n\n(\w[\w ]*)\n-+\n")
 _ENTRY = re.compile(r"^(\w[\w, ]*?) :.*(?:\n(?: .*|(?=\n )))*", re.M)
 
 
@@ -36,3 +39,34 @@ def inherit_docstring(cls: Documented) -> Documented:
     merged = _SECTION.sub(section, inspect.cleandoc(cls.__doc__))
     cls.__doc__ = textwrap.indent(merged, "    ").lstrip() + "\n    "
     return cls
+
+
+def shared_parameters(descriptions: str) -> Callable[[Described], Described]:
+    """Describe once the parameters that several functions, or a class's methods, have in common.
+
+    Each docstring gains those of its parameters that it does not describe itself. A method that
+    returns `Self`, and has no Returns section, is said to return the fitted estimator.
+    """
+    shared = _by_name(inspect.cleandoc(descriptions))
+
+    def decorate(thing: Any) -> Any:
+        for function in vars(thing).values() if inspect.isclass(thing) else [thing]:
+            if inspect.isfunction(function) and function.__doc__ and function.__name__[0] != "_":
+                function.__doc__ = _completed(function, shared)
+        return thing
+
+    return decorate
+
+
+def _by_name(section: str) -> dict[str, str]:
+    return {name: entry[0] for entry in _ENTRY.finditer(section) for name in entry[1].split(", ")}
+
+
+def _completed(function: Callable, shared: dict[str, str]) -> str:
+    summary, *parts = _TITLE.split(inspect.cleandoc(function.__doc__ or ""))
+    own, signature = dict(zip(parts[::2], parts[1::2], strict=True)), inspect.signature(function)
+    entries = shared | _by_name(own.pop("Parameters", ""))
+    described = dict.fromkeys(entries[name] for name in signature.parameters if name in entries)
+    returns = "self : object\n    The fitted estimator." * (signature.return_annotation is Self)
+    sections = ({"Parameters": "\n".join(described), "Returns": returns} | own).items()
+    return summary + "".join(f"\n\n{t}\n{'-' * len(t)}\n{body}" for t, body in sections if body)

@@ -73,9 +73,8 @@ class TagSet:
         self.tag_of = np.array([indices[letters[role], name] for role, name in self.states])
         self.tag_if_touching, self.marks_before = self.tag_of, bool(before_touch)
         if mark := after_touch or before_touch:
-            self.tag_if_touching = np.array(
-                [indices.get((mark, n), NO_TAG) for _, n in self.states]
-            )
+            touching = [indices.get((mark, name), NO_TAG) for _, name in self.states]
+            self.tag_if_touching = np.array(touching)
 
     def paths(self, rows: Array) -> tuple[Ragged, Bools]:
         """Convert the sentences' tags to states, and flag the sentences that could be converted.

@@ -19,6 +19,7 @@ from skrnn._core.hashing import hash_rows
 from skrnn._core.moments import as_scale
 from skrnn._core.new_rows import new_rows
 from skrnn._core.threads import one_blas_thread
+from skrnn._heads.base import Head
 from skrnn._heads.squared_error import SquaredErrorHead
 from skrnn._linear.base import LinearModel
 from skrnn._linear.ridge import RunningSums
@@ -66,12 +67,7 @@ class Autoregression(LinearModel[SquaredErrorHead]):
         return [cls(n_lags, per_step, sums, np.zeros(shape), errors)]
 
     def fit(
-        self,
-        rows: Rows,
-        targets: Targets,
-        weights: Floats,
-        head: SquaredErrorHead,
-        update_weight: float,
+        self, rows: Rows, targets: Targets, weights: Floats, head: Head, update_weight: float
     ) -> Self:
         y = targets if isinstance(targets, Ragged) else Ragged.one_per_row(targets)
         new, seen = new_rows(rows.hashes, hash_rows(y), weights, self.seen)

@@ -131,9 +131,8 @@ class CharNgrams(LinearModel):
         names, index = spellings.types, spellings.index
         counts = np.bincount(index.values, np.repeat(rows_with_word, index.lengths), len(names))
         limit = min(MAX_FEATURES, _MAX_WEIGHTS // self.weights.shape[1])
-        features = self.features.with_new_tokens(
-            dict(zip(names, counts.tolist(), strict=True)), limit=limit
-        )
+        by_name = dict(zip(names, counts.tolist(), strict=True))
+        features = self.features.with_new_tokens(by_name, limit=limit)
         numbers, frequencies = features.look_up(names), padded(self.frequencies, len(features))
         frequencies[numbers[numbers != ABSENT]] += counts[numbers != ABSENT]
         n_rows += self.n_rows

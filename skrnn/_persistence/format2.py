@@ -56,9 +56,8 @@ def _preprocessor(main: State, parts: State, reader: State, splitting: State | N
     if name == "patches":
         return _part("patch_preprocessor", main, "dtype size n_lags gappy")
     if name not in ("words", "spelling"):
-        return _part(
-            "sparse_preprocessor" if name == "sparse" else "series_preprocessor", main, "dtype"
-        )
+        kind = "sparse" if name == "sparse" else "series"
+        return _part(f"{kind}_preprocessor", main, "dtype")
     text = {"tokenizer": main["tokenizer"], "encoder": parts.get("contextual", {}).get("encoder")}
     if name == "spelling":
         text |= {"has_features": "dicts_beside_words" in parts, "cuts_sentences": bool(splitting)}

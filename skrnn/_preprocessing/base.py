@@ -1,6 +1,7 @@
 """The preprocessor interface."""
 
 from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
 
 from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.rules import Jobs
@@ -15,15 +16,16 @@ class Preprocessor(ABC):
     dtype: str = "float32"
     """The dtype of the network's weights."""
     encoder: Encoder | None = None
+    also_reads: ClassVar[Kind | None] = None
+    """A kind of X that it takes, beside the one that the model was fitted on."""
 
     @property
     def has_tokens(self) -> bool:
         return False
 
-    @property
-    def also_reads(self) -> Kind | None:
-        """A kind of X that it takes, beside the one that the model was fitted on."""
-        return None
+    def fit(self, sequences: Sequences, y: Any, weights: Floats) -> Self:
+        """Learn how to split the samples, as a tagger does. Nothing else is learned here."""
+        return self
 
     @abstractmethod
     def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:

@@ -95,11 +95,9 @@ class Rows:
         """A hash of each row's content. Saved models hold some, so they are part of the format."""
         if self.series is not None:
             return hash_rows(self.series)
-        if (table := self.sparse) is not None:
-            columns, values = table.indices, table.data
-            return hash_in_blocks(
-                table.indptr, lambda i: combine(columns[i], float_bits(values[i]))
-            )
+        if self.sparse is not None:
+            offsets, columns, values = self.sparse.indptr, self.sparse.indices, self.sparse.data
+            return hash_in_blocks(offsets, lambda i: combine(columns[i], float_bits(values[i])))
         text = self.for_encoder.written if self.for_encoder else self.tokens
         parts = [p.row_hashes for p in (text, self.token_features) if p is not None]
         cells = [] if self.categories is None else [self.categories.row_hashes]

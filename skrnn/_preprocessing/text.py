@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from skrnn._core.arrays import Ragged
 from skrnn._core.parallel import in_parallel
 from skrnn._core.rules import Jobs
 from skrnn._input.sequences import Kind, Sequences
@@ -40,9 +41,7 @@ class TextPreprocessor(Preprocessor):
         if keys.offsets[-1] < len(is_kept):
             is_kept = self.tokenizer.keeps(written.mapped(self.tokenizer.key))
         run = partial(encode, self.encoder, verbose=verbose)
-        return Rows(
-            keys, for_encoder=EncoderInput(written, written.index.with_values(is_kept), run)
-        )
+        return Rows(keys, for_encoder=EncoderInput(written, Ragged(is_kept, written.offsets), run))
 
 
 def split_in_parallel(split: Callable[[Sequences], Tokens], X: Sequences, n_jobs: Jobs) -> Tokens:

@@ -23,6 +23,9 @@ from skrnn._training.recipes import RECIPES, Problem, Recipe
 from skrnn._training.trainer import Config, Objective
 from skrnn.text.vectors import WordVectors
 
+_RECORD = "loss_curve", "grad_norm_curve", "validation_scores", "validation_epochs", "best_iter"
+"""The fields of `FittedNetwork` that are also fitted attributes."""
+
 
 class HasWeights(Protocol):
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -83,12 +86,7 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         fixed, random_state = fixed_parameters(self), self.random_state
         if not ((partial or self.warm_start) and hasattr(self, "_model")):
             self._history = TrainingHistory(random_state, draw_seed(random_state), fixed)
-            self.loss_curve_: list[float] = []
-            self.validation_scores_: list[float] = []
-            self.grad_norm_curve_: list[float] = []
-            self.n_iter_ = 0
-            self.best_iter_: int | None = None
-            self.validation_epochs_: list[int] = []
+            self.__dict__.update(_record(FittedNetwork({})))
             return None
         require_unchanged(self._history.fixed, fixed, "fit with warm_start=False")
         if random_state != self._history.random_state:
@@ -113,14 +111,16 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         """Fit the network, and keep the result. `given` is what `fit` was given, for callbacks."""
 
         def attributes(fitted: FittedNetwork) -> dict[str, Any]:
-            return _attributes(replace(model, weights=fitted.weights), fitted)
+            return _record(fitted) | {"_model": replace(model, weights=fitted.weights)}
 
         def validate(fitted: FittedNetwork) -> float:
             assert validation is not None
             return validation(with_attributes(self, **attributes(fitted)))
 
         history, fit_task = self._history, Task.begin_fit(self, config.max_iter, **given)
-        start = self._so_far(model.weights, config)
+        so_far = {name: getattr(self, f"{name}_") for name in _RECORD}
+        state = history.state if config.is_incremental else None
+        start = FittedNetwork(model.weights, state, **so_far)
         with closing(Reporter(fit_task, attributes, bool(self.verbose))) as reporter:
             scoring = validate if validation else None
             fitted = fit_network(start, objective, config, history.seed, scoring, reporter)
@@ -135,23 +135,10 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         self._history = history.with_rows(n_rows, config.is_incremental, fitted.state)
         fit_task.end()
 
-    def _so_far(self, weights: Weights, config: Config) -> FittedNetwork:
-        state = self._history.state if config.is_incremental else None
-        curves = tuple(self.loss_curve_), tuple(self.grad_norm_curve_)
-        validated = tuple(self.validation_scores_), tuple(self.validation_epochs_)
-        return FittedNetwork(weights, state, *curves, *validated, self.best_iter_)
 
-
-def _attributes(model: HasWeights, fitted: FittedNetwork) -> dict[str, Any]:
-    return {
-        "_model": model,
-        "loss_curve_": list(fitted.losses),
-        "grad_norm_curve_": list(fitted.gradient_norms),
-        "validation_scores_": list(fitted.validation_scores),
-        "validation_epochs_": list(fitted.validation_epochs),
-        "n_iter_": len(fitted.losses),
-        "best_iter_": fitted.best_epoch,
-    }
+def _record(fitted: FittedNetwork) -> dict[str, Any]:
+    curves = {f"{name}_": getattr(fitted, name) for name in _RECORD}
+    return curves | {"n_iter_": len(fitted.loss_curve)}
 
 
 def with_attributes(estimator: TrainedRNN, **attributes: Any) -> TrainedRNN:

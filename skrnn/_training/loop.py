@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,11 +32,11 @@ class FittedNetwork:
 
     weights: Weights
     state: TrainState | None = None
-    losses: tuple[float, ...] = ()
-    gradient_norms: tuple[float, ...] = ()
-    validation_scores: tuple[float, ...] = ()
-    validation_epochs: tuple[int, ...] = ()
-    best_epoch: int | None = None
+    loss_curve: list[float] = field(default_factory=list)
+    grad_norm_curve: list[float] = field(default_factory=list)
+    validation_scores: list[float] = field(default_factory=list)
+    validation_epochs: list[int] = field(default_factory=list)
+    best_iter: int | None = None
     """The epoch whose weights early stopping last restored."""
     was_improving: bool = False
     """Whether the last epoch that `max_iter` allowed was still a gain."""
@@ -72,27 +72,27 @@ def fit_network(
         n_without_gain = 0 if score > best_score + config.tol else n_without_gain + 1
         if score > best_score or not best_epoch:
             best_score = max(best_score, score)
-            best_epoch, best_weights = len(fitted.losses), epoch.weights
+            best_epoch, best_weights = len(fitted.loss_curve), epoch.weights
         if monitor.end_epoch(fitted) or n_without_gain >= config.n_iter_no_change:
             break
     else:
         fitted = replace(fitted, was_improving=not n_without_gain)
     if stops_early:
-        return replace(fitted, weights=best_weights, best_epoch=best_epoch, state=None)
+        return replace(fitted, weights=best_weights, best_iter=best_epoch, state=None)
     return fitted
 
 
 def _with_epoch(
     fitted: FittedNetwork, epoch: Epoch, validate: Callable[[FittedNetwork], float] | None
 ) -> FittedNetwork:
-    losses, norms = (*fitted.losses, epoch.loss), (*fitted.gradient_norms, epoch.gradient_norm)
-    fitted = replace(fitted, weights=epoch.weights, state=epoch.state)
-    fitted = replace(fitted, losses=losses, gradient_norms=norms, was_improving=False)
+    losses = [*fitted.loss_curve, epoch.loss]
+    fitted = replace(fitted, weights=epoch.weights, state=epoch.state, loss_curve=losses)
+    fitted = replace(fitted, grad_norm_curve=[*fitted.grad_norm_curve, epoch.gradient_norm])
     if validate is None:
         return fitted
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        scores = (*fitted.validation_scores, validate(fitted))
-    epochs = (*fitted.validation_epochs, len(losses))
+        scores = [*fitted.validation_scores, validate(fitted)]
+    epochs = [*fitted.validation_epochs, len(losses)]
     return replace(fitted, validation_scores=scores, validation_epochs=epochs)
 
 
@@ -103,7 +103,7 @@ def train(
     trainer, first_loss = Trainer(start.weights, config, start.state), None
     descend = Trainer.descend if config.n_shards == 1 else descend_in_shards
     for epoch in range(config.max_iter):
-        number = len(start.losses) + epoch + 1
+        number = len(start.loss_curve) + epoch + 1
         schedule = _schedule(objective, config, epoch, epoch_rng(seed, number))
         monitor.begin_epoch(number, len(schedule.batches))
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):

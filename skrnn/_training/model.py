@@ -32,6 +32,7 @@ from skrnn._preprocessing.text import TextPreprocessor
 from skrnn._training.batches import MAX_TOKENS, packed_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective, in_batch
 from skrnn._training.networks import Network
+from skrnn._training.samples import TrainingSet
 from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer
 
@@ -114,12 +115,17 @@ class Model(Generic[HeadType]):
     def fit_inputs(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         return self._with([f.fit(rows, parameters, update_weight) for f in self.featurizers])
 
-    def fit_targets(self, rows: Rows, y: Targets, weights: Floats, n_jobs: Jobs) -> Self:
-        y = self.head.as_learned(y)
-        return self._with([f.fit_targets(rows, y, weights, n_jobs) for f in self.featurizers])
+    def fit_targets(
+        self, data: TrainingSet, update_weight: float, n_jobs: Jobs, held: bool
+    ) -> Self:
+        """Fit the featurizers and the linear models on the held-out rows, or on the others."""
+        rows, y, weights = data.rows, self.head.as_learned(data.targets), data.capped_weights(held)
+        model = self._with([f.fit_targets(rows, y, weights, n_jobs) for f in self.featurizers])
+        return model.fit_linear(data, held, update_weight)
 
-    def fit_linear(self, rows: Rows, y: Targets, weights: Floats, update_weight: float) -> Self:
-        fitted = (m.fit(rows, y, weights, self.head, update_weight) for m in self.linear_models)
+    def fit_linear(self, data: TrainingSet, held: bool, update_weight: float) -> Self:
+        given = data.rows, data.targets, data.capped_weights(held), self.head, update_weight
+        fitted = (model.fit(*given) for model in self.linear_models)
         return self._blended_with([model for model in fitted if model is not None])
 
     def out_of_fold(self) -> Self:
@@ -218,9 +224,8 @@ class Model(Generic[HeadType]):
                 outputs = decode(self.blended(outputs, linear, batch), ctx) if decode else outputs
                 results.append((getattr(batch, per), outputs))
         indices, values = map(np.concatenate, zip(*results, strict=True))
-        return values[np.argsort(indices)], rows.lengths if per == "tokens" else np.ones(
-            len(X), int
-        )
+        lengths = rows.lengths if per == "tokens" else np.ones(len(X), int)
+        return values[np.argsort(indices)], lengths
 
     def blended(self, scores: Floats, linear_scores: list[Targets], batch: PackedBatch) -> Floats:
         return require_finite(self.blend(scores, [in_batch(own, batch) for own in linear_scores]))

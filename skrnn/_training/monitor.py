@@ -29,8 +29,8 @@ class Reporter(Monitor):
 
     def end_epoch(self, so_far: FittedNetwork) -> bool:
         if self.bar:
-            summary = f"loss {so_far.losses[-1]:.4f}"
-            if len(so_far.losses) in so_far.validation_epochs[-1:]:
+            summary = f"loss {so_far.loss_curve[-1]:.4f}"
+            if len(so_far.loss_curve) in so_far.validation_epochs[-1:]:
                 summary += f", validation score {so_far.validation_scores[-1]:.4f}"
             self.bar.set_postfix_str(summary)
         self.close()

@@ -60,11 +60,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
     @property
     def blend_(self) -> dict[str, Any]:
         blend = fitted_model(self).blend
-        network = np.asarray(blend.network)
-        return {
-            "network": network.item() if network.size == 1 else network,
-            "linear": float(sum(blend.linear)),
-        }
+        network = np.asarray(blend.network).item() if np.size(blend.network) == 1 else blend.network
+        return {"network": network, "linear": float(sum(blend.linear))}
 
     @property
     def column_types_(self) -> dict[Any, ColumnType]:
@@ -111,6 +108,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
     def embed(self, X: Any) -> Floats:
         """Return the pooled hidden states, one vector per sample.
 
+        For a regressor with ``pooling=None``, use `hidden_states` instead.
+
         Parameters
         ----------
         X : array-like of length n_samples
@@ -122,7 +121,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
             The top layer's hidden states, combined as `pooling` specifies.
         """
         model = fitted_model(self)
-        assert isinstance(model.network, PooledNetwork)
+        if not isinstance(model.network, PooledNetwork):
+            raise ValueError("embed is not available with pooling=None. Use hidden_states.")
         pooled = chain(model.inputs, model.stack.layers(), model.network.pool())
         return require_finite(model.run(model.read(self, X), pooled, "rows", self.n_jobs).values)
 

@@ -73,7 +73,7 @@ def _text_min_count(data: Problem, limit: int) -> int:
     return min(1 + data.n_steps // 4000, limit)
 
 
-def _language_batch_size(data: Problem) -> int:
+def _language_batch(data: Problem) -> int:
     """A large text has updates to spare, so it gets larger batches, which BLAS runs faster."""
     affordable = 0 if data.is_incremental else data.n_rows // (300 * data.n_shards)
     return min(max(affordable, BATCH_SIZE), _LARGE_BATCH)
@@ -105,11 +105,9 @@ _TAGGER = Recipe(
 )
 _LANGUAGE = Recipe(
     max_iter=8,
-    max_batch_size=_language_batch_size,
+    max_batch_size=_language_batch,
     # A larger batch's gradient is less noisy.
-    learning_rate_init=lambda data: (
-        LEARNING_RATE * (_language_batch_size(data) / BATCH_SIZE) ** 0.5
-    ),
+    learning_rate_init=lambda data: LEARNING_RATE * (_language_batch(data) / BATCH_SIZE) ** 0.5,
     dropout=_language_dropout,
     validation_fraction=lambda data: min(VALIDATION_FRACTION, MAX_VALIDATION_TOKENS / data.n_steps),
 )
@@ -143,7 +141,7 @@ RECIPES = {
     # Above 720,000 tokens per shard, the last epoch is the best, so there is no validation set.
     "language model": replace(
         _LANGUAGE,
-        validation_from=lambda data: 200 if _language_batch_size(data) < _LARGE_BATCH else math.inf,
+        validation_from=lambda data: 200 if _language_batch(data) < _LARGE_BATCH else math.inf,
     ),
     # The cache is tuned on the validation set.
     "language model with a cache": _LANGUAGE,

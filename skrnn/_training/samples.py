@@ -1,11 +1,16 @@
-"""X and y, once they have been read and checked."""
+"""X and y: as they were read, and as the distinct rows that a model is fitted on."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
-from skrnn._core.arrays import Array, Floats, Ints
+import numpy as np
+
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Targets
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
+from skrnn._preprocessing.rows import Rows
+from skrnn._training.overlap import contiguous_holdout
+from skrnn._training.split import capped_by_input, hold_out_rows
 
 
 @dataclass(frozen=True)
@@ -14,9 +19,31 @@ class Samples:
     y: Array
     weights: Floats
     purpose: Literal["fit", "partial_fit", "validation"]
-    classes: Any = None
+    classes: Any
     """The classes that the caller listed, if any."""
 
     def as_given(self, indices: Ints, reader: Reader) -> tuple[Any, Any]:
         """Some of the samples as an X and a y, in the form in which the user passes them."""
         return reader.as_given(self.sequences[indices]), self.y[indices]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    rows: Rows
+    targets: Targets
+    weights: Floats
+    indices: Ints
+    """Each row's index among the samples."""
+    is_held: Bools
+    """Whether each row is held out, as the validation set."""
+
+    def capped_weights(self, held: bool) -> Floats:
+        """The weights for counting either the held-out rows or the others. The rest get zero."""
+        return capped_by_input(self.weights, self.rows.hashes) * (self.is_held == held)
+
+    def indices_of(self, held: bool) -> Ints:
+        return np.flatnonzero(self.is_held == held)
+
+    def with_holdout(self, fraction: float, seed: int) -> Self:
+        held = hold_out_rows(self.rows.hashes, self.targets, self.weights, fraction, seed)
+        return replace(self, is_held=contiguous_holdout(held, self.rows.hashes, self.targets))

@@ -151,10 +151,8 @@ def _merged(by_shard: list[Changes], power: float) -> Changes:
         rows = np.concatenate([part.rows for part in parts])
         distinct, indices = distinct_rows(rows, rows.max(initial=0) + 1)
         sums = np.zeros((len(distinct), *parts[0].values.shape[1:]), parts[0].values.dtype)
-        own_indices = np.split(
-            indices, np.cumsum([len(part.rows) for part in parts[:-1]], dtype=int)
-        )
-        for part, own in zip(parts, own_indices, strict=True):
+        ends = np.cumsum([len(part.rows) for part in parts[:-1]], dtype=int)
+        for part, own in zip(parts, np.split(indices, ends), strict=True):
             sums[own] += part.values
         sums.T[...] /= np.bincount(indices).astype(sums.dtype) ** power
         merged[name] = RowGradient(distinct, sums)

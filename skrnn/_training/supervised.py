@@ -8,14 +8,13 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import Tags
 
-from skrnn._core.arrays import Array, Bools, Floats, Ints, Targets, object_array
+from skrnn._core.arrays import Array, Floats, Ints, object_array
 from skrnn._core.callbacks import reported_fit
 from skrnn._core.estimator import fitted_model
 from skrnn._core.limits import check_size
 from skrnn._core.rules import Fixed, Flag, Whole
 from skrnn._features.base import Featurizer
-from skrnn._features.series.gaps import GapFlags
-from skrnn._features.series.numbers import Numbers
+from skrnn._features.series.numbers import GapFlags, Numbers
 from skrnn._features.tables.sparse import SparseRow
 from skrnn._features.tables.tabular import TabularFeatures
 from skrnn._features.text.contextual import Contextual
@@ -37,13 +36,13 @@ from skrnn._preprocessing.tables import SparsePreprocessor, TablePreprocessor
 from skrnn._preprocessing.text import TextPreprocessor
 from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.batches import training_batches
+from skrnn._training.dataset import Dataset
 from skrnn._training.model import Model
 from skrnn._training.networks import Network
-from skrnn._training.overlap import contiguous_holdout
 from skrnn._training.recipes import Problem
-from skrnn._training.samples import Samples
-from skrnn._training.split import capped, capped_by_input, hold_out_rows, merge_duplicates
-from skrnn._training.trainer import Config, epoch_rng
+from skrnn._training.samples import Samples, TrainingSet
+from skrnn._training.split import capped, merge_duplicates
+from skrnn._training.trainer import epoch_rng
 from skrnn._training.validation import by_loss, by_scorer, validation_objective
 from skrnn.text._encoders.encoding import Encoder
 from skrnn.text.contextual import ContextualVectors
@@ -102,12 +101,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     def _reader(self, X: Any) -> Reader:
         return Reader(self.input_type, self.pad_id)
 
-    def _preprocessor(
-        self, reader: Reader, samples: Samples, earlier: Model | None
-    ) -> Preprocessor:
-        if earlier:
-            return earlier.preprocessor
-        kind, rows = samples.sequences.kind, samples.sequences.rows
+    def _preprocessor(self, reader: Reader, sequences: Sequences) -> Preprocessor:
+        kind, rows = sequences.kind, sequences.rows
         if kind is Kind.FEATURES:
             raise ValueError(
                 f"{type(self).__name__} does not take dicts or lists of token features. Pass the "
@@ -196,56 +191,36 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         if (X_val is None) != (y_val is None):
             raise ValueError("Pass both X_val and y_val, or neither.")
         reader = earlier.reader if earlier else self._reader(X)
-        sequences = earlier.read(self, X) if earlier else reader.read(self, X)
+        sequences = (earlier or reader).read(self, X)
         read = sequences, self._read_y(y, sequences), checked_weights(sample_weight, len(sequences))
         samples = Samples(*read, "partial_fit" if partial else "fit", classes)
-        preprocessor = self._preprocessor(reader, samples, earlier)
+        preprocessor = earlier.preprocessor if earlier else self._preprocessor(reader, sequences)
+        preprocessor = preprocessor.fit(sequences, samples.y, samples.weights)
         samples = self._as_sequences(samples, preprocessor, earlier)
         model = self._model_for(samples, reader, preprocessor, earlier)
 
-        rows = preprocessor.rows(samples.sequences, self.n_jobs, bool(self.verbose))
-        targets, class_weights = model.head.encode(samples.y)
-        distinct, weights = merge_duplicates(rows.hashes, targets, samples.weights * class_weights)
-        rows, targets = rows[distinct], targets[distinct]
-        _check_lengths(model.stack, rows.lengths, distinct)
-        self._history = self._history.with_mean_weight(len(distinct), float(capped(weights).mean()))
-        weights = weights / self._history.mean_weight
-
-        problem = self._problem(rows, model, earlier, partial)
+        data = self._distinct_rows(model, samples)
+        problem = self._problem(data.rows, model, earlier, partial)
         config = self._plan(model, problem, partial, X_val is not None)
-        held = self._held_out(rows, targets, weights, config, X_val)
-        capped_weights = capped_by_input(weights, rows.hashes)
-        update_weight = self._history.update_weight(len(distinct))
+        if config.early_stopping and X_val is None:
+            data = self._with_holdout(data, config.validation_fraction)
 
-        def with_targets(model: Model[HeadType], of_rows: Bools) -> Model[HeadType]:
-            model = model.fit_targets(rows, targets, capped_weights * of_rows, self.n_jobs)
-            return model.fit_linear(rows, targets, capped_weights * of_rows, update_weight)
-
-        model = replace(model, head=model.head.fit(targets, update_weight))
-        model = with_targets(model.fit_inputs(rows, self._text_parameters(), update_weight), ~held)
+        update_weight = self._history.update_weight(problem.n_rows)
+        model = replace(model, head=model.head.fit(data.targets, update_weight))
+        model = model.fit_inputs(data.rows, self._text_parameters(), update_weight)
+        model = model.fit_targets(data, update_weight, self.n_jobs, held=False)
         if not earlier:
-            model = model.initialised(rows, config.max_steps, epoch_rng(self._history.seed))
-        data = model.out_of_fold().dataset(rows, targets, weights, self.n_jobs)
-        objective = model.as_trained().objective(rows, data, np.flatnonzero(~held))
+            model = model.initialised(data.rows, config.max_steps, epoch_rng(self._history.seed))
+        inputs = model.out_of_fold().dataset(data.rows, data.targets, data.weights, self.n_jobs)
+        objective = model.as_trained().objective(data.rows, inputs, data.indices_of(held=False))
 
-        validation = None if X_val is None else self._validation_on(model, X_val, y_val)
-        if held.any():
-            unseen = model.out_of_fold()
-            if earlier and not any(each.is_baseline for each in model.linear_models):
-                # An earlier fit may have shown these rows to the linear models too.
-                unseen = replace(unseen, linear_models=self._linear_models(model, sequences))
-                unseen = unseen.fit_linear(rows, targets, capped_weights * ~held, 1.0)
-            if self.scoring == "loss":
-                validation = by_loss(unseen.objective(rows, data, np.flatnonzero(held)))
-            else:
-                shown = samples.as_given(distinct[held], model.reader)
-                held_weights = None if sample_weight is None else weights[held]
-                validation = by_scorer(self.scoring, unseen, *shown, held_weights)
-
+        validation = None if X_val is None else self._on_validation_set(model, X_val, y_val)
+        if data.is_held.any():
+            validation = self._on_held_out(model, samples, data, inputs, sample_weight is not None)
         given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
-        self._train(model, objective, config, len(distinct), validation, **given)
-        if held.any():
-            self._model = with_targets(self._model, held)
+        self._train(model, objective, config, problem.n_rows, validation, **given)
+        if data.is_held.any():
+            self._model = self._model.fit_targets(data, update_weight, self.n_jobs, held=True)
         return self
 
     def _model_for(
@@ -270,9 +245,18 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         linear_models = self._linear_models(model, sequences)
         return replace(model, featurizers=featurizers, linear_models=linear_models)
 
+    def _distinct_rows(self, model: Model[HeadType], samples: Samples) -> TrainingSet:
+        targets, class_weights = model.head.encode(samples.y)
+        rows = model.preprocessor.rows(samples.sequences, self.n_jobs, bool(self.verbose))
+        indices, weights = merge_duplicates(rows.hashes, targets, samples.weights * class_weights)
+        _check_lengths(model.stack, rows.lengths[indices], indices)
+        self._history = self._history.with_mean_weight(len(indices), float(capped(weights).mean()))
+        weights, none_held = weights / self._history.mean_weight, np.zeros(len(indices), bool)
+        return TrainingSet(rows[indices], targets[indices], weights, indices, none_held)
+
     def _problem(self, rows: Rows, model: Model, earlier: Model | None, partial: bool) -> Problem:
         lengths, n_outputs = rows.lengths, model.head.n_outputs
-        n_rows, everything = len(lengths), np.arange(len(lengths))
+        n_rows, embedded = len(lengths), (rows.tokens, rows.token_features, rows.sparse)
         # One epoch could not teach a new output, but the learned lexicon needs none.
         adds_outputs = earlier is not None and earlier.head.n_outputs < n_outputs
         needs_full_fit = adds_outputs and not model.featurizer(LearnedLexicon)
@@ -281,11 +265,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             n_rows,
             int(lengths.sum()),
             n_outputs,
-            lambda size: len(training_batches(lengths, everything, size, epoch_rng(0))),
+            lambda size: len(training_batches(lengths, np.arange(n_rows), size, epoch_rng(0))),
             self.n_shards,
-            has_embedding=any(
-                x is not None for x in (rows.tokens, rows.token_features, rows.sparse)
-            ),
+            has_embedding=any(part is not None for part in embedded),
             has_pretrained_vectors=self.embeddings is not None,
             is_incremental=partial or is_small,
             adds_outputs=adds_outputs,
@@ -295,33 +277,39 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         settings = vars(self) | self.training_params_
         return TextParameters(**{each.name: settings[each.name] for each in fields(TextParameters)})
 
-    def _held_out(
-        self, rows: Rows, targets: Targets, weights: Floats, config: Config, X_val: Any
-    ) -> Bools:
-        if X_val is not None or not config.early_stopping:
-            return np.zeros(len(weights), bool)
-        fraction, seed = config.validation_fraction, self._history.seed
-        held = hold_out_rows(rows.hashes, targets, weights, fraction, seed)
-        if not held.any() and self.early_stopping != "auto":
+    def _with_holdout(self, data: TrainingSet, fraction: float) -> TrainingSet:
+        data = data.with_holdout(fraction, self._history.seed)
+        if not data.is_held.any() and self.early_stopping != "auto":
             raise ValueError(
-                f"Early stopping needs a validation set, but none of the {len(held)} distinct "
-                "samples can be held out while keeping every class in the training set. Pass "
-                "X_val and y_val, or set early_stopping=False."
+                f"Early stopping needs a validation set, but none of the {len(data.weights)} "
+                "distinct samples can be held out while keeping every class in the training set. "
+                "Pass X_val and y_val, or set early_stopping=False."
             )
-        self.training_params_["early_stopping"] = bool(held.any())
-        return contiguous_holdout(held, rows.hashes, targets)
+        self.training_params_["early_stopping"] = bool(data.is_held.any())
+        return data
 
-    def _validation_on(self, model: Model[HeadType], X: Any, y: Any) -> Validation:
+    def _on_held_out(
+        self, model: Model, samples: Samples, data: TrainingSet, inputs: Dataset, is_weighted: bool
+    ) -> Validation:
+        """An earlier fit may have seen these rows. So they get out-of-fold features, and the
+        network is averaged with linear models that have seen only this call's other rows."""
+        model, held = model.out_of_fold(), data.indices_of(held=True)
+        if self._history.n_rows and not any(each.is_baseline for each in model.linear_models):
+            model = replace(model, linear_models=self._linear_models(model, samples.sequences))
+            model = model.fit_linear(data, held=False, update_weight=1.0)
+        if self.scoring == "loss":
+            return by_loss(model.objective(data.rows, inputs, held))
+        X, y = samples.as_given(data.indices[held], model.reader)
+        return by_scorer(self.scoring, model, X, y, data.weights[held] if is_weighted else None)
+
+    def _on_validation_set(self, model: Model[HeadType], X: Any, y: Any) -> Validation:
         with errors_in("X_val and y_val"):
             sequences = replace(model.read(self, X := materialised(X)), name="X_val")
             y = self._read_y(y, sequences)
-            samples = Samples(sequences, y, np.ones(len(sequences)), "validation")
-            held = validation_objective(
-                model, self._as_sequences(samples, model.preprocessor, model)
-            )
-        return (
-            by_loss(held) if self.scoring == "loss" else by_scorer(self.scoring, model, X, y, None)
-        )
+            samples = Samples(sequences, y, np.ones(len(sequences)), "validation", None)
+            samples = self._as_sequences(samples, model.preprocessor, model)
+            held = validation_objective(model, samples)
+        return by_loss(held) if self.scoring == "loss" else by_scorer(self.scoring, model, X, y)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

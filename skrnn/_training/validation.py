@@ -21,7 +21,7 @@ def by_loss(held: SupervisedObjective) -> Validation:
     return lambda estimator: -held.mean_loss(estimator.weights_)
 
 
-def by_scorer(scoring: Any, model: Model, X: Any, y: Any, weights: Floats | None) -> Validation:
+def by_scorer(scoring: Any, model: Model, X: Any, y: Any, weights: Any = None) -> Validation:
     """The scorer's result for `model`, with the weights of each epoch."""
     scorer = get_scorer(scoring)
     weighted = {} if weights is None else _weight_argument(scorer, weights)

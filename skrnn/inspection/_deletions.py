@@ -6,89 +6,79 @@ sequence, and only until their states have come back to its states. Any other la
 """
 
 from collections import UserDict
-from functools import reduce
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 
 from skrnn._nn.cells import CellState
 from skrnn._nn.layer import Context, Layer, add, chain
-from skrnn._nn.packing import PackedBatch
 from skrnn._nn.recurrent import layer_weights
 from skrnn._nn.stack import Recurrent
-from skrnn._nn.types import Floats, Ints, Weights
+from skrnn._nn.types import Floats, Ints
 
 _STEPS_PER_CHECK = 16
 _ROUNDINGS = 16
 """States that differ by no more than this many are the same."""
 
 
-class Copies:
-    """`inputs` is the table, of `n_rows`, which starts with the whole sequence. `index` is
-    (length - 1, copies): each token's row in it."""
-
-    def __init__(
-        self, weights: Weights, batch: PackedBatch, inputs: dict, n_rows: int, index: Ints
-    ) -> None:
-        self.n_rows, self.index = n_rows, index
-        self.of_table = Context(weights, batch, inputs)
-        self.of_tokens = Context(weights, batch, _Gathered(inputs, index.ravel()))
-
-
 class _Gathered(UserDict):
     """Some rows of each input, which are gathered only if a layer reads them."""
 
-    def __init__(self, inputs: dict, rows: Ints) -> None:
+    def __init__(self, inputs: Any, rows: Ints) -> None:
         self.data, self.rows = inputs, rows
 
     def __getitem__(self, name: str) -> Floats:
         return self.data[name][self.rows]
 
 
+@dataclass(frozen=True)
 class Deletions:
-    """For one sequence, of `length` tokens."""
+    of_table: Context
+    """Its inputs are the table, which starts with the whole sequence. Its batch is the copies."""
+    index: Ints
+    """(length - 1, copies): each token's row in the table."""
+    whole_states: dict[tuple[Recurrent, int], Floats]
+    """Each layer's and direction's states in the whole sequence, filled in when first needed."""
 
-    def __init__(self, length: int) -> None:
-        self.length = length
-        self._whole_states: dict[tuple[Recurrent, int], Floats] = {}
+    @cached_property
+    def of_tokens(self) -> Context:
+        ctx = self.of_table
+        return Context(ctx.weights, ctx.batch, _Gathered(ctx.inputs, self.index.ravel()))
 
-    def run(self, network: Layer, copies: Copies) -> Floats:
-        """(copies, outputs)"""
-        return self._apply(network, np.empty((copies.n_rows, 0), np.float32), True, copies)[0]
-
-    def _apply(
-        self, layer: Layer, x: Floats, is_table: bool, copies: Copies
-    ) -> tuple[Floats, bool]:
+    def apply(self, layer: Layer, x: Floats, is_table: bool) -> tuple[Floats, bool]:
         """x is a table until a layer reads across tokens. From then on it is the copies' own."""
-        index = copies.index
+        index = self.index
         if not is_table:
-            return layer(x, copies.of_tokens)[0], False
+            return layer(x, self.of_tokens)[0], False
         if layer.is_tokenwise:
-            return layer(x, copies.of_table)[0], True
+            return layer(x, self.of_table)[0], True
         if type(layer) is chain:
             for each in layer.layers:
-                x, is_table = self._apply(each, x, is_table, copies)
+                x, is_table = self.apply(each, x, is_table)
             return x, is_table
         if type(layer) is add:
-            paths = (self._apply(path, x, True, copies) for path in layer.layers)
+            paths = (self.apply(path, x, True) for path in layer.layers)
             return reduce(np.add, (y[index.ravel()] if table else y for y, table in paths)), False
         if type(layer) is Recurrent:
             n_directions = 1 + layer.stack.bidirectional
             h = np.empty((*index.shape, n_directions, layer.stack.hidden_size), x.dtype)
             for direction in range(n_directions):
-                step = _Stepper(layer, direction, x, copies.of_table)
+                step = _Stepper(layer, direction, x, self.of_table)
                 self._recur(step, (layer, direction), index, h[:, :, direction])
             return h.reshape(index.size, -1), False
-        return layer(x.take(index.ravel(), axis=0), copies.of_tokens)[0], False
+        return layer(x.take(index.ravel(), axis=0), self.of_tokens)[0], False
 
     def _recur(self, step: "_Stepper", key: tuple[Recurrent, int], index: Ints, h: Floats) -> None:
         """Fill in one direction's states: (length - 1, copies, hidden)."""
-        tokens = np.arange(self.length)[:, None]
+        tokens = np.arange(len(index) + 1)[:, None]
         if key[1]:  # the backward direction
             tokens, index, h = tokens[::-1], index[::-1], h[::-1]
-        if key not in self._whole_states:
-            self._whole_states[key] = np.array(list(accumulate(tokens, step, initial=step.start)))
-        whole = self._whole_states[key]  # whole[t] is the state before step t
+        if key not in self.whole_states:
+            self.whole_states[key] = np.array(list(accumulate(tokens, step, initial=step.start)))
+        whole = self.whole_states[key]  # whole[t] is the state before step t
 
         # Before the gap a copy's step t is the whole sequence's step t, and after it step t + 1.
         first = np.append(np.flatnonzero((index != tokens[:-1]).any(axis=1)), len(index))[0]

@@ -55,10 +55,8 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
     >>> running_scores(model, ["superb and moving but weak"])[0].scores
     array([1., 1., 2., 2., 1.])
     """
-    scorer, explanations = (
-        Scorer(members(estimator, _POOLED, "a classifier or regressor")),
-        DisplayedRows(),
-    )
+    scorer = Scorer(members(estimator, _POOLED, "a classifier or regressor"))
+    explanations = DisplayedRows()
     if target is None and scorer.palette.is_binary:
         target = scorer.targets[1]
     for sample in _short_samples(scorer, X):

@@ -7,10 +7,11 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.threads import one_blas_thread
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._nn.layer import Context
 from skrnn._nn.packing import PackedBatch
 from skrnn._preprocessing.rows import Rows
 from skrnn._training.model import Model
-from skrnn.inspection._deletions import Copies, Deletions
+from skrnn.inspection._deletions import Deletions
 from skrnn.text.tokens import Tokens
 
 _STATES_AT_ONCE, _COPIES_AT_ONCE = 1 << 24, 256
@@ -33,12 +34,13 @@ def leave_one_out(model: Model, kind: Kind, row: Any, reach: int) -> Floats:
         outputs[read] = model.predict(Sequences(kind, [row[:0]]), None)
         return outputs
 
-    deletions, width = Deletions(len(row)), model.stack.width + model.head.n_outputs
+    states: dict[Any, Floats] = {}
+    width = model.stack.width + model.head.n_outputs
     size = min(max(_STATES_AT_ONCE // (len(row) * width), 1), _COPIES_AT_ONCE)
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
         for gaps in np.split(np.arange(len(row)), range(size, len(row), size)):
             rows, index = _copies(model, kind, row, gaps, reach)
-            outputs[read[gaps]] = _outputs(model, deletions, rows, index)
+            outputs[read[gaps]] = _outputs(model, states, rows, index)
     return outputs
 
 
@@ -52,22 +54,19 @@ def _copies(model: Model, kind: Kind, row: Any, gaps: Ints, reach: int) -> tuple
         without(row[start : gap + 2 * reach + 1], gap - start)
         for start, gap in zip(starts.tolist(), gaps.tolist(), strict=True)
     ]
-    rows, steps = (
-        model.preprocessor.rows(Sequences(kind, [row, *excerpts])),
-        np.arange(len(row) - 1),
-    )
-    steps = steps[:, None]
+    rows = model.preprocessor.rows(Sequences(kind, [row, *excerpts]))
+    steps = np.arange(len(row) - 1)[:, None]
     is_near = (gaps - reach <= steps) & (steps < gaps + reach)
     return rows, np.where(is_near, rows.offsets[1:-1] + steps - starts, steps + (steps >= gaps))
 
 
-def _outputs(model: Model, deletions: Deletions, rows: Rows, index: Ints) -> Floats:
+def _outputs(model: Model, whole_states: dict[Any, Floats], rows: Rows, index: Ints) -> Floats:
     (n_steps, n_copies), table = index.shape, np.arange(rows.offsets[-1])
     offsets = n_steps * np.arange(n_copies + 1)
     inputs = {name: lookup[table] for name, lookup in model.transform(rows).items()}
     batch = PackedBatch(offsets, np.arange(n_copies))
-    copies = Copies(model.weights, batch, inputs, len(table), index)
+    copies = Deletions(Context(model.weights, batch, inputs), index, whole_states)
     tokens = Tokens(rows.tokens.types, Ragged(rows.tokens.index.values[index.T.ravel()], offsets))
-    scores = deletions.run(model.layers, copies)
+    scores = copies.apply(model.layers, np.empty((len(table), 0), np.float32), is_table=True)[0]
     scores = model.blended(scores, model.linear_scores(Rows(tokens)), batch)
     return model.head.decode(scores, copies.of_tokens)

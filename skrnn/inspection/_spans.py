@@ -41,6 +41,7 @@ class SpanScorer:
     def __init__(self, member: Member) -> None:
         self.member, self.tagger = member, member.estimator
         self.model = fitted_model(self.tagger)
+        self.has_encoder = self.model.preprocessor.encoder is not None
         self.kind, self.tagset = self.model.reader.kind, self.model.head.tagset
         if self.kind in (Kind.NUMERIC, Kind.TABLE):
             raise ValueError(
@@ -73,11 +74,7 @@ class SpanScorer:
             else:
                 continue
             if spans:
-                require_short(
-                    len(tokens),
-                    self.model.preprocessor.encoder is not None,
-                    f"A sentence of {name}",
-                )
+                require_short(len(tokens), self.has_encoder, f"A sentence of {name}")
                 log_odds = self._log_odds_masked(tokens, path, spans)
                 scores[first : first + len(tokens)] = log_odds[-1] - log_odds[:-1]
         return scores

@@ -55,7 +55,8 @@ def fit_thresholds(
         # A warm start may bring few rows.
         update_weight = min(len(sequences) / classifier._history.n_rows, 1)
         if (held := _one_fifth(model.preprocessor.rows(sequences).hashes, weights > 0)).any():
-            model = without_callbacks(twin)._fit(X, y, weights * ~held)._model
+            twin = without_callbacks(twin).set_params(**classifier.training_params_)
+            model = twin._fit(X, y, weights * ~held)._model
             weights = weights * held
     rows = np.flatnonzero(weights)
     log_odds = model.predict(sequences[rows], classifier.n_jobs)

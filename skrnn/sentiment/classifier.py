@@ -34,7 +34,6 @@ from skrnn._training.model import Model
 from skrnn._training.networks import LabelwiseNetwork, PooledNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn._training.recipes import FEW_SERIES, RECIPES, Problem, Recipe
-from skrnn._training.samples import Samples
 from skrnn.sentiment._scoring import Classifier
 from skrnn.sentiment._thresholds import (
     UNFITTED,
@@ -176,21 +175,16 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         kind = LabelwiseNetwork if isinstance(head, SigmoidHead) else PooledNetwork
         return kind(stack, self.pooling)
 
-    def _preprocessor(
-        self, reader: Reader, samples: Samples, earlier: Model | None
-    ) -> Preprocessor:
-        usual = super()._preprocessor(reader, samples, earlier)
-        if earlier or samples.sequences.kind is not Kind.NUMERIC:
-            return usual
-        return PatchPreprocessor.for_series(samples.sequences.rows) or usual
+    def _preprocessor(self, reader: Reader, sequences: Sequences) -> Preprocessor:
+        usual, is_series = super()._preprocessor(reader, sequences), sequences.kind is Kind.NUMERIC
+        return (is_series and PatchPreprocessor.for_series(sequences.rows)) or usual
 
     def _featurizers(self, model: Model[Output], sequences: Sequences) -> list[Featurizer]:
         kind, preprocessor = sequences.kind, model.preprocessor
         vectors = self._vectors(kind, scales_by_rows=bool(self.learned_lexicon))
         if self.lexicon is not None:
-            vectors.append(
-                UserLexicon.from_scores(self.lexicon, Tokenizer.from_parameters(self), kind)
-            )
+            tokenizer = Tokenizer.from_parameters(self)
+            vectors.append(UserLexicon.from_scores(self.lexicon, tokenizer, kind))
         if isinstance(preprocessor, PatchPreprocessor):
             return [Numbers.empty(1, preprocessor.dtype)]  # which takes its width from the patches
         if not preprocessor.has_tokens:
@@ -210,11 +204,9 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         if not model.featurizer(LearnedLexicon):
             are_few_series = model.reader.kind is Kind.NUMERIC and data.n_rows < FEW_SERIES
             return RECIPES["few series" if are_few_series else "default"]
-        recipe = RECIPES[
-            "text with several labels" if isinstance(model.head, SigmoidHead) else "text"
-        ]
+        name = "text with several labels" if isinstance(model.head, SigmoidHead) else "text"
         # The last state must come from the whole text.
-        return replace(recipe, max_steps=None) if self.pooling == "last" else recipe
+        return replace(RECIPES[name], max_steps=None) if self.pooling == "last" else RECIPES[name]
 
     @all_or_nothing
     def fit(

@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Self
 
-import numpy as np
-
-from skrnn._core.arrays import Array, Ints, object_array
+from skrnn._core.arrays import Ints, object_array
 from skrnn._heads.crf import CRFHead
 from skrnn._input.reader import Reader
 from skrnn._input.rows import is_frame
@@ -31,18 +29,18 @@ _OVERLAPPING = "overlapped a longer or an earlier span and got dropped"
 _EMPTY = "contained no token and got dropped"
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class AnnotatedSentences(Samples):
     """Sentences of tokens and tags, with an index back to the texts that they were cut from."""
 
     texts: list[str]
     spans: list[list[Offsets]]
-    sources: Ints
-    """(sentences, 3): the index of each sentence's text, and where it starts and stops in it."""
+    sources: list[tuple[int, int, int]]
+    """The index of each sentence's text, and where it starts and stops in it."""
 
     def as_given(self, indices: Ints, reader: Reader) -> tuple[list[str], list[list[Offsets]]]:
         texts, spans = [], []
-        for i, start, stop in self.sources[indices].tolist():
+        for i, start, stop in map(self.sources.__getitem__, indices):
             own = (span for span in sorted(self.spans[i], key=_start) if start <= span[0] < stop)
             texts.append(self.texts[i][start:stop])
             spans.append([(a - start, min(b, stop) - start, label) for a, b, label in own])
@@ -117,30 +115,38 @@ class TagSpelling:
         return {tag[1] for tag in tags if tag} if "O" in names and all(tags) else names
 
 
-class Aligner:
+def as_sentences(
+    samples: Samples, documents: Iterable[Document], head: CRFHead | None, scheme: str
+) -> AnnotatedSentences:
+    """The sentences and tags of annotated texts. `head` is the model's, if it has been fitted."""
+    spelling, texts, y = TagSpelling.of(head, scheme), samples.sequences.rows, list(samples.y)
+    if head and samples.purpose == "partial_fit":
+        spelling.require_known(y, samples.classes)
+    aligner, y_name = _Aligner(), samples.sequences.name.replace("X", "y")
+    sentences, tagged, sources = [], [], []
+    for i, (document, spans) in enumerate(zip(documents, y, strict=True)):
+        tags = aligner.tags(document, spans, f"{y_name}[{i}]")
+        cuts = _between_spans(document.cuts(), tags)
+        edges = [0, *(document.bounds[k][0] for k in cuts[1:-1]), len(document.text)]
+        sentences += [list(document.tokens[first:last]) for first, last in pairwise(cuts)]
+        tagged += [tags[first:last] for first, last in pairwise(cuts)]
+        sources += [(i, start, stop) for start, stop in pairwise(edges)]
+    aligner.warn()
+    tagged = respelled(tagged, spelling.scheme, spelling.notation)
+    read = Sequences(Kind.TOKENS, sentences), object_array(tagged)
+    classes = None if head else spelling.every_tag(y, samples.classes)
+    weights = samples.weights[[i for i, _, _ in sources]]
+    return AnnotatedSentences(*read, weights, samples.purpose, classes, texts, y, sources)
+
+
+class _Aligner:
     """Aligns spans with tokens, and counts the spans that had to be changed."""
 
-    def __init__(self, spelling: TagSpelling) -> None:
-        self.spelling, self.n_spans = spelling, 0
+    def __init__(self) -> None:
+        self.n_spans = 0
         self.changed: dict[str, list[str]] = {}
 
-    def sentences(
-        self, documents: Iterable[Document], y: list[list[Offsets]], name: str
-    ) -> tuple[Sequences, Array, Ints]:
-        """The documents' sentences, their tags, and their `AnnotatedSentences.sources`."""
-        sentences, tagged, sources = [], [], []
-        for i, (document, spans) in enumerate(zip(documents, y, strict=True)):
-            tags = self._tags(document, spans, f"{name}[{i}]")
-            cuts = _between_spans(document.cuts(), tags)
-            edges = [0, *(document.bounds[k][0] for k in cuts[1:-1]), len(document.text)]
-            sentences += [list(document.tokens[first:last]) for first, last in pairwise(cuts)]
-            tagged += [tags[first:last] for first, last in pairwise(cuts)]
-            sources += [(i, start, stop) for start, stop in pairwise(edges)]
-        self._warn()
-        tagged = respelled(tagged, self.spelling.scheme, self.spelling.notation)
-        return Sequences(Kind.TOKENS, sentences), object_array(tagged), np.array(sources)
-
-    def _tags(self, document: Document, spans: list[Offsets], row: str) -> list[Any]:
+    def tags(self, document: Document, spans: list[Offsets], row: str) -> list[Any]:
         """IOB2 tags. Longer spans take priority, and regions labelled None have the lowest."""
         starts, stops = ([bound[k] for bound in document.bounds] for k in (0, 1))
         tags: list[Any] = ["O"] * len(starts)
@@ -169,7 +175,7 @@ class Aligner:
                 self.changed.setdefault(change, []).append(shown)
         return tags
 
-    def _warn(self) -> None:
+    def warn(self) -> None:
         if self.changed:
             counts = (f"{len(of)} {how}, such as {of[0]}" for how, of in self.changed.items())
             n_changed = sum(map(len, self.changed.values()))

@@ -1,10 +1,11 @@
 """A tagger's words, and what it has learned about splitting a string into them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import field, replace
-from itertools import chain
+from itertools import chain, compress, starmap
 from typing import Any, Self
 
+from skrnn._core.arrays import Floats
 from skrnn._core.rules import Jobs
 from skrnn._input.featured_words import features_of
 from skrnn._input.sequences import Kind, Sequences
@@ -14,7 +15,6 @@ from skrnn._preprocessing.text import TextPreprocessor, split_in_parallel
 from skrnn._preprocessing.token_features import read_features
 from skrnn.tagging._documents import Document, breaks_within
 from skrnn.tagging._splitter import Splitter
-from skrnn.text.offsets import Offsets
 
 
 @saved_part(
@@ -32,21 +32,19 @@ class TaggerPreprocessor(TextPreprocessor):
     cuts_sentences: bool = True
     saw_offsets: bool = False
     """Whether the last fit was on strings, so that a string's prediction is its spans."""
+    also_reads = Kind.DOCUMENTS
 
-    @property
-    def also_reads(self) -> Kind:
-        return Kind.DOCUMENTS
-
-    def fit_tokens(self, sentences: list[Sequence[str]]) -> Self:
-        """Learn from tokens. If a line break is itself a token, lines are never split."""
+    def fit(self, sequences: Sequences, y: Any, weights: Floats) -> Self:
+        """If a line break is itself a token, lines are never split."""
+        if sequences.kind is Kind.DOCUMENTS:
+            annotated = compress(zip(sequences.rows, y, strict=True), weights)
+            unbroken = self.unbroken.union(*starmap(breaks_within, annotated))
+            return replace(self, unbroken=unbroken, saw_offsets=True)
+        sentences = [] if self.has_features else list(compress(sequences.rows, weights))
         has_lines = "\n" in chain.from_iterable(sentences)
         unbroken = self.unbroken | {"\n", "\n\n"} if has_lines else self.unbroken
         splitter = self.splitter.fit(sentences)
         return replace(self, splitter=splitter, unbroken=unbroken, saw_offsets=False)
-
-    def fit_spans(self, annotated: Iterable[tuple[str, list[Offsets]]]) -> Self:
-        unbroken = self.unbroken.union(*(breaks_within(text, spans) for text, spans in annotated))
-        return replace(self, unbroken=unbroken, saw_offsets=True)
 
     def documents(self, texts: Iterable[str], analyzer: Any) -> Iterator[Document]:
         """`analyzer` is the tagger's parameter, which may have changed since `fit`."""

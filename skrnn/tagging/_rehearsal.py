@@ -8,18 +8,32 @@ place of the new type's spans. Their targets are the tags that the model predict
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import chain, cycle, groupby, islice, zip_longest
+from itertools import chain, compress, cycle, groupby, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Array
+from skrnn._core.arrays import Array, object_array
 from skrnn._heads.tagset import TagSet
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._training.samples import Samples
 
 Tagged = tuple[Sequence[str], Sequence[Any]]
 
 _MAX_PER_ROW, _MAX_ROWS = 4, 5000
 _DRAWS_PER_SENTENCE = 5
+
+
+def with_rehearsal(samples: Samples, old: TagSet, words: Iterable[str], tag: Callable) -> Samples:
+    """The samples and, if they introduce a new span type, rows that rehearse the old ones."""
+    X, y, weights = samples.sequences.rows, samples.y, samples.weights
+    rows = list(compress(zip(X, y, strict=True), weights))
+    if not (added := rehearsal_samples(rows, old, words, tag)):
+        return samples
+    more, tags = zip(*added, strict=True)
+    typical = weights.sum() / len({tuple(tokens) for tokens, _ in rows})
+    read = Sequences(Kind.TOKENS, [*X, *more]), object_array([*y, *tags])
+    return Samples(*read, np.append(weights, [typical] * len(more)), "fit", None)
 
 
 def rehearsal_samples(

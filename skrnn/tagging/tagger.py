@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Annotated, Any, Literal, Self, cast
 
-import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats, object_array
@@ -30,11 +28,11 @@ from skrnn._training.recipes import RECIPES, Problem, Recipe
 from skrnn._training.samples import Samples
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.metrics import span_f1_score, token_accuracy_score
-from skrnn.tagging._alignment import Aligner, AnnotatedSentences, TagSpelling, read_spans
-from skrnn.tagging._decoding import Decoder
+from skrnn.tagging._alignment import as_sentences, read_spans
+from skrnn.tagging._decoder import Decoder
 from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
-from skrnn.tagging._rehearsal import rehearsal_samples
+from skrnn.tagging._rehearsal import with_rehearsal
 from skrnn.tagging._splitter import Splitter
 from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
@@ -150,65 +148,30 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _network(self, stack: Stack, head: CRFHead) -> PerStepNetwork:
         return PerStepNetwork(stack)
 
-    def _preprocessor(
-        self, reader: Reader, samples: Samples, earlier: Model | None
-    ) -> Preprocessor:
-        kind, rows = samples.sequences.kind, samples.sequences.rows
-        if earlier or kind not in (Kind.DOCUMENTS, Kind.TOKENS, Kind.FEATURES):
-            preprocessor = super()._preprocessor(reader, samples, earlier)
-        elif kind is Kind.FEATURES and not have_words(rows, self.embeddings is not None):
+    def _preprocessor(self, reader: Reader, sequences: Sequences) -> Preprocessor:
+        if (kind := sequences.kind) not in (Kind.DOCUMENTS, Kind.TOKENS, Kind.FEATURES):
+            return super()._preprocessor(reader, sequences)
+        if kind is Kind.FEATURES and not have_words(sequences.rows, self.embeddings is not None):
             self._encoder(kind)  # which refuses tokens that have no words
             return FeaturePreprocessor()
-        else:
-            analyzer = "word" if self.analyzer == "auto" else self.analyzer
-            tokenizer = replace(Tokenizer.from_parameters(self), analyzer=analyzer)
-            # An encoder's top layers represent the sentence more than the token.
-            encoder = self._encoder(Kind.TOKENS, depth=2 / 3)
-            # The finer the tokens of strings, the more span boundaries align with them.
-            splitter = Splitter(is_fine=kind is Kind.DOCUMENTS)
-            preprocessor = TaggerPreprocessor(tokenizer, encoder, kind is Kind.FEATURES, splitter)
-        if not isinstance(preprocessor, TaggerPreprocessor) or kind is Kind.FEATURES:
-            return preprocessor
-        if kind is Kind.TOKENS:
-            return preprocessor.fit_tokens(list(compress(rows, samples.weights)))
-        return preprocessor.fit_spans(compress(zip(rows, samples.y, strict=True), samples.weights))
+        analyzer = "word" if self.analyzer == "auto" else self.analyzer
+        tokenizer = replace(Tokenizer.from_parameters(self), analyzer=analyzer)
+        # An encoder's top layers represent the sentence more than the token.
+        encoder = self._encoder(Kind.TOKENS, depth=2 / 3)
+        # The finer the tokens of strings, the more span boundaries align with them.
+        splitter = Splitter(is_fine=kind is Kind.DOCUMENTS)
+        return TaggerPreprocessor(tokenizer, encoder, kind is Kind.FEATURES, splitter)
 
     def _as_sequences(
         self, samples: Samples, preprocessor: Preprocessor, earlier: Model | None
     ) -> Samples:
         if samples.sequences.kind is Kind.DOCUMENTS:
-            samples = self._as_sentences(samples, cast(TaggerPreprocessor, preprocessor), earlier)
+            texts, head = samples.sequences.rows, earlier.head if earlier else None
+            documents = cast(TaggerPreprocessor, preprocessor).documents(texts, self.analyzer)
+            samples = as_sentences(samples, documents, head, self.scheme)
         if earlier and samples.purpose == "fit" and earlier.reader.kind is Kind.TOKENS:
-            return self._with_rehearsal(samples)
+            return with_rehearsal(samples, earlier.head.tagset, self.vocabulary_, self.predict)
         return samples
-
-    def _as_sentences(
-        self, samples: Samples, preprocessor: TaggerPreprocessor, earlier: Model | None
-    ) -> AnnotatedSentences:
-        texts, spans, purpose = samples.sequences.rows, list(samples.y), samples.purpose
-        spelling = TagSpelling.of(earlier.head if earlier else None, self.scheme)
-        if earlier and purpose == "partial_fit":
-            spelling.require_known(spans, samples.classes)
-        documents = preprocessor.documents(texts, self.analyzer)
-        name = samples.sequences.name.replace("X", "y")
-        sentences, tags, sources = Aligner(spelling).sentences(documents, spans, name)
-        classes = None if earlier else spelling.every_tag(spans, samples.classes)
-        read = sentences, tags, samples.weights[sources[:, 0]], purpose, classes
-        return AnnotatedSentences(*read, texts=texts, spans=spans, sources=sources)
-
-    def _with_rehearsal(self, samples: Samples) -> Samples:
-        """Add synthetic rows that rehearse the old span types, if y introduces a new type."""
-        X, y, weights = samples.sequences.rows, samples.y, samples.weights
-        rows = list(compress(zip(X, y, strict=True), weights))
-        added = rehearsal_samples(rows, self._model.head.tagset, self.vocabulary_, self.predict)
-        if not added:
-            return samples
-        more, tags = zip(*added, strict=True)
-        typical = weights.sum() / len({tuple(tokens) for tokens, _ in rows})
-        weights = np.append(weights, [typical] * len(more))
-        return Samples(
-            Sequences(Kind.TOKENS, [*X, *more]), object_array([*y, *tags]), weights, "fit"
-        )
 
     def _featurizers(self, model: Model[CRFHead], sequences: Sequences) -> list[Featurizer]:
         preprocessor, size = model.preprocessor, self.embedding_size
@@ -217,12 +180,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             vectors = self._vectors(Kind.TOKENS, scale=0.5, dropout_scale=0.5)
             dicts = [FeatureDicts(size, is_beside_words=True)] if preprocessor.has_features else []
             return [Spelling(preprocessor.tokenizer, size), *vectors, *dicts]
-        usual = super()._featurizers(model, sequences)
-        return (
-            [FeatureDicts(size, is_beside_words=False)]
-            if sequences.kind is Kind.FEATURES
-            else usual
-        )
+        usual, has_dicts = super()._featurizers(model, sequences), sequences.kind is Kind.FEATURES
+        return [FeatureDicts(size, is_beside_words=False)] if has_dicts else usual
 
     def _recipe(self, model: Model[CRFHead], data: Problem) -> Recipe:
         name = "tagger with word vectors" if data.has_pretrained_vectors else "tagger"

@@ -44,9 +44,8 @@ class DriftingNumbers(Numbers):
     @classmethod
     def for_series(cls, rows: list[Floats], per_step: bool) -> Self:
         slow = np.flatnonzero(autocorrelation(Ragged.from_rows(rows)) > 0.5)
-        return replace(
-            cls.empty(rows[0].shape[1], rows[0].dtype.name), per_step=per_step, slow=slow
-        )
+        empty = cls.empty(rows[0].shape[1], rows[0].dtype.name)
+        return replace(empty, per_step=per_step, slow=slow)
 
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         new = super().fit(rows, parameters, update_weight)

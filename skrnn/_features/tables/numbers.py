@@ -50,10 +50,8 @@ class NumberEncoding:
         for own, values, quantiles in zip(ranks, numbers.T, self.quantiles, strict=True):
             own[:] = sum(_rank_range(values, quantiles)) * ((N_BINS - 1) / 2)
         features = np.empty((*numbers.shape, N_FEATURES), np.float32)
-        features[..., 0], features[..., 1] = (
-            np.isnan(numbers),
-            np.nan_to_num(self._z_scores(numbers)),
-        )
+        features[..., 0] = np.isnan(numbers)
+        features[..., 1] = np.nan_to_num(self._z_scores(numbers))
         for i in range(N_BINS):
             features[..., 2 + i] = np.fmax(1 - abs(ranks.T - i), 0)
         return features.reshape(len(numbers), -1)

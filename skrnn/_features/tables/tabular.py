@@ -78,10 +78,8 @@ class TabularFeatures(Featurizer):
         }
 
     def layer(self) -> Layer:
-        n_features = np.bincount(self._columns)[self._columns]
-        scales = np.maximum(
-            self._gates, np.minimum(_FEW_FEATURES / n_features, 1), dtype=np.float32
-        )
+        floor = np.minimum(_FEW_FEATURES / np.bincount(self._columns)[self._columns], 1)
+        scales = np.maximum(self._gates, floor, dtype=np.float32)
         projection = LinearInput("cells", "cells.projection", scales, self.width)
         if self.n_texts:
             return concatenate(projection, Input("text_column", self.n_texts))
@@ -96,9 +94,8 @@ class TabularFeatures(Featurizer):
         numbers = self.numbers.transform(rows.numbers)
         if not len(self.categories):
             return numbers
-        return hstack(
-            [csr_array(numbers), self.categories.bags(rows.categories)], "csr", np.float32
-        )
+        categories = self.categories.bags(rows.categories)
+        return hstack([csr_array(numbers), categories], "csr", np.float32)
 
     @cached_property
     def _columns(self) -> Ints:

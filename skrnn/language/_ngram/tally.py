@@ -89,9 +89,8 @@ class Counter:
         TextSource(np.asarray(self.buffer)).add_unigrams(totals)
         for source in self.counted:
             source.add_unigrams(totals)
-        seen = Vocabulary().with_new_tokens(
-            dict(zip(tokens, totals[FIRST_TOKEN:].tolist(), strict=True))
-        )
+        counts = dict(zip(tokens, totals[FIRST_TOKEN:].tolist(), strict=True))
+        seen = Vocabulary().with_new_tokens(counts)
         mapping = np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + seen.look_up(tokens)])
         sources = self._sources(mapping.astype(np.int32))
         del self.symbols, self.buffer, tokens

@@ -71,9 +71,8 @@ class Decoder:
 
     def _decode(self, sequences: Sequences, decode: Callable[..., Array]) -> Ragged:
         check_value("span_bonus", self.span_bonus, Finite)
-        return self.run(
-            sequences, self.model.predict_steps, partial(decode, span_bonus=self.span_bonus)
-        )
+        with_bonus = partial(decode, span_bonus=self.span_bonus)
+        return self.run(sequences, self.model.predict_steps, with_bonus)
 
 
 def _records(tagset: TagSet, sentence: Document | list[str] | None, decoded: Floats) -> list[Span]:
