@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.metrics import make_scorer
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.parameters import check_value
 from skrnn._input.rows import is_sequence
 from skrnn._input.tags import as_list
@@ -36,6 +37,16 @@ __all__ = [
 Overlap = Literal["exact", "proportional", "binary"]
 Samples = Iterable[Any]
 Scores = dict[str, float]
+_described = shared_parameters("""
+    y_true, y_pred : list of lists
+        The true and predicted tags or spans, as in `span_f1_score`.
+    overlap : {"exact", "proportional", "binary"}, default="exact"
+        How partial matches are credited. See `span_f1_score`.
+    strict : bool, default=False
+        Whether to count only spans whose tags are valid in the scheme of `y_true`.
+    sample_weight : array-like of shape (n_samples,), default=None
+        The weight of each sample's spans.
+""")
 
 
 def token_accuracy_score(y_true: Samples, y_pred: Samples, *, sample_weight: Any = None) -> float:
@@ -75,6 +86,7 @@ def token_accuracy_score(y_true: Samples, y_pred: Samples, *, sample_weight: Any
     return float(np.average([gold == pred for gold, pred in pairs], weights=weights))
 
 
+@_described
 def span_f1_score(
     y_true: Samples,
     y_pred: Samples,
@@ -103,8 +115,6 @@ def span_f1_score(
     strict : bool, default=False
         By default tags are interpreted as in conlleval, so ``I-X`` after ``O`` starts a span. If
         ``True``, a span counts only if its tags are valid in the scheme of `y_true`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        The weight of each sample's spans.
 
     Returns
     -------
@@ -123,6 +133,7 @@ def span_f1_score(
     return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["f1"]
 
 
+@_described
 def span_precision_score(
     y_true: Samples,
     y_pred: Samples,
@@ -133,17 +144,6 @@ def span_precision_score(
 ) -> float:
     """Return span precision: how well the predicted spans match true spans, on average.
 
-    Parameters
-    ----------
-    y_true, y_pred : list of lists
-        The true and predicted tags or spans, as in `span_f1_score`.
-    overlap : {"exact", "proportional", "binary"}, default="exact"
-        How partial matches are credited. See `span_f1_score`.
-    strict : bool, default=False
-        Whether to count only spans whose tags are valid in the scheme of `y_true`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        The weight of each sample's spans.
-
     Returns
     -------
     float
@@ -152,6 +152,7 @@ def span_precision_score(
     return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["precision"]
 
 
+@_described
 def span_recall_score(
     y_true: Samples,
     y_pred: Samples,
@@ -162,17 +163,6 @@ def span_recall_score(
 ) -> float:
     """Return span recall: how well the true spans are matched by predicted spans, on average.
 
-    Parameters
-    ----------
-    y_true, y_pred : list of lists
-        The true and predicted tags or spans, as in `span_f1_score`.
-    overlap : {"exact", "proportional", "binary"}, default="exact"
-        How partial matches are credited. See `span_f1_score`.
-    strict : bool, default=False
-        Whether to count only spans whose tags are valid in the scheme of `y_true`.
-    sample_weight : array-like of shape (n_samples,), default=None
-        The weight of each sample's spans.
-
     Returns
     -------
     float
@@ -181,6 +171,7 @@ def span_recall_score(
     return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["recall"]
 
 
+@_described
 def span_report(
     y_true: Samples,
     y_pred: Samples,
@@ -194,16 +185,8 @@ def span_report(
 
     Parameters
     ----------
-    y_true, y_pred : list of lists
-        The true and predicted tags or spans, as in `span_f1_score`.
-    overlap : {"exact", "proportional", "binary"}, default="exact"
-        How partial matches are credited. See `span_f1_score`.
-    strict : bool, default=False
-        Whether to count only spans whose tags are valid in the scheme of `y_true`.
     output_dict : bool, default=False
         Whether to return a dict instead of a string.
-    sample_weight : array-like of shape (n_samples,), default=None
-        The weight of each sample's spans.
 
     Returns
     -------

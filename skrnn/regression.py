@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from skrnn._core.arrays import Array, Floats, object_array
-from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, one_of
 from skrnn._features.base import Featurizer
@@ -28,6 +28,7 @@ from skrnn._training.recipes import RECIPES, Problem, Recipe
 __all__ = ["RNNRegressor"]
 
 
+@shared_parameters()
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]):
@@ -139,23 +140,11 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
             The training samples, as in `fit`.
         y : array-like of length n_samples
             The targets, as in `fit`.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The weight of each sample.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         return self._fit(X, y, sample_weight, partial=True)
 
     def predict(self, X: Any) -> Array:
         """Predict the targets of X.
-
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
 
         Returns
         -------
@@ -178,12 +167,8 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
 
         Parameters
         ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
         y : array-like of length n_samples
             The true targets, as in `fit`.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The weight of each sample.
 
         Returns
         -------

@@ -12,7 +12,19 @@ Described = TypeVar("Described", bound=Callable)
 
 _SECTION = re.compile(r"^(Parameters|Attributes)\n-+$(.*?)(?=\n\n\w[\w ]*\n-+$|\Z)", re.M | re.S)
 _TITLE = re.compile(r"\n\n(\w[\w ]*)\n-+\n")
-_ENTRY = re.compile(r"^(\w[\w, ]*?) :.*(?:\n(?: .*|(?=\n )))*", re.M)
+_ENTRY = re.compile(r"^\**(\w[\w, ]*?) :.*(?:\n(?: .*|(?=\n )))*", re.M)
+_USUAL = """
+X : array-like of length n_samples
+    The input samples, of the same kind as in `fit`.
+y : None
+    Ignored.
+y_val : None
+    Ignored.
+sample_weight : array-like of shape (n_samples,), default=None
+    The weight of each sample.
+X_val : array-like, default=None
+    A validation set for early stopping, used instead of holding out part of X.
+"""
 
 
 def inherit_docstring(cls: Documented) -> Documented:
@@ -41,13 +53,13 @@ def inherit_docstring(cls: Documented) -> Documented:
     return cls
 
 
-def shared_parameters(descriptions: str) -> Callable[[Described], Described]:
+def shared_parameters(descriptions: str = "") -> Callable[[Described], Described]:
     """Describe once the parameters that several functions, or a class's methods, have in common.
 
-    Each docstring gains those of its parameters that it does not describe itself. A method that
-    returns `Self`, and has no Returns section, is said to return the fitted estimator.
+    A docstring gains those of its parameters that it does not describe itself, from `descriptions`
+    or from `_USUAL`. One of a `fit` method may also leave out its Returns section.
     """
-    shared = _by_name(inspect.cleandoc(descriptions))
+    shared = _by_name(_USUAL) | _by_name(inspect.cleandoc(descriptions))
 
     def decorate(thing: Any) -> Any:
         for function in vars(thing).values() if inspect.isclass(thing) else [thing]:

@@ -7,18 +7,30 @@ reads its weights from the context, by name, and adds their gradients to it.
 
 import operator
 from abc import ABC, abstractmethod
+from collections import UserDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
 from itertools import accumulate, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Array, Floats
+from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Backprop, Carry, Gradients, RowGradient, Training, Weights, sum_by_row
+
+
+class Gathered(UserDict):
+    """Some rows of each of several tables. They are gathered when a layer reads them."""
+
+    def __init__(self, tables: Any, rows: Ints) -> None:
+        self.data, self.rows = tables, rows
+
+    def __getitem__(self, name: str) -> Array | csr_array:
+        return self.data[name][self.rows]
 
 
 @dataclass

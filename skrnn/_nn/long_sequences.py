@@ -67,7 +67,6 @@ def _recur(windows: list[LazyWindow], layer: Recurrent) -> list[LazyWindow]:
     starts = np.zeros((len(windows) + 1, *shape), x.dtype)  # the last is for the ends to spill into
     if stack.learn_initial_state:
         starts[:] = ctx.weights[f"layer{layer.depth}.initial_state"][:, :, None]
-    del x, ctx  # a window's features may be large
 
     def run(i: int) -> tuple[Floats, Context]:
         x, ctx = windows[i]()

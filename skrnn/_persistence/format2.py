@@ -9,6 +9,7 @@ from typing import Any
 State = dict[str, Any]
 
 _LINEAR = ["autoregression", "char_ngrams", "label_ngrams", "mean_vector"]
+_NO_BREAKS = {"__part__": "set", "items": []}
 
 
 def upgrade(state: State) -> State:
@@ -63,11 +64,7 @@ def _preprocessor(main: State, parts: State, reader: State, splitting: State | N
         text |= {"has_features": "dicts_beside_words" in parts, "cuts_sentences": bool(splitting)}
         if not splitting:  # a tagger of format 1 split strings by the word rules alone
             splitter = _part("splitter", main["tokenizer"], "version", is_fine=False, votes={})
-            splitting = {
-                "splitter": splitter,
-                "unbroken": _part("set", items=[]),
-                "saw_offsets": False,
-            }
+            splitting = {"splitter": splitter, "unbroken": _NO_BREAKS, "saw_offsets": False}
         return _part("tagger_preprocessor", splitting, "splitter unbroken saw_offsets", **text)
     if cells := parts.get("cells"):
         texts = [i for i, kind in enumerate(reader["column_types"]) if kind == "text"]

@@ -9,7 +9,7 @@ from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, ranges
 from skrnn._features.base import Lookup
 from skrnn._heads.base import Head
 from skrnn._linear.base import Blend
-from skrnn._nn.layer import Context, Layer
+from skrnn._nn.layer import Context, Gathered, Layer
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Gradients, Training, Weights
 from skrnn._training.batches import prediction_batches, training_batches
@@ -70,7 +70,7 @@ class SupervisedObjective:
         self, weights: Weights, batch: Ints, training: Training | None
     ) -> tuple[float, Gradients]:
         data, packed = self.data, PackedBatch(self.data.offsets, batch)
-        inputs = {name: lookup[packed.tokens] for name, lookup in data.inputs.items()}
+        inputs = Gathered(data.inputs, packed.tokens)
         ctx, targets = Context(weights, packed, inputs, training), in_batch(data.targets, packed)
         scores, backprop = ctx.run(self.network)
         scores = self.blend(scores, [in_batch(own, packed) for own in data.linear_scores])

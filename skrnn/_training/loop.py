@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -17,20 +16,12 @@ _MAX_LOSS_GROWTH = 100
 """A bounded cell can diverge without ever overflowing."""
 
 
-class Epoch(NamedTuple):
-    weights: Weights
-    """A copy, to predict with: the running average, if there is one."""
-    loss: float
-    gradient_norm: float
-    state: TrainState
-    """Not a copy: the next epoch changes it."""
-
-
 @dataclass(frozen=True)
 class FittedNetwork:
     """Weights, and the record of the training that led to them. Epochs are counted from 1."""
 
     weights: Weights
+    """The weights to predict with: the running average, if there is one."""
     state: TrainState | None = None
     loss_curve: list[float] = field(default_factory=list)
     grad_norm_curve: list[float] = field(default_factory=list)
@@ -64,46 +55,34 @@ def fit_network(
 ) -> FittedNetwork:
     """Train until the validation score (higher is better), or else the loss, stops improving."""
     monitor, stops_early = monitor or Monitor(), validate and config.early_stopping
-    fitted, best_score, n_without_gain = start, -math.inf, 0
-    best_epoch, best_weights = 0, start.weights
-    for epoch in train(start, objective, config, seed, monitor):
-        fitted = _with_epoch(fitted, epoch, validate)
-        score = fitted.validation_scores[-1] if stops_early else -epoch.loss
+    scores, epochs = start.validation_scores, start.validation_epochs
+    best, best_score, n_without_gain = start, -math.inf, 0
+    for fitted in train(start, objective, config, seed, monitor):
+        if validate:
+            with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+                scores, epochs = [*scores, validate(fitted)], [*epochs, len(fitted.loss_curve)]
+            fitted = replace(fitted, validation_scores=scores, validation_epochs=epochs)
+        score = scores[-1] if stops_early else -fitted.loss_curve[-1]
         n_without_gain = 0 if score > best_score + config.tol else n_without_gain + 1
-        if score > best_score or not best_epoch:
-            best_score = max(best_score, score)
-            best_epoch, best_weights = len(fitted.loss_curve), epoch.weights
+        if score > best_score or best is start:
+            best, best_score = fitted, max(best_score, score)
         if monitor.end_epoch(fitted) or n_without_gain >= config.n_iter_no_change:
             break
     else:
         fitted = replace(fitted, was_improving=not n_without_gain)
     if stops_early:
-        return replace(fitted, weights=best_weights, best_iter=best_epoch, state=None)
+        return replace(fitted, weights=best.weights, best_iter=len(best.loss_curve), state=None)
     return fitted
 
 
-def _with_epoch(
-    fitted: FittedNetwork, epoch: Epoch, validate: Callable[[FittedNetwork], float] | None
-) -> FittedNetwork:
-    losses = [*fitted.loss_curve, epoch.loss]
-    fitted = replace(fitted, weights=epoch.weights, state=epoch.state, loss_curve=losses)
-    fitted = replace(fitted, grad_norm_curve=[*fitted.grad_norm_curve, epoch.gradient_norm])
-    if validate is None:
-        return fitted
-    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        scores = [*fitted.validation_scores, validate(fitted)]
-    epochs = [*fitted.validation_epochs, len(losses)]
-    return replace(fitted, validation_scores=scores, validation_epochs=epochs)
-
-
 def train(
-    start: FittedNetwork, objective: Objective, config: Config, seed: int, monitor: Monitor
-) -> Iterator[Epoch]:
-    """Yield one epoch at a time."""
-    trainer, first_loss = Trainer(start.weights, config, start.state), None
+    fitted: FittedNetwork, objective: Objective, config: Config, seed: int, monitor: Monitor
+) -> Iterator[FittedNetwork]:
+    """Yield the network after each epoch. Its weights are a copy, but its state is not."""
+    trainer, first_loss = Trainer(fitted.weights, config, fitted.state), None
     descend = Trainer.descend if config.n_shards == 1 else descend_in_shards
     for epoch in range(config.max_iter):
-        number = len(start.loss_curve) + epoch + 1
+        number = len(fitted.loss_curve) + 1
         schedule = _schedule(objective, config, epoch, epoch_rng(seed, number))
         monitor.begin_epoch(number, len(schedule.batches))
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
@@ -117,7 +96,14 @@ def train(
             raise config.diverged("the weights overflowed")
         if loss > _MAX_LOSS_GROWTH * max(first_loss, 1) and not config.is_incremental:
             raise config.diverged(f"the loss rose from {first_loss:.3g} to {loss:.3g}")
-        yield Epoch(weights, loss, gradient_norm, TrainState(trainer.optimizer, trainer.average))
+        fitted = replace(
+            fitted,
+            weights=weights,
+            state=TrainState(trainer.optimizer, trainer.average),
+            loss_curve=[*fitted.loss_curve, loss],
+            grad_norm_curve=[*fitted.grad_norm_curve, gradient_norm],
+        )
+        yield fitted
 
 
 def _schedule(objective: Objective, config: Config, epoch: int, rng: Generator) -> Schedule:

@@ -19,7 +19,7 @@ from skrnn._features.tables.tabular import TabularFeatures
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
 from skrnn._linear.base import Blend, HeadType, LinearModel
-from skrnn._nn.layer import Context, Layer, chain, concatenate
+from skrnn._nn.layer import Context, Gathered, Layer, chain, concatenate
 from skrnn._nn.linear import Scale
 from skrnn._nn.long_sequences import can_run_in_windows, run_in_windows
 from skrnn._nn.packing import OneSequence, PackedBatch
@@ -214,12 +214,11 @@ class Model(Generic[HeadType]):
             rows = self.preprocessor.rows(X)
             inputs, linear = self.transform(rows), self.linear_scores(rows) if decode else []
             for batch in packed_batches(rows.offsets, self._tokens_per_batch):
+                ctx = self._context(inputs, batch)
                 is_long = per == "rows" and len(batch) == 1 and len(batch.tokens) > MAX_TOKENS
                 if is_long and can_run_in_windows(layers):
-                    ctx = Context(self.weights, batch)
                     outputs = run_in_windows(layers, self._windows(inputs, batch.tokens))
                 else:
-                    ctx = self._context(inputs, batch)
                     outputs = ctx.run(layers)[0]
                 outputs = decode(self.blended(outputs, linear, batch), ctx) if decode else outputs
                 results.append((getattr(batch, per), outputs))
@@ -236,7 +235,7 @@ class Model(Generic[HeadType]):
         return max(_STATES_PER_BATCH // (self.stack.width + 8 * self.head.n_outputs), MAX_TOKENS)
 
     def _context(self, inputs: dict[str, Lookup], batch: PackedBatch) -> Context:
-        return Context(self.weights, batch, {name: x[batch.tokens] for name, x in inputs.items()})
+        return Context(self.weights, batch, Gathered(inputs, batch.tokens))
 
     def _windows(self, inputs: dict[str, Lookup], tokens: Ints) -> list[Callable[[], Context]]:
         offsets = np.append(tokens[::_WINDOW], tokens[-1] + 1)

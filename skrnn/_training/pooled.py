@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Floats
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Fixed, Rule, one_of
 from skrnn._input.columns import ColumnType
@@ -25,6 +26,7 @@ from skrnn._training.supervised import SupervisedRNN
 ColumnNames = Annotated[Collection[Any], Rule("a list of column names", is_sequence)]
 
 
+@shared_parameters()
 @dataclass(kw_only=True, repr=False, eq=False)
 class PooledRNN(SupervisedRNN[HeadType]):
     """
@@ -93,15 +95,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
             n_outputs) per sample, with NaN for unknown targets.
         sample_weight : array-like of shape (n_samples,), default=None
             The weight of each sample. A weight of n is equivalent to n copies.
-        X_val : array-like, default=None
-            A validation set for early stopping, used instead of holding out part of X.
         y_val : array-like, default=None
             The targets of `X_val`. Pass both or neither.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 
@@ -109,11 +104,6 @@ class PooledRNN(SupervisedRNN[HeadType]):
         """Return the pooled hidden states, one vector per sample.
 
         For a regressor with ``pooling=None``, use `hidden_states` instead.
-
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
 
         Returns
         -------

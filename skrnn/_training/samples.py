@@ -9,8 +9,7 @@ from skrnn._core.arrays import Array, Bools, Floats, Ints, Targets
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
 from skrnn._preprocessing.rows import Rows
-from skrnn._training.overlap import contiguous_holdout
-from skrnn._training.split import capped_by_input, hold_out_rows
+from skrnn._training.split import capped_by_input, contiguous_holdout, hold_out_rows
 
 
 @dataclass(frozen=True)

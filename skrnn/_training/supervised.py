@@ -10,6 +10,7 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats, Ints, object_array
 from skrnn._core.callbacks import reported_fit
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.limits import check_size
 from skrnn._core.rules import Fixed, Flag, Whole
@@ -53,6 +54,7 @@ _MAX_STATES = 1 << 26
 """The most states of a sequence, over its steps, units and layers. Training them takes 4 GB."""
 
 
+@shared_parameters()
 @dataclass(kw_only=True, repr=False, eq=False)
 class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     """
@@ -151,11 +153,6 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's hidden state at each time step.
-
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
 
         Returns
         -------

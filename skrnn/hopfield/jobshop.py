@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
@@ -30,6 +31,10 @@ from skrnn.hopfield._jobshop.table import (
 MAX_OPERATIONS = 10_000
 
 
+@shared_parameters("""
+    X : array-like of shape (n_operations, 3)
+        The job, machine and duration of each operation.
+""")
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     """Schedule jobs on machines with a Hopfield network, to minimise the makespan.
@@ -92,20 +97,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Schedule the operations in X.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_operations, 3)
-            The job, machine and duration of each operation.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted scheduler.
-        """
+        """Schedule the operations in X."""
         deadlines = self._deadlines()
         table = self._read_table(X, reset=True)
         self._table = table.to_numbers()
@@ -117,13 +109,6 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         """Schedule the operations in X, and return their start times.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_operations, 3)
-            The job, machine and duration of each operation.
-        y : None
-            Ignored.
 
         Returns
         -------
@@ -137,11 +122,6 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
         If X is the fitted problem, these are `start_times_`. Otherwise a new schedule is computed.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_operations, 3)
-            The job, machine and duration of each operation.
-
         Returns
         -------
         start_times : ndarray of shape (n_operations,)
@@ -151,13 +131,6 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the negative makespan of the schedule that `predict` gives.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_operations, 3)
-            The job, machine and duration of each operation.
-        y : None
-            Ignored.
 
         Returns
         -------

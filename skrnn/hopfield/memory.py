@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import check_parameters, draw_seed
@@ -44,6 +45,10 @@ class Trajectory(NamedTuple):
     energies: Floats
 
 
+@shared_parameters("""
+    X : array-like of shape (n_cues, n_units)
+        The cues.
+""")
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixin, Estimator):
     """An associative memory that recalls stored patterns from noisy or partial cues.
@@ -145,13 +150,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         ----------
         X : array-like of shape (n_patterns, n_units)
             The patterns to store.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted memory.
         """
         self._store(X, adding=False)
         return self
@@ -166,13 +164,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         ----------
         X : array-like of shape (n_patterns, n_units)
             The patterns to add.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted memory.
         """
         if hasattr(self, "weights_") and not hasattr(self, "patterns_"):
             raise ValueError("A network made by from_weights has no patterns to add to; use fit.")
@@ -181,11 +172,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     def predict(self, X: Any) -> Array:
         """Recall a pattern from each cue, as `recall` does with no units clamped.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_cues, n_units)
-            The cues.
 
         Returns
         -------
@@ -196,11 +182,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     def transform(self, X: Any) -> Array:
         """Recall a pattern from each cue, as `predict` does, for use in a pipeline.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_cues, n_units)
-            The cues.
 
         Returns
         -------
@@ -214,8 +195,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
         Parameters
         ----------
-        X : array-like of shape (n_cues, n_units)
-            The cues.
         known : array-like of bool of shape (n_units,) or (n_cues, n_units), default=None
             A mask of the units to clamp. The others are filled in, and their values in X are
             ignored, even if NaN. None clamps no unit, and starts recall from the whole cue.
@@ -236,8 +215,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
         Parameters
         ----------
-        X : array-like of shape (n_cues, n_units)
-            The cues.
         known : array-like of bool of shape (n_units,) or (n_cues, n_units), default=None
             The units to clamp, as in `recall`. A pattern must agree with all of them to match.
 
@@ -317,8 +294,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         ----------
         X : array-like of shape (n_patterns, n_units)
             The patterns to corrupt and recall, usually the stored ones.
-        y : None
-            Ignored.
 
         Returns
         -------

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
@@ -39,6 +40,7 @@ MATRIX_ADVICE = "With metric='precomputed', each row needs a cost for each city 
 MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstance(value, str))]
 
 
+@shared_parameters()
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     """Find a short travelling salesman tour or open route with a Hopfield network.
@@ -147,13 +149,6 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         ----------
         X : array-like of shape (n_cities, n_features) or (n_cities, n_cities)
             The cities' coordinates or, with ``metric="precomputed"``, the cost matrix.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted solver.
         """
         deadlines = Deadlines.from_now(self.max_time, 0.7 if self.polish else 1)
         distances = self._read_cities(X)
@@ -181,8 +176,6 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         ----------
         X : array-like of shape (n_cities, n_features) or (n_cities, n_cities)
             The cities' coordinates or, with ``metric="precomputed"``, the cost matrix.
-        y : None
-            Ignored.
 
         Returns
         -------
@@ -220,8 +213,6 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         ----------
         X : array-like of shape (n_samples, n_features) or (n_samples, n_cities)
             Coordinates or, with ``metric="precomputed"``, distances to the fitted cities.
-        y : None
-            Ignored.
 
         Returns
         -------

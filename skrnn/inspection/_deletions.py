@@ -1,11 +1,10 @@
-"""Run a pooled network over many copies of one sequence, each of which lacks one of its tokens.
+"""A pooled model's outputs for a long sequence without each of its tokens in turn.
 
-They are nearly alike, so their inputs are one table, and an index into it. A tokenwise layer runs
+The copies are alike, so their inputs are one table, and an index into it. A tokenwise layer runs
 once over the table. The first recurrent layer runs only from where the copies leave the whole
 sequence, and only until their states have come back to its states. Any other layer gets the copies.
 """
 
-from collections import UserDict
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import accumulate
@@ -13,25 +12,77 @@ from typing import Any
 
 import numpy as np
 
+from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.threads import one_blas_thread
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.cells import CellState
-from skrnn._nn.layer import Context, Layer, add, chain
+from skrnn._nn.layer import Context, Gathered, Layer, add, chain
+from skrnn._nn.packing import PackedBatch
 from skrnn._nn.recurrent import layer_weights
 from skrnn._nn.stack import Recurrent
-from skrnn._nn.types import Floats, Ints
+from skrnn._preprocessing.rows import Rows
+from skrnn._training.model import Model
+from skrnn.text.tokens import Tokens
 
+_STATES_AT_ONCE, _COPIES_AT_ONCE = 1 << 24, 256
 _STEPS_PER_CHECK = 16
 _ROUNDINGS = 16
 """States that differ by no more than this many are the same."""
 
 
-class _Gathered(UserDict):
-    """Some rows of each input, which are gathered only if a layer reads them."""
+def without(row: Any, i: int) -> Any:
+    return row[:i] + row[i + 1 :] if isinstance(row, list) else np.delete(row, i, axis=0)
 
-    def __init__(self, inputs: Any, rows: Ints) -> None:
-        self.data, self.rows = inputs, rows
 
-    def __getitem__(self, name: str) -> Floats:
-        return self.data[name][self.rows]
+def leave_one_out(model: Model, kind: Kind, row: Any, reach: int) -> Floats:
+    """(tokens + 1, outputs): the last is for the whole row. A stop word's is the same.
+
+    `reach` is how far away a token can change another's features.
+    """
+    outputs = model.predict(Sequences(kind, [row]), None).repeat(len(row) + 1, axis=0)
+    alone = model.preprocessor.rows(Sequences(kind, [row[i : i + 1] for i in range(len(row))]))
+    read = np.flatnonzero(alone.lengths)
+    row = [row[i] for i in read] if isinstance(row, list) else row[read]
+    if len(row) < 2:
+        outputs[read] = model.predict(Sequences(kind, [row[:0]]), None)
+        return outputs
+
+    states: dict[Any, Floats] = {}
+    width = model.stack.width + model.head.n_outputs
+    size = min(max(_STATES_AT_ONCE // (len(row) * width), 1), _COPIES_AT_ONCE)
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+        for gaps in np.split(np.arange(len(row)), range(size, len(row), size)):
+            rows, index = _copies(model, kind, row, gaps, reach)
+            outputs[read[gaps]] = _outputs(model, states, rows, index)
+    return outputs
+
+
+def _copies(model: Model, kind: Kind, row: Any, gaps: Ints, reach: int) -> tuple[Rows, Ints]:
+    """The row and an excerpt around each gap; and, as (steps, copies), the copies' tokens in those.
+
+    A copy takes its excerpt's features near its deleted token, and the whole row's elsewhere.
+    """
+    starts = np.maximum(gaps - 2 * reach, 0)
+    excerpts = [
+        without(row[start : gap + 2 * reach + 1], gap - start)
+        for start, gap in zip(starts.tolist(), gaps.tolist(), strict=True)
+    ]
+    rows = model.preprocessor.rows(Sequences(kind, [row, *excerpts]))
+    steps = np.arange(len(row) - 1)[:, None]
+    is_near = (gaps - reach <= steps) & (steps < gaps + reach)
+    return rows, np.where(is_near, rows.offsets[1:-1] + steps - starts, steps + (steps >= gaps))
+
+
+def _outputs(model: Model, whole_states: dict[Any, Floats], rows: Rows, index: Ints) -> Floats:
+    (n_steps, n_copies), table = index.shape, np.arange(rows.offsets[-1])
+    offsets = n_steps * np.arange(n_copies + 1)
+    inputs = Gathered(model.transform(rows), table)
+    batch = PackedBatch(offsets, np.arange(n_copies))
+    copies = Deletions(Context(model.weights, batch, inputs), index, whole_states)
+    tokens = Tokens(rows.tokens.types, Ragged(rows.tokens.index.values[index.T.ravel()], offsets))
+    scores = copies.apply(model.layers, np.empty((len(table), 0), np.float32), is_table=True)[0]
+    scores = model.blended(scores, model.linear_scores(Rows(tokens)), batch)
+    return model.head.decode(scores, copies.of_tokens)
 
 
 @dataclass(frozen=True)
@@ -46,7 +97,7 @@ class Deletions:
     @cached_property
     def of_tokens(self) -> Context:
         ctx = self.of_table
-        return Context(ctx.weights, ctx.batch, _Gathered(ctx.inputs, self.index.ravel()))
+        return Context(ctx.weights, ctx.batch, Gathered(ctx.inputs, self.index.ravel()))
 
     def apply(self, layer: Layer, x: Floats, is_table: bool) -> tuple[Floats, bool]:
         """x is a table until a layer reads across tokens. From then on it is the copies' own."""

@@ -17,7 +17,7 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._training.networks import PooledNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn.inspection._colours import Palette
-from skrnn.inspection._leave_one_out import leave_one_out, without
+from skrnn.inspection._deletions import leave_one_out, without
 from skrnn.inspection._samples import (
     Sample,
     record_of,

@@ -23,7 +23,6 @@ from skrnn.inspection._phrases import MAX_CANDIDATES, PRIOR_TEXTS, Phrase, Ranki
 from skrnn.inspection._samples import Sample, require_short
 from skrnn.inspection._scorer import in_batches
 from skrnn.inspection._wrappers import Member
-from skrnn.tagging.tagger import documents_of
 from skrnn.text.schemes import BEGIN, END, INSIDE, SINGLE
 from skrnn.text.spans import Span
 
@@ -57,7 +56,7 @@ class SpanScorer:
         if sequences.kind is not Kind.DOCUMENTS:
             yield from ((Sample(list(row)), [0, len(row)]) for row in sequences.rows)
             return
-        for document in documents_of(self.tagger, sequences.rows):
+        for document in self.model.preprocessor.documents(sequences.rows, self.tagger.analyzer):
             yield Sample(list(document.tokens), document.bounds, document.text), document.cuts()
 
     def importance(self, sample: Sample, cuts: list[int], target: Any, name: str) -> Floats:

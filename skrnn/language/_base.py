@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils import Tags, check_random_state
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Flag, Index, NonNegative, Rule, Seed, is_real
@@ -26,6 +27,7 @@ _MAX_BLOCK_VALUES = 1 << 21
 TopP = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
 
+@shared_parameters()
 class LanguageModel(SequenceScorer[ModelType]):
     """
     Attributes
@@ -53,11 +55,6 @@ class LanguageModel(SequenceScorer[ModelType]):
     def predict_proba(self, X: Any) -> Floats:
         """Predict the probability distribution of the next token after each sequence.
 
-        Parameters
-        ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
-
         Returns
         -------
         ndarray of shape (n_samples, n_classes)
@@ -67,11 +64,6 @@ class LanguageModel(SequenceScorer[ModelType]):
 
     def predict(self, X: Any) -> Array:
         """Predict the most likely next token after each sequence.
-
-        Parameters
-        ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
 
         Returns
         -------

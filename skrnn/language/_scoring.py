@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._core.parallel import in_parallel
 from skrnn._core.parameters import check_value
@@ -22,6 +23,10 @@ _UNKNOWN_PENALTY = 16.0
 ModelType = TypeVar("ModelType", bound=SymbolModel)
 
 
+@shared_parameters("""
+    bos, eos : bool, default=True
+        Whether each sequence begins and ends a sentence. See `token_log_probs`.
+""")
 class SequenceScorer(Estimator[ModelType]):
     _PREFERRED_WORKERS: ClassVar[Literal["threads"] | None] = None
 
@@ -30,8 +35,6 @@ class SequenceScorer(Estimator[ModelType]):
 
         Parameters
         ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
         bos : bool, default=True
             Whether each sequence begins a sentence. If False, the preceding context is unknown.
         eos : bool, default=True
@@ -58,13 +61,6 @@ class SequenceScorer(Estimator[ModelType]):
     def score_samples(self, X: Any, *, bos: bool = True, eos: bool = True) -> Floats:
         """Return the natural log of each sequence's probability.
 
-        Parameters
-        ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
-        bos, eos : bool, default=True
-            Whether each sequence begins and ends a sentence. See `token_log_probs`.
-
         Returns
         -------
         ndarray of shape (n_samples,)
@@ -77,15 +73,6 @@ class SequenceScorer(Estimator[ModelType]):
 
         A smaller vocabulary scores higher, because ``"<unk>"`` is easy to predict. Compare only
         models with the same vocabulary, and do not tune `min_count` or `max_vocab` on this score.
-
-        Parameters
-        ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
-        y : None
-            Ignored.
-        bos, eos : bool, default=True
-            Whether each sequence begins and ends a sentence. See `token_log_probs`.
 
         Returns
         -------
@@ -103,13 +90,6 @@ class SequenceScorer(Estimator[ModelType]):
 
         Use this to compare models on one text. To compare texts, use `perplexity_samples`.
         Out-of-vocabulary tokens are included, and scored as ``"<unk>"``.
-
-        Parameters
-        ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
-        bos, eos : bool, default=True
-            Whether each sequence begins and ends a sentence. See `token_log_probs`.
 
         Returns
         -------
@@ -136,13 +116,9 @@ class SequenceScorer(Estimator[ModelType]):
 
         Parameters
         ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
         unknown_penalty : float, default=16.0
             The penalty per unknown token, as in `rerank`. A literal ``"<unk>"`` is also penalised.
             0 gives the plain `perplexity` of each sequence.
-        bos, eos : bool, default=True
-            Whether each sequence begins and ends a sentence. See `token_log_probs`.
 
         Returns
         -------
@@ -163,11 +139,6 @@ class SequenceScorer(Estimator[ModelType]):
 
     def count_unknown(self, X: Any) -> int:
         """Count the out-of-vocabulary tokens in `X`.
-
-        Parameters
-        ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
 
         Returns
         -------
@@ -207,8 +178,6 @@ class SequenceScorer(Estimator[ModelType]):
             Subtracted from the log-probability for each out-of-vocabulary token. The probability of
             ``"<unk>"`` is the total for all unknown words, and the penalty is the natural log of
             the number of words that share it: about nine million by default.
-        bos, eos : bool, default=True
-            Whether each sequence begins and ends a sentence. See `token_log_probs`.
 
         Returns
         -------

@@ -10,7 +10,7 @@ from sklearn.utils import Bunch
 
 from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
-from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters, draw_seed
 from skrnn._core.rules import Fraction, Rule, Seed, is_real
@@ -42,6 +42,7 @@ Members = Annotated[Named, Rule("a non-empty list of (name, language model) pair
 MixtureWeights = Annotated[Any, Rule("a list of numbers >= 0, not all 0", _are_weights)]
 
 
+@shared_parameters()
 @inherit_docstring
 @dataclass(repr=False, eq=False)
 class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
@@ -101,17 +102,8 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         ----------
         X : list, array-like, iterable or open text file
             The training sequences: strings, lists of tokens or sequences of integers.
-        y : None
-            Ignored.
         X_val : list, array-like or None, default=None
             The validation sequences. If None and `weights` is None, part of `X` is held out.
-        y_val : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         check_parameters(self)
         check_members(self.estimators, reserved=self.get_params(deep=False).keys())

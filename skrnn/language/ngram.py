@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.callbacks import CallbackSupportMixin, streaming_fit
-from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters, require_unchanged
 from skrnn._core.rules import Count, Flag, Index, Jobs, Positive, Rule, is_whole
@@ -77,6 +77,7 @@ class _NGrams(SymbolModel):
         return f"history_in_{sum(map(len, self.table.keys))}_ngrams"
 
 
+@shared_parameters()
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NGrams]):
@@ -146,13 +147,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
             The training sequences: strings, lists of tokens or sequences of integers. An iterable
             or a file is read in chunks; each line of a file is one sequence, without its line
             ending. A bag is counted on Dask's workers. All these forms give the same model.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
 
         Examples
         --------
@@ -174,13 +168,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         ----------
         X : list, array, iterable, open text file or dask.bag.Bag
             More training sequences. See `fit`.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         return self._fit(self._incremental_rows(X), y, earlier=getattr(self, "_model", None))
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Array, Ragged, object_array
 from skrnn._core.callbacks import reported_fit, with_callbacks
-from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Function, NonNegative, Positive, Rate
@@ -31,6 +31,7 @@ _TOKENS_PER_SENTENCE = 25
 """Converts tokens to a nominal number of rows, for choosing the batch size and early stopping."""
 
 
+@shared_parameters()
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]):
@@ -157,18 +158,9 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         ----------
         X : list, array-like, iterable or open text file
             The training sequences: strings, lists of tokens or sequences of integers.
-        y : None
-            Ignored.
         X_val : list, array-like or None, default=None
             The validation sequences for early stopping. If None, part of `X` may be held out; see
             `early_stopping`.
-        y_val : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         X, X_val = map(self._incremental_rows if self.warm_start else without_line_ends, (X, X_val))
         return self._fit(X, y, partial=False, X_val=X_val, y_val=y_val)
@@ -183,23 +175,11 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         ----------
         X : list, array-like, iterable or open text file
             More training sequences. See `fit`.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         return self._fit(self._incremental_rows(X), y, partial=True)
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's hidden state after each token.
-
-        Parameters
-        ----------
-        X : list or array-like of length n_samples
-            The sequences, of the same type as in `fit`.
 
         Returns
         -------

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, object_array
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
 from skrnn._core.limits import check_size
 from skrnn._core.parameters import check_parameters, check_value
@@ -22,6 +23,7 @@ _LONGEST_WORD = 200
 """Aligning a pair takes time and memory in proportion to the product of its lengths."""
 
 
+@shared_parameters()
 @dataclass(kw_only=True, repr=False, eq=False)
 class Transliterator(Estimator[Speller]):
     """Learn from pairs of words to spell new words in another script.
@@ -68,11 +70,6 @@ class Transliterator(Estimator[Speller]):
             spellings.
         y : array-like of str of shape (n_samples,)
             The spelling of each word in the target script.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         check_parameters(self)
         pairs = _pairs(X, y)

@@ -10,13 +10,12 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.callbacks import listed
-from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import all_or_nothing, fitted_model
 from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
 from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import Numbers
-from skrnn._features.text.label_lexicon import LabelLexicon
-from skrnn._features.text.learned_lexicon import LearnedLexicon
+from skrnn._features.text.learned_lexicon import LabelLexicon, LearnedLexicon
 from skrnn._features.text.vectors import UserLexicon
 from skrnn._features.text.words import Words
 from skrnn._heads.sigmoid import SigmoidHead
@@ -54,6 +53,7 @@ WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _
 Output = SoftmaxHead | SigmoidHead
 
 
+@shared_parameters()
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
@@ -225,15 +225,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             (dense, sparse or a data frame) with one column per label.
         sample_weight : array-like of shape (n_samples,), default=None
             The weight of each sample. A weight of n is equivalent to n copies.
-        X_val : array-like, default=None
-            A validation set for early stopping, used instead of holding out part of X.
         y_val : array-like, default=None
             The labels of `X_val`. Pass both or neither.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         X, y, X_val = map(listed, (X, y, X_val))
         twin = copy.copy(self)
@@ -254,13 +247,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         classes : array-like of shape (n_classes,), default=None
             All the classes that can occur. Required on the first call, unless y is a multi-label
             indicator matrix.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The weight of each sample.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         if classes is None and not (hasattr(self, "classes_") or has_several_labels(y)):
             raise ValueError("classes must be passed on the first call to partial_fit.")
@@ -280,11 +266,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     def predict(self, X: Any) -> Array:
         """Predict the class, or the labels, of each sample.
 
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
-
         Returns
         -------
         y_pred : ndarray of shape (n_samples,) or (n_samples, n_classes)
@@ -299,12 +280,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
 
         Parameters
         ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
         y : array-like of shape (n_samples,) or (n_samples, n_classes)
             The true labels.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The weight of each sample.
 
         Returns
         -------
@@ -319,11 +296,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     def predict_proba(self, X: Any) -> Floats:
         """Predict the probability of each class or label.
 
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
-
         Returns
         -------
         probabilities : ndarray of shape (n_samples, n_classes)
@@ -335,11 +307,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     def predict_log_proba(self, X: Any) -> Floats:
         """Predict the log-probability of each class or label.
 
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
-
         Returns
         -------
         log_probabilities : ndarray of shape (n_samples, n_classes)
@@ -350,11 +317,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
 
     def decision_function(self, X: Any) -> Floats:
         """Return a confidence score for each sample and class.
-
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The input samples, of the same kind as in `fit`.
 
         Returns
         -------

@@ -20,6 +20,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Bools, Floats, Ragged, object_array
+from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
 from skrnn._core.parameters import check_parameters
 from skrnn._core.rules import Flag, Whole
@@ -122,6 +123,10 @@ class Wiring:
         return self.sign * (states[:, :1] - states[:, 1:2]) + 0.0
 
 
+@shared_parameters("""
+    X : array-like of length n_samples
+        The texts, as strings or lists of tokens.
+""")
 @dataclass(kw_only=True, repr=False, eq=False)
 class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     """A sentiment classifier that counts positive and negative words from your word lists.
@@ -186,11 +191,6 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
             them.
         y : array-like of shape (n_samples,), default=None
             Labels of two classes, used only to set `classes_`.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
         """
         check_parameters(self)
         if not len(self.positive) and not len(self.negative):
@@ -225,11 +225,6 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     def predict(self, X: Any) -> Array:
         """Predict the class of each text.
 
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The texts, as strings or lists of tokens.
-
         Returns
         -------
         y_pred : ndarray of shape (n_samples,)
@@ -241,11 +236,6 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     def decision_function(self, X: Any) -> Floats:
         """Return the difference between the two classes' word counts in each text.
 
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The texts, as strings or lists of tokens.
-
         Returns
         -------
         scores : ndarray of shape (n_samples,)
@@ -255,11 +245,6 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
 
     def hidden_states(self, X: Any) -> Array:
         """Return the hidden state after each token.
-
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The texts, as strings or lists of tokens.
 
         Returns
         -------

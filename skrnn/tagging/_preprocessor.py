@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import field, replace
 from itertools import chain, compress, starmap
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Floats
+from skrnn._core.parameters import check_value
 from skrnn._core.rules import Jobs
 from skrnn._input.featured_words import features_of
 from skrnn._input.sequences import Kind, Sequences
@@ -15,6 +16,7 @@ from skrnn._preprocessing.text import TextPreprocessor, split_in_parallel
 from skrnn._preprocessing.token_features import read_features
 from skrnn.tagging._documents import Document, breaks_within
 from skrnn.tagging._splitter import Splitter
+from skrnn.text.parameters import Analyzer
 
 
 @saved_part(
@@ -48,6 +50,7 @@ class TaggerPreprocessor(TextPreprocessor):
 
     def documents(self, texts: Iterable[str], analyzer: Any) -> Iterator[Document]:
         """`analyzer` is the tagger's parameter, which may have changed since `fit`."""
+        check_value("analyzer", analyzer, Literal["auto"] | Analyzer)
         tokenizer = replace(self.tokenizer, analyzer=analyzer)
         splitter = self.splitter if analyzer == "auto" else tokenizer
         return (Document(text, splitter, self.unbroken, self.cuts_sentences) for text in texts)

@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal, Self, cast
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats, object_array
-from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
 from skrnn._features.base import Featurizer
 from skrnn._features.text.feature_dicts import FeatureDicts
@@ -41,6 +40,10 @@ from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
 
 
+@shared_parameters("""
+    X : list of lists of tokens, or list of str
+        The samples to tag.
+""")
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
@@ -208,11 +211,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         X_val, y_val : list, default=None
             A validation set in the same form as `X` and `y`, used instead of splitting one off the
             training data.
-
-        Returns
-        -------
-        self : object
-            The fitted tagger.
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 
@@ -230,21 +228,11 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             does not contain them all.
         sample_weight : array-like of shape (n_samples,), default=None
             Sample weights, as in `fit`.
-
-        Returns
-        -------
-        self : object
-            The fitted tagger.
         """
         return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
     def predict(self, X: Any) -> Array:
         """Predict the tags or spans of each sample, in the form that `fit` was given.
-
-        Parameters
-        ----------
-        X : list of lists of tokens, or list of str
-            The samples to tag.
 
         Returns
         -------
@@ -263,11 +251,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def predict_proba(self, X: Any) -> Array:
         """Return the marginal probability of each tag at each token.
 
-        Parameters
-        ----------
-        X : list of lists of tokens, or list of str
-            The samples to tag.
-
         Returns
         -------
         ndarray of shape (n_samples,), dtype object
@@ -281,11 +264,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
     def predict_spans(self, X: Any) -> list[list[Span]]:
         """Predict the spans of each sample, with their positions and confidences.
-
-        Parameters
-        ----------
-        X : list of lists of tokens, or list of str
-            The samples to tag.
 
         Returns
         -------
@@ -362,15 +340,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return Decoder(fitted_model(self), self._documents, self.span_bonus, self.n_jobs)
 
     def _documents(self, texts: Iterable[str]) -> Iterator[Document]:
-        check_value("analyzer", self.analyzer, Literal["auto"] | Analyzer)
         return cast(TaggerPreprocessor, self._model.preprocessor).documents(texts, self.analyzer)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-
-def documents_of(tagger: BiRNNSequenceTagger, texts: Iterable[str]) -> Iterator[Document]:
-    """Split texts into tokens and sentences as the fitted tagger does."""
-    return tagger._documents(texts)

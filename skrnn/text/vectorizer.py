@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, object_array
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
-from skrnn._core.docstrings import inherit_docstring
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind
@@ -29,6 +29,7 @@ class _TokenIds:
     vocabulary: Vocabulary
 
 
+@shared_parameters()
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class SequenceVectorizer(
@@ -71,13 +72,6 @@ class SequenceVectorizer(
         ----------
         X : list of str, list of lists of str, or list of integer sequences
             The training documents, raw or tokenised.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted vectorizer.
         """
         self._fit(X, y)
         return self
@@ -89,8 +83,6 @@ class SequenceVectorizer(
         ----------
         X : list of str, list of lists of str, or list of integer sequences
             The training documents, raw or tokenised.
-        y : None
-            Ignored.
 
         Returns
         -------

@@ -23,7 +23,7 @@ from skrnn._core.parallel import in_parallel, in_threads
 from skrnn._core.rules import Jobs
 from skrnn._core.search import distinct_rows, find_sorted
 from skrnn._features.base import Featurizer, Lookup
-from skrnn._features.text.lexicon_layers import ClassScores, LexiconVote
+from skrnn._features.text.lexicon_layers import ClassScores, LabelScores, LexiconVote
 from skrnn._features.text.ngram_counts import (
     HASHING,
     N_FOLDS,
@@ -35,7 +35,7 @@ from skrnn._features.text.ngram_counts import (
 )
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, Scale, normal
-from skrnn._nn.pooling import MeanPool
+from skrnn._nn.pooling import MaxPool, MeanPool
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
@@ -43,7 +43,7 @@ from skrnn._preprocessing.rows import Rows
 _PROJECTION = "learned_lexicon.projection"
 _TOKENS_PER_TASK = 1 << 20
 _MAX_CLASSES, _FEW_CLASSES = 5000, 6
-_TRUST_SCALE = 4.5
+_TRUST_SCALE, _LABEL_TRUST_SCALE = 4.5, 3.0
 _MAX_WIDTH = 64
 """With many classes, a token has more scores than this, and they are projected down to it."""
 _ROWS_FOR_FULL_SCALE = 400
@@ -187,6 +187,28 @@ class LearnedLexicon(Featurizer):
 
     def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         return self.counts[kind].scores(self.totals[kind], rows, left_out)
+
+
+@saved_part("label_lexicon", "counts totals counted skips_own_fold version width")
+class LabelLexicon(LearnedLexicon):
+    """For several labels. Each fold has a column for each label, and one that counts all rows."""
+
+    n_extra_columns = 1
+
+    def skip(self, n_outputs: int) -> Layer:
+        """The strongest token decides: one that is about another label is no evidence against."""
+        return chain(LexiconVote(self._scores(), self._n_ngrams, _LABEL_TRUST_SCALE), MaxPool())
+
+    def _columns_of(self, targets: Array) -> csr_array:
+        return csr_array(np.column_stack([targets, np.ones(len(targets), bool)]))
+
+    def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
+        return self.counts[kind].summed(rows, left_out)
+
+    def _scores(self) -> LabelScores:
+        totals = self.totals.reshape(N_KINDS, N_FOLDS, -1).sum(axis=1)
+        priors = totals[:, :-1] / np.maximum(totals[:, -1:], np.finfo(float).tiny)
+        return LabelScores(self.n_classes, priors.astype(np.float32))
 
 
 def _stacked(tables: Sequence[csr_array]) -> tuple[Floats | csr_array, Ints]:
