@@ -84,7 +84,7 @@ class TabularFeatures(Featurizer):
         if self.n_texts:
             return concatenate(projection, Input("text_column", self.n_texts))
         # With no text to break the symmetry, zeros would never learn what columns say together.
-        return replace(projection, deviation=min(0.3, self.n_columns**-0.5))
+        return replace(projection, deviation=0.3 / self.n_columns**0.5)
 
     def skip(self, n_outputs: int) -> Layer:
         direct = LinearInput("cells", "output.cells", self._gates, n_outputs)
