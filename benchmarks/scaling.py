@@ -21,10 +21,11 @@ from skrnn import RNNLanguageModel, RNNSentimentClassifier
 from skrnn.datasets import fetch_ptb
 
 TWO, TARGET = {"n_shards": 2, "n_jobs": 2}, 0.85
+ONE_EPOCH = {"max_iter": 1, "early_stopping": True}
 # The estimator, its data, the parameters of a timed fit, and the most that two shards may lose.
 TASKS = {
     "IMDB": (RNNSentimentClassifier, imdb, {}, 0.2),
-    "Penn Treebank": (RNNLanguageModel, lambda subset: [fetch_ptb(subset)], {"max_iter": 1}, 2),
+    "Penn Treebank": (RNNLanguageModel, lambda subset: [fetch_ptb(subset)], ONE_EPOCH, 2),
 }
 
 

@@ -46,11 +46,11 @@ def plan(
 def _auto_values(recipe: Recipe, data: Problem, has_validation_set: bool) -> dict[str, Any]:
     own: dict[str, Any] = {n: v(data) if callable(v) else v for n, v in vars(recipe).items()}
     holds_out = data.n_rows >= own["validation_from"]
+    n_rows = data.n_rows - holds_out * round(own["validation_fraction"] * data.n_rows)
     # Small enough for 8 updates per epoch; above the usual size only if that leaves 100.
-    usual_size = min(max(data.n_rows // 8, 2), BATCH_SIZE)
-    batch_size = max(usual_size, min(data.n_rows // 100, own["max_batch_size"]))
+    batch_size = max(min(n_rows // 8, BATCH_SIZE), min(n_rows // 100, own["max_batch_size"]), 2)
     # A small data set's epochs are short and noisy, so they and the patience go by updates.
-    n_batches = data.count_batches(batch_size) * (1 - holds_out * own["validation_fraction"])
+    n_batches = data.count_batches(batch_size) * n_rows / data.n_rows
     n_updates, max_iter = math.ceil(n_batches / data.n_shards), own["max_iter"]
     patience = min(max(math.ceil(_PATIENCE_IN_UPDATES / n_updates), 2), 20)
     if recipe.uses_fixed_epochs:
