@@ -11,10 +11,10 @@ from matplotlib import pyplot
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# Sphinx's copy of CONTRIBUTING.md is left out.
+# Sphinx's copies of the root's pages are left out.
 MANUAL = sorted({*ROOT.glob("docs/*.md"), *ROOT.glob("docs/recipes/*.md")})
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md"]
-PAGES += [page for page in MANUAL if page.name != "contributing.md"]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]
+PAGES += [page for page in MANUAL if page.stem not in ("changelog", "contributing")]
 
 
 @pytest.fixture(autouse=True)

@@ -32,10 +32,9 @@ FILES = sorted(GOLDEN.glob("format-*/*.joblib"))
 """Those in a format's folder `pretrained` need that extra, and are tested with it."""
 USERS_FUNCTION = "tests.support.encoders.hashed_vectors"
 NEW_IN_FORMAT_2 = {"char_ngrams", "contextual", "function_encoder", "mean_vector", "transformer"}
-NEW_IN_FORMAT_2 |= {"cells", "record_reader", "record_tokenizer"}
-NEW_IN_FORMAT_2 |= {"label_lexicon", "label_ngrams", "labelwise_network", "sigmoid_head"}
-NEW_IN_FORMAT_2 |= {"dicts_beside_words", "splitter", "text_splitting"}
-NEW_IN_FORMAT_2 |= {"autoregression", "drifting_numbers", "gap_flags", "patches"}
+NEW_IN_FORMAT_2 |= {"number_encoding", "record_reader", "table_preprocessor", "tabular_features"}
+NEW_IN_FORMAT_2 |= {"label_lexicon", "labelwise_network", "sigmoid_head"}
+NEW_IN_FORMAT_2 |= {"autoregression", "drifting_numbers", "gap_flags", "patch_preprocessor"}
 NEW_IN_FORMAT_2 |= {"per_step_head", "running_sums"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -72,7 +71,7 @@ def parts_in(state):
         yield from parts_in(item)
 
 
-@pytest.mark.parametrize("version", [1, FORMAT_VERSION])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_the_golden_files_hold_every_part(version):
     models = [joblib.load(file)["model"] for file in GOLDEN.glob(f"format-{version}*/**/*.joblib")]
     newer = NEW_IN_FORMAT_2 if version == 1 else set()
@@ -90,8 +89,20 @@ def test_a_saved_model_can_be_saved_again_and_warm_started(file):
         assert case.estimator.loss_curve_[:-1] == saved["model"].loss_curve_
 
 
-def test_the_upgrade_from_format_1_imports_nothing_that_could_change():
-    assert re.findall(r"(?m)^ *(?:from|import) (\w+)", inspect.getsource(format1)) == ["typing"]
+@pytest.mark.parametrize("upgrade", [format1, format2])
+def test_an_upgrade_imports_nothing_that_could_change(upgrade):
+    assert re.findall(r"(?m)^ *(?:from|import) (\w+)", inspect.getsource(upgrade)) == ["typing"]
+
+
+@pytest.mark.parametrize("analyzer", ["word", "auto"])
+def test_a_tagger_of_format_1_goes_on_tagging_a_string_whole(analyzer):
+    saved = joblib.load(GOLDEN / "format-1" / "tagger.joblib")
+    tagger, text = saved["model"].set_params(analyzer=analyzer), "Ann isn't 3.5\nBob saw ไม่"
+    tokens = ["Ann", "is", "n't", "3.5", "Bob", "saw", "ไม่"]
+    for _ in range(2):
+        assert [token for token, _, _ in tagger.tokenize(text)] == tokens
+        assert_same_output(tagger.predict_proba([text]), tagger.predict_proba([tokens]))
+        tagger.partial_fit(saved["X"], saved["y"])
 
 
 def test_a_part_loads_after_its_class_and_a_field_are_renamed(monkeypatch):
@@ -117,7 +128,7 @@ def test_a_part_loads_after_its_class_and_a_field_are_renamed(monkeypatch):
     assert to_state([After("red", 3)]) == state
 
 
-@pytest.mark.parametrize("version", [1, FORMAT_VERSION])
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_a_saved_tour_keeps_its_activations(version):
     solver = joblib.load(GOLDEN / f"format-{version}" / "tsp.joblib")["model"]
     np.testing.assert_array_equal(solver.activations_.argmax(axis=0), solver.network_tour_)

@@ -245,3 +245,42 @@ def test_a_later_fit_on_texts_forgets_the_columns():
     refitted = classifier(max_iter=1).fit(pd.DataFrame(TABLE), LABELS).fit(TABLE["body"], LABELS)
     assert not hasattr(refitted, "column_types_")
     assert not hasattr(refitted, "feature_names_in_")
+
+
+def amounts(n=600):
+    rng = np.random.default_rng(0)
+    return pd.DataFrame({"a": rng.normal(size=n), "b": rng.normal(size=n)}), rng
+
+
+@pytest.mark.parametrize("others", [{}, {"plan": "free"}], ids=["alone", "beside a category"])
+def test_one_extreme_value_does_not_spoil_its_column(others):
+    X, _ = amounts()
+    y = X.a > 0
+    X.loc[3, "a"] = 999_999
+    X = X.assign(**others)
+    assert classifier().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
+
+
+@pytest.mark.parametrize("unit", [1, 1e-5])
+@pytest.mark.parametrize("others", [{}, {"plan": "free"}], ids=["alone", "beside a category"])
+def test_the_rare_values_of_a_mostly_zero_column_are_told_apart(others, unit):
+    X, rng = amounts(1000)
+    y = np.where(np.arange(1000) % 50, 0, rng.uniform(20, 900, 1000))
+    X = X.assign(a=y * unit, **others)
+    regressor = RNNRegressor(**SMALL, max_iter=12, early_stopping=False).fit(X, y)
+    low, high = regressor.predict(X[:2].assign(a=[100 * unit, 800 * unit]))
+    assert high - low > 350
+
+
+def test_a_frame_of_numbers_and_its_array_give_the_same_model():
+    X, _ = amounts(60)
+    from_frame, from_array = (classifier(max_iter=2).fit(x, LABELS) for x in (X, X.to_numpy()))
+    np.testing.assert_array_equal(from_frame.predict_proba(X), from_array.predict_proba(X.values))
+
+
+def test_a_stream_of_single_rows_learns_the_scale_of_its_numbers():
+    X = 1e-3 * amounts(300)[0].to_numpy() + 7
+    y, stream = (X[:, 0] - 7) * 1e3, RNNRegressor(**SMALL, learning_rate_init=0.02)
+    for i in range(150):
+        stream.partial_fit(X[i : i + 1], y[i : i + 1])
+    assert stream.score(X[150:], y[150:]) > 0.9

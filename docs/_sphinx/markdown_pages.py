@@ -15,6 +15,7 @@ SECTIONS = {
         "Examples <gallery/index>",
         "API <api/index>",
         "benchmarks",
+        "changelog",
         "contributing",
     ],
     "contributing": ["architecture"],
@@ -25,6 +26,7 @@ _SITE_PATHS = {
     r"\]\((?:\.\./)+examples/(\w+)\.py\)": r"](/gallery/\1.rst)",
     r"\]\((?:\.\./)+examples\)": r"](/gallery/index.rst)",
     r"\]\((?:\.\./)+CONTRIBUTING\.md": r"](/contributing.md",
+    r"\]\(CHANGELOG\.md": r"](/changelog.md",
 }
 
 
@@ -39,10 +41,11 @@ def adapt_page(app: Sphinx, name: str, source: list[str]) -> None:
     source[0] = text
 
 
-def copy_contributing(app: Sphinx) -> None:
-    """It lives at the repository's root, where Sphinx does not look."""
-    text = (app.srcdir.parent / "CONTRIBUTING.md").read_text("utf-8")
-    (app.srcdir / "contributing.md").write_text(text.replace("](docs/", "]("), "utf-8")
+def copy_root_pages(app: Sphinx) -> None:
+    """They live at the repository's root, where Sphinx does not look."""
+    for name in ("CHANGELOG.md", "CONTRIBUTING.md"):
+        text = (app.srcdir.parent / name).read_text("utf-8")
+        (app.srcdir / name.lower()).write_text(text.replace("](docs/", "]("), "utf-8")
 
 
 @cache
@@ -62,7 +65,7 @@ def link_public_names(app: Sphinx, tree: nodes.document) -> None:
 
 
 def setup(app: Sphinx) -> dict[str, bool]:
-    app.connect("builder-inited", copy_contributing)
+    app.connect("builder-inited", copy_root_pages)
     app.connect("source-read", adapt_page)
     app.connect("doctree-read", link_public_names)
     return {"parallel_read_safe": True}
