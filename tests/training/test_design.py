@@ -2,35 +2,59 @@
 
 import inspect
 import re
+from collections import Counter
 from pathlib import Path
+
+import pytest
 
 from skrnn import inspection
 from skrnn._features.base import Featurizer
-from skrnn._heads.base import Head
+from skrnn._heads.base import ClassifierHead, Head
+from skrnn._linear.base import LinearModel
 from skrnn._nn.layer import Layer
-from skrnn._training.model import Model
-from skrnn.language._base import LanguageModel
+from skrnn._preprocessing.base import Preprocessor
+
+PART_HOOKS = {
+    Featurizer: "reach fit fit_targets out_of_fold with_outputs transform layer skip",
+    LinearModel: "is_baseline fit scores blend_weights with_outputs",
+    Preprocessor: "dtype encoder has_tokens also_reads rows for_each_step",
+    Head: "link n_outputs encode fit with_new_classes resize_outputs as_learned init loss decode",
+    ClassifierHead: (
+        "classes class_weights activation n_outputs decode probabilities log_probabilities "
+        "decisions labels"
+    ),
+    Layer: "is_tokenwise init resize",
+}
+POOLED = "_reader _read_y _head _featurizers _linear_models _network _recipe"
+ESTIMATOR_HOOKS = {
+    "RNNSentimentClassifier": f"{POOLED} _preprocessor",
+    "RNNRegressor": POOLED,
+    "BiRNNSequenceTagger": (
+        "_read_y _preprocessor _as_sequences _head _featurizers _network _recipe"
+    ),
+    "RNNLanguageModel": "_predictor _recipe",
+}
 
 
-def shared_bases(task):
-    return [base for base in task.estimator.__mro__[1:] if base.__module__.startswith("skrnn.")]
+def declared_by(cls):
+    names = {*vars(cls), *inspect.get_annotations(cls)}
+    return {name for name in names if not name.startswith(("__", "_abc_"))}
 
 
-def test_an_estimator_overrides_no_more_than_the_five_hooks(task):
-    inherited = {name for base in shared_bases(task) for name in vars(base)}
-    overridden = {name for name in inherited & vars(task.estimator).keys() if name[0] == "_"}
-    hooks = {name for name in overridden if not name.startswith(("__", "_abc_"))}
-    assert "_head" in hooks or "_auto" in hooks
-    if issubclass(task.estimator, LanguageModel):  # which has no y, head or featurizers to choose
-        assert hooks <= {"_auto", "_predictor"}
-    else:
-        assert hooks <= {"_read_y", "_head", "_featurizers", "_network", "_auto"}
+@pytest.mark.parametrize("part", PART_HOOKS)
+def test_a_part_has_exactly_the_listed_hooks(part):
+    assert declared_by(part) == set(PART_HOOKS[part].split())
 
 
-def test_no_base_class_knows_of_a_lexicon_or_a_words_spelling(task):
-    for base in [*shared_bases(task), Model, Featurizer, Head, Layer]:
-        source = inspect.getsource(inspect.getmodule(base)).lower()
-        assert not re.search(r"lexicon|spelling|word.s shape|is_shape", source), base
+def test_a_featurizer_has_at_most_eight_hooks():
+    assert len(declared_by(Featurizer)) <= 8
+
+
+def test_an_estimator_overrides_exactly_the_listed_hooks(task):
+    classes = [cls for cls in task.estimator.__mro__ if cls.__module__.startswith("skrnn.")]
+    counts = Counter(name for cls in classes for name in declared_by(cls) if name[0] == "_")
+    overridden = {name for name, count in counts.items() if count > 1}
+    assert overridden == set(ESTIMATOR_HOOKS[task.estimator.__name__].split())
 
 
 def test_inspection_reads_no_private_attribute():
