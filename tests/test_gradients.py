@@ -1,6 +1,7 @@
 """Every layer and every head against finite differences, in the networks that `fit` builds."""
 
 import inspect
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -11,10 +12,9 @@ from sklearn.base import clone
 
 from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentimentClassifier
 from skrnn._heads.base import Head
-from skrnn._linear.char_ngrams import CharNgrams
 from skrnn._nn.layer import Layer
 from skrnn._nn.types import Training
-from skrnn._training import base
+from skrnn._training import base, supervised
 from skrnn._training.networks import POOLINGS
 from skrnn.text import ContextualVectors, WordVectors
 from tests.support.corpora import GOOD, complaints, reviews, tickets
@@ -35,6 +35,13 @@ VECTORS = WordVectors([*GOOD, "Ann"], RNG.standard_normal((7, 2)))
 ENCODER = ContextualVectors(hashed_vectors)
 LEXICONS = {"lexicon": {"fine": 2, "dull": -1}, "embeddings": VECTORS}
 
+SHAPES = list(product([1, 2], [False, True]))
+# Each cell meets each pooling, and each of those meets every pair of a depth and a direction.
+STACKS = [
+    (*cell, *SHAPES[(i + j) % len(SHAPES)], pooling)
+    for (i, cell), (j, pooling) in product(enumerate(CELLS), enumerate(POOLINGS))
+]
+
 NETWORKS = {
     f"{cell}-{activation}-{n_layers}-{bidirectional}-{pooling}": (
         RNNRegressor(
@@ -47,9 +54,7 @@ NETWORKS = {
         IDS,
         RNG.standard_normal((6, 2)),
     )
-    for (cell, activation), n_layers, bidirectional, pooling in product(
-        CELLS, [1, 2], [False, True], POOLINGS
-    )
+    for cell, activation, n_layers, bidirectional, pooling in STACKS
 } | {
     "numbers": (RNNRegressor(), RNG.standard_normal((5, 4, 2)), RNG.standard_normal(5)),
     "forecast": (RNNRegressor(), WALKS[:, :3], WALKS[:, 3]),
@@ -73,35 +78,53 @@ NETWORKS = {
     "projected": (RNNLanguageModel(cell="gru", hidden_size=5, embeddings=VECTORS), TEXTS, None),
     "untied": (RNNLanguageModel(cell="elman", tie_embeddings=False), TEXTS, None),
 }
+BLENDED = ["lexicons", "projected_lexicon", "encoder", "labels", "frame"]
+"""These networks train alone, and meet their linear model only in the validation loss."""
+LOSSES = [(name, "training") for name in NETWORKS] + [(name, "validation") for name in BLENDED]
 
 
-@pytest.fixture
-def weights_and_loss(monkeypatch):
+@cache
+def built_by_fit(name):
+    """The estimator, untrained, and the objectives that `fit` would have trained and scored on."""
+    estimator, X, y = NETWORKS[name]
+    small = {"hidden_size": 5 if name == "projected" else 3, "embedding_size": 3}
+    estimator, objectives = clone(estimator).set_params(**small, learn_initial_state=True), {}
+
+    def no_training(start, objective, *_):
+        objectives["training"] = objective
+        return start
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(base, "fit_network", no_training)
+        patch.setattr(supervised, "by_loss", lambda held: objectives.update(validation=held))
+        patch.setattr("skrnn._features.text.learned_lexicon._ROWS_FOR_FULL_SCALE", 50)
+        estimator.fit(X, y, **{"X_val": X, "y_val": y} if name in BLENDED else {})
+    return estimator, objectives
+
+
+def weights_and_loss(name, purpose):
     """For a network, random weights in float64, and the loss of a batch of its objective."""
-    calls, train = [], base.train
-    monkeypatch.setattr(base, "train", lambda *args: calls.append(args) or train(*args))
-    monkeypatch.setattr(CharNgrams, "out_of_fold", lambda self: self)  # so that it is averaged in
-    monkeypatch.setattr("skrnn._features.text.learned_lexicon._ROWS_FOR_FULL_SCALE", 50)
-
-    def prepare(name):
-        estimator, X, y = NETWORKS[name]
-        small = {"hidden_size": 5 if name == "projected" else 3, "embedding_size": 3}
-        clone(estimator).set_params(**small, learn_initial_state=True, max_iter=1).fit(X, y)
-        weights, objective, *_ = calls[-1]
-        rng = np.random.default_rng(0)
-        weights = {name: 0.3 * rng.standard_normal(w.shape) for name, w in weights.items()}
-        batch = objective.batches(12, rng)[0]
-        return weights, lambda: objective.loss(
-            weights, batch, Training(np.random.default_rng(1), 0.2, 0.2, 0.2)
-        )
-
-    return prepare
+    (estimator, objectives), rng = built_by_fit(name), np.random.default_rng(0)
+    weights = {key: 0.3 * rng.standard_normal(w.shape) for key, w in estimator.weights_.items()}
+    batch = objectives[purpose].batches(12, rng)[0]
+    return weights, lambda: objectives[purpose].loss(
+        weights, batch, Training(np.random.default_rng(1), 0.2, 0.2, 0.2)
+    )
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_gradients_match_finite_differences(name, weights_and_loss):
-    weights, loss = weights_and_loss(name)
+@pytest.mark.parametrize(("name", "purpose"), LOSSES)
+def test_gradients_match_finite_differences(name, purpose):
+    weights, loss = weights_and_loss(name, purpose)
     assert_gradients_match(lambda: loss()[0], weights, loss()[1], n_directions=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "purpose"), [("forecast", "training"), *((name, "validation") for name in BLENDED)]
+)
+def test_those_gradients_pass_through_a_blend(name, purpose):
+    estimator, objectives = built_by_fit(name)
+    np.testing.assert_array_equal(objectives[purpose].blend.network, estimator.blend_["network"])
+    assert np.abs(estimator.blend_["network"] - 1).max() > 0.05
 
 
 def kinds_of(parent):
@@ -111,8 +134,8 @@ def kinds_of(parent):
         yield from kinds_of(cls)
 
 
-def test_those_networks_have_every_layer_and_every_head(weights_and_loss, monkeypatch):
-    losses, called = [weights_and_loss(name)[1] for name in NETWORKS], set()
+def test_those_networks_have_every_layer_and_every_head(monkeypatch):
+    losses, called = [weights_and_loss(*each)[1] for each in LOSSES], set()
 
     def recording(method):
         return lambda self, *args: called.add(type(self)) or method(self, *args)
