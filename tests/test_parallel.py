@@ -45,7 +45,7 @@ WORK = {name: changed(name, n_shards=3, max_iter=2, batch_size=2) for name in SH
 def small_pieces(monkeypatch):
     monkeypatch.setattr("skrnn._training.shards.UPDATES_PER_ROUND", 3)
     monkeypatch.setattr("skrnn._training.shards.ROUNDS_PER_STAGE", 3)
-    monkeypatch.setattr("skrnn._features.text.words._TOKENS_PER_TASK", 70)
+    monkeypatch.setattr("skrnn._preprocessing.text._TOKENS_PER_TASK", 70)
     monkeypatch.setattr("skrnn._features.text.learned_lexicon._TOKENS_PER_TASK", 70)
     monkeypatch.setattr("skrnn._training.model._CHUNK", 40)
     monkeypatch.setattr("skrnn.language._scoring._CHUNK", 60)

@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 
 from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentimentClassifier
+from skrnn._features.text.contextual import Contextual
 from skrnn._nn.inputs import CentredInput
 from skrnn.inspection import gradient_flow, running_scores, token_importance
 from skrnn.text import ContextualVectors
@@ -21,6 +22,7 @@ from skrnn.text._encoders.cache import CACHE
 from tests.support.corpora import BAD, GOOD, reviews
 from tests.support.encoders import Recorder, hashed_vectors
 from tests.support.estimators import SMALL
+from tests.support.parts import part_of, rows_of
 
 TEXTS, LABELS = reviews(60)
 
@@ -48,33 +50,36 @@ def test_each_estimator_learns_from_the_vectors_about_words_that_it_never_saw():
 
 
 @pytest.mark.filterwarnings("error")
-def test_the_regressor_plans_a_short_run_unless_told_how_to_stop():
+def test_the_regressor_plans_a_short_run_that_holds_rows_out_only_if_asked():
     X, y = [f"item {i} is {GOOD[0] if i % 2 else BAD[0]}" for i in range(250)], np.arange(250) % 2
     model = RNNRegressor(embeddings=ContextualVectors(polarity), hidden_size=4, random_state=0)
     assert (model.fit(X, y).n_iter_, model.validation_scores_) == (4, [])
-    model.set_params(n_iter_no_change=1, tol=1.0).fit(X, y)
-    assert len(model.validation_scores_) == model.n_iter_
+    model.set_params(n_iter_no_change=1, tol=1e3).fit(X, y)
+    assert (model.n_iter_, model.validation_scores_) == (2, [])
+    model.set_params(early_stopping=True).fit(X, y)
+    assert len(model.validation_scores_) == model.n_iter_ == 2
 
 
-@pytest.mark.parametrize(("batch_size", "n_epochs"), [(1, 4), (10, 20)])
-def test_the_tagger_trains_for_four_epochs_or_400_updates(batch_size, n_epochs):
-    X, y = [[f"w{i}"] for i in range(200)], [["B-A" if i % 2 else "O"] for i in range(200)]
+@pytest.mark.parametrize(("n_rows", "n_epochs"), [(4000, 4), (640, 20)])
+def test_the_tagger_trains_for_four_epochs_or_400_updates(n_rows, n_epochs):
+    X, y = [[f"w{i}"] for i in range(n_rows)], [["B-A" if i % 2 else "O"] for i in range(n_rows)]
     # There is little to learn here, so with the usual patience a stalled loss could end the run.
-    options = {"hidden_size": 2, "batch_size": batch_size, "n_iter_no_change": 100}
+    options = {"hidden_size": 2, "embedding_size": 2, "n_iter_no_change": 100}
     tagger = BiRNNSequenceTagger(embeddings=ContextualVectors(polarity), **options)
-    assert tagger.fit(X, y).n_iter_ == n_epochs
+    # The epochs are counted at the automatic batch size, so larger batches only save time.
+    assert tagger.set_params(batch_size=n_rows).fit(X, y).n_iter_ == n_epochs
 
 
 @pytest.mark.parametrize(("n_rows", "scale"), [(100, 1), (1000, 1 / 2), (5000, 1 / 8)])
 def test_the_classifier_scales_the_vectors_by_the_distinct_rows_of_its_first_fit(n_rows, scale):
     X, y = [f"w{i} w{i % 7}" for i in range(n_rows)], [i % 2 for i in range(n_rows)]
     model = classifier(max_iter=1).fit(X * 2, y * 2)
-    part = model.partial_fit(X[:10], y[:10])._model.featurizers[1]
-    assert (part.scale, part.dropout_share) == (scale, (1 - scale) / 2)
+    part = part_of(model.partial_fit(X[:10], y[:10]), Contextual)
+    assert (part.scale, part.dropout_scale) == (scale, (1 - scale) / 2)
 
 
 def test_training_drops_whole_vectors_and_prediction_does_not():
-    layer = CentredInput("vectors", 3, 0.5, mean=np.ones(3), dropout_share=0.5)
+    layer = CentredInput("vectors", 3, scale=0.5, mean=np.ones(3), dropout_scale=0.5)
     inputs, x = {"vectors": np.full((4000, 3), 5.0)}, np.zeros((4000, 0))
     training = SimpleNamespace(word_dropout=0.4, rng=np.random.default_rng(0))
     trained, predicted = (
@@ -89,8 +94,8 @@ def test_the_encoder_reads_case_and_stop_words_and_the_network_only_its_own_toke
     model = classifier(recorder := Recorder(), stop_words=["the"])
     model.fit(["The Film", "the film", "the"], [0, 1, 1])
     assert sorted(recorder.texts) == [("The", "Film"), ("the",), ("the", "film")]
-    parts = model._model
-    read = parts.transform(parts.column(parts.read(model, ["a THE b", "the c"])))["contextual"]
+    rows = rows_of(model, ["a THE b", "the c"])
+    read = part_of(model, Contextual).transform(rows, 1)["contextual"]
     expected = [*hashed_vectors(["a", "THE", "b"])[::2], hashed_vectors(["the", "c"])[1]]
     assert_allclose(read[np.arange(3)], expected, atol=1e-6)
 

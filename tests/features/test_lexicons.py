@@ -6,10 +6,14 @@ import numpy as np
 import pytest
 
 from skrnn import RNNSentimentClassifier
+from skrnn._core import new_rows
 from skrnn._core.estimator import fitted_model
-from skrnn._features import char_ngrams, new_rows, ngram_counts
+from skrnn._features.text import ngram_counts
+from skrnn._features.text.learned_lexicon import LearnedLexicon
+from skrnn._linear import char_ngrams
 from skrnn._persistence.parts import from_state, to_state
 from tests.support.corpora import BAD, GOOD, reviews
+from tests.support.parts import part_of, rows_of
 
 X, y = reviews(60)
 SCORES = dict.fromkeys([*GOOD, "splendid"], 2) | dict.fromkeys([*BAD, "dire"], -1.5)
@@ -22,8 +26,9 @@ def small(**parameters):
 
 def scores(model, texts, out_of_fold):
     """(tokens, kinds, classes), before they are centred."""
-    parts = fitted_model(model).out_of_fold() if out_of_fold else fitted_model(model)
-    lookup = parts.featurizers[-1].transform(parts.column(parts.read(model, texts)))["class_scores"]
+    lexicon = part_of(model, LearnedLexicon)
+    lexicon = lexicon.out_of_fold() if out_of_fold else lexicon
+    lookup = lexicon.transform(rows_of(model, texts), 1)["ngrams"]
     return lookup.table[lookup.index]
 
 
@@ -59,7 +64,7 @@ def test_held_out_labels_are_counted_only_after_training():
     seen = []
 
     def scorer(estimator, texts, labels):
-        seen.append(len(fitted_model(estimator).featurizers[-1].counted) + len(labels))
+        seen.append(len(part_of(estimator, LearnedLexicon).counted) + len(labels))
         return 0.0
 
     model = small(early_stopping=True, scoring=scorer).fit(X, y)
@@ -90,7 +95,7 @@ def test_random_labels_cannot_be_read_from_the_lexicon_in_training():
 
 def test_rows_that_are_read_and_counted_in_shares_give_what_they_give_at_once(monkeypatch):
     whole = small().fit(X, y)
-    monkeypatch.setattr("skrnn._features.text.words._TOKENS_PER_TASK", 30)
+    monkeypatch.setattr("skrnn._preprocessing.text._TOKENS_PER_TASK", 30)
     monkeypatch.setattr("skrnn._features.text.learned_lexicon._TOKENS_PER_TASK", 5)
     in_shares = small().fit(X, y)
     assert in_shares.vocabulary_ == whole.vocabulary_
@@ -100,7 +105,7 @@ def test_rows_that_are_read_and_counted_in_shares_give_what_they_give_at_once(mo
 def test_saved_counts_take_a_few_bytes_each_and_load_exactly():
     ids = np.random.default_rng(0).integers(300, size=(400, 30))
     model = small(input_type="tokens").fit(ids, np.arange(400) % 3)
-    counts = fitted_model(model).featurizers[-1].counts
+    counts = part_of(model, LearnedLexicon).counts
     saved = pickle.dumps(to_state(counts))
     assert len(saved) < 6 * sum(each.table.nnz for each in counts)
     for before, after in zip(counts, from_state(pickle.loads(saved)), strict=True):
@@ -117,7 +122,7 @@ def test_a_second_pass_counts_nothing_again():
 def test_the_cap_keeps_the_commonest(monkeypatch):
     monkeypatch.setattr(ngram_counts, "MAX_NGRAMS", 10)
     model = small().fit(X, y)
-    assert {len(counts.keys) for counts in fitted_model(model).featurizers[-1].counts} == {10}
+    assert {len(counts.keys) for counts in part_of(model, LearnedLexicon).counts} == {10}
     assert scores(model, ["the"], False)[0, 0].all()
     assert not scores(model, ["fine"], False)[0, 0].any()
 

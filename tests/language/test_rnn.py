@@ -3,8 +3,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from skrnn._training.call import Call
-from skrnn.language._rnn.auto import auto_for
 
 from skrnn._core.arrays import Ragged
 from skrnn.language import RNNLanguageModel
@@ -12,6 +10,7 @@ from skrnn.language._holdout import hold_out_text
 from skrnn.language._rnn.windows import training_windows
 from skrnn.text import WordVectors
 from tests.language.texts import NOUNS, sentences, small_rnn, zipf_lines
+from tests.support.parts import planned_params
 
 LINES = sentences(60)
 VECTORS = WordVectors(NOUNS, np.random.default_rng(0).standard_normal((4, 3)))
@@ -124,20 +123,19 @@ def test_a_book_gives_its_opening_and_keeps_its_end():
 @pytest.mark.parametrize(
     ("n_tokens", "n_symbols", "parameters", "expected"),
     [
-        (50_000, 5000, {}, (32, 0.006, 0.25, 8)),
+        (50_000, 5000, {}, (32, 0.006, 0.25, 18)),  # 1,000 updates, at 57 an epoch
+        (200_000, 5000, {}, (32, 0.006, 0.25, 8)),
         (1_000_000, 10_000, {}, (96, 0.0104, 0.2, 8)),
         (1_000_000, 70, {}, (96, 0.0104, 0.1, 8)),
-        (1_000_000, 10_000, {"batch_size": 8}, (8, 0.006, 0.2, 8)),
+        (1_000_000, 10_000, {"batch_size": 8}, (8, 0.0104, 0.2, 8)),
         (1_000_000, 10_000, {"batch_size": 512}, (512, 0.0104, 0.2, 8)),
     ],
 )
 def test_the_defaults_follow_the_size_of_the_text_and_of_its_vocabulary(
     n_tokens, n_symbols, parameters, expected
 ):
-    call = Call(False, False, n_tokens // 25, n_tokens, 0, 0)
-    auto = auto_for(RNNLanguageModel(**parameters), n_symbols, call, has_cache=False)
-    batch_size = parameters.get("batch_size", auto.max_batch_size)
-    found = batch_size, auto.learning_rate_init, auto.dropout, auto.min_epochs
+    planned = planned_params(RNNLanguageModel(**parameters), n_tokens // 25, n_tokens, n_symbols)
+    found = [planned[name] for name in ("batch_size", "learning_rate_init", "dropout", "max_iter")]
     assert found == pytest.approx(expected, rel=0.01)
 
 
@@ -147,13 +145,13 @@ def test_the_defaults_follow_the_size_of_the_text_and_of_its_vocabulary(
         (700_000, {}, True),
         (720_000, {}, False),
         (720_000, {"cache_size": 9}, True),
-        (720_000, {"max_iter": 30}, True),
+        (720_000, {"max_iter": 30}, False),
         (720_000, {"early_stopping": True}, True),
     ],
 )
 def test_a_large_text_is_trained_on_whole_unless_a_part_is_needed(n_tokens, parameters, holds_out):
-    model, call = RNNLanguageModel(**parameters), Call(False, False, n_tokens // 25, n_tokens, 0, 0)
-    assert auto_for(model, 9000, call, model.cache_size > 0).holds_out(model, call) == holds_out
+    planned = planned_params(RNNLanguageModel(**parameters), n_tokens // 25, n_tokens, 9000)
+    assert planned["early_stopping"] == holds_out
 
 
 def test_early_stopping_restores_the_best_epoch():

@@ -12,12 +12,17 @@ from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from skrnn import RNNSentimentClassifier
-from skrnn._features.text.label_lexicon import SMOOTHING, LabelLexicon
+from skrnn._features.text.label_lexicon import LabelLexicon
+from skrnn._features.text.lexicon_layers import LABEL_SMOOTHING
+from skrnn._heads.links import SIGMOID
 from skrnn._linear.mean_vector import posterior
+from skrnn._nn.layer import Context
+from skrnn._preprocessing.rows import Rows
 from skrnn.text import ContextualVectors
 from skrnn.text.tokens import intern
 from tests.support.corpora import TOPICS, complaints, tickets
 from tests.support.encoders import hashed_vectors
+from tests.support.gradients import batch_of
 
 TEXTS, Y = complaints(120)
 NEW_TEXTS, NEW_Y = complaints(60, seed=1)
@@ -142,22 +147,24 @@ def test_a_labels_weight_multiplies_its_odds(rule, expected):
     assert model.predict([[0.5]]).tolist() == [[1, 1]]
 
 
-def test_the_lexicon_scores_a_word_against_chance():
+def test_the_lexicon_scores_a_word_against_chance(monkeypatch):
+    monkeypatch.setattr("skrnn._features.text.learned_lexicon._ROWS_FOR_FULL_SCALE", 4)
     rows, y = (
         [["a"], ["a", "b"], ["b"], ["b", "c"]],
         np.array([[1, 0], [1, 1], [0, 1], [0, 0]], bool),
     )
-    lexicon = LabelLexicon.empty(2).fit_targets(intern(rows), y, np.ones(4), None)
-    scores = lexicon.transform(intern([["a", "new"]]))["class_scores"][np.arange(2)][:, :2]
+    lexicon = LabelLexicon.empty(2).fit_targets(Rows(intern(rows)), y, np.ones(4), None)
+    ngrams = lexicon.transform(Rows(intern([["a", "new"]])), 1)["ngrams"][np.arange(2)]
+    scores = Context({}, batch_of([2]), {"ngrams": ngrams}).run(lexicon.layer())[0][:, :2]
     # Half of all the counts of words have each label. "a" has the first twice, and the second once.
-    np.testing.assert_allclose(scores, [[np.log(1 + 2 / SMOOTHING), 0], [0, 0]], atol=1e-6)
+    np.testing.assert_allclose(scores, [[np.log(1 + 2 / LABEL_SMOOTHING), 0], [0, 0]], atol=1e-6)
 
 
 def test_the_mean_vectors_model_is_a_logistic_regression_for_each_label():
     rng = np.random.default_rng(0)
     x = rng.standard_normal((80, 4))
     y = x[:, :2] + rng.standard_normal((80, 2)) > 0.5
-    weights, _ = posterior(x, y, np.ones(80), np.zeros((4, 2)), np.eye(4))
+    weights, _ = posterior(x, y, np.ones(80), SIGMOID, np.zeros((4, 2)), np.eye(4))
     expected = [LogisticRegression(fit_intercept=False).fit(x, label).coef_[0] for label in y.T]
     np.testing.assert_allclose(weights.T, expected, atol=0.02)
 

@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-from skrnn._training.call import Call
-from skrnn.sentiment._auto import auto_with_lexicon
 
 from skrnn import RNNSentimentClassifier
-from skrnn._training import base
 from tests.support.corpora import reviews
+from tests.support.parts import planned_params
 
 RNG = np.random.default_rng(0)
 IDS, LABELS = RNG.integers(50, size=(250, 6)), np.arange(250) % 2
@@ -18,11 +16,8 @@ def small(**parameters):
     return RNNSentimentClassifier(**settings | parameters)
 
 
-@pytest.fixture
-def configs(monkeypatch):
-    seen, train = [], base.train
-    monkeypatch.setattr(base, "train", lambda *args: seen.append(args[2]) or train(*args))
-    return seen
+def rate_and_dropout(model):
+    return [model.training_params_[n] for n in ("learning_rate", "learning_rate_init", "dropout")]
 
 
 @pytest.mark.parametrize(
@@ -30,36 +25,48 @@ def configs(monkeypatch):
     [(300, 20, 6), (5000, 10, 3), (7000, 20, 2), (3000, 250, 2), (25_000, 250, 1)],
 )
 def test_more_rows_and_longer_ones_get_fewer_epochs_and_many_classes_more(n_rows, length, n_epochs):
-    call = Call(False, False, n_rows, n_rows * length, 0, 0)
-    few, many = (auto_with_lexicon(small(), call, n_classes, True) for n_classes in (10, 11))
-    assert (few.n_epochs, many.n_epochs) == (n_epochs, 2 * n_epochs)
+    few, many = (planned_params(small(), n_rows, n_rows * length, n, "text") for n in (10, 11))
+    assert (few["max_iter"], many["max_iter"]) == (n_epochs, 2 * n_epochs)
+
+
+def test_a_fit_on_many_classes_takes_those_further_epochs():
+    few, many = (small(batch_size=250).fit(IDS, np.arange(250) % n) for n in (10, 11))
+    assert (few.n_iter_, many.n_iter_) == (6, 12)
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("rate", ["auto", "constant"])
-def test_a_short_run_holds_nothing_out_and_ends_without_a_warning(rate, configs):
+@pytest.mark.parametrize(("rate", "schedule"), [("auto", "linear"), ("constant", "constant")])
+def test_a_short_run_holds_nothing_out_and_ends_without_a_warning(rate, schedule):
     model = small(learning_rate=rate).fit(IDS, LABELS)
     assert (model.n_iter_, model.validation_scores_) == (6, [])
-    assert (configs[0].linear_decay, configs[0].average) == (rate == "auto", rate != "auto")
+    assert rate_and_dropout(model) == [schedule, 0.015, 0.2]
+    assert model.training_params_["average"] is False
 
 
 @pytest.mark.parametrize(
-    "parameters",
+    ("parameters", "given", "validates"),
     [
-        {"max_iter": 2},
-        {"early_stopping": True},
-        {"scoring": "accuracy"},
-        {"n_iter_no_change": 1},
-        {"validation_fraction": 0.2},
-        {"learned_lexicon": False},
-        {"input_type": "features"},
+        ({"max_iter": 2}, {}, False),
+        ({"scoring": "accuracy"}, {}, False),
+        ({"n_iter_no_change": 1}, {}, False),
+        ({"validation_fraction": 0.2}, {}, False),
+        ({"early_stopping": True}, {}, True),
+        ({}, {"X_val": IDS[:20], "y_val": LABELS[:20]}, True),
     ],
-    ids=str,
 )
-def test_any_other_run_stops_early_at_a_constant_rate(parameters, configs):
-    model = small(**parameters).fit(IDS, LABELS)
-    assert len(model.validation_scores_) == model.n_iter_
-    assert (configs[0].linear_decay, configs[0].learning_rate_init) == (False, 0.006)
+def test_a_short_run_keeps_its_rate_and_validates_only_if_asked(parameters, given, validates):
+    model = small(**parameters).fit(IDS, LABELS, **given)
+    assert len(model.validation_scores_) == (model.n_iter_ if validates else 0)
+    assert rate_and_dropout(model) == ["linear", 0.015, 0.2]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "dropout"), [({"learned_lexicon": False}, 0.5), ({"input_type": "features"}, 0)]
+)
+def test_any_other_run_stops_early_at_a_constant_rate(parameters, dropout):
+    model = small(**parameters, n_iter_no_change=2).fit(IDS, LABELS)
+    assert len(model.validation_scores_) == model.n_iter_ < model.training_params_["max_iter"]
+    assert rate_and_dropout(model) == ["constant", 0.006, dropout]
 
 
 def test_rare_words_get_no_embedding_in_a_large_x_but_still_count():
@@ -79,20 +86,24 @@ def test_x_in_which_every_token_is_rare():
 
 
 @pytest.mark.parametrize(
-    ("parameters", "max_steps"),
+    ("parameters", "length", "is_cut"),
     [
-        ({}, 512),
-        *(
-            (p, None)
-            for p in [{"pooling": "last"}, {"bptt_steps": 900}, {"learned_lexicon": False}]
-        ),
+        ({}, 512, False),
+        ({}, 513, True),
+        ({"pooling": "last"}, 513, False),
+        ({"bptt_steps": 900}, 513, False),
+        ({"learned_lexicon": False}, 513, False),
     ],
 )
 def test_long_texts_are_cut_unless_the_network_is_set_up_to_carry_a_state(
-    parameters, max_steps, configs
+    parameters, length, is_cut
 ):
-    small(max_iter=1, **parameters).fit(IDS, LABELS)
-    assert configs[0].max_steps == max_steps
+    X, y = [np.arange(length) % 50, *IDS[1:8]], LABELS[:8]
+    model, whole = (
+        small(max_iter=1, cell="elman", **parameters | changed).fit(X, y)
+        for changed in ({}, {"bptt_steps": 10_000})
+    )
+    assert (model.grad_norm_curve_ != whole.grad_norm_curve_) == is_cut
 
 
 def test_the_order_of_two_words_far_apart_decides_under_the_defaults():

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from skrnn import BiRNNSequenceTagger, RNNRegressor, RNNSentimentClassifier
 from skrnn._core.arrays import Ragged
 from skrnn._core.moments import updated_moments
-from skrnn._features.series.gaps import filled
+from skrnn._preprocessing.series import filled
 
 RNG = np.random.default_rng(0)
 STEPS = RNG.integers(9, size=(16, 10, 2)) / 1
@@ -41,7 +41,7 @@ def test_gaps_are_filled_within_each_row_as_pandas_fills_them(from_the_past, pee
 
 def test_moments_leave_out_gaps_and_keep_those_of_a_column_with_no_reading():
     values = np.array([[1, np.nan], [np.nan, np.nan], [5, np.nan]])
-    moments = updated_moments(np.full(2, 7.0), np.full(2, 9.0), values, share=1)
+    moments = updated_moments(np.full(2, 7.0), np.full(2, 9.0), values, update_weight=1)
     np.testing.assert_array_equal(moments, [[3, 7], [2, 9]])
 
 

@@ -5,7 +5,7 @@ from scipy.ndimage import convolve1d
 
 from skrnn import RNNSentimentClassifier
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._preprocessing.patches import Patches
+from skrnn._preprocessing.patches import PatchPreprocessor
 from skrnn.inspection import running_scores, token_importance
 
 RNG = np.random.default_rng(0)
@@ -24,8 +24,8 @@ def test_a_step_reads_its_readings_its_place_and_the_extremes_of_each_shape():
         return convolve1d(x, kernel, mode="nearest")
 
     rows = [RNG.standard_normal((n, 1)) for n in (11, 0, 7)]
-    patches = Patches(np.zeros(1), np.zeros(1), size=3, n_lags=2)
-    for row, steps in zip(rows, patches.column(Sequences(Kind.NUMERIC, rows)), strict=True):
+    patches = PatchPreprocessor(size=3, n_lags=2).rows(Sequences(Kind.NUMERIC, rows))
+    for row, steps in zip(rows, patches.series, strict=True):
         x = row[:, 0]
         smooth = filtered(x, [0.25, 0.5, 0.25])
         shapes = [x, filtered(x, [1, -1, 0]), filtered(x, [1, -2, 1])]

@@ -9,8 +9,8 @@ from sklearn.metrics import mean_absolute_error
 
 from skrnn import RNNRegressor
 from skrnn._core.arrays import Ragged
-from skrnn._features import ridge
-from skrnn._features.series.numbers import autocorrelation
+from skrnn._linear import ridge
+from skrnn._preprocessing.series import autocorrelation
 from skrnn._training.overlap import in_time_order
 
 RNG = np.random.default_rng(0)

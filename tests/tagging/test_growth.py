@@ -62,12 +62,12 @@ def test_a_plain_tag_may_be_added():
 
 def test_growing_keeps_each_old_states_weights(tagger):
     old = fitted_model(tagger)
-    new = old.with_outputs_for(object_array(days()[1]))
-    places = [new.head.tagset.states.index(state) for state in old.head.tagset.states]
-    assert places != list(range(len(places)))
+    new = old.with_new_classes(object_array(days()[1]))
+    indices = [new.head.tagset.states.index(state) for state in old.head.tagset.states]
+    assert indices != list(range(len(indices)))
     for name in ("output.weight", "output.direct", "output.bias", "crf.start", "crf.end"):
-        np.testing.assert_array_equal(new.weights[name][..., places], old.weights[name])
-    transitions = new.weights["crf.transitions"][np.ix_(places, places)]
+        np.testing.assert_array_equal(new.weights[name][..., indices], old.weights[name])
+    transitions = new.weights["crf.transitions"][np.ix_(indices, indices)]
     np.testing.assert_array_equal(transitions, old.weights["crf.transitions"])
 
 

@@ -11,14 +11,15 @@ from sklearn.pipeline import make_pipeline
 
 from skrnn import BiRNNSequenceTagger, SequenceVectorizer
 from skrnn._core.estimator import fitted_model
+from skrnn._features.text.spelling import Spelling
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Training
 from skrnn.datasets import make_binary_addition
 from skrnn.metrics import span_f1_score, span_f1_scorer, token_accuracy_scorer
 from skrnn.text import WordVectors, spans_to_tags, tags_to_spans
-from skrnn.text.tokens import intern
 from tests.support.conformance import assert_passes_every_check
 from tests.support.gradients import batch_of
+from tests.support.parts import part_of, rows_of
 from tests.support.saving import in_another_process
 from tests.support.tagging import SCHEMES, small, tagged
 from tests.support.text_checks import assert_conforms_on, assert_rows_close
@@ -121,11 +122,9 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
 
 
 def test_word_dropout_leaves_some_words_nothing_but_their_shape():
-    spelling, rate = (
-        fitted_model(small(max_iter=1).fit([["Oslo"]], [["B-LOC"]])).featurizers[0],
-        0.2,
-    )
-    bags = spelling.transform(intern([["Oslo"]]))["spelling"][np.zeros(4000, int)]
+    model, rate = small(max_iter=1).fit([["Oslo"]], [["B-LOC"]]), 0.2
+    spelling = part_of(model, Spelling)
+    bags = spelling.transform(rows_of(model, [["Oslo"]]), 1)["spelling"][np.zeros(4000, int)]
     one_hot = {"embedding": np.eye(len(spelling.features))}
     training = Training(np.random.default_rng(0), word_dropout=rate)
     inputs, _ = Context(one_hot, batch_of([4000]), {"spelling": bags}, training).run(

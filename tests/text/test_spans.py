@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from skrnn._features.text.feature_dicts import token_features
 from skrnn._features.text.spelling import shape
+from skrnn._preprocessing.token_features import token_features
 from skrnn.metrics import span_f1_score
 from skrnn.text import spans_to_tags, tags_to_spans
 

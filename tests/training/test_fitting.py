@@ -85,9 +85,11 @@ def test_a_scorer_sees_held_out_rows_as_the_loss_does(task):
 
 
 def test_few_rows_are_all_trained_on_and_many_are_split_except_by_the_tagger(task):
-    assert task.small().fit(*task.data()).validation_scores_ == []
+    # The learned lexicon would make it a short run, which holds nothing out.
+    plain = {"learned_lexicon": False} if task is TASKS["classifier"] else {}
+    assert task.small(**plain).fit(*task.data()).validation_scores_ == []
     X, y = task.data(250)
-    many = task.small(max_iter=1).fit(X * 4, y and y * 4)
+    many = task.small(**plain, max_iter=1).fit(X * 4, y and y * 4)
     assert len(many.validation_scores_) == (task is not TASKS["tagger"])
 
 
@@ -103,6 +105,8 @@ def test_validation_data_passes_through_a_pipeline(task):
 
 def test_passes_of_partial_fit_equal_epochs_of_fit(task):
     model, whole = (task.small(average=False, learning_rate="constant") for _ in "ab")
+    if task is TASKS["classifier"]:  # whose short run is bolder than partial_fit
+        whole.set_params(learning_rate_init=0.006, dropout=0.5, word_dropout=0.3)
     for _ in range(3):
         task.partial_fit(model, *task.data())
     assert_same_model(task, model, whole.fit(*task.data()))
@@ -147,6 +151,7 @@ def test_a_warm_start_on_a_few_more_rows_is_a_call_of_partial_fit(task):
     warm = copy.deepcopy(model).set_params(warm_start=True, max_iter="auto").fit(*more)
     told = copy.deepcopy(model).set_params(warm_start=True, max_iter=3).fit(*more)
     assert (warm.n_iter_, told.n_iter_) == (6, 8)
+    assert told.training_params_ == warm.training_params_ | {"max_iter": 3}
     assert_same_model(task, warm, model.partial_fit(*more))
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from skrnn import RNNSentimentClassifier
 from skrnn._training.batches import MAX_TOKENS, training_batches
-from skrnn._training.split import hold_out
+from skrnn._training.split import hold_out_rows
 from skrnn.datasets import fetch_sst2
 from tests.support.trained import TASKS
 
@@ -17,7 +17,7 @@ def test_the_split_is_stratified_and_keeps_a_text_and_a_lone_class_in_training()
     hashes = np.arange(1000, dtype=np.uint64)
     hashes[800:900] = hashes[:100]
     for seed in range(5):
-        held = hold_out(hashes, labels, np.ones(1000), 0.9, seed)
+        held = hold_out_rows(hashes, labels, np.ones(1000), 0.9, seed)
         assert not held[-1]
         assert abs(held[:800].sum() - 720) <= 1
         assert not set(hashes[held]) & set(hashes[~held])
@@ -56,7 +56,7 @@ def test_only_the_proportions_of_the_weights_matter(task):
 def test_a_row_of_outsize_weight_is_never_held_out_unless_its_whole_class_is_as_heavy():
     labels, hashes = np.repeat([0, 1], [950, 50]), np.arange(1000, dtype=np.uint64)
     weights = np.repeat([500.0, 1, 500], [30, 920, 50])
-    held = hold_out(hashes, labels, weights, 0.5, seed=0)
+    held = hold_out_rows(hashes, labels, weights, 0.5, seed=0)
     assert (held[:30].sum(), held[950:].sum()) == (0, 25)
 
 
