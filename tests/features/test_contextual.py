@@ -1,5 +1,6 @@
 """ContextualVectors in the estimators. The encoder is a function, so no extra is needed."""
 
+import json
 import pickle
 import subprocess
 import sys
@@ -73,7 +74,7 @@ def test_the_tagger_trains_for_four_epochs_or_400_updates(n_rows, n_epochs):
 @pytest.mark.parametrize(("n_rows", "scale"), [(100, 1), (1000, 1 / 2), (5000, 1 / 8)])
 def test_the_classifier_scales_the_vectors_by_the_distinct_rows_of_its_first_fit(n_rows, scale):
     X, y = [f"w{i} w{i % 7}" for i in range(n_rows)], [i % 2 for i in range(n_rows)]
-    model = classifier(max_iter=1).fit(X * 2, y * 2)
+    model = classifier(polarity, max_iter=1, batch_size=1000).fit(X * 2, y * 2)
     part = part_of(model.partial_fit(X[:10], y[:10]), Contextual)
     assert (part.scale, part.dropout_scale) == (scale, (1 - scale) / 2)
 
@@ -134,13 +135,21 @@ def test_the_cache_keeps_within_its_size_and_keeps_the_latest():
     assert len(recorder.texts) == len(set(texts)) - n_cached
 
 
-def test_a_process_that_only_predicts_keeps_no_texts():
+@pytest.fixture(scope="module")
+def new_process():
+    """The modules that importing skrnn loads there, and the texts cached after a prediction."""
     script = (
-        "import pickle, sys; from skrnn.text._encoders.cache import CACHE; "
-        "pickle.load(sys.stdin.buffer).predict(['private']); assert not CACHE.entries"
+        "import json, pickle, sys, skrnn, skrnn.text; modules = list(sys.modules); "
+        "from skrnn.text._encoders.cache import CACHE; "
+        "pickle.load(sys.stdin.buffer).predict(['private']); "
+        "print(json.dumps({'modules': modules, 'n_cached': len(CACHE.entries)}))"
     )
     saved = pickle.dumps(classifier().fit(TEXTS, LABELS))
-    subprocess.run([sys.executable, "-c", script], input=saved, check=True)
+    return json.loads(subprocess.check_output([sys.executable, "-c", script], input=saved))
+
+
+def test_a_process_that_only_predicts_keeps_no_texts(new_process):
+    assert new_process["n_cached"] == 0
 
 
 def test_vectors_too_large_for_memory_go_to_a_file_and_train_the_same(monkeypatch):
@@ -244,7 +253,6 @@ def test_a_missing_extra_is_named_at_fit(monkeypatch, tmp_path):
         model.fit(TEXTS, LABELS)
 
 
-def test_importing_skrnn_imports_nothing_of_the_extra():
+def test_importing_skrnn_imports_nothing_of_the_extra(new_process):
     extra = {"onnx", "onnxruntime", "tokenizers", "huggingface_hub", "torch"}
-    script = f"import sys, skrnn, skrnn.text; assert not {extra} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", script], check=True)
+    assert not extra & set(new_process["modules"])

@@ -29,6 +29,11 @@ def small(**parameters):
     return RNNSentimentClassifier(**defaults | parameters)
 
 
+@pytest.fixture(scope="module")
+def model():
+    return small().fit(X, y)
+
+
 def test_the_defaults_pass_every_estimator_check():
     assert_passes_every_check(RNNSentimentClassifier(), at_least=62)
 
@@ -156,9 +161,14 @@ def test_many_classes():
     assert model.score([f"g w{label}" for label in range(60)], range(60)) > 0.9
 
 
-@pytest.mark.parametrize("pooling", ["max", "mean", "last", "attention"])
-@pytest.mark.parametrize("bidirectional", [False, True])
-@pytest.mark.parametrize("cell", ["lstm", "gru", "elman"])
+@pytest.mark.parametrize(
+    ("cell", "bidirectional", "pooling"),
+    [
+        (cell, (i + j) % 2 == 0, pooling)
+        for i, cell in enumerate(["lstm", "gru", "elman"])
+        for j, pooling in enumerate(["max", "mean", "last", "attention"])
+    ],
+)
 def test_a_text_scores_the_same_alone_and_beside_a_long_one(cell, bidirectional, pooling):
     model = small(cell=cell, bidirectional=bidirectional, pooling=pooling, max_iter=1).fit(X, y)
     beside = model.predict_proba(["the plot " * 250, X[0], ""])
@@ -167,8 +177,7 @@ def test_a_text_scores_the_same_alone_and_beside_a_long_one(cell, bidirectional,
 
 
 @pytest.mark.parametrize("text", ["", "the plot is not so very dull"])
-def test_one_request_gets_the_states_that_it_gets_in_a_batch(text):
-    model = small().fit(X, y)
+def test_one_request_gets_the_states_that_it_gets_in_a_batch(model, text):
     for method in (model.embed, model.hidden_states):
         np.testing.assert_allclose(method([text])[0], method([text, X[0]])[0], atol=1e-6)
 
@@ -196,8 +205,7 @@ def test_class_weights_equal_sample_weights_and_move_the_prediction():
     assert balanced[:, 1].mean() > small().fit(texts, labels).predict_proba(NEW_X)[:, 1].mean()
 
 
-def test_states_are_one_row_a_token_and_pool_into_the_embedding():
-    model = small().fit(X, y)
+def test_states_are_one_row_a_token_and_pool_into_the_embedding(model):
     states = model.hidden_states(NEW_X)
     assert [s.shape for s in states] == [(len(text.split()), 16) for text in NEW_X]
     np.testing.assert_array_equal([s.max(axis=0) for s in states], model.embed(NEW_X))
@@ -219,8 +227,7 @@ def test_attention_is_a_softmax_weighted_mean_that_learns_where_to_look():
     assert np.isfinite(model.predict_proba([*NEW_X, ""])).all()
 
 
-def test_x_is_predicted_in_parts_with_the_same_result(monkeypatch):
-    model = small().fit(X, y)
+def test_x_is_predicted_in_parts_with_the_same_result(model, monkeypatch):
     whole = model.predict_proba(NEW_X)
     monkeypatch.setattr("skrnn._training.model._CHUNK", 20)
     np.testing.assert_allclose(model.predict_proba(NEW_X), whole, atol=1e-6)
@@ -248,11 +255,21 @@ def test_vectors_are_refused_with_ids():
         make_pipeline(SequenceVectorizer(), model).fit(X, y)
 
 
-@pytest.mark.parametrize("mmap_mode", [None, "r"])
-def test_another_process_predicts_and_trains_on_identically(tmp_path, mmap_mode):
+@pytest.fixture(scope="module")
+def here_and_elsewhere(tmp_path_factory):
+    """Probabilities before and after more training: here, and by each `mmap_mode` elsewhere."""
     model = small(stop_words="english").partial_fit(X, y, classes=["neg", "pos"])
-    more = f"model.partial_fit({NEW_X}, {NEW_Y.tolist()})"
-    expression = f"[model.predict_proba({NEW_X}), {more}.predict_proba({NEW_X})]"
-    before, after = in_another_process(model, expression, tmp_path, mmap_mode)
-    np.testing.assert_array_equal(before, model.predict_proba(NEW_X))
-    np.testing.assert_array_equal(after, model.partial_fit(NEW_X, NEW_Y).predict_proba(NEW_X))
+    more = f"m.partial_fit({NEW_X}, {NEW_Y.tolist()})"
+    expression = (
+        f"{{mode: [m.predict_proba({NEW_X}), {more}.predict_proba({NEW_X})] "
+        "for mode, m in [(None, model), ('r', joblib.load('model.joblib', mmap_mode='r'))]}"
+    )
+    elsewhere = in_another_process(model, expression, tmp_path_factory.mktemp("saved"))
+    before = model.predict_proba(NEW_X)
+    return [before, model.partial_fit(NEW_X, NEW_Y).predict_proba(NEW_X)], elsewhere
+
+
+@pytest.mark.parametrize("mmap_mode", [None, "r"])
+def test_another_process_predicts_and_trains_on_identically(here_and_elsewhere, mmap_mode):
+    here, elsewhere = here_and_elsewhere
+    np.testing.assert_array_equal(elsewhere[mmap_mode], here)

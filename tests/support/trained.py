@@ -1,5 +1,6 @@
 """The four trained estimators, small, each with a task on the same sentences."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,13 @@ import numpy as np
 import skrnn
 from skrnn.text import spans_to_tags
 from tests.support.corpora import entities
+
+
+@cache
+def _distinct_sentences(n, seed):
+    pairs = {tuple(row): spans for row, spans in zip(*entities(9 * n, seed), strict=True)}
+    assert len(pairs) >= n
+    return list(pairs.items())[:n]
 
 
 class Task(NamedTuple):
@@ -21,10 +29,8 @@ class Task(NamedTuple):
 
     def data(self, n=60, seed=0):
         """n distinct sentences, and their y."""
-        pairs = {tuple(row): spans for row, spans in zip(*entities(9 * n, seed), strict=True)}
-        X = [list(row) for row in pairs][:n]
-        assert len(X) == n
-        return X, self.label and [self.label(row, pairs[tuple(row)]) for row in X]
+        pairs = [(list(row), spans) for row, spans in _distinct_sentences(n, seed)]
+        return [row for row, _ in pairs], self.label and [self.label(*pair) for pair in pairs]
 
     def partial_fit(self, model, X, y):
         is_classifier = self.estimator is skrnn.RNNSentimentClassifier

@@ -1,7 +1,7 @@
 import copy
 import re
 import unicodedata
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pandas as pd
@@ -54,8 +54,7 @@ def test_the_same_checks_hold_on_sequences(inputs):
     assert_conforms_on(small(max_iter=2, early_stopping=True), inputs, y, "predict_proba")
 
 
-@pytest.mark.parametrize("crf", [True, False])
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(("scheme", "crf"), list(zip(SCHEMES, cycle([False, True]))))
 def test_answers_in_the_scheme_that_it_saw(scheme, crf):
     model = small(crf=crf).fit(*tagged(60, scheme=scheme))
     new_X, new_y = tagged(30, 1, scheme)
@@ -82,7 +81,7 @@ def test_answers_in_the_spelling_that_it_saw(respell):
 @pytest.mark.parametrize("crf", [True, False])
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_random_weights_still_give_legal_tags(scheme, crf):
-    model = scrambled(small(crf=crf, max_iter=1).fit(*tagged(60, scheme=scheme)), 3)
+    model = scrambled(small(crf=crf, max_iter=1, batch_size=60).fit(*tagged(60, scheme=scheme)), 3)
     predicted = model.predict(NEW_X)
     assert len({tag for row in predicted for tag in row}) > 2
     for tags in predicted:

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import cache
 
 import numpy as np
 import pytest
@@ -13,6 +14,12 @@ from sklearn.pipeline import make_pipeline
 from skrnn import RNNSentimentClassifier, SequenceVectorizer
 from skrnn.datasets import fetch_sst2
 from tests.support.trained import TASKS
+
+
+@cache
+def shared(task):
+    """A fitted model that no test may change."""
+    return task.small().fit(*task.data())
 
 
 def assert_same_model(task, first, second):
@@ -49,7 +56,8 @@ def test_early_stopping_restores_the_best_epoch(task):
 
 
 def test_a_gain_below_tol_does_not_count(task):
-    assert task.small(max_iter=9, tol=1e3, n_iter_no_change=4).fit(*task.data()).n_iter_ == 5
+    model = task.small(max_iter=9, tol=1e3, n_iter_no_change=4, batch_size=60)
+    assert model.fit(*task.data()).n_iter_ == 5
 
 
 def test_a_scorer_is_given_the_held_out_share(task):
@@ -131,7 +139,7 @@ def test_partial_fit_learns_words_that_come_late_unless_they_are_outputs_too(tas
 
 
 def test_only_partial_fit_keeps_the_optimiser(task):
-    by_fit = task.small(hidden_size=32).fit(*task.data())
+    by_fit = task.small(hidden_size=32, max_iter=1).fit(*task.data())
     by_pass = task.partial_fit(task.small(hidden_size=32), *task.data())
     assert len(pickle.dumps(by_pass)) > 2 * len(pickle.dumps(by_fit))
 
@@ -178,7 +186,7 @@ def test_a_few_more_rows_cost_a_fitted_classifier_little(data_dir):
 
 
 def test_warm_starts_on_the_same_rows_all_train_in_full(task):
-    model = task.small(warm_start=True, max_iter=1, n_iter_no_change=2, tol=1e3)
+    model = task.small(warm_start=True, batch_size=60, max_iter=1, n_iter_no_change=2, tol=1e3)
     for _ in range(4):
         model.fit(*task.data())
     assert model.set_params(max_iter="auto").fit(*task.data()).n_iter_ == 4 + 3
@@ -196,9 +204,9 @@ FIXED = {
 
 
 def test_changing_a_parameter_does_not_change_a_fitted_model(task):
-    changed = task.small().fit(*task.data()).set_params(cell="gru", hidden_size=9, analyzer="char")
+    changed = copy.deepcopy(shared(task)).set_params(cell="gru", hidden_size=9, analyzer="char")
     changed.set_params(**{name: FIXED[name] for name in FIXED.keys() & changed.get_params().keys()})
-    assert_same_model(task, changed, task.small().fit(*task.data()))
+    assert_same_model(task, changed, shared(task))
 
 
 def interrupt(*_):
@@ -218,7 +226,7 @@ def interrupt(*_):
 )
 def test_a_failed_fit_leaves_the_model_as_it_was(task, spoil, error):
     X, y = task.data()
-    model, twin = (task.partial_fit(task.small(warm_start=True), X, y) for _ in "ab")
+    model, twin = (task.partial_fit(task.small(warm_start=True, batch_size=30), X, y) for _ in "ab")
     with pytest.raises(error):
         spoil(model, X, y)
     assert model.loss_curve_ == twin.loss_curve_

@@ -4,6 +4,7 @@ Most start from plain gradient descent on one batch, whose steps can be worked o
 """
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
@@ -40,8 +41,14 @@ def untrained(task, **parameters):
     return fitted(task, learning_rate_init=1e-30, warm_start=True, **parameters)
 
 
+@cache
+def shared(task, **parameters):
+    """A fitted model that no test may change."""
+    return fitted(task, **parameters)
+
+
 def first_step(task, **parameters):
-    return flat(untrained(task)) - flat(fitted(task, **parameters))
+    return flat(shared(task, learning_rate_init=1e-30)) - flat(shared(task, **parameters))
 
 
 def assert_close(actual, expected):
@@ -59,13 +66,13 @@ def rnn_calls(monkeypatch):
 
 @pytest.mark.parametrize("rate", [0.1, 0.5])
 def test_a_step_is_the_learning_rate_times_the_gradient(task, rate):
-    (norm,) = fitted(task).grad_norm_curve_
+    (norm,) = shared(task).grad_norm_curve_
     assert_close(np.linalg.norm(first_step(task, learning_rate_init=rate)), rate * norm)
 
 
 @pytest.mark.parametrize(("name", "factor"), [("max_grad_norm", 0.5), ("min_grad_norm", 3)])
 def test_clipping_sets_the_norm_and_keeps_the_direction(task, name, factor):
-    (norm,) = fitted(task).grad_norm_curve_
+    (norm,) = shared(task).grad_norm_curve_
     assert_close(first_step(task, **{name: factor * norm}), factor * first_step(task))
 
 
@@ -74,7 +81,7 @@ def test_bounds_that_the_gradient_is_within_do_nothing(task):
 
 
 def test_alpha_shrinks_every_weight_but_the_biases(task):
-    start, free, penalised = untrained(task), fitted(task), fitted(task, alpha=0.5)
+    start, free, penalised = untrained(task), shared(task), fitted(task, alpha=0.5)
     for name, weight in start.weights_.items():
         shrinkage = 0 if name.endswith("bias") else RATE * 0.5 * weight
         np.testing.assert_allclose(
@@ -89,7 +96,7 @@ def test_adams_first_step_is_the_rate_times_the_gradients_sign(task):
 
 
 def test_a_linear_schedule_halves_the_second_of_two_steps(task):
-    after_one = flat(fitted(task))
+    after_one = flat(shared(task))
     constant, linear = (fitted(task, max_iter=2, learning_rate=r) for r in ("constant", "linear"))
     assert_close(after_one - flat(linear), (after_one - flat(constant)) / 2)
 
@@ -162,7 +169,7 @@ def test_bptt_steps_is_how_far_back_a_gradient_reaches(task, steps, rnn_calls):
 
 
 def test_a_learned_initial_state_is_trained_and_starts_each_sequence(task):
-    assert "layer0.initial_state" not in fitted(task).weights_
+    assert "layer0.initial_state" not in shared(task).weights_
     model = fitted(task, cell="elman", learn_initial_state=True, max_iter=3)
     w = {name.removeprefix("layer0."): array for name, array in model.weights_.items()}
     w["input"][:] = 0

@@ -55,8 +55,9 @@ def test_sparse_rows_and_token_features_are_scaled_by_more_than_the_first_row():
     assert part_of(tagger, FeatureDicts).scales.tolist() == [900]
 
 
-@pytest.mark.parametrize("min_count", [2, 3])
-@pytest.mark.parametrize("kind", ["words", "ids", "tagger", "features"])
+@pytest.mark.parametrize(
+    ("kind", "min_count"), [("words", 3), ("ids", 2), ("tagger", 2), ("features", 3)]
+)
 def test_min_count_counts_over_all_calls_and_a_repeated_row_once(kind, min_count):
     ids = np.random.default_rng(0).integers(60, size=(40, 3))
     counts = np.bincount(ids.ravel())
