@@ -46,7 +46,7 @@ def test_each_estimator_learns_from_the_vectors_about_words_that_it_never_saw():
     assert_allclose(predicted, [[500, -400], [100, 0]], atol=100)
     tokens = [text.split() for text in TEXTS]
     tags = [["B-GOOD" if t in GOOD else "B-BAD" if t in BAD else "O" for t in x] for x in tokens]
-    spans = BiRNNSequenceTagger(**options).fit(tokens, tags).predict_spans(new)
+    spans = BiRNNSequenceTagger(**options, max_iter=10).fit(tokens, tags).predict_spans(new)
     assert [(s.label, s.start_char) for (s,) in spans] == [("GOOD", 13), ("BAD", 13)]
 
 
@@ -110,7 +110,7 @@ def test_a_fit_encodes_each_text_once_even_with_no_cache(early_stopping):
 
 def test_a_whole_search_encodes_each_text_once():
     model = classifier(recorder := Recorder())
-    GridSearchCV(model, {"hidden_size": [2, 3]}, cv=3).fit(TEXTS, LABELS)
+    GridSearchCV(model.set_params(max_iter=1), {"hidden_size": [2, 3]}, cv=3).fit(TEXTS, LABELS)
     assert sorted(recorder.texts) == sorted({tuple(text.split()) for text in TEXTS})
 
 

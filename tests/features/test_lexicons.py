@@ -49,15 +49,15 @@ def test_ngrams_do_not_run_across_texts():
 
 @pytest.mark.parametrize("passes", [0, 3], ids=["fit", "partial_fit"])
 def test_a_row_reads_nothing_that_depends_on_its_own_label(passes):
-    def read_by_first_row(labels, out_of_fold):
+    def read_by_first_row(labels):
         model = small().fit(X, labels) if not passes else small()
         for rows in [slice(0, 7), slice(7, 60)] * passes:
             model.partial_fit(X[rows], labels[rows], classes=["neg", "pos"])
-        return scores(model, X[:1], out_of_fold)
+        return scores(model, X[:1], True), scores(model, X[:1], False)
 
-    flipped = np.array(["pos", *y[1:]])
-    np.testing.assert_array_equal(read_by_first_row(y, True), read_by_first_row(flipped, True))
-    assert not np.allclose(read_by_first_row(y, False), read_by_first_row(flipped, False))
+    out_of_fold, whole = zip(*map(read_by_first_row, [y, np.array(["pos", *y[1:]])]), strict=True)
+    np.testing.assert_array_equal(*out_of_fold)
+    assert not np.allclose(*whole)
 
 
 def test_held_out_labels_are_counted_only_after_training():

@@ -44,7 +44,7 @@ def test_the_defaults_pass_every_estimator_check():
     ids=["documents", "tokens", "ids", "series"],
 )
 def test_the_same_checks_hold_on_sequences(inputs):
-    assert_conforms_on(small(early_stopping=True), inputs, y, "predict_proba")
+    assert_conforms_on(small(early_stopping=True, batch_size=40), inputs, y, "predict_proba")
 
 
 @pytest.mark.parametrize("front", [SequenceVectorizer(), TfidfVectorizer(), CountVectorizer()])
@@ -70,8 +70,9 @@ def test_learns_inside_a_meta_estimator(wrapper):
 
 def test_a_parallel_search_on_ragged_tokens_equals_a_serial_one(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    model, grid = small(batch_size=20), {"cell": ["lstm", "gru"]}
     serial, parallel = (
-        GridSearchCV(small(), {"cell": ["lstm", "gru"]}, scoring="neg_log_loss", cv=2, n_jobs=n)
+        GridSearchCV(model, grid, scoring="neg_log_loss", cv=2, n_jobs=n)
         .fit(TOKENS, y)
         .cv_results_["mean_test_score"]
         for n in (1, 2)

@@ -62,7 +62,7 @@ def test_making_room_changes_no_score_of_an_old_class():
 def test_a_new_column_is_a_new_label(form):
     (X, y), (X_test, y_test) = complaints(150), complaints(50, seed=1)
     y = pd.DataFrame(y, columns=list(TOPICS))
-    model = classifier(threshold="f1").fit(X, y.iloc[:, :2]).fit(X, form(y))
+    model = classifier(threshold="f1", batch_size=50).fit(X, y.iloc[:, :2]).fit(X, form(y))
     expected = ["cost", "damage", 2] if form is np.asarray else ["delay", "damage", "cost"]
     assert model.classes_.tolist() == expected
     assert np.mean(model.predict(X_test) == np.asarray(form(pd.DataFrame(y_test)))) > 0.95

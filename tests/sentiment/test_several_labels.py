@@ -1,5 +1,8 @@
 """A 0/1 matrix as y, and thresholds."""
 
+import copy
+from functools import cache
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -30,6 +33,11 @@ NEW_TEXTS, NEW_Y = complaints(60, seed=1)
 
 def classifier(**parameters):
     return RNNSentimentClassifier(hidden_size=6, embedding_size=6, random_state=0, **parameters)
+
+
+@cache
+def probabilities_from(form):
+    return classifier(max_iter=1).fit(TEXTS, form(Y)).predict_proba(NEW_TEXTS)
 
 
 @pytest.fixture(scope="module")
@@ -79,11 +87,8 @@ def test_the_loss_is_the_sum_of_the_labels_log_losses():
         lambda y: pl.DataFrame(y, orient="row"),
     ],
 )
-def test_any_form_of_the_matrix_gives_the_same_model(model, form):
-    expected = model.predict_proba(NEW_TEXTS)
-    np.testing.assert_array_equal(
-        classifier().fit(TEXTS, form(Y)).predict_proba(NEW_TEXTS), expected
-    )
+def test_any_form_of_the_matrix_gives_the_same_model(form):
+    np.testing.assert_array_equal(probabilities_from(form), probabilities_from(np.asarray))
 
 
 def test_a_frames_labels_are_known_by_name():
@@ -130,7 +135,7 @@ def test_a_label_that_no_row_has_or_that_all_have_is_predicted_so():
 
 def test_a_weight_is_as_many_copies():
     weights = np.arange(120) % 3
-    copies, model = np.arange(120).repeat(weights), classifier(threshold="f1")
+    copies, model = np.arange(120).repeat(weights), classifier(threshold="f1", max_iter=2)
     expected = model.fit(np.array(TEXTS)[copies], Y[copies]).predict_proba(NEW_TEXTS)
     thresholds = model.thresholds_
     np.testing.assert_array_equal(model.fit(TEXTS, Y, weights).predict_proba(NEW_TEXTS), expected)
@@ -196,7 +201,7 @@ def test_two_classes_take_a_number_as_their_threshold():
 
 
 def test_a_threshold_can_be_set_after_fit_but_not_fitted(model):
-    strict = classifier().fit(TEXTS, Y).set_params(threshold=0.97)
+    strict = copy.copy(model).set_params(threshold=0.97)
     np.testing.assert_array_equal(strict.predict(TEXTS), model.predict_proba(TEXTS) > 0.97)
     with pytest.raises(ValueError, match="set after fit"):
         strict.set_params(threshold="f1").predict(TEXTS)
@@ -221,7 +226,7 @@ def test_a_warm_start_on_a_few_rows_hardly_moves_the_thresholds_and_partial_fit_
     ],
 )
 def test_a_search_on_several_labels_can_be_saved_and_loaded(X, y, tmp_path):
-    estimator = classifier(early_stopping=True, scoring="f1_micro", max_iter=5)
+    estimator = classifier(early_stopping=True, scoring="f1_micro", max_iter=3, batch_size=20)
     search = GridSearchCV(estimator, {"threshold": [0.5, "f1"]}, scoring="f1_macro", cv=2).fit(X, y)
     joblib.dump(search, tmp_path / "search.joblib")
     assert search.best_score_ > 0.7

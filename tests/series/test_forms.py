@@ -68,6 +68,7 @@ FORMS = {
 @pytest.mark.parametrize("name", FORMS)
 def test_each_form_works_in_a_search_and_after_saving(name, tmp_path):
     estimator, X, y = FORMS[name]
+    estimator = clone(estimator).set_params(batch_size=8)
     search = GridSearchCV(estimator, {"early_stopping": [False, True]}, cv=2, error_score="raise")
     search.fit(X, y, sample_weight=np.arange(24) % 3)
     assert np.isfinite(search.cv_results_["mean_test_score"]).all()

@@ -25,7 +25,7 @@ class Task(NamedTuple):
 
     def small(self, **parameters):
         defaults = {"hidden_size": 4, "embedding_size": 4, "max_iter": 3, "random_state": 0}
-        return self.estimator(**defaults | parameters)
+        return self.estimator(**defaults | {"batch_size": 20} | parameters)
 
     def data(self, n=60, seed=0):
         """n distinct sentences, and their y."""

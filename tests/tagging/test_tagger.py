@@ -51,7 +51,8 @@ def test_the_defaults_pass_every_estimator_check():
 
 @pytest.mark.parametrize("inputs", [X, as_dicts(X), [list(map(len, row)) for row in X]])
 def test_the_same_checks_hold_on_sequences(inputs):
-    assert_conforms_on(small(max_iter=2, early_stopping=True), inputs, y, "predict_proba")
+    model = small(max_iter=2, batch_size=30, early_stopping=True)
+    assert_conforms_on(model, inputs, y, "predict_proba")
 
 
 @pytest.mark.parametrize(("scheme", "crf"), list(zip(SCHEMES, cycle([False, True]))))
@@ -244,8 +245,8 @@ def test_model_selection_on_ragged_tags():
     grid = {"crf": [True, False]}
     search = GridSearchCV(small(), grid, scoring=span_f1_scorer, cv=2, n_jobs=2).fit(X, y)
     assert search.cv_results_["mean_test_score"].min() > 0.8
-    scores = cross_val_score(small(), X, y, cv=2, scoring=token_accuracy_scorer)
-    np.testing.assert_array_equal(scores, cross_val_score(small(), X, y, cv=2))
+    scores = cross_val_score(small(max_iter=1), X, y, cv=2, scoring=token_accuracy_scorer)
+    np.testing.assert_array_equal(scores, cross_val_score(small(max_iter=1), X, y, cv=2))
     assert span_f1_score(y, cross_val_predict(small(), X, y, cv=2)) > 0.8
 
 

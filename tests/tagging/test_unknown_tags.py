@@ -1,3 +1,4 @@
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -25,10 +26,15 @@ def hidden(y, share=1 / 3):
     return [[None if rng.random() < share else tag for tag in row] for row in y]
 
 
+@cache
+def head_of_two_types(scheme, crf):
+    complete = [spans_to_tags(s, 4, scheme.replace("plain", "iob2")) for s in [TOUCHING, *OTHERS]]
+    return CRFHead.of(object_array(complete), None, None, scheme, crf)
+
+
 def head_and_loss(scheme, crf, rows):
     """A head with two types; random emissions and chain weights; and the rows' loss under them."""
-    complete = [spans_to_tags(s, 4, scheme.replace("plain", "iob2")) for s in [TOUCHING, *OTHERS]]
-    head = CRFHead.of(object_array(complete), None, None, scheme, crf)
+    head = head_of_two_types(scheme, crf)
     rng, batch = np.random.default_rng(0), batch_of(list(map(len, rows)))
     scores = {name: rng.standard_normal(w.shape) for name, w in head.init().items()}
     scores["emissions"] = rng.standard_normal((len(batch.tokens), head.n_outputs))

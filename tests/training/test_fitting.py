@@ -56,7 +56,7 @@ def test_early_stopping_restores_the_best_epoch(task):
 
 
 def test_a_gain_below_tol_does_not_count(task):
-    model = task.small(max_iter=9, tol=1e3, n_iter_no_change=4, batch_size=60)
+    model = task.small(max_iter=9, tol=1e3, n_iter_no_change=4)
     assert model.fit(*task.data()).n_iter_ == 5
 
 
@@ -97,7 +97,7 @@ def test_few_rows_are_all_trained_on_and_many_are_split_except_by_the_tagger(tas
     plain = {"learned_lexicon": False} if task is TASKS["classifier"] else {}
     assert task.small(**plain).fit(*task.data()).validation_scores_ == []
     X, y = task.data(250)
-    many = task.small(**plain, max_iter=1).fit(X * 4, y and y * 4)
+    many = task.small(**plain, max_iter=1, batch_size=250).fit(X * 4, y and y * 4)
     assert len(many.validation_scores_) == (task is not TASKS["tagger"])
 
 
@@ -186,7 +186,7 @@ def test_a_few_more_rows_cost_a_fitted_classifier_little(data_dir):
 
 
 def test_warm_starts_on_the_same_rows_all_train_in_full(task):
-    model = task.small(warm_start=True, batch_size=60, max_iter=1, n_iter_no_change=2, tol=1e3)
+    model = task.small(warm_start=True, max_iter=1, n_iter_no_change=2, tol=1e3)
     for _ in range(4):
         model.fit(*task.data())
     assert model.set_params(max_iter="auto").fit(*task.data()).n_iter_ == 4 + 3
@@ -226,7 +226,7 @@ def interrupt(*_):
 )
 def test_a_failed_fit_leaves_the_model_as_it_was(task, spoil, error):
     X, y = task.data()
-    model, twin = (task.partial_fit(task.small(warm_start=True, batch_size=30), X, y) for _ in "ab")
+    model, twin = (task.partial_fit(task.small(warm_start=True), X, y) for _ in "ab")
     with pytest.raises(error):
         spoil(model, X, y)
     assert model.loss_curve_ == twin.loss_curve_
@@ -242,7 +242,7 @@ def test_a_failed_fit_leaves_the_model_as_it_was(task, spoil, error):
     ],
 )
 def test_a_rate_that_diverges_is_named(task, parameters):
-    model = task.small(**parameters)
+    model = task.small(**parameters, batch_size=7)
     with pytest.raises(ValueError, match=r"diverged.*Lower learning_rate_init"):
         model.fit(*task.data())
     with pytest.raises(NotFittedError):
