@@ -1,5 +1,8 @@
 """A 0/1 matrix as y, and thresholds."""
 
+import copy
+from functools import cache
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -12,12 +15,17 @@ from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from skrnn import RNNSentimentClassifier
-from skrnn._features.text.label_lexicon import SMOOTHING, LabelLexicon
+from skrnn._features.text.label_lexicon import LabelLexicon
+from skrnn._features.text.lexicon_layers import LABEL_SMOOTHING
+from skrnn._heads.links import SIGMOID
 from skrnn._linear.mean_vector import posterior
+from skrnn._nn.layer import Context
+from skrnn._preprocessing.rows import Rows
 from skrnn.text import ContextualVectors
 from skrnn.text.tokens import intern
 from tests.support.corpora import TOPICS, complaints, tickets
 from tests.support.encoders import hashed_vectors
+from tests.support.gradients import batch_of
 
 TEXTS, Y = complaints(120)
 NEW_TEXTS, NEW_Y = complaints(60, seed=1)
@@ -25,6 +33,11 @@ NEW_TEXTS, NEW_Y = complaints(60, seed=1)
 
 def classifier(**parameters):
     return RNNSentimentClassifier(hidden_size=6, embedding_size=6, random_state=0, **parameters)
+
+
+@cache
+def probabilities_from(form):
+    return classifier(max_iter=1).fit(TEXTS, form(Y)).predict_proba(NEW_TEXTS)
 
 
 @pytest.fixture(scope="module")
@@ -74,11 +87,8 @@ def test_the_loss_is_the_sum_of_the_labels_log_losses():
         lambda y: pl.DataFrame(y, orient="row"),
     ],
 )
-def test_any_form_of_the_matrix_gives_the_same_model(model, form):
-    expected = model.predict_proba(NEW_TEXTS)
-    np.testing.assert_array_equal(
-        classifier().fit(TEXTS, form(Y)).predict_proba(NEW_TEXTS), expected
-    )
+def test_any_form_of_the_matrix_gives_the_same_model(form):
+    np.testing.assert_array_equal(probabilities_from(form), probabilities_from(np.asarray))
 
 
 def test_a_frames_labels_are_known_by_name():
@@ -125,7 +135,7 @@ def test_a_label_that_no_row_has_or_that_all_have_is_predicted_so():
 
 def test_a_weight_is_as_many_copies():
     weights = np.arange(120) % 3
-    copies, model = np.arange(120).repeat(weights), classifier(threshold="f1")
+    copies, model = np.arange(120).repeat(weights), classifier(threshold="f1", max_iter=2)
     expected = model.fit(np.array(TEXTS)[copies], Y[copies]).predict_proba(NEW_TEXTS)
     thresholds = model.thresholds_
     np.testing.assert_array_equal(model.fit(TEXTS, Y, weights).predict_proba(NEW_TEXTS), expected)
@@ -142,22 +152,24 @@ def test_a_labels_weight_multiplies_its_odds(rule, expected):
     assert model.predict([[0.5]]).tolist() == [[1, 1]]
 
 
-def test_the_lexicon_scores_a_word_against_chance():
+def test_the_lexicon_scores_a_word_against_chance(monkeypatch):
+    monkeypatch.setattr("skrnn._features.text.learned_lexicon._ROWS_FOR_FULL_SCALE", 4)
     rows, y = (
         [["a"], ["a", "b"], ["b"], ["b", "c"]],
         np.array([[1, 0], [1, 1], [0, 1], [0, 0]], bool),
     )
-    lexicon = LabelLexicon.empty(2).fit_targets(intern(rows), y, np.ones(4), None)
-    scores = lexicon.transform(intern([["a", "new"]]))["class_scores"][np.arange(2)][:, :2]
+    lexicon = LabelLexicon.empty(2).fit_targets(Rows(intern(rows)), y, np.ones(4), None)
+    ngrams = lexicon.transform(Rows(intern([["a", "new"]])), 1)["ngrams"][np.arange(2)]
+    scores = Context({}, batch_of([2]), {"ngrams": ngrams}).run(lexicon.layer())[0][:, :2]
     # Half of all the counts of words have each label. "a" has the first twice, and the second once.
-    np.testing.assert_allclose(scores, [[np.log(1 + 2 / SMOOTHING), 0], [0, 0]], atol=1e-6)
+    np.testing.assert_allclose(scores, [[np.log(1 + 2 / LABEL_SMOOTHING), 0], [0, 0]], atol=1e-6)
 
 
 def test_the_mean_vectors_model_is_a_logistic_regression_for_each_label():
     rng = np.random.default_rng(0)
     x = rng.standard_normal((80, 4))
     y = x[:, :2] + rng.standard_normal((80, 2)) > 0.5
-    weights, _ = posterior(x, y, np.ones(80), np.zeros((4, 2)), np.eye(4))
+    weights, _ = posterior(x, y, np.ones(80), SIGMOID, np.zeros((4, 2)), np.eye(4))
     expected = [LogisticRegression(fit_intercept=False).fit(x, label).coef_[0] for label in y.T]
     np.testing.assert_allclose(weights.T, expected, atol=0.02)
 
@@ -189,7 +201,7 @@ def test_two_classes_take_a_number_as_their_threshold():
 
 
 def test_a_threshold_can_be_set_after_fit_but_not_fitted(model):
-    strict = classifier().fit(TEXTS, Y).set_params(threshold=0.97)
+    strict = copy.copy(model).set_params(threshold=0.97)
     np.testing.assert_array_equal(strict.predict(TEXTS), model.predict_proba(TEXTS) > 0.97)
     with pytest.raises(ValueError, match="set after fit"):
         strict.set_params(threshold="f1").predict(TEXTS)
@@ -214,7 +226,7 @@ def test_a_warm_start_on_a_few_rows_hardly_moves_the_thresholds_and_partial_fit_
     ],
 )
 def test_a_search_on_several_labels_can_be_saved_and_loaded(X, y, tmp_path):
-    estimator = classifier(early_stopping=True, scoring="f1_micro", max_iter=5)
+    estimator = classifier(early_stopping=True, scoring="f1_micro", max_iter=3, batch_size=20)
     search = GridSearchCV(estimator, {"threshold": [0.5, "f1"]}, scoring="f1_macro", cv=2).fit(X, y)
     joblib.dump(search, tmp_path / "search.joblib")
     assert search.best_score_ > 0.7

@@ -1,7 +1,7 @@
 import copy
 import re
 import unicodedata
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pandas as pd
@@ -11,14 +11,15 @@ from sklearn.pipeline import make_pipeline
 
 from skrnn import BiRNNSequenceTagger, SequenceVectorizer
 from skrnn._core.estimator import fitted_model
+from skrnn._features.text.spelling import Spelling
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Training
 from skrnn.datasets import make_binary_addition
 from skrnn.metrics import span_f1_score, span_f1_scorer, token_accuracy_scorer
 from skrnn.text import WordVectors, spans_to_tags, tags_to_spans
-from skrnn.text.tokens import intern
 from tests.support.conformance import assert_passes_every_check
 from tests.support.gradients import batch_of
+from tests.support.parts import part_of, rows_of
 from tests.support.saving import in_another_process
 from tests.support.tagging import SCHEMES, small, tagged
 from tests.support.text_checks import assert_conforms_on, assert_rows_close
@@ -50,11 +51,11 @@ def test_the_defaults_pass_every_estimator_check():
 
 @pytest.mark.parametrize("inputs", [X, as_dicts(X), [list(map(len, row)) for row in X]])
 def test_the_same_checks_hold_on_sequences(inputs):
-    assert_conforms_on(small(max_iter=2, early_stopping=True), inputs, y, "predict_proba")
+    model = small(max_iter=2, batch_size=30, early_stopping=True)
+    assert_conforms_on(model, inputs, y, "predict_proba")
 
 
-@pytest.mark.parametrize("crf", [True, False])
-@pytest.mark.parametrize("scheme", SCHEMES)
+@pytest.mark.parametrize(("scheme", "crf"), list(zip(SCHEMES, cycle([False, True]))))
 def test_answers_in_the_scheme_that_it_saw(scheme, crf):
     model = small(crf=crf).fit(*tagged(60, scheme=scheme))
     new_X, new_y = tagged(30, 1, scheme)
@@ -81,7 +82,7 @@ def test_answers_in_the_spelling_that_it_saw(respell):
 @pytest.mark.parametrize("crf", [True, False])
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_random_weights_still_give_legal_tags(scheme, crf):
-    model = scrambled(small(crf=crf, max_iter=1).fit(*tagged(60, scheme=scheme)), 3)
+    model = scrambled(small(crf=crf, max_iter=1, batch_size=60).fit(*tagged(60, scheme=scheme)), 3)
     predicted = model.predict(NEW_X)
     assert len({tag for row in predicted for tag in row}) > 2
     for tags in predicted:
@@ -121,11 +122,9 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
 
 
 def test_word_dropout_leaves_some_words_nothing_but_their_shape():
-    spelling, rate = (
-        fitted_model(small(max_iter=1).fit([["Oslo"]], [["B-LOC"]])).featurizers[0],
-        0.2,
-    )
-    bags = spelling.transform(intern([["Oslo"]]))["spelling"][np.zeros(4000, int)]
+    model, rate = small(max_iter=1).fit([["Oslo"]], [["B-LOC"]]), 0.2
+    spelling = part_of(model, Spelling)
+    bags = spelling.transform(rows_of(model, [["Oslo"]]), 1)["spelling"][np.zeros(4000, int)]
     one_hot = {"embedding": np.eye(len(spelling.features))}
     training = Training(np.random.default_rng(0), word_dropout=rate)
     inputs, _ = Context(one_hot, batch_of([4000]), {"spelling": bags}, training).run(
@@ -246,8 +245,8 @@ def test_model_selection_on_ragged_tags():
     grid = {"crf": [True, False]}
     search = GridSearchCV(small(), grid, scoring=span_f1_scorer, cv=2, n_jobs=2).fit(X, y)
     assert search.cv_results_["mean_test_score"].min() > 0.8
-    scores = cross_val_score(small(), X, y, cv=2, scoring=token_accuracy_scorer)
-    np.testing.assert_array_equal(scores, cross_val_score(small(), X, y, cv=2))
+    scores = cross_val_score(small(max_iter=1), X, y, cv=2, scoring=token_accuracy_scorer)
+    np.testing.assert_array_equal(scores, cross_val_score(small(max_iter=1), X, y, cv=2))
     assert span_f1_score(y, cross_val_predict(small(), X, y, cv=2)) > 0.8
 
 

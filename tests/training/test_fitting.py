@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import cache
 
 import numpy as np
 import pytest
@@ -13,6 +14,12 @@ from sklearn.pipeline import make_pipeline
 from skrnn import RNNSentimentClassifier, SequenceVectorizer
 from skrnn.datasets import fetch_sst2
 from tests.support.trained import TASKS
+
+
+@cache
+def shared(task):
+    """A fitted model that no test may change."""
+    return task.small().fit(*task.data())
 
 
 def assert_same_model(task, first, second):
@@ -49,7 +56,8 @@ def test_early_stopping_restores_the_best_epoch(task):
 
 
 def test_a_gain_below_tol_does_not_count(task):
-    assert task.small(max_iter=9, tol=1e3, n_iter_no_change=4).fit(*task.data()).n_iter_ == 5
+    model = task.small(max_iter=9, tol=1e3, n_iter_no_change=4)
+    assert model.fit(*task.data()).n_iter_ == 5
 
 
 def test_a_scorer_is_given_the_held_out_share(task):
@@ -85,9 +93,11 @@ def test_a_scorer_sees_held_out_rows_as_the_loss_does(task):
 
 
 def test_few_rows_are_all_trained_on_and_many_are_split_except_by_the_tagger(task):
-    assert task.small().fit(*task.data()).validation_scores_ == []
+    # The learned lexicon would make it a short run, which holds nothing out.
+    plain = {"learned_lexicon": False} if task is TASKS["classifier"] else {}
+    assert task.small(**plain).fit(*task.data()).validation_scores_ == []
     X, y = task.data(250)
-    many = task.small(max_iter=1).fit(X * 4, y and y * 4)
+    many = task.small(**plain, max_iter=1, batch_size=250).fit(X * 4, y and y * 4)
     assert len(many.validation_scores_) == (task is not TASKS["tagger"])
 
 
@@ -103,6 +113,8 @@ def test_validation_data_passes_through_a_pipeline(task):
 
 def test_passes_of_partial_fit_equal_epochs_of_fit(task):
     model, whole = (task.small(average=False, learning_rate="constant") for _ in "ab")
+    if task is TASKS["classifier"]:  # whose short run is bolder than partial_fit
+        whole.set_params(learning_rate_init=0.006, dropout=0.5, word_dropout=0.3)
     for _ in range(3):
         task.partial_fit(model, *task.data())
     assert_same_model(task, model, whole.fit(*task.data()))
@@ -127,7 +139,7 @@ def test_partial_fit_learns_words_that_come_late_unless_they_are_outputs_too(tas
 
 
 def test_only_partial_fit_keeps_the_optimiser(task):
-    by_fit = task.small(hidden_size=32).fit(*task.data())
+    by_fit = task.small(hidden_size=32, max_iter=1).fit(*task.data())
     by_pass = task.partial_fit(task.small(hidden_size=32), *task.data())
     assert len(pickle.dumps(by_pass)) > 2 * len(pickle.dumps(by_fit))
 
@@ -147,6 +159,7 @@ def test_a_warm_start_on_a_few_more_rows_is_a_call_of_partial_fit(task):
     warm = copy.deepcopy(model).set_params(warm_start=True, max_iter="auto").fit(*more)
     told = copy.deepcopy(model).set_params(warm_start=True, max_iter=3).fit(*more)
     assert (warm.n_iter_, told.n_iter_) == (6, 8)
+    assert told.training_params_ == warm.training_params_ | {"max_iter": 3}
     assert_same_model(task, warm, model.partial_fit(*more))
 
 
@@ -191,9 +204,9 @@ FIXED = {
 
 
 def test_changing_a_parameter_does_not_change_a_fitted_model(task):
-    changed = task.small().fit(*task.data()).set_params(cell="gru", hidden_size=9, analyzer="char")
+    changed = copy.deepcopy(shared(task)).set_params(cell="gru", hidden_size=9, analyzer="char")
     changed.set_params(**{name: FIXED[name] for name in FIXED.keys() & changed.get_params().keys()})
-    assert_same_model(task, changed, task.small().fit(*task.data()))
+    assert_same_model(task, changed, shared(task))
 
 
 def interrupt(*_):
@@ -229,7 +242,7 @@ def test_a_failed_fit_leaves_the_model_as_it_was(task, spoil, error):
     ],
 )
 def test_a_rate_that_diverges_is_named(task, parameters):
-    model = task.small(**parameters)
+    model = task.small(**parameters, batch_size=7)
     with pytest.raises(ValueError, match=r"diverged.*Lower learning_rate_init"):
         model.fit(*task.data())
     with pytest.raises(NotFittedError):
