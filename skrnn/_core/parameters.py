@@ -8,6 +8,7 @@ Estimators are dataclasses, so a parameter's name, legal values and default stan
 """
 
 import dataclasses
+import functools
 import os
 import types
 import typing
@@ -67,6 +68,7 @@ def check_value(name: str, value: object, annotation: Any) -> None:
         raise ValueError(f"The {name!r} parameter must be {legal}; got {value!r:.200}.")
 
 
+@functools.cache
 def _rules(annotation: Any) -> list[Rule]:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if origin in (typing.Union, types.UnionType):

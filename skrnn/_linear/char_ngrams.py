@@ -10,20 +10,20 @@ Its weight in the average is
 where slope is its calibration slope: it adds nothing if only word order determines the label.
 """
 
+import math
 from dataclasses import field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
-from skrnn._core.arrays import Floats, Hashes, Ints, Ragged, Targets, scatter
+from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, scatter
 from skrnn._core.new_rows import new_rows
 from skrnn._core.search import ABSENT, distinct_rows
 from skrnn._heads.base import Head
-from skrnn._heads.links import SIGMOID
+from skrnn._heads.links import SIGMOID, Link
 from skrnn._linear.base import LinearModel
-from skrnn._linear.sgd import fit_sparse
 from skrnn._nn.inputs import padded
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
@@ -36,6 +36,9 @@ _IDF_SCALE = 12
 """It gives a typical row a norm of about 1."""
 _RATE, _MIN_RATE = 4.0, 1.0
 """A later call's learning rate falls with its fraction of all the rows."""
+_BATCH_SIZE, _MIN_BATCHES = 64, 8
+_UPDATES, _MAX_EPOCHS = 200, 5
+_MIN_SQUARED_NORM = 0.25
 FEW_CLASSES = 10
 """With more, the logits have further to go, so training takes more steps."""
 
@@ -99,7 +102,7 @@ class CharNgrams(LinearModel):
         table = padded(self.weights, len(model.features)).astype(np.float32)
         bias = np.where(np.isnan(self.bias), head.link.intercept(y), self.bias).astype(np.float32)
         rate = settings.lr_scale * max(_RATE * len(new) / model.n_rows, _MIN_RATE)
-        calibration = self.calibration + fit_sparse(
+        calibration = self.calibration + _descend(
             table, words, bags, y, weights[new], head.link, bias, rate, settings.epoch_scale
         )
         table = table.astype(np.float16)
@@ -109,9 +112,8 @@ class CharNgrams(LinearModel):
         tokens, spellings = rows.tokens.index, list(map(features_of, rows.tokens.types))
         found = self.features.look_up([name for names in spellings for name in names])
         bags = Ragged.from_lengths(found % len(self._table), list(map(len, spellings)))
-        of_types = bags.to_csr(len(self._table)) @ self._table
         divisors = np.sqrt(np.maximum(tokens.lengths, 1), dtype=np.float32)[:, None]
-        return tokens.to_csr(len(bags)) @ of_types / divisors + self.bias
+        return tokens.sums_of(bags.sums_of(self._table)) / divisors + self.bias
 
     def blend_weights(self, head: Head) -> tuple[float, float]:
         slope = min(max(self.calibration[0] / self.calibration[1], 0), 1)
@@ -155,3 +157,46 @@ def _word_counts(rows: Ragged, n_words: int) -> csr_array:
     counts = rows.to_csr(n_words, per_token).T.tocsr()  # transposing sorts, in linear time
     counts.sum_duplicates()
     return counts.T.tocsr()
+
+
+def _descend(
+    table: Floats,
+    words: csr_array,
+    bags: csr_array,
+    y: Array,
+    weights: Floats,
+    link: Link,
+    bias: Floats,
+    rate: float,
+    epoch_scale: int,
+) -> Floats:
+    """Train the table of ``words @ bags @ table + bias`` in place, at a rate that falls to zero.
+
+    This is plain SGD. Adam would move a rare feature's weight as far for an unlikely class as for
+    the true one.
+
+    In the first epoch each row is predicted before it is learned. Return the covariance of those
+    probabilities with the labels, and their variance, as sums: the ratio is the calibration slope.
+    """
+    n_batches = max(math.ceil(len(y) / _BATCH_SIZE), min(len(y), _MIN_BATCHES))
+    n_epochs = epoch_scale * min(math.ceil(_UPDATES / n_batches), _MAX_EPOCHS)
+    rng = np.random.default_rng(0)
+    orders = (rng.permutation(len(y)) for _ in range(n_epochs))
+    batches = [batch for order in orders for batch in np.array_split(order, n_batches)]
+    # However heavy a row is, its step has a limit: a longer one would only overshoot.
+    steps = rate * 2 * weights / (1 + weights)
+    calibration = np.zeros(2)
+    for done, batch in enumerate(batches):
+        x = words[batch] @ bags
+        probabilities = link.means(x @ table + bias)
+        errors = link.errors(probabilities, y[batch])
+        if done < n_batches:
+            centred = probabilities - probabilities.mean(axis=0)
+            calibration += np.vdot(centred, probabilities - errors), np.vdot(centred, centred)
+
+        # Over its squared norm, a row moves its own logits as far whatever its length.
+        squared_norms = np.maximum(Ragged(np.square(x.data), x.indptr).sums(), _MIN_SQUARED_NORM)
+        errors *= (steps[batch] * (1 - done / len(batches)) / squared_norms)[:, None]
+        rows, indices = distinct_rows(x.indices, len(table))
+        table[rows] -= csc_array((x.data, indices, x.indptr), (len(rows), len(batch))) @ errors
+    return calibration

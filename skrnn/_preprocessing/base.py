@@ -16,12 +16,9 @@ class Preprocessor(ABC):
     dtype: str = "float32"
     """The dtype of the network's weights."""
     encoder: Encoder | None = None
+    has_tokens: bool = False
     also_reads: ClassVar[Kind | None] = None
     """A kind of X that it takes, beside the one that the model was fitted on."""
-
-    @property
-    def has_tokens(self) -> bool:
-        return False
 
     def fit(self, sequences: Sequences, y: Any, weights: Floats) -> Self:
         """Learn how to split the samples, as a tagger does. Nothing else is learned here."""

@@ -1,7 +1,7 @@
 """Tables: of text, categories and numbers, or sparse."""
 
 from dataclasses import field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import zip_longest
 from typing import Self
 
@@ -45,8 +45,8 @@ class TablePreprocessor(TextPreprocessor):
         columns = numbers, categories, texts, [START_OF_TEXT] * len(texts)
         return cls(tokenizer, encoder if texts else None, "float32", *columns)
 
-    @property
-    def has_tokens(self) -> bool:
+    @cached_property
+    def has_tokens(self) -> bool:  # type: ignore[override]
         return bool(self.start_tokens)
 
     def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:

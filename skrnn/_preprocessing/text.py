@@ -22,10 +22,7 @@ _TOKENS_PER_TASK = 1 << 19
 class TextPreprocessor(Preprocessor):
     tokenizer: Tokenizer
     encoder: Encoder | None = None
-
-    @property
-    def has_tokens(self) -> bool:
-        return True
+    has_tokens = True
 
     def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
         if sequences.kind is Kind.IDS:

@@ -1,5 +1,6 @@
 """The training loop. It knows no estimator, and changes nothing that it is given."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -80,6 +81,7 @@ def train(
 ) -> Iterator[FittedNetwork]:
     """Yield the network after each epoch. Its weights are a copy, but its state is not."""
     trainer, first_loss = Trainer(fitted.weights, config, fitted.state), None
+    objective = copy.copy(objective)  # which may carry a state from batch to batch
     descend = Trainer.descend if config.n_shards == 1 else descend_in_shards
     for epoch in range(config.max_iter):
         number = len(fitted.loss_curve) + 1

@@ -1,7 +1,7 @@
 """From a recipe and an estimator's parameters to the settings of one training run."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from skrnn._training.history import TrainingHistory
@@ -24,7 +24,9 @@ def plan(
 
     The recipe's values never depend on those parameters, so each overrides only its own.
     """
-    recipe = recipe.incremental() if data.is_incremental else recipe
+    needs_full_fit = data.adds_outputs and not recipe.counts_classes
+    if partial or (history.is_small_warm_start(data.n_rows) and not needs_full_fit):
+        recipe, data = recipe.incremental(), replace(data, is_incremental=True)
     auto = _auto_values(recipe, data, has_validation_set)
     given = {name: getattr(parameters, name) for name in auto}
     values = {name: auto[name] if value == "auto" else value for name, value in given.items()}

@@ -27,9 +27,9 @@ class Problem:
     n_shards: int
     has_embedding: bool
     has_pretrained_vectors: bool
-    is_incremental: bool
-    """True in `partial_fit`, and in a warm start that runs as it does."""
     adds_outputs: bool = False
+    is_incremental: bool = False
+    """True in `partial_fit`, and in a warm start that runs as it does. `plan` sets it."""
 
 
 Setting = float | Callable[[Problem], float]
@@ -54,6 +54,8 @@ class Recipe:
     validation_fraction: Setting = VALIDATION_FRACTION
     max_steps: int | None = None
     """See `Training.max_steps`."""
+    counts_classes: bool = False
+    """True if a new class needs no training. Otherwise one epoch could not teach it."""
 
     def incremental(self) -> Self:
         """One epoch. A short run's high rate and light dropout are safe only because it ends."""
@@ -96,6 +98,7 @@ _TEXT = replace(
     dropout=0.2,
     word_dropout=lambda data: 0.3 if data.has_pretrained_vectors else 0.1,
     max_steps=512,
+    counts_classes=True,
 )
 _TAGGER = Recipe(
     max_iter=lambda data: min(7 + data.n_outputs // 4, 12),

@@ -19,7 +19,6 @@ from skrnn._features.series.numbers import GapFlags, Numbers
 from skrnn._features.tables.sparse import SparseRow
 from skrnn._features.tables.tabular import TabularFeatures
 from skrnn._features.text.contextual import Contextual
-from skrnn._features.text.learned_lexicon import LearnedLexicon
 from skrnn._features.text.vectors import Pretrained
 from skrnn._features.text.words import Words
 from skrnn._input.ambiguity import warn_if_ambiguous
@@ -197,7 +196,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         model = self._model_for(samples, reader, preprocessor, earlier)
 
         data = self._distinct_rows(model, samples)
-        problem = self._problem(data.rows, model, earlier, partial)
+        problem = self._problem(data.rows, model, earlier)
         config = self._plan(model, problem, partial, X_val is not None)
         if config.early_stopping and X_val is None:
             data = self._with_holdout(data, config.validation_fraction)
@@ -251,13 +250,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         weights, none_held = weights / self._history.mean_weight, np.zeros(len(indices), bool)
         return TrainingSet(rows[indices], targets[indices], weights, indices, none_held)
 
-    def _problem(self, rows: Rows, model: Model, earlier: Model | None, partial: bool) -> Problem:
+    def _problem(self, rows: Rows, model: Model, earlier: Model | None) -> Problem:
         lengths, n_outputs = rows.lengths, model.head.n_outputs
         n_rows, embedded = len(lengths), (rows.tokens, rows.token_features, rows.sparse)
-        # One epoch could not teach a new output, but the learned lexicon needs none.
-        adds_outputs = earlier is not None and earlier.head.n_outputs < n_outputs
-        needs_full_fit = adds_outputs and not model.featurizer(LearnedLexicon)
-        is_small = self._history.is_small_warm_start(n_rows) and not needs_full_fit
         return Problem(
             n_rows,
             int(lengths.sum()),
@@ -266,8 +261,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             self.n_shards,
             has_embedding=any(part is not None for part in embedded),
             has_pretrained_vectors=self.embeddings is not None,
-            is_incremental=partial or is_small,
-            adds_outputs=adds_outputs,
+            adds_outputs=earlier is not None and earlier.head.n_outputs < n_outputs,
         )
 
     def _text_parameters(self) -> TextParameters:

@@ -221,7 +221,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     def _learn(
         self, model: RecurrentModel, text: Ragged, held: Ragged | None, partial: bool, **data: Any
     ) -> None:
-        problem, seed = self._problem(model, text, partial), self._history.seed
+        problem, seed = self._problem(model, text), self._history.seed
         config = self._plan(model, problem, partial, held is not None)
         if config.early_stopping and held is None:
             text, held = hold_out_text(text, config.validation_fraction, epoch_rng(seed))
@@ -241,7 +241,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
             with one_blas_thread():
                 self._cache_settings = self._with_cache().tuned_settings(held)
 
-    def _problem(self, model: RecurrentModel, text: Ragged, partial: bool) -> Problem:
+    def _problem(self, model: RecurrentModel, text: Ragged) -> Problem:
         n_rows, steps = max(len(text.values) // _TOKENS_PER_SENTENCE, 1), type(self).bptt_steps
         return Problem(
             n_rows,
@@ -251,7 +251,6 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
             self.n_shards,
             has_embedding=True,
             has_pretrained_vectors=self.embeddings is not None,
-            is_incremental=partial or self._history.is_small_warm_start(n_rows),
         )
 
     def _predictor(self) -> SymbolModel:

@@ -295,11 +295,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's hidden state at each token.
 
-        Parameters
-        ----------
-        X : list of lists of tokens, or list of str
-            The input samples.
-
         Returns
         -------
         ndarray of shape (n_samples,), dtype object
@@ -314,8 +309,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
         Parameters
         ----------
-        X : list of lists of tokens, or list of str
-            The test samples.
         y : list of lists
             Their true tags or spans, as in `fit`.
         sample_weight : array-like of shape (n_samples,), default=None

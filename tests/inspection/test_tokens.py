@@ -65,7 +65,7 @@ def test_importance_is_the_change_on_deletion_and_finds_the_telling_word(model, 
     ids=str,
 )
 def test_importance_in_a_long_text_is_the_change_on_deletion_too(parameters, monkeypatch):
-    monkeypatch.setattr("skrnn.inspection._leave_one_out._COPIES_AT_ONCE", 50)
+    monkeypatch.setattr("skrnn.inspection._deletions._COPIES_AT_ONCE", 50)
     tokens = [text.split() for text in X]
     model = RNNSentimentClassifier(**SMALL | parameters | {"max_iter": 2}).fit(tokens, y)
     row = [word for text in tokens for word in text][:180]

@@ -15,7 +15,7 @@ from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from skrnn import RNNSentimentClassifier
-from skrnn._features.text.label_lexicon import LabelLexicon
+from skrnn._features.text.learned_lexicon import LabelLexicon
 from skrnn._features.text.lexicon_layers import LABEL_SMOOTHING
 from skrnn._heads.links import SIGMOID
 from skrnn._linear.mean_vector import posterior

@@ -11,7 +11,7 @@ from skrnn import RNNRegressor
 from skrnn._core.arrays import Ragged
 from skrnn._linear import ridge
 from skrnn._preprocessing.series import autocorrelation
-from skrnn._training.overlap import in_time_order
+from skrnn._training.split import in_time_order
 
 RNG = np.random.default_rng(0)
 TIME = np.arange(500)

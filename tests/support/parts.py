@@ -32,7 +32,6 @@ def planned_params(estimator, n_rows, n_tokens, n_outputs, recipe=None):
         n_shards=1,
         has_embedding=True,
         has_pretrained_vectors=False,
-        is_incremental=False,
     )
     chosen = RECIPES[recipe] if recipe else estimator._recipe(None, data)
     return plan(estimator, chosen, data, TrainingHistory(0, 0, {}), False, False)[1]
