@@ -25,7 +25,7 @@ VERSION_TESTS += test_regression.py language/test_interface.py text/test_vectori
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
 docs test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
 
-# Every estimator check runs, but on fewer epochs than the defaults would, unless this is empty.
+# Unless this is empty, the estimator checks run on few epochs, and new processes are forked.
 test test-oldest test-newest: export SKRNN_SHORT_CHECKS = 1
 
 .PHONY: demo docs test test-oldest test-newest lint
@@ -43,7 +43,9 @@ docs: .venv/docs/ready
 	.venv/docs/bin/sphinx-build --jobs auto $(SPHINXOPTS) docs build/docs
 	@echo "Open build/docs/index.html"
 
+# Compiled once, for all the processes that the tests start.
 test: .venv/dev/ready
+	.venv/dev/bin/python -m compileall -q skrnn
 	.venv/dev/bin/python -m pytest -q -n auto --dist worksteal
 
 # onnxruntime is slow to support a new Python, so only the oldest versions run an encoder.

@@ -36,6 +36,17 @@ def real_encoder():
         pytest.skip(str(error))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_workers():
+    """Under `make test`, joblib's workers are forked from a server too."""
+    from joblib.externals.loky.backend.context import set_start_method
+
+    from tests.support.processes import start_method
+
+    if start_method() == "forkserver":
+        set_start_method("forkserver")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_collection():
     """Spare the garbage collector from scanning the modules, as they are imported and after."""

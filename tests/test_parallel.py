@@ -9,7 +9,6 @@ import dask.bag
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
-from distributed.utils import get_mp_context
 from joblib import parallel_config
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
@@ -21,6 +20,7 @@ from skrnn._training.shards import _merged
 from tests.language.texts import assert_same_ngrams, sentences, small_rnn, zipf_lines
 from tests.support.corpora import reviews
 from tests.support.estimators import CASES, Case, assert_same_output
+from tests.support.processes import start_method
 
 
 def changed(name, **parameters):
@@ -62,11 +62,9 @@ def serial_output(name):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def forked_dask_workers():
-    """Fork them from a server that has imported skrnn, which takes seconds in a new process."""
-    worker = {"multiprocessing-method": "forkserver", "profile.enabled": False}
+def quick_dask_workers():
+    worker = {"multiprocessing-method": start_method(), "profile.enabled": False}
     with dask.config.set({f"distributed.worker.{key}": value for key, value in worker.items()}):
-        get_mp_context().set_forkserver_preload(["dask.bag", "distributed", "skrnn"])
         yield
 
 

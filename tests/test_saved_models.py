@@ -21,7 +21,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import skrnn
-from skrnn._persistence import format1, parts
+from skrnn._persistence import format1, format2, parts
 from skrnn._persistence.parts import FORMAT_VERSION, from_state, saved_part, to_state
 from tests.support.encoders import write_transformer
 from tests.support.estimators import CASES, ENCODER_CASES, Case, assert_same_output

@@ -1,12 +1,11 @@
 """Look inside pickles, and load them elsewhere."""
 
 import io
-import os
 import pickle
-import subprocess
-import sys
 
 import joblib
+
+from tests.support.processes import run_elsewhere
 
 
 def skrnn_classes_named_by(estimator):
@@ -26,10 +25,9 @@ def skrnn_classes_named_by(estimator):
 def in_another_process(estimator, expression, folder, mmap_mode=None):
     """Save with joblib; evaluate the expression on `model`, loaded under another hash seed."""
     joblib.dump(estimator, folder / "model.joblib")
-    script = (
-        f"import joblib; model = joblib.load('model.joblib', mmap_mode={mmap_mode!r}); "
+    run_elsewhere(
+        f"import joblib, os; os.chdir({str(folder)!r}); "
+        f"model = joblib.load('model.joblib', mmap_mode={mmap_mode!r}); "
         f"joblib.dump({expression}, 'result.joblib')"
     )
-    environment = {**os.environ, "PYTHONHASHSEED": "12345"}
-    subprocess.run([sys.executable, "-c", script], cwd=folder, env=environment, check=True)
     return joblib.load(folder / "result.joblib")

@@ -6,8 +6,8 @@ import joblib
 import numpy as np
 import pytest
 
+from skrnn._core.estimator import fitted_model
 from skrnn.tagging._splitter import Splitter
-from skrnn.tagging.tagger import documents_of
 from skrnn.text import tokenize
 from tests.support.tagging import annotated, small, tagged
 
@@ -28,7 +28,7 @@ def document(texts, offsets, joint):
 
 
 def sentences_of(tagger, text):
-    (read,) = documents_of(tagger, [text])
+    (read,) = fitted_model(tagger).preprocessor.documents([text], tagger.analyzer)
     return [" ".join(read.tokens[i:j]) for i, j in pairwise(read.cuts())]
 
 

@@ -17,7 +17,7 @@ from skrnn._preprocessing.base import Preprocessor
 PART_HOOKS = {
     Featurizer: "reach fit fit_targets out_of_fold with_outputs transform layer skip",
     LinearModel: "is_baseline fit scores blend_weights with_outputs",
-    Preprocessor: "dtype encoder has_tokens also_reads rows for_each_step",
+    Preprocessor: "dtype encoder has_tokens also_reads fit rows for_each_step",
     Head: "link n_outputs encode fit with_new_classes resize_outputs as_learned init loss decode",
     ClassifierHead: (
         "classes class_weights activation n_outputs decode probabilities log_probabilities "
