@@ -55,6 +55,7 @@ def pytest_collection():
         return (yield)
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)  # tests make many short-lived objects, and few cycles
         gc.enable()
 
 

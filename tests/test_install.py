@@ -1,6 +1,5 @@
 """The package works when it is installed outside the checkout."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -9,20 +8,27 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.processes import run_elsewhere
+
 ROOT = Path(__file__).parents[1]
 USE = """
+import os, sys
+os.chdir({folder!r})
+sys.path.insert(0, site := os.path.abspath("site"))
+for name in [name for name in sys.modules if name.split(".")[0] == "skrnn"]:
+    del sys.modules[name]
 import skrnn, skrnn.datasets._download as download
 model = skrnn.RNNSentimentClassifier(random_state=0).fit(["fine", "dull"] * 2, [1, 0] * 2)
 assert model.predict(["a fine film", "a dull film"]).tolist() == [1, 0]
 assert download.registry()
-print(skrnn.__file__)
+assert skrnn.__file__.startswith(site) and download.__file__.startswith(site)
 """
 # The dependencies, and hatchling, are the running environment's, so no index is needed.
 OFFLINE = ["--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
 
 
 def run(*command, **options):
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **options).stdout
+    subprocess.run(command, check=True, **options)
 
 
 @pytest.fixture
@@ -36,10 +42,9 @@ def source(tmp_path):
 
 
 def assert_installs_and_works(requirement, folder):
-    run(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", folder / "site", requirement)
-    environment = {**os.environ, "PYTHONPATH": str(folder / "site")}
-    imported = run(sys.executable, "-c", USE, cwd=folder, env=environment).strip()
-    assert Path(imported).is_relative_to(folder / "site")
+    target = "--no-compile", "--target", folder / "site"
+    run(sys.executable, "-m", "pip", "install", *OFFLINE, *target, requirement)
+    run_elsewhere(USE.format(folder=str(folder)))
 
 
 def test_from_a_wheel(source, tmp_path):

@@ -36,13 +36,16 @@ def test_a_polars_column_is_not_padded_to_its_longest_string(name):
     assert peak_bytes(lambda: case.output(model, X)) < 2e7
 
 
-def test_a_long_text_takes_no_more_than_its_tokens_do_however_many_classes_there_are():
+def test_a_long_text_takes_no_more_than_its_tokens_do_however_many_classes_there_are(monkeypatch):
+    """The text, the windows and the bound are all a quarter of their real size."""
+    monkeypatch.setattr(model_module, "MAX_TOKENS", model_module.MAX_TOKENS // 4)
+    monkeypatch.setattr(model_module, "_WINDOW", model_module._WINDOW // 4)
     words = [f"w{i}" for i in range(200)]
     model = RNNSentimentClassifier(hidden_size=2, embedding_size=2, max_iter=1, cell="elman")
     model.fit(words, words).predict(words)
-    short, long = (peak_bytes(lambda n=n: model.predict([" ".join(words * n)])) for n in (85, 170))
-    assert (long - short) / 17_000 < 300  # its class scores alone are 4,000 bytes per token
-    assert long < 1e8
+    short, long = (peak_bytes(lambda n=n: model.predict([" ".join(words * n)])) for n in (21, 42))
+    assert (long - short) / 4200 < 300  # its class scores alone are 4,000 bytes per token
+    assert long < 1e8 / 4
 
 
 STACKS = list(product(["lstm", "gru"], [1, 3], [False, True]))

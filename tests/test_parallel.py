@@ -4,6 +4,7 @@ import os
 import signal
 from contextlib import contextmanager
 from functools import cache
+from itertools import product
 
 import dask.bag
 import numpy as np
@@ -39,6 +40,8 @@ WORK = {name: changed(name, n_shards=3, max_iter=2, batch_size=2) for name in SH
         "predict",
     ),
 }
+ONE_OF_EACH_KIND = ["tagger", "rnn_language_model", "ngram", "jobshop", "tsp"]
+"""A backend only carries the work, so the slower ones get one estimator of each kind of work."""
 
 
 @pytest.fixture(autouse=True)
@@ -93,8 +96,10 @@ def n_tasks_run(client):
     return sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values())
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
-@pytest.mark.parametrize("name", WORK)
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    [*product(WORK, ["loky", "threading"]), *product(ONE_OF_EACH_KIND, ["multiprocessing"])],
+)
 def test_two_workers_give_what_one_does(name, backend):
     with parallel_config(backend=backend):
         output = output_of(WORK[name], n_jobs=2)
@@ -113,14 +118,14 @@ def test_every_method_works_on_the_backend_that_cannot_pickle_a_closure():
 
 
 def test_a_dask_cluster_gives_what_one_process_does(cluster):
-    expected = {name: serial_output(name) for name in WORK}
-    case = CASES["classifier"]
+    expected = {name: serial_output(name) for name in ONE_OF_EACH_KIND}
+    case = changed("classifier", max_iter=1, batch_size=6)
     search = GridSearchCV(case.estimator, {"n_shards": [1, 2]}, cv=2, scoring="neg_log_loss")
     scores = search.fit(case.X, case.y).cv_results_["mean_test_score"]
     with on_dask(cluster) as client:
-        for name, work in WORK.items():
+        for name in ONE_OF_EACH_KIND:
             before = n_tasks_run(client)
-            assert_same_output(output_of(work, n_jobs=2), expected[name])
+            assert_same_output(output_of(WORK[name], n_jobs=2), expected[name])
             assert n_tasks_run(client) > before, name
         search.set_params(n_jobs=2).fit(case.X, case.y)
     # The workers lack `small_pieces`, so their sums round differently.
@@ -225,7 +230,7 @@ def test_the_shards_between_them_read_what_one_process_does(name):
 
 def test_shards_learn():
     model = RNNSentimentClassifier(hidden_size=8, learned_lexicon=False, n_shards=4, random_state=0)
-    assert model.set_params(max_iter=30).fit(*reviews(150)).score(*reviews(50, seed=1)) == 1
+    assert model.set_params(max_iter=20).fit(*reviews(150)).score(*reviews(50, seed=1)) == 1
     book, new = [" ".join(sentences(600))], [" ".join(sentences(50, seed=1))]
     one, two = (small_rnn(max_iter=12, bptt_steps=8, n_shards=n).fit(book) for n in (1, 2))
     assert two.perplexity(new) < 1.1 * one.perplexity(new)

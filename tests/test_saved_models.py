@@ -16,13 +16,13 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
-import skops.io
 from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import skrnn
 from skrnn._persistence import format1, format2, parts
 from skrnn._persistence.parts import FORMAT_VERSION, from_state, saved_part, to_state
+from tests.support.conformance import with_few_updates
 from tests.support.encoders import write_transformer
 from tests.support.estimators import CASES, ENCODER_CASES, Case, assert_same_output
 from tests.support.saving import skrnn_classes_named_by
@@ -148,7 +148,9 @@ def test_saved_counts_and_patterns_can_be_added_to():
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_model_names_only_public_classes_and_passes_through_skops(name):
-    case = CASES[name]
+    import skops.io  # which takes seconds
+
+    case = with_few_updates(CASES[name])
     model = case.fitted()
     ours = skrnn_classes_named_by(model)
     assert not [dotted for dotted in ours if "._" in dotted]
@@ -162,7 +164,8 @@ def test_a_model_names_only_public_classes_and_passes_through_skops(name):
     [(n, m) for n in CASES for m in ("fit", "partial_fit") if hasattr(CASES[n].estimator, m)],
 )
 def test_a_mapped_model_that_is_trained_further_can_be_saved_over_its_file(name, method, tmp_path):
-    case, path = CASES[name], tmp_path / "model.joblib"
+    case, path = with_few_updates(CASES[name]), tmp_path / "model.joblib"
+    gc.freeze()  # so that the collection below scans only what this test makes
     joblib.dump(case.fitted(), path)
     model = joblib.load(path, mmap_mode="r")
     case.output(model)  # which fills its caches

@@ -16,6 +16,7 @@ from tests.support.corpora import reviews, tickets
 from tests.support.encoders import hashed_vectors
 
 SMALL = {"hidden_size": 6, "embedding_size": 6, "random_state": 0}
+BRIEF = {"max_iter": 2, "batch_size": 30}
 TABLE, LABELS = tickets(60)
 FRAMES = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 
@@ -24,9 +25,14 @@ def classifier(**parameters):
     return RNNSentimentClassifier(**SMALL | parameters)
 
 
+def brief(**parameters):
+    """For a test that needs nothing to be learned."""
+    return classifier(**BRIEF | parameters)
+
+
 @pytest.fixture(scope="module")
 def model():
-    return classifier().fit(pd.DataFrame(TABLE), LABELS)
+    return brief().fit(pd.DataFrame(TABLE), LABELS)
 
 
 def test_a_fitted_attribute_says_how_each_column_was_read(model):
@@ -51,7 +57,7 @@ def test_a_fitted_attribute_says_how_each_column_was_read(model):
 )
 def test_a_columns_kind_is_told_from_its_cells(frame, cells, kind):
     X = frame({"body": TABLE["body"][:12], "other": cells * 4})
-    fitted = classifier(max_iter=1).fit(X, LABELS[:12])
+    fitted = brief().fit(X, LABELS[:12])
     assert fitted.column_types_["other"] == kind
     assert np.isfinite(fitted.predict_proba(X)).all()
 
@@ -75,7 +81,7 @@ def test_text_columns_and_a_categorical_dtype_decide_in_place_of_the_cells():
 )
 def test_the_same_cells_give_the_same_model_in_any_frame(model, X):
     expected = model.predict_proba(pd.DataFrame(TABLE))
-    np.testing.assert_array_equal(classifier().fit(X, LABELS).predict_proba(X), expected)
+    np.testing.assert_array_equal(brief().fit(X, LABELS).predict_proba(X), expected)
 
 
 @pytest.mark.parametrize("decides", ["body", "plan", "seats", "emptiness"])
@@ -125,12 +131,12 @@ def test_dates_need_no_text_beside_them_and_their_unit_is_no_matter(form, others
 def test_intervals_and_periods_are_categories():
     months = pd.period_range("2020", periods=3, freq="M").repeat(20)
     X = pd.DataFrame({"body": TABLE["body"], "band": pd.cut(range(60), 3), "month": months})
-    assert list(classifier().fit(X, LABELS).column_types_.values())[1:] == ["category"] * 2
+    assert list(brief().fit(X, LABELS).column_types_.values())[1:] == ["category"] * 2
 
 
 def test_a_column_that_was_empty_at_first_warns_when_it_turns_out_to_hold_numbers():
     X = pd.DataFrame(TABLE)
-    fitted = classifier(max_iter=1).fit(X.assign(seats=np.nan), LABELS)
+    fitted = brief().fit(X.assign(seats=np.nan), LABELS)
     with pytest.warns(UserWarning, match="'seats' was empty.*To treat it as number"):
         fitted.partial_fit(X, LABELS)
 
@@ -158,8 +164,8 @@ def test_a_whole_number_is_the_same_category_after_pandas_has_made_it_a_float():
 @FRAMES
 def test_one_text_column_may_have_empty_cells_but_a_list_may_not(frame):
     X, filled = frame({"subject": TABLE["subject"]}), [text or "" for text in TABLE["subject"]]
-    expected = classifier().fit(filled, LABELS).predict_proba(filled)
-    np.testing.assert_array_equal(classifier().fit(X, LABELS).predict_proba(X), expected)
+    expected = brief().fit(filled, LABELS).predict_proba(filled)
+    np.testing.assert_array_equal(brief().fit(X, LABELS).predict_proba(X), expected)
     with pytest.raises(ValueError, match=rf"X\[{filled.index('')}\] is None"):
         classifier().fit(TABLE["subject"], LABELS)
 
@@ -200,8 +206,8 @@ def test_fit_refuses_what_it_cannot_read_as_a_table(estimator, X, message):
 def test_a_weight_is_as_many_copies_and_rows_differ_by_any_cell():
     X, weights = pd.DataFrame(TABLE).assign(subject="a b c", body="d e f"), np.arange(60) % 3
     copies = np.arange(60).repeat(weights)[::-1]
-    expected = classifier().fit(X.iloc[copies], LABELS[copies]).predict_proba(X)
-    np.testing.assert_array_equal(classifier().fit(X, LABELS, weights).predict_proba(X), expected)
+    expected = brief().fit(X.iloc[copies], LABELS[copies]).predict_proba(X)
+    np.testing.assert_array_equal(brief().fit(X, LABELS, weights).predict_proba(X), expected)
 
 
 def test_a_stream_learns_a_category_and_numbers_that_its_first_rows_lacked():
@@ -213,13 +219,12 @@ def test_a_stream_learns_a_category_and_numbers_that_its_first_rows_lacked():
     assert stream.score(X, y) > 0.9
 
 
-@FRAMES
 @pytest.mark.parametrize(
-    "estimator",
+    ("frame", "estimator"),
     [
-        classifier(early_stopping=True, scoring="accuracy", max_iter=2),
-        classifier(embeddings=ContextualVectors(hashed_vectors), stop_words=["the"], max_iter=2),
-        RNNRegressor(**SMALL, max_iter=2),
+        (pd.DataFrame, brief(early_stopping=True, scoring="accuracy")),
+        (pl.DataFrame, brief(embeddings=ContextualVectors(hashed_vectors), stop_words=["the"])),
+        (pl.DataFrame, RNNRegressor(**SMALL, **BRIEF)),
     ],
 )
 def test_a_search_on_a_frame_can_be_saved_and_loaded(frame, estimator, tmp_path):
@@ -242,7 +247,7 @@ def test_workers_and_a_validation_frame_read_the_table_as_fit_does():
 
 
 def test_a_later_fit_on_texts_forgets_the_columns():
-    refitted = classifier(max_iter=1).fit(pd.DataFrame(TABLE), LABELS).fit(TABLE["body"], LABELS)
+    refitted = brief().fit(pd.DataFrame(TABLE), LABELS).fit(TABLE["body"], LABELS)
     assert not hasattr(refitted, "column_types_")
     assert not hasattr(refitted, "feature_names_in_")
 
@@ -258,11 +263,10 @@ def test_one_extreme_value_does_not_spoil_its_column(others):
     y = X.a > 0
     X.loc[3, "a"] = 999_999
     X = X.assign(**others)
-    assert classifier().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
+    assert classifier(max_iter=10).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
 
 
-@pytest.mark.parametrize("unit", [1, 1e-5])
-@pytest.mark.parametrize("others", [{}, {"plan": "free"}], ids=["alone", "beside a category"])
+@pytest.mark.parametrize(("others", "unit"), [({}, 1), ({"plan": "free"}, 1e-5)])
 def test_the_rare_values_of_a_mostly_zero_column_are_told_apart(others, unit):
     X, rng = amounts(1000)
     y = np.where(np.arange(1000) % 50, 0, rng.uniform(20, 900, 1000))
@@ -281,6 +285,6 @@ def test_a_frame_of_numbers_and_its_array_give_the_same_model():
 def test_a_stream_of_single_rows_learns_the_scale_of_its_numbers():
     X = 1e-3 * amounts(300)[0].to_numpy() + 7
     y, stream = (X[:, 0] - 7) * 1e3, RNNRegressor(**SMALL, learning_rate_init=0.02)
-    for i in range(150):
+    for i in range(100):
         stream.partial_fit(X[i : i + 1], y[i : i + 1])
     assert stream.score(X[150:], y[150:]) > 0.9
