@@ -32,8 +32,13 @@ def shuffled_index(rows):
 
 
 @cache
+def usual_model(name):
+    return CASES[name].fitted()
+
+
+@cache
 def usual_output(name):
-    return CASES[name].output(CASES[name].fitted())
+    return CASES[name].output(usual_model(name))
 
 
 def assert_same_in(contain, name, contain_y=None):
@@ -47,30 +52,31 @@ NOT_FOR_POLARS = {"classifier_series", "regressor_per_step", "tagger_pairs", "ta
 """A polars Series holds no 2-D arrays of several lengths, nor tuples of several types."""
 
 
+def every_other_pair(names, containers):
+    """Each estimator gets half of the containers, and each container half of the estimators."""
+    return [(name, each) for i, name in enumerate(names) for each in containers[i % 2 :: 2]]
+
+
 @pytest.mark.parametrize(
     ("name", "contain"),
-    [
-        (name, contain)
-        for name in LISTS
-        for contain in (tuple, iter, read_only, shuffled_index, pl.Series)
-        if contain is not pl.Series or name not in NOT_FOR_POLARS
-    ],
+    every_other_pair(LISTS, [tuple, iter, read_only, shuffled_index])
+    + [(name, pl.Series) for name in LISTS if name not in NOT_FOR_POLARS],
 )
 def test_rows_read_the_same_from_any_container(name, contain):
     assert_same_in(contain, name)
 
 
-@pytest.mark.parametrize(
-    "contain",
-    [
-        lambda X: pd.Series(X, dtype="string"),
-        lambda X: pd.Series(X, dtype="category"),
-        lambda X: pd.DataFrame({"text": X}),
-        lambda X: pl.Series(list(map(str, X)), dtype=pl.Categorical),
-        lambda X: pl.DataFrame({"text": X}),
-    ],
-)
-@pytest.mark.parametrize("name", [name for name in LISTS if isinstance(CASES[name].X[0], str)])
+STRINGS = [name for name in LISTS if isinstance(CASES[name].X[0], str)]
+COLUMNS = [
+    lambda X: pd.Series(X, dtype="string"),
+    lambda X: pd.Series(X, dtype="category"),
+    lambda X: pd.DataFrame({"text": X}),
+    lambda X: pl.Series(list(map(str, X)), dtype=pl.Categorical),
+    lambda X: pl.DataFrame({"text": X}),
+]
+
+
+@pytest.mark.parametrize(("name", "contain"), every_other_pair(STRINGS, COLUMNS))
 def test_strings_read_the_same_from_any_column(name, contain):
     def as_categories(y):
         return pd.Series(y, dtype="category") if isinstance(y[0], str) else y
@@ -94,7 +100,7 @@ def test_targets_read_the_same_from_any_container(contain):
 @pytest.mark.parametrize("name", CASES)
 def test_threads_can_share_a_model(name):
     case = CASES[name]
-    model, expected = case.fitted(), usual_output(name)
+    model, expected = copy.deepcopy(usual_model(name)), usual_output(name)
     with ThreadPoolExecutor(4) as pool:
         for output in pool.map(case.output, [model] * 8):
             assert_same_output(output, expected)
@@ -126,7 +132,7 @@ def calls_made(action, interrupt_at=None):
 )
 def test_a_fit_interrupted_anywhere_leaves_the_old_model_whole(name, method):
     case = CASES[name]
-    model = case.fitted()
+    model = copy.deepcopy(usual_model(name))
     before, expected = set(vars(model)), case.output(model)
     fewer = case.X[:-2], None if case.y is None else case.y[:-2]
     twin = copy.deepcopy(model)

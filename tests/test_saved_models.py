@@ -16,6 +16,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pytest
+import skops.io
 from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
@@ -148,8 +149,6 @@ def test_saved_counts_and_patterns_can_be_added_to():
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_model_names_only_public_classes_and_passes_through_skops(name):
-    import skops.io  # which takes seconds
-
     case = with_few_updates(CASES[name])
     model = case.fitted()
     ours = skrnn_classes_named_by(model)
