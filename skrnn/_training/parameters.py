@@ -102,13 +102,13 @@ class RNNParameters(TextParameters):
         ``scorer(estimator, X, y)``.
     n_iter_no_change : "auto" or int, default=$
         Training stops after this many epochs without an improvement of more than `tol`. ``"auto"``
-        is the number of epochs in about 400 updates, kept between 2 and 20.
+        is the number of epochs in about 400 updates, from 2 to 20, or a short run's length if more.
     tol : float, default=$
         The amount by which the score or loss must improve for an epoch to count as an improvement.
     warm_start : bool, default=$
         Whether `fit` continues from the fitted weights. If it gets fewer than half as many samples
         as before, it trains as `partial_fit` does, so that the earlier samples are not forgotten:
-        for one epoch, unless you set `max_iter`.
+        at a constant rate, and for one epoch unless you set `max_iter`.
     random_state : int, RandomState or None, default=$
         Controls the initial weights, the mini-batches, dropout and the validation split. Pass an
         int for reproducible results.

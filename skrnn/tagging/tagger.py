@@ -209,8 +209,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         sample_weight : array-like of shape (n_samples,), default=None
             Sample weights. A weight of n is equivalent to n copies of the sample.
         X_val, y_val : list, default=None
-            A validation set in the same form as `X` and `y`, used instead of splitting one off the
-            training data.
+            A validation set, in either of the forms of `X` and `y`, used instead of splitting one
+            off the training data.
         """
         return self._fit(X, y, sample_weight, X_val, y_val)
 

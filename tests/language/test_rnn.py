@@ -1,4 +1,3 @@
-import os
 import pickle
 import tracemalloc
 
@@ -40,10 +39,7 @@ def test_learns_a_grammar_nearly_as_well_as_it_can_be_known(parameters):
 
 def test_the_defaults_learn_ten_sentences():
     lines = [f"line{i} goes on to word{i}" for i in range(10)]
-    narrow = (
-        {"hidden_size": 64, "embedding_size": 64} if os.environ.get("SKRNN_SHORT_CHECKS") else {}
-    )
-    model = RNNLanguageModel(random_state=0, **narrow).fit(lines)
+    model = RNNLanguageModel(random_state=0).fit(lines)
     assert model.predict([f"line{i} goes on to" for i in range(10)]).tolist() == [
         f"word{i}" for i in range(10)
     ]

@@ -5,6 +5,7 @@ of a few bins, so that its effect can be non-linear. Both come from quantiles, w
 not move.
 """
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -36,13 +37,14 @@ class NumberEncoding:
         quantiles = self.quantiles.copy()
         for own, values in zip(quantiles, numbers.T, strict=True):
             own[:] = _updated(own, values[~np.isnan(values)], update_weight)
-        if np.array_equal(quantiles, self.quantiles, equal_nan=True):
-            return self
-        # The extremes count only in a column that nearly always has one value.
-        inner, whole = (np.std(q - q[:, :1], axis=1) for q in (quantiles[:, 1:-1], quantiles))
-        deviations = np.where(inner > 0, inner, whole)
-        scores = type(self)(quantiles, deviations, np.inf)._z_scores(quantiles.T)
-        return type(self)(quantiles, deviations, np.fmax(abs(scores).max(axis=0), _LINEAR_UP_TO))
+        new, limits = replace(self, limits=np.inf), self.limits
+        if not np.array_equal(quantiles, self.quantiles, equal_nan=True):
+            # The extremes count only in a column that nearly always has one value.
+            inner, whole = (np.std(q - q[:, :1], axis=1) for q in (quantiles[:, 1:-1], quantiles))
+            new = type(self)(quantiles, np.where(inner > 0, inner, whole), np.inf)
+            limits = _LINEAR_UP_TO
+        extremes = np.vstack([quantiles.T, np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
+        return replace(new, limits=np.fmax(np.fmax.reduce(abs(new._z_scores(extremes))), limits))
 
     def transform(self, numbers: Floats) -> Floats:
         """For each column: whether it is missing, its z-score, and its weight in each bin."""
