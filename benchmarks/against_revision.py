@@ -4,7 +4,7 @@
 
 There is one data set of each kind, or a part of it. Each tree has a process of its own, on one BLAS
 thread, and they take turns at each seed. A score is the mean and the range over the seeds. A time
-is in CPU seconds: for a fit the median over the seeds, and for a prediction the best of all.
+is in CPU seconds: the best over the seeds, as other load only ever adds to it.
 """
 
 import gc
@@ -34,6 +34,7 @@ SEEDS = range(5)
 
 
 def split(X, y, n_train: int, n_test: int) -> tuple[tuple, tuple]:
+    assert n_train + n_test <= len(y)
     return (X[:n_train], y[:n_train]), (X[-n_test:], y[-n_test:])
 
 
@@ -69,8 +70,8 @@ def tasks() -> Iterator[tuple[str, object, tuple, tuple, Callable]]:
     yield "SST-2 with MiniLM, accuracy", classifier(embeddings=encoder), *few, accuracy
     emotions = split(*data.fetch_goemotions()[:2], 8000, 4000)
     yield "GoEmotions, average precision", classifier(), *emotions, get_scorer("average_precision")
-    table, recommends = data.fetch_clothing_reviews()
-    reviews = split(pd.DataFrame(table).drop(columns="Rating"), recommends, 4000, 4000)
+    tables = map(data.fetch_clothing_reviews, ("train", "test"))
+    reviews = [(pd.DataFrame(table).drop(columns="Rating"), y) for table, y in tables]
     yield "clothing table, ROC AUC", classifier(), *reviews, get_scorer("roc_auc")
     pixels, digits = shuffled(*load_digits(return_X_y=True))
     numbers = split(np.array(pixels), digits, 1200, 597)
@@ -124,7 +125,7 @@ def compare(workers: list[subprocess.Popen]) -> Iterator[list[str]]:
             print(file=worker.stdin)
         trees = [np.array(own).T for own in results.values()]
         scores = [f"{s.mean():.2f} ({s.min():.2f} to {s.max():.2f})" for s, *_ in trees]
-        times = np.array([[np.median(fit), min(many), min(one)] for _, fit, many, one in trees])
+        times = np.array([tree[1:].min(axis=1) for tree in trees])
         yield [name.strip(), *scores, *(f"{now:.3g} ({now / then:.2f}x)" for then, now in times.T)]
 
 
