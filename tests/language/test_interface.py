@@ -10,7 +10,9 @@ import pandas as pd
 import polars as pl
 import pytest
 import skops.io
+from scipy.sparse import csr_array
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
@@ -328,6 +330,51 @@ def test_a_mapped_file_gives_the_same_output_in_another_process(tmp_path):
     model = make("mixture").fit(LINES)
     calls = "(model.score(['the cat zzxq']), model.sample(3, random_state=0))"
     assert in_another_process(model, calls, tmp_path, mmap_mode="r") == eval(calls)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ("the cat", "single string"),
+        (["a", None], r"X\[1\] is None"),
+        (np.array([[np.nan], ["a"]], object), r"X\[0\] is nan"),
+        ([], "empty"),
+        (["", "<unk>"], "no token"),
+        ([[{"a": 1}]], "token features"),
+        (np.zeros((2, 3, 4)), "numeric sequences"),
+        ([[0.5, 1], [2]], "whole-number"),
+        (np.array([[0.5, 1]]), "whole-number"),
+        (csr_array(np.eye(3)), "sparse"),
+    ],
+)
+def test_bad_input_is_named_and_leaves_the_model_unfitted(kind, X, message):
+    model = make(kind)
+    with pytest.raises(ValueError, match=message):
+        model.fit(X)
+    with pytest.raises(NotFittedError):
+        model.sample()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda m: m.score([["the"]]), "fitted on documents"),
+        (lambda m: m.score(np.ones((2, 2))), "fitted on documents"),
+        (lambda m: m.sample(prompt=["the"]), "prompt"),
+        (lambda m: m.score(["a"], eos=None), "'eos'"),
+        (lambda m: m.perplexity_samples(["a"], unknown_penalty=np.inf), "unknown_penalty"),
+        (lambda m: m.sample(0), "n_samples"),
+        (lambda m: m.sample(temperature=-1), "temperature"),
+        (lambda m: m.sample(top_k=0), "top_k"),
+        (lambda m: m.sample(top_p=1.5), "top_p"),
+        (lambda m: m.rerank(["a", "b"], scores=[1]), "2 candidates"),
+        (lambda m: m.rerank(["a"], scores=[np.nan]), "NaN"),
+    ],
+)
+def test_bad_arguments_are_named(model, call, message):
+    with pytest.raises(ValueError, match=message):
+        call(model)
 
 
 def test_a_failed_fit_leaves_the_fitted_model(model):
