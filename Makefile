@@ -25,7 +25,7 @@ VERSION_TESTS += test_regression.py language/test_interface.py text/test_vectori
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
 docs test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1
 
-# Unless this is empty, the estimator checks run on few epochs, and new processes are forked.
+# Unless this is empty, the estimator checks run on small networks, and new processes are forked.
 test test-oldest test-newest: export SKRNN_SHORT_CHECKS = 1
 
 .PHONY: demo docs test test-oldest test-newest lint

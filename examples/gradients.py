@@ -32,7 +32,7 @@ def network(**parameters) -> RNNSentimentClassifier:
 
 def main(quick: bool) -> None:
     X, y = remember_the_first(64 if quick else 2000, seed=0)
-    X_test, y_test = remember_the_first(1000, seed=1)
+    X_test, y_test = remember_the_first(100 if quick else 1000, seed=1)
     _, (vanishing, exploding, losses) = plt.subplots(1, 3, figsize=(14, 4), layout="constrained")
 
     flows = {}

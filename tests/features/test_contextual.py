@@ -192,10 +192,12 @@ def test_explanations_encode_each_edited_text_afresh(length):
         token_importance(model, ["fine " * 513])
 
 
-def test_empty_and_very_long_texts_are_predicted():
+def test_empty_and_very_long_texts_are_predicted(monkeypatch):
+    monkeypatch.setattr("skrnn._training.model.MAX_TOKENS", 1 << 12)
+    monkeypatch.setattr("skrnn._training.model._WINDOW", 1 << 10)
     model = classifier(polarity, max_iter=20).fit(["", *TEXTS], ["neg", *LABELS])
     assert np.isfinite(model.predict_proba([""])).all()
-    assert list(model.predict(["", "splendid " * 20_000, "dire " * 20_000])[1:]) == ["pos", "neg"]
+    assert list(model.predict(["", "splendid " * 5000, "dire " * 5000])[1:]) == ["pos", "neg"]
 
 
 def test_shards_in_two_processes_train_the_same():

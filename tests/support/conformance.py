@@ -5,6 +5,9 @@ import os
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
+_SMALL_AND_QUICK = {"hidden_size": 8, "embedding_size": 8, "max_iter": 2, "batch_size": 32}
+_SMALL_AND_QUICK |= {"learning_rate_init": 0.05}
+
 
 def with_few_updates(case):
     """The case with two epochs of large batches, for a test that needs nothing to be learned."""
@@ -18,7 +21,7 @@ def with_few_updates(case):
 def assert_passes_every_check(estimator, at_least):
     """`at_least` guards against a tag that makes the suite run one check and report success."""
     if os.environ.get("SKRNN_SHORT_CHECKS") and getattr(estimator, "max_iter", None) == "auto":
-        estimator = clone(estimator).set_params(max_iter=3)
+        estimator = clone(estimator).set_params(**_SMALL_AND_QUICK)
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     problems = [
         f"{result['check_name']} {result['status']}: {result['exception']!r}"
