@@ -41,7 +41,7 @@ WORK = {name: changed(name, n_shards=3, max_iter=2, batch_size=2) for name in SH
     ),
 }
 ONE_OF_EACH_KIND = ["tagger", "rnn_language_model", "ngram", "jobshop", "tsp"]
-"""A backend only carries the work, so all but the default get one estimator of each kind of work."""
+"""A backend only carries the work, so all but the default get one estimator of each kind."""
 
 
 @pytest.fixture(autouse=True)
