@@ -115,7 +115,7 @@ def weights_and_loss(name, purpose):
 @pytest.mark.parametrize(("name", "purpose"), LOSSES)
 def test_gradients_match_finite_differences(name, purpose):
     weights, loss = weights_and_loss(name, purpose)
-    assert_gradients_match(lambda: loss()[0], weights, loss()[1], n_directions=1)
+    assert_gradients_match(lambda: loss()[0], weights, loss()[1], n_directions=2)
 
 
 @pytest.mark.parametrize(

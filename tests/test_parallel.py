@@ -41,7 +41,7 @@ WORK = {name: changed(name, n_shards=3, max_iter=2, batch_size=2) for name in SH
     ),
 }
 ONE_OF_EACH_KIND = ["tagger", "rnn_language_model", "ngram", "jobshop", "tsp"]
-"""A backend only carries the work, so all but the default get one estimator of each kind."""
+"""Other processes only carry the work, so the slower backends get one estimator of each kind."""
 
 
 @pytest.fixture(autouse=True)
@@ -98,7 +98,7 @@ def n_tasks_run(client):
 
 @pytest.mark.parametrize(
     ("name", "backend"),
-    [*product(WORK, ["loky"]), *product(ONE_OF_EACH_KIND, ["threading", "multiprocessing"])],
+    [*product(WORK, ["loky", "threading"]), *product(ONE_OF_EACH_KIND, ["multiprocessing"])],
 )
 def test_two_workers_give_what_one_does(name, backend):
     with parallel_config(backend=backend):

@@ -139,7 +139,7 @@ def test_a_fit_interrupted_anywhere_leaves_the_old_model_whole(name, method):
     n_calls = min(calls_made(lambda: getattr(copy.copy(twin), method)(*fewer)) for _ in range(2))
     # The estimators share most of a fit, so they take turns at the points before the last.
     *points, last = np.linspace(0, n_calls - 2, 8).astype(int)
-    for place in [*points[list(CASES).index(name) % 3 :: 3], last]:
+    for place in [*points[list(CASES).index(name) % 2 :: 2], last]:
         with pytest.raises(KeyboardInterrupt):
             calls_made(lambda: getattr(model, method)(*fewer), interrupt_at=place)
         assert set(vars(model)) == before
