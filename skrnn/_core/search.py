@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Hashes, Ints
+from skrnn._core.arrays import Bools, Ints
 from skrnn._core.hashing import mix
 
 ABSENT = -1
@@ -63,7 +63,7 @@ def distinct_rows(rows: Ints, n_rows: int) -> tuple[Ints, Ints]:
     return distinct, numbers.take(rows)
 
 
-def is_among(hashes: Hashes, others: Hashes) -> Bools:
+def is_among(hashes: Ints, others: Ints) -> Bools:
     # Left to choose, NumPy 2.0 may take a method that overflows on 64-bit hashes.
     return np.isin(hashes, others, kind="sort")
 

@@ -4,7 +4,10 @@ Plain dicts in, plain dicts out. It imports nothing of skrnn, and never changes 
 released. Format 2 kept the preprocessing and the linear models among the featurizers.
 """
 
+from itertools import pairwise
 from typing import Any
+
+import numpy as np
 
 State = dict[str, Any]
 
@@ -88,8 +91,17 @@ def _featurizer(old: State) -> State:
             numbers = _part("number_encoding", old, "quantiles", deviations=deviations, limits=5.0)
             sizes = {"n_columns": len(old["gates"]), "n_texts": old["n_texts"] or 1, "width": 8}
             more = {"numbers": numbers, "number_columns": old["number_places"], **sizes}
+            columns = [int(name.partition("=")[0]) for name in _strings(old["categories"])]
+            more["category_columns"] = np.array(columns, np.int64)
             return _part("tabular_features", old, "categories gates", **more)
     return old
+
+
+def _strings(vocabulary: State) -> list[str]:
+    if "ids" in vocabulary:  # as an empty one was saved
+        return []
+    data, bounds = vocabulary["utf8"].tobytes(), pairwise(vocabulary["offsets"].tolist())
+    return [data[start:stop].decode("utf-8", "surrogatepass") for start, stop in bounds]
 
 
 def _linear_model(old: State) -> State:

@@ -14,6 +14,7 @@ from skrnn.text._encoders.encoding import Encoding
 from skrnn.text.tokens import Tokens, hash_types
 
 _NONE: Any = None
+SEVERAL = -1
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,9 @@ class Rows:
     """A table's categories, each as "column index=value"."""
     numbers: Floats = _NONE
     """A table's number columns, with NaN for an empty cell."""
+    samples: Ints = _NONE
+    """In training, the sample of X that each row came from, or `SEVERAL`. None if the model may
+    keep any text."""
 
     def __getitem__(self, rows: Ints) -> Self:
         parts = (getattr(self, each.name) for each in fields(self))
@@ -89,6 +93,16 @@ class Rows:
     @property
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
+
+    def private(self, tokens: Tokens) -> set[str]:
+        """The strings that only one sample has, of tokens that have an entry for each row."""
+        if self.samples is None or not tokens.are_strings:
+            return set()
+        types, samples = tokens.index.values, self.samples.repeat(tokens.index.lengths)
+        owner = np.full(len(tokens.types), SEVERAL)
+        owner[types] = samples
+        owner[types[owner[types] != samples]] = SEVERAL
+        return {tokens.types[i] for i in np.flatnonzero(owner != SEVERAL).tolist()}
 
     @cached_property
     def hashes(self) -> Hashes:

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Floats
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Fixed, Rule, one_of
+from skrnn._core.rules import Count, Fixed, Rule, one_of
 from skrnn._input.columns import ColumnType
 from skrnn._input.reader import Reader
 from skrnn._input.records import RecordReader
@@ -39,6 +39,10 @@ class PooledRNN(SupervisedRNN[HeadType]):
         If X is a data frame, the names of its text columns; its other string columns are then
         categorical. ``"auto"`` treats a string column as categorical if its values repeat and
         average at most two words, and otherwise as text.
+    min_count : "auto" or int, default=$
+        A token that occurs fewer times than this gets no embedding. ``"auto"`` is 1 or, with the
+        learned lexicon, which still uses such tokens, 1 more for every 4,000 tokens in X, up to 10.
+        Unless you pass 1, a word or category of only one sample is kept as a hash, and not as text.
 
     Attributes
     ----------
@@ -53,6 +57,7 @@ class PooledRNN(SupervisedRNN[HeadType]):
 
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"
     text_columns: Fixed[Literal["auto"] | ColumnNames] = "auto"
+    min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
 
     def _reader(self, X: Any) -> Reader:
         listed = None if isinstance(self.text_columns, str) else list(self.text_columns)

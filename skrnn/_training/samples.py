@@ -25,6 +25,10 @@ class Samples:
         """Some of the samples as an X and a y, in the form in which the user passes them."""
         return reader.as_given(self.sequences[indices]), self.y[indices]
 
+    def origins(self) -> Ints:
+        """The index in X of the sample that each sequence is, or is part of."""
+        return np.arange(len(self.sequences))
+
 
 @dataclass(frozen=True)
 class TrainingSet:

@@ -7,13 +7,17 @@ import numpy as np
 from skrnn._core.arrays import Bools, Floats, Hashes, Ints, Targets
 from skrnn._core.hashing import combine, hash_rows
 from skrnn._core.search import is_among
+from skrnn._preprocessing.rows import SEVERAL
 
 _USUAL_QUANTILE, _OUTSIZE_FACTOR = 0.9, 4
 _MAX_SHIFT = 16
 
 
-def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats) -> tuple[Ints, Floats]:
-    """The distinct rows of positive weight, ordered by content, and each one's total weight.
+def merge_duplicates(
+    hashes: Hashes, targets: Targets, weights: Floats, origins: Ints
+) -> tuple[Ints, Floats, Ints]:
+    """The distinct rows of positive weight, ordered by content; each one's total weight; and the
+    origin that its copies share, or `SEVERAL`.
 
     So a weight of n trains exactly as n copies do, and the order of X does not matter.
     """
@@ -22,7 +26,9 @@ def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats) -> tuple
         raise ValueError("Every sample's weight is zero; at least one must be positive.")
     contents = combine(hashes, hash_rows(targets))[rows]
     _, first, merged = np.unique(contents, return_index=True, return_inverse=True)
-    return rows[first], np.bincount(merged, weights[rows]).astype(float)
+    shared = origins[rows[first]]
+    shared[merged[shared[merged] != origins[rows]]] = SEVERAL
+    return rows[first], np.bincount(merged, weights[rows]).astype(float), shared
 
 
 def capped(weights: Floats) -> Floats:

@@ -73,8 +73,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     Attributes
     ----------
     vocabulary_ : dict
-        Maps each token in the vocabulary to its row in ``weights_["embedding"]``. Defined only
-        after fitting on text or token ids.
+        Maps each token in the vocabulary to its row in ``weights_["embedding"]``. It omits the
+        words of only one sample: see `min_count`. Defined only after fitting on text or token ids.
     n_features_in_ : int
         The number of columns seen in `fit`. Defined only if X was a table of features.
     feature_names_in_ : ndarray of str
@@ -244,11 +244,15 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     def _distinct_rows(self, model: Model[HeadType], samples: Samples) -> TrainingSet:
         targets, class_weights = model.head.encode(samples.y)
         rows = model.preprocessor.rows(samples.sequences, self.n_jobs, bool(self.verbose))
-        indices, weights = merge_duplicates(rows.hashes, targets, samples.weights * class_weights)
+        weights: Floats = samples.weights * class_weights
+        indices, weights, origins = merge_duplicates(
+            rows.hashes, targets, weights, samples.origins()
+        )
         _check_lengths(model.stack, rows.lengths[indices], indices)
+        rows = rows[indices] if self.min_count == 1 else replace(rows[indices], samples=origins)
         self._history = self._history.with_mean_weight(len(indices), float(capped(weights).mean()))
         weights, none_held = weights / self._history.mean_weight, np.zeros(len(indices), bool)
-        return TrainingSet(rows[indices], targets[indices], weights, indices, none_held)
+        return TrainingSet(rows, targets[indices], weights, indices, none_held)
 
     def _problem(self, rows: Rows, model: Model, earlier: Model | None) -> Problem:
         lengths, n_outputs = rows.lengths, model.head.n_outputs

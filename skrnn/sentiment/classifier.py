@@ -104,10 +104,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         out-of-vocabulary token. ``"auto"`` is 0.1 in a short run without `embeddings`, and 0.3
         otherwise. With more than 500 samples, a pretrained encoder's vectors are dropped too, with
         up to about half this probability.
-    min_count : "auto" or int, default=$
-        A token that occurs fewer times than this gets no embedding and is not in `vocabulary_`,
-        though the learned lexicon still uses it. With the learned lexicon, ``"auto"`` is 1, plus 1
-        for every 4,000 tokens in X, up to 10 (3 for multi-label y). Otherwise it is 1.
     lexicon : dict or None, default=$
         Your own scores for words and phrases, above zero for positive ones, such as
         `skrnn.io.read_lexicon` returns. The network learns how they relate to the classes. Applies
@@ -141,7 +137,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     ['neg', 'pos']
     """
 
-    min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
     hidden_size: Fixed[Count] = 32
     embedding_size: Fixed[Count] = 32
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]

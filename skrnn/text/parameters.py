@@ -1,6 +1,6 @@
 """The parameters shared by all estimators that take text."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Set
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -53,12 +53,16 @@ class TextParameters:
 
 
 def grow_vocabulary(
-    known: Vocabulary, counts: dict[Any, int], p: TextParameters, key: Callable[[str], str]
+    known: Vocabulary,
+    counts: dict[Any, int],
+    p: TextParameters,
+    key: Callable[[str], str],
+    private: Set[str] = frozenset(),
 ) -> Vocabulary:
     """The vocabulary that the parameters call for, after training on tokens with these counts."""
     if not len(known) and not counts:
         raise ValueError("X has no tokens: every row is empty or holds only stop words.")
     if p.vocabulary is None:
-        return known.with_new_tokens(counts, p.min_count, p.max_vocab)
+        return known.with_new_tokens(counts, p.min_count, p.max_vocab, private)
     of_strings = isinstance(next(iter(counts), ""), str)
     return known if len(known) else Vocabulary.from_user(p.vocabulary, of_strings, key)

@@ -8,7 +8,7 @@ import pytest
 from skrnn import RNNSentimentClassifier
 from skrnn._core import new_rows
 from skrnn._core.estimator import fitted_model
-from skrnn._features.text import ngram_counts
+from skrnn._features.text import ngram_counts, rare_tokens
 from skrnn._features.text.learned_lexicon import LearnedLexicon
 from skrnn._linear import char_ngrams
 from skrnn._persistence.parts import from_state, to_state
@@ -143,6 +143,7 @@ def test_a_stream_of_new_words_stops_growing_at_the_caps(monkeypatch):
     monkeypatch.setattr(ngram_counts, "MAX_NGRAMS", 500)
     monkeypatch.setattr(new_rows, "MAX_ROWS_REMEMBERED", 200)
     monkeypatch.setattr(char_ngrams, "MAX_FEATURES", 8000)
+    monkeypatch.setattr(rare_tokens, "MAX_OCCURRENCES", 500)
     model, rng, sizes = small(max_vocab=300), np.random.default_rng(0), []
     for _ in range(12):
         words = rng.choice(list("abcdefghij"), (50, 8, 7)).view("U7")[..., 0]

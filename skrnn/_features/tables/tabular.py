@@ -15,6 +15,7 @@ from scipy.sparse import csr_array, hstack
 
 from skrnn._core.arrays import Floats, Ints, Ragged, Targets
 from skrnn._core.rules import Jobs
+from skrnn._core.search import ABSENT
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.tables.numbers import N_FEATURES, NumberEncoding
 from skrnn._features.tables.relevance import relevance
@@ -34,7 +35,10 @@ _FEW_FEATURES = 10
 """The RNN gets a column with this few features unscaled, as it may matter only in interactions."""
 
 
-@saved_part("tabular_features", "n_columns n_texts number_columns width numbers categories gates")
+@saved_part(
+    "tabular_features",
+    "n_columns n_texts number_columns width numbers categories category_columns gates",
+)
 class TabularFeatures(Featurizer):
     n_columns: int
     n_texts: int
@@ -43,6 +47,8 @@ class TabularFeatures(Featurizer):
     """The width of the projection."""
     numbers: NumberEncoding
     categories: Vocabulary = field(default_factory=Vocabulary)
+    category_columns: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The index of each category's column."""
     gates: Floats | None = None
     """Each column's `relevance` in the first call."""
 
@@ -55,10 +61,16 @@ class TabularFeatures(Featurizer):
         return cls(n_columns, len(table.texts), table.numbers, width, numbers)
 
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
-        counts = {} if rows.categories is None else rows.categories.counts()
-        categories = self.categories.with_new_tokens(counts, limit=MAX_CATEGORIES)
-        numbers = self.numbers.fit(rows.numbers, update_weight)
-        return replace(self, categories=categories, numbers=numbers)
+        fitted = replace(self, numbers=self.numbers.fit(rows.numbers, update_weight))
+        if rows.categories is None:
+            return fitted
+        counts, private = rows.categories.counts(), rows.private(rows.categories)
+        categories = self.categories.with_new_tokens(counts, 0, MAX_CATEGORIES, private)
+        columns = np.resize(self.category_columns, len(categories))
+        found = categories.look_up(list(counts))
+        of_names = np.array([int(name.partition("=")[0]) for name in counts], np.int64)
+        columns[found[found != ABSENT]] = of_names[found != ABSENT]
+        return replace(fitted, categories=categories, category_columns=columns)
 
     def fit_targets(self, rows: Rows, targets: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         if self.gates is not None:
@@ -100,8 +112,8 @@ class TabularFeatures(Featurizer):
     @cached_property
     def _columns(self) -> Ints:
         """The index of each feature's column."""
-        of_categories = [int(name.partition("=")[0]) for name in self.categories.numbers]
-        return np.array([*np.repeat(self.number_columns, N_FEATURES), *of_categories], np.int64)
+        of_numbers = np.array(self.number_columns, np.int64).repeat(N_FEATURES)
+        return np.concatenate([of_numbers, self.category_columns])
 
     @property
     def _gates(self) -> Floats:

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
-from skrnn._features.text.rare_tokens import Occurrences, count_with_rare
+from skrnn._features.text.rare_tokens import Occurrences, count_with_rare, private_tokens
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import Embed
 from skrnn._nn.layer import Layer, chain
@@ -27,8 +27,9 @@ class Words(Featurizer):
 
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         known, min_count = self.vocabulary, parameters.min_count
-        counts, rare = count_with_rare(rows.tokens, rows, self.rare, known, min_count)
-        vocabulary = grow_vocabulary(known, counts, parameters, self.tokenizer.key)
+        private = private_tokens(rows.tokens, rows, self.rare)
+        counts, rare = count_with_rare(rows.tokens, rows, self.rare, known, min_count, private)
+        vocabulary = grow_vocabulary(known, counts, parameters, self.tokenizer.key, private)
         return replace(self, vocabulary=vocabulary, rare=rare)
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
