@@ -1,6 +1,6 @@
 """RNNRegressor: numbers from text or sequences."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -12,13 +12,14 @@ from skrnn._core.rules import Fixed, one_of
 from skrnn._features.base import Featurizer
 from skrnn._features.series.drift import DriftingNumbers
 from skrnn._features.series.numbers import GapFlags
+from skrnn._features.text.contextual import Contextual
+from skrnn._features.text.number_lexicon import NumberLexicon
 from skrnn._heads.per_step import PerStepHead, read_step_numbers, stacked_if_even
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
 from skrnn._linear.autoregression import Autoregression
 from skrnn._linear.base import LinearModel
-from skrnn._linear.mean_vector import MeanVector
 from skrnn._nn.stack import Stack
 from skrnn._training.model import Model
 from skrnn._training.networks import POOLINGS, Network, PerStepNetwork
@@ -113,12 +114,15 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
                 "With pooling=None every token has a target, so none can be removed. Set "
                 "stop_words=None."
             )
+        if self.learned_lexicon and model.preprocessor.has_tokens and not per_step:
+            usual = [replace(f, scales_by_rows=True) if type(f) is Contextual else f for f in usual]
+            return [*usual, NumberLexicon.empty(self.n_outputs_)]
         return usual
 
     def _linear_models(self, model: Model, sequences: Sequences) -> list[LinearModel]:
         if sequences.kind is Kind.NUMERIC:
             return [*Autoregression.of(sequences.rows, self.n_outputs_, self.pooling is None)]
-        return [MeanVector()] if model.preprocessor.encoder and self.pooling else []
+        return super()._linear_models(model, sequences)
 
     def _network(self, stack: Stack, head: SquaredErrorHead) -> Network:  # type: ignore[override]
         return PerStepNetwork(stack) if self.pooling is None else super()._network(stack, head)
@@ -126,8 +130,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     def _recipe(self, model: Model, data: Problem) -> Recipe:
         if (numbers := model.featurizer(DriftingNumbers)) and len(numbers.slow):
             return RECIPES["slow series"]
-        has_mean_vector = model.preprocessor.encoder and self.pooling
-        return RECIPES["regression with an encoder" if has_mean_vector else "default"]
+        return self._text_recipe("text") if model.featurizer(NumberLexicon) else RECIPES["default"]
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on X and y, continuing from any earlier training.

@@ -6,16 +6,12 @@ from typing import ClassVar, Self
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints, Targets
-from skrnn._heads.links import Link
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 
 
 class Head(ABC):
     """An immutable object that takes a network's `n_outputs` scores as input."""
-
-    link: ClassVar[Link]
-    """Needed only beside a linear model, which is trained through it."""
 
     @property
     @abstractmethod
@@ -56,7 +52,26 @@ class Head(ABC):
         """What is predicted for each row of `scores`."""
 
 
-class ClassifierHead(Head):
+class PooledHead(Head):
+    """A head whose loss is a sum over the rows of the scores. A linear model is fitted by it."""
+
+    @property
+    def curvature(self) -> float:
+        """The second derivative of a row's loss with respect to a score, where all are zero."""
+        return 1 / self.n_outputs
+
+    @abstractmethod
+    def intercept(self, y: Array, weights: Floats) -> Floats:
+        """The best scores that are the same for every row."""
+
+    @abstractmethod
+    def loss_of_rows(self, scores: Floats, y: Array, weights: Floats) -> tuple[float, Floats]: ...
+
+    def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+        return self.loss_of_rows(scores, y, weights)
+
+
+class ClassifierHead(PooledHead):
     """What a classifier's methods give, each from the logits."""
 
     classes: Array
@@ -70,8 +85,8 @@ class ClassifierHead(Head):
     def decode(self, scores: Floats, ctx: Context) -> Floats:
         return scores.astype(np.float64)
 
-    def probabilities(self, logits: Floats) -> Floats:
-        return self.link.means(logits)
+    @abstractmethod
+    def probabilities(self, logits: Floats) -> Floats: ...
 
     @abstractmethod
     def log_probabilities(self, logits: Floats) -> Floats: ...

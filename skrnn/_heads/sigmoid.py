@@ -10,9 +10,7 @@ from scipy.special import expit, log_expit, logit
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Targets, object_array
 from skrnn._core.rules import is_real
 from skrnn._heads.base import ClassifierHead
-from skrnn._heads.links import SIGMOID
 from skrnn._input.label_matrix import LabelMatrix, label_log_odds
-from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
 
@@ -25,7 +23,7 @@ class SigmoidHead(ClassifierHead):
     """The weight of each label's positive samples. Negative samples have weight 1."""
     prior: Floats
     """Each label's prior log-odds, which initialises its bias."""
-    link = SIGMOID
+    curvature = 0.25
     activation = "logistic"
 
     @classmethod
@@ -91,11 +89,21 @@ class SigmoidHead(ClassifierHead):
     def init(self) -> Weights:
         return {"output.bias": self.prior}
 
-    def loss(self, scores: Floats, y: Bools, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+    def intercept(self, y: Bools, weights: Floats) -> Floats:
+        """Half a count on each side keeps it finite."""
+        return np.log((self.class_weights * (weights @ y) + 0.5) / (weights @ ~y + 0.5))
+
+    def loss_of_rows(self, scores: Floats, y: Bools, weights: Floats) -> tuple[float, Floats]:
         """The sum over labels of log(1 + exp(score)) - y * score. Its gradient is sigmoid - y."""
-        factors = weights[:, None] * np.where(y, self.class_weights, 1).astype(scores.dtype)
-        losses = np.logaddexp(0, scores) - y * scores
-        return float(np.vdot(factors, losses)), factors * (expit(scores) - y)
+        factors = weights[:, None] * (1 + y * (self.class_weights - 1).astype(scores.dtype))
+        # This is several times as fast as `logaddexp` and `expit`.
+        small = np.exp(-abs(scores))
+        losses = np.log1p(small) + np.maximum(scores, 0) - y * scores
+        probabilities = np.exp(np.minimum(scores, 0)) / (1 + small)
+        return float(np.vdot(factors, losses)), factors * (probabilities - y)
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return expit(logits)
 
     def log_probabilities(self, logits: Floats) -> Floats:
         return log_expit(logits)

@@ -4,16 +4,14 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, logit
+from scipy.special import log_softmax, logit, softmax
 from sklearn.utils.class_weight import compute_class_weight
 
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._heads.base import ClassifierHead
-from skrnn._heads.links import SOFTMAX
 from skrnn._input.label_matrix import has_several_labels, read_label_matrix
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import checked_labels, label_numbers, one_per_sample
-from skrnn._nn.layer import Context
 from skrnn._persistence.parts import saved_part
 
 
@@ -21,7 +19,6 @@ from skrnn._persistence.parts import saved_part
 class SoftmaxHead(ClassifierHead):
     classes: Array
     class_weights: Floats
-    link = SOFTMAX
     activation = "softmax"
 
     @classmethod
@@ -64,8 +61,16 @@ class SoftmaxHead(ClassifierHead):
         labels = label_numbers(y, self.classes)
         return labels, self.class_weights[labels]
 
-    def loss(self, scores: Floats, y: Ints, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+    def intercept(self, y: Ints, weights: Floats) -> Floats:
+        """One more row, spread over the classes, keeps it finite."""
+        logs = np.log(np.bincount(y, weights, self.n_outputs) + 1 / self.n_outputs)
+        return logs - logs.mean()
+
+    def loss_of_rows(self, scores: Floats, y: Ints, weights: Floats) -> tuple[float, Floats]:
         return cross_entropy(scores, y, weights)
+
+    def probabilities(self, logits: Floats) -> Floats:
+        return softmax(logits, axis=1)
 
     def log_probabilities(self, logits: Floats) -> Floats:
         return log_softmax(logits, axis=1)

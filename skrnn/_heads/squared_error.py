@@ -8,8 +8,7 @@ from sklearn.utils.validation import check_array
 
 from skrnn._core.arrays import Array, Floats, Ragged, Targets
 from skrnn._core.moments import as_scale, updated_moments
-from skrnn._heads.base import Head
-from skrnn._heads.links import IDENTITY
+from skrnn._heads.base import PooledHead
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import one_per_sample
 from skrnn._nn.layer import Context
@@ -17,14 +16,13 @@ from skrnn._persistence.parts import saved_part
 
 
 @saved_part("squared_error_head", "is_flat mean scale", scale="deviation")
-class SquaredErrorHead(Head):
+class SquaredErrorHead(PooledHead):
     """The network learns standardised targets, so that one learning rate serves any unit."""
 
     is_flat: bool
     """Whether y had one dimension."""
     mean: Floats
     deviation: Floats
-    link = IDENTITY
 
     @classmethod
     def for_targets(cls, y: Array) -> Self:
@@ -55,7 +53,10 @@ class SquaredErrorHead(Head):
     def _standardised(self, y: Array) -> Floats:
         return (y - self.mean) / as_scale(self.deviation)
 
-    def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+    def intercept(self, y: Array, weights: Floats) -> Floats:
+        return weights @ self._standardised(y) / weights.sum()
+
+    def loss_of_rows(self, scores: Floats, y: Array, weights: Floats) -> tuple[float, Floats]:
         """Half the squared error, averaged over the outputs. Missing targets are ignored."""
         errors = np.where(np.isnan(y), 0, scores - self._standardised(y).astype(scores.dtype))
         d_scores = errors * weights[:, None] / self.n_outputs

@@ -22,6 +22,7 @@ from skrnn._core.threads import one_blas_thread
 from skrnn._heads.base import Head
 from skrnn._heads.squared_error import SquaredErrorHead
 from skrnn._linear.base import LinearModel
+from skrnn._linear.blend import Blend
 from skrnn._linear.ridge import RunningSums
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
@@ -52,7 +53,6 @@ class Autoregression(LinearModel[SquaredErrorHead]):
     n_rows_at_last_estimate: int = 0
     """The number of rows from which the errors were estimated."""
     seen: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
-    is_baseline = True
 
     @classmethod
     def of(cls, rows: list[Floats], n_outputs: int, per_step: bool) -> list[Self]:
@@ -108,9 +108,9 @@ class Autoregression(LinearModel[SquaredErrorHead]):
         forecasts *= self._is_used / as_scale(head.deviation)
         return series.with_values(forecasts) if self.per_step else forecasts
 
-    def blend_weights(self, head: SquaredErrorHead) -> tuple[Floats, float]:
+    def as_baseline(self, head: SquaredErrorHead) -> Blend:
         network = np.where(self._is_used, self.errors / as_scale(head.deviation), 1)
-        return network, float(self._is_used.any())
+        return Blend(network, [float(self._is_used.any())])
 
     @property
     def _is_used(self) -> Bools:

@@ -2,11 +2,10 @@
 
 import zlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-from skrnn._persistence.parts import SavedState, register
 
 
 @dataclass(frozen=True)
@@ -18,7 +17,7 @@ class Compressed:
     """Whether it is sorted whole numbers, whose gaps are then saved."""
 
 
-def _save(value: Compressed) -> SavedState:
+def compress(value: Compressed) -> dict[str, Any]:
     array = value.array
     if value.is_sorted:
         array = np.diff(array, prepend=np.zeros(1, array.dtype))
@@ -28,10 +27,7 @@ def _save(value: Compressed) -> SavedState:
     return {"zlib": data, "dtype": array.dtype.str, "shape": array.shape, "gaps": value.is_sorted}
 
 
-def _load(dtype: str, shape: tuple[int, ...], gaps: bool, **saved: NDArray) -> NDArray:
+def decompress(dtype: str, shape: tuple[int, ...], gaps: bool, **saved: NDArray) -> NDArray:
     data = np.frombuffer(zlib.decompress(saved["zlib"].data), np.uint8)
     values = data.reshape(np.dtype(dtype).itemsize, -1).T.copy().view(dtype).reshape(shape)
     return np.cumsum(values, dtype=values.dtype) if gaps else values
-
-
-register("compressed", Compressed, _save, _load)

@@ -4,6 +4,7 @@ Plain dicts in, plain dicts out. It imports nothing of skrnn, and never changes 
 released. Format 2 kept the preprocessing and the linear models among the featurizers.
 """
 
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,8 @@ import numpy as np
 State = dict[str, Any]
 
 _LINEAR = ["autoregression", "char_ngrams", "label_ngrams", "mean_vector"]
+_TYPICAL_LENGTH = 20
+"""The tokens in a text. It sets only how far further training moves the linear model."""
 _NO_BREAKS = {"__part__": "set", "items": []}
 
 
@@ -45,11 +48,15 @@ def _tokenizers(state: Any) -> Any:
 def _model(old: State, splitting: State | None) -> State:
     parts = {part["__part__"]: part for part in old["featurizers"]}
     linear = [part for name, part in parts.items() if name in _LINEAR and part.get("is_blended", 1)]
+    blend, weights = _blend(linear), dict(old["weights"])
+    if "output.cells" in weights:  # which the blend did not scale
+        weights["output.cells"] = weights["output.cells"] / blend["network"]
     return old | {
+        "weights": weights,
         "preprocessor": _preprocessor(old["featurizers"][0], parts, old["reader"], splitting),
         "featurizers": [_featurizer(part) for name, part in parts.items() if name not in _LINEAR],
         "linear_models": list(map(_linear_model, linear)),
-        "blend": _blend(linear),
+        "blend": blend | {"bias": 0.0},
     }
 
 
@@ -73,7 +80,7 @@ def _preprocessor(main: State, parts: State, reader: State, splitting: State | N
         texts = [i for i, kind in enumerate(reader["column_types"]) if kind == "text"]
         text |= {"texts": texts, "start_tokens": ["\x1e" * (i + 2) for i in range(len(texts) or 1)]}
         columns = {"numbers": cells["number_places"], "categories": cells["category_places"]}
-        return _part("table_preprocessor", dtype="float32", **text, **columns)
+        return _part("table_preprocessor", dtype="float32", encodes_apart=False, **text, **columns)
     return _part("text_preprocessor", **text)
 
 
@@ -105,13 +112,29 @@ def _strings(vocabulary: State) -> list[str]:
 
 
 def _linear_model(old: State) -> State:
-    if old["__part__"] == "mean_vector":
-        return _part("mean_vector", old, "centre weights precision seen")
     if old["__part__"] == "autoregression":
         keys = "n_lags per_step sums coefficients errors seen"
         return _part("autoregression", old, keys, n_rows_at_last_estimate=old["n_judged"])
-    keys = "weights frequencies features n_rows calibration seen"
-    return _part("char_ngrams", old, keys, bias=old.get("bias", 0.0))
+    weights, n_rows = old["weights"], len(old["seen"])
+    bias = np.zeros(weights.shape[1], np.float32) + old.get("bias", 0)
+    if old["__part__"] == "mean_vector":
+        features = _part("mean_vector", centre=old["centre"][None])
+        squares = np.append(np.full(len(weights) - 1, n_rows / len(weights)), n_rows)
+    else:
+        counts, n_rows = old["frequencies"], old["n_rows"]
+        idf = (1 + np.log((1 + n_rows) / (1 + np.minimum(counts, n_rows)))) / 12
+        weights, squares = weights * idf[:, None], counts / _TYPICAL_LENGTH
+        keys = np.array(list(map(_hash, _strings(old["features"]))), np.uint64)
+        frequencies = _part("frequencies", keys=keys, counts=counts, n_texts=n_rows)
+        settings = {"run_lengths": [4], "count_power": 1, "by_column": False}
+        features = _part("ngrams", n_outputs=len(bias), frequencies=frequencies, **settings)
+    more = {"weights": weights, "bias": bias, "information": np.append(n_rows, squares)}
+    return _part("regression", old, "seen", features=features, **more)
+
+
+def _hash(string: str) -> int:
+    """In 64 bits, so that no new feature is taken for one of the model's."""
+    return reduce(lambda so_far, letter: (so_far * 0x85EBCA6B + ord(letter)) % 2**64, string, 1)
 
 
 def _blend(linear: list[State]) -> State:

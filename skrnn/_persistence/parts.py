@@ -12,6 +12,8 @@ from typing import Any, TypeVar, dataclass_transform
 
 from scipy.sparse import csr_array
 
+from skrnn._persistence.compression import Compressed, compress, decompress
+
 FORMAT_VERSION = 3
 PART = "__part__"
 
@@ -28,9 +30,19 @@ def register(name: str, cls: type, save: Callable[[Any], SavedState], load: Call
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
-def saved_part(name: str, keys: str, frozen: bool = True, **renamed: str) -> Callable[[T], T]:
-    """Make a dataclass, saved under this name. After renaming a field, add ``key="new_name"``."""
+def saved_part(
+    name: str, keys: str, frozen: bool = True, compressed: str = "", **renamed: str
+) -> Callable[[T], T]:
+    """Make a dataclass, saved under this name. After renaming a field, add ``key="new_name"``.
+
+    The arrays under the `compressed` keys go through zlib. Unsigned ones are taken to be sorted.
+    """
     fields = {key: renamed.get(key, key) for key in keys.split()}
+
+    def save(value: Any) -> SavedState:
+        state = {key: getattr(value, field) for key, field in fields.items()}
+        arrays = {key: state[key] for key in compressed.split() if state[key] is not None}
+        return state | {key: Compressed(a, a.dtype.kind == "u") for key, a in arrays.items()}
 
     def decorate(cls: Any) -> Any:
         cls = dataclasses.dataclass(frozen=frozen)(cls)
@@ -39,7 +51,7 @@ def saved_part(name: str, keys: str, frozen: bool = True, **renamed: str) -> Cal
         register(
             name,
             cls,
-            lambda value: {key: getattr(value, field) for key, field in fields.items()},
+            save,
             lambda **state: cls(**{field: state[key] for key, field in fields.items()}),
         )
         return cls
@@ -71,6 +83,7 @@ def check_format(version: int, saved_class: type) -> None:
         )
 
 
+register("compressed", Compressed, compress, decompress)
 register("set", frozenset, lambda items: {"items": sorted(items)}, lambda items: frozenset(items))
 register(
     "csr",

@@ -26,10 +26,22 @@ class EncoderInput:
     is_kept: Ragged
     """For each of those, whether the network reads it too. It skips stop words."""
     encode: Callable[[Tokens, int], Encoding]
+    n_texts: int = 1
+    """The consecutive texts that make up a row. Each is encoded by itself."""
     _result: list[Encoding] = field(default_factory=list, init=False)
 
     def __getitem__(self, rows: Ints) -> Self:
-        return type(self)(self.written[rows], self.is_kept[rows], self.encode)
+        texts = (self.n_texts * rows[:, None] + np.arange(self.n_texts)).ravel()
+        return type(self)(self.written[texts], self.is_kept[texts], self.encode, self.n_texts)
+
+    @property
+    def row_hashes(self) -> Hashes:
+        return joined_texts(self.written, self.n_texts).row_hashes
+
+    def means(self, width: int) -> Floats:
+        """(rows, texts, width): each text's mean vector."""
+        means = self.vectors(width).texts
+        return means.reshape(len(means) // self.n_texts, self.n_texts, means.shape[1])
 
     def vectors(self, width: int) -> Encoding:
         """`width` is that of the encoder's earlier vectors, or 0 if there were none."""
@@ -94,6 +106,16 @@ class Rows:
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
+    def cells(self) -> Ragged:
+        """A table's tokens, with a row for each cell of text."""
+        changes = np.flatnonzero(np.diff(self.text_columns.values)) + 1
+        return Ragged(self.tokens.index.values, np.union1d(self.offsets, changes))
+
+    @cached_property
+    def derived(self) -> dict[Any, Any]:
+        """What a part has computed from these rows, and will need again in the same fit."""
+        return {}
+
     def private(self, tokens: Tokens) -> set[str]:
         """The strings that only one sample has, of tokens that have an entry for each row."""
         if self.samples is None or not tokens.are_strings:
@@ -112,9 +134,14 @@ class Rows:
         if self.sparse is not None:
             offsets, columns, values = self.sparse.indptr, self.sparse.indices, self.sparse.data
             return hash_in_blocks(offsets, lambda i: combine(columns[i], float_bits(values[i])))
-        text = self.for_encoder.written if self.for_encoder else self.tokens
+        text = self.for_encoder or self.tokens
         parts = [p.row_hashes for p in (text, self.token_features) if p is not None]
         cells = [] if self.categories is None else [self.categories.row_hashes]
         if self.numbers is not None and self.numbers.size:
             cells.append(hash_rows(self.numbers))
         return reduce(combine, [*parts, reduce(combine, cells)] if cells else parts)
+
+
+def joined_texts(texts: Tokens, n_texts: int) -> Tokens:
+    """Every `n_texts` consecutive texts, end to end."""
+    return Tokens(texts.types, Ragged(texts.index.values, texts.offsets[::n_texts]))

@@ -14,7 +14,7 @@ from skrnn._input.columns import ColumnType
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.base import Preprocessor
-from skrnn._preprocessing.rows import Rows
+from skrnn._preprocessing.rows import Rows, joined_texts
 from skrnn._preprocessing.text import TextPreprocessor, split_in_parallel
 from skrnn.text._encoders.encoding import Encoder
 from skrnn.text.tokens import Tokenizer, Tokens, intern
@@ -23,7 +23,10 @@ START_OF_TEXT = "\x1e\x1e"
 """A kind of white space, so no word holds it, and an encoder skips it."""
 
 
-@saved_part("table_preprocessor", "tokenizer encoder dtype numbers categories texts start_tokens")
+@saved_part(
+    "table_preprocessor",
+    "tokenizer encoder dtype numbers categories texts start_tokens encodes_apart",
+)
 class TablePreprocessor(TextPreprocessor):
     """A row's texts stand end to end, each after a start token. Every featurizer of text then works
     on a table, and a row whose texts are empty still has a step."""
@@ -35,6 +38,8 @@ class TablePreprocessor(TextPreprocessor):
     texts: list[int] = field(default_factory=list)
     start_tokens: list[str] = field(default_factory=list)
     """One for each text."""
+    encodes_apart: bool = True
+    """Whether an encoder reads each text by itself, so that their vectors can be compared."""
 
     @classmethod
     def of(cls, types: list[ColumnType], tokenizer: Tokenizer, encoder: Encoder | None) -> Self:
@@ -64,11 +69,9 @@ class TablePreprocessor(TextPreprocessor):
         written = split_in_parallel(split, sequences, n_jobs)
         keys = self.tokenizer.normalised(written)
         columns = np.repeat(np.arange(len(keys), dtype=np.int32) % n_texts, keys.index.lengths)
-
-        def joined(cells: Tokens) -> Tokens:
-            return Tokens(cells.types, Ragged(cells.index.values, cells.offsets[::n_texts]))
-
-        rows = self._text_rows(joined(written), joined(keys), verbose)
+        n_apart = n_texts if self.encodes_apart else 1
+        written, keys = joined_texts(written, n_texts // n_apart), joined_texts(keys, n_texts)
+        rows = self._text_rows(written, keys, verbose, n_apart)
         return replace(rows, text_columns=Ragged(columns, rows.offsets))
 
 

@@ -30,15 +30,15 @@ class TextPreprocessor(Preprocessor):
         written = split_in_parallel(self.tokenizer.verbatim, sequences, n_jobs)
         return self._text_rows(written, self.tokenizer.normalised(written), verbose)
 
-    def _text_rows(self, written: Tokens, keys: Tokens, verbose: bool) -> Rows:
-        """The network reads the `keys`, and an encoder the tokens as they were `written`."""
+    def _text_rows(self, written: Tokens, keys: Tokens, verbose: bool, n_texts: int = 1) -> Rows:
+        """The network reads the `keys`, and an encoder the texts as they were `written`."""
         if self.encoder is None:
             return Rows(keys)
         is_kept = np.ones(written.offsets[-1], bool)
         if keys.offsets[-1] < len(is_kept):
             is_kept = self.tokenizer.keeps(written.mapped(self.tokenizer.key))
-        run = partial(encode, self.encoder, verbose=verbose)
-        return Rows(keys, for_encoder=EncoderInput(written, Ragged(is_kept, written.offsets), run))
+        run, kept = partial(encode, self.encoder, verbose=verbose), Ragged(is_kept, written.offsets)
+        return Rows(keys, for_encoder=EncoderInput(written, kept, run, n_texts))
 
 
 def split_in_parallel(split: Callable[[Sequences], Tokens], X: Sequences, n_jobs: Jobs) -> Tokens:

@@ -106,12 +106,14 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         config: Config,
         n_rows: int,
         validation: Validation | None,
+        finish: Callable[[Trainable], dict[str, Any]] = lambda model: {"_model": model},
         **given: object,
     ) -> None:
-        """Fit the network, and keep the result. `given` is what `fit` was given, for callbacks."""
+        """Fit the network, and keep the result. `finish` gives the attributes that a trained model
+        makes, and `given` is what `fit` was given, for callbacks."""
 
         def attributes(fitted: FittedNetwork) -> dict[str, Any]:
-            return _record(fitted) | {"_model": replace(model, weights=fitted.weights)}
+            return _record(fitted) | finish(replace(model, weights=fitted.weights))
 
         def validate(fitted: FittedNetwork) -> float:
             assert validation is not None

@@ -8,7 +8,7 @@ import numpy as np
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, ranges
 from skrnn._features.base import Lookup
 from skrnn._heads.base import Head
-from skrnn._linear.base import Blend
+from skrnn._linear.blend import Blend
 from skrnn._nn.layer import Context, Gathered, Layer
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Gradients, Training, Weights
@@ -82,6 +82,15 @@ class SupervisedObjective:
     def mean_loss(self, weights: Weights) -> float:
         batches = prediction_batches(np.diff(self.data.offsets), self.rows)
         return sum(self.loss(weights, rows, None)[0] for rows in batches) / self.total_weight
+
+    def network_scores(self, weights: Weights) -> Floats:
+        """A pooled network's own scores for the rows, in their order."""
+        offsets, scores = self.data.offsets, {}
+        for rows in prediction_batches(np.diff(offsets), self.rows):
+            packed = PackedBatch(offsets, rows)
+            ctx = Context(weights, packed, Gathered(self.data.inputs, packed.tokens))
+            scores.update(zip(packed.rows.tolist(), ctx.run(self.network)[0], strict=True))
+        return np.array([scores[row] for row in self.rows.tolist()])
 
     def shard(self, batches: list[Ints]) -> tuple[Self, list[Ints]]:
         old = Ragged.from_rows(batches)

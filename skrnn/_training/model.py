@@ -15,12 +15,11 @@ from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, scatter
 from skrnn._core.parallel import in_parallel
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
-from skrnn._features.tables.tabular import TabularFeatures
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
-from skrnn._linear.base import Blend, HeadType, LinearModel
+from skrnn._linear.base import HeadType, LinearModel
+from skrnn._linear.blend import Blend
 from skrnn._nn.layer import Context, Gathered, Layer, chain, concatenate
-from skrnn._nn.linear import Scale
 from skrnn._nn.long_sequences import can_run_in_windows, run_in_windows
 from skrnn._nn.packing import OneSequence, PackedBatch
 from skrnn._nn.stack import Stack
@@ -79,13 +78,13 @@ class Model(Generic[HeadType]):
     @cached_property
     def layers(self) -> Layer:
         """The whole network, up to the blend."""
-        skips = []
-        for featurizer in self.featurizers:
-            if skip := featurizer.skip(self.head.n_outputs):
-                # The linear models read only text, so they must not dilute a table's other columns.
-                is_undiluted = isinstance(featurizer, TabularFeatures) and self.blend.linear
-                skips.append(chain(skip, Scale(1 / self.blend.network)) if is_undiluted else skip)
+        skips = [skip for f in self.featurizers if (skip := f.skip(self.head.n_outputs))]
         return self.network.layers(self.inputs, skips, self.head.n_outputs)
+
+    @property
+    def baseline(self) -> Blend | None:
+        """The blend with a linear model whose residuals the network learns, if there is one."""
+        return self.linear_models[0].as_baseline(self.head) if self.linear_models else None
 
     def transform(self, rows: Rows, n_jobs: Jobs = 1) -> dict[str, Lookup]:
         return {name: x for f in self.featurizers for name, x in f.transform(rows, n_jobs).items()}
@@ -108,9 +107,8 @@ class Model(Generic[HeadType]):
             featurizers.append(featurizer)
             weights |= own
         linear = [model.with_outputs(indices, n_outputs) for model in self.linear_models]
-        return replace(
-            self, featurizers=featurizers, head=head, linear_models=linear, weights=weights
-        )
+        parts = {"featurizers": featurizers, "head": head, "linear_models": linear}
+        return replace(self, **parts, blend=Blend.prior(len(linear)), weights=weights)  # type: ignore[arg-type]
 
     def fit_inputs(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         return self._with([f.fit(rows, parameters, update_weight) for f in self.featurizers])
@@ -125,23 +123,20 @@ class Model(Generic[HeadType]):
 
     def fit_linear(self, data: TrainingSet, held: bool, update_weight: float) -> Self:
         given = data.rows, data.targets, data.capped_weights(held), self.head, update_weight
-        fitted = (model.fit(*given) for model in self.linear_models)
-        return self._blended_with([model for model in fitted if model is not None])
+        new = replace(self, linear_models=[model.fit(*given) for model in self.linear_models])
+        return replace(new, blend=new.baseline or self.blend)
 
     def out_of_fold(self) -> Self:
         return replace(self, featurizers=[f.out_of_fold() for f in self.featurizers])
 
     def as_trained(self) -> Self:
         """The network as it learns: beside a baseline, but not averaged with any other model."""
-        return self._blended_with([model for model in self.linear_models if model.is_baseline])
+        return self if self.baseline else replace(self, linear_models=[], blend=Blend.prior(0))
 
     def _with(self, featurizers: list[Featurizer]) -> Self:
         """The weights grow with the featurizers: by a row for each new word, for example."""
         new = replace(self, featurizers=featurizers)
         return replace(new, weights=self.weights and self.weights | new.layers.resize(self.weights))
-
-    def _blended_with(self, linear_models: list[LinearModel]) -> Self:
-        return replace(self, linear_models=linear_models, blend=Blend.of(linear_models, self.head))
 
     def initialised(self, rows: Rows, max_steps: int | None, rng: np.random.Generator) -> Self:
         """The model with its first weights, which suit sequences of these lengths."""

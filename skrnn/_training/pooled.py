@@ -1,7 +1,7 @@
 """One output for a whole sequence: what the classifier and the regressor share."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,17 +10,29 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Floats
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Count, Fixed, Rule, one_of
+from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, one_of
+from skrnn._features.tables.tabular import TabularFeatures
+from skrnn._features.text.learned_lexicon import LearnedLexicon
+from skrnn._features.text.shared_tokens import SharedTokens
 from skrnn._input.columns import ColumnType
 from skrnn._input.reader import Reader
 from skrnn._input.records import RecordReader
 from skrnn._input.rows import is_sequence
-from skrnn._input.sequences import Kind
-from skrnn._linear.base import HeadType
+from skrnn._input.sequences import Kind, Sequences
+from skrnn._linear.base import HeadType, LinearModel
+from skrnn._linear.blend import HeldOutScores
+from skrnn._linear.columns import Columns
+from skrnn._linear.mean_vector import MeanVector
+from skrnn._linear.ngrams import Ngrams
+from skrnn._linear.regression import Regression, RowFeatures
+from skrnn._linear.similarities import Similarities
 from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
-from skrnn._training.model import require_finite
+from skrnn._preprocessing.tables import TablePreprocessor
+from skrnn._training.model import Model, require_finite
 from skrnn._training.networks import POOLINGS, PooledNetwork
+from skrnn._training.recipes import RECIPES, Recipe
+from skrnn._training.samples import TrainingSet
 from skrnn._training.supervised import SupervisedRNN
 
 ColumnNames = Annotated[Collection[Any], Rule("a list of column names", is_sequence)]
@@ -58,6 +70,11 @@ class PooledRNN(SupervisedRNN[HeadType]):
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"
     text_columns: Fixed[Literal["auto"] | ColumnNames] = "auto"
     min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
+    learned_lexicon: Fixed[Flag] = True
+    word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
+    learning_rate: Literal["auto", "constant", "linear"] = "auto"  # type: ignore[assignment]
+    learning_rate_init: Literal["auto"] | Positive = "auto"  # type: ignore[assignment]
+    average: Literal["auto"] | Flag = "auto"  # type: ignore[assignment]
 
     def _reader(self, X: Any) -> Reader:
         listed = None if isinstance(self.text_columns, str) else list(self.text_columns)
@@ -83,6 +100,34 @@ class PooledRNN(SupervisedRNN[HeadType]):
 
     def _network(self, stack: Stack, head: HeadType) -> PooledNetwork:
         return PooledNetwork(stack, self.pooling)
+
+    def _linear_models(self, model: Model, sequences: Sequences) -> list[LinearModel]:
+        preprocessor, features = model.preprocessor, list[RowFeatures]()
+        if not (preprocessor.has_tokens and self.pooling):
+            return []
+        features += [MeanVector()] * bool(preprocessor.encoder)
+        if model.featurizer(LearnedLexicon):
+            features.append(Ngrams(model.head.n_outputs))
+            features += [Similarities()] * bool(model.featurizer(SharedTokens))
+            if isinstance(preprocessor, TablePreprocessor) and (
+                preprocessor.numbers or preprocessor.categories
+            ):
+                features.append(Columns(TabularFeatures.of(preprocessor, self.embedding_size)))
+        return [Regression.of(each, model.head.n_outputs) for each in features]
+
+    def _needs_held_out_scores(self, model: Model[HeadType]) -> bool:
+        """A warm start keeps its blend: the model may have seen the rows that would measure it."""
+        return bool(model.linear_models) and not (model.baseline or self._history.n_rows)
+
+    def _measured(self, model: Model, data: TrainingSet, held: HeldOutScores) -> dict[str, Any]:
+        if not PooledRNN._needs_held_out_scores(self, model):
+            return {"_model": model}
+        intercept = model.head.intercept(data.targets, data.weights)
+        return {"_model": replace(model, blend=held.best_blend(model.head, intercept))}
+
+    def _text_recipe(self, name: str) -> Recipe:
+        """With `pooling="last"`, the last state must come from the whole text."""
+        return replace(RECIPES[name], max_steps=None) if self.pooling == "last" else RECIPES[name]
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None

@@ -5,13 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from skrnn._linear.char_ngrams import FEW_CLASSES
-
 MAX_EPOCHS, BATCH_SIZE, LEARNING_RATE = 100, 32, 0.006
 VALIDATION_FRACTION = 0.1
 MAX_VALIDATION_TOKENS = 20_000
 """The most that a language model holds out."""
-FEW_SERIES = 500
+FEW_SERIES, FEW_CLASSES = 500, 10
 _LARGE_BATCH = 96
 
 
@@ -135,7 +133,6 @@ RECIPES = {
     "few series": replace(_SHORT_RUN, max_iter=50),
     # The linear forecast's residuals may be only noise, which a network soon overfits.
     "slow series": Recipe(validation_from=40),
-    "regression with an encoder": Recipe(4, uses_fixed_epochs=True, validation_from=math.inf),
     "tagger": replace(_TAGGER, max_batch_size=64, learning_rate_init=0.012),
     "tagger with word vectors": replace(_TAGGER, word_dropout=0.65),
     "tagger with an encoder": replace(

@@ -51,28 +51,46 @@ def capped_by_input(weights: Floats, hashes: Hashes) -> Floats:
 def hold_out_rows(
     hashes: Hashes, targets: Targets, weights: Floats, fraction: float, seed: int
 ) -> Bools:
-    """Choose that fraction of the rows, with no input on both sides.
+    """Choose that fraction of the rows, from each class alike."""
+    ranks = _ranks(hashes, targets, seed)
+    n_inputs = ranks.max() + 1
+    n_chosen = max(round(fraction * n_inputs), 1)
+    chosen = ((np.arange(n_chosen) + 0.5) * n_inputs / n_chosen).astype(int)
+    return _trainable_without(np.isin(ranks, chosen), ranks, targets, weights)
 
-    If the targets are class labels, each class gives its fraction, but never all of its rows. A row
-    whose weight is extreme for its class stays in training: alone, it would decide the held-out
-    score.
-    """
+
+def fold_rows(
+    hashes: Hashes, targets: Targets, weights: Floats, n_folds: int, seed: int
+) -> list[Bools]:
+    """The rows of each fold, from each class alike."""
+    ranks = _ranks(hashes, targets, seed)
+    folds = (ranks % n_folds == fold for fold in range(n_folds))
+    return [_trainable_without(held, ranks, targets, weights) for held in folds]
+
+
+def _ranks(hashes: Hashes, targets: Targets, seed: int) -> Ints:
+    """Each input's place in a random order that keeps a class together. Choosing at even intervals
+    then gives every class its fraction, and puts no input on both sides."""
     _, first, group = np.unique(hashes, return_index=True, return_inverse=True)
-    are_labels = isinstance(targets, np.ndarray) and targets.dtype.kind == "i"
-    labels = np.asarray(targets) if are_labels else np.zeros(len(hashes), np.int64)
-    strata = labels[first]
-    order = np.lexsort((combine(hashes[first], np.array([seed])), strata))
-    # Choosing at even intervals down the sorted rows gives every stratum its fraction.
-    n_chosen = max(round(fraction * len(order)), 1)
-    chosen = np.zeros(len(order), bool)
-    chosen[order[((np.arange(n_chosen) + 0.5) * len(order) / n_chosen).astype(int)]] = True
-    left = np.bincount(strata, ~chosen)
-    _, one_of_each = np.unique(strata, return_index=True)
-    chosen[one_of_each[left[strata[one_of_each]] == 0]] = False
+    order = np.lexsort((combine(hashes[first], np.array([seed])), _strata(targets)[first]))
+    return order.argsort()[group]
+
+
+def _trainable_without(held: Bools, inputs: Ints, targets: Targets, weights: Floats) -> Bools:
+    """`held`, but every class keeps a row. So does a row whose weight is extreme for its class:
+    alone, it would decide the held-out score."""
+    labels = _strata(targets)
+    classes, one_of_each = np.unique(labels, return_index=True)
+    kept = [one_of_each[np.bincount(labels, ~held)[classes] == 0]]
     for label in np.unique(labels[weights > capped(weights)]):
         rows = np.flatnonzero(labels == label)
-        chosen[group[rows[weights[rows] > capped(weights[rows])]]] = False
-    return chosen[group]
+        kept.append(rows[weights[rows] > capped(weights[rows])])
+    return held & ~np.isin(inputs, inputs[np.concatenate(kept)])
+
+
+def _strata(targets: Targets) -> Ints:
+    are_labels = isinstance(targets, np.ndarray) and targets.dtype.kind == "i"
+    return np.asarray(targets) if are_labels else np.zeros(len(targets), np.int64)
 
 
 def contiguous_holdout(held: Bools, hashes: Hashes, targets: Targets) -> Bools:

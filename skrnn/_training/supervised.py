@@ -19,6 +19,7 @@ from skrnn._features.series.numbers import GapFlags, Numbers
 from skrnn._features.tables.sparse import SparseRow
 from skrnn._features.tables.tabular import TabularFeatures
 from skrnn._features.text.contextual import Contextual
+from skrnn._features.text.shared_tokens import SharedTokens
 from skrnn._features.text.vectors import Pretrained
 from skrnn._features.text.words import Words
 from skrnn._input.ambiguity import warn_if_ambiguous
@@ -28,6 +29,7 @@ from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
 from skrnn._linear.base import HeadType, LinearModel
+from skrnn._linear.blend import Blend, HeldOutScores
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.rows import Rows
@@ -36,7 +38,8 @@ from skrnn._preprocessing.tables import SparsePreprocessor, TablePreprocessor
 from skrnn._preprocessing.text import TextPreprocessor
 from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.batches import training_batches
-from skrnn._training.dataset import Dataset
+from skrnn._training.dataset import Dataset, SupervisedObjective
+from skrnn._training.folds import MAX_ROWS_FOR_FOLDS, Run, held_fraction, held_out_scores
 from skrnn._training.model import Model
 from skrnn._training.networks import Network
 from skrnn._training.recipes import Problem
@@ -139,6 +142,15 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     def _linear_models(self, model: Model[HeadType], sequences: Sequences) -> list[LinearModel]:
         return []
 
+    def _needs_held_out_scores(self, model: Model[HeadType]) -> bool:
+        return False
+
+    def _measured(
+        self, model: Model[HeadType], data: TrainingSet, held: HeldOutScores
+    ) -> dict[str, Any]:
+        """The fitted attributes that those scores decide, of which `_model` is one."""
+        return {"_model": model}
+
     def _encoder(self, kind: Kind, depth: float = 1.0) -> Encoder | None:
         """`depth` is the fraction of an encoder's layers that its ``layer="auto"`` runs."""
         vectors = self.embeddings
@@ -198,23 +210,38 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         data = self._distinct_rows(model, samples)
         problem = self._problem(data.rows, model, earlier)
         config = self._plan(model, problem, partial, X_val is not None)
+        if earlier and not model.baseline:
+            fraction = problem.n_rows / (problem.n_rows + self._history.n_rows)
+            model = replace(model, blend=model.blend.towards_prior(fraction))
         if config.early_stopping and X_val is None:
             data = self._with_holdout(data, config.validation_fraction)
 
         update_weight = self._history.update_weight(problem.n_rows)
         model = replace(model, head=model.head.fit(data.targets, update_weight))
         model = model.fit_inputs(data.rows, self._text_parameters(), update_weight)
-        model = model.fit_targets(data, update_weight, self.n_jobs, held=False)
-        if not earlier:
-            model = model.initialised(data.rows, config.max_steps, epoch_rng(self._history.seed))
-        inputs = model.out_of_fold().dataset(data.rows, data.targets, data.weights, self.n_jobs)
-        objective = model.as_trained().objective(data.rows, inputs, data.indices_of(held=False))
+        run = Run(model, config, self._history.seed, update_weight)
+        of_folds, is_measured = None, not partial and self._needs_held_out_scores(model)
+        has_held = X_val is not None or data.is_held.any()
+        if is_measured and problem.n_rows <= MAX_ROWS_FOR_FOLDS:
+            if model.linear_models or not has_held:
+                of_folds, is_measured = run.cross_validated(data), False
+        elif is_measured and not has_held:
+            data = data.with_holdout(held_fraction(problem.n_rows), self._history.seed)
+        model, inputs, objective = run.prepared(data)
 
-        validation = None if X_val is None else self._on_validation_set(model, X_val, y_val)
-        if data.is_held.any():
-            validation = self._on_held_out(model, samples, data, inputs, sample_weight is not None)
+        held = validation = None
+        if X_val is not None:
+            held, validation = self._on_validation_set(model, X_val, y_val)
+        elif data.is_held.any():
+            held, validation = self._on_held_out(model, samples, data, inputs, sample_weight)
+            validation = validation if has_held else None
+
+        def finish(trained: Model[HeadType]) -> dict[str, Any]:
+            scores = held_out_scores(held, trained, data) if held and is_measured else of_folds
+            return self._measured(trained, data, scores) if scores else {"_model": trained}
+
         given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
-        self._train(model, objective, config, problem.n_rows, validation, **given)
+        self._train(model, objective, config, problem.n_rows, validation, finish, **given)
         if data.is_held.any():
             self._model = self._model.fit_targets(data, update_weight, self.n_jobs, held=True)
         return self
@@ -237,9 +264,10 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         model = Model(reader.fitted_to(sequences), preprocessor, [], network, head, [])
         featurizers = self._featurizers(model, sequences)
         if isinstance(preprocessor, TablePreprocessor):
-            featurizers = [*featurizers, TabularFeatures.of(preprocessor, self.embedding_size)]
-        linear_models = self._linear_models(model, sequences)
-        return replace(model, featurizers=featurizers, linear_models=linear_models)
+            featurizers += [SharedTokens()] * (len(preprocessor.texts) > 1)
+            featurizers.append(TabularFeatures.of(preprocessor, self.embedding_size))
+        linear = self._linear_models(model := replace(model, featurizers=featurizers), sequences)
+        return replace(model, linear_models=linear, blend=Blend.prior(len(linear)))
 
     def _distinct_rows(self, model: Model[HeadType], samples: Samples) -> TrainingSet:
         targets, class_weights = model.head.encode(samples.y)
@@ -284,27 +312,33 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         return data
 
     def _on_held_out(
-        self, model: Model, samples: Samples, data: TrainingSet, inputs: Dataset, is_weighted: bool
-    ) -> Validation:
+        self, model: Model, samples: Samples, data: TrainingSet, inputs: Dataset, sample_weight: Any
+    ) -> tuple[SupervisedObjective, Validation]:
         """An earlier fit may have seen these rows. So they get out-of-fold features, and the
-        network is averaged with linear models that have seen only this call's other rows."""
-        model, held = model.out_of_fold(), data.indices_of(held=True)
-        if self._history.n_rows and not any(each.is_baseline for each in model.linear_models):
-            model = replace(model, linear_models=self._linear_models(model, samples.sequences))
-            model = model.fit_linear(data, held=False, update_weight=1.0)
+        network is blended with linear models that have seen only this call's other rows."""
+        model, rows = model.out_of_fold(), data.indices_of(held=True)
+        if self._history.n_rows and model.linear_models and not model.baseline:
+            fresh = self._linear_models(model, samples.sequences)
+            model = replace(model, linear_models=fresh).fit_linear(data, False, update_weight=1.0)
+        held = model.objective(data.rows, inputs, rows)
         if self.scoring == "loss":
-            return by_loss(model.objective(data.rows, inputs, held))
-        X, y = samples.as_given(data.indices[held], model.reader)
-        return by_scorer(self.scoring, model, X, y, data.weights[held] if is_weighted else None)
+            return held, by_loss(held)
+        X, y = samples.as_given(data.indices[rows], model.reader)
+        weights = None if sample_weight is None else data.weights[rows]
+        return held, by_scorer(self.scoring, model, X, y, weights)
 
-    def _on_validation_set(self, model: Model[HeadType], X: Any, y: Any) -> Validation:
+    def _on_validation_set(
+        self, model: Model[HeadType], X: Any, y: Any
+    ) -> tuple[SupervisedObjective, Validation]:
         with errors_in("X_val and y_val"):
             sequences = replace(model.read(self, X := materialised(X)), name="X_val")
             y = self._read_y(y, sequences)
             samples = Samples(sequences, y, np.ones(len(sequences)), "validation", None)
             samples = self._as_sequences(samples, model.preprocessor, model)
             held = validation_objective(model, samples)
-        return by_loss(held) if self.scoring == "loss" else by_scorer(self.scoring, model, X, y)
+        if self.scoring == "loss":
+            return held, by_loss(held)
+        return held, by_scorer(self.scoring, model, X, y)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -18,16 +18,17 @@ from skrnn._training.samples import Samples
 
 
 def by_loss(held: SupervisedObjective) -> Validation:
-    return lambda estimator: -held.mean_loss(estimator.weights_)
+    return lambda fitted: -replace(held, blend=fitted._model.blend).mean_loss(fitted.weights_)
 
 
 def by_scorer(scoring: Any, model: Model, X: Any, y: Any, weights: Any = None) -> Validation:
-    """The scorer's result for `model`, with the weights of each epoch."""
+    """The scorer's result for `model`, with the weights and the blend of each epoch."""
     scorer = get_scorer(scoring)
     weighted = {} if weights is None else _weight_argument(scorer, weights)
 
     def score(estimator: Any) -> float:
-        twin = with_attributes(estimator, _model=replace(model, weights=estimator.weights_))
+        trained = replace(model, weights=estimator.weights_, blend=estimator._model.blend)
+        twin = with_attributes(estimator, _model=trained)
         if not is_frame(X):  # held-out rows have lost their names
             vars(twin).pop("feature_names_in_", None)
         return float(scorer(twin, X, y, **weighted))

@@ -11,18 +11,14 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit, logit
 
-from skrnn._core.arrays import Bools, Floats, Hashes
-from skrnn._core.callbacks import without_callbacks
+from skrnn._core.arrays import Floats
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Fraction
-from skrnn._core.search import is_among
 from skrnn._heads.base import Head
 from skrnn._heads.sigmoid import SigmoidHead
-from skrnn._input.targets import checked_weights
 
 Threshold = Literal["f1"] | Fraction
 UNFITTED = 0.5
-_ONE_IN = 5
 
 
 def check_threshold(threshold: Threshold, head: Head) -> None:
@@ -44,33 +40,7 @@ def thresholds_of(classifier: Any) -> Floats | float:
     return classifier.thresholds_ if classifier.threshold == "f1" else classifier.threshold
 
 
-def fit_thresholds(
-    classifier: Any, twin: Any, X: Any, y: Any, sample_weight: Any, X_val: Any
-) -> Floats:
-    """Fit on `X_val`, or else on rows held out from `twin`, a copy made before this fit."""
-    model, update_weight = classifier._model, 1.0
-    sequences = model.read(classifier, X if X_val is None else X_val)
-    weights = checked_weights(sample_weight if X_val is None else None, len(sequences))
-    if X_val is None:
-        # A warm start may bring few rows.
-        update_weight = min(len(sequences) / classifier._history.n_rows, 1)
-        if (held := _one_fifth(model.preprocessor.rows(sequences).hashes, weights > 0)).any():
-            twin = without_callbacks(twin).set_params(**classifier.training_params_)
-            model = twin._fit(X, y, weights * ~held)._model
-            weights = weights * held
-    rows = np.flatnonzero(weights)
-    log_odds = model.predict(sequences[rows], classifier.n_jobs)
-    new = _f1_thresholds(log_odds, weights[rows], model.head.class_weights)
-    old = np.where(classifier.thresholds_ == UNFITTED, new, classifier.thresholds_)
-    return old + update_weight * (new - old)
-
-
-def _one_fifth(hashes: Hashes, counted: Bools) -> Bools:
-    """A fifth of the distinct inputs, chosen by their content. None, if there are too few."""
-    return is_among(hashes, np.unique(hashes[counted])[_ONE_IN - 1 :: _ONE_IN]) & counted
-
-
-def _f1_thresholds(log_odds: Floats, weights: Floats, class_weights: Floats) -> Floats:
+def f1_thresholds(log_odds: Floats, weights: Floats, class_weights: Floats) -> Floats:
     """A threshold for each column, allowing for class weights, which multiply the odds."""
     shifts = np.log(np.where(class_weights > 0, class_weights, 1))
     best = [_best_f1(expit(column), weights) for column in (log_odds - shifts).T]

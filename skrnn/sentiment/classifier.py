@@ -1,18 +1,16 @@
 """RNNSentimentClassifier: a label for each text or sequence."""
 
-import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
-from skrnn._core.callbacks import listed
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
-from skrnn._core.estimator import all_or_nothing, fitted_model
-from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, is_real
+from skrnn._core.estimator import fitted_model
+from skrnn._core.rules import Count, Fixed, Rule, is_real
 from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import Numbers
 from skrnn._features.text.learned_lexicon import LabelLexicon, LearnedLexicon
@@ -23,9 +21,7 @@ from skrnn._heads.softmax import SoftmaxHead, read_labels
 from skrnn._input.label_matrix import LabelMatrix, has_several_labels, read_label_matrix
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._linear.base import LinearModel
-from skrnn._linear.char_ngrams import CharNgrams
-from skrnn._linear.mean_vector import MeanVector
+from skrnn._linear.blend import HeldOutScores
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.patches import PatchPreprocessor
@@ -33,12 +29,13 @@ from skrnn._training.model import Model
 from skrnn._training.networks import LabelwiseNetwork, PooledNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn._training.recipes import FEW_SERIES, RECIPES, Problem, Recipe
+from skrnn._training.samples import TrainingSet
 from skrnn.sentiment._scoring import Classifier
 from skrnn.sentiment._thresholds import (
     UNFITTED,
     Threshold,
     check_threshold,
-    fit_thresholds,
+    f1_thresholds,
     thresholds_of,
 )
 from skrnn.text.tokens import Tokenizer
@@ -139,11 +136,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
 
     hidden_size: Fixed[Count] = 32
     embedding_size: Fixed[Count] = 32
-    word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
-    learning_rate: Literal["auto", "constant", "linear"] = "auto"  # type: ignore[assignment]
-    learning_rate_init: Literal["auto"] | Positive = "auto"  # type: ignore[assignment]
-    average: Literal["auto"] | Flag = "auto"  # type: ignore[assignment]
-    learned_lexicon: Fixed[Flag] = True
     lexicon: Fixed[WordScores | None] = None
     threshold: Threshold = 0.5
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None
@@ -188,22 +180,27 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         learned = [lexicon.empty(model.head.n_outputs)] if self.learned_lexicon else []
         return [Words(model.tokenizer, self.embedding_size), *vectors, *learned]
 
-    def _linear_models(self, model: Model[Output], sequences: Sequences) -> list[LinearModel]:
-        models: list[LinearModel] = [MeanVector()] if model.preprocessor.encoder else []
-        wants_ngrams = isinstance(model.head, SigmoidHead) or not models
-        if self.learned_lexicon and model.preprocessor.has_tokens and wants_ngrams:
-            models.append(CharNgrams.empty(model.head.n_outputs))
-        return models
-
     def _recipe(self, model: Model[Output], data: Problem) -> Recipe:
         if not model.featurizer(LearnedLexicon):
             are_few_series = model.reader.kind is Kind.NUMERIC and data.n_rows < FEW_SERIES
             return RECIPES["few series" if are_few_series else "default"]
-        name = "text with several labels" if isinstance(model.head, SigmoidHead) else "text"
-        # The last state must come from the whole text.
-        return replace(RECIPES[name], max_steps=None) if self.pooling == "last" else RECIPES[name]
+        has_labels = isinstance(model.head, SigmoidHead)
+        return self._text_recipe("text with several labels" if has_labels else "text")
 
-    @all_or_nothing
+    def _needs_held_out_scores(self, model: Model[Output]) -> bool:
+        return self.threshold == "f1" or super()._needs_held_out_scores(model)
+
+    def _measured(self, model: Model, data: TrainingSet, held: HeldOutScores) -> dict[str, Any]:
+        attributes = super()._measured(model, data, held)
+        if self.threshold == "f1":
+            intercept = model.head.intercept(data.targets, data.weights)
+            log_odds = held.blended(attributes["_model"].blend, intercept)
+            new = f1_thresholds(log_odds, held.weights, model.head.class_weights)
+            old = np.where(self.thresholds_ == UNFITTED, new, self.thresholds_)
+            fraction = min(len(data.weights) / max(self._history.n_rows, 1), 1)
+            attributes["thresholds_"] = old + fraction * (new - old)
+        return attributes
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
     ) -> Self:
@@ -223,12 +220,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         y_val : array-like, default=None
             The labels of `X_val`. Pass both or neither.
         """
-        X, y, X_val = map(listed, (X, y, X_val))
-        twin = copy.copy(self)
-        self._fit(X, y, sample_weight, X_val, y_val)
-        if self.threshold == "f1":
-            self.thresholds_ = fit_thresholds(self, twin, X, y, sample_weight, X_val)
-        return self
+        return self._fit(X, y, sample_weight, X_val, y_val)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one epoch on X and y, continuing from any earlier training.

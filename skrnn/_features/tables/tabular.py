@@ -78,20 +78,20 @@ class TabularFeatures(Featurizer):
         if len(used := np.flatnonzero(weights)) < _MIN_ROWS_FOR_RELEVANCE:
             return replace(self, gates=np.ones(self.n_columns))
         y = targets.values if isinstance(targets, Ragged) else targets
-        features = self._features(rows)[used]
+        features = self.features(rows)[used]
         return replace(self, gates=relevance(features, self._columns, y[used], self.n_columns))
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
         if not self.n_texts:
-            return {"cells": Lookup(self._features(rows))}
+            return {"cells": Lookup(self.features(rows))}
         return {
-            "cells": Lookup(self._features(rows), rows.text_columns.row_of_values()),
+            "cells": Lookup(self.features(rows), rows.text_columns.row_of_values()),
             "text_column": Lookup(np.eye(self.n_texts, dtype=np.float32), rows.text_columns.values),
         }
 
     def layer(self) -> Layer:
         floor = np.minimum(_FEW_FEATURES / np.bincount(self._columns)[self._columns], 1)
-        scales = np.maximum(self._gates, floor, dtype=np.float32)
+        scales = np.maximum(self.feature_gates, floor, dtype=np.float32)
         projection = LinearInput("cells", "cells.projection", scales, self.width)
         if self.n_texts:
             return concatenate(projection, Input("text_column", self.n_texts))
@@ -99,10 +99,10 @@ class TabularFeatures(Featurizer):
         return replace(projection, deviation=0.3 / self.n_columns**0.5)
 
     def skip(self, n_outputs: int) -> Layer:
-        direct = LinearInput("cells", "output.cells", self._gates, n_outputs)
+        direct = LinearInput("cells", "output.cells", self.feature_gates, n_outputs)
         return chain(direct, MeanPool())  # each token has its row's features
 
-    def _features(self, rows: Rows) -> Floats | csr_array:
+    def features(self, rows: Rows) -> Floats | csr_array:
         numbers = self.numbers.transform(rows.numbers)
         if not len(self.categories):
             return numbers
@@ -116,7 +116,6 @@ class TabularFeatures(Featurizer):
         return np.concatenate([of_numbers, self.category_columns])
 
     @property
-    def _gates(self) -> Floats:
-        """The gate of each feature."""
+    def feature_gates(self) -> Floats:
         gates = np.ones(self.n_columns) if self.gates is None else self.gates
         return gates[self._columns].astype(np.float32)

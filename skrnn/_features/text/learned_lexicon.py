@@ -26,6 +26,7 @@ from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.text.lexicon_layers import ClassScores, LabelScores, LexiconVote
 from skrnn._features.text.ngram_counts import (
     HASHING,
+    MIN_ROWS,
     N_FOLDS,
     N_KINDS,
     N_WORD_KINDS,
@@ -58,7 +59,7 @@ class LearnedLexicon(Featurizer):
     counted: Hashes
     """The rows counted so far, so that a second pass over them does not count them again."""
     skips_own_fold: bool = False
-    version: int = 2
+    version: int = 3
     """The version of the n-grams and their hashes, which a saved model keeps."""
     width: int | None = None
     """The width of its input to the RNN, frozen when classes are first added."""
@@ -90,19 +91,24 @@ class LearnedLexicon(Featurizer):
         new, counted = new_rows(rows.hashes, targets, weights, self.counted)
         if not len(new):
             return self
+        # A held-out row adds no counts yet, but it may be the second row that holds an n-gram.
+        weights = scatter(weights[new], new, len(weights))
+        new = new_rows(rows.hashes, targets, np.ones(len(weights)), self.counted)[0]
         destination = _in_folds(self._columns_of(targets), _folds(rows), weights)
         count = partial(count_ngrams, hashing=HASHING[self.version])
         text = Rows(rows.tokens, rows.text_columns)  # all that a worker needs
         shards = np.array_split(new, -(-(rows.lengths[new].sum() + 1) // _TOKENS_PER_TASK))
         pieces = (partial(count, text[shard], destination[shard]) for shard in shards)
-        by_kind = zip(self.counts, *in_parallel(pieces, n_jobs), strict=True)
-        sums = (partial(FoldCounts.total, parts) for parts in by_kind)
+        by_kind = zip(self.counts, MIN_ROWS, *in_parallel(pieces, n_jobs), strict=True)
+        sums = (partial(old.with_new, parts, min_rows) for old, min_rows, *parts in by_kind)
         counts = in_threads(sums, n_jobs if len(shards) > 1 else 1)
         totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
         return replace(self, counts=counts, totals=totals, counted=counted)
 
     def _columns_of(self, targets: Array) -> csr_array:
         """(rows, a fold's columns): where each row is counted."""
+        if self.n_extra_columns:
+            return csr_array(np.column_stack([targets, np.ones(len(targets), targets.dtype)]))
         return Ragged.one_per_row(targets).to_csr(self.n_classes)
 
     def with_outputs(self, indices: Ints, n_outputs: int, weights: Weights) -> tuple[Self, Weights]:
@@ -199,9 +205,6 @@ class LabelLexicon(LearnedLexicon):
         """The strongest token decides: one that is about another label is no evidence against."""
         return chain(LexiconVote(self._scores(), self._n_ngrams, _LABEL_TRUST_SCALE), MaxPool())
 
-    def _columns_of(self, targets: Array) -> csr_array:
-        return csr_array(np.column_stack([targets, np.ones(len(targets), bool)]))
-
     def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         return self.counts[kind].summed(rows, left_out)
 
@@ -224,7 +227,8 @@ def _stacked(tables: Sequence[csr_array]) -> tuple[Floats | csr_array, Ints]:
 def _in_folds(own: csr_array, folds: Ints, weights: Floats) -> csr_array:
     """(rows, folds * columns): each row's weight, in its own columns of its fold."""
     (n_rows, n_columns), lengths = own.shape, np.diff(own.indptr)
-    data, columns = weights.astype(np.float32).repeat(lengths), n_columns * folds.repeat(lengths)
+    data = (weights.repeat(lengths) * own.data).astype(np.float32)
+    columns = n_columns * folds.repeat(lengths)
     return csr_array((data, columns + own.indices, own.indptr), (n_rows, N_FOLDS * n_columns))
 
 

@@ -24,6 +24,7 @@ from skrnn._features.text.spelling import digits_to_zero
 from skrnn._persistence.compression import Compressed
 from skrnn._persistence.parts import PART, SavedState, register, to_state
 from skrnn._preprocessing.rows import Rows
+from skrnn.text.hashing import hash_pairs, hash_strings
 from skrnn.text.tokens import hash_types
 
 N_FOLDS = 10
@@ -32,6 +33,9 @@ MAX_NGRAMS = 1 << 20
 """The most n-grams of each kind. Past this, the rarest are dropped."""
 N_KINDS, N_WORD_KINDS = 5, 3
 """The kinds of n-gram, and how many of them, the first, are runs of whole words."""
+MIN_ROWS = 1, 2, 2, 1, 1
+"""The rows of one call that must hold a new n-gram of each kind. One row's own bigrams and trigrams
+could be chained to rebuild its text, even as hashes."""
 
 _STEM, _ENDING = slice(5), slice(-4, None)
 
@@ -49,11 +53,11 @@ def _crc32(types: list[Any]) -> Ints:
     )
 
 
-def _multiply_add(first: Ints, second: Ints) -> Ints:
-    return first * np.uint32(0x9E3779B1) + second
-
-
-HASHING = {1: Hashing(hash_types, combine), 2: Hashing(_crc32, _multiply_add)}
+HASHING = {
+    1: Hashing(hash_types, combine),
+    2: Hashing(_crc32, hash_pairs),
+    3: Hashing(hash_strings, hash_pairs),
+}
 """The hashing of each version. In a full table of 32-bit hashes, one new n-gram in 4,000 is taken
 for another."""
 
@@ -86,7 +90,14 @@ def ngram_hashes(rows: Rows, hashing: Hashing) -> Iterator[tuple[Ints, Ints | sl
     yield of_endings, index.values
 
 
-def count_ngrams(rows: Rows, destination: csr_array, hashing: Hashing) -> list["FoldCounts"]:
+class NewCounts(NamedTuple):
+    keys: Ints
+    table: csr_array
+    n_rows: Ints
+    """How many rows hold each n-gram, whatever their weight."""
+
+
+def count_ngrams(rows: Rows, destination: csr_array, hashing: Hashing) -> list[NewCounts]:
     """The counts of each kind. A row adds its row of `destination`, once for each n-gram in it."""
     counts = []
     for hashes, indices in ngram_hashes(rows, hashing):
@@ -94,7 +105,7 @@ def count_ngrams(rows: Rows, destination: csr_array, hashing: Hashing) -> list["
         in_rows = rows.tokens.index.with_values(numbers[indices])
         occurs = in_rows.to_csr(len(keys), np.ones(len(in_rows.values), bool)).T.tocsr()
         occurs.sum_duplicates()
-        counts.append(FoldCounts(keys, occurs @ destination))
+        counts.append(NewCounts(keys, occurs @ destination, np.diff(occurs.indptr)))
     return counts
 
 
@@ -105,16 +116,18 @@ class FoldCounts:
     keys: Ints
     table: csr_array
 
-    @classmethod
-    def total(cls, parts: Sequence[Self]) -> Self:
+    def with_new(self, new: Sequence[NewCounts], min_rows: int) -> Self:
+        parts = [NewCounts(self.keys, self.table, np.full(len(self.keys), min_rows)), *new]
         keys, indices = distinct_hashes(np.concatenate([part.keys for part in parts]))
         stacked = vstack([part.table for part in parts], format="csr")
         rows = np.repeat(indices, np.diff(stacked.indptr))
         table = csr_array((stacked.data, (rows, stacked.indices)), (len(keys), stacked.shape[1]))
-        kept = np.flatnonzero(np.diff(table.indptr))
+        n_rows = np.bincount(indices, np.concatenate([part.n_rows for part in parts]))
+        kept = np.flatnonzero(n_rows >= min_rows)
         if len(kept) > MAX_NGRAMS:
-            kept = np.sort(np.argsort(-table.sum(axis=1), kind="stable")[:MAX_NGRAMS])
-        return cls(keys[kept], table[kept])
+            totals = abs(table[kept]).sum(axis=1)
+            kept = np.sort(kept[np.argsort(-totals, kind="stable")[:MAX_NGRAMS]])
+        return type(self)(keys[kept], table[kept])
 
     def summed(self, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         """(rows + 1, classes), from every fold but one. The last, for unknown n-grams, is empty."""

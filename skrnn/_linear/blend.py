@@ -1,0 +1,86 @@
+"""The weighted sum of the network's scores and the linear models', fitted on held-out rows.
+
+    scores = intercept + a * (network - intercept) + sum_k b_k * (linear_k - intercept)
+
+The intercept is the best constant score. The weights need not sum to 1, so they calibrate too: on
+labels that are noise they fall to zero, and leave the intercept. They minimise the held-out loss
+under a Gaussian prior, which decides where there are few rows to measure them on.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize
+
+from skrnn._core.arrays import Array, Floats
+from skrnn._heads.base import PooledHead
+from skrnn._persistence.parts import saved_part
+
+_NETWORK_PRIOR, _PRIOR_DEVIATION = 0.3, 0.3
+
+
+@saved_part("blend", "network linear bias")
+class Blend:
+    network: Floats | float
+    """The weight of the network's scores: one number, or one for each output."""
+    linear: list[float]
+    """The weight of each linear model's."""
+    bias: Floats | float = 0.0
+
+    @classmethod
+    def prior(cls, n_linear: int) -> Self:
+        """The blend before any measurement."""
+        if not n_linear:
+            return cls(1.0, [])
+        return cls(_NETWORK_PRIOR, [(1 - _NETWORK_PRIOR) / n_linear] * n_linear)
+
+    def __call__(self, network_scores: Floats, linear_scores: list[Floats]) -> Floats:
+        scores = self.network * network_scores + self.bias
+        for weight, own in zip(self.linear, linear_scores, strict=True):
+            scores = scores + weight * own
+        return scores.astype(network_scores.dtype, copy=False)
+
+    def towards_prior(self, fraction: float) -> Self:
+        """What was measured says less, as the rows that came since become more."""
+        prior = self.prior(len(self.linear))
+        old, new = (np.array([each.network, *each.linear]) for each in (self, prior))
+        network, *linear = (old + fraction * (new - old)).tolist()
+        return type(self)(network, linear, (1 - fraction) * self.bias)
+
+
+@dataclass(frozen=True)
+class HeldOutScores:
+    """The scores of some rows, by models that were fitted without them."""
+
+    scores: Floats
+    """(1 + linear models, rows, outputs), each less the intercept of the rows that it learned."""
+    targets: Array
+    weights: Floats
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([part.scores for part in parts], axis=1),
+            np.concatenate([part.targets for part in parts]),
+            np.concatenate([part.weights for part in parts]),
+        )
+
+    def blended(self, blend: Blend, intercept: Floats) -> Floats:
+        network, *linear = self.scores + intercept
+        return blend(network, linear)
+
+    def best_blend(self, head: PooledHead, intercept: Floats) -> Blend:
+        prior, scores = Blend.prior(len(self.scores) - 1), self.scores.astype(float)
+        start = np.array([prior.network, *prior.linear])
+
+        def objective(blend: Floats) -> tuple[float, Floats]:
+            blended = intercept + np.tensordot(blend, scores, 1)
+            loss, d_blended = head.loss_of_rows(blended, self.targets, self.weights)
+            pull = (blend - start) / _PRIOR_DEVIATION**2
+            return loss + pull @ (blend - start) / 2, np.tensordot(scores, d_blended, 2) + pull
+
+        best = minimize(objective, start, jac=True, bounds=[(0, None)] * len(start)).x
+        network, *linear = best.tolist()
+        return Blend(network, linear, (1 - best.sum()) * intercept)

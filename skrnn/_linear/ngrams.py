@@ -1,0 +1,133 @@
+"""A text's words, its bigrams, and the runs of characters in its words, weighted as in TF-IDF.
+
+    features = (rows, terms) @ (terms, features)
+
+A term is a word or a bigram, and its value in a text is sqrt(count / tokens). A word's features are
+itself and its runs. Kept as two factors, a word's runs are found once, however often it occurs.
+
+A feature is known only by its hash. Of those that only one row has, the bigrams and the longer runs
+are left out: they could be chained to rebuild its text.
+"""
+
+from dataclasses import field, replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from skrnn._core.arrays import Array, Floats, Ints, Ragged
+from skrnn._core.search import ABSENT, distinct_hashes, distinct_rows
+from skrnn._linear.frequencies import Frequencies
+from skrnn._linear.regression import Matrix, RowFeatures
+from skrnn._persistence.parts import saved_part
+from skrnn._preprocessing.rows import Rows
+from skrnn.text.hashing import code_points, hash_code_points, hash_pairs, hash_runs
+
+MAX_FEATURES, _MAX_WEIGHTS = 1 << 18, 1 << 23
+RUN_LENGTHS = [2, 3, 4, 5]
+_LONGEST_WORD, _LONGEST_PRIVATE_RUN = 40, 3
+_RUN_SCALE = 0.3
+"""A word has many runs, which together should count for about as much as it does."""
+_WORD, _BIGRAM = 0, -1
+
+
+class Terms(NamedTuple):
+    values: csr_array
+    """(rows, terms)"""
+    keys: Ragged
+    """The hashes of each term's features."""
+    kinds: Ints
+    """For each of those, the length of its run, or `_WORD` or `_BIGRAM`."""
+
+
+@saved_part("ngrams", "n_outputs frequencies run_lengths count_power by_column")
+class Ngrams(RowFeatures):
+    n_outputs: int
+    frequencies: Frequencies = field(default_factory=Frequencies)
+    run_lengths: list[int] = field(default_factory=RUN_LENGTHS.copy)
+    count_power: float = 0.5
+    by_column: bool = True
+    """Whether each of a table's texts has features of its own, and is divided by its own length."""
+
+    def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
+        values, keys, kinds = self._terms(rows)
+        is_learned = (weights > 0).repeat(np.diff(values.indptr))
+        in_all, in_learned = (
+            np.bincount(terms, minlength=len(keys)).repeat(keys.lengths)
+            for terms in (values.indices, values.indices[is_learned])
+        )
+        is_safe = (kinds != _BIGRAM) & (kinds <= _LONGEST_PRIVATE_RUN)
+        limit = min(MAX_FEATURES, _MAX_WEIGHTS // self.n_outputs)
+        known = self.frequencies.with_keys(keys.values, in_all * (1 + is_safe), 2, limit)
+        counted = known.with_counts(keys.values, in_learned, np.count_nonzero(weights))
+        return replace(self, frequencies=counted)
+
+    def factors(self, rows: Rows) -> list[Matrix]:
+        values, keys, _ = self._terms(rows)
+        found = keys.with_values(self.frequencies.find(keys.values))
+        return [values, found.where(found.values != ABSENT).to_csr(len(self.frequencies.keys))]
+
+    def scales(self, rows: Rows) -> Floats:
+        """They give a row a mean squared norm of about 1."""
+        values, keys, kinds = self._terms(rows)
+        found = self.frequencies.find(keys.values)
+        own = self.frequencies.idf(found) * np.where(kinds > 0, _RUN_SCALE, 1)
+        of_terms = np.bincount(values.indices, np.square(values.data), len(keys))
+        norm = np.sqrt(of_terms.repeat(keys.lengths) @ np.square(own) / values.shape[0])
+        scales = np.ones(len(self.frequencies.keys))
+        scales[found[found != ABSENT]] = own[found != ABSENT] / (norm or 1)
+        return scales
+
+    def _terms(self, rows: Rows) -> Terms:
+        key = self.frequencies.keys.dtype, self.count_power, self.by_column, *self.run_lengths
+        if key not in rows.derived:
+            rows.derived[key] = self._read(rows)
+        return rows.derived[key]
+
+    def _read(self, rows: Rows) -> Terms:
+        types, texts, n_texts = rows.tokens.types, rows.tokens.index, 1
+        if self.by_column and rows.text_columns is not None:
+            n_texts = len(cells := rows.cells()) // len(texts)
+            texts = cells.with_values(n_texts * cells.values + rows.text_columns.values)
+        words, numbers = distinct_rows(texts.values, n_texts * len(types))
+        dtype, spelled = self.frequencies.keys.dtype, [types[i] for i in words // n_texts]
+        keys, kinds = word_features(spelled, self.run_lengths, dtype)
+        columns = (words % n_texts).astype(dtype).repeat(keys.lengths)
+        keys = keys.with_values(hash_pairs(columns, keys.values))
+
+        own = keys.values[keys.offsets[:-1]].take(numbers)
+        before = np.concatenate([own[-1:], own[:-1]])
+        before[texts.offsets[:-1][texts.lengths > 0]] = 1
+        bigrams, of_bigrams = distinct_hashes(hash_pairs(before, own))
+        terms = Ragged(
+            np.column_stack([numbers, len(words) + of_bigrams]).ravel(), 2 * texts.offsets
+        )
+        values = terms.to_csr(len(words) + len(bigrams))
+        values.sum_duplicates()
+        divisors = np.sqrt(texts.lengths, dtype=np.float32).repeat(np.diff(values.indptr))
+        data = values.data**self.count_power / divisors
+        offsets = np.append(keys.offsets, keys.offsets[-1] + 1 + np.arange(len(bigrams)))
+        return Terms(
+            Ragged(values.indices, values.indptr[::n_texts]).to_csr(values.shape[1], data),
+            Ragged(np.append(keys.values, bigrams), offsets),
+            np.append(kinds, np.full(len(bigrams), _BIGRAM, np.int8)),
+        )
+
+
+def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple[Ragged, Ints]:
+    """Each word's hash, and those of the runs in it; and the length of each run, or `_WORD`.
+
+    A word has a space on each side. A token id, or a very long word, has no runs.
+    """
+    marked = [f" {word} " for word in words]
+    points = code_points([word[:_LONGEST_WORD] for word in marked], dtype)
+    sizes, are_strings = points.lengths, bool(words) and isinstance(words[0], str)
+    is_whole = np.array([len(word) <= _LONGEST_WORD for word in marked], bool)
+    room = (points.offsets[1:].repeat(sizes) - np.arange(len(points.values)))[:, None]
+    kinds = np.array([_WORD, *run_lengths], np.int8)
+    is_kept = (kinds <= room) & (kinds < (sizes * is_whole * are_strings).repeat(sizes)[:, None])
+    hashes = hash_runs(points.values, max(run_lengths))[:, kinds - 1]
+    is_kept[:, 0], firsts = False, points.offsets[:-1]
+    is_kept[firsts, 0], hashes[firsts, 0] = True, hash_code_points(points)
+    features = Ragged(hashes.ravel(), len(kinds) * points.offsets).where(is_kept.ravel())
+    return features, kinds[is_kept.nonzero()[1]]

@@ -1,0 +1,82 @@
+"""Scores on rows that the model has not learned, to fit the blend and the thresholds on.
+
+With few rows, a network is trained without each of up to three folds, and then discarded. With
+many, that would cost too much, and one small part is enough. The model's own network is then
+trained without that part, which the linear models and the learned lexicon take in afterwards.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skrnn._core.threads import one_blas_thread
+from skrnn._linear.blend import HeldOutScores
+from skrnn._training.dataset import Dataset, SupervisedObjective
+from skrnn._training.loop import FittedNetwork, fit_network
+from skrnn._training.model import Model, require_finite
+from skrnn._training.samples import TrainingSet
+from skrnn._training.split import capped, fold_rows
+from skrnn._training.trainer import Config, epoch_rng
+
+N_FOLDS, ENOUGH_ROWS = 3, 400
+"""Folds are scored until they have this many rows."""
+MAX_ROWS_FOR_FOLDS = 3000
+_MAX_HELD_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Run:
+    """A model that has been fitted on the inputs, and how it is to be trained on the targets."""
+
+    model: Model
+    config: Config
+    seed: int
+    update_weight: float
+
+    def prepared(self, data: TrainingSet) -> tuple[Model, Dataset, SupervisedObjective]:
+        """The model with all but its network fitted on the rows that are not held out; every row's
+        inputs; and what the network is to minimise."""
+        rows, n_jobs = data.rows, self.config.n_jobs
+        model = self.model.fit_targets(data, self.update_weight, n_jobs, held=False)
+        if not model.weights:
+            model = model.initialised(rows, self.config.max_steps, epoch_rng(self.seed))
+        inputs = model.out_of_fold().dataset(rows, data.targets, data.weights, n_jobs)
+        return (
+            model,
+            inputs,
+            model.as_trained().objective(rows, inputs, data.indices_of(held=False)),
+        )
+
+    def cross_validated(self, data: TrainingSet) -> HeldOutScores | None:
+        """None if no row can be held out, as when each class has one."""
+        every = fold_rows(data.rows.hashes, data.targets, data.weights, N_FOLDS, self.seed)
+        needed = every[: math.ceil(N_FOLDS * ENOUGH_ROWS / len(data.weights))]
+        scores = [self._without(replace(data, is_held=held)) for held in needed if held.any()]
+        return HeldOutScores.joined(scores) if scores else None
+
+    def _without(self, data: TrainingSet) -> HeldOutScores:
+        model, inputs, objective = self.prepared(data)
+        held = model.objective(data.rows, inputs, data.indices_of(held=True))
+
+        def validate(fitted: FittedNetwork) -> float:
+            return -held.mean_loss(fitted.weights)
+
+        config, start = replace(self.config, n_shards=1), FittedNetwork(model.weights)
+        stopping = validate if config.early_stopping else None
+        weights = fit_network(start, objective, config, self.seed, stopping).weights
+        return held_out_scores(held, replace(model, weights=weights), data)
+
+
+def held_fraction(n_rows: int) -> float:
+    return min(max(n_rows // 20, ENOUGH_ROWS), _MAX_HELD_ROWS) / n_rows
+
+
+def held_out_scores(held: SupervisedObjective, model: Model, data: TrainingSet) -> HeldOutScores:
+    """`model` has learned the rows of `data` that are not held out."""
+    rows, targets = held.rows, np.asarray(held.data.targets)
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+        network = require_finite(held.network_scores(model.weights))
+    scores = np.array([network, *(own[rows] for own in held.data.linear_scores)])
+    intercept = model.head.intercept(data.targets, data.weights * ~data.is_held)
+    return HeldOutScores(scores - intercept, targets[rows], capped(held.data.weights)[rows])
