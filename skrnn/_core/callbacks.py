@@ -77,12 +77,6 @@ def listed(argument: Any) -> Any:
     return list(argument) if isinstance(argument, Iterator) else argument
 
 
-def without_callbacks(twin: Any) -> Any:
-    """A copy of an estimator, without its own callbacks or those of an enclosing search."""
-    twin.__dict__ = {name: value for name, value in vars(twin).items() if "callback" not in name}
-    return twin
-
-
 def single_task_fit(fit: Method) -> Method:
     """`reported_fit` for a `fit` with no epochs. It also checks the parameters."""
     return reported_fit(_as_one_task(fit))

@@ -40,7 +40,7 @@ class Terms(NamedTuple):
     """For each of those, the length of its run, or `_WORD` or `_BIGRAM`."""
 
 
-@saved_part("ngrams", "n_outputs frequencies run_lengths count_power by_column")
+@saved_part("text_ngrams", "n_outputs frequencies run_lengths count_power by_column")
 class Ngrams(RowFeatures):
     n_outputs: int
     frequencies: Frequencies = field(default_factory=Frequencies)
@@ -59,7 +59,7 @@ class Ngrams(RowFeatures):
         is_safe = (kinds != _BIGRAM) & (kinds <= _LONGEST_PRIVATE_RUN)
         limit = min(MAX_FEATURES, _MAX_WEIGHTS // self.n_outputs)
         known = self.frequencies.with_keys(keys.values, in_all * (1 + is_safe), 2, limit)
-        counted = known.with_counts(keys.values, in_learned, np.count_nonzero(weights))
+        counted = known.with_counts(keys.values, in_learned, int((weights > 0).sum()))
         return replace(self, frequencies=counted)
 
     def factors(self, rows: Rows) -> list[Matrix]:
@@ -99,10 +99,8 @@ class Ngrams(RowFeatures):
         before = np.concatenate([own[-1:], own[:-1]])
         before[texts.offsets[:-1][texts.lengths > 0]] = 1
         bigrams, of_bigrams = distinct_hashes(hash_pairs(before, own))
-        terms = Ragged(
-            np.column_stack([numbers, len(words) + of_bigrams]).ravel(), 2 * texts.offsets
-        )
-        values = terms.to_csr(len(words) + len(bigrams))
+        terms = np.column_stack([numbers, len(words) + of_bigrams]).ravel()
+        values = Ragged(terms, 2 * texts.offsets).to_csr(len(words) + len(bigrams))
         values.sum_duplicates()
         divisors = np.sqrt(texts.lengths, dtype=np.float32).repeat(np.diff(values.indptr))
         data = values.data**self.count_power / divisors

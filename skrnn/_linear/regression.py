@@ -11,7 +11,7 @@ so far, which is narrower for a feature that they had more of (Laplace's approxi
 from abc import ABC, abstractmethod
 from dataclasses import field, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -28,7 +28,7 @@ from skrnn._nn.inputs import padded
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 
-Matrix = Floats | csr_array
+Matrix: TypeAlias = Floats | csr_array
 
 _PENALTY = 0.25
 """In units of the loss's curvature, for rows whose mean squared norm is 1."""
@@ -55,7 +55,9 @@ class RowFeatures(ABC):
 
 
 @saved_part(
-    "regression", "features weights bias information seen", compressed="weights information"
+    "regression",
+    "features weights bias information seen",
+    compressed="weights information",
 )
 class Regression(LinearModel[PooledHead]):
     features: RowFeatures
@@ -79,18 +81,16 @@ class Regression(LinearModel[PooledHead]):
         if not len(new):
             return self
         weights = scatter(weights[new], new, len(weights)).astype(np.float32)
-        features = self.features.fit(
-            rows, np.asarray(head.as_learned(targets)), weights, update_weight
-        )
+        y = np.asarray(head.as_learned(targets))
+        features = self.features.fit(rows, y, weights, update_weight)
         (first, *rest), scales = features.factors(rows), features.scales(rows)
         bias = np.where(np.isnan(self.bias), head.intercept(targets, weights), self.bias)
         table = np.vstack([bias, padded(self.weights, len(scales))], dtype=np.float32)
         information = padded(self.information, len(table)).astype(np.float32)
         scales = np.append(_BIAS_SCALE, scales).astype(np.float32)
+        n_blocks = 1 + (len(new) - 1) * head.n_outputs // _SCORES_AT_ONCE
         with one_blas_thread():
-            for block in np.array_split(
-                new, 1 + (len(new) - 1) * head.n_outputs // _SCORES_AT_ONCE
-            ):
+            for block in np.array_split(new, n_blocks):
                 x = [first[block], *rest]
                 _learn(table, information, x, scales, head, targets[block], weights[block])
         rounded = (np.round(table[1:] / _PRECISION) * _PRECISION + 0.0).astype(np.float16)
@@ -122,7 +122,8 @@ def _learn(
     weights: Floats,
 ) -> None:
     """Update `table` and `information` in place. In those and in `scales`, the bias comes first."""
-    used, last = np.arange(x[-1].shape[1]), x[-1]
+    last: csr_array = x[-1]
+    used: Ints = np.arange(last.shape[1])
     if issparse(last):  # so that a few rows cost little, however many features there are
         used, columns = distinct_rows(last.indices, last.shape[1])
         x = [*x[:-1], csr_array((last.data, columns, last.indptr), (last.shape[0], len(used)))]
@@ -146,9 +147,8 @@ def _learn(
 
     start = _product(x, table[used[1:]]) + table[0]
     loss = partial(head.loss_of_rows, y=y, weights=weights)
-    of_bias, of_features = change(
-        solve(kernel, lambda s: loss(s)[1], start, _PENALTY * head.curvature)
-    )
+    dual = solve(kernel, lambda scores: loss(scores)[1], start, _PENALTY * head.curvature)
+    of_bias, of_features = change(dual)
     table[0] += of_bias - centre @ _product(x, of_features)
     table[used[1:]] += of_features
     information[used] += np.append(weights.sum(), _product([f**2 for f in transposed], weights))

@@ -124,10 +124,10 @@ def _linear_model(old: State) -> State:
         counts, n_rows = old["frequencies"], old["n_rows"]
         idf = (1 + np.log((1 + n_rows) / (1 + np.minimum(counts, n_rows)))) / 12
         weights, squares = weights * idf[:, None], counts / _TYPICAL_LENGTH
-        keys = np.array(list(map(_hash, _strings(old["features"]))), np.uint64)
-        frequencies = _part("frequencies", keys=keys, counts=counts, n_texts=n_rows)
+        hashes = np.array(list(map(_hash, _strings(old["features"]))), np.uint64)
+        frequencies = _part("frequencies", keys=hashes, counts=counts, n_texts=n_rows)
         settings = {"run_lengths": [4], "count_power": 1, "by_column": False}
-        features = _part("ngrams", n_outputs=len(bias), frequencies=frequencies, **settings)
+        features = _part("text_ngrams", n_outputs=len(bias), frequencies=frequencies, **settings)
     more = {"weights": weights, "bias": bias, "information": np.append(n_rows, squares)}
     return _part("regression", old, "seen", features=features, **more)
 

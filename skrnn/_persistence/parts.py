@@ -26,6 +26,8 @@ _loaders: dict[str, Callable[..., Any]] = {}
 
 def register(name: str, cls: type, save: Callable[[Any], SavedState], load: Callable) -> None:
     """Save a class as the part `name`. `load` takes what `save` returns, as keyword arguments."""
+    if name in _loaders:
+        raise TypeError(f"There is already a part named {name!r}.")
     _savers[cls], _loaders[name] = (name, save), load
 
 

@@ -85,7 +85,7 @@ class SupervisedObjective:
 
     def network_scores(self, weights: Weights) -> Floats:
         """A pooled network's own scores for the rows, in their order."""
-        offsets, scores = self.data.offsets, {}
+        offsets, scores = self.data.offsets, dict[int, Floats]()
         for rows in prediction_batches(np.diff(offsets), self.rows):
             packed = PackedBatch(offsets, rows)
             ctx = Context(weights, packed, Gathered(self.data.inputs, packed.tokens))
