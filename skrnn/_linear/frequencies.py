@@ -42,7 +42,7 @@ class Frequencies:
     def idf(self, indices: Ints, min_count: int = 1) -> Floats:
         """The inverse document frequency at `find`'s indices, as if words came independently."""
         counts, n = np.maximum(np.append(self.counts, 0)[indices], min_count), self.n_texts + 1
-        return 1 - np.log(1 / n - np.expm1(-counts / n) * (n - 1) / n)
+        return 0.5 - np.log(1 / n - np.expm1(-counts / n) * (n - 1) / n)
 
     @cached_property
     def _in_order(self) -> tuple[Ints, Ints]:

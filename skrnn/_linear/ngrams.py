@@ -5,8 +5,8 @@
 A term is a word or a bigram, and its value in a text is sqrt(count / tokens). A word's features are
 itself and its runs. Kept as two factors, a word's runs are found once, however often it occurs.
 
-A feature is known only by its hash. Of those that only one row has, the bigrams and the longer runs
-are left out: they could be chained to rebuild its text.
+A feature is known only by its hash. If only one row has it, a bigram is left out, and so is a run in
+a word that is not all letters: they could be chained to rebuild a sentence, or a card number.
 """
 
 from dataclasses import field, replace
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Array, Floats, Ints, Ragged
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
 from skrnn._core.search import ABSENT, distinct_hashes, distinct_rows
 from skrnn._linear.frequencies import Frequencies
 from skrnn._linear.regression import Matrix, RowFeatures
@@ -25,8 +25,8 @@ from skrnn.text.hashing import code_points, hash_code_points, hash_pairs, hash_r
 
 MAX_FEATURES, _MAX_WEIGHTS = 1 << 18, 1 << 23
 RUN_LENGTHS = [2, 3, 4, 5]
-_LONGEST_WORD, _LONGEST_PRIVATE_RUN = 40, 3
-_RUN_SCALE = 0.3
+_LONGEST_WORD = 40
+_RUN_SCALE = 0.5
 """A word has many runs, which together should count for about as much as it does."""
 _WORD, _BIGRAM = 0, -1
 
@@ -38,6 +38,8 @@ class Terms(NamedTuple):
     """The hashes of each term's features."""
     kinds: Ints
     """For each of those, the length of its run, or `_WORD` or `_BIGRAM`."""
+    is_alphabetic: Bools
+    """For each term."""
 
 
 @saved_part("text_ngrams", "n_outputs frequencies run_lengths count_power by_column")
@@ -50,26 +52,26 @@ class Ngrams(RowFeatures):
     """Whether each of a table's texts has features of its own, and is divided by its own length."""
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
-        values, keys, kinds = self._terms(rows)
+        values, keys, kinds, is_alphabetic = self._terms(rows)
         is_learned = (weights > 0).repeat(np.diff(values.indptr))
         in_all, in_learned = (
             np.bincount(terms, minlength=len(keys)).repeat(keys.lengths)
             for terms in (values.indices, values.indices[is_learned])
         )
-        is_safe = (kinds != _BIGRAM) & (kinds <= _LONGEST_PRIVATE_RUN)
+        is_safe = (kinds == _WORD) | is_alphabetic.repeat(keys.lengths)
         limit = min(MAX_FEATURES, _MAX_WEIGHTS // self.n_outputs)
         known = self.frequencies.with_keys(keys.values, in_all * (1 + is_safe), 2, limit)
         counted = known.with_counts(keys.values, in_learned, int((weights > 0).sum()))
         return replace(self, frequencies=counted)
 
     def factors(self, rows: Rows) -> list[Matrix]:
-        values, keys, _ = self._terms(rows)
+        values, keys, *_ = self._terms(rows)
         found = keys.with_values(self.frequencies.find(keys.values))
         return [values, found.where(found.values != ABSENT).to_csr(len(self.frequencies.keys))]
 
     def scales(self, rows: Rows) -> Floats:
         """They give a row a mean squared norm of about 1."""
-        values, keys, kinds = self._terms(rows)
+        values, keys, kinds, _ = self._terms(rows)
         found = self.frequencies.find(keys.values)
         own = self.frequencies.idf(found) * np.where(kinds > 0, _RUN_SCALE, 1)
         of_terms = np.bincount(values.indices, np.square(values.data), len(keys))
@@ -109,6 +111,7 @@ class Ngrams(RowFeatures):
             Ragged(values.indices, values.indptr[::n_texts]).to_csr(values.shape[1], data),
             Ragged(np.append(keys.values, bigrams), offsets),
             np.append(kinds, np.full(len(bigrams), _BIGRAM, np.int8)),
+            np.append([str(word).isalpha() for word in spelled], np.zeros(len(bigrams))) > 0,
         )
 
 

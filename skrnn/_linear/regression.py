@@ -30,7 +30,7 @@ from skrnn._preprocessing.rows import Rows
 
 Matrix: TypeAlias = Floats | csr_array
 
-_PENALTY = 0.25
+_PENALTY = 0.3
 """In units of the loss's curvature, for rows whose mean squared norm is 1."""
 _BIAS_SCALE = 0.2
 _SCORES_AT_ONCE = 1 << 22

@@ -6,7 +6,7 @@ from typing import Any
 
 from skrnn._training.history import TrainingHistory
 from skrnn._training.parameters import RNNParameters
-from skrnn._training.recipes import BATCH_SIZE, MAX_EPOCHS, Problem, Recipe
+from skrnn._training.recipes import MAX_EPOCHS, Problem, Recipe
 from skrnn._training.trainer import Config
 
 _PATIENCE_IN_UPDATES = 400
@@ -50,15 +50,14 @@ def _auto_values(recipe: Recipe, data: Problem, has_validation_set: bool) -> dic
     holds_out = data.n_rows >= own["validation_from"]
     n_rows = data.n_rows - holds_out * round(own["validation_fraction"] * data.n_rows)
     # Small enough for 8 updates per epoch; above the usual size only if that leaves 100.
-    batch_size = max(min(n_rows // 8, BATCH_SIZE), min(n_rows // 100, own["max_batch_size"]), 2)
+    batch_size = max(min(n_rows // 8, recipe.batch_size), min(n_rows // 100, own["max_batch_size"]), 2)
     # A small data set's epochs are short and noisy, so they and the patience go by updates.
     n_batches = data.count_batches(batch_size) * n_rows / data.n_rows
     n_updates, max_iter = math.ceil(n_batches / data.n_shards), own["max_iter"]
     patience = min(max(math.ceil(_PATIENCE_IN_UPDATES / n_updates), 2), 20)
+    max_iter = min(max(math.ceil(recipe.min_updates / n_updates), max_iter), MAX_EPOCHS)
     if recipe.uses_fixed_epochs:
         patience = max(patience, max_iter)
-    else:
-        max_iter = min(max(math.ceil(recipe.min_updates / n_updates), max_iter), MAX_EPOCHS)
     return {
         "max_iter": max_iter,
         "batch_size": batch_size,

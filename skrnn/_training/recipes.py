@@ -9,7 +9,7 @@ MAX_EPOCHS, BATCH_SIZE, LEARNING_RATE = 100, 32, 0.006
 VALIDATION_FRACTION = 0.1
 MAX_VALIDATION_TOKENS = 20_000
 """The most that a language model holds out."""
-FEW_SERIES, FEW_CLASSES = 500, 10
+FEW_SERIES = 500
 _LARGE_BATCH = 96
 
 
@@ -39,9 +39,11 @@ class Recipe:
 
     max_iter: Setting = MAX_EPOCHS
     min_updates: int = 1000
-    """If the epochs are not fixed, there are more of them until they make this many updates."""
+    """There are more epochs than `max_iter` if that many would make fewer updates than this."""
     uses_fixed_epochs: bool = False
+    batch_size: int = BATCH_SIZE
     max_batch_size: Setting = BATCH_SIZE
+    """Batches grow to this size as the rows become many."""
     learning_rate: str = "constant"
     learning_rate_init: Setting = LEARNING_RATE
     dropout: Setting = lambda data: 0.25 if data.has_pretrained_vectors else 0.5
@@ -59,13 +61,13 @@ class Recipe:
         """One epoch. A short run's high rate and light dropout are safe only because it ends."""
         names = ["learning_rate_init", "dropout", "word_dropout"] if self.uses_fixed_epochs else []
         usual = {name: getattr(Recipe(), name) for name in [*names, "learning_rate"]}
-        return replace(self, max_iter=1, uses_fixed_epochs=True, validation_from=math.inf, **usual)
+        once = replace(self, max_iter=1, min_updates=1, uses_fixed_epochs=True)
+        return replace(once, validation_from=math.inf, **usual)
 
 
 def _text_epochs(data: Problem) -> int:
-    """Enough for 500 updates or a million tokens, whichever comes first; but from 2 to 6."""
-    wanted = min(500 * BATCH_SIZE / data.n_rows, 1_000_000 / max(data.n_steps, 1))
-    return 1 if data.n_steps >= 4_000_000 else min(max(round(wanted), 2), 6)
+    """A large text needs fewer."""
+    return 1 if data.n_steps >= 4_000_000 else 2 if data.n_steps >= 100_000 else 3
 
 
 def _text_min_count(data: Problem, limit: int) -> int:
@@ -86,6 +88,7 @@ def _language_dropout(data: Problem) -> float:
 
 
 _SHORT_RUN = Recipe(
+    min_updates=60,
     uses_fixed_epochs=True,
     learning_rate="linear",
     learning_rate_init=0.015,
@@ -93,6 +96,7 @@ _SHORT_RUN = Recipe(
 )
 _TEXT = replace(
     _SHORT_RUN,
+    batch_size=16,
     dropout=0.2,
     word_dropout=lambda data: 0.3 if data.has_pretrained_vectors else 0.1,
     max_steps=512,
@@ -119,7 +123,7 @@ RECIPES = {
     # overfit soon after its best epoch.
     "text": replace(
         _TEXT,
-        max_iter=lambda data: _text_epochs(data) * (1 if data.n_outputs <= FEW_CLASSES else 2),
+        max_iter=_text_epochs,
         min_count=lambda data: _text_min_count(data, limit=10),
     ),
     # Rare labels need rare words, and a third epoch.
