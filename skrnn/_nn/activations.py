@@ -10,6 +10,8 @@ from skrnn._nn.types import Floats
 
 _FEW_VALUES = 768
 """On smaller arrays, one slow ufunc call is faster than several fast ones."""
+_ONE, _TWO, _MINUS_TWO = (np.array(value, np.float32) for value in (1, 2, -2))
+"""A ufunc takes as long to convert a Python number as to add it to thousands of values."""
 
 
 class Activation(NamedTuple):
@@ -23,19 +25,19 @@ def logistic_in_place(a: Floats) -> Floats:
     if a.size < _FEW_VALUES:
         return expit(a, out=a)
     np.exp(np.negative(a, out=a), out=a)
-    a += 1
-    return np.divide(1, a, out=a)
+    a += _ONE
+    return np.divide(_ONE, a, out=a)
 
 
 def tanh(a: Floats, out: Floats | None = None) -> Floats:
     """2 / (1 + exp(-2 a)) - 1, since with AVX2 NumPy's exp is twice as fast as its tanh."""
     if a.size < 4 * _FEW_VALUES:
         return np.tanh(a, out=out)
-    out = np.multiply(a, -2, out=out)
+    out = np.multiply(a, _MINUS_TWO, out=out)
     np.exp(out, out=out)
-    out += 1
-    np.divide(2, out, out=out)
-    out -= 1
+    out += _ONE
+    np.divide(_TWO, out, out=out)
+    out -= _ONE
     return out
 
 

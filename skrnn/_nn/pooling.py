@@ -33,11 +33,11 @@ class MaxPool(Pooling):
         pooled, sequence, width = ctx.batch.maxima(states), ctx.batch.sequence, states.shape[1]
 
         def backprop(d_pooled: Floats) -> Floats:
-            winners = np.flatnonzero(states == pooled[sequence])
-            position, unit = np.divmod(winners, width)
-            won = sequence[position] * width + unit
+            winners = np.flatnonzero(states == pooled.take(sequence, axis=0))
+            position = winners // width
+            won = winners + (sequence.take(position) - position) * width  # its index in `pooled`
             d_states = np.zeros(states.size, states.dtype)
-            d_states[winners] = d_pooled.ravel()[won] / np.bincount(won)[won]
+            d_states[winners] = d_pooled.take(won) / np.bincount(won).astype(states.dtype).take(won)
             return d_states.reshape(states.shape)
 
         return pooled, backprop
@@ -55,7 +55,8 @@ class MeanPool(Pooling):
     def __call__(self, states: Floats, ctx: Context) -> tuple[Floats, Backprop]:
         batch = ctx.batch
         divisor = (np.maximum(batch.lengths, 1) ** self.power).astype(states.dtype)[:, None]
-        return batch.sums(states) / divisor, lambda d_pooled: (d_pooled / divisor)[batch.sequence]
+        pooled = batch.sums(states) / divisor
+        return pooled, lambda d_pooled: (d_pooled / divisor).take(batch.sequence, axis=0)
 
     def over_windows(self, windows: StateWindows) -> Floats:
         sums, lengths = zip(*((ctx.batch.sums(h), len(h)) for h, ctx in windows), strict=True)

@@ -62,7 +62,17 @@ def take_rows(table: Floats, rows: Ints | slice) -> Floats:
 
 def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
     """The gradient of a table, summed from gradients for rows that may repeat."""
-    distinct, inverse = np.unique(rows, return_inverse=True)
+    # Of the entries that name a row, whichever is written last stands for all: no sort is needed.
+    entries, slots = np.arange(len(rows)), np.empty(rows.max(initial=0) + 1, np.intp)
+    slots[rows] = entries
+    distinct = rows.compress(slots.take(rows) == entries)
+    slots[distinct] = entries[: len(distinct)]
+    inverse = slots.take(rows)
+    if values.size < 1 << 15:  # with fewer, making a sparse matrix takes longer
+        sums, width = np.zeros((len(distinct), *values.shape[1:]), values.dtype), values[:1].size
+        indices = inverse[:, None] * width + np.arange(width)
+        np.add.at(sums.ravel(), indices.ravel(), values.ravel())
+        return RowGradient(distinct, sums)
     ones = np.ones(len(rows), values.dtype)
     one_hot = csc_array((ones, inverse, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
     return RowGradient(distinct, one_hot @ values)

@@ -7,7 +7,7 @@ from skrnn._nn.averaging import POWER, Average
 from skrnn._nn.clipping import clip_norm
 from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.optimizers import SGD, Adam, add_l2_gradient
-from skrnn._nn.types import RowGradient
+from skrnn._nn.types import RowGradient, sum_by_row
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,16 @@ def test_updates_with_a_penalty_equal_pytorchs(ours, theirs):
         add_l2_gradient(gradients, weights, 0.01)
         optimizer.update(weights, gradients, 0.1)
     np.testing.assert_allclose(weights["w"], expected.detach().numpy())
+
+
+@pytest.mark.parametrize("shape", [(0, 3), (50,), (50, 1), (50, 3), (3000, 20)])
+def test_gradients_of_a_repeated_row_are_summed(shape):
+    rng = np.random.default_rng(0)
+    rows, values = rng.integers(40, size=shape[0]), rng.standard_normal(shape)
+    summed = sum_by_row(rows, values)
+    assert sorted(summed.rows) == sorted(set(rows))
+    for row, total in zip(*summed, strict=True):
+        np.testing.assert_allclose(total, values[rows == row].sum(axis=0))
 
 
 def test_only_the_rows_read_are_updated():
