@@ -2,9 +2,9 @@
 
 The matrix products are the layer's job (`recurrent.py`). A cell is handed
 
-    from_input = U x + b     (gates, directions, sequences, hidden)
+    from_input = U x + b     (gates, sequences, directions, hidden)
     from_state = W h         the same shape; the cell may overwrite it
-    state                    (h, ...), each (directions, sequences, hidden)
+    state                    (h, ...), each (sequences, directions, hidden)
 
 and returns the new state and its backprop function. That takes the new state's gradient, and
 returns the gradients of `from_input`, of `from_state`, and of h by any path other than `W h` (None
@@ -103,7 +103,7 @@ def lstm_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     _, c = state
     gates = from_state
     gates += from_input
-    logistic = logistic_in_place(gates[:3])
+    logistic_in_place(gates[:3])
     i, f, o, g = gates[0], gates[1], gates[2], gates[3]
     tanh(g, out=g)
     new_c = f * c
@@ -112,18 +112,20 @@ def lstm_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     new_h = o * tanh_c
 
     def backprop(d_state: CellState) -> StepGradients:
+        # A logistic gate's derivative is s (1 - s), and the candidate's is (1 + g) (1 - g).
+        # The second factor has the same form in all four, so it is applied to them at once, last.
         d_new_h, d_c = d_state
-        d_c += d_new_h * (o - new_h * tanh_c)  # o (1 - tanh(c')^2)
         d_gates = np.empty_like(gates)
-        np.multiply(d_c, g, out=d_gates[0])
-        np.multiply(d_c, c, out=d_gates[1])
-        np.multiply(d_new_h, tanh_c, out=d_gates[2])
-        np.multiply(d_c, i, out=d_gates[3])
-        derivatives = gates * gates
-        np.subtract(logistic, derivatives[:3], out=derivatives[:3])  # s (1 - s)
-        np.subtract(1, derivatives[3], out=derivatives[3])  # 1 - g^2
-        d_gates *= derivatives
+        d_i, d_f, d_o, d_g = d_gates[0], d_gates[1], d_gates[2], d_gates[3]
+        np.multiply(d_new_h, new_h, out=d_o)
+        d_c += d_new_h * o
+        d_c -= d_o * tanh_c  # together, d_new_h o (1 - tanh(c')^2)
+        np.multiply(d_c, i, out=d_g)
+        np.multiply(d_g, g, out=d_i)
+        d_g += d_i
         d_c *= f
+        np.multiply(d_c, c, out=d_f)
+        d_gates *= np.subtract(1, gates, out=gates)
         return d_gates, d_gates, None
 
     return (new_h, new_c), backprop

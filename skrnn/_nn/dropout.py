@@ -27,4 +27,4 @@ class Dropout(Layer):
         if not (ctx.training and ctx.training.dropout):
             return x, lambda d_y: d_y
         mask = dropout_mask(x.shape, ctx.training.dropout, ctx.training.rng, x.dtype)
-        return x * mask, lambda d_y: d_y * mask
+        return ctx.with_n_trained(x * mask, ctx.n_trained(x)), lambda d_y: d_y * mask

@@ -26,7 +26,7 @@ class Input(Layer):
         return {}, self.width
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        return ctx.inputs[self.name], lambda _: np.zeros_like(x)
+        return ctx.with_n_trained(ctx.inputs[self.name], 0), lambda _: np.zeros_like(x)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +42,7 @@ class CentredInput(Input):
         y = (ctx.inputs[self.name] - self.mean) * self.scale
         if ctx.training and (rate := self.dropout_scale * ctx.training.word_dropout):
             y *= dropout_mask((len(y), 1), rate, ctx.training.rng, y.dtype)
-        return y, lambda _: np.zeros_like(x)
+        return ctx.with_n_trained(y, 0), lambda _: np.zeros_like(x)
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,6 @@ from collections import UserDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import reduce
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -49,6 +48,8 @@ class Context:
     """Filled by the backward pass."""
     derived: dict[str, Floats] = field(default_factory=dict)
     """Features that one layer has computed from `inputs`, and that others read too."""
+    _n_trained: dict[int, tuple[Floats, int]] = field(default_factory=dict)
+    """By an array's `id`. The array is kept, so that no other is given that id."""
 
     @property
     def no_input(self) -> Floats:
@@ -57,6 +58,17 @@ class Context:
 
     def run(self, network: "Layer") -> tuple[Floats, Backprop]:
         return network(self.no_input, self)
+
+    def n_trained(self, x: Floats) -> int:
+        """How many of x's first columns may depend on a weight: all, unless a layer said otherwise.
+        Nothing reads the gradient of the rest, so a layer may leave it zero."""
+        return self._n_trained[id(x)][1] if id(x) in self._n_trained else x.shape[1]
+
+    def with_n_trained(self, y: Floats, n_trained: int) -> Floats:
+        """Return y, noting that only its first `n_trained` columns depend on any weight."""
+        if self.training:
+            self._n_trained[id(y)] = y, n_trained
+        return y
 
     def add_gradient(self, name: str, gradient: Floats | RowGradient) -> None:
         """A weight that is used twice, as a tied embedding is, gets the sum of its gradients."""
@@ -143,10 +155,14 @@ class concatenate(_Combinator):
         if len(self.layers) == 1:
             return self.layers[0](x, ctx)
         outputs, backprops = zip(*(layer(x, ctx) for layer in self.layers), strict=True)
-        bounds = list(pairwise(accumulate((y.shape[1] for y in outputs), initial=0)))
+        trained, start, n_trained = [], 0, 0
+        for y, backprop_layer in zip(outputs, backprops, strict=True):
+            if ctx.n_trained(y):
+                trained.append((backprop_layer, slice(start, start + y.shape[1])))
+                n_trained = start + ctx.n_trained(y)
+            start += y.shape[1]
 
         def backprop(d_y: Floats) -> Floats:
-            parts = zip(backprops, bounds, strict=True)
-            return reduce(np.add, (b(d_y[:, start:stop]) for b, (start, stop) in parts))
+            return sum((b(d_y[:, columns]) for b, columns in trained), np.zeros_like(x))
 
-        return np.hstack(outputs), backprop
+        return ctx.with_n_trained(np.concatenate(outputs, axis=1), n_trained), backprop

@@ -32,7 +32,8 @@ class Scale(Layer):
     is_tokenwise = True
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        return self.factor * x, lambda d_y: self.factor * d_y
+        y = ctx.with_n_trained(self.factor * x, ctx.n_trained(x))
+        return y, lambda d_y: self.factor * d_y
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Linear(Layer):
             ctx.add_gradient(self.weight, x.T @ d_y)
             if self.bias:
                 ctx.add_gradient(self.bias, d_y.sum(axis=0))
-            return d_y @ ctx.weights[self.weight].T
+            return d_y @ ctx.weights[self.weight].T if ctx.n_trained(x) else np.zeros_like(x)
 
         y = x @ ctx.weights[self.weight]
         return y + ctx.weights[self.bias] if self.bias else y, backprop

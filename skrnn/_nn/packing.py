@@ -9,6 +9,8 @@ With the longest sequence first, those still running at any step are the first f
 So a step is one contiguous slice, and its previous states are a prefix of the step before.
 """
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
@@ -31,13 +33,13 @@ class PackedBatch:
 
     def __init__(self, offsets: Ints, rows: Ints) -> None:
         lengths = offsets[rows + 1] - offsets[rows]
-        longest_first = np.argsort(-lengths, kind="stable")
+        longest_first = (-lengths).argsort(kind="stable")
         self.rows = rows[longest_first]
         self.lengths = lengths[longest_first]
 
-        running = len(rows) - np.cumsum(np.bincount(lengths))[:-1]
-        self._step_starts = np.concatenate([[0], np.cumsum(running)])
-        self.time = np.repeat(np.arange(len(running)), running)
+        running = len(rows) - np.bincount(lengths).cumsum()[:-1]
+        self._step_starts = np.concatenate([[0], running.cumsum()])
+        self.time = np.arange(len(running)).repeat(running)
         self.sequence = np.arange(len(self.time)) - self._step_starts[self.time]
         self.tokens = offsets[self.rows][self.sequence] + self.time
 
@@ -48,6 +50,15 @@ class PackedBatch:
     def steps(self) -> list[slice]:
         """The packed positions of each time step."""
         return [slice(*bounds) for bounds in pairwise(self._step_starts.tolist())]
+
+    def windows(self, n_tokens: int) -> Iterator[tuple[slice, list[slice]]]:
+        """Even runs of steps, of about `n_tokens` each: a run's positions, and its steps' in it."""
+        starts = self._step_starts.tolist()
+        n_windows = max(round(starts[-1] / n_tokens), 1)
+        cuts = {bisect_left(starts, starts[-1] * i // n_windows) for i in range(n_windows + 1)}
+        for first, last in pairwise(sorted(cuts)):
+            bounds = [start - starts[first] for start in starts[first : last + 1]]
+            yield slice(starts[first], starts[last]), list(map(slice, bounds, bounds[1:]))
 
     @cached_property
     def steps_left(self) -> Ints:

@@ -11,19 +11,22 @@ Its weights, named "layer{depth}.input" and so on, for G gates of H units in eac
 The second direction is a forward pass over the mirrored sequences, so one loop runs both.
 Only `W h` has to wait for the step before. Every other product is taken for a whole window of
 steps at once: enough of them to make it fast, and few enough for its result to stay in the cache.
+States are stored as (tokens, directions, hidden), so that those of one step are contiguous.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._nn.cells import Cell, CellState
+from skrnn._nn.cells import Cell, CellState, StepGradients
 from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.layer import Context
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Backprop, Floats, Ints, Training, Weights
 
-_WINDOW_STEPS, _WINDOW_TOKENS = 16, 512
+_WINDOW_TOKENS = 512
+_STEPS_BETWEEN_FLUSHES = 16
 
 
 def layer_weights(weights: Weights, depth: int) -> Weights:
@@ -34,144 +37,188 @@ def layer_weights(weights: Weights, depth: int) -> Weights:
 @np.errstate(over="ignore")  # in the exp of a saturated gate
 def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Floats, Backprop]:
     """(tokens, inputs) -> (tokens, directions * hidden). Only training keeps a tape."""
-    batch, carry = ctx.batch, ctx.carry
-    positions: Ints = np.arange(len(inputs))
+    batch, carry, weights = ctx.batch, ctx.carry, layer_weights(ctx.weights, depth)
+    n_directions, hidden, _ = weights["recurrent"].shape
+    # Where, in the batch, each direction finds the token that it reads at each of its positions.
     if ctx.training and ctx.training.max_steps and batch.lengths[0] > ctx.training.max_steps:
         batch, positions = batch.in_chunks(ctx.training.max_steps)
-    weights = layer_weights(ctx.weights, depth)
-    n_directions, hidden, _ = weights["recurrent"].shape
+        order = np.array([positions, positions[batch.mirror]][:n_directions])
+        inverse = order.argsort(axis=1)
+    else:
+        order = inverse = np.array([np.arange(len(inputs)), batch.mirror][:n_directions])
+
     state = np.zeros((cell.n_states, n_directions, len(batch), hidden), inputs.dtype)
     if "initial_state" in weights:
         state[:] = weights["initial_state"][:, :, None]
     if carry:
         state[:, :, carry.continues] = carry.state[depth][:, :, carry.continues]
-
-    # Where, in the batch, each direction finds the token that it reads at each of its positions.
-    order = np.array([positions, positions[batch.mirror]][:n_directions])
-    direction = np.arange(n_directions)[:, None]
     recurrence = _Recurrence(cell, weights, batch, ctx.training)
-    outputs = np.empty((len(inputs), n_directions, hidden), inputs.dtype)
-    tape, window = [], _WINDOW_TOKENS // len(batch) or 1
-    if ctx.training:
-        window = min(window, _WINDOW_STEPS)
-    for first in range(0, len(batch.steps), window):
-        steps = batch.steps[first : first + window]
-        read = order[:, steps[0].start : steps[-1].stop]
-        x = inputs.take(read, axis=0)  # which is twice as fast as indexing
-        outputs[read, direction], state, backprop = recurrence.run(x, steps, state)
-        if ctx.training:
-            tape.append((read, backprop))
+    states = recurrence.forward(inputs, order, state.swapaxes(1, 2))
     ctx.final_states.append(state)
+    outputs = states.reshape(-1, hidden).take(_flat_indices(inverse), axis=0)
 
-    def backprop_rnn(d_joined: Floats) -> Floats:
-        d_outputs = d_joined.reshape(-1, hidden)
-        d_inputs = np.empty((n_directions, *inputs.shape), inputs.dtype)
-        d_state = np.zeros_like(state)
-        gradients = {name: np.zeros_like(weight) for name, weight in weights.items()}
-        while tape:
-            read, backprop = tape.pop()
-            d_window = d_outputs.take(read * n_directions + direction, axis=0)
-            d_inputs[direction, read] = backprop(d_window, d_state, gradients)
-            # Many CPUs are a hundred times slower on subnormal numbers, so stop short of those.
-            d_state[np.abs(d_state) < np.finfo(d_state.dtype).tiny ** 0.6] = 0
+    def backprop(d_outputs: Floats) -> Floats:
+        n_trained, d_inputs = ctx.n_trained(inputs), np.zeros_like(inputs)
+        d_states = d_outputs.reshape(-1, hidden).take(_flat_indices(order), axis=0)
+        d_read, d_start, gradients = recurrence.backward(d_states, n_trained)
         if "initial_state" in weights:
             starts_here = ~carry.continues if carry else slice(None)
-            gradients["initial_state"] = d_state[:, :, starts_here].sum(axis=2)
+            gradients["initial_state"] = d_start[:, starts_here].sum(axis=1)
         for name, gradient in gradients.items():
             ctx.add_gradient(f"layer{depth}.{name}", gradient)
-        return sum(d_inputs[1:], d_inputs[0])
+        first, *other = (d.take(own, axis=0) for d, own in zip(d_read, inverse, strict=True))
+        d_inputs[:, :n_trained] = sum(other, first)
+        return d_inputs
 
-    return outputs.reshape(len(inputs), n_directions * hidden), backprop_rnn
+    return outputs.reshape(len(inputs), n_directions * hidden), backprop
+
+
+def _flat_indices(order: Ints) -> Ints:
+    """Indices into (tokens * directions) rows that put each direction's tokens in its own order.
+    `take` with these is twice as fast as indexing by token and direction."""
+    return (order * len(order) + np.arange(len(order))[:, None]).T
+
+
+class _Window(NamedTuple):
+    """What the backward pass needs of a run of steps."""
+
+    positions: slice
+    steps: list[slice]
+    """Counted from the window's first position."""
+    x: Floats
+    """(directions, tokens, inputs + 1)"""
+    h_read: list[Floats]
+    backprops: list[Callable[[CellState], StepGradients]]
 
 
 class _Recurrence:
-    """A layer's weights, laid out for one batch, and the loop over a window of its steps."""
+    """The loops over one batch's steps, forward and backward."""
 
     def __init__(
         self, cell: Cell, weights: Weights, batch: PackedBatch, training: Training | None
     ) -> None:
-        self.cell, self.weights, self.training = cell, weights, training
+        self.cell, self.weights, self.batch, self.training = cell, weights, batch, training
         # b is the weight of a constant input, so U x + b is one product, and so is its gradient.
-        biased = np.concatenate([weights["input"], weights["bias"][:, None]], axis=1)
-        self.input = self._by_gate(biased)
-        self.recurrent = np.ascontiguousarray(self._by_gate(weights["recurrent"]))
+        self.biased = np.concatenate([weights["input"], weights["bias"][:, None]], axis=1)
+        self.tape: list[_Window] = []
         self.mask = self.bptt_mask = None
-        if training:
-            self.transposed = np.ascontiguousarray(weights["recurrent"].mT)
+        (n_directions, hidden, _), dtype = weights["recurrent"].shape, self.biased.dtype
         if training and training.recurrent_dropout:
             # One mask for each sequence, the same at every step (Gal & Ghahramani, 2016).
-            shape = (len(biased), len(batch), self.recurrent.shape[-1])
-            self.mask = dropout_mask(shape, training.recurrent_dropout, training.rng, biased.dtype)
+            shape = (n_directions, len(batch), hidden)
+            mask = dropout_mask(shape, training.recurrent_dropout, training.rng, dtype)
+            self.mask = np.ascontiguousarray(mask.swapaxes(0, 1))
         if training and training.bptt_steps:
             # Counted from the end, so that a loss on the last state reaches `bptt_steps` back.
             cut = ((batch.steps_left + 1) % training.bptt_steps == 0) & (batch.time > 0)
-            self.bptt_mask = (~cut).astype(biased.dtype)[:, None]
+            self.bptt_mask = (~cut).astype(dtype)[:, None, None]
 
-    def run(
-        self, inputs: Floats, steps: list[slice], start: Floats
-    ) -> tuple[Floats, Floats, Callable[[Floats, Floats, Weights], Floats]]:
-        """(directions, tokens, inputs) -> (directions, tokens, hidden), and the state after them.
+    def forward(self, inputs: Floats, order: Ints, carried: Floats) -> Floats:
+        """(tokens, inputs) -> (tokens, directions, hidden), each direction in its own `order`.
 
-        The backprop function returns the inputs' gradient. In place, it turns the gradient of the
-        state after the window into that of the state before, and adds to those of the weights.
+        In place, it turns `carried`, (states, sequences, directions, hidden), from each sequence's
+        first state into its last.
         """
         cell, mask = self.cell, self.mask
-        x = np.concatenate([inputs, np.ones_like(inputs[:, :, :1])], axis=2)
-        from_input = x @ self.input
-        local = [slice(step.start - steps[0].start, step.stop - steps[0].start) for step in steps]
-
-        outputs = np.empty(from_input.shape[1:], x.dtype)
-        end = start.copy()
-        state: CellState = list(start[:, :, : local[0].stop])
-        tape, h_read = [], []
-        for step in local:
-            n = step.stop - step.start
-            if n < state[0].shape[1]:
-                end[:, :, : state[0].shape[1]] = state
-                state = [part[:, :n] for part in state]
-            h = state[0] if mask is None else state[0] * mask[:, :n]
-            from_state = h @ self.recurrent
-            if cell.separate_products:
-                from_state += self._by_gate(self.weights["recurrent_bias"][:, None])
-            state, backprop_step = cell.step(from_input[:, :, step], from_state, state)
-            outputs[:, step] = state[0]
-            if self.training:
-                tape.append(backprop_step)
-                h_read.append(h)
-        end[:, :, : state[0].shape[1]] = state
-
-        def backprop(d_outputs: Floats, d_carried: Floats, gradients: Weights) -> Floats:
-            # Stored with the gates side by side, so that each later product is a single one.
-            d_from_input = np.empty((*x.shape[:2], self.transposed.shape[1]), x.dtype)
-            d_from_state = np.empty_like(d_from_input) if cell.separate_products else d_from_input
-            input_gates, state_gates = self._by_gate(d_from_input), self._by_gate(d_from_state)
-            for step, in_batch in zip(reversed(local), reversed(steps), strict=True):
-                n = step.stop - step.start
-                d_state = d_carried[:, :, :n]
-                d_h = d_state[0]
-                d_h += d_outputs[:, step]
-                input_gates[:, :, step], d_product, d_direct = tape.pop()(d_state)
+        U, W = self._by_gate(self.biased), self._by_gate(self.weights["recurrent"])
+        if cell.separate_products:
+            bias = self._by_gate(self.weights["recurrent_bias"][:, None]).swapaxes(1, 2).copy()
+        with_ones = np.empty((len(inputs), inputs.shape[1] + 1), inputs.dtype)
+        with_ones[:, :-1], with_ones[:, -1] = inputs, 1
+        states = np.empty((len(inputs), *carried.shape[2:]), inputs.dtype)
+        state: CellState = carried.copy()
+        n = len(self.batch)
+        for positions, steps in self.batch.windows(_WINDOW_TOKENS):
+            window = _Window(positions, steps, with_ones.take(order[:, positions], axis=0), [], [])
+            from_input, outputs = _product(window.x, U), states[positions]
+            for step in steps:
+                if step.stop - step.start < n:
+                    n = step.stop - step.start
+                    for last, part in zip(carried, state, strict=True):
+                        last[n : len(part)] = part[n:]
+                    state = [part[:n] for part in state]
+                h = state[0] if mask is None else state[0] * mask[:n]
+                from_state = _product(h.swapaxes(0, 1), W)
                 if cell.separate_products:
-                    state_gates[:, :, step] = d_product
-                np.matmul(d_from_state[:, step], self.transposed, out=d_h)
-                if mask is not None:
-                    d_h *= mask[:, :n]
-                if d_direct is not None:
-                    d_h += d_direct
-                if self.bptt_mask is not None:
-                    d_state *= self.bptt_mask[in_batch]
+                    from_state += bias
+                state, backprop = cell.step(from_input[:, step], from_state, state)
+                outputs[step] = state[0]
+                if self.training:
+                    window.h_read.append(h)
+                    window.backprops.append(backprop)
+            if self.training:
+                self.tape.append(window)
+        carried[:, :n] = state
+        return states
 
-            d_biased = x.mT @ d_from_input
-            gradients["input"] += d_biased[:, :-1]
-            gradients["bias"] += d_biased[:, -1]
-            gradients["recurrent"] += np.concatenate(h_read, axis=1).mT @ d_from_state
+    def backward(self, d_states: Floats, n_trained: int) -> tuple[Floats, Floats, Weights]:
+        """The gradients of the first `n_trained` inputs, (directions, tokens, n_trained), of the
+        first states, and of the weights."""
+        cell, (n_tokens, n_directions, hidden) = self.cell, d_states.shape
+        d_inputs = np.empty((n_directions, n_tokens, n_trained), d_states.dtype)
+        d_carried = np.zeros((cell.n_states, len(self.batch), n_directions, hidden), d_states.dtype)
+        d_biased = np.zeros_like(self.biased)
+        names = ["recurrent", "recurrent_bias"] if cell.separate_products else ["recurrent"]
+        gradients = {name: np.zeros_like(self.weights[name]) for name in names}
+        while self.tape:
+            window = self.tape.pop()
+            d_from_input, d_from_state = self._through_time(window, d_states, d_carried)
+            d_biased += window.x.mT @ d_from_input
+            h_read = np.concatenate(window.h_read).swapaxes(0, 1)
+            gradients["recurrent"] += h_read.mT @ d_from_state
             if cell.separate_products:
-                gradients["recurrent_bias"] += d_from_state.sum(axis=1)
-            return d_from_input @ self.weights["input"].mT
+                gradients["recurrent_bias"] += np.ones_like(window.x[0, :, 0]) @ d_from_state
+            U = self.weights["input"][:, :n_trained]
+            np.matmul(d_from_input, U.mT, out=d_inputs[:, window.positions])
+        gradients["input"], gradients["bias"] = d_biased[:, :-1].copy(), d_biased[:, -1].copy()
+        return d_inputs, d_carried, gradients
 
-        return outputs, end, backprop
+    def _through_time(
+        self, window: _Window, d_states: Floats, d_carried: Floats
+    ) -> tuple[Floats, Floats]:
+        """The gradients of a window's U x + b and W h: (directions, tokens, gates * hidden).
+
+        In place, it turns `d_carried` from the gradient of the state after the window into that of
+        the state before.
+        """
+        cell, mask, W_T = self.cell, self.mask, self.weights["recurrent"].mT
+        # Stored with the gates side by side, so that each later product is a single one.
+        d_from_input = np.empty((*window.x.shape[:2], W_T.shape[1]), d_states.dtype)
+        d_from_state = np.empty_like(d_from_input) if cell.separate_products else d_from_input
+        input_gates = self._by_gate(d_from_input).swapaxes(1, 2)
+        state_gates = self._by_gate(d_from_state).swapaxes(1, 2)
+        d_outputs, n = d_states[window.positions], 0
+        first_time = int(self.batch.time[window.positions.start])
+        for time, step in reversed(list(enumerate(window.steps, first_time))):
+            if step.stop - step.start > n:
+                n = step.stop - step.start
+                d_state = list(d_carried[:, :n])
+                d_h = d_state[0]
+            d_h += d_outputs[step]
+            input_gates[:, step], d_product, d_direct = window.backprops.pop()(d_state)
+            if cell.separate_products:
+                state_gates[:, step] = d_product
+            np.matmul(d_from_state[:, step], W_T, out=d_h.swapaxes(0, 1))
+            if mask is not None:
+                d_h *= mask[:n]
+            if d_direct is not None:
+                d_h += d_direct
+            if self.bptt_mask is not None:
+                d_carried[:, :n] *= self.bptt_mask[window.positions][step]
+            if time and time % _STEPS_BETWEEN_FLUSHES == 0:
+                # Many CPUs are a hundred times slower on subnormal numbers, so stop short of those.
+                d_carried[np.abs(d_carried) < np.finfo(d_carried.dtype).tiny ** 0.6] = 0
+        return d_from_input, d_from_state
 
     def _by_gate(self, fused: Floats) -> Floats:
         """A view of (directions, rows, gates * hidden) as (gates, directions, rows, hidden)."""
         n_directions, n_rows, _ = fused.shape
         return fused.reshape(n_directions, n_rows, self.cell.n_gates, -1).transpose(2, 0, 1, 3)
+
+
+def _product(rows: Floats, by_gate: Floats) -> Floats:
+    """(directions, rows, inputs) times (gates, directions, inputs, hidden), laid out for a cell."""
+    n_gates, n_directions, _, hidden = by_gate.shape
+    product = np.empty((n_gates, rows.shape[1], n_directions, hidden), rows.dtype)
+    np.matmul(rows, by_gate, product.swapaxes(1, 2))
+    return product

@@ -2,13 +2,22 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from skrnn._nn import recurrent
 from skrnn._nn.activations import logistic_in_place, tanh
-from skrnn._nn.layer import Context
+from skrnn._nn.dropout import Dropout
+from skrnn._nn.inputs import Embed, Input
+from skrnn._nn.layer import Context, chain, concatenate
+from skrnn._nn.linear import Linear, Scale
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Carry, Training
 from tests.support.gradients import assert_gradients_match, batch_of
 
 LENGTHS = [3, 0, 30, 1, 3, 26]  # two of them cross from one window of steps to the next
+
+
+@pytest.fixture(autouse=True)
+def short_windows(monkeypatch):
+    monkeypatch.setattr(recurrent, "_WINDOW_TOKENS", 20)
 
 
 def network(cell="lstm", activation="tanh", n_layers=1, bidirectional=True, learned=True):
@@ -112,6 +121,41 @@ def test_long_sequences_in_training_recur_as_their_even_pieces_would_alone(cell)
         results.append([states[in_order], d_inputs[in_order], *gradients.values()])
     for cut, alone in zip(*results, strict=True):
         np.testing.assert_allclose(cut, alone, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("parts", "n_trained"),
+    [("embedded fixed", 2), ("fixed embedded fixed", 5), ("fixed projected", 5), ("fixed", 0)],
+)
+def test_leaving_out_the_gradient_of_fixed_inputs_changes_no_weights_gradient(parts, n_trained):
+    fixed, batch = chain(Input("numbers", 3), Scale(2.0), Dropout()), batch_of(LENGTHS)
+    layers = {
+        "fixed": fixed,
+        "embedded": Embed("words", 5, 2, lambda shape, rng: rng.standard_normal(shape)),
+        "projected": chain(fixed, Linear("projection", 2)),
+    }
+    first = concatenate(*(layers[part] for part in parts.split()))
+    whole = chain(first, network()[0].layers())
+    weights, _ = whole.init(0, np.random.default_rng(0))
+
+    def context():
+        inputs = {"numbers": normal(63, 3), "words": np.arange(63) % 5}
+        return Context(weights, batch, inputs, training(dropout=0.3))
+
+    ctx = context()
+    assert ctx.n_trained(ctx.run(first)[0]) == n_trained
+    ctx = context()
+    states, backprop = ctx.run(whole)
+    backprop(np.ones_like(states))
+    assert_gradients_match(lambda: context().run(whole)[0].sum(), weights, ctx.gradients)
+
+
+def test_a_vanishing_gradient_becomes_zero_before_it_is_subnormal():
+    stack, weights = network("elman", "relu", bidirectional=False, learned=False)
+    weights["layer0.input"][0], weights["layer0.recurrent"][0] = np.eye(4, 3), np.eye(3) / 4
+    weights = {name: weight.astype(np.float32) for name, weight in weights.items()}
+    d_inputs, _ = gradient_from_last_step(stack, weights, np.ones((200, 4), np.float32))
+    assert d_inputs[d_inputs != 0].min() > np.finfo(np.float32).tiny
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

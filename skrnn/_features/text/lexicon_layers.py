@@ -30,7 +30,7 @@ class ClassScores(Layer):
         if "class_scores" not in ctx.derived:
             scores = self._scores(ctx.inputs["ngrams"])
             ctx.derived["class_scores"] = scores.reshape(len(x), N_KINDS * self.n_classes)
-        return ctx.derived["class_scores"], lambda _: np.zeros_like(x)
+        return ctx.with_n_trained(ctx.derived["class_scores"], 0), lambda _: np.zeros_like(x)
 
     def _scores(self, ngrams: Floats) -> Floats:
         scores, n = ngrams.reshape(-1, self.n_classes), self.n_classes
@@ -98,9 +98,9 @@ class LexiconVote(Layer):
         def backprop(d_y: Floats) -> Floats:
             d_token_weights = np.einsum("tc,tkc->tk", d_y, scores)
             d_trust = scale * d_token_weights[:, :N_WORD_KINDS]
-            known = d_trust != 0
+            (known,) = (d_trust != 0).ravel().nonzero()
             ctx.add_gradient(_VOTE, np.copysign(1, vote) * d_token_weights.sum(axis=0))
-            ctx.add_gradient(_TRUST, sum_by_row(buckets[known], d_trust[known, None]))
+            ctx.add_gradient(_TRUST, sum_by_row(buckets.take(known), d_trust.take(known)[:, None]))
             return np.zeros_like(x)
 
         return np.einsum("tk,tkc->tc", token_weights, scores), backprop
