@@ -16,6 +16,7 @@ from sklearn.model_selection import GridSearchCV
 from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentimentClassifier
 from skrnn._features.text.contextual import Contextual
 from skrnn._nn.inputs import CentredInput
+from skrnn._nn.layer import Context
 from skrnn.inspection import gradient_flow, running_scores, token_importance
 from skrnn.text import ContextualVectors
 from skrnn.text._encoders import encoding
@@ -83,9 +84,7 @@ def test_training_drops_whole_vectors_and_prediction_does_not():
     layer = CentredInput("vectors", 3, scale=0.5, mean=np.ones(3), dropout_scale=0.5)
     inputs, x = {"vectors": np.full((4000, 3), 5.0)}, np.zeros((4000, 0))
     training = SimpleNamespace(word_dropout=0.4, rng=np.random.default_rng(0))
-    trained, predicted = (
-        layer(x, SimpleNamespace(inputs=inputs, training=mode))[0] for mode in (training, None)
-    )
+    trained, predicted = (layer(x, Context({}, None, inputs, mode))[0] for mode in (training, None))
     assert_allclose(predicted, 2)
     assert_allclose(np.unique(trained, axis=0), [[0] * 3, [2 / 0.8] * 3])
     assert (trained == 0).mean() == pytest.approx(0.2, abs=0.02)

@@ -152,7 +152,7 @@ def test_recurrent_dropout_hides_the_same_share_of_the_state_at_every_step(task,
     model.set_params(recurrent_dropout=0.3).fit(*task.data())
     _, second, *later = hidden  # before the first step, the whole state is zero
     assert second.mean() == pytest.approx(0.3, abs=0.05)
-    assert later and all(np.array_equal(mask, second[:, : mask.shape[1]]) for mask in later)
+    assert later and all(np.array_equal(mask, second[: len(mask)]) for mask in later)
 
 
 @pytest.mark.parametrize("steps", [1, 3])
