@@ -5,6 +5,10 @@
 The intercept is the best constant score. The weights need not sum to 1, so they calibrate too: on
 labels that are noise they fall to zero, and leave the intercept. They minimise the held-out loss
 under a Gaussian prior, which decides where there are few rows to measure them on.
+
+With n rows, the prior's mean for a is t / 2, where t = (n + 1) / (n + 101), and the linear models
+share the rest. Its deviation is 0.3, times sqrt(t) for a: on a handful of rows a network is mostly
+noise, and so is any measurement that says otherwise.
 """
 
 from collections.abc import Sequence
@@ -18,7 +22,7 @@ from skrnn._core.arrays import Array, Floats
 from skrnn._heads.base import PooledHead
 from skrnn._persistence.parts import saved_part
 
-_NETWORK_PRIOR, _PRIOR_DEVIATION = 0.3, 0.3
+_PRIOR_DEVIATION, _ROWS_TO_TRUST_A_NETWORK = 0.3, 100
 
 
 @saved_part("blend", "network linear bias")
@@ -30,11 +34,10 @@ class Blend:
     bias: Floats | float = 0.0
 
     @classmethod
-    def prior(cls, n_linear: int) -> Self:
+    def prior(cls, n_linear: int, n_rows: int) -> Self:
         """The blend before any measurement."""
-        if not n_linear:
-            return cls(1.0, [])
-        return cls(_NETWORK_PRIOR, [(1 - _NETWORK_PRIOR) / n_linear] * n_linear)
+        network = _trust(n_rows) / 2 if n_linear else 1.0
+        return cls(network, [(1 - network) / n_linear for _ in range(n_linear)])
 
     def __call__(self, network_scores: Floats, linear_scores: list[Floats]) -> Floats:
         scores = self.network * network_scores + self.bias
@@ -42,9 +45,10 @@ class Blend:
             scores = scores + weight * own
         return scores.astype(network_scores.dtype, copy=False)
 
-    def towards_prior(self, fraction: float) -> Self:
-        """What was measured says less, as the rows that came since become more."""
-        prior = self.prior(len(self.linear))
+    def with_rows(self, n_earlier: int, n_new: int) -> Self:
+        """It moves to the prior, as the rows on which it was measured become a smaller part."""
+        prior = self.prior(len(self.linear), n_earlier + n_new)
+        fraction = n_new / (n_earlier + n_new)
         old, new = (np.array([each.network, *each.linear]) for each in (self, prior))
         network, *linear = (old + fraction * (new - old)).tolist()
         return type(self)(network, linear, (1 - fraction) * self.bias)
@@ -72,15 +76,20 @@ class HeldOutScores:
         return blend(network, linear)
 
     def best_blend(self, head: PooledHead, intercept: Floats) -> Blend:
-        prior, scores = Blend.prior(len(self.scores) - 1), self.scores.astype(float)
+        prior, scores = Blend.prior(len(self.scores) - 1, len(self.weights)), self.scores.astype(float)
         start = np.array([prior.network, *prior.linear])
+        variances = _PRIOR_DEVIATION**2 * np.append(_trust(len(self.weights)), np.ones(len(start) - 1))
 
         def objective(blend: Floats) -> tuple[float, Floats]:
             blended = intercept + np.tensordot(blend, scores, 1)
             loss, d_blended = head.loss_of_rows(blended, self.targets, self.weights)
-            pull = (blend - start) / _PRIOR_DEVIATION**2
+            pull = (blend - start) / variances
             return loss + pull @ (blend - start) / 2, np.tensordot(scores, d_blended, 2) + pull
 
         best = minimize(objective, start, jac=True, bounds=[(0, None)] * len(start)).x
         network, *linear = best.tolist()
         return Blend(network, linear, (1 - best.sum()) * intercept)
+
+
+def _trust(n_rows: int) -> float:
+    return (n_rows + 1) / (n_rows + 1 + _ROWS_TO_TRUST_A_NETWORK)

@@ -39,9 +39,12 @@ class Frequencies:
         added = np.bincount(self.find(keys) + 1, counts, len(self.keys) + 1)[1:]
         return type(self)(self.keys, self.counts + added.astype(np.float32), self.n_texts + n_texts)
 
-    def idf(self, indices: Ints, min_count: int = 1) -> Floats:
-        """The inverse document frequency at `find`'s indices, as if words came independently."""
-        counts, n = np.maximum(np.append(self.counts, 0)[indices], min_count), self.n_texts + 1
+    def counts_of(self, keys: Ints) -> Floats:
+        return np.append(self.counts, 0)[self.find(keys)]
+
+    def idf(self, counts: Floats) -> Floats:
+        """The inverse document frequency for such counts, as if words came independently."""
+        n = self.n_texts + 1
         return 0.5 - np.log(1 / n - np.expm1(-counts / n) * (n - 1) / n)
 
     @cached_property

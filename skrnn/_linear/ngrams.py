@@ -2,14 +2,16 @@
 
     features = (rows, terms) @ (terms, features)
 
-A term is a word or a bigram, and its value in a text is sqrt(count / tokens). A word's features are
-itself and its runs. Kept as two factors, a word's runs are found once, however often it occurs.
+A term is a word or a bigram. Its value in a text is the square root of its count, scaled so that the
+text's vector has a length of about 1. A word's features are itself and its runs. With two factors,
+a word's runs are found once, however often it occurs.
 
 A feature is known only by its hash. If only one row has it, a bigram is left out, and so is a run in
 a word that is not all letters: they could be chained to rebuild a sentence, or a card number.
 """
 
 from dataclasses import field, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -28,12 +30,14 @@ RUN_LENGTHS = [2, 3, 4, 5]
 _LONGEST_WORD = 40
 _RUN_SCALE = 0.5
 """A word has many runs, which together should count for about as much as it does."""
+_IDF_UNIT = 8
+"""It keeps the weights near the size of the scores."""
 _WORD, _BIGRAM = 0, -1
 
 
 class Terms(NamedTuple):
-    values: csr_array
-    """(rows, terms)"""
+    counts: csr_array
+    """(texts, terms). A table's row may have several texts."""
     keys: Ragged
     """The hashes of each term's features."""
     kinds: Ints
@@ -42,21 +46,20 @@ class Terms(NamedTuple):
     """For each term."""
 
 
-@saved_part("text_ngrams", "n_outputs frequencies run_lengths count_power by_column")
+@saved_part("text_ngrams", "n_outputs frequencies run_lengths is_tfidf")
 class Ngrams(RowFeatures):
     n_outputs: int
     frequencies: Frequencies = field(default_factory=Frequencies)
     run_lengths: list[int] = field(default_factory=RUN_LENGTHS.copy)
-    count_power: float = 0.5
-    by_column: bool = True
-    """Whether each of a table's texts has features of its own, and is divided by its own length."""
+    is_tfidf: bool = True
+    """If False, a term's value is count / sqrt(tokens), and a table's texts are read as one."""
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
-        values, keys, kinds, is_alphabetic = self._terms(rows)
-        is_learned = (weights > 0).repeat(np.diff(values.indptr))
+        counts, keys, kinds, is_alphabetic = self._terms(rows)
+        is_learned = (weights > 0).repeat(counts.shape[0] // len(weights))
         in_all, in_learned = (
             np.bincount(terms, minlength=len(keys)).repeat(keys.lengths)
-            for terms in (values.indices, values.indices[is_learned])
+            for terms in (counts.indices, counts.indices[is_learned.repeat(np.diff(counts.indptr))])
         )
         is_safe = (kinds == _WORD) | is_alphabetic.repeat(keys.lengths)
         limit = min(MAX_FEATURES, _MAX_WEIGHTS // self.n_outputs)
@@ -65,30 +68,44 @@ class Ngrams(RowFeatures):
         return replace(self, frequencies=counted)
 
     def factors(self, rows: Rows) -> list[Matrix]:
-        values, keys, *_ = self._terms(rows)
+        counts, keys, kinds, _ = self._terms(rows)
         found = keys.with_values(self.frequencies.find(keys.values))
-        return [values, found.where(found.values != ABSENT).to_csr(len(self.frequencies.keys))]
+        values, squared_norms = counts.data, rows.lengths
+        if self.is_tfidf:
+            of_terms = found.with_values(np.square(self._scales(found.values, kinds))).sums()
+            values, squared_norms = np.sqrt(values), counts @ of_terms
+        norms = np.sqrt(np.where(squared_norms > 0, squared_norms, 1), dtype=np.float32)
+        terms = Ragged(counts.indices, counts.indptr[:: counts.shape[0] // len(rows.lengths)])
+        return [
+            terms.to_csr(len(keys), values / norms.repeat(np.diff(counts.indptr))),
+            found.where(found.values != ABSENT).to_csr(len(self.frequencies.keys)),
+        ]
 
     def scales(self, rows: Rows) -> Floats:
-        """They give a row a mean squared norm of about 1."""
-        values, keys, kinds, _ = self._terms(rows)
-        found = self.frequencies.find(keys.values)
-        own = self.frequencies.idf(found) * np.where(kinds > 0, _RUN_SCALE, 1)
-        of_terms = np.bincount(values.indices, np.square(values.data), len(keys))
-        norm = np.sqrt(of_terms.repeat(keys.lengths) @ np.square(own) / values.shape[0])
-        scales = np.ones(len(self.frequencies.keys))
-        scales[found[found != ABSENT]] = own[found != ABSENT] / (norm or 1)
-        return scales
+        """A row's texts together have the squared norm of one."""
+        counts, keys, kinds, _ = self._terms(rows)
+        found, scales = self.frequencies.find(keys.values), np.zeros(len(self.frequencies.keys) + 1)
+        scales[found] = self._scales(found, kinds)
+        return scales[:-1] * (len(rows.lengths) / counts.shape[0]) ** 0.5
+
+    def _scales(self, found: Ints, kinds: Ints) -> Floats:
+        """Zero for a feature that no learned row has."""
+        return self._known_idf[found] * np.where(kinds > 0, _RUN_SCALE / _IDF_UNIT, 1 / _IDF_UNIT)
+
+    @cached_property
+    def _known_idf(self) -> Floats:
+        counts = self.frequencies.counts
+        return np.append(self.frequencies.idf(counts) * (counts > 0), 0)
 
     def _terms(self, rows: Rows) -> Terms:
-        key = self.frequencies.keys.dtype, self.count_power, self.by_column, *self.run_lengths
+        key = self.frequencies.keys.dtype, self.is_tfidf, *self.run_lengths
         if key not in rows.derived:
             rows.derived[key] = self._read(rows)
         return rows.derived[key]
 
     def _read(self, rows: Rows) -> Terms:
         types, texts, n_texts = rows.tokens.types, rows.tokens.index, 1
-        if self.by_column and rows.text_columns is not None:
+        if self.is_tfidf and rows.text_columns is not None:
             n_texts = len(cells := rows.cells()) // len(texts)
             texts = cells.with_values(n_texts * cells.values + rows.text_columns.values)
         words, numbers = distinct_rows(texts.values, n_texts * len(types))
@@ -102,13 +119,11 @@ class Ngrams(RowFeatures):
         before[texts.offsets[:-1][texts.lengths > 0]] = 1
         bigrams, of_bigrams = distinct_hashes(hash_pairs(before, own))
         terms = np.column_stack([numbers, len(words) + of_bigrams]).ravel()
-        values = Ragged(terms, 2 * texts.offsets).to_csr(len(words) + len(bigrams))
-        values.sum_duplicates()
-        divisors = np.sqrt(texts.lengths, dtype=np.float32).repeat(np.diff(values.indptr))
-        data = values.data**self.count_power / divisors
+        counts = Ragged(terms, 2 * texts.offsets).to_csr(len(words) + len(bigrams))
+        counts.sum_duplicates()
         offsets = np.append(keys.offsets, keys.offsets[-1] + 1 + np.arange(len(bigrams)))
         return Terms(
-            Ragged(values.indices, values.indptr[::n_texts]).to_csr(values.shape[1], data),
+            counts,
             Ragged(np.append(keys.values, bigrams), offsets),
             np.append(kinds, np.full(len(bigrams), _BIGRAM, np.int8)),
             np.append([str(word).isalpha() for word in spelled], np.zeros(len(bigrams))) > 0,

@@ -30,7 +30,7 @@ from skrnn._preprocessing.rows import Rows
 
 Matrix: TypeAlias = Floats | csr_array
 
-_PENALTY = 0.3
+_PENALTY = 0.45
 """In units of the loss's curvature, for rows whose mean squared norm is 1."""
 _BIAS_SCALE = 0.2
 _SCORES_AT_ONCE = 1 << 22
@@ -128,7 +128,7 @@ def _learn(
         used, columns = distinct_rows(last.indices, last.shape[1])
         x = [*x[:-1], csr_array((last.data, columns, last.indptr), (last.shape[0], len(used)))]
     used, transposed = np.append(0, 1 + used), [factor.T for factor in reversed(x)]
-    variances = 1 / (scales[used] ** -2 + information[used] / _PENALTY)
+    variances = scales[used] ** 2 / (1 + scales[used] ** 2 * information[used] / _PENALTY)
 
     # With no earlier rows, the bias makes up for the features' means, which speeds the solver.
     centre = weights / weights.sum() * (information[0] == 0)

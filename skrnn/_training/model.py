@@ -94,8 +94,9 @@ class Model(Generic[HeadType]):
 
     # Training.
 
-    def with_new_classes(self, y: Array) -> Self:
-        """The model with an output for each class, label or tag that y adds."""
+    def with_new_classes(self, y: Array, n_rows: int) -> Self:
+        """The model with an output for each class, label or tag that y adds. It has learned
+        `n_rows` so far. The blend was measured without them, so it starts again."""
         head, indices = self.head.with_new_classes(y)
         if head is self.head:
             return self
@@ -107,8 +108,8 @@ class Model(Generic[HeadType]):
             featurizers.append(featurizer)
             weights |= own
         linear = [model.with_outputs(indices, n_outputs) for model in self.linear_models]
-        parts = {"featurizers": featurizers, "head": head, "linear_models": linear}
-        return replace(self, **parts, blend=Blend.prior(len(linear)), weights=weights)  # type: ignore[arg-type]
+        new = replace(self, featurizers=featurizers, head=head, linear_models=linear)
+        return replace(new, blend=Blend.prior(len(linear), n_rows), weights=weights)
 
     def fit_inputs(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         return self._with([f.fit(rows, parameters, update_weight) for f in self.featurizers])
@@ -131,7 +132,7 @@ class Model(Generic[HeadType]):
 
     def as_trained(self) -> Self:
         """The network as it learns: beside a baseline, but not averaged with any other model."""
-        return self if self.baseline else replace(self, linear_models=[], blend=Blend.prior(0))
+        return self if self.baseline else replace(self, linear_models=[], blend=Blend(1.0, []))
 
     def _with(self, featurizers: list[Featurizer]) -> Self:
         """The weights grow with the featurizers: by a row for each new word, for example."""

@@ -210,9 +210,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         data = self._distinct_rows(model, samples)
         problem = self._problem(data.rows, model, earlier)
         config = self._plan(model, problem, partial, X_val is not None)
-        if earlier and not model.baseline:
-            fraction = problem.n_rows / (problem.n_rows + self._history.n_rows)
-            model = replace(model, blend=model.blend.towards_prior(fraction))
+        if (earlier or partial) and not model.baseline:
+            model = replace(model, blend=model.blend.with_rows(self._history.n_rows, problem.n_rows))
         if config.early_stopping and X_val is None:
             data = self._with_holdout(data, config.validation_fraction)
 
@@ -252,7 +251,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         """A new model; or the earlier one, to which a warm start adds any new outputs in y."""
         sequences, y = samples.sequences, samples.y
         if earlier:
-            model = earlier.with_new_classes(y) if samples.purpose == "fit" else earlier
+            may_add, n_rows = samples.purpose == "fit", self._history.n_rows
+            model = earlier.with_new_classes(y, n_rows) if may_add else earlier
             if model is not earlier:  # the optimiser's moments have the old shapes
                 self._history = replace(self._history, state=None)
             head = self._head(y, samples.weights, samples.classes, model.head)
@@ -267,7 +267,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             featurizers += [SharedTokens()] * (len(preprocessor.texts) > 1)
             featurizers.append(TabularFeatures.of(preprocessor, self.embedding_size))
         linear = self._linear_models(model := replace(model, featurizers=featurizers), sequences)
-        return replace(model, linear_models=linear, blend=Blend.prior(len(linear)))
+        return replace(model, linear_models=linear, blend=Blend.prior(len(linear), 0))
 
     def _distinct_rows(self, model: Model[HeadType], samples: Samples) -> TrainingSet:
         targets, class_weights = model.head.encode(samples.y)
