@@ -76,9 +76,14 @@ class HeldOutScores:
         return blend(network, linear)
 
     def best_blend(self, head: PooledHead, intercept: Floats) -> Blend:
-        prior, scores = Blend.prior(len(self.scores) - 1, len(self.weights)), self.scores.astype(float)
+        prior, scores = (
+            Blend.prior(len(self.scores) - 1, len(self.weights)),
+            self.scores.astype(float),
+        )
         start = np.array([prior.network, *prior.linear])
-        variances = _PRIOR_DEVIATION**2 * np.append(_trust(len(self.weights)), np.ones(len(start) - 1))
+        variances = _PRIOR_DEVIATION**2 * np.append(
+            _trust(len(self.weights)), np.ones(len(start) - 1)
+        )
 
         def objective(blend: Floats) -> tuple[float, Floats]:
             blended = intercept + np.tensordot(blend, scores, 1)

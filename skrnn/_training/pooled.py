@@ -70,6 +70,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"
     text_columns: Fixed[Literal["auto"] | ColumnNames] = "auto"
     min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
+    hidden_size: Fixed[Count] = 32
+    embedding_size: Fixed[Count] = 32
     learned_lexicon: Fixed[Flag] = True
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["auto", "constant", "linear"] = "auto"  # type: ignore[assignment]

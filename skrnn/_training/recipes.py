@@ -97,7 +97,8 @@ _SHORT_RUN = Recipe(
 _TEXT = replace(
     _SHORT_RUN,
     batch_size=16,
-    dropout=0.2,
+    learning_rate_init=0.012,
+    dropout=0.15,
     word_dropout=lambda data: 0.3 if data.has_pretrained_vectors else 0.1,
     max_steps=512,
     counts_classes=True,

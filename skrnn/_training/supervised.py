@@ -211,7 +211,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         problem = self._problem(data.rows, model, earlier)
         config = self._plan(model, problem, partial, X_val is not None)
         if (earlier or partial) and not model.baseline:
-            model = replace(model, blend=model.blend.with_rows(self._history.n_rows, problem.n_rows))
+            model = replace(
+                model, blend=model.blend.with_rows(self._history.n_rows, problem.n_rows)
+            )
         if config.early_stopping and X_val is None:
             data = self._with_holdout(data, config.validation_fraction)
 

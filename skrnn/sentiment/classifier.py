@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Count, Fixed, Rule, is_real
+from skrnn._core.rules import Fixed, Rule, is_real
 from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import Numbers
 from skrnn._features.text.learned_lexicon import LabelLexicon, LearnedLexicon
@@ -134,8 +134,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     ['neg', 'pos']
     """
 
-    hidden_size: Fixed[Count] = 32
-    embedding_size: Fixed[Count] = 32
     lexicon: Fixed[WordScores | None] = None
     threshold: Threshold = 0.5
     class_weight: Literal["balanced"] | Mapping[Any, float] | None = None

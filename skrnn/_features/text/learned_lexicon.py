@@ -44,7 +44,6 @@ from skrnn._preprocessing.rows import Rows
 _PROJECTION = "learned_lexicon.projection"
 _TOKENS_PER_TASK = 1 << 20
 _MAX_CLASSES, _FEW_CLASSES = 5000, 6
-_TRUST_SCALE, _LABEL_TRUST_SCALE = 4.5, 3.0
 _MAX_WIDTH = 64
 """With many classes, a token has more scores than this, and they are projected down to it."""
 _ROWS_FOR_FULL_SCALE = 400
@@ -67,6 +66,7 @@ class LearnedLexicon(Featurizer):
     reach = N_WORD_KINDS - 1
     n_extra_columns: ClassVar[int] = 0
     """The columns that each fold has after those of the classes."""
+    trust_scale: ClassVar[float] = 4.5
 
     @classmethod
     def empty(cls, n_classes: int) -> Self:
@@ -154,7 +154,7 @@ class LearnedLexicon(Featurizer):
         return chain(*layers)
 
     def skip(self, n_outputs: int) -> Layer:
-        vote = LexiconVote(self._scores(), self._n_ngrams, _TRUST_SCALE / n_outputs**0.5)
+        vote = LexiconVote(self._scores(), self._n_ngrams, self.trust_scale / n_outputs**0.5)
         return chain(vote, MeanPool(power=0.5))
 
     def _scores(self) -> ClassScores:
@@ -199,11 +199,11 @@ class LearnedLexicon(Featurizer):
 class LabelLexicon(LearnedLexicon):
     """For several labels. Each fold has a column for each label, and one that counts all rows."""
 
-    n_extra_columns = 1
+    n_extra_columns, trust_scale = 1, 3.0
 
     def skip(self, n_outputs: int) -> Layer:
         """The strongest token decides: one that is about another label is no evidence against."""
-        return chain(LexiconVote(self._scores(), self._n_ngrams, _LABEL_TRUST_SCALE), MaxPool())
+        return chain(LexiconVote(self._scores(), self._n_ngrams, self.trust_scale), MaxPool())
 
     def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         return self.counts[kind].summed(rows, left_out)

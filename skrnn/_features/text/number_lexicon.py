@@ -17,7 +17,7 @@ _SMOOTHING = 6.0
 class NumberLexicon(LearnedLexicon):
     """Each fold has a column that sums each standardised output, and one that counts the rows."""
 
-    n_extra_columns = 1
+    n_extra_columns, trust_scale = 1, 1.5
 
     def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         return self.counts[kind].summed(rows, left_out)
