@@ -14,6 +14,11 @@ HeadType = TypeVar("HeadType", bound=Head)
 class LinearModel(ABC, Generic[HeadType]):
     """A model that is fitted before the network, on its own loss. Fitting returns a new one."""
 
+    @property
+    def prior_odds(self) -> float:
+        """Its weight in the blend beside other linear models, until that has been measured."""
+        return 1.0
+
     @abstractmethod
     def fit(
         self, rows: Rows, targets: Targets, weights: Floats, head: HeadType, update_weight: float

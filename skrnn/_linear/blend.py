@@ -7,16 +7,18 @@ labels that are noise they fall to zero, and leave the intercept. They minimise 
 under a Gaussian prior, which decides where there are few rows to measure them on.
 
 With n rows, the prior's mean for a is t / 2, where t = (n + 1) / (n + 101), and the linear models
-share the rest. Its deviation is 0.3, times sqrt(t) for a: on a handful of rows a network is mostly
-noise, and so is any measurement that says otherwise.
+share the rest by their held-out likelihoods. Its deviation is 0.3, times sqrt(t) for a: on very few
+rows a network is mostly noise, and so is any measurement that says otherwise.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import softmax
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._heads.base import PooledHead
@@ -34,10 +36,10 @@ class Blend:
     bias: Floats | float = 0.0
 
     @classmethod
-    def prior(cls, n_linear: int, n_rows: int) -> Self:
-        """The blend before any measurement."""
-        network = _trust(n_rows) / 2 if n_linear else 1.0
-        return cls(network, [(1 - network) / n_linear for _ in range(n_linear)])
+    def prior(cls, odds: list[float], n_rows: int) -> Self:
+        """The blend before any measurement, for linear models with those `prior_odds`."""
+        network = _trust(n_rows) / 2 if odds else 1.0
+        return cls(network, [(1 - network) * own / sum(odds) for own in odds])
 
     def __call__(self, network_scores: Floats, linear_scores: list[Floats]) -> Floats:
         scores = self.network * network_scores + self.bias
@@ -45,10 +47,7 @@ class Blend:
             scores = scores + weight * own
         return scores.astype(network_scores.dtype, copy=False)
 
-    def with_rows(self, n_earlier: int, n_new: int) -> Self:
-        """It moves to the prior, as the rows on which it was measured become a smaller part."""
-        prior = self.prior(len(self.linear), n_earlier + n_new)
-        fraction = n_new / (n_earlier + n_new)
+    def towards(self, prior: Self, fraction: float) -> Self:
         old, new = (np.array([each.network, *each.linear]) for each in (self, prior))
         network, *linear = (old + fraction * (new - old)).tolist()
         return type(self)(network, linear, (1 - fraction) * self.bias)
@@ -75,21 +74,17 @@ class HeldOutScores:
         network, *linear = self.scores + intercept
         return blend(network, linear)
 
-    def best_blend(self, head: PooledHead, intercept: Floats) -> Blend:
-        prior, scores = (
-            Blend.prior(len(self.scores) - 1, len(self.weights)),
-            self.scores.astype(float),
-        )
-        start = np.array([prior.network, *prior.linear])
-        variances = _PRIOR_DEVIATION**2 * np.append(
-            _trust(len(self.weights)), np.ones(len(start) - 1)
-        )
+    def best_blend(self, head: PooledHead, intercept: Floats, odds: list[float]) -> Blend:
+        trust, scores = _trust(len(self.weights)), self.scores.astype(float)
+        loss = partial(head.loss_of_rows, y=self.targets, weights=self.weights)
+        alone = np.array([loss(intercept + own)[0] for own in scores[1:]])
+        start = np.append(trust / 2, (1 - trust / 2) * softmax(np.log(odds) - alone))
+        variances = _PRIOR_DEVIATION**2 * np.append(trust, np.ones(len(alone)))
 
         def objective(blend: Floats) -> tuple[float, Floats]:
-            blended = intercept + np.tensordot(blend, scores, 1)
-            loss, d_blended = head.loss_of_rows(blended, self.targets, self.weights)
+            value, d_blended = loss(intercept + np.tensordot(blend, scores, 1))
             pull = (blend - start) / variances
-            return loss + pull @ (blend - start) / 2, np.tensordot(scores, d_blended, 2) + pull
+            return value + pull @ (blend - start) / 2, np.tensordot(scores, d_blended, 2) + pull
 
         best = minimize(objective, start, jac=True, bounds=[(0, None)] * len(start)).x
         network, *linear = best.tolist()

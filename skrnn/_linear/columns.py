@@ -9,7 +9,7 @@ from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.parameters import TextParameters
 
-_SCALE = 0.3
+_SCALE = 0.2
 
 
 @saved_part("columns", "table")

@@ -1,4 +1,4 @@
-"""A text's mean vector, which a pretrained encoder gives: centred, and of unit length.
+"""A text's mean vector, which a pretrained encoder gives, scaled to unit length.
 
 Sentence encoders are trained to make this vector useful, and with a few rows a class no network
 does better than a linear model of it.
@@ -14,7 +14,7 @@ from skrnn._linear.regression import Matrix, RowFeatures
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 
-_SCALE = 0.5
+_SCALE = 0.4
 
 
 @saved_part("mean_vector", "centre")
@@ -22,11 +22,11 @@ class MeanVector(RowFeatures):
     """Each vector is followed by a 1. A row with no tokens has zeros."""
 
     centre: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
-    """(a row's texts, width)"""
+    """(a row's texts, width): what is first subtracted. A new model does best with zeros."""
+    prior_odds = 9.0
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
-        mean, old = rows.for_encoder.means(self.centre.shape[1]).mean(axis=0), self.centre
-        return type(self)(old + update_weight * (mean - old) if old.size else mean)
+        return self if self.centre.size else type(self)(0 * rows.for_encoder.means(0)[0])
 
     def factors(self, rows: Rows) -> list[Matrix]:
         x = unit(rows.for_encoder.means(self.centre.shape[1]) - self.centre)

@@ -2,12 +2,12 @@
 
     features = (rows, terms) @ (terms, features)
 
-A term is a word or a bigram. Its value in a text is the square root of its count, scaled so that the
-text's vector has a length of about 1. A word's features are itself and its runs. With two factors,
-a word's runs are found once, however often it occurs.
+A term is a word or a bigram. Its value in a text is the square root of its count, scaled so that
+the text's vector has a length of about 1. A word's features are itself and its runs. With two
+factors, a word's runs are found once, however often it occurs.
 
-A feature is known only by its hash. If only one row has it, a bigram is left out, and so is a run in
-a word that is not all letters: they could be chained to rebuild a sentence, or a card number.
+A feature is known only by its hash. If only one row has it, a bigram is left out, and so is a run
+in a word that is not all letters: they could be chained to rebuild a sentence, or a card number.
 """
 
 from dataclasses import field, replace

@@ -42,6 +42,8 @@ _PRECISION = 2.0**-9
 class RowFeatures(ABC):
     """What a linear model reads. Fitting returns a new one, whose new features come last."""
 
+    prior_odds = 1.0
+
     @abstractmethod
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self: ...
 
@@ -70,7 +72,11 @@ class Regression(LinearModel[PooledHead]):
 
     @classmethod
     def of(cls, features: RowFeatures, n_outputs: int) -> Self:
-        return cls(features, np.zeros((0, n_outputs), np.float16), np.full(n_outputs, np.nan))
+        return cls(features, np.zeros((0, n_outputs), np.float16), np.zeros(n_outputs))
+
+    @property
+    def prior_odds(self) -> float:
+        return self.features.prior_odds
 
     def fit(
         self, rows: Rows, targets: Targets, weights: Floats, head: PooledHead, update_weight: float
@@ -84,7 +90,7 @@ class Regression(LinearModel[PooledHead]):
         y = np.asarray(head.as_learned(targets))
         features = self.features.fit(rows, y, weights, update_weight)
         (first, *rest), scales = features.factors(rows), features.scales(rows)
-        bias = np.where(np.isnan(self.bias), head.intercept(targets, weights), self.bias)
+        bias = self.bias if self.information[0] else head.intercept(targets, weights)
         table = np.vstack([bias, padded(self.weights, len(scales))], dtype=np.float32)
         information = padded(self.information, len(table)).astype(np.float32)
         scales = np.append(_BIAS_SCALE, scales).astype(np.float32)
@@ -102,7 +108,7 @@ class Regression(LinearModel[PooledHead]):
 
     def with_outputs(self, indices: Ints, n_outputs: int) -> Self:
         """Forget which rows were seen, so that they can be negative examples of a new class."""
-        bias = np.full(n_outputs, np.nan, np.float32)  # until the next rows are seen
+        bias = np.full(n_outputs, self.bias.mean(), np.float32)
         bias[indices] = self.bias
         weights = scatter(self.weights, indices, n_outputs)
         return replace(self, weights=weights, bias=bias, seen=self.seen[:0])
@@ -151,6 +157,9 @@ def _learn(
     of_bias, of_features = change(dual)
     table[0] += of_bias - centre @ _product(x, of_features)
     table[used[1:]] += of_features
+    # Rows that were easy to predict, as those of a single class are, pin the weights down less.
+    surprise, at_zero = (np.square(loss(scores)[1]).sum() for scores in (start, 0 * start))
+    weights = weights * (surprise / at_zero if surprise < at_zero else 1)
     information[used] += np.append(weights.sum(), _product([f**2 for f in transposed], weights))
 
 

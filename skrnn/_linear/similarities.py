@@ -25,7 +25,7 @@ from skrnn._preprocessing.rows import Rows
 
 _MIN_COUNT = 3
 """Rarer features all have one weight, so a row's own texts do not lower it."""
-_SCALE = 0.1
+_SCALE = 0.12
 _TOKENS_AT_ONCE = 1 << 17
 
 

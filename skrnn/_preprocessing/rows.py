@@ -106,6 +106,17 @@ class Rows:
     def lengths(self) -> Ints:
         return np.diff(self.offsets)
 
+    def renumbered(self) -> Self:
+        """With types in order of appearance, so that no sum depends on an earlier order of rows."""
+        if self.tokens is None:
+            return self
+        types, index = self.tokens.types, self.tokens.index
+        first = np.full(len(types), len(index.values))
+        first[index.values[::-1]] = np.arange(len(index.values))[::-1]
+        order = np.argsort(first)
+        renumbered = index.with_values(order.argsort().astype(np.int32).take(index.values))
+        return replace(self, tokens=Tokens([types[i] for i in order.tolist()], renumbered))
+
     def cells(self) -> Ragged:
         """A table's tokens, with a row for each cell of text."""
         changes = np.flatnonzero(np.diff(self.text_columns.values)) + 1

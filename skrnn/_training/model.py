@@ -86,6 +86,10 @@ class Model(Generic[HeadType]):
         """The blend with a linear model whose residuals the network learns, if there is one."""
         return self.linear_models[0].as_baseline(self.head) if self.linear_models else None
 
+    @property
+    def prior_odds(self) -> list[float]:
+        return [model.prior_odds for model in self.linear_models]
+
     def transform(self, rows: Rows, n_jobs: Jobs = 1) -> dict[str, Lookup]:
         return {name: x for f in self.featurizers for name, x in f.transform(rows, n_jobs).items()}
 
@@ -109,7 +113,14 @@ class Model(Generic[HeadType]):
             weights |= own
         linear = [model.with_outputs(indices, n_outputs) for model in self.linear_models]
         new = replace(self, featurizers=featurizers, head=head, linear_models=linear)
-        return replace(new, blend=Blend.prior(len(linear), n_rows), weights=weights)
+        return replace(new, blend=Blend.prior(self.prior_odds, n_rows), weights=weights)
+
+    def with_unmeasured_rows(self, n_earlier: int, n_new: int) -> Self:
+        """The blend moves to its prior, as the rows that measured it become a smaller part."""
+        if self.baseline:
+            return self
+        prior = Blend.prior(self.prior_odds, n_earlier + n_new)
+        return replace(self, blend=self.blend.towards(prior, n_new / (n_earlier + n_new)))
 
     def fit_inputs(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         return self._with([f.fit(rows, parameters, update_weight) for f in self.featurizers])

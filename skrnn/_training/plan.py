@@ -50,9 +50,8 @@ def _auto_values(recipe: Recipe, data: Problem, has_validation_set: bool) -> dic
     holds_out = data.n_rows >= own["validation_from"]
     n_rows = data.n_rows - holds_out * round(own["validation_fraction"] * data.n_rows)
     # Small enough for 8 updates per epoch; above the usual size only if that leaves 100.
-    batch_size = max(
-        min(n_rows // 8, recipe.batch_size), min(n_rows // 100, own["max_batch_size"]), 2
-    )
+    usual, largest = recipe.batch_size, own["max_batch_size"]
+    batch_size = max(min(n_rows // 8, usual), min(n_rows // 100, largest), 2)
     # A small data set's epochs are short and noisy, so they and the patience go by updates.
     n_batches = data.count_batches(batch_size) * n_rows / data.n_rows
     n_updates, max_iter = math.ceil(n_batches / data.n_shards), own["max_iter"]

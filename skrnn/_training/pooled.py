@@ -125,7 +125,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
         if not PooledRNN._needs_held_out_scores(self, model):
             return {"_model": model}
         intercept = model.head.intercept(data.targets, data.weights)
-        return {"_model": replace(model, blend=held.best_blend(model.head, intercept))}
+        blend = held.best_blend(model.head, intercept, model.prior_odds)
+        return {"_model": replace(model, blend=blend)}
 
     def _text_recipe(self, name: str) -> Recipe:
         """With `pooling="last"`, the last state must come from the whole text."""

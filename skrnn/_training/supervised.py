@@ -210,10 +210,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         data = self._distinct_rows(model, samples)
         problem = self._problem(data.rows, model, earlier)
         config = self._plan(model, problem, partial, X_val is not None)
-        if (earlier or partial) and not model.baseline:
-            model = replace(
-                model, blend=model.blend.with_rows(self._history.n_rows, problem.n_rows)
-            )
+        if earlier or partial:
+            model = model.with_unmeasured_rows(self._history.n_rows, problem.n_rows)
         if config.early_stopping and X_val is None:
             data = self._with_holdout(data, config.validation_fraction)
 
@@ -269,7 +267,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             featurizers += [SharedTokens()] * (len(preprocessor.texts) > 1)
             featurizers.append(TabularFeatures.of(preprocessor, self.embedding_size))
         linear = self._linear_models(model := replace(model, featurizers=featurizers), sequences)
-        return replace(model, linear_models=linear, blend=Blend.prior(len(linear), 0))
+        blend = Blend.prior([each.prior_odds for each in linear], n_rows=0)
+        return replace(model, linear_models=linear, blend=blend)
 
     def _distinct_rows(self, model: Model[HeadType], samples: Samples) -> TrainingSet:
         targets, class_weights = model.head.encode(samples.y)
@@ -279,7 +278,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             rows.hashes, targets, weights, samples.origins()
         )
         _check_lengths(model.stack, rows.lengths[indices], indices)
-        rows = rows[indices] if self.min_count == 1 else replace(rows[indices], samples=origins)
+        rows = rows[indices].renumbered()
+        rows = rows if self.min_count == 1 else replace(rows, samples=origins)
         self._history = self._history.with_mean_weight(len(indices), float(capped(weights).mean()))
         weights, none_held = weights / self._history.mean_weight, np.zeros(len(indices), bool)
         return TrainingSet(rows, targets[indices], weights, indices, none_held)
@@ -320,7 +320,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         network is blended with linear models that have seen only this call's other rows."""
         model, rows = model.out_of_fold(), data.indices_of(held=True)
         if self._history.n_rows and model.linear_models and not model.baseline:
-            fresh = self._linear_models(model, samples.sequences)
+            fresh = self._linear_models(model, samples.sequences)[: len(model.linear_models)]
             model = replace(model, linear_models=fresh).fit_linear(data, False, update_weight=1.0)
         held = model.objective(data.rows, inputs, rows)
         if self.scoring == "loss":
