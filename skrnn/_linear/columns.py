@@ -15,6 +15,7 @@ _SCALE = 0.2
 @saved_part("columns", "table")
 class Columns(RowFeatures):
     table: TabularFeatures
+    prior_odds = 0.25
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
         table = self.table.fit(rows, TextParameters(), update_weight)

@@ -33,6 +33,7 @@ _TOKENS_AT_ONCE = 1 << 17
 class Similarities(RowFeatures):
     frequencies: Frequencies = field(default_factory=Frequencies)
     encoding: NumberEncoding | None = None
+    prior_odds = 0.25
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
         """Once the scales are frozen, so are the frequencies."""
