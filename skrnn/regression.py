@@ -39,6 +39,9 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     error. Targets and numeric inputs are standardised internally, with statistics from the first
     thousand samples or more, so `loss_curve_` is in units of the targets' variance.
 
+    On text it works as the classifier does: the network reads the mean target of each n-gram (the
+    "learned lexicon"), and is blended with a ridge regression on TF-IDF features.
+
     For numeric sequences, a linear model of the most recent values is fitted first. If it explains
     enough of the targets, the network learns its residuals, which lets a forecast follow a trend
     beyond the range of the training data.
@@ -51,13 +54,6 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         target at every time step: each sample's y then has shape (n_steps,) or (n_steps,
         n_outputs), with NaN for unknown targets. If a prediction must not depend on later steps, as
         in forecasting, also set ``bidirectional=False``.
-    max_iter : "auto" or int, default=$
-        The maximum number of epochs. ``"auto"`` is 100, or 4 in the "short run" of a model with a
-        pretrained encoder.
-    early_stopping : "auto" or bool, default=$
-        Whether to stop when the validation score stops improving, and restore the best epoch's
-        weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
-        there are at least 200 distinct samples (40 for slowly varying series).
 
     Attributes
     ----------

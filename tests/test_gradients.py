@@ -14,7 +14,7 @@ from skrnn import BiRNNSequenceTagger, RNNLanguageModel, RNNRegressor, RNNSentim
 from skrnn._heads.base import Head
 from skrnn._nn.layer import Layer
 from skrnn._nn.types import Training
-from skrnn._training import base, supervised
+from skrnn._training import base, folds, supervised
 from skrnn._training.networks import POOLINGS
 from skrnn.text import ContextualVectors, WordVectors
 from tests.support.corpora import GOOD, complaints, reviews, tickets
@@ -45,6 +45,7 @@ STACKS = [
 NETWORKS = {
     f"{cell}-{activation}-{n_layers}-{bidirectional}-{pooling}": (
         RNNRegressor(
+            learned_lexicon=False,
             cell=cell,
             activation=activation,
             n_layers=n_layers,
@@ -61,6 +62,7 @@ NETWORKS = {
     "per_step": (RNNRegressor(pooling=None), WALKS, np.where(WALKS > 1, np.nan, WALKS**2)),
     "sparse": (RNNSentimentClassifier(), csr_array(RNG.random((40, 5)).round() / 2), LABELS),
     "lexicons": (RNNSentimentClassifier(**LEXICONS, class_weight={"pos": 3}), TEXTS, LABELS),
+    "number_lexicon": (RNNRegressor(), TEXTS, RNG.standard_normal((40, 2))),
     "projected_lexicon": (RNNSentimentClassifier(**LEXICONS), TEXTS, np.arange(40) % 20),
     "encoder": (
         RNNSentimentClassifier(embeddings=ENCODER),
@@ -96,6 +98,7 @@ def built_by_fit(name):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(base, "fit_network", no_training)
+        patch.setattr(folds.Run, "cross_validated", lambda *_: None)
         patch.setattr(supervised, "by_loss", lambda held: objectives.update(validation=held))
         patch.setattr("skrnn._features.text.learned_lexicon._ROWS_FOR_FULL_SCALE", 50)
         estimator.fit(X, y, **{"X_val": X, "y_val": y} if name in BLENDED else {})

@@ -32,11 +32,12 @@ GOLDEN = Path(__file__).parent / "golden"
 FILES = sorted(GOLDEN.glob("format-*/*.joblib"))
 """Those in a format's folder `pretrained` need that extra, and are tested with it."""
 USERS_FUNCTION = "tests.support.encoders.hashed_vectors"
-NEW_IN_FORMAT_2 = {"char_ngrams", "contextual", "function_encoder", "mean_vector", "transformer"}
+NEW_IN_FORMAT_2 = {"contextual", "function_encoder", "mean_vector", "transformer"}
 NEW_IN_FORMAT_2 |= {"number_encoding", "record_reader", "table_preprocessor", "tabular_features"}
 NEW_IN_FORMAT_2 |= {"label_lexicon", "labelwise_network", "sigmoid_head"}
 NEW_IN_FORMAT_2 |= {"autoregression", "drifting_numbers", "gap_flags", "patch_preprocessor"}
-NEW_IN_FORMAT_2 |= {"per_step_head", "running_sums"}
+NEW_IN_FORMAT_2 |= {"per_step_head", "running_sums", "frequencies", "regression", "text_ngrams"}
+NEW_IN_FORMAT_3 = {"columns", "number_lexicon", "shared_tokens", "similarities"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -75,7 +76,7 @@ def parts_in(state):
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 def test_the_golden_files_hold_every_part(version):
     models = [joblib.load(file)["model"] for file in GOLDEN.glob(f"format-{version}*/**/*.joblib")]
-    newer = NEW_IN_FORMAT_2 if version == 1 else set()
+    newer = set().union(*[NEW_IN_FORMAT_2, NEW_IN_FORMAT_3][version - 1 :])
     saved = set(parts_in([model.__getstate__() for model in models]))
     assert saved == parts._loaders.keys() - newer
 
@@ -92,7 +93,8 @@ def test_a_saved_model_can_be_saved_again_and_warm_started(file):
 
 @pytest.mark.parametrize("upgrade", [format1, format2])
 def test_an_upgrade_imports_nothing_that_could_change(upgrade):
-    assert re.findall(r"(?m)^ *(?:from|import) (\w+)", inspect.getsource(upgrade)) == ["typing"]
+    imported = re.findall(r"(?m)^ *(?:from|import) (\w+)", inspect.getsource(upgrade))
+    assert set(imported) <= {"functools", "itertools", "numpy", "typing"}
 
 
 @pytest.mark.parametrize("analyzer", ["word", "auto"])
@@ -124,6 +126,9 @@ def test_a_part_loads_after_its_class_and_a_field_are_renamed(monkeypatch):
 
     with pytest.raises(TypeError, match="keys of the part 'box' are not the fields of After"):
         saved_part("box", "size colour")(type("After", (), dict(vars(After))))
+    with pytest.raises(TypeError, match="already a part named 'box'"):
+        saved_part("box", "size colour", size="width")(type("After", (), dict(vars(After))))
+    parts._loaders.clear()
     saved_part("box", "size colour", size="width")(After)
     assert from_state(state) == [After("red", 3)]
     assert to_state([After("red", 3)]) == state

@@ -63,7 +63,8 @@ def test_a_callback_sees_each_epochs_model_and_can_stop_training(task):
 
     model, once = (task.small(max_iter=n, learning_rate="constant") for n in (9, 1))
     assert model.set_callbacks(callback(stop_after_two)).fit(*task.data()).n_iter_ == 2
-    np.testing.assert_array_equal(task.output(seen[0]), task.output(once.fit(*task.data())))
+    np.testing.assert_equal(seen[0].weights_, once.fit(*task.data()).weights_)
+    np.testing.assert_array_equal(task.output(seen[-1]), task.output(model))
 
 
 @pytest.mark.needs_sklearn("1.9")

@@ -38,7 +38,12 @@ def solve(kernel: Callable[[Floats], Floats], loss: Loss, start: Floats, penalty
         )
 
         slope, length = _dot(gradient, direction_k), _dot(direction_k, direction_k)
-        of_penalty = penalty * _dot(dual, direction_k), penalty * _dot(direction, direction_k)
+        if not slope < 0 < length:  # what is left of the gradient is rounding
+            break
+        of_penalty = (
+            penalty * _dot(dual, direction_k),
+            penalty * max(_dot(direction, direction_k), 0),
+        )
         guess = -slope / ((curvature or penalty) * length + of_penalty[1])
         step, scores, d_new = _line_search(loss, scores, direction_k, of_penalty, slope, guess)
         curvature = max(_dot(d_new - d_scores, direction_k), 0) / (step * length)

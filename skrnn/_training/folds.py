@@ -48,12 +48,15 @@ class Run:
             model.as_trained().objective(rows, inputs, data.indices_of(held=False)),
         )
 
-    def cross_validated(self, data: TrainingSet) -> HeldOutScores | None:
-        """None if no row can be held out, as when each class has one."""
+    def cross_validated(self, data: TrainingSet) -> HeldOutScores:
+        """If no row can be held out, as when each class has one, the intercept stands for all."""
         every = fold_rows(data.rows.hashes, data.targets, data.weights, N_FOLDS, self.seed)
         needed = every[: math.ceil(N_FOLDS * ENOUGH_ROWS / len(data.weights))]
         scores = [self._without(replace(data, is_held=held)) for held in needed if held.any()]
-        return HeldOutScores.joined(scores) if scores else None
+        if scores:
+            return HeldOutScores.joined(scores)
+        zeros = np.zeros((1 + len(self.model.linear_models), 1, self.model.head.n_outputs))
+        return HeldOutScores(zeros, np.asarray(data.targets)[:1], np.ones(1))
 
     def _without(self, data: TrainingSet) -> HeldOutScores:
         model, inputs, objective = self.prepared(data)

@@ -51,6 +51,40 @@ class PooledRNN(SupervisedRNN[HeadType]):
         If X is a data frame, the names of its text columns; its other string columns are then
         categorical. ``"auto"`` treats a string column as categorical if its values repeat and
         average at most two words, and otherwise as text.
+    learned_lexicon : bool, default=$
+        Whether to give the network what each token, and the n-grams that end at it, say about y in
+        the training set, and to blend it with a linear model of n-grams. Without these, a small RNN
+        trains more slowly and is less accurate than an SVM. Applies only to text and token ids.
+    max_iter : "auto" or int, default=$
+        The maximum number of epochs. With the learned lexicon, ``"auto"`` is a "short run" of 1 to
+        3, or as many as make 60 updates. A classifier of fewer than 500 distinct numeric sequences
+        has a short run of 50. Otherwise it is 100.
+    early_stopping : "auto" or bool, default=$
+        Whether to stop when the validation score stops improving, and restore the best epoch's
+        weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
+        there are at least 200 distinct samples (40 to forecast a slowly varying series).
+    learning_rate : {"auto", "constant", "linear"}, default=$
+        The learning rate schedule. ``"linear"`` decays to zero over the epochs. ``"auto"`` is
+        ``"linear"`` in a short run and ``"constant"`` otherwise. `partial_fit` always uses a
+        constant learning rate.
+    learning_rate_init : "auto" or float, default=$
+        The initial learning rate. ``"auto"`` is 0.012 in a short run on text, 0.015 in one on
+        numeric sequences, and 0.006 otherwise.
+    average : "auto" or bool, default=$
+        Whether to predict with a running average of the weights over training. ``"auto"`` does so
+        outside a short run.
+    batch_size : "auto" or int, default=$
+        The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
+        tokens. ``"auto"`` is 32, less for a small data set, and up to 128 for a large multi-label
+        one with the learned lexicon.
+    dropout : "auto" or float, default=$
+        The dropout probability for the inputs of each layer. ``"auto"`` is 0 for numeric input.
+        Otherwise it is 0.15 in a short run, and outside one 0.25 with `embeddings` or 0.5 without.
+    word_dropout : "auto" or float, default=$
+        The probability that, in training, a token's embedding is replaced by zeros, as for an
+        out-of-vocabulary token. ``"auto"`` is 0.1 in a short run without `embeddings`, and 0.3
+        otherwise. With more than 500 samples, a pretrained encoder's vectors are dropped too, with
+        up to about half this probability.
     min_count : "auto" or int, default=$
         A token that occurs fewer times than this gets no embedding. ``"auto"`` is 1 or, with the
         learned lexicon, which still uses such tokens, 1 more for every 4,000 tokens in X, up to 10.
@@ -59,9 +93,10 @@ class PooledRNN(SupervisedRNN[HeadType]):
     Attributes
     ----------
     blend_ : dict
-        The weights of the ``"network"`` and the ``"linear"`` model in the scores, which are their
-        weighted sum. In a forecast the network learns the linear model's residuals, and its weight
-        is their size: an array, if there are several outputs.
+        The weights of the ``"network"`` and the ``"linear"`` model in the scores. On text, `fit`
+        measures them on held-out rows. They need not sum to 1: a smaller sum moves the predictions
+        towards the mean of y. In a forecast the network learns the linear model's residuals, and
+        its weight is their size: an array, if there are several outputs.
     column_types_ : dict
         Maps each column's name to its type: ``"text"``, ``"category"`` or ``"number"``. Defined
         only if X was a data frame with several columns.

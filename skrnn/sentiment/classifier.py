@@ -60,47 +60,12 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     series, with two classes, many classes or several labels per sample.
 
     By default, a bidirectional LSTM takes as input each token's embedding and its naive Bayes
-    scores from the training set (the "learned lexicon"). The hidden states are max-pooled and
-    passed to a softmax, and the logits are averaged with those of a linear model of character
-    n-grams. With a pretrained encoder as `embeddings`, the linear model uses the text's mean vector
-    instead. Training takes a few epochs, chosen from the size of X.
+    scores from the training set (the "learned lexicon"). The hidden states are max-pooled into
+    logits, which are blended with those of a logistic regression on TF-IDF features. The blend is
+    fitted on held-out rows, so it also calibrates the probabilities. Training takes a few epochs.
 
     Parameters
     ----------
-    learned_lexicon : bool, default=$
-        Whether to give the network per-class naive Bayes scores for each token and the n-grams that
-        end at it, and to average it with the linear model of character n-grams. Without these, a
-        small RNN trains more slowly and is less accurate than an SVM. Applies only to text and
-        token ids.
-    max_iter : "auto" or int, default=$
-        The maximum number of epochs. ``"auto"`` depends on the data, and is
-        1 to 12 in a "short run" with the learned lexicon, 50 in a short run on fewer than 500
-        distinct numeric sequences, and otherwise 100.
-    early_stopping : "auto" or bool, default=$
-        Whether to stop when the validation score stops improving, and restore the best epoch's
-        weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
-        there are at least 200 distinct samples.
-    learning_rate : {"auto", "constant", "linear"}, default=$
-        The learning rate schedule. ``"linear"`` decays to zero over the epochs. ``"auto"`` is
-        ``"linear"`` in a short run and ``"constant"`` otherwise. `partial_fit` always uses a
-        constant learning rate.
-    learning_rate_init : "auto" or float, default=$
-        The initial learning rate. ``"auto"`` is 0.015 in a short run and 0.006 otherwise.
-    average : "auto" or bool, default=$
-        Whether to predict with a running average of the weights over training. ``"auto"`` does so
-        outside a short run.
-    batch_size : "auto" or int, default=$
-        The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
-        tokens. ``"auto"`` is 32, less for a small data set, and up to 128 for a large multi-label
-        one with the learned lexicon.
-    dropout : "auto" or float, default=$
-        The dropout probability for the inputs of each layer. ``"auto"`` is 0 for numeric input.
-        Otherwise it is 0.2 in a short run, and outside one 0.25 with `embeddings` or 0.5 without.
-    word_dropout : "auto" or float, default=$
-        The probability that, in training, a token's embedding is replaced by zeros, as for an
-        out-of-vocabulary token. ``"auto"`` is 0.1 in a short run without `embeddings`, and 0.3
-        otherwise. With more than 500 samples, a pretrained encoder's vectors are dropped too, with
-        up to about half this probability.
     lexicon : dict or None, default=$
         Your own scores for words and phrases, above zero for positive ones, such as
         `skrnn.io.read_lexicon` returns. The network learns how they relate to the classes. Applies
@@ -111,8 +76,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     threshold : float or "f1", default=$
         The probability above which `predict` assigns a label (multi-label) or ``classes_[1]``
         (binary). A number can be changed after `fit`. ``"f1"``, for multi-label y only, fits a
-        threshold for each label to maximise its F1. It uses `X_val` if given, and otherwise trains
-        a second network on four fifths of X and uses the remaining fifth.
+        threshold for each label to maximise its F1, on the same held-out rows as the blend.
 
     Attributes
     ----------

@@ -194,7 +194,7 @@ def test_a_very_confident_model_has_finite_logs():
     model = small().fit(X, y)
     model.weights_["output.bias"][:] = [1e4, -1e4]
     np.testing.assert_array_equal(model.predict_proba(X[:1]), [[1, 0]])
-    assert -np.inf < model.predict_log_proba(X[:1])[0, 1] < -1e4
+    assert -np.inf < model.predict_log_proba(X[:1])[0, 1] < -1e3
 
 
 def test_class_weights_equal_sample_weights_and_move_the_prediction():

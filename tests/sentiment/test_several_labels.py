@@ -10,17 +10,15 @@ import polars as pl
 import pytest
 from scipy.sparse import csr_array, csr_matrix
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, log_loss
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 
 from skrnn import RNNSentimentClassifier
 from skrnn._features.text.learned_lexicon import LabelLexicon
 from skrnn._features.text.lexicon_layers import LABEL_SMOOTHING
-from skrnn._heads.links import SIGMOID
-from skrnn._linear.mean_vector import posterior
 from skrnn._nn.layer import Context
 from skrnn._preprocessing.rows import Rows
+from skrnn._training import folds
 from skrnn.text import ContextualVectors
 from skrnn.text.tokens import intern
 from tests.support.corpora import TOPICS, complaints, tickets
@@ -165,15 +163,6 @@ def test_the_lexicon_scores_a_word_against_chance(monkeypatch):
     np.testing.assert_allclose(scores, [[np.log(1 + 2 / LABEL_SMOOTHING), 0], [0, 0]], atol=1e-6)
 
 
-def test_the_mean_vectors_model_is_a_logistic_regression_for_each_label():
-    rng = np.random.default_rng(0)
-    x = rng.standard_normal((80, 4))
-    y = x[:, :2] + rng.standard_normal((80, 2)) > 0.5
-    weights, _ = posterior(x, y, np.ones(80), SIGMOID, np.zeros((4, 2)), np.eye(4))
-    expected = [LogisticRegression(fit_intercept=False).fit(x, label).coef_[0] for label in y.T]
-    np.testing.assert_allclose(weights.T, expected, atol=0.02)
-
-
 @pytest.mark.parametrize("with_validation_set", [False, True])
 def test_fitted_thresholds_find_labels_that_are_seldom_likelier_than_not(with_validation_set):
     texts, words = complaints(900)
@@ -191,6 +180,15 @@ def test_fitted_thresholds_find_labels_that_are_seldom_likelier_than_not(with_va
 def test_fitting_thresholds_changes_no_probability(model):
     fitted = classifier(threshold="f1").fit(iter(TEXTS), iter(Y.tolist()))
     np.testing.assert_array_equal(fitted.predict_proba(TEXTS), model.predict_proba(TEXTS))
+
+
+def test_thresholds_cost_no_further_network(monkeypatch):
+    runs = []
+    monkeypatch.setattr(folds, "fit_network", lambda start, *_: runs.append(1) or start)
+    classifier().fit(TEXTS, Y)
+    assert len(runs) == 3
+    classifier(threshold="f1").fit(TEXTS, Y)
+    assert len(runs) == 6
 
 
 def test_two_classes_take_a_number_as_their_threshold():

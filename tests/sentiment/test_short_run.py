@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from skrnn import RNNSentimentClassifier
+from skrnn import RNNRegressor, RNNSentimentClassifier
 from tests.support.corpora import reviews
 from tests.support.parts import planned_params
 
@@ -22,24 +22,23 @@ def rate_and_dropout(model):
 
 @pytest.mark.parametrize(
     ("n_rows", "length", "n_epochs"),
-    [(300, 20, 6), (5000, 10, 3), (7000, 20, 2), (3000, 250, 2), (25_000, 250, 1)],
+    [(9, 5, 12), (100, 20, 7), (500, 20, 3), (5000, 10, 3), (7000, 20, 2), (25_000, 250, 1)],
 )
-def test_more_rows_and_longer_ones_get_fewer_epochs_and_many_classes_more(n_rows, length, n_epochs):
-    few, many = (planned_params(small(), n_rows, n_rows * length, n, "text") for n in (10, 11))
-    assert (few["max_iter"], many["max_iter"]) == (n_epochs, 2 * n_epochs)
+def test_more_rows_and_longer_ones_get_fewer_epochs(n_rows, length, n_epochs):
+    assert planned_params(small(), n_rows, n_rows * length, 2, "text")["max_iter"] == n_epochs
 
 
-def test_a_fit_on_many_classes_takes_those_further_epochs():
-    few, many = (small(batch_size=250).fit(IDS, np.arange(250) % n) for n in (10, 11))
-    assert (few.n_iter_, many.n_iter_) == (6, 12)
+def test_the_regressor_has_the_same_short_run():
+    regressor = RNNRegressor(hidden_size=2, input_type="tokens").fit(IDS, LABELS)
+    assert regressor.training_params_ == small().fit(IDS, LABELS).training_params_
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(("rate", "schedule"), [("auto", "linear"), ("constant", "constant")])
 def test_a_short_run_holds_nothing_out_and_ends_without_a_warning(rate, schedule):
     model = small(learning_rate=rate).fit(IDS, LABELS)
-    assert (model.n_iter_, model.validation_scores_) == (6, [])
-    assert rate_and_dropout(model) == [schedule, 0.015, 0.2]
+    assert (model.n_iter_, model.validation_scores_) == (4, [])
+    assert rate_and_dropout(model) == [schedule, 0.012, 0.15]
     assert model.training_params_["average"] is False
 
 
@@ -57,7 +56,7 @@ def test_a_short_run_holds_nothing_out_and_ends_without_a_warning(rate, schedule
 def test_a_short_run_keeps_its_rate_and_validates_only_if_asked(parameters, given, validates):
     model = small(**parameters).fit(IDS, LABELS, **given)
     assert len(model.validation_scores_) == (model.n_iter_ if validates else 0)
-    assert rate_and_dropout(model) == ["linear", 0.015, 0.2]
+    assert rate_and_dropout(model) == ["linear", 0.012, 0.15]
 
 
 @pytest.mark.parametrize(

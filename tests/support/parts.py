@@ -35,3 +35,8 @@ def planned_params(estimator, n_rows, n_tokens, n_outputs, recipe=None):
     )
     chosen = RECIPES[recipe] if recipe else estimator._recipe(None, data)
     return plan(estimator, chosen, data, TrainingHistory(0, 0, {}), False, False)[1]
+
+
+def linear_scores(estimator, X):
+    """Each of its linear models' own scores."""
+    return fitted_model(estimator).linear_scores(rows_of(estimator, X))

@@ -5,6 +5,7 @@ import pickle
 
 import joblib
 
+from skrnn._persistence.parts import from_state
 from tests.support.processes import run_elsewhere
 
 
@@ -31,3 +32,18 @@ def in_another_process(estimator, expression, folder, mmap_mode=None):
         f"joblib.dump({expression}, 'result.joblib')"
     )
     return joblib.load(folder / "result.joblib")
+
+
+def saved_bytes(model):
+    """All that its pickle holds, with the compressed arrays expanded."""
+    found = [pickle.dumps(model)]
+
+    def visit(state):
+        if isinstance(state, dict) and "zlib" in state:
+            found.append(from_state(state).tobytes())
+        elif isinstance(state, dict | list):
+            for item in state.values() if isinstance(state, dict) else state:
+                visit(item)
+
+    visit(model.__getstate__())
+    return b"".join(found)

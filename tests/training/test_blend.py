@@ -6,6 +6,8 @@ import pytest
 from sklearn.metrics import log_loss
 
 from skrnn import RNNRegressor, RNNSentimentClassifier
+from skrnn._heads.softmax import SoftmaxHead
+from skrnn._linear.blend import HeldOutScores
 from tests.support.corpora import reviews, tickets
 
 SMALL = {"hidden_size": 3, "embedding_size": 3, "max_iter": 2, "random_state": 0}
@@ -16,7 +18,7 @@ def test_a_change_in_the_networks_logits_counts_by_its_weight():
     model = RNNSentimentClassifier(**SMALL).fit(X, y)
     before = model.decision_function(X)
     model.weights_["output.bias"][1] += 1
-    assert 0 < model.blend_["linear"] == pytest.approx(1 - model.blend_["network"])
+    assert min(model.blend_.values()) > 0
     np.testing.assert_allclose(model.decision_function(X) - before, model.blend_["network"], 1e-4)
 
 
@@ -25,13 +27,79 @@ def test_without_a_linear_model_the_network_has_all_the_weight():
     assert model.blend_ == {"network": 1, "linear": 0}
 
 
+def test_the_weights_are_those_that_the_held_out_labels_were_drawn_with():
+    rng, head = np.random.default_rng(0), SoftmaxHead(np.arange(3), np.ones(3))
+    scores, intercept = rng.normal(size=(3, 5000, 3)), np.array([1.0, 0, -1])
+    logits = intercept + 0.2 * scores[0] + 1.5 * scores[1] - 0.5 * scores[2]
+    held = HeldOutScores(scores, (logits + rng.gumbel(size=(5000, 3))).argmax(1), np.ones(5000))
+    blend = held.best_blend(head, intercept, [1, 1])
+    assert [blend.network, *blend.linear] == pytest.approx([0.2, 1.4, 0], abs=0.1)
+    np.testing.assert_allclose(blend(intercept, [intercept, intercept]), intercept)
+
+
+@pytest.mark.parametrize("n_rows", [600, 3200], ids=["folds", "one held-out part"])
+def test_labels_that_are_noise_get_their_frequency_as_their_probability(n_rows):
+    rng = np.random.default_rng(0)
+    ids, noise = rng.integers(2000, size=(n_rows + 300, 8)), rng.random(n_rows + 300) < 0.2
+    model = RNNSentimentClassifier(**SMALL, input_type="tokens").fit(ids[:n_rows], noise[:n_rows])
+    assert sum(model.blend_.values()) < 0.4
+    assert abs(model.predict_proba(ids[n_rows:])[:, 1] - 0.2).mean() < 0.04
+
+
+def test_the_weight_goes_to_the_network_where_only_the_order_of_the_words_tells():
+    rng = np.random.default_rng(0)
+    ids, labels = rng.integers(2, 30, size=(900, 5)), rng.integers(2, size=900)
+    ids[:, 1], ids[:, 3] = labels, 1 - labels
+    model = RNNSentimentClassifier(input_type="tokens", random_state=0).fit(ids, labels)
+    assert model.blend_["network"] > 2 * model.blend_["linear"]
+
+
+def test_with_one_row_a_class_nothing_can_be_measured_and_the_linear_model_decides():
+    model = RNNSentimentClassifier(**SMALL).fit(["lost card", "new pin", "close it"], [0, 1, 2])
+    assert model.blend_["linear"] > 0.95
+    assert model.predict(["my card", "the pin", "closing"]).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_distinct_rows_are_learned_however_often_they_are_repeated(seed):
+    texts, plans = ["it will not start", "where is my order", "thanks a lot"], ["a", "b", "c"]
+    rows = np.random.default_rng(seed).integers(3, size=(600, 2))
+    table = pd.DataFrame({"text": np.take(texts, rows[:, 0]), "plan": np.take(plans, rows[:, 1])})
+    model = RNNSentimentClassifier(text_columns=["text"], random_state=seed)
+    assert model.fit(table, rows[:, 1]).score(table, rows[:, 1]) == 1
+
+
 def test_a_linear_model_of_the_text_does_not_dilute_a_tables_other_columns():
-    table = pd.DataFrame(tickets(80)[0])[["body", "plan"]]
-    model = RNNSentimentClassifier(**SMALL).fit(table[:40], y[:40])  # too few rows for shrinkage
-    before = model.decision_function(table)
-    model.weights_["output.cells"][:, 1] += 1
-    assert model.blend_["network"] < 0.9
-    np.testing.assert_allclose(model.decision_function(table) - before, 1, 1e-4)
+    (columns, _), rng = tickets(300), np.random.default_rng(0)
+    table = pd.DataFrame({"body": columns["body"], "size": rng.normal(size=300)})
+    model = RNNRegressor(**SMALL).fit(table[:200], table["size"][:200])
+    assert model.score(table[200:], table["size"][200:]) > 0.97
+
+
+def test_the_blend_of_a_stream_trusts_the_network_more_as_rows_come():
+    model, weights = RNNSentimentClassifier(**SMALL), []
+    for seed in range(5):
+        weights.append(model.partial_fit(*reviews(40, seed), classes=y).blend_["network"])
+        assert sum(model.blend_.values()) == pytest.approx(1)
+    assert 0 < weights[0] < weights[2] < weights[4] < 0.5
+
+
+def test_a_few_more_rows_hardly_move_a_measured_blend():
+    model = RNNSentimentClassifier(**SMALL).fit(X, y)
+    measured = model.blend_
+    assert sum(measured.values()) > 1.2
+    assert model.partial_fit(X[:1], y[:1]).blend_ == pytest.approx(measured, abs=0.03)
+
+
+def test_on_many_rows_no_second_network_is_trained_and_x_val_measures_the_blend(monkeypatch):
+    monkeypatch.setattr("skrnn._training.supervised.MAX_ROWS_FOR_FOLDS", 50)
+    monkeypatch.setattr("skrnn._training.folds.fit_network", None)
+    (texts, labels), model = reviews(100, seed=1), RNNSentimentClassifier(**SMALL)
+    model.fit(X, y, X_val=texts, y_val=labels)
+    loss = log_loss(labels, model.predict_proba(texts))
+    assert max(model.validation_scores_) == pytest.approx(-loss, rel=1e-4)
+    trusting = sum(model.blend_.values())
+    assert sum(model.fit(X, y, X_val=texts, y_val=np.sort(labels)).blend_.values()) < trusting / 2
 
 
 def test_in_a_forecast_the_networks_weight_is_the_size_of_the_residuals():

@@ -9,16 +9,19 @@ import pytest
 
 from skrnn import inspection
 from skrnn._features.base import Featurizer
-from skrnn._heads.base import ClassifierHead, Head
+from skrnn._heads.base import ClassifierHead, Head, PooledHead
 from skrnn._linear.base import LinearModel
+from skrnn._linear.regression import RowFeatures
 from skrnn._nn.layer import Layer
 from skrnn._preprocessing.base import Preprocessor
 
 PART_HOOKS = {
     Featurizer: "reach fit fit_targets out_of_fold with_outputs transform layer skip",
-    LinearModel: "is_baseline fit scores blend_weights with_outputs",
+    LinearModel: "prior_odds fit scores as_baseline with_outputs",
+    RowFeatures: "prior_odds fit factors scales",
+    PooledHead: "curvature intercept loss_of_rows loss",
     Preprocessor: "dtype encoder has_tokens also_reads fit rows for_each_step",
-    Head: "link n_outputs encode fit with_new_classes resize_outputs as_learned init loss decode",
+    Head: "n_outputs encode fit with_new_classes resize_outputs as_learned init loss decode",
     ClassifierHead: (
         "classes class_weights activation n_outputs decode probabilities log_probabilities "
         "decisions labels"
@@ -26,6 +29,7 @@ PART_HOOKS = {
     Layer: "is_tokenwise init resize",
 }
 POOLED = "_reader _read_y _head _featurizers _linear_models _network _recipe"
+POOLED += " _needs_held_out_scores _measured"
 ESTIMATOR_HOOKS = {
     "RNNSentimentClassifier": f"{POOLED} _preprocessor",
     "RNNRegressor": POOLED,

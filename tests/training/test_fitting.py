@@ -113,11 +113,12 @@ def test_validation_data_passes_through_a_pipeline(task):
 
 def test_passes_of_partial_fit_equal_epochs_of_fit(task):
     model, whole = (task.small(average=False, learning_rate="constant") for _ in "ab")
-    if task is TASKS["classifier"]:  # whose short run is bolder than partial_fit
+    if hasattr(whole, "learned_lexicon"):  # whose short run is bolder than partial_fit
         whole.set_params(learning_rate_init=0.006, dropout=0.5, word_dropout=0.3)
     for _ in range(3):
         task.partial_fit(model, *task.data())
-    assert_same_model(task, model, whole.fit(*task.data()))
+    # Only `fit` measures a blend, so the outputs may differ.
+    np.testing.assert_equal(model.weights_, whole.fit(*task.data()).weights_)
 
 
 def test_partial_fit_continues_after_a_save_as_it_would_have(task):

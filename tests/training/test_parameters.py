@@ -58,8 +58,9 @@ def assert_close(actual, expected):
 
 @pytest.fixture
 def rnn_calls(monkeypatch):
-    """The arguments with which each batch reaches a recurrent layer."""
+    """The arguments with which each batch reaches a recurrent layer. There are no folds."""
     calls = []
+    monkeypatch.setattr("skrnn._training.folds.Run.cross_validated", lambda *_: None)
     monkeypatch.setattr(stack, "run_rnn", lambda *args: calls.append(args) or run_rnn(*args))
     return calls
 

@@ -68,7 +68,7 @@ def test_a_heavy_row_still_counts_by_its_whole_weight(task):
     data = [*X, ["?"], ["?"]], [*y, False, True], [1] * 60 + [3000, 1000]
     if task is TASKS["classifier"]:
         assert not model.fit(*data).predict([["?"]])
-        model.set_params(learned_lexicon=False)  # in which a training row finds its own label
+    model.set_params(learned_lexicon=False)  # whose counts and linear model cap the weights
     model.fit(*data)
     assert np.ravel(getattr(model, task.method)([["?"]]))[-1] == pytest.approx(0.25, abs=0.05)
 
