@@ -35,7 +35,7 @@ _PENALTY = 0.45
 _BIAS_SCALE = 0.2
 _SCORES_AT_ONCE = 1 << 22
 """More rows than have this many scores are learned a block at a time, to bound the memory."""
-_PRECISION = 2.0**-9
+_PRECISION = 2.0**-7
 """Weights are rounded to multiples of this, which makes them compress."""
 
 

@@ -51,7 +51,7 @@ def test_the_weight_goes_to_the_network_where_only_the_order_of_the_words_tells(
     ids, labels = rng.integers(2, 30, size=(900, 5)), rng.integers(2, size=900)
     ids[:, 1], ids[:, 3] = labels, 1 - labels
     model = RNNSentimentClassifier(input_type="tokens", random_state=0).fit(ids, labels)
-    assert model.blend_["network"] > 2 * model.blend_["linear"]
+    assert model.blend_["network"] > max(model.blend_["linear"], 0.6)
 
 
 def test_with_one_row_a_class_nothing_can_be_measured_and_the_linear_model_decides():

@@ -94,7 +94,7 @@ def test_a_scorer_sees_held_out_rows_as_the_loss_does(task):
 
 def test_few_rows_are_all_trained_on_and_many_are_split_except_by_the_tagger(task):
     # The learned lexicon would make it a short run, which holds nothing out.
-    plain = {"learned_lexicon": False} if task is TASKS["classifier"] else {}
+    plain = {"learned_lexicon": False} if hasattr(task.estimator, "learned_lexicon") else {}
     assert task.small(**plain).fit(*task.data()).validation_scores_ == []
     X, y = task.data(250)
     many = task.small(**plain, max_iter=1, batch_size=250).fit(X * 4, y and y * 4)
