@@ -4,18 +4,15 @@ from typing import Self
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._features.tables.tabular import TabularFeatures
-from skrnn._linear.regression import Matrix, RowFeatures
+from skrnn._linear.regression import DENSE_SCALE, Matrix, RowFeatures
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.parameters import TextParameters
-
-_SCALE = 0.2
 
 
 @saved_part("columns", "table")
 class Columns(RowFeatures):
     table: TabularFeatures
-    prior_odds = 0.25
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
         table = self.table.fit(rows, TextParameters(), update_weight)
@@ -25,4 +22,4 @@ class Columns(RowFeatures):
         return [self.table.features(rows)]
 
     def scales(self, rows: Rows) -> Floats:
-        return _SCALE * self.table.feature_gates
+        return DENSE_SCALE * self.table.feature_gates

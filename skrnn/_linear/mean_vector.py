@@ -23,7 +23,7 @@ class MeanVector(RowFeatures):
 
     centre: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     """(a row's texts, width): what is first subtracted. A new model does best with zeros."""
-    prior_odds = 9.0
+    prior_odds = 36.0
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
         return self if self.centre.size else type(self)(0 * rows.for_encoder.means(0)[0])

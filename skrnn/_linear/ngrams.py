@@ -53,6 +53,7 @@ class Ngrams(RowFeatures):
     run_lengths: list[int] = field(default_factory=RUN_LENGTHS.copy)
     is_tfidf: bool = True
     """If False, a term's value is count / sqrt(tokens), and a table's texts are read as one."""
+    prior_odds = 4.0
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
         counts, keys, kinds, is_alphabetic = self._terms(rows)

@@ -32,7 +32,8 @@ Matrix: TypeAlias = Floats | csr_array
 
 _PENALTY = 0.45
 """In units of the loss's curvature, for rows whose mean squared norm is 1."""
-_BIAS_SCALE = 0.2
+DENSE_SCALE = 0.2
+"""The scale of a feature that every row has: the constant 1, or one of a table's."""
 _SCORES_AT_ONCE = 1 << 22
 """More rows than have this many scores are learned a block at a time, to bound the memory."""
 _PRECISION = 2.0**-7
@@ -93,7 +94,7 @@ class Regression(LinearModel[PooledHead]):
         bias = self.bias if self.information[0] else head.intercept(targets, weights)
         table = np.vstack([bias, padded(self.weights, len(scales))], dtype=np.float32)
         information = padded(self.information, len(table)).astype(np.float32)
-        scales = np.append(_BIAS_SCALE, scales).astype(np.float32)
+        scales = np.append(DENSE_SCALE, scales).astype(np.float32)
         n_blocks = 1 + (len(new) - 1) * head.n_outputs // _SCORES_AT_ONCE
         with one_blas_thread():
             for block in np.array_split(new, n_blocks):

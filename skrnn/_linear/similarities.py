@@ -19,13 +19,12 @@ from skrnn._features.tables.numbers import N_FEATURES, NumberEncoding
 from skrnn._linear.frequencies import Frequencies
 from skrnn._linear.mean_vector import unit
 from skrnn._linear.ngrams import MAX_FEATURES, RUN_LENGTHS, word_features
-from skrnn._linear.regression import Matrix, RowFeatures
+from skrnn._linear.regression import DENSE_SCALE, Matrix, RowFeatures
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 
 _MIN_COUNT = 3
 """Rarer features all have one weight, so a row's own texts do not lower it."""
-_SCALE = 0.12
 _TOKENS_AT_ONCE = 1 << 17
 
 
@@ -33,7 +32,6 @@ _TOKENS_AT_ONCE = 1 << 17
 class Similarities(RowFeatures):
     frequencies: Frequencies = field(default_factory=Frequencies)
     encoding: NumberEncoding | None = None
-    prior_odds = 0.25
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
         """Once the scales are frozen, so are the frequencies."""
@@ -58,7 +56,7 @@ class Similarities(RowFeatures):
 
     def scales(self, rows: Rows) -> Floats:
         assert self.encoding is not None
-        return np.full(len(self.encoding.deviations) * N_FEATURES, _SCALE)
+        return np.full(len(self.encoding.deviations) * N_FEATURES, DENSE_SCALE)
 
     def _measures(self, rows: Rows) -> Floats:
         if rows.derived.get("similarities", [None])[0] is not self.frequencies:

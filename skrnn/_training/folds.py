@@ -22,7 +22,6 @@ from skrnn._training.trainer import Config, epoch_rng
 N_FOLDS, ENOUGH_ROWS = 3, 400
 """Folds are scored until they have this many rows."""
 MAX_ROWS_FOR_FOLDS = 3000
-_MAX_HELD_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,7 @@ class Run:
 
 
 def held_fraction(n_rows: int) -> float:
-    return min(max(n_rows // 20, ENOUGH_ROWS), _MAX_HELD_ROWS) / n_rows
+    return max(n_rows // 20, ENOUGH_ROWS) / n_rows
 
 
 def held_out_scores(held: SupervisedObjective, model: Model, data: TrainingSet) -> HeldOutScores:

@@ -6,11 +6,9 @@ from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._features.text.learned_lexicon import LearnedLexicon
-from skrnn._features.text.lexicon_layers import ClassScores
+from skrnn._features.text.lexicon_layers import LABEL_SMOOTHING, ClassScores
 from skrnn._features.text.ngram_counts import N_KINDS
 from skrnn._persistence.parts import saved_part
-
-_SMOOTHING = 6.0
 
 
 @saved_part("number_lexicon", "counts totals counted skips_own_fold version width")
@@ -32,4 +30,4 @@ class MeanScores(ClassScores):
 
     def _scores(self, ngrams: Floats) -> Floats:
         sums = ngrams.reshape(len(ngrams), N_KINDS, self.n_classes + 1)
-        return sums[..., :-1] / (sums[..., -1:] + _SMOOTHING)
+        return sums[..., :-1] / (sums[..., -1:] + LABEL_SMOOTHING)
