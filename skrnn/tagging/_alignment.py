@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from typing import Any, Self
 
+import numpy as np
+
 from skrnn._core.arrays import Ints, object_array
 from skrnn._heads.crf import CRFHead
 from skrnn._input.reader import Reader
@@ -37,6 +39,9 @@ class AnnotatedSentences(Samples):
     spans: list[list[Offsets]]
     sources: list[tuple[int, int, int]]
     """The index of each sentence's text, and where it starts and stops in it."""
+
+    def origins(self) -> Ints:
+        return np.array([i for i, _, _ in self.sources])
 
     def as_given(self, indices: Ints, reader: Reader) -> tuple[list[str], list[list[Offsets]]]:
         texts, spans = [], []

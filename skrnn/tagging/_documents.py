@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from skrnn.tagging._splitter import Bounds, Splitter
+from skrnn.tagging._splitter import Bounds, Splitter, concealed
 from skrnn.text.offsets import Offsets
 from skrnn.text.tokens import Tokenizer
 
@@ -62,7 +62,7 @@ class Document:
     def _tokens_after(self, breaks: Breaks, starts: list[int]) -> Iterator[int]:
         for offset, name in breaks:
             i = bisect_left(starts, offset)
-            if 0 < i < len(starts) and name not in self.unbroken:
+            if 0 < i < len(starts) and self.unbroken.isdisjoint([name, concealed(name)]):
                 last = self.tokens[i - 1]
                 is_abbreviation = last.endswith(".") and last[:1].isalnum() and not name.isspace()
                 if self.bounds[i - 1][1] <= offset and not is_abbreviation:
@@ -70,11 +70,11 @@ class Document:
 
 
 def breaks_within(text: str, spans: list[Offsets]) -> Iterator[str]:
-    """The name of each break that a labelled span runs across."""
+    """The name of each break that a labelled span runs across. One that is a word is hashed."""
     breaks = sorted([*_line_breaks(text), *_sentence_ends(text)])
     for start, end in (trimmed(text, *span[:2]) for span in spans if span[2] is not None):
         within = slice(bisect_left(breaks, (start + 1,)), bisect_left(breaks, (end,)))
-        yield from (name for _, name in breaks[within])
+        yield from (name if name.isspace() else concealed(name) for _, name in breaks[within])
 
 
 def trimmed(text: str, start: int, end: int) -> tuple[int, int]:

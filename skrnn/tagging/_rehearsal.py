@@ -7,13 +7,14 @@ place of the new type's spans. Their targets are the tags that the model predict
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import chain, compress, cycle, groupby, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Array, object_array
+from skrnn._core.arrays import Array, Ints, object_array
 from skrnn._heads.tagset import TagSet
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._training.samples import Samples
@@ -24,28 +25,40 @@ _MAX_PER_ROW, _MAX_ROWS = 4, 5000
 _DRAWS_PER_SENTENCE = 5
 
 
+@dataclass(frozen=True)
+class _Rehearsed(Samples):
+    sources: Ints
+
+    def origins(self) -> Ints:
+        """A synthetic sentence is part of the sample that it copies, whose words stay private."""
+        return self.sources
+
+
 def with_rehearsal(samples: Samples, old: TagSet, words: Iterable[str], tag: Callable) -> Samples:
     """The samples and, if they introduce a new span type, rows that rehearse the old ones."""
     X, y, weights = samples.sequences.rows, samples.y, samples.weights
     rows = list(compress(zip(X, y, strict=True), weights))
     if not (added := rehearsal_samples(rows, old, words, tag)):
         return samples
-    more, tags = zip(*added, strict=True)
+    more, tags, templates = zip(*added, strict=True)
     typical = weights.sum() / len({tuple(tokens) for tokens, _ in rows})
     read = Sequences(Kind.TOKENS, [*X, *more]), object_array([*y, *tags])
-    return Samples(*read, np.append(weights, [typical] * len(more)), "fit", None)
+    origins = samples.origins()
+    origins = np.append(origins, origins[weights > 0][list(templates)])
+    return _Rehearsed(*read, np.append(weights, [typical] * len(more)), "fit", None, origins)
 
 
 def rehearsal_samples(
     rows: Iterable[Tagged], old: TagSet, words: Iterable[str], tag: Callable[[list], Array]
-) -> list[Tagged]:
-    """Synthetic rows: the rarer the old types are in `rows`, the more are made.
+) -> list[tuple[Sequence[str], Sequence[Any], int]]:
+    """Synthetic rows, each with the index of the row that it copies. The rarer the old types are in
+    `rows`, the more are made.
 
     `words` is the known vocabulary, most frequent first.
     """
     type_of = cache(old.type_of)
     old_types = {None, *map(type_of, old.classes.tolist())}
-    typed = {tuple(zip(tokens, map(type_of, tags), strict=True)) for tokens, tags in rows}
+    typed = {tuple(zip(x, map(type_of, y), strict=True)): i for i, (x, y) in enumerate(rows)}
     in_spans = [(token, name) for token, name in chain(*typed) if name is not None]
     of_new_type = [token.lower() for token, name in in_spans if name not in old_types]
     excluded = set(of_new_type)
@@ -55,13 +68,14 @@ def rehearsal_samples(
     if not (n_rows and words):
         return []
 
-    marked = (tuple((token, name not in old_types) for token, name in row) for row in typed)
-    templates = sorted({row for row in marked if any(is_new for _, is_new in row)})
-    drawn, rng = islice(cycle(templates), _DRAWS_PER_SENTENCE * n_rows), np.random.default_rng(0)
+    marked = {tuple((x, name not in old_types) for x, name in row): i for row, i in typed.items()}
+    templates = sorted(row for row in marked if any(is_new for _, is_new in row))
+    drawn = list(islice(cycle(templates), _DRAWS_PER_SENTENCE * n_rows))
+    rng = np.random.default_rng(0)
     sentences, starts = zip(*(_filled(template, words, rng) for template in drawn), strict=True)
     by_type = defaultdict(list)
-    for tokens, tags, start in zip(sentences, tag(list(sentences)), starts, strict=True):
-        by_type[type_of(tags[start])].append((tokens, tags))
+    for i, tags in enumerate(tag(list(sentences))):
+        by_type[type_of(tags[starts[i]])].append((sentences[i], tags, marked[drawn[i]]))
     return list(filter(None, chain(*zip_longest(*by_type.values()))))[:n_rows]  # each type in turn
 
 

@@ -8,21 +8,25 @@ them.
 
 Tokens do not record where the spaces were. So two tokens are assumed to have been adjacent where
 they usually are in print, such as before a comma or around a hyphen. The names of the contexts are
-stored in saved models.
+stored in saved models, so one that names a word must be in two sentences. The exception is a joint
+inside a token, which is kept as a hash: it gives away no pair of words.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
 from skrnn._persistence.parts import saved_part
+from skrnn.text.hashing import BASE
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
 
 Bounds = list[tuple[int, int]]
+_Chunk = tuple[str, frozenset[int]]
+"""Text with no space in it, and its token boundaries."""
 
 _CHUNK = re.compile(r"\S+")
 _BESIDE_A_DIGIT = re.compile(r"(?<=\D)(?=\d)|(?<=\d)(?=[^\W\d]|[.,:])|(?=_)|(?<=_)(?=\w)")
@@ -39,7 +43,7 @@ _DIGIT = re.compile(r"\d")
 _EDGE = "\0"
 """Marks the boundary between two training tokens with no space between them."""
 
-_MIN_VOTES = (1, 1, 2, 2, 1)
+_MIN_VOTES = (1, 1, 2, 2, 1, 1)
 """For each of a joint's contexts, the majority needed to overrule the more general ones."""
 _N_SHAPE_CONTEXTS = 2
 """The contexts that contain no word. They are few, so all their votes are kept for later fits."""
@@ -84,24 +88,26 @@ class Splitter:
     def fit(self, sentences: Iterable[Sequence[str]]) -> Self:
         """Add these sentences' votes. Word-specific votes are kept only if they change a result."""
         examples = [
-            (joint, joint.offset not in edges, count)
-            for (chunk, edges), count in self._printed(sentences).items()
+            (joint, joint.offset not in edges, lines)
+            for (chunk, edges), lines in self._printed(sentences).items()
             for joint in self._pieces(chunk)[1]
         ]
         votes = dict(self.votes)
         tallies = [self._default(joint) for joint, _, _ in examples]
         for level, least in enumerate(_MIN_VOTES):
             cast: dict[str, int] = defaultdict(int)
-            disputed = set()
-            for (joint, is_closed, count), so_far in zip(examples, tallies, strict=True):
+            disputed, seen_in = set(), defaultdict(set)
+            for (joint, is_closed, lines), so_far in zip(examples, tallies, strict=True):
                 context = joint.contexts[level]
-                # A new word is like the rare ones, so frequency counts only in the last context.
-                weight = count if context is joint.contexts[-1] else 1
+                # A new word is like the rare ones, so frequency counts only in the last contexts.
+                weight = len(lines) if context in joint.contexts[-2:] else 1
+                seen_in[context].update(lines[:1], lines[-1:])
                 cast[context] += weight if is_closed else -weight
                 if is_closed != (so_far > 0):
                     disputed.add((context, is_closed))
             for context, net in sorted(cast.items()):
                 matters = (context, net > 0) in disputed and abs(net) >= least
+                matters &= net > 0 if context.startswith("#") else len(seen_in[context]) > 1
                 if context and (level < _N_SHAPE_CONTEXTS or matters or context in votes):
                     votes[context] = votes.get(context, 0) + net
             pairs = zip(examples, tallies, strict=True)
@@ -116,20 +122,21 @@ class Splitter:
     def _default(self, joint: _Joint) -> int:
         return 1 if (joint.is_inside_number if self.is_fine else joint.is_inside_word) else -1
 
-    def _printed(self, sentences: Iterable[Sequence[str]]) -> Counter[tuple[str, frozenset[int]]]:
-        """Count the chunks that would be printed with no space, with their token boundaries."""
-        lines = {" ".join(tokens) for tokens in sentences}
+    def _printed(self, sentences: Iterable[Sequence[str]]) -> dict[_Chunk, list[int]]:
+        """The chunks that would be printed with no space, and the sentence of each occurrence."""
+        lines = {" ".join(tokens).replace("\n", " ") for tokens in sentences}
         # Any sentence might have a full stop, which is then no part of its last word.
         text = " " + " \n ".join(line + " ." * line[-1:].isalpha() for line in lines)
         text = _UNPRINTED_SPACE.sub(_EDGE, _DIGIT.sub("0", text))
         if not (re.search("0[a-z]", text) or self.votes.get("0 0 a", 0) > 0):
             text = re.sub("0 (?=[a-z])", f"0{_EDGE}", text)  # no token is like "7pm": it was split
         text = re.sub(f"(?<=[{self.rules.unspaced}]) (?=[{self.rules.unspaced}])", _EDGE, text)
-        printed: Counter[tuple[str, frozenset[int]]] = Counter()
-        for chunk, count in Counter(text.split()).items():
-            if not (chunk.isascii() and chunk.isalpha()):
-                tokens = chunk.split(_EDGE)
-                printed["".join(tokens), frozenset(accumulate(map(len, tokens)))] += count
+        printed = defaultdict(list)
+        for i, line in enumerate(text.split("\n")):
+            for chunk in line.split():
+                if not (chunk.isascii() and chunk.isalpha()):
+                    tokens = chunk.split(_EDGE)
+                    printed["".join(tokens), frozenset(accumulate(map(len, tokens)))].append(i)
         return printed
 
     def _pieces(self, chunk: str) -> tuple[Bounds, list[_Joint]]:
@@ -159,11 +166,17 @@ def _contexts(pieces: list[str], in_address: bool) -> tuple[str, ...]:
     before, left, right, after = pieces
     left_class, left_shape, left_word = _descriptions(left, before)
     right_class, right_shape, right_word = _descriptions(right, after)
-    by_word = f"3 {left_word} {right_shape}", f"4 {left_word} {right_word}"
+    both_words = f"4 {left_word} {right_word}"
+    by_word = f"3 {left_word} {right_shape}", both_words, concealed(both_words)
     if left_shape.endswith("+") and right_shape == ".":  # "Mr." says nothing of "Oslo."
         return "", "", "", *by_word
     by_shape = f"0 {left_class} {right_class}", f"1 {left_shape} {right_shape}"
     return *by_shape, f"2 {left_shape} {right_word}", *by_word
+
+
+def concealed(name: str) -> str:
+    """The name's `hash_strings`, as a name. For one short string, Python is faster than NumPy."""
+    return f"#{reduce(lambda h, point: (h * BASE + point) % 2**32, map(ord, name), 1)}"
 
 
 @lru_cache(1 << 12)

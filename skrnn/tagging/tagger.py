@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
+from skrnn._core.rules import Count, Finite, Fixed, Flag, Positive, Rate, one_of
 from skrnn._features.base import Featurizer
 from skrnn._features.text.feature_dicts import FeatureDicts
 from skrnn._features.text.spelling import Spelling
@@ -75,6 +75,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         letters and digits. It can be changed after `fit`.
     stop_words : "english", list of str or None, default=$
         Words to leave out of the vocabulary. They are still tagged, using their spelling features.
+    min_count : "auto" or int, default=$
+        A word or feature that occurs fewer times than this gets no embedding. ``"auto"`` is 1.
+        Unless you pass 1, a word, affix or feature of only one sample is kept as a hash, and not as
+        text.
     dropout : "auto" or float, default=$
         The fraction of each layer's inputs that is dropped in training. ``"auto"`` is 0.15, or 0.25
         with a pretrained encoder, or 0 for numeric input.
@@ -131,6 +135,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     scheme: Fixed[Annotated[str, one_of(["auto", *SCHEMES, "plain"])]] = "auto"
     span_bonus: Finite = 0.3
     analyzer: Literal["auto"] | Analyzer = "auto"  # type: ignore[assignment]
+    min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "gru"
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["constant", "linear"] = "linear"

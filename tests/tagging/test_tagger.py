@@ -130,7 +130,7 @@ def test_word_dropout_leaves_some_words_nothing_but_their_shape():
     inputs, _ = Context(one_hot, batch_of([4000]), {"spelling": bags}, training).run(
         spelling.layer()
     )
-    shape = [spelling.features.numbers[name] for name in ("shape=Xxx", "initial=X")]
+    shape = spelling.features.look_up(["shape=Xxx", "initial=X"])
     bare = ~np.delete(inputs, shape, axis=1).any(axis=1)
     assert bare.mean() == pytest.approx(rate / 4, abs=0.01)
     assert (inputs[bare][:, shape] > 0).mean() == pytest.approx(1 - rate, abs=0.06)

@@ -6,17 +6,17 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Floats, Ragged
+from skrnn._core.arrays import Floats
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.text.rare_tokens import Occurrences, count_with_rare
+from skrnn._features.text.spelling import in_sentences
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import EmbedBags
 from skrnn._nn.layer import Layer, chain
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows, TokenFeatures
 from skrnn.text.parameters import TextParameters
-from skrnn.text.tokens import Tokens
 from skrnn.text.vocabulary import Vocabulary
 
 
@@ -32,10 +32,10 @@ class FeatureDicts(Featurizer):
 
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         given, min_count = rows.token_features, parameters.min_count
-        by_token = given.names.index[given.sentences.values]
-        names = Tokens(given.names.types, Ragged(by_token.values, by_token.offsets[rows.offsets]))
+        names = in_sentences(given.names, given.sentences)
         counts, rare = count_with_rare(names, rows, self.rare, self.features, min_count)
-        features = self.features.with_new_tokens(counts, min_count, parameters.max_vocab)
+        private = rows.private(names)
+        features = self.features.with_new_tokens(counts, min_count, parameters.max_vocab, private)
         if not len(features):
             return replace(self, rare=rare)
         largest = abs(_table(given, features)).max(axis=0).toarray().ravel()

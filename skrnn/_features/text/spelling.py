@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Bools, Floats
+from skrnn._core.arrays import Bools, Floats, Ints, Ragged
 from skrnn._core.rules import Jobs
+from skrnn._core.search import ABSENT
 from skrnn._features.base import Lookup
 from skrnn._features.text.words import Words
 from skrnn._nn.dropout import Dropout
@@ -20,7 +21,7 @@ from skrnn._nn.types import Training
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.parameters import TextParameters
-from skrnn.text.tokens import intern
+from skrnn.text.tokens import Tokens, intern
 from skrnn.text.vocabulary import Vocabulary
 
 MAX_FEATURES = 1 << 18
@@ -31,22 +32,33 @@ _BEFORE_TWO_MORE = re.compile(r"(.)\1*(?=\1\1)", re.DOTALL)
 _DIGIT = re.compile(r"\d")
 
 
-@saved_part("spelling", "tokenizer embedding_size vocabulary rare features version")
+@saved_part("spelling", "tokenizer embedding_size vocabulary rare features shapes version")
 class Spelling(Words):
     """Every token is kept, in its own case. `features` numbers the rows of the embedding."""
 
     features: Vocabulary = field(default_factory=Vocabulary)
+    shapes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    """The features that describe a shape. A private one has no name to tell by."""
     version: int = 1
     """The version of `spelling_features`. A saved model keeps the one that it was fitted with."""
 
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
-        keys = replace(rows, tokens=self.tokenizer.normalised(rows.tokens))
-        fitted = super().fit(keys, parameters, update_weight)
-        new_words = list(fitted.vocabulary.numbers)[len(self.vocabulary) :]
-        features = Vocabulary([*self.features.numbers, *(f"word={word}" for word in new_words)])
-        spellings = intern(map(spelling_features, rows.tokens.counts())).counts()
-        features = features.with_new_tokens(spellings, limit=len(fitted.vocabulary) + MAX_FEATURES)
-        return replace(fitted, features=features)
+        tokens, keys = rows.tokens, self.tokenizer.normalised(rows.tokens)
+        fitted = super().fit(replace(rows, tokens=keys), parameters, update_weight)
+        vocabulary, words = fitted.vocabulary, [*fitted.vocabulary.numbers, *keys.counts()]
+        numbers = zip(words, vocabulary.look_up(words).tolist(), strict=True)
+        # As counts, these keep the words in the vocabulary's order.
+        ranks = {f"word={word}": len(vocabulary) - i for word, i in numbers if i != ABSENT}
+        hidden = {f"word={word}" for word in words if word not in vocabulary.numbers}
+        features = self.features.with_new_tokens(ranks, private=hidden)
+
+        names = intern(map(spelling_features, tokens.types))
+        counts = names[np.unique(tokens.index.values)].counts()
+        private = rows.private(in_sentences(names, tokens.index))
+        features = features.with_new_tokens(counts, 0, len(vocabulary) + MAX_FEATURES, private)
+        shapes = features.look_up([n for n in counts if n.startswith(("shape=", "initial="))])
+        shapes = np.union1d(self.shapes, shapes[shapes != ABSENT])
+        return replace(fitted, features=features, shapes=shapes)
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
         key, tokens = self.tokenizer.key, rows.tokens
@@ -62,7 +74,7 @@ class Spelling(Words):
 
     @cached_property
     def _is_shape(self) -> Bools:
-        return np.array([name.startswith(("shape=", "initial=")) for name in self.features.numbers])
+        return np.isin(np.arange(len(self.features)), self.shapes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +108,12 @@ class _Classes(dict[int, str]):
 
 
 _CLASSES = _Classes()
+
+
+def in_sentences(names: Tokens, sentences: Ragged) -> Tokens:
+    """All the feature names of each sentence, whose tokens are rows of `names`."""
+    by_token = names.index[sentences.values]
+    return Tokens(names.types, Ragged(by_token.values, by_token.offsets[sentences.offsets]))
 
 
 def shape(word: str) -> str:
