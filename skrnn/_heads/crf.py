@@ -91,6 +91,9 @@ class CRFHead(Head):
                 chain[name] = scatter(chain[name], indices, self.n_outputs, axis)
         return chain
 
+    def blended(self, weights: Weights, network_weight: Floats | float) -> Weights:
+        return weights | {name: network_weight * weights[name] for name in self._legal if self.crf}
+
     def init(self) -> Weights:
         return {name: np.zeros(legal.shape) for name, legal in self._legal.items() if self.crf}
 

@@ -18,16 +18,20 @@ from skrnn._input.featured_words import have_words
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
+from skrnn._linear.base import LinearModel
+from skrnn._linear.token_window import TokenWindow, is_worth_fitting
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.token_features import FeaturePreprocessor
 from skrnn._training.model import Model
 from skrnn._training.networks import PerStepNetwork
 from skrnn._training.recipes import RECIPES, Problem, Recipe
-from skrnn._training.samples import Samples
+from skrnn._training.samples import Samples, TrainingSet
 from skrnn._training.supervised import SupervisedRNN
+from skrnn._training.trainer import Config
 from skrnn.metrics import span_f1_score, token_accuracy_score
 from skrnn.tagging._alignment import as_sentences, read_spans
+from skrnn.tagging._blend import FOLDS, SPAN_BONUS, HeldOutEmissions
 from skrnn.tagging._decoder import Decoder
 from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
@@ -133,7 +137,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
     crf: Fixed[Flag] = True
     scheme: Fixed[Annotated[str, one_of(["auto", *SCHEMES, "plain"])]] = "auto"
-    span_bonus: Finite = 0.3
+    span_bonus: Finite = SPAN_BONUS
     analyzer: Literal["auto"] | Analyzer = "auto"  # type: ignore[assignment]
     min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "gru"
@@ -141,6 +145,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     learning_rate: Literal["constant", "linear"] = "linear"
     learning_rate_init: Literal["auto"] | Positive = "auto"  # type: ignore[assignment]
     average: Flag = False
+
+    _folds = FOLDS
 
     @staticmethod
     def _read_y(y: Any, sequences: Sequences) -> Any:
@@ -196,7 +202,28 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         recipe = RECIPES["tagger with an encoder" if model.preprocessor.encoder else name]
         if data.adds_outputs:  # at the usual rate, the network would forget the earlier samples
             return replace(recipe, learning_rate_init=0.003, min_updates=300)
+        if model.linear_models and not data.has_pretrained_vectors:
+            return replace(recipe, min_updates=100)
         return recipe
+
+    def _linear_models(self, model: Model[CRFHead], sequences: Sequences) -> list[LinearModel]:
+        return [TokenWindow()] if _reads_text(model) else []
+
+    def _needs_linear_models(self, data: Problem, config: Config) -> bool:
+        """A stream is likely to grow too large for it."""
+        if config.is_incremental and not self._history.n_rows:
+            return False
+        n_rows = self._history.with_rows(data.n_rows, config.is_incremental, None).n_rows
+        return is_worth_fitting(n_rows * data.n_steps / data.n_rows, data.n_outputs)
+
+    def _needs_held_out_scores(self, model: Model[CRFHead]) -> bool:
+        """A warm start's model may have seen the sentences that would measure it."""
+        return _reads_text(model) and not self._history.n_rows
+
+    def _measured(
+        self, model: Model[CRFHead], data: TrainingSet, held: HeldOutEmissions
+    ) -> dict[str, Any]:
+        return {"_model": replace(model, blend=held.best_blend())}
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
@@ -344,3 +371,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _reads_text(model: Model[CRFHead]) -> bool:
+    return isinstance(model.preprocessor, TaggerPreprocessor | FeaturePreprocessor)
