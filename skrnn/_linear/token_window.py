@@ -84,11 +84,6 @@ class TokenWindow(LinearModel[CRFHead]):
         return sum(others, first)
 
 
-def is_worth_fitting(n_tokens: float, n_states: int) -> bool:
-    """With more tokens, the network alone is as good. With very many states, it costs too much."""
-    return n_tokens * max(n_states, 25) <= 1_000_000
-
-
 @dataclass(frozen=True)
 class _Group:
     """Bags of hashed features, and the bag that each token has."""
@@ -158,4 +153,4 @@ def _state_covariance(tagset: TagSet) -> Floats:
     roles, types = tagset.roles, np.array([name for _, name in tagset.states])
     edges = (np.isin(roles, [role, SINGLE]) + 2 * (roles == OUTSIDE) for role in (BEGIN, END))
     alike = [np.equal.outer(each, each) for each in (np.arange(len(roles)), types, *edges)]
-    return np.average(alike, axis=0, weights=[2, 2, 1, 1]).astype(np.float32)
+    return np.mean(alike, axis=0, dtype=np.float32)

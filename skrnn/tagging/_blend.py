@@ -122,5 +122,5 @@ def _root(rising: Callable[[float], float], low: float, high: float) -> float:
     return (low + high) / 2
 
 
-FOLDS = Folds(enough=1500, max_for_folds=25_000, max_held=4000, scores=HeldOutEmissions.of)
+FOLDS = Folds(enough=1500, max_for_folds=30_000, max_held=6000, scores=HeldOutEmissions.of)
 """In tokens."""

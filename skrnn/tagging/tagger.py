@@ -19,7 +19,7 @@ from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
 from skrnn._linear.base import LinearModel
-from skrnn._linear.token_window import TokenWindow, is_worth_fitting
+from skrnn._linear.token_window import TokenWindow
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.token_features import FeaturePreprocessor
@@ -202,8 +202,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         recipe = RECIPES["tagger with an encoder" if model.preprocessor.encoder else name]
         if data.adds_outputs:  # at the usual rate, the network would forget the earlier samples
             return replace(recipe, learning_rate_init=0.003, min_updates=300)
-        if model.linear_models and not data.has_pretrained_vectors:
-            return replace(recipe, min_updates=100)
+        if model.linear_models and _is_small(data.n_steps, data.n_outputs):
+            # Further updates would only memorise the words, which the linear model does better.
+            return replace(recipe, min_updates=300 if data.has_pretrained_vectors else 100)
         return recipe
 
     def _linear_models(self, model: Model[CRFHead], sequences: Sequences) -> list[LinearModel]:
@@ -214,7 +215,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         if config.is_incremental and not self._history.n_rows:
             return False
         n_rows = self._history.with_rows(data.n_rows, config.is_incremental, None).n_rows
-        return is_worth_fitting(n_rows * data.n_steps / data.n_rows, data.n_outputs)
+        return _is_small(n_rows * data.n_steps / data.n_rows, data.n_outputs)
 
     def _needs_held_out_scores(self, model: Model[CRFHead]) -> bool:
         """A warm start's model may have seen the sentences that would measure it."""
@@ -371,6 +372,12 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+
+def _is_small(n_tokens: float, n_states: int) -> bool:
+    """With more tokens, the linear model adds too little to pay for its time. It holds every
+    token's scores at once, so their number is limited too."""
+    return n_tokens <= FOLDS.max_for_folds and n_tokens * n_states <= 1 << 20
 
 
 def _reads_text(model: Model[CRFHead]) -> bool:
