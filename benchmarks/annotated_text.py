@@ -117,7 +117,7 @@ def conll() -> Iterator[list[str]]:
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", ".* spans did not fit the tokens")
+    warnings.filterwarnings("ignore", ".* spans did not align with the tokens")
     print_machine()
     rows = (each for part in (restaurants, conll) for each in part())
     print_table(["data", "model", "F1", "fit seconds", "target"], rows)

@@ -20,10 +20,10 @@ from skrnn._nn.crf import Chain, Posterior, crf_loss, viterbi
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
-from skrnn.text.schemes import OUTSIDE, UNKNOWN
+from skrnn.text.schemes import BEGIN, OUTSIDE, SINGLE, UNKNOWN
 
 
-@saved_part("crf_head", "classes scheme crf")
+@saved_part("crf_head", "classes scheme crf n_edge_bonuses")
 class CRFHead(Head):
     """The scores are the emissions of the tag set's states."""
 
@@ -31,6 +31,9 @@ class CRFHead(Head):
     scheme: str
     crf: bool
     """If False, tokens are trained independently, and the chain only forbids invalid tags."""
+    n_edge_bonuses: int = 2
+    """A span gets the bonus this many times for its edges, besides once for each token. A bonus for
+    the tokens alone finds more spans too, but makes them too long."""
 
     @classmethod
     def of(cls, y: Array, listed: Any, earlier: Self | None, scheme: str, crf: bool) -> Self:
@@ -112,8 +115,12 @@ class CRFHead(Head):
 
     def decode(self, scores: Floats, ctx: Context, span_bonus: float = 0) -> Ints:
         """The states of the best path."""
-        penalty = np.float32(span_bonus) * (self.tagset.roles == OUTSIDE)
-        return viterbi(self.chain(ctx.weights), scores - penalty, ctx.batch)
+        roles = self.tagset.roles
+        n_bonuses = self.n_edge_bonuses * ((roles == BEGIN) | (roles == SINGLE)) - (
+            roles == OUTSIDE
+        )
+        bonuses = (span_bonus * n_bonuses).astype(np.float32)
+        return viterbi(self.chain(ctx.weights), scores + bonuses, ctx.batch)
 
     def decode_with_log_probs(self, scores: Floats, ctx: Context, span_bonus: float) -> Floats:
         """For each token, its state on the best path, and `Posterior.path_log_probs`."""

@@ -61,7 +61,9 @@ class TokenWindow(LinearModel[CRFHead]):
             return head.loss(scores, y, weights.astype(np.float32), Context(no_chain, batch))[1]
 
         with one_blas_thread():
-            dual = solve(lambda dual: x @ change(dual), d_loss, x @ old.weights, _PENALTY, _TOLERANCE)
+            dual = solve(
+                lambda dual: x @ change(dual), d_loss, x @ old.weights, _PENALTY, _TOLERANCE
+            )
             counts = old.counts + np.bincount(x.indices, minlength=x.shape[1]).astype(np.float32)
             return replace(old, counts=counts, weights=old.weights + change(dual))
 

@@ -93,16 +93,15 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         the network rely more on the vectors. A pretrained encoder's vectors are dropped at half of
         this rate.
     max_iter : "auto" or int, default=$
-        The maximum number of epochs. ``"auto"`` is 7 to 12, increasing with the number of tags. On
-        a small data set it is as many as are needed for 1,000 updates, up to 100. With a pretrained
-        encoder it is 4, or as many as are needed for 400 updates.
+        The maximum number of epochs. ``"auto"`` is 10, or 4 with a pretrained encoder. On a small
+        data set it is more, up to 100, so that training makes enough updates.
     batch_size : "auto" or int, default=$
         The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
         tokens. ``"auto"`` is 64, or 32 with `embeddings`, and is reduced on a small data set so
         that training still makes enough updates.
     learning_rate_init : "auto" or float, default=$
-        The initial learning rate. ``"auto"`` is 0.012, or 0.006 with word vectors, or 0.004 with a
-        pretrained encoder.
+        The initial learning rate. ``"auto"`` is 0.012, falling as 3.6 / sqrt(tokens) on a large
+        data set; or 0.006 with word vectors, or 0.004 with a pretrained encoder.
     warm_start : bool, default=$
         Whether `fit` continues from the fitted weights. It may then add new tags or span types, in
         which case ``"auto"`` means a learning rate of 0.003 and at least 300 updates. If it adds
@@ -117,6 +116,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     ----------
     classes_ : ndarray of shape (n_tags,)
         The tags, in the order of the columns of `predict_proba`.
+    blend_ : dict
+        The weights of the ``"network"`` and the ``"linear"`` model in the scores. On text they are
+        fitted on held-out sentences, which calibrates the probabilities. Above 30,000 tokens there
+        is no linear model.
     scheme_ : str
         The scheme in which tags are predicted.
 
@@ -225,6 +228,11 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         self, model: Model[CRFHead], data: TrainingSet, held: HeldOutEmissions
     ) -> dict[str, Any]:
         return {"_model": replace(model, blend=held.best_blend())}
+
+    @property
+    def blend_(self) -> dict[str, float]:
+        blend = fitted_model(self).blend
+        return {"network": float(blend.network), "linear": float(sum(blend.linear))}
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None

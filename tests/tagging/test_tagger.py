@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from skrnn import BiRNNSequenceTagger, SequenceVectorizer
 from skrnn._core.estimator import fitted_model
 from skrnn._features.text.spelling import Spelling
+from skrnn._nn.crf import Chain
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Training
 from skrnn.datasets import make_binary_addition
@@ -98,7 +99,9 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
     inputs = parts.rnn_inputs(parts.read(model, [sentence]), None).values
     w, tagset = model.weights_, parts.head.tagset
     emissions = states @ w["output.weight"] + inputs @ w["output.direct"] + w["output.bias"]
-    chain, merits = parts.head.chain(w), {}
+    (linear,), blend = parts.linear_scores(rows_of(model, [sentence])), model.blend_
+    emissions = blend["network"] * emissions + blend["linear"] * linear.values
+    chain, merits = Chain(*(blend["network"] * part for part in parts.head.chain(w))), {}
     marginals, span_mass, total = np.zeros((4, len(model.classes_))), {}, 0
     for path in map(np.array, product(range(len(tagset.states)), repeat=4)):
         score = chain.start[path[0]] + chain.transitions[path[:-1], path[1:]].sum()
