@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.threads import one_blas_thread
 from skrnn._heads.crf import CRFHead
-from skrnn._linear.blend import PRIOR_DEVIATION, Blend
+from skrnn._linear.blend import Blend
 from skrnn._nn.crf import span_log_prob
 from skrnn._nn.layer import Context, Gathered
 from skrnn._nn.packing import PackedBatch
@@ -30,7 +30,8 @@ from skrnn._training.model import Model, require_finite
 from skrnn._training.samples import TrainingSet
 from skrnn._training.split import capped
 
-SPAN_BONUS = 0.3
+_NETWORK_PRIOR, _PRIOR_DEVIATION = 0.3, 0.3
+SPAN_BONUS = 0.2
 """The default. A tagger's own is not used here, as it must not change any probability."""
 
 
@@ -95,23 +96,28 @@ class HeldOutEmissions:
         return cls([fold for part in parts for fold in part.folds])
 
     def best_blend(self) -> Blend:
-        prior = Blend.prior(len(self.folds[0].scores) - 1)
+        prior = prior_blend(has_linear_model=len(self.folds[0].scores) > 1)
         start = np.log([prior.network, *prior.linear])
 
         def objective(logs: Floats) -> tuple[float, Floats]:
             losses, gradients = zip(*(fold.loss(np.exp(logs)) for fold in self.folds), strict=True)
-            pull = (logs - start) / PRIOR_DEVIATION**2
+            pull = (logs - start) / _PRIOR_DEVIATION**2
             return sum(losses) + pull @ (logs - start) / 2, sum(gradients) * np.exp(logs) + pull
 
         def excess(log_scale: float) -> float:
             total = sum(f.overconfidence(np.exp(best + log_scale)) for f in self.folds)
-            return total + log_scale / PRIOR_DEVIATION**2
+            return total + log_scale / _PRIOR_DEVIATION**2
 
         with one_blas_thread():
             best = minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-5).x
             log_scale = _root(excess, -1, 1)
         network, *linear = np.exp(best + log_scale).tolist()
         return Blend(network, linear)
+
+
+def prior_blend(has_linear_model: bool) -> Blend:
+    """A sentence teaches a network more than a label does, so it counts however few they are."""
+    return Blend(_NETWORK_PRIOR, [1 - _NETWORK_PRIOR]) if has_linear_model else Blend(1.0, [])
 
 
 def _root(rising: Callable[[float], float], low: float, high: float) -> float:

@@ -31,7 +31,7 @@ from skrnn._training.supervised import SupervisedRNN
 from skrnn._training.trainer import Config
 from skrnn.metrics import span_f1_score, token_accuracy_score
 from skrnn.tagging._alignment import as_sentences, read_spans
-from skrnn.tagging._blend import FOLDS, SPAN_BONUS, HeldOutEmissions
+from skrnn.tagging._blend import FOLDS, SPAN_BONUS, HeldOutEmissions, prior_blend
 from skrnn.tagging._decoder import Decoder
 from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
@@ -69,10 +69,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         encode spans, such as parts of speech. ``"auto"`` infers the scheme from ``y``. Invalid tag
         sequences in ``y`` are interpreted as conlleval interprets them.
     span_bonus : float, default=$
-        Trades precision for recall. During decoding, it is added to each token's log-odds of being
-        inside a span. Higher values favour recall, lower values favour precision, and 0 gives the
-        most probable tag sequence. It can be changed after `fit`, and does not affect probabilities
-        or confidences.
+        Trades precision for recall. During decoding, it is added to a span's log-probability for
+        each of its tokens and each of its two ends. Higher values favour recall, lower values
+        favour precision, and 0 gives the most probable tag sequence. It can be changed after `fit`,
+        and does not affect probabilities or confidences.
     analyzer : {"auto", "word", "char", "whitespace"} or callable, default=$
         How a string is split into tokens. ``"auto"`` imitates the tokenisation of the training
         data. If `fit` was given strings, ``"auto"`` splits as ``"word"`` does, and also between
@@ -212,6 +212,12 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
     def _linear_models(self, model: Model[CRFHead], sequences: Sequences) -> list[LinearModel]:
         return [TokenWindow()] if _reads_text(model) else []
+
+    def _model_for(
+        self, samples: Samples, reader: Reader, preprocessor: Preprocessor, earlier: Model | None
+    ) -> Model[CRFHead]:
+        model = super()._model_for(samples, reader, preprocessor, earlier)
+        return model if earlier else replace(model, blend=prior_blend(bool(model.linear_models)))
 
     def _needs_linear_models(self, data: Problem, config: Config) -> bool:
         """A stream is likely to grow too large for it."""

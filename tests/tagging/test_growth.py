@@ -62,7 +62,7 @@ def test_a_plain_tag_may_be_added():
 
 def test_growing_keeps_each_old_states_weights(tagger):
     old = fitted_model(tagger)
-    new = old.with_new_classes(object_array(days()[1]))
+    new = old.with_new_classes(object_array(days()[1]), n_rows=0)
     indices = [new.head.tagset.states.index(state) for state in old.head.tagset.states]
     assert indices != list(range(len(indices)))
     for name in ("output.weight", "output.direct", "output.bias", "crf.start", "crf.end"):

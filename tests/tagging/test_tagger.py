@@ -110,7 +110,7 @@ def test_marginals_and_confidences_equal_brute_force(scheme):
             total += mass
             tags = spans_to_tags(tagset.spans(path), 4, scheme)
             marginals[range(4), np.searchsorted(model.classes_, tags)] += mass
-            merits[tuple(tags)] = np.log(mass), 4 - tags.count("O")
+            merits[tuple(tags)] = np.log(mass), 4 - tags.count("O") + 2 * len(tagset.spans(path))
             for span in tagset.spans(path):
                 span_mass[span] = span_mass.get(span, 0) + mass
     np.testing.assert_allclose(model.predict_proba([sentence])[0], marginals / total, atol=1e-5)
