@@ -7,7 +7,7 @@ because its L2 penalty makes it prefer a common feature, such as a shape, to a r
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -47,7 +47,7 @@ class TokenWindow(LinearModel[CRFHead]):
         calls. It stands in for their loss."""
         chosen = np.flatnonzero(weights)
         rows, batch = rows[chosen], PackedBatch(rows[chosen].offsets, np.arange(len(chosen)))
-        y, weights = targets[chosen].values[batch.tokens], weights[chosen][batch.rows]
+        y, weights = cast(Ragged, targets)[chosen].values[batch.tokens], weights[chosen][batch.rows]
         old = self._with_features(features := _features(rows), head.n_outputs)
         x = old._table(features)[batch.tokens]
         variances, covariance = 1 / (1 + old.counts[:, None]), _state_covariance(head.tagset)
@@ -140,7 +140,9 @@ def _neighbours(own: Ragged, tokens: Ragged) -> _Group:
     words, shapes = (own.values[own.offsets[tokens.values] + k] for k in (0, 1))
     positions, columns = tokens.positions(), []
     at_edges = positions == 0, np.roll(positions == 0, -1)
-    for side, (shift, at_edge) in enumerate(zip((1, -1), at_edges, strict=True), 1):
+    for side, shift, at_edge in zip(
+        np.array([[1], [2]], np.uint32), (1, -1), at_edges, strict=True
+    ):
         word, shape = (np.where(at_edge, 1, np.roll(each, shift)) for each in (words, shapes))
         columns += [hash_pairs(each, side) for each in (word, shape, hash_pairs(shape, shapes))]
     bags = Ragged.from_lengths(np.column_stack(columns).ravel(), np.full(len(words), len(columns)))

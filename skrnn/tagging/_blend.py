@@ -82,7 +82,7 @@ class HeldOutEmissions:
     def of(cls, held: SupervisedObjective, model: Model, _: TrainingSet) -> Self:
         """Of a large validation set, only as much is scored as would have been held out."""
         data, lengths = held.data, np.diff(held.data.offsets)[held.rows]
-        step = max(lengths.sum() // FOLDS.max_held, 1)
+        step = max(int(lengths.sum() / FOLDS.max_held), 1)
         batch = PackedBatch(data.offsets, held.rows[lengths > 0][::step])
         with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
             ctx = Context(model.weights, batch, Gathered(data.inputs, batch.tokens))
@@ -97,12 +97,13 @@ class HeldOutEmissions:
 
     def best_blend(self) -> Blend:
         prior = prior_blend(has_linear_model=len(self.folds[0].scores) > 1)
-        start = np.log([prior.network, *prior.linear])
+        start = np.log(np.append(prior.network, prior.linear))
 
         def objective(logs: Floats) -> tuple[float, Floats]:
             losses, gradients = zip(*(fold.loss(np.exp(logs)) for fold in self.folds), strict=True)
             pull = (logs - start) / _PRIOR_DEVIATION**2
-            return sum(losses) + pull @ (logs - start) / 2, sum(gradients) * np.exp(logs) + pull
+            loss = float(sum(losses) + pull @ (logs - start) / 2)
+            return loss, sum(gradients) * np.exp(logs) + pull
 
         def excess(log_scale: float) -> float:
             total = sum(f.overconfidence(np.exp(best + log_scale)) for f in self.folds)

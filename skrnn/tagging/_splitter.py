@@ -96,7 +96,7 @@ class Splitter:
         tallies = [self._default(joint) for joint, _, _ in examples]
         for level, least in enumerate(_MIN_VOTES):
             cast: dict[str, int] = defaultdict(int)
-            disputed, seen_in = set(), defaultdict(set)
+            disputed, seen_in = set(), defaultdict[str, set[int]](set)
             for (joint, is_closed, lines), so_far in zip(examples, tallies, strict=True):
                 context = joint.contexts[level]
                 # A new word is like the rare ones, so frequency counts only in the last contexts.

@@ -33,7 +33,7 @@ def test_twenty_sentences_teach_a_cue_beside_the_name():
 def test_the_network_outweighs_the_linear_model_when_the_cue_is_far_away():
     X, y = names(400, seed=0, distance=4)
     X = [[*row[:-1], "Jordan"] for row in X]
-    model = small().fit(X[:200], y[:200])
+    model = BiRNNSequenceTagger(random_state=0).fit(X[:200], y[:200])
     assert span_f1_score(y[200:], model.predict(X[200:])) > 0.95
     assert model.blend_["network"] > model.blend_["linear"]
 
