@@ -37,6 +37,10 @@ class Head(ABC):
         """The targets in the units that the network learns."""
         return targets
 
+    def blended(self, weights: Weights, network_weight: Floats | float) -> Weights:
+        """The weights, with any of its own that add to the scores multiplied as those are."""
+        return weights
+
     def init(self) -> Weights:
         return {}
 

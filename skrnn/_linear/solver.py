@@ -18,7 +18,13 @@ _MAX_ITERATIONS, _TOLERANCE = 40, 1e-4
 _MAX_TRIALS, _FLAT_ENOUGH = 12, 0.2
 
 
-def solve(kernel: Callable[[Floats], Floats], loss: Loss, start: Floats, penalty: float) -> Floats:
+def solve(
+    kernel: Callable[[Floats], Floats],
+    loss: Loss,
+    start: Floats,
+    penalty: float,
+    tolerance: float = _TOLERANCE,
+) -> Floats:
     """A, where the scores are ``start + kernel(A)``. A name ending in `_k` is that times K."""
     dual, scores, d_scores = np.zeros_like(start), start, loss(start)
     direction = direction_k = gradient_k = np.zeros_like(start)
@@ -27,7 +33,7 @@ def solve(kernel: Callable[[Floats], Floats], loss: Loss, start: Floats, penalty
         gradient = d_scores + penalty * dual
         overlap, gradient_k = _dot(gradient, gradient_k), kernel(gradient)
         size = _dot(gradient, gradient_k)
-        if size <= _TOLERANCE * (first := first or size):
+        if size <= tolerance * (first := first or size):
             break
         momentum = max(size - overlap, 0) / previous if previous else 0.0  # Polak-Ribiere
         if momentum * _dot(gradient, direction_k) >= size:  # it would lead uphill

@@ -53,6 +53,7 @@ def _model(old: State, splitting: State | None) -> State:
         weights["output.cells"] = weights["output.cells"] / blend["network"]
     return old | {
         "weights": weights,
+        "head": old["head"] | ({"n_edge_bonuses": 0} if "crf" in old["head"] else {}),
         "preprocessor": _preprocessor(old["featurizers"][0], parts, old["reader"], splitting),
         "featurizers": [_featurizer(part) for name, part in parts.items() if name not in _LINEAR],
         "linear_models": list(map(_linear_model, linear)),
@@ -90,6 +91,9 @@ def _featurizer(old: State) -> State:
             return _part("numbers", old, "dtype mean scale")
         case "feature_dicts" | "dicts_beside_words" as name:
             return old.get("dicts", old) | {"is_beside_words": name != "feature_dicts"}
+        case "spelling":
+            is_shape = [n.startswith(("shape=", "initial=")) for n in _strings(old["features"])]
+            return old | {"shapes": np.flatnonzero(is_shape)}
         case "contextual":
             keys = "scale scales_by_rows mean deviation"
             return _part("contextual", old, keys, dropout_scale=old["dropout_share"])

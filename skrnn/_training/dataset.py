@@ -71,6 +71,7 @@ class SupervisedObjective:
     ) -> tuple[float, Gradients]:
         data, packed = self.data, PackedBatch(self.data.offsets, batch)
         inputs = Gathered(data.inputs, packed.tokens)
+        weights = self.head.blended(weights, self.blend.network)
         ctx, targets = Context(weights, packed, inputs, training), in_batch(data.targets, packed)
         scores, backprop = ctx.run(self.network)
         scores = self.blend(scores, [in_batch(own, packed) for own in data.linear_scores])

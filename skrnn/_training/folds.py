@@ -6,10 +6,13 @@ trained without that part, which the linear models and the learned lexicon take 
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
+from skrnn._core.arrays import Ragged
 from skrnn._core.threads import one_blas_thread
 from skrnn._linear.blend import HeldOutScores
 from skrnn._training.dataset import Dataset, SupervisedObjective
@@ -19,9 +22,21 @@ from skrnn._training.samples import TrainingSet
 from skrnn._training.split import capped, fold_rows
 from skrnn._training.trainer import Config, epoch_rng
 
-N_FOLDS, ENOUGH_ROWS = 3, 400
-"""Folds are scored until they have this many rows."""
-MAX_ROWS_FOR_FOLDS = 3000
+N_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Sizes count targets: rows, or a tagger's tokens."""
+
+    enough: int
+    """Folds are scored until they have this many."""
+    max_for_folds: int
+    max_held: float
+    scores: Callable[[SupervisedObjective, Model, TrainingSet], Any]
+
+    def held_fraction(self, size: int) -> float:
+        return min(max(size // 20, self.enough), self.max_held) / size
 
 
 @dataclass(frozen=True)
@@ -32,6 +47,7 @@ class Run:
     config: Config
     seed: int
     update_weight: float
+    folds: Folds
 
     def prepared(self, data: TrainingSet) -> tuple[Model, Dataset, SupervisedObjective]:
         """The model with all but its network fitted on the rows that are not held out; every row's
@@ -47,17 +63,19 @@ class Run:
             model.as_trained().objective(rows, inputs, data.indices_of(held=False)),
         )
 
-    def cross_validated(self, data: TrainingSet) -> HeldOutScores:
+    def cross_validated(self, data: TrainingSet) -> Any:
         """If no row can be held out, as when each class has one, the intercept stands for all."""
         every = fold_rows(data.rows.hashes, data.targets, data.weights, N_FOLDS, self.seed)
-        needed = every[: math.ceil(N_FOLDS * ENOUGH_ROWS / len(data.weights))]
+        needed = every[: math.ceil(N_FOLDS * self.folds.enough / data.n_targets)]
         scores = [self._without(replace(data, is_held=held)) for held in needed if held.any()]
         if scores:
-            return HeldOutScores.joined(scores)
+            return scores[0].joined(scores)
+        if isinstance(data.targets, Ragged):  # tags have no intercept
+            return None
         zeros = np.zeros((1 + len(self.model.linear_models), 1, self.model.head.n_outputs))
         return HeldOutScores(zeros, np.asarray(data.targets)[:1], np.ones(1))
 
-    def _without(self, data: TrainingSet) -> HeldOutScores:
+    def _without(self, data: TrainingSet) -> Any:
         model, inputs, objective = self.prepared(data)
         held = model.objective(data.rows, inputs, data.indices_of(held=True))
 
@@ -67,11 +85,7 @@ class Run:
         config, start = replace(self.config, n_shards=1), FittedNetwork(model.weights)
         stopping = validate if config.early_stopping else None
         weights = fit_network(start, objective, config, self.seed, stopping).weights
-        return held_out_scores(held, replace(model, weights=weights), data)
-
-
-def held_fraction(n_rows: int) -> float:
-    return max(n_rows // 20, ENOUGH_ROWS) / n_rows
+        return self.folds.scores(held, replace(model, weights=weights), data)
 
 
 def held_out_scores(held: SupervisedObjective, model: Model, data: TrainingSet) -> HeldOutScores:
@@ -82,3 +96,6 @@ def held_out_scores(held: SupervisedObjective, model: Model, data: TrainingSet) 
     scores = np.array([network, *(own[rows] for own in held.data.linear_scores)])
     intercept = model.head.intercept(data.targets, data.weights * ~data.is_held)
     return HeldOutScores(scores - intercept, targets[rows], capped(held.data.weights)[rows])
+
+
+POOLED_FOLDS = Folds(enough=400, max_for_folds=3000, max_held=math.inf, scores=held_out_scores)

@@ -242,7 +242,8 @@ class Model(Generic[HeadType]):
         return max(_STATES_PER_BATCH // (self.stack.width + 8 * self.head.n_outputs), MAX_TOKENS)
 
     def _context(self, inputs: dict[str, Lookup], batch: PackedBatch) -> Context:
-        return Context(self.weights, batch, Gathered(inputs, batch.tokens))
+        weights = self.head.blended(self.weights, self.blend.network)
+        return Context(weights, batch, Gathered(inputs, batch.tokens))
 
     def _windows(self, inputs: dict[str, Lookup], tokens: Ints) -> list[Callable[[], Context]]:
         offsets = np.append(tokens[::_WINDOW], tokens[-1] + 1)

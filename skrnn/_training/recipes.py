@@ -104,7 +104,7 @@ _TEXT = replace(
     counts_classes=True,
 )
 _TAGGER = Recipe(
-    max_iter=lambda data: min(7 + data.n_outputs // 4, 12),
+    max_iter=10,
     dropout=0.15,
     word_dropout=0.45,
     validation_from=math.inf,  # F1 keeps improving after the validation loss has begun to rise
@@ -138,10 +138,15 @@ RECIPES = {
     "few series": replace(_SHORT_RUN, max_iter=50),
     # The linear forecast's residuals may be only noise, which a network soon overfits.
     "slow series": Recipe(validation_from=40),
-    "tagger": replace(_TAGGER, max_batch_size=64, learning_rate_init=0.012),
+    "tagger": replace(
+        _TAGGER,
+        max_batch_size=64,
+        # The more updates there are, the smaller each should be.
+        learning_rate_init=lambda data: min(0.012, 3.6 / math.sqrt(data.n_steps)),
+    ),
     "tagger with word vectors": replace(_TAGGER, word_dropout=0.65),
     "tagger with an encoder": replace(
-        _TAGGER, max_iter=4, min_updates=400, learning_rate_init=0.004, dropout=0.25
+        _TAGGER, max_iter=4, min_updates=300, learning_rate_init=0.004, dropout=0.25
     ),
     # Above 720,000 tokens per shard, the last epoch is the best, so there is no validation set.
     "language model": replace(

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from skrnn._core.arrays import Array, Bools, Floats, Ints, Targets
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, Targets
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
 from skrnn._preprocessing.rows import Rows
@@ -39,6 +39,10 @@ class TrainingSet:
     """Each row's index among the samples."""
     is_held: Bools
     """Whether each row is held out, as the validation set."""
+
+    @property
+    def n_targets(self) -> int:
+        return len(self.targets.values if isinstance(self.targets, Ragged) else self.targets)
 
     def capped_weights(self, held: bool) -> Floats:
         """The weights for counting either the held-out rows or the others. The rest get zero."""

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Floats, Hashes, Ints, Targets
+from skrnn._core.arrays import Bools, Floats, Hashes, Ints, Ragged, Targets
 from skrnn._core.hashing import combine, hash_rows
 from skrnn._core.search import is_among
 from skrnn._preprocessing.rows import SEVERAL
@@ -85,6 +85,10 @@ def _trainable_without(held: Bools, inputs: Ints, targets: Targets, weights: Flo
     for label in np.unique(labels[weights > capped(weights)]):
         rows = np.flatnonzero(labels == label)
         kept.append(rows[weights[rows] > capped(weights[rows])])
+    if isinstance(targets, Ragged) and targets.values.dtype.kind == "i":  # a tag is a class
+        tags, firsts = np.unique(targets.values, return_index=True)
+        row_of = targets.row_of_values()
+        kept.append(row_of[firsts[~np.isin(tags, targets.values[~held[row_of]])]])
     return held & ~np.isin(inputs, inputs[np.concatenate(kept)])
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -29,7 +29,7 @@ from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
 from skrnn._linear.base import HeadType, LinearModel
-from skrnn._linear.blend import Blend, HeldOutScores
+from skrnn._linear.blend import Blend
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.rows import Rows
@@ -39,13 +39,13 @@ from skrnn._preprocessing.text import TextPreprocessor
 from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.batches import training_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective
-from skrnn._training.folds import MAX_ROWS_FOR_FOLDS, Run, held_fraction, held_out_scores
+from skrnn._training.folds import POOLED_FOLDS, Folds, Run
 from skrnn._training.model import Model
 from skrnn._training.networks import Network
 from skrnn._training.recipes import Problem
 from skrnn._training.samples import Samples, TrainingSet
 from skrnn._training.split import capped, merge_duplicates
-from skrnn._training.trainer import epoch_rng
+from skrnn._training.trainer import Config, epoch_rng
 from skrnn._training.validation import by_loss, by_scorer, validation_objective
 from skrnn.text._encoders.encoding import Encoder
 from skrnn.text.contextual import ContextualVectors
@@ -87,6 +87,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     bidirectional: Fixed[Flag] = True
     input_type: Fixed[Literal["auto", "tokens", "features", "series", "channels_first"]] = "auto"
     pad_id: Fixed[Whole | None] = None
+
+    _folds: ClassVar[Folds] = POOLED_FOLDS
 
     # An estimator chooses its parts in these hooks, and its recipe in `_recipe`.
 
@@ -142,12 +144,14 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     def _linear_models(self, model: Model[HeadType], sequences: Sequences) -> list[LinearModel]:
         return []
 
+    def _needs_linear_models(self, data: Problem, config: Config) -> bool:
+        """False drops them for good."""
+        return True
+
     def _needs_held_out_scores(self, model: Model[HeadType]) -> bool:
         return False
 
-    def _measured(
-        self, model: Model[HeadType], data: TrainingSet, held: HeldOutScores
-    ) -> dict[str, Any]:
+    def _measured(self, model: Model[HeadType], data: TrainingSet, held: Any) -> dict[str, Any]:
         """The fitted attributes that those scores decide, of which `_model` is one."""
         return {"_model": model}
 
@@ -210,6 +214,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         data = self._distinct_rows(model, samples)
         problem = self._problem(data.rows, model, earlier)
         config = self._plan(model, problem, partial, X_val is not None)
+        if model.linear_models and not self._needs_linear_models(problem, config):
+            model = model.as_trained()
         if earlier or partial:
             model = model.with_unmeasured_rows(self._history.n_rows, problem.n_rows)
         if config.early_stopping and X_val is None:
@@ -218,14 +224,14 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         update_weight = self._history.update_weight(problem.n_rows)
         model = replace(model, head=model.head.fit(data.targets, update_weight))
         model = model.fit_inputs(data.rows, self._text_parameters(), update_weight)
-        run = Run(model, config, self._history.seed, update_weight)
+        run = Run(model, config, self._history.seed, update_weight, self._folds)
         of_folds, is_measured = None, not partial and self._needs_held_out_scores(model)
         has_held = X_val is not None or data.is_held.any()
-        if is_measured and problem.n_rows <= MAX_ROWS_FOR_FOLDS:
+        if is_measured and data.n_targets <= self._folds.max_for_folds:
             if model.linear_models or not has_held:
                 of_folds, is_measured = run.cross_validated(data), False
         elif is_measured and not has_held:
-            data = data.with_holdout(held_fraction(problem.n_rows), self._history.seed)
+            data = data.with_holdout(self._folds.held_fraction(data.n_targets), self._history.seed)
         model, inputs, objective = run.prepared(data)
 
         held = validation = None
@@ -236,7 +242,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             validation = validation if has_held else None
 
         def finish(trained: Model[HeadType]) -> dict[str, Any]:
-            scores = held_out_scores(held, trained, data) if held and is_measured else of_folds
+            scores = self._folds.scores(held, trained, data) if held and is_measured else of_folds
             return self._measured(trained, data, scores) if scores else {"_model": trained}
 
         given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}

@@ -62,8 +62,8 @@ def test_the_regressor_plans_a_short_run_that_holds_rows_out_only_if_asked():
     assert len(model.validation_scores_) == model.n_iter_ == 2
 
 
-@pytest.mark.parametrize(("n_rows", "n_epochs"), [(4000, 4), (640, 20)])
-def test_the_tagger_trains_for_four_epochs_or_400_updates(n_rows, n_epochs):
+@pytest.mark.parametrize(("n_rows", "n_epochs"), [(4000, 4), (640, 15)])
+def test_the_tagger_trains_for_four_epochs_or_300_updates(n_rows, n_epochs):
     X, y = [[f"w{i}"] for i in range(n_rows)], [["B-A" if i % 2 else "O"] for i in range(n_rows)]
     # There is little to learn here, so with the usual patience a stalled loss could end the run.
     options = {"hidden_size": 2, "embedding_size": 2, "n_iter_no_change": 100}

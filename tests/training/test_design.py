@@ -21,7 +21,9 @@ PART_HOOKS = {
     RowFeatures: "prior_odds fit factors scales",
     PooledHead: "curvature intercept loss_of_rows loss",
     Preprocessor: "dtype encoder has_tokens also_reads fit rows for_each_step",
-    Head: "n_outputs encode fit with_new_classes resize_outputs as_learned init loss decode",
+    Head: (
+        "n_outputs encode fit with_new_classes resize_outputs as_learned blended init loss decode"
+    ),
     ClassifierHead: (
         "classes class_weights activation n_outputs decode probabilities log_probabilities "
         "decisions labels"
@@ -34,7 +36,8 @@ ESTIMATOR_HOOKS = {
     "RNNSentimentClassifier": f"{POOLED} _preprocessor",
     "RNNRegressor": POOLED,
     "BiRNNSequenceTagger": (
-        "_read_y _preprocessor _as_sequences _head _featurizers _network _recipe"
+        "_read_y _preprocessor _as_sequences _head _featurizers _network _recipe _model_for "
+        "_linear_models _needs_linear_models _folds _needs_held_out_scores _measured"
     ),
     "RNNLanguageModel": "_predictor _recipe",
 }

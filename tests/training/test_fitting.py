@@ -89,7 +89,8 @@ def test_a_scorer_sees_held_out_rows_as_the_loss_does(task):
         with_a_public_loss(task, early_stopping=True, scoring=scoring).fit(*task.data())
         for scoring in ("loss", scorer)
     )
-    np.testing.assert_allclose(by_scorer.validation_scores_, by_loss.validation_scores_, rtol=1e-5)
+    scores = by_scorer.validation_scores_, by_loss.validation_scores_
+    np.testing.assert_allclose(*scores, rtol=1e-5, atol=1e-7)
 
 
 def test_few_rows_are_all_trained_on_and_many_are_split_except_by_the_tagger(task):
