@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import sweep_peers
+import sweep_tagger
 from reporting import print_machine, print_table, print_targets, verdict
 from scipy.stats import spearmanr
 from sklearn.metrics import accuracy_score, average_precision_score, log_loss
@@ -161,6 +162,8 @@ def main() -> None:
             model = fit_skrnn(data.train, embeddings=encoder, random_state=0)
             met.append(sts_target(scored(model, data).score, 80))
         print_targets(met)
+    if "tagger" in names and not encoder:
+        sweep_tagger.main(quick)
 
 
 if __name__ == "__main__":

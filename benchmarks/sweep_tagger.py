@@ -5,7 +5,6 @@ may be a point below the peer's. From 200 sentences up, the mean confidence of t
 must be within 0.05 of their precision. Times are the CPU seconds of a fit, on one core.
 """
 
-import argparse
 import warnings
 from collections.abc import Iterator
 from functools import cache
@@ -13,7 +12,7 @@ from functools import cache
 import numpy as np
 from annotated_text import CRFsuiteOnText, letters_and_digits
 from crfsuite_peer import CRFsuiteTagger
-from reporting import print_machine, print_table, verdict
+from reporting import print_table, verdict
 from threadpoolctl import threadpool_limits
 from timing import cpu_timed
 
@@ -87,11 +86,3 @@ def main(quick: bool) -> None:
     header = ["data", "sentences", "skrnn", "CRFsuite", "confidence, precision", "fit, s", "target"]
     with threadpool_limits(1):
         print_table(header, rows(quick))
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="two draws, on dev splits: to tune")
-    arguments = parser.parse_args()
-    print_machine()
-    main(arguments.quick)

@@ -75,7 +75,7 @@ class HeldOutScores:
         return blend(network, linear)
 
     def best_blend(self, head: PooledHead, intercept: Floats, odds: list[float]) -> Blend:
-        trust, scores = _trust(len(self.weights)), self.scores.astype(float)
+        trust, scores = _trust(float(self.weights.sum())), self.scores.astype(float)
         loss = partial(head.loss_of_rows, y=self.targets, weights=self.weights)
         alone = np.array([loss(intercept + own)[0] for own in scores[1:]])
         start = np.append(trust / 2, (1 - trust / 2) * softmax(np.log(odds) - alone))
@@ -91,5 +91,5 @@ class HeldOutScores:
         return Blend(network, linear, (1 - best.sum()) * intercept)
 
 
-def _trust(n_rows: int) -> float:
+def _trust(n_rows: float) -> float:
     return (n_rows + 1) / (n_rows + 1 + _ROWS_TO_TRUST_A_NETWORK)

@@ -18,8 +18,9 @@ from skrnn._linear.blend import HeldOutScores
 from skrnn._training.dataset import Dataset, SupervisedObjective
 from skrnn._training.loop import FittedNetwork, fit_network
 from skrnn._training.model import Model, require_finite
+from skrnn._training.recipes import MANY_COPIES
 from skrnn._training.samples import TrainingSet
-from skrnn._training.split import capped, fold_rows
+from skrnn._training.split import fold_rows
 from skrnn._training.trainer import Config, epoch_rng
 
 N_FOLDS = 3
@@ -75,6 +76,13 @@ class Run:
         zeros = np.zeros((1 + len(self.model.linear_models), 1, self.model.head.n_outputs))
         return HeldOutScores(zeros, np.asarray(data.targets)[:1], np.ones(1))
 
+    def with_copies(self, of_folds: Any, trained: Model, data: TrainingSet) -> Any:
+        """Those scores, and the scores that the learned rows' further copies get."""
+        inputs = trained.dataset(data.rows, data.targets, data.weights)
+        learned = trained.objective(data.rows, inputs, data.indices_of(held=False))
+        n_copies = min(data.n_copies, max(self.folds.enough // data.n_targets, MANY_COPIES))
+        return of_folds.joined([of_folds, *[self.folds.scores(learned, trained, data)] * n_copies])
+
     def _without(self, data: TrainingSet) -> Any:
         model, inputs, objective = self.prepared(data)
         held = model.objective(data.rows, inputs, data.indices_of(held=True))
@@ -95,7 +103,10 @@ def held_out_scores(held: SupervisedObjective, model: Model, data: TrainingSet) 
         network = require_finite(held.network_scores(model.weights))
     scores = np.array([network, *(own[rows] for own in held.data.linear_scores)])
     intercept = model.head.intercept(data.targets, data.weights * ~data.is_held)
-    return HeldOutScores(scores - intercept, targets[rows], capped(held.data.weights)[rows])
+    # Uneven weights make the rows worth fewer: their effective sample size.
+    weights = held.data.weights[rows].astype(float)
+    weights *= weights.sum() / np.square(weights).sum()
+    return HeldOutScores(scores - intercept, targets[rows], weights)
 
 
 POOLED_FOLDS = Folds(enough=400, max_for_folds=3000, max_held=math.inf, scores=held_out_scores)

@@ -6,7 +6,7 @@ from typing import Any
 
 from skrnn._training.history import TrainingHistory
 from skrnn._training.parameters import RNNParameters
-from skrnn._training.recipes import MAX_EPOCHS, Problem, Recipe
+from skrnn._training.recipes import MANY_COPIES, MAX_EPOCHS, Problem, Recipe
 from skrnn._training.trainer import Config
 
 _PATIENCE_IN_UPDATES = 400
@@ -56,7 +56,9 @@ def _auto_values(recipe: Recipe, data: Problem, has_validation_set: bool) -> dic
     n_batches = data.count_batches(batch_size) * n_rows / data.n_rows
     n_updates, max_iter = math.ceil(n_batches / data.n_shards), own["max_iter"]
     patience = min(max(math.ceil(_PATIENCE_IN_UPDATES / n_updates), 2), 20)
-    max_iter = min(max(math.ceil(recipe.min_updates / n_updates), max_iter), MAX_EPOCHS)
+    learns_by_heart = data.rows_recur and not data.is_incremental
+    wanted = recipe.min_updates * (MANY_COPIES if learns_by_heart else 1)
+    max_iter = min(max(math.ceil(wanted / n_updates), max_iter), MAX_EPOCHS)
     if recipe.uses_fixed_epochs:
         patience = max(patience, max_iter)
     return {

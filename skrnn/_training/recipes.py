@@ -9,7 +9,7 @@ MAX_EPOCHS, BATCH_SIZE, LEARNING_RATE = 100, 32, 0.006
 VALIDATION_FRACTION = 0.1
 MAX_VALIDATION_TOKENS = 20_000
 """The most that a language model holds out."""
-FEW_SERIES = 500
+FEW_SERIES, MANY_COPIES = 500, 5
 _LARGE_BATCH = 96
 
 
@@ -26,6 +26,8 @@ class Problem:
     has_embedding: bool
     has_pretrained_vectors: bool
     adds_outputs: bool = False
+    rows_recur: bool = False
+    """True if the rows are worth learning by heart, which takes `MANY_COPIES` times the updates."""
     is_incremental: bool = False
     """True in `partial_fit`, and in a warm start that runs as it does. `plan` sets it."""
 

@@ -9,6 +9,7 @@ from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, Targets
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
 from skrnn._preprocessing.rows import Rows
+from skrnn._training.recipes import MANY_COPIES
 from skrnn._training.split import capped_by_input, contiguous_holdout, hold_out_rows
 
 
@@ -39,6 +40,13 @@ class TrainingSet:
     """Each row's index among the samples."""
     is_held: Bools
     """Whether each row is held out, as the validation set."""
+    n_copies: int
+    """The copies that most rows had in X."""
+
+    @property
+    def rows_recur(self) -> bool:
+        """If nearly every row came many times, new samples will be these rows again."""
+        return self.n_copies >= MANY_COPIES
 
     @property
     def n_targets(self) -> int:

@@ -1,6 +1,7 @@
 """Merge duplicate rows, cap extreme weights, and split off the validation set."""
 
 from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,11 +14,18 @@ _USUAL_QUANTILE, _OUTSIZE_FACTOR = 0.9, 4
 _MAX_SHIFT = 16
 
 
-def merge_duplicates(
-    hashes: Hashes, targets: Targets, weights: Floats, origins: Ints
-) -> tuple[Ints, Floats, Ints]:
-    """The distinct rows of positive weight, ordered by content; each one's total weight; and the
-    origin that its copies share, or `SEVERAL`.
+class Merged(NamedTuple):
+    indices: Ints
+    weights: Floats
+    """The total of each row's copies."""
+    origins: Ints
+    """The sample of X that its copies came from, or `SEVERAL`."""
+    n_copies: int
+    """The copies that three quarters of the rows have, at least."""
+
+
+def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats, origins: Ints) -> Merged:
+    """The distinct rows of positive weight, ordered by content.
 
     So a weight of n trains exactly as n copies do, and the order of X does not matter.
     """
@@ -28,7 +36,8 @@ def merge_duplicates(
     _, first, merged = np.unique(contents, return_index=True, return_inverse=True)
     shared = origins[rows[first]]
     shared[merged[shared[merged] != origins[rows]]] = SEVERAL
-    return rows[first], np.bincount(merged, weights[rows]).astype(float), shared
+    n_copies = int(np.quantile(np.bincount(merged), 0.25))
+    return Merged(rows[first], np.bincount(merged, weights[rows]).astype(float), shared, n_copies)
 
 
 def capped(weights: Floats) -> Floats:

@@ -32,7 +32,6 @@ from skrnn._linear.base import HeadType, LinearModel
 from skrnn._linear.blend import Blend
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
-from skrnn._preprocessing.rows import Rows
 from skrnn._preprocessing.series import SeriesPreprocessor
 from skrnn._preprocessing.tables import SparsePreprocessor, TablePreprocessor
 from skrnn._preprocessing.text import TextPreprocessor
@@ -212,7 +211,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         model = self._model_for(samples, reader, preprocessor, earlier)
 
         data = self._distinct_rows(model, samples)
-        problem = self._problem(data.rows, model, earlier)
+        problem = self._problem(data, model, earlier)
         config = self._plan(model, problem, partial, X_val is not None)
         if model.linear_models and not self._needs_linear_models(problem, config):
             model = model.as_trained()
@@ -243,6 +242,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
 
         def finish(trained: Model[HeadType]) -> dict[str, Any]:
             scores = self._folds.scores(held, trained, data) if held and is_measured else of_folds
+            if of_folds and data.rows_recur:
+                scores = run.with_copies(of_folds, trained, data)
             return self._measured(trained, data, scores) if scores else {"_model": trained}
 
         given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
@@ -280,7 +281,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         targets, class_weights = model.head.encode(samples.y)
         rows = model.preprocessor.rows(samples.sequences, self.n_jobs, bool(self.verbose))
         weights: Floats = samples.weights * class_weights
-        indices, weights, origins = merge_duplicates(
+        indices, weights, origins, n_copies = merge_duplicates(
             rows.hashes, targets, weights, samples.origins()
         )
         _check_lengths(model.stack, rows.lengths[indices], indices)
@@ -288,10 +289,10 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         rows = rows if self.min_count == 1 else replace(rows, samples=origins)
         self._history = self._history.with_mean_weight(len(indices), float(capped(weights).mean()))
         weights, none_held = weights / self._history.mean_weight, np.zeros(len(indices), bool)
-        return TrainingSet(rows, targets[indices], weights, indices, none_held)
+        return TrainingSet(rows, targets[indices], weights, indices, none_held, n_copies)
 
-    def _problem(self, rows: Rows, model: Model, earlier: Model | None) -> Problem:
-        lengths, n_outputs = rows.lengths, model.head.n_outputs
+    def _problem(self, data: TrainingSet, model: Model, earlier: Model | None) -> Problem:
+        rows, lengths, n_outputs = data.rows, data.rows.lengths, model.head.n_outputs
         n_rows, embedded = len(lengths), (rows.tokens, rows.token_features, rows.sparse)
         return Problem(
             n_rows,
@@ -302,6 +303,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             has_embedding=any(part is not None for part in embedded),
             has_pretrained_vectors=self.embeddings is not None,
             adds_outputs=earlier is not None and earlier.head.n_outputs < n_outputs,
+            rows_recur=data.rows_recur,
         )
 
     def _text_parameters(self) -> TextParameters:
