@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
+import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from skrnn._core.arrays import Array, Floats, object_array
@@ -20,11 +21,14 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
 from skrnn._linear.autoregression import Autoregression
 from skrnn._linear.base import LinearModel
+from skrnn._linear.blend import HeldOutScores
+from skrnn._linear.bounded_blend import bounded
 from skrnn._nn.stack import Stack
 from skrnn._training.model import Model
 from skrnn._training.networks import POOLINGS, Network, PerStepNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn._training.recipes import RECIPES, Problem, Recipe
+from skrnn._training.samples import TrainingSet
 
 __all__ = ["RNNRegressor"]
 
@@ -127,6 +131,11 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         if (numbers := model.featurizer(DriftingNumbers)) and len(numbers.slow):
             return RECIPES["slow series"]
         return self._text_recipe("text") if model.featurizer(NumberLexicon) else RECIPES["default"]
+
+    def _measured(self, model: Model, data: TrainingSet, held: HeldOutScores) -> dict[str, Any]:
+        model, y = super()._measured(model, data, held)["_model"], np.asarray(data.targets)
+        blend = bounded(model.blend, held, model.head, y, model.head.intercept(y, data.weights))
+        return {"_model": replace(model, blend=blend)}
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train for one epoch on X and y, continuing from any earlier training.

@@ -24,6 +24,7 @@ import skrnn
 from skrnn._persistence import format1, format2, parts
 from skrnn._persistence.parts import FORMAT_VERSION, from_state, saved_part, to_state
 from tests.support.conformance import with_few_updates
+from tests.support.corpora import reviews
 from tests.support.encoders import write_transformer
 from tests.support.estimators import CASES, ENCODER_CASES, Case, assert_same_output
 from tests.support.saving import skrnn_classes_named_by
@@ -37,7 +38,8 @@ NEW_IN_FORMAT_2 |= {"number_encoding", "record_reader", "table_preprocessor", "t
 NEW_IN_FORMAT_2 |= {"label_lexicon", "labelwise_network", "sigmoid_head"}
 NEW_IN_FORMAT_2 |= {"autoregression", "drifting_numbers", "gap_flags", "patch_preprocessor"}
 NEW_IN_FORMAT_2 |= {"per_step_head", "running_sums", "frequencies", "regression", "text_ngrams"}
-NEW_IN_FORMAT_3 = {"columns", "number_lexicon", "shared_tokens", "similarities"}
+NEW_IN_FORMAT_3 = {"bounded_blend", "token_window"}
+NEW_IN_FORMAT_3 |= {"columns", "number_lexicon", "shared_tokens", "similarities"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
@@ -198,6 +200,9 @@ def models_to_keep():
         classes = {"classes": case.y} if is_classifier(case.estimator) else {}
         model = clone(case.estimator).set_params(solver=solver)
         yield f"{name}_streaming", case, model.partial_fit(case.X, case.y, **classes)
+    texts, labels = reviews(30)
+    stars = CASES["regressor"]._replace(X=texts, y=np.where(labels == "pos", 5.0, 1.0))
+    yield "regressor_stars", stars, stars.fitted()
     with tempfile.TemporaryDirectory() as folder:
         CASES["ngram"].fitted().to_arpa(Path(folder, "model.arpa"))
         yield "arpa", CASES["ngram"], skrnn.NGramLanguageModel.from_arpa(Path(folder, "model.arpa"))

@@ -24,7 +24,7 @@ from skrnn._core.arrays import Array, Floats
 from skrnn._heads.base import PooledHead
 from skrnn._persistence.parts import saved_part
 
-_PRIOR_DEVIATION, _ROWS_TO_TRUST_A_NETWORK = 0.3, 100
+PRIOR_DEVIATION, _ROWS_TO_TRUST_A_NETWORK = 0.3, 100
 
 
 @saved_part("blend", "network linear bias")
@@ -47,10 +47,10 @@ class Blend:
             scores = scores + weight * own
         return scores.astype(network_scores.dtype, copy=False)
 
-    def towards(self, prior: Self, fraction: float) -> Self:
+    def towards(self, prior: "Blend", fraction: float) -> "Blend":
         old, new = (np.array([each.network, *each.linear]) for each in (self, prior))
         network, *linear = (old + fraction * (new - old)).tolist()
-        return type(self)(network, linear, (1 - fraction) * self.bias)
+        return Blend(network, linear, (1 - fraction) * self.bias)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class HeldOutScores:
         loss = partial(head.loss_of_rows, y=self.targets, weights=self.weights)
         alone = np.array([loss(intercept + own)[0] for own in scores[1:]])
         start = np.append(trust / 2, (1 - trust / 2) * softmax(np.log(odds) - alone))
-        variances = _PRIOR_DEVIATION**2 * np.append(trust, np.ones(len(alone)))
+        variances = PRIOR_DEVIATION**2 * np.append(trust, np.ones(len(alone)))
 
         def objective(blend: Floats) -> tuple[float, Floats]:
             value, d_blended = loss(intercept + np.tensordot(blend, scores, 1))

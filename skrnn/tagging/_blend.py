@@ -19,7 +19,7 @@ from scipy.optimize import minimize
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.threads import one_blas_thread
 from skrnn._heads.crf import CRFHead
-from skrnn._linear.blend import Blend
+from skrnn._linear.blend import PRIOR_DEVIATION, Blend
 from skrnn._nn.crf import span_log_prob
 from skrnn._nn.layer import Context, Gathered
 from skrnn._nn.packing import PackedBatch
@@ -30,7 +30,7 @@ from skrnn._training.model import Model, require_finite
 from skrnn._training.samples import TrainingSet
 from skrnn._training.split import capped
 
-_NETWORK_PRIOR, _PRIOR_DEVIATION = 0.3, 0.3
+_NETWORK_PRIOR = 0.3
 SPAN_BONUS = 0.2
 """The default. A tagger's own is not used here, as it must not change any probability."""
 
@@ -101,13 +101,13 @@ class HeldOutEmissions:
 
         def objective(logs: Floats) -> tuple[float, Floats]:
             losses, gradients = zip(*(fold.loss(np.exp(logs)) for fold in self.folds), strict=True)
-            pull = (logs - start) / _PRIOR_DEVIATION**2
+            pull = (logs - start) / PRIOR_DEVIATION**2
             loss = float(sum(losses) + pull @ (logs - start) / 2)
             return loss, sum(gradients) * np.exp(logs) + pull
 
         def excess(log_scale: float) -> float:
             total = sum(f.overconfidence(np.exp(best + log_scale)) for f in self.folds)
-            return total + log_scale / _PRIOR_DEVIATION**2
+            return total + log_scale / PRIOR_DEVIATION**2
 
         with one_blas_thread():
             best = minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-5).x

@@ -1,5 +1,7 @@
 """The scores are a weighted sum of the network's and the linear model's."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from sklearn.metrics import log_loss
 from skrnn import RNNRegressor, RNNSentimentClassifier
 from skrnn._heads.softmax import SoftmaxHead
 from skrnn._linear.blend import HeldOutScores
+from skrnn._training.folds import POOLED_FOLDS
 from tests.support.corpora import reviews, tickets
 
 SMALL = {"hidden_size": 3, "embedding_size": 3, "max_iter": 2, "random_state": 0}
@@ -67,6 +70,13 @@ def test_a_few_distinct_rows_are_learned_however_often_they_are_repeated(seed):
     table = pd.DataFrame({"text": np.take(texts, rows[:, 0]), "plan": np.take(plans, rows[:, 1])})
     model = RNNSentimentClassifier(text_columns=["text"], random_state=seed)
     assert model.fit(table, rows[:, 1]).score(table, rows[:, 1]) == 1
+    assert log_loss(rows[:, 1], model.predict_proba(table)) < 0.05
+
+
+def test_texts_that_recur_are_learned_by_heart_though_they_say_nothing_of_each_other():
+    texts, labels = ["good", "bad", "not good", "not bad"], [1, 0, 0, 1]
+    model = RNNSentimentClassifier(random_state=0).fit(texts * 50, labels * 50)
+    np.testing.assert_allclose(model.predict_proba(texts)[:, 1], labels, atol=0.1)
 
 
 def test_a_linear_model_of_the_text_does_not_dilute_a_tables_other_columns():
@@ -92,7 +102,7 @@ def test_a_few_more_rows_hardly_move_a_measured_blend():
 
 
 def test_on_many_rows_no_second_network_is_trained_and_x_val_measures_the_blend(monkeypatch):
-    monkeypatch.setattr("skrnn._training.supervised.MAX_ROWS_FOR_FOLDS", 50)
+    monkeypatch.setattr(RNNSentimentClassifier, "_folds", replace(POOLED_FOLDS, max_for_folds=50))
     monkeypatch.setattr("skrnn._training.folds.fit_network", None)
     (texts, labels), model = reviews(100, seed=1), RNNSentimentClassifier(**SMALL)
     model.fit(X, y, X_val=texts, y_val=labels)
@@ -100,6 +110,22 @@ def test_on_many_rows_no_second_network_is_trained_and_x_val_measures_the_blend(
     assert max(model.validation_scores_) == pytest.approx(-loss, rel=1e-4)
     trusting = sum(model.blend_.values())
     assert sum(model.fit(X, y, X_val=texts, y_val=np.sort(labels)).blend_.values()) < trusting / 2
+
+
+def test_predictions_level_off_at_the_end_of_a_scale_and_only_there():
+    rng = np.random.default_rng(0)
+    ids = rng.integers(30, size=(400, 6))
+    sums = rng.normal(size=30)[ids].sum(axis=1) + rng.normal(0, 0.3, 400)
+    top, order = np.quantile(sums, 0.6), sums[300:].argsort()
+    open_ended, capped = (
+        RNNRegressor(**SMALL, input_type="tokens").fit(ids[:300], each[:300])
+        for each in (sums, sums.clip(max=top))
+    )
+    assert open_ended.predict(ids[300:]).max() > top + 2
+    predicted = capped.predict(ids[300:])
+    assert top - 0.05 < predicted[order[-5:]].mean() < predicted.max() <= top + 1e-5
+    assert predicted[order[:5]].mean() == pytest.approx(sums[300:][order[:5]].mean(), abs=1)
+    assert capped.partial_fit(ids[:1], sums[:1]).predict(ids[300:]).max() > top + 0.2
 
 
 def test_in_a_forecast_the_networks_weight_is_the_size_of_the_residuals():

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Floats
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
-from skrnn._features.text.rare_tokens import Occurrences, count_with_rare
+from skrnn._features.text.rare_tokens import Occurrences, count_with_rare, private_tokens
 from skrnn._features.text.spelling import in_sentences
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import EmbedBags
@@ -33,8 +33,8 @@ class FeatureDicts(Featurizer):
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         given, min_count = rows.token_features, parameters.min_count
         names = in_sentences(given.names, given.sentences)
-        counts, rare = count_with_rare(names, rows, self.rare, self.features, min_count)
-        private = rows.private(names)
+        private = private_tokens(names, rows, self.rare)
+        counts, rare = count_with_rare(names, rows, self.rare, self.features, min_count, private)
         features = self.features.with_new_tokens(counts, min_count, parameters.max_vocab, private)
         if not len(features):
             return replace(self, rare=rare)
