@@ -39,3 +39,14 @@ def test_partial_fit_refuses_another_number_of_outputs():
     model = small().partial_fit(["a", "b"], [1, 2])
     with pytest.raises(ValueError, match="2 outputs, but the network has 1"):
         model.partial_fit(["a", "b"], [[1, 2], [3, 4]])
+
+
+def test_a_wild_target_late_in_a_stream_does_not_undo_what_was_learned():
+    rng = np.random.default_rng(0)
+    ids, values = rng.integers(30, size=(1400, 6)), rng.normal(size=30)
+    y = values[ids].sum(axis=1)
+    model = RNNRegressor(hidden_size=2, input_type="tokens", random_state=0).fit(
+        ids[:1200], y[:1200]
+    )
+    model.partial_fit(ids[1200:1300], np.append(1e12, y[1201:1300]))
+    assert model.score(ids[1300:], y[1300:]) > 0.85

@@ -116,9 +116,8 @@ class CRFHead(Head):
     def decode(self, scores: Floats, ctx: Context, span_bonus: float = 0) -> Ints:
         """The states of the best path."""
         roles = self.tagset.roles
-        n_bonuses = self.n_edge_bonuses * ((roles == BEGIN) | (roles == SINGLE)) - (
-            roles == OUTSIDE
-        )
+        opens_span = (roles == BEGIN) | (roles == SINGLE)
+        n_bonuses = self.n_edge_bonuses * opens_span - (roles == OUTSIDE)
         bonuses = (span_bonus * n_bonuses).astype(np.float32)
         return viterbi(self.chain(ctx.weights), scores + bonuses, ctx.batch)
 

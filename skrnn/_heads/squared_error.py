@@ -14,6 +14,9 @@ from skrnn._input.targets import one_per_sample
 from skrnn._nn.layer import Context
 from skrnn._persistence.parts import saved_part
 
+_OUTLIER = 20
+"""In standard deviations."""
+
 
 @saved_part("squared_error_head", "is_flat mean scale", scale="deviation")
 class SquaredErrorHead(PooledHead):
@@ -46,24 +49,32 @@ class SquaredErrorHead(PooledHead):
         return replace(self, mean=mean, deviation=deviation)
 
     def as_learned(self, targets: Targets) -> Targets:
-        if isinstance(targets, Ragged):
-            return targets.with_values(self._standardised(targets.values))
-        return self._standardised(targets)
+        """Outliers are clipped. Unlike the network, what learns from these clips no gradient."""
+        values = targets.values if isinstance(targets, Ragged) else targets
+        values = self._standardised(values).clip(-_OUTLIER, _OUTLIER)
+        return targets.with_values(values) if isinstance(targets, Ragged) else values
 
     def _standardised(self, y: Array) -> Floats:
         return (y - self.mean) / as_scale(self.deviation)
 
     def intercept(self, y: Array, weights: Floats) -> Floats:
-        return weights @ self._standardised(y) / weights.sum()
+        return weights @ np.asarray(self.as_learned(y)) / weights.sum()
 
     def loss_of_rows(self, scores: Floats, y: Array, weights: Floats) -> tuple[float, Floats]:
-        """Half the squared error, averaged over the outputs. Missing targets are ignored."""
-        errors = np.where(np.isnan(y), 0, scores - self._standardised(y).astype(scores.dtype))
-        d_scores = errors * weights[:, None] / self.n_outputs
-        return float(np.vdot(errors, d_scores) / 2), d_scores
+        return _squared_error(scores, np.asarray(self.as_learned(y)), weights)
+
+    def loss(self, scores: Floats, y: Array, weights: Floats, ctx: Context) -> tuple[float, Floats]:
+        return _squared_error(scores, self._standardised(y), weights)
 
     def decode(self, scores: Floats, ctx: Context) -> Floats:
         return scores * as_scale(self.deviation) + self.mean
+
+
+def _squared_error(scores: Floats, y: Floats, weights: Floats) -> tuple[float, Floats]:
+    """Half the squared error, averaged over the outputs. Missing targets are ignored."""
+    errors = np.where(np.isnan(y), 0, scores - y.astype(scores.dtype))
+    d_scores = errors * weights[:, None] / scores.shape[1]
+    return float(np.vdot(errors, d_scores) / 2), d_scores
 
 
 def read_numbers(y: Any, sequences: Sequences) -> Array:

@@ -58,11 +58,8 @@ class Run:
         if not model.weights:
             model = model.initialised(rows, self.config.max_steps, epoch_rng(self.seed))
         inputs = model.out_of_fold().dataset(rows, data.targets, data.weights, n_jobs)
-        return (
-            model,
-            inputs,
-            model.as_trained().objective(rows, inputs, data.indices_of(held=False)),
-        )
+        learned = data.indices_of(held=False)
+        return model, inputs, model.as_trained().objective(rows, inputs, learned)
 
     def cross_validated(self, data: TrainingSet) -> Any:
         """If no row can be held out, as when each class has one, the intercept stands for all."""
@@ -77,7 +74,9 @@ class Run:
         return HeldOutScores(zeros, np.asarray(data.targets)[:1], np.ones(1))
 
     def with_copies(self, of_folds: Any, trained: Model, data: TrainingSet) -> Any:
-        """Those scores, and the scores that the learned rows' further copies get."""
+        """Those scores and, if rows recur, the scores that their further copies get."""
+        if not data.rows_recur:
+            return of_folds
         inputs = trained.dataset(data.rows, data.targets, data.weights)
         learned = trained.objective(data.rows, inputs, data.indices_of(held=False))
         n_copies = min(data.n_copies, max(self.folds.enough // data.n_targets, MANY_COPIES))

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Floats
@@ -104,7 +103,6 @@ class PooledRNN(SupervisedRNN[HeadType]):
 
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"
     text_columns: Fixed[Literal["auto"] | ColumnNames] = "auto"
-    min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
     hidden_size: Fixed[Count] = 32
     embedding_size: Fixed[Count] = 32
     learned_lexicon: Fixed[Flag] = True
@@ -117,12 +115,6 @@ class PooledRNN(SupervisedRNN[HeadType]):
         listed = None if isinstance(self.text_columns, str) else list(self.text_columns)
         may_be_records = self.input_type in ("auto", "features") or listed is not None
         return (may_be_records and RecordReader.of(X, listed)) or super()._reader(X)
-
-    @property
-    def blend_(self) -> dict[str, Any]:
-        blend = fitted_model(self).blend
-        network = np.asarray(blend.network).item() if np.size(blend.network) == 1 else blend.network
-        return {"network": network, "linear": float(sum(blend.linear))}
 
     @property
     def column_types_(self) -> dict[Any, ColumnType]:

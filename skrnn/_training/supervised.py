@@ -13,7 +13,7 @@ from skrnn._core.callbacks import reported_fit
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.limits import check_size
-from skrnn._core.rules import Fixed, Flag, Whole
+from skrnn._core.rules import Count, Fixed, Flag, Whole
 from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import GapFlags, Numbers
 from skrnn._features.tables.sparse import SparseRow
@@ -86,6 +86,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     bidirectional: Fixed[Flag] = True
     input_type: Fixed[Literal["auto", "tokens", "features", "series", "channels_first"]] = "auto"
     pad_id: Fixed[Whole | None] = None
+    min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
 
     _folds: ClassVar[Folds] = POOLED_FOLDS
 
@@ -180,6 +181,12 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         return object_array(model.preprocessor.for_each_step(states, sequences))
 
     @property
+    def blend_(self) -> dict[str, Any]:
+        blend = fitted_model(self).blend
+        network = np.asarray(blend.network).item() if np.size(blend.network) == 1 else blend.network
+        return {"network": network, "linear": float(sum(blend.linear))}
+
+    @property
     def vocabulary_(self) -> dict[Any, int]:
         if (words := fitted_model(self).featurizer(Words)) is None:
             raise AttributeError(
@@ -224,33 +231,42 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         model = replace(model, head=model.head.fit(data.targets, update_weight))
         model = model.fit_inputs(data.rows, self._text_parameters(), update_weight)
         run = Run(model, config, self._history.seed, update_weight, self._folds)
-        of_folds, is_measured = None, not partial and self._needs_held_out_scores(model)
-        has_held = X_val is not None or data.is_held.any()
-        if is_measured and data.n_targets <= self._folds.max_for_folds:
-            if model.linear_models or not has_held:
-                of_folds, is_measured = run.cross_validated(data), False
-        elif is_measured and not has_held:
-            data = data.with_holdout(self._folds.held_fraction(data.n_targets), self._history.seed)
+        given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
+        self._train_and_measure(run, samples, data, given)
+        return self
+
+    def _train_and_measure(
+        self, run: Run, samples: Samples, data: TrainingSet, given: dict[str, Any]
+    ) -> None:
+        """Fit all that learns from the targets, and then whatever held-out scores decide."""
+        validates = given["X_val"] is not None or data.is_held.any()
+        is_measured = samples.purpose == "fit" and self._needs_held_out_scores(run.model)
+        of_folds = None
+        if is_measured and data.n_targets <= run.folds.max_for_folds:
+            if run.model.linear_models or not validates:
+                of_folds = run.cross_validated(data)
+        elif is_measured and not validates:
+            data = data.with_holdout(run.folds.held_fraction(data.n_targets), run.seed)
         model, inputs, objective = run.prepared(data)
 
         held = validation = None
-        if X_val is not None:
-            held, validation = self._on_validation_set(model, X_val, y_val)
+        if given["X_val"] is not None:
+            held, validation = self._on_validation_set(model, given["X_val"], given["y_val"])
         elif data.is_held.any():
-            held, validation = self._on_held_out(model, samples, data, inputs, sample_weight)
-            validation = validation if has_held else None
+            is_weighted = given["sample_weight"] is not None
+            held, validation = self._on_held_out(model, samples, data, inputs, is_weighted)
 
         def finish(trained: Model[HeadType]) -> dict[str, Any]:
-            scores = self._folds.scores(held, trained, data) if held and is_measured else of_folds
-            if of_folds and data.rows_recur:
-                scores = run.with_copies(of_folds, trained, data)
-            return self._measured(trained, data, scores) if scores else {"_model": trained}
+            if of_folds:
+                return self._measured(trained, data, run.with_copies(of_folds, trained, data))
+            if held and is_measured:
+                return self._measured(trained, data, run.folds.scores(held, trained, data))
+            return {"_model": trained}
 
-        given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
-        self._train(model, objective, config, problem.n_rows, validation, finish, **given)
+        validation = validation if validates else None
+        self._train(model, objective, run.config, len(data.weights), validation, finish, **given)
         if data.is_held.any():
-            self._model = self._model.fit_targets(data, update_weight, self.n_jobs, held=True)
-        return self
+            self._model = self._model.fit_targets(data, run.update_weight, self.n_jobs, held=True)
 
     def _model_for(
         self, samples: Samples, reader: Reader, preprocessor: Preprocessor, earlier: Model | None
@@ -322,19 +338,20 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         return data
 
     def _on_held_out(
-        self, model: Model, samples: Samples, data: TrainingSet, inputs: Dataset, sample_weight: Any
+        self, model: Model, samples: Samples, data: TrainingSet, inputs: Dataset, is_weighted: bool
     ) -> tuple[SupervisedObjective, Validation]:
         """An earlier fit may have seen these rows. So they get out-of-fold features, and the
         network is blended with linear models that have seen only this call's other rows."""
         model, rows = model.out_of_fold(), data.indices_of(held=True)
         if self._history.n_rows and model.linear_models and not model.baseline:
+            # A model of an earlier release may have only the first of today's.
             fresh = self._linear_models(model, samples.sequences)[: len(model.linear_models)]
             model = replace(model, linear_models=fresh).fit_linear(data, False, update_weight=1.0)
         held = model.objective(data.rows, inputs, rows)
         if self.scoring == "loss":
             return held, by_loss(held)
         X, y = samples.as_given(data.indices[rows], model.reader)
-        weights = None if sample_weight is None else data.weights[rows]
+        weights = data.weights[rows] if is_weighted else None
         return held, by_scorer(self.scoring, model, X, y, weights)
 
     def _on_validation_set(

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Count, Finite, Fixed, Flag, Positive, Rate, one_of
+from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
 from skrnn._features.base import Featurizer
 from skrnn._features.text.feature_dicts import FeatureDicts
 from skrnn._features.text.spelling import Spelling
@@ -142,7 +142,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     scheme: Fixed[Annotated[str, one_of(["auto", *SCHEMES, "plain"])]] = "auto"
     span_bonus: Finite = SPAN_BONUS
     analyzer: Literal["auto"] | Analyzer = "auto"  # type: ignore[assignment]
-    min_count: Literal["auto"] | Count = "auto"  # type: ignore[assignment]
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "gru"
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
     learning_rate: Literal["constant", "linear"] = "linear"
@@ -234,11 +233,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         self, model: Model[CRFHead], data: TrainingSet, held: HeldOutEmissions
     ) -> dict[str, Any]:
         return {"_model": replace(model, blend=held.best_blend())}
-
-    @property
-    def blend_(self) -> dict[str, float]:
-        blend = fitted_model(self).blend
-        return {"network": float(blend.network), "linear": float(sum(blend.linear))}
 
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
