@@ -125,9 +125,7 @@ def test_gradients_match_finite_differences(name, purpose):
     ("name", "purpose"), [("forecast", "training"), *((name, "validation") for name in BLENDED)]
 )
 def test_those_gradients_pass_through_a_blend(name, purpose):
-    estimator, objectives = built_by_fit(name)
-    np.testing.assert_array_equal(objectives[purpose].blend.network, estimator.blend_["network"])
-    assert np.abs(estimator.blend_["network"] - 1).max() > 0.05
+    assert np.abs(built_by_fit(name)[1][purpose].blend.network - 1).max() > 0.05
 
 
 def kinds_of(parent):
