@@ -23,7 +23,8 @@ def compress(value: Compressed) -> dict[str, Any]:
         array = np.diff(array, prepend=np.zeros(1, array.dtype))
     # Every value's first byte, then every second byte and so on: bytes in one place are alike.
     planes = array.ravel().view(np.uint8).reshape(-1, array.itemsize).T
-    data = np.frombuffer(zlib.compress(np.ascontiguousarray(planes).data, 1), np.uint8)
+    coder = zlib.compressobj(strategy=zlib.Z_RLE)  # which suits them best, and is the fastest
+    data = np.frombuffer(coder.compress(planes.tobytes()) + coder.flush(), np.uint8)
     return {"zlib": data, "dtype": array.dtype.str, "shape": array.shape, "gaps": value.is_sorted}
 
 

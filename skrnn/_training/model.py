@@ -142,7 +142,7 @@ class Model(Generic[HeadType]):
         return replace(self, featurizers=[f.out_of_fold() for f in self.featurizers])
 
     def as_trained(self) -> Self:
-        """The network as it learns: beside a baseline, but not averaged with any other model."""
+        """The network as it learns: beside a baseline, but not blended with any other model."""
         return self if self.baseline else replace(self, linear_models=[], blend=Blend(1.0, []))
 
     def _with(self, featurizers: list[Featurizer]) -> Self:
