@@ -118,8 +118,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         The tags, in the order of the columns of `predict_proba`.
     blend_ : dict
         The weights of the ``"network"`` and the ``"linear"`` model in the scores. On text they are
-        fitted on held-out sentences, which calibrates the probabilities. Above 30,000 tokens there
-        is no linear model.
+        fitted on held-out sentences, which calibrates the probabilities. There is no linear model
+        above 30,000 tokens, or with `embeddings`.
     scheme_ : str
         The scheme in which tags are predicted.
 
@@ -204,13 +204,17 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         recipe = RECIPES["tagger with an encoder" if model.preprocessor.encoder else name]
         if data.adds_outputs:  # at the usual rate, the network would forget the earlier samples
             return replace(recipe, learning_rate_init=0.003, min_updates=300)
-        if model.linear_models and _is_small(data.n_steps, data.n_outputs):
-            # Further updates would only memorise the words, which the linear model does better.
-            return replace(recipe, min_updates=300 if data.has_pretrained_vectors else 100)
+        if _is_small(data.n_steps, data.n_outputs):
+            # Further updates would only memorise the words.
+            if data.has_pretrained_vectors:
+                return replace(recipe, min_updates=300)
+            if model.linear_models:
+                return replace(recipe, min_updates=100)
         return recipe
 
     def _linear_models(self, model: Model[CRFHead], sequences: Sequences) -> list[LinearModel]:
-        return [TokenWindow()] if _reads_text(model) else []
+        """It would outvote pretrained vectors on the very words that only they know."""
+        return [TokenWindow()] if _reads_text(model) and self.embeddings is None else []
 
     def _model_for(
         self, samples: Samples, reader: Reader, preprocessor: Preprocessor, earlier: Model | None
