@@ -4,7 +4,8 @@
 
 A term is a word or a bigram. Its value in a text is the square root of its count, scaled so that
 the text's vector has a length of about 1. A word's features are itself and its runs. With two
-factors, a word's runs are found once, however often it occurs.
+factors, a word's runs are found once, however often it occurs. Runs and bigrams are spelled without
+accents, so that a text which is typed without them still has most of its features.
 
 A feature is known only by its hash. If only one row has it, a bigram is left out, and so is a run
 in a word that is not all letters: they could be chained to rebuild a sentence, or a card number.
@@ -24,6 +25,7 @@ from skrnn._linear.regression import Matrix, RowFeatures
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.hashing import code_points, hash_code_points, hash_pairs, hash_runs
+from skrnn.text.spellings import without_accents
 
 MAX_FEATURES, _MAX_WEIGHTS = 1 << 18, 1 << 23
 RUN_LENGTHS = [2, 3, 4, 5]
@@ -46,13 +48,13 @@ class Terms(NamedTuple):
     """For each term."""
 
 
-@saved_part("text_ngrams", "n_outputs frequencies run_lengths is_tfidf")
+@saved_part("text_ngrams", "n_outputs frequencies version")
 class Ngrams(RowFeatures):
     n_outputs: int
     frequencies: Frequencies = field(default_factory=Frequencies)
-    run_lengths: list[int] = field(default_factory=RUN_LENGTHS.copy)
-    is_tfidf: bool = True
-    """If False, a term's value is count / sqrt(tokens), and a table's texts are read as one."""
+    version: int = 2
+    """A saved model keeps its own. In version 1, runs have four characters and keep their accents,
+    a term's value is count / sqrt(tokens), and a table's texts are read as one."""
     prior_odds = 4.0
 
     def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
@@ -72,7 +74,7 @@ class Ngrams(RowFeatures):
         counts, keys, kinds, _ = self._terms(rows)
         found = keys.with_values(self.frequencies.find(keys.values))
         values, squared_norms = counts.data, rows.lengths
-        if self.is_tfidf:
+        if self.version > 1:
             of_terms = found.with_values(np.square(self._scales(found.values, kinds))).sums()
             values, squared_norms = np.sqrt(values), counts @ of_terms
         norms = np.sqrt(np.where(squared_norms > 0, squared_norms, 1), dtype=np.float32)
@@ -99,23 +101,27 @@ class Ngrams(RowFeatures):
         return np.append(self.frequencies.idf(counts) * (counts > 0), 0)
 
     def _terms(self, rows: Rows) -> Terms:
-        key = self.frequencies.keys.dtype, self.is_tfidf, *self.run_lengths
+        key = Ngrams, self.version
         if key not in rows.derived:
             rows.derived[key] = self._read(rows)
         return rows.derived[key]
 
     def _read(self, rows: Rows) -> Terms:
         types, texts, n_texts = rows.tokens.types, rows.tokens.index, 1
-        if self.is_tfidf and rows.text_columns is not None:
+        if self.version > 1 and rows.text_columns is not None:
             n_texts = len(cells := rows.cells()) // len(texts)
             texts = cells.with_values(n_texts * cells.values + rows.text_columns.values)
         words, numbers = distinct_rows(texts.values, n_texts * len(types))
         dtype, spelled = self.frequencies.keys.dtype, [types[i] for i in words // n_texts]
-        keys, kinds = word_features(spelled, self.run_lengths, dtype)
-        columns = (words % n_texts).astype(dtype).repeat(keys.lengths)
-        keys = keys.with_values(hash_pairs(columns, keys.values))
+        is_plain = self.version == 1 or not rows.tokens.are_strings
+        plain = spelled if is_plain else list(map(without_accents, spelled))
+        keys, kinds = word_features(plain, RUN_LENGTHS if self.version > 1 else [4], dtype)
+        columns, firsts = (words % n_texts).astype(dtype), keys.offsets[:-1]
+        keys = keys.with_values(hash_pairs(columns.repeat(keys.lengths), keys.values))
+        own = keys.values[firsts].take(numbers)
+        if plain != spelled:
+            keys.values[firsts] = hash_pairs(columns, hash_code_points(_marked(spelled, dtype)))
 
-        own = keys.values[keys.offsets[:-1]].take(numbers)
         before = np.concatenate([own[-1:], own[:-1]])
         before[texts.offsets[:-1][texts.lengths > 0]] = 1
         bigrams, of_bigrams = distinct_hashes(hash_pairs(before, own))
@@ -136,10 +142,9 @@ def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple
 
     A word has a space on each side. A token id, or a very long word, has no runs.
     """
-    marked = [f" {word} " for word in words]
-    points = code_points([word[:_LONGEST_WORD] for word in marked], dtype)
+    points = _marked(words, dtype)
     sizes, are_strings = points.lengths, bool(words) and isinstance(words[0], str)
-    is_whole = np.array([len(word) <= _LONGEST_WORD for word in marked], bool)
+    is_whole = np.array([len(f" {word} ") <= _LONGEST_WORD for word in words], bool)
     room = (points.offsets[1:].repeat(sizes) - np.arange(len(points.values)))[:, None]
     kinds = np.array([_WORD, *run_lengths], np.int8)
     is_kept = (kinds <= room) & (kinds < (sizes * is_whole * are_strings).repeat(sizes)[:, None])
@@ -148,3 +153,7 @@ def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple
     is_kept[firsts, 0], hashes[firsts, 0] = True, hash_code_points(points)
     features = Ragged(hashes.ravel(), len(kinds) * points.offsets).where(is_kept.ravel())
     return features, kinds[is_kept.nonzero()[1]]
+
+
+def _marked(words: list[Any], dtype: Any) -> Ragged:
+    return code_points([f" {word} "[:_LONGEST_WORD] for word in words], dtype)

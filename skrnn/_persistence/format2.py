@@ -130,8 +130,7 @@ def _linear_model(old: State) -> State:
         weights, squares = weights * idf[:, None], counts / _TYPICAL_LENGTH
         hashes = np.array(list(map(_hash, _strings(old["features"]))), np.uint64)
         frequencies = _part("frequencies", keys=hashes, counts=counts, n_texts=n_rows)
-        settings = {"run_lengths": [4], "is_tfidf": False}
-        features = _part("text_ngrams", n_outputs=len(bias), frequencies=frequencies, **settings)
+        features = _part("text_ngrams", n_outputs=len(bias), frequencies=frequencies, version=1)
     more = {"weights": weights, "bias": bias, "information": np.append(n_rows, squares)}
     return _part("regression", old, "seen", features=features, **more)
 

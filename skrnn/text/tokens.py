@@ -17,7 +17,7 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.parts import saved_part
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
 
-_ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {"char": list, "whitespace": str.split}
+_ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {"whitespace": str.split}
 
 # scikit-learn's stop words include these, without which "not good" reads as "good".
 NEGATIONS = frozenset(
@@ -116,7 +116,7 @@ class Tokenizer:
         """The normalised form under which a token is looked up."""
         if self.normalises:
             token = self.rules.normalise(token)
-        return token.lower() if self.lowercase else str(token)
+        return self.rules.lower(token) if self.lowercase else str(token)
 
     @property
     def is_verbatim(self) -> bool:
@@ -181,6 +181,8 @@ class Tokenizer:
     def split(self, document: str) -> Sequence[str]:
         if self.analyzer == "word":
             return self.rules.split(document)
+        if self.analyzer == "char":
+            return self.rules.characters(document)
         if isinstance(self.analyzer, str):
             return _ANALYZERS[self.analyzer](document)
         result = self.analyzer(document)

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import Literal, overload
 
+from skrnn.text.spellings import OTHER_WIDTH, USUAL_WIDTH, fold_case, normal_form
+
 # Scripts that are written without spaces, in which a character with its marks is a useful token.
 _HAN_AND_KANA = (
     "\u3041-\u3096\u30a1-\u30fa\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -50,18 +52,25 @@ class WordRules:
     kept_whole: str
     """A pattern for additional strings that form a single token."""
 
-    def normalise(self, text: str) -> str:
-        """The text in composed form (NFC), without characters that only change its display."""
-        if text.isascii():
-            return text
-        return unicodedata.normalize("NFC", self.display_only.sub("", text))
+    def normalise(self, token: str) -> str:
+        """The form in which a token is looked up."""
+        return self._composed(token)
+
+    def lower(self, normalised: str) -> str:
+        return normalised.lower()
 
     def token(self, written: str) -> str:
         """Normalise a substring as `split` normalises its tokens."""
-        return self.normalise(written).replace("’", "'")
+        return self._composed(written).replace("’", "'")
 
     def split(self, text: str) -> list[str]:
-        return self._pattern(text).findall(self.token(text))
+        pattern, text = self._pattern(text), self.token(text)
+        if (plain := self._for_splitting(text)) is text:
+            return pattern.findall(text)
+        return [text[match.start() : match.end()] for match in pattern.finditer(plain)]
+
+    def characters(self, text: str) -> list[str]:
+        return list(text)
 
     def locate(self, text: str) -> list[tuple[str, int, int]]:
         """Each token of `split`, with where it starts and stops in the text."""
@@ -69,14 +78,22 @@ class WordRules:
             return [(match[0], *match.span()) for match in self._ascii_token.finditer(text)]
         hidden = {i for match in self.display_only.finditer(text) for i in range(*match.span())}
         visible = [i for i in range(len(text) + 1) if i not in hidden]
-        found = []
-        for match in self._pattern(text).finditer(self.display_only.sub("", text)):
-            token = unicodedata.normalize("NFC", match[0]).replace("’", "'")
+        found, shown = [], self.display_only.sub("", text)
+        for match in self._pattern(text).finditer(self._for_splitting(shown)):
+            token = normal_form("NFC", shown[match.start() : match.end()]).replace("’", "'")
             start, stop = visible[match.start()], visible[match.end() - 1] + 1
             if selectors := _SELECTORS.match(text, stop, visible[match.end()]):
                 stop = selectors.end()  # they belong to the character before
             found.append((token, start, stop))
         return found
+
+    def _composed(self, text: str) -> str:
+        """The text in NFC, without characters that only change its display."""
+        return text if text.isascii() else normal_form("NFC", self.display_only.sub("", text))
+
+    def _for_splitting(self, text: str) -> str:
+        """The text in which tokens are found. It has one character for each of these."""
+        return text
 
     def _pattern(self, text: str) -> re.Pattern[str]:
         return self._ascii_token if text.isascii() else self._unicode_token
@@ -112,10 +129,41 @@ class WordRules:
         )
 
 
-VERSION = 2
+class FoldingRules(WordRules):
+    """A word is split and looked up alike, whatever its width, its ligatures or its case."""
+
+    def normalise(self, token: str) -> str:
+        if token.isascii():
+            return token
+        return normal_form("NFKC", self._for_splitting(self.token(token)))
+
+    def lower(self, normalised: str) -> str:
+        return fold_case(normalised)
+
+    def characters(self, text: str) -> list[str]:
+        """A letter keeps any mark with which it makes one character."""
+        if text.isascii():
+            return list(text)
+        found = list(text[0])
+        for point in text[1:]:
+            if len(unicodedata.normalize("NFKC", found[-1] + point)) == 1:
+                found[-1] += point
+            else:
+                found.append(point)
+        return found
+
+    def _for_splitting(self, text: str) -> str:
+        return (
+            text if text.isascii() or not OTHER_WIDTH.search(text) else text.translate(USUAL_WIDTH)
+        )
+
+
+_UNSPACED, _MARKERS = _HAN_AND_KANA + _OTHER_UNSPACED, "<(?i:unk|/?s)>"
+VERSION = 3
 WORD_RULES = {
     1: WordRules(_HAN_AND_KANA, re.compile(_NOTHING), _NOTHING),
-    2: WordRules(_HAN_AND_KANA + _OTHER_UNSPACED, re.compile(_DISPLAY_ONLY), "<(?i:unk|/?s)>"),
+    2: WordRules(_UNSPACED, re.compile(_DISPLAY_ONLY), _MARKERS),
+    3: FoldingRules(_UNSPACED, re.compile(_DISPLAY_ONLY), rf"{_MARKERS} | [:;=]-?d(?!\w)"),
 }
 
 

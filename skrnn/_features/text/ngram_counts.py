@@ -25,6 +25,7 @@ from skrnn._persistence.compression import Compressed
 from skrnn._persistence.parts import PART, SavedState, register, to_state
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.hashing import hash_pairs, hash_strings
+from skrnn.text.spellings import without_accents
 from skrnn.text.tokens import hash_types
 
 N_FOLDS = 10
@@ -45,6 +46,8 @@ class Hashing(NamedTuple):
 
     of_types: Callable[[list[Any]], Ints]
     of_pairs: Callable[[Ints, Ints], Ints]
+    plain: Callable[[str], str] = digits_to_zero
+    """The spelling from which a word's stem and ending are taken."""
 
 
 def _crc32(types: list[Any]) -> Ints:
@@ -56,7 +59,7 @@ def _crc32(types: list[Any]) -> Ints:
 HASHING = {
     1: Hashing(hash_types, combine),
     2: Hashing(_crc32, hash_pairs),
-    3: Hashing(hash_strings, hash_pairs),
+    3: Hashing(hash_strings, hash_pairs, lambda word: digits_to_zero(without_accents(word))),
 }
 """The hashing of each version. In a full table of 32-bit hashes, one new n-gram in 4,000 is taken
 for another."""
@@ -72,7 +75,7 @@ def ngram_hashes(rows: Rows, hashing: Hashing) -> Iterator[tuple[Ints, Ints | sl
     types, index = rows.tokens.types, rows.tokens.index
     parts = types * 2
     if rows.tokens.are_strings:
-        plain = list(map(digits_to_zero, types))
+        plain = list(map(hashing.plain, types))
         parts = [word[part] for part in (_STEM, _ENDING) for word in plain]
     of_words, of_stems, of_endings = hashing.of_types(types + parts).reshape(3, -1)
     words = ngrams = of_words.take(index.values)

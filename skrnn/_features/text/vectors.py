@@ -31,7 +31,7 @@ from skrnn.text.words import VERSION, WORD_RULES
 class Pretrained(Featurizer):
     vectors: WordVectors
     aliases: dict[str, str] = field(default_factory=dict)
-    """The table's words that are not in normal form, as tokens are, by that form."""
+    """The table's words that are not spelled as a token's key is, by that key."""
     name: ClassVar[str] = "pretrained"
     reach = 0
 
@@ -43,8 +43,10 @@ class Pretrained(Featurizer):
         _require_words("embeddings", kind)
         if not isinstance(embeddings, WordVectors):
             embeddings = read_word_vectors(embeddings)
-        normalise = WORD_RULES[VERSION].normalise
-        forms = [(normalise(word), word) for word in embeddings if not word.isascii()][::-1]
+        rules = WORD_RULES[VERSION]
+        normal = [(rules.normalise(word), word) for word in embeddings if not word.isascii()][::-1]
+        folded = [(key, w) for form, w in normal if (key := rules.lower(form)) != w.lower()]
+        forms = folded + normal
         return [cls(embeddings, {form: word for form, word in forms if form not in embeddings})]
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
