@@ -37,7 +37,7 @@ class SoftmaxHead(ClassifierHead):
         factors = np.ones(self.n_outputs)
         if isinstance(rule, str):
             totals = np.bincount(self.encode(y)[0], weights, minlength=self.n_outputs)
-            np.divide(totals.mean(), totals, out=factors, where=totals > 0)
+            np.divide(totals[totals > 0].mean(), totals, out=factors, where=totals > 0)
         elif rule:
             self.encode(y)  # whose errors are clearer
             factors = compute_class_weight(dict(rule), classes=self.classes, y=y)
@@ -66,7 +66,7 @@ class SoftmaxHead(ClassifierHead):
         logs = np.log(np.bincount(y, weights, self.n_outputs) + 1 / self.n_outputs)
         return logs - logs.mean()
 
-    def loss_of_rows(self, scores: Floats, y: Ints, weights: Floats) -> tuple[float, Floats]:
+    def loss_of_rows(self, scores: Floats, y: Array, weights: Floats) -> tuple[float, Floats]:
         return cross_entropy(scores, y, weights)
 
     def probabilities(self, logits: Floats) -> Floats:
@@ -84,18 +84,24 @@ class SoftmaxHead(ClassifierHead):
         return self.classes[logits.argmax(axis=1)]
 
 
-def cross_entropy(logits: Floats, labels: Ints, weights: Floats) -> tuple[float, Floats]:
-    """The weighted sum of -log softmax(logits)[label], and its gradient: softmax - one-hot."""
+def cross_entropy(logits: Floats, labels: Array, weights: Floats) -> tuple[float, Floats]:
+    """The weighted sum of -log softmax(logits)[label], and its gradient: softmax - one-hot.
+
+    In place of a label, each row may have a probability for every class.
+    """
     # scipy.special.log_softmax would give the value, but not the exponentials to use again.
     shifted = logits - logits.max(axis=1, keepdims=True)
     d_logits = np.exp(shifted)
     totals = d_logits.sum(axis=1)
-    truth = np.arange(len(labels)), labels
-    loss = weights @ (np.log(totals) - shifted[truth])
     d_logits /= totals[:, None]
-    d_logits[truth] -= 1
+    if labels.ndim == 1:
+        truth = shifted[np.arange(len(labels)), labels]
+        d_logits[np.arange(len(labels)), labels] -= 1
+    else:
+        truth = np.einsum("ij,ij->i", labels, shifted)
+        d_logits -= labels
     d_logits *= weights[:, None]
-    return float(loss), d_logits
+    return float(weights @ (np.log(totals) - truth)), d_logits
 
 
 def read_labels(y: Any, sequences: Sequences) -> Array:

@@ -90,9 +90,21 @@ class Regression(LinearModel[PooledHead]):
         weights = scatter(weights[new], new, len(weights)).astype(np.float32)
         y = np.asarray(head.as_learned(targets))
         features = self.features.fit(rows, y, weights, update_weight)
-        (first, *rest), scales = features.factors(rows), features.scales(rows)
         bias = self.bias if self.information[0] else head.intercept(targets, weights)
-        table = np.vstack([bias, padded(self.weights, len(scales))], dtype=np.float32)
+        start = replace(self, features=features, bias=bias, seen=seen)
+        return start._solved(rows, targets, weights, head)
+
+    def relearned(
+        self, earlier: Self, rows: Rows, targets: Floats, weights: Floats, head: PooledHead
+    ) -> Self:
+        """With the weights that `earlier` learns from these rows, in place of the last call's."""
+        solved = replace(earlier, features=self.features)._solved(rows, targets, weights, head)
+        return replace(self, weights=solved.weights, bias=solved.bias)
+
+    def _solved(self, rows: Rows, targets: Array, weights: Floats, head: PooledHead) -> Self:
+        (first, *rest), scales = self.features.factors(rows), self.features.scales(rows)
+        table = np.vstack([self.bias, padded(self.weights, len(scales))], dtype=np.float32)
+        new, weights = np.flatnonzero(weights), weights.astype(np.float32)
         information = padded(self.information, len(table)).astype(np.float32)
         scales = np.append(DENSE_SCALE, scales).astype(np.float32)
         n_blocks = 1 + (len(new) - 1) * head.n_outputs // _SCORES_AT_ONCE
@@ -102,7 +114,7 @@ class Regression(LinearModel[PooledHead]):
                 _learn(table, information, x, scales, head, targets[block], weights[block])
         rounded = (np.round(table[1:] / _PRECISION) * _PRECISION + 0.0).astype(np.float16)
         information = information.clip(max=np.finfo(np.float16).max).astype(np.float16)
-        return type(self)(features, rounded, table[0].copy(), information, seen)
+        return replace(self, weights=rounded, bias=table[0].copy(), information=information)
 
     def scores(self, rows: Rows, head: PooledHead) -> Floats:
         return _product(self.features.factors(rows), self._table) + self.bias

@@ -15,6 +15,7 @@ State = dict[str, Any]
 _LINEAR = ["autoregression", "char_ngrams", "label_ngrams", "mean_vector"]
 _TYPICAL_LENGTH = 20
 """The tokens in a text. It sets only how far further training moves the linear model."""
+_N_FOLDS = 10
 _NO_BREAKS = {"__part__": "set", "items": []}
 
 
@@ -94,6 +95,11 @@ def _featurizer(old: State) -> State:
         case "spelling":
             is_shape = [n.startswith(("shape=", "initial=")) for n in _strings(old["features"])]
             return old | {"shapes": np.flatnonzero(is_shape)}
+        case "learned_lexicon" | "label_lexicon" | "number_lexicon" as name:
+            n_extra, words = name != "learned_lexicon", old["totals"][0].reshape(_N_FOLDS, -1)
+            per_row = (words[:, -1] if n_extra else words).sum() / max(len(old["counted"]), 1)
+            ids = np.arange(words.shape[1] - n_extra)
+            return old | {"sizes": words.ravel() / (per_row or 1), "ids": ids}
         case "contextual":
             keys = "scale scales_by_rows mean deviation"
             return _part("contextual", old, keys, dropout_scale=old["dropout_share"])

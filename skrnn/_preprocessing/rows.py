@@ -88,6 +88,8 @@ class Rows:
     samples: Ints = _NONE
     """In training, the sample of X that each row came from, or `SEVERAL`. None if the model may
     keep any text."""
+    folds: Ints = _NONE
+    """For texts drawn from the learned lexicon, the fold that each came from."""
 
     def __getitem__(self, rows: Ints) -> Self:
         parts = (getattr(self, each.name) for each in fields(self))

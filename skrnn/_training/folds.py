@@ -19,6 +19,7 @@ from skrnn._training.dataset import Dataset, SupervisedObjective
 from skrnn._training.loop import FittedNetwork, fit_network
 from skrnn._training.model import Model, require_finite
 from skrnn._training.recipes import MANY_COPIES
+from skrnn._training.rehearsal import Rehearsal
 from skrnn._training.samples import TrainingSet
 from skrnn._training.split import fold_rows
 from skrnn._training.trainer import Config, epoch_rng
@@ -49,6 +50,7 @@ class Run:
     seed: int
     update_weight: float
     folds: Folds
+    rehearsal: Rehearsal | None
 
     def prepared(self, data: TrainingSet) -> tuple[Model, Dataset, SupervisedObjective]:
         """The model with all but its network fitted on the rows that are not held out; every row's
@@ -58,6 +60,10 @@ class Run:
         if not model.weights:
             model = model.initialised(rows, self.config.max_steps, epoch_rng(self.seed))
         inputs = model.out_of_fold().dataset(rows, data.targets, data.weights, n_jobs)
+        if self.rehearsal:
+            rng = epoch_rng(self.seed + int(data.rows.hashes[0]))
+            model, objective = self.rehearsal.applied(self.model, model, data, rng)
+            return model, inputs, objective
         learned = data.indices_of(held=False)
         return model, inputs, model.as_trained().objective(rows, inputs, learned)
 

@@ -25,13 +25,16 @@ def plan(
     The recipe's values never depend on those parameters, so each overrides only its own.
     """
     needs_full_fit = data.adds_outputs and not recipe.counts_classes
-    if partial or (history.is_small_warm_start(data.n_rows) and not needs_full_fit):
+    is_small = history.is_small_warm_start(data.n_rows) and not needs_full_fit
+    if partial or is_small or data.is_rehearsed:
         recipe, data = recipe.incremental(), replace(data, is_incremental=True)
     auto = _auto_values(recipe, data, has_validation_set)
     given = {name: getattr(parameters, name) for name in auto}
     values = {name: auto[name] if value == "auto" else value for name, value in given.items()}
     if data.is_incremental:
         values["learning_rate"] = "constant"
+    if data.is_rehearsed and not has_validation_set:
+        values["early_stopping"] = False
     if partial:
         values |= {"max_iter": 1, "early_stopping": False}
     is_short_run = recipe.uses_fixed_epochs and values["max_iter"] >= auto["max_iter"]
@@ -51,7 +54,7 @@ def _auto_values(recipe: Recipe, data: Problem, has_validation_set: bool) -> dic
     n_rows = data.n_rows - holds_out * round(own["validation_fraction"] * data.n_rows)
     # Small enough for 8 updates per epoch; above the usual size only if that leaves 100.
     usual, largest = recipe.batch_size, own["max_batch_size"]
-    batch_size = max(min(n_rows // 8, usual), min(n_rows // 100, largest), 2)
+    batch_size = max(min(n_rows // 8, usual), min(n_rows // 100, largest), recipe.min_batch_size)
     # A small data set's epochs are short and noisy, so they and the patience go by updates.
     n_batches = data.count_batches(batch_size) * n_rows / data.n_rows
     n_updates, max_iter = math.ceil(n_batches / data.n_shards), own["max_iter"]

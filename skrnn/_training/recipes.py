@@ -28,6 +28,8 @@ class Problem:
     adds_outputs: bool = False
     rows_recur: bool = False
     """True if the rows are worth learning by heart, which takes `MANY_COPIES` times the updates."""
+    is_rehearsed: bool = False
+    """True if the network is to learn texts that are drawn in place of the rows."""
     is_incremental: bool = False
     """True in `partial_fit`, and in a warm start that runs as it does. `plan` sets it."""
 
@@ -44,6 +46,7 @@ class Recipe:
     """There are more epochs than `max_iter` if that many would make fewer updates than this."""
     uses_fixed_epochs: bool = False
     batch_size: int = BATCH_SIZE
+    min_batch_size: int = 2
     max_batch_size: Setting = BATCH_SIZE
     """Batches grow to this size as the rows become many."""
     learning_rate: str = "constant"
@@ -135,6 +138,14 @@ RECIPES = {
         max_iter=lambda data: 3 if _text_epochs(data) == 2 else _text_epochs(data),
         min_count=lambda data: _text_min_count(data, limit=3),
         max_batch_size=128,
+    ),
+    # The texts are many, however few the rows are, and less like the user's.
+    "rehearsal": replace(
+        _TEXT,
+        uses_fixed_epochs=False,
+        min_batch_size=BATCH_SIZE,
+        learning_rate_init=0.002,
+        min_count=lambda data: _text_min_count(data, limit=3),
     ),
     # With few rows, a validation set is both noisy and costly.
     "few series": replace(_SHORT_RUN, max_iter=50),

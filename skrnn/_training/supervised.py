@@ -42,6 +42,7 @@ from skrnn._training.folds import POOLED_FOLDS, Folds, Run
 from skrnn._training.model import Model
 from skrnn._training.networks import Network
 from skrnn._training.recipes import Problem
+from skrnn._training.rehearsal import Rehearsal
 from skrnn._training.samples import Samples, TrainingSet
 from skrnn._training.split import capped, merge_duplicates
 from skrnn._training.trainer import Config, epoch_rng
@@ -218,7 +219,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         model = self._model_for(samples, reader, preprocessor, earlier)
 
         data = self._distinct_rows(model, samples)
-        problem = self._problem(data, model, earlier)
+        rehearsal = earlier and Rehearsal.of(earlier, model, data, partial)
+        problem = replace(self._problem(data, model, earlier), is_rehearsed=bool(rehearsal))
         config = self._plan(model, problem, partial, X_val is not None)
         if model.linear_models and not self._needs_linear_models(problem, config):
             model = model.as_trained()
@@ -230,7 +232,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         update_weight = self._history.update_weight(problem.n_rows)
         model = replace(model, head=model.head.fit(data.targets, update_weight))
         model = model.fit_inputs(data.rows, self._text_parameters(), update_weight)
-        run = Run(model, config, self._history.seed, update_weight, self._folds)
+        run = Run(model, config, self._history.seed, update_weight, self._folds, rehearsal)
         given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
         self._train_and_measure(run, samples, data, given)
         return self
@@ -241,6 +243,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         """Fit all that learns from the targets, and then whatever held-out scores decide."""
         validates = given["X_val"] is not None or data.is_held.any()
         is_measured = samples.purpose == "fit" and self._needs_held_out_scores(run.model)
+        is_measured &= not run.rehearsal  # these rows are not like those to come
         of_folds = None
         if is_measured and data.n_targets <= run.folds.max_for_folds:
             if run.model.linear_models or not validates:

@@ -146,6 +146,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         if not model.featurizer(LearnedLexicon):
             are_few_series = model.reader.kind is Kind.NUMERIC and data.n_rows < FEW_SERIES
             return RECIPES["few series" if are_few_series else "default"]
+        if data.is_rehearsed:
+            return self._text_recipe("rehearsal")
         has_labels = isinstance(model.head, SigmoidHead)
         return self._text_recipe("text with several labels" if has_labels else "text")
 

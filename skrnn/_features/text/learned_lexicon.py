@@ -50,13 +50,17 @@ _ROWS_FOR_FULL_SCALE = 400
 """With fewer, the lexicon features are scaled down: out-of-fold counts still leak the label."""
 
 
-@saved_part("learned_lexicon", "counts totals counted skips_own_fold version width")
+@saved_part("learned_lexicon", "counts totals sizes counted ids skips_own_fold version width")
 class LearnedLexicon(Featurizer):
     counts: list[FoldCounts]
     totals: Floats
     """(kinds, columns): the sums of the tables' columns."""
+    sizes: Floats
+    """The weight of the rows in each column."""
     counted: Hashes
     """The rows counted so far, so that a second pass over them does not count them again."""
+    ids: Ints
+    """Each class's number in `counted`, which stays the same when a class is added before it."""
     skips_own_fold: bool = False
     version: int = 3
     """The version of the n-grams and their hashes, which a saved model keeps."""
@@ -72,7 +76,8 @@ class LearnedLexicon(Featurizer):
     def empty(cls, n_classes: int) -> Self:
         no_keys, width = HASHING[cls.version].of_types([]), N_FOLDS * cls._n_columns(n_classes)
         nothing = FoldCounts(no_keys, csr_array((0, width), dtype=np.float32))
-        return cls([nothing] * N_KINDS, np.zeros((N_KINDS, width)), np.zeros(0, np.uint64))
+        sums = np.zeros((N_KINDS, width)), np.zeros(width)
+        return cls([nothing] * N_KINDS, *sums, np.zeros(0, np.uint64), np.arange(n_classes))
 
     @classmethod
     def _n_columns(cls, n_classes: int) -> int:
@@ -84,16 +89,16 @@ class LearnedLexicon(Featurizer):
 
     @property
     def n_classes(self) -> int:
-        return self.totals.shape[1] // N_FOLDS - self.n_extra_columns
+        return len(self.ids)
 
     def fit_targets(self, rows: Rows, targets: Targets, weights: Floats, n_jobs: Jobs) -> Self:
         assert isinstance(targets, np.ndarray)
-        new, counted = new_rows(rows.hashes, targets, weights, self.counted)
+        new, counted = self._new_rows(rows, targets, weights)
         if not len(new):
             return self
         # A held-out row adds no counts yet, but it may be the second row that holds an n-gram.
         weights = scatter(weights[new], new, len(weights))
-        new = new_rows(rows.hashes, targets, np.ones(len(weights)), self.counted)[0]
+        new = self._new_rows(rows, targets, np.ones(len(weights)))[0]
         destination = _in_folds(self._columns_of(targets), _folds(rows), weights)
         count = partial(count_ngrams, hashing=HASHING[self.version])
         text = Rows(rows.tokens, rows.text_columns)  # all that a worker needs
@@ -103,7 +108,18 @@ class LearnedLexicon(Featurizer):
         sums = (partial(old.with_new, parts, min_rows) for old, min_rows, *parts in by_kind)
         counts = in_threads(sums, n_jobs if len(shards) > 1 else 1)
         totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
-        return replace(self, counts=counts, totals=totals, counted=counted)
+        sizes = self.sizes + destination.sum(axis=0, dtype=float)
+        return replace(self, counts=counts, totals=totals, sizes=sizes, counted=counted)
+
+    def sizes_with(self, rows: Rows, targets: Array, weights: Floats) -> tuple[Floats, Floats]:
+        """For each of a fold's columns: the weight of these rows, and of all rows with these."""
+        columns, new = self._columns_of(targets), self._new_rows(rows, targets, weights)[0]
+        earlier = self.sizes.reshape(N_FOLDS, -1).sum(axis=0)
+        return weights @ columns, earlier + weights[new] @ columns[new]
+
+    def _new_rows(self, rows: Rows, targets: Array, weights: Floats) -> tuple[Ints, Hashes]:
+        labels = self.ids[targets] if targets.ndim == 1 else targets
+        return new_rows(rows.hashes, labels, weights, self.counted)
 
     def _columns_of(self, targets: Array) -> csr_array:
         """(rows, a fold's columns): where each row is counted."""
@@ -120,7 +136,10 @@ class LearnedLexicon(Featurizer):
         counts = [FoldCounts(each.keys, each.table @ mover) for each in self.counts]
         old = weights.get(_PROJECTION, np.eye(self._width, dtype=np.float32))
         projection = scatter(old.reshape(N_KINDS, len(indices), -1), indices, n_outputs, axis=1)
-        lexicon = replace(self, counts=counts, totals=self.totals @ mover, width=self._width)
+        ids = np.append(indices, np.setdiff1d(range(n_outputs), indices)).argsort()
+        ids[indices] = self.ids
+        sums = {"totals": self.totals @ mover, "sizes": self.sizes @ mover}
+        lexicon = replace(self, counts=counts, ids=ids, width=self._width, **sums)
         return lexicon, {_PROJECTION: projection.reshape(-1, self._width)}
 
     def out_of_fold(self) -> Self:
@@ -195,7 +214,7 @@ class LearnedLexicon(Featurizer):
         return self.counts[kind].scores(self.totals[kind], rows, left_out)
 
 
-@saved_part("label_lexicon", "counts totals counted skips_own_fold version width")
+@saved_part("label_lexicon", "counts totals sizes counted ids skips_own_fold version width")
 class LabelLexicon(LearnedLexicon):
     """For several labels. Each fold has a column for each label, and one that counts all rows."""
 
@@ -233,4 +252,4 @@ def _in_folds(own: csr_array, folds: Ints, weights: Floats) -> csr_array:
 
 
 def _folds(rows: Rows) -> Ints:
-    return (rows.hashes % N_FOLDS).astype(np.int64)
+    return (rows.hashes % N_FOLDS).astype(np.int64) if rows.folds is None else rows.folds

@@ -11,7 +11,7 @@ from skrnn._features.text.ngram_counts import N_KINDS
 from skrnn._persistence.parts import saved_part
 
 
-@saved_part("number_lexicon", "counts totals counted skips_own_fold version width")
+@saved_part("number_lexicon", "counts totals sizes counted ids skips_own_fold version width")
 class NumberLexicon(LearnedLexicon):
     """Each fold has a column that sums each standardised output, and one that counts the rows."""
 
