@@ -88,9 +88,7 @@ def _read_shop(path: FilePath, lines: InstanceLines) -> Ints:
     highest = n_machines - 1 if pairs[..., 0].min() == 0 else n_machines
     for (number, _), machines in zip(jobs, pairs[..., 0], strict=True):
         if machines.max() > highest:
-            problem = (
-                f"machine {machines.max()} is out of range: the last of {n_machines} is {highest}."
-            )
+            problem = f"machine {machines.max()} is out of range: the last is {highest}."
             raise line_error(path, number, problem)
     return np.column_stack([np.repeat(np.arange(n_jobs), n_machines), pairs.reshape(-1, 2)])
 

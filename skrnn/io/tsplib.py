@@ -3,8 +3,10 @@
 import math
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -16,27 +18,9 @@ MAX_MATRIX_CITIES = 16_384  # 2 GiB
 
 _KEYWORD = re.compile(r"([A-Za-z]\w*)\s*(:?)\s*(.*)")
 _SECTIONS = ("NODE_COORD_SECTION", "DISPLAY_DATA_SECTION", "EDGE_WEIGHT_SECTION", "TOUR_SECTION")
-_ROUNDED_METRICS = {
-    "EUC_2D": "euclidean",
-    "EUC_3D": "euclidean",
-    "MAN_2D": "cityblock",
-    "MAN_3D": "cityblock",
-    "MAX_2D": "chebyshev",
-    "MAX_3D": "chebyshev",
-}
-_FORMULAS = (*_ROUNDED_METRICS, "CEIL_2D", "ATT", "GEO")
-# Each layout as the triangle that it fills row by row, and that triangle's offset from the
-# diagonal. The matrix is symmetric, so one triangle by columns is the other by rows.
-_TRIANGLES = {
-    "UPPER_ROW": (np.triu_indices, 1),
-    "LOWER_COL": (np.triu_indices, 1),
-    "UPPER_DIAG_ROW": (np.triu_indices, 0),
-    "LOWER_DIAG_COL": (np.triu_indices, 0),
-    "LOWER_ROW": (np.tril_indices, -1),
-    "UPPER_COL": (np.tril_indices, -1),
-    "LOWER_DIAG_ROW": (np.tril_indices, 0),
-    "UPPER_DIAG_COL": (np.tril_indices, 0),
-}
+_ROUNDED_METRICS = {"EUC": "euclidean", "MAN": "cityblock", "MAX": "chebyshev"}
+_FORMULAS = (*(f"{m}_{d}D" for m in _ROUNDED_METRICS for d in (2, 3)), "CEIL_2D", "ATT", "GEO")
+_TRIANGLES = tuple(map("".join, product(["UPPER", "LOWER"], ["", "_DIAG"], ["_ROW", "_COL"])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,9 +129,9 @@ def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
 
 
 def _distances(formula: str, origins: Floats, cities: Floats) -> Floats:
-    if formula in _ROUNDED_METRICS:
+    if metric := _ROUNDED_METRICS.get(formula[:3]):
         # TSPLIB rounds halves up, whereas np.rint would round them to even.
-        return np.floor(cdist(origins, cities, _ROUNDED_METRICS[formula]) + 0.5)
+        return np.floor(cdist(origins, cities, metric) + 0.5)
     if formula == "CEIL_2D":
         return np.ceil(cdist(origins, cities))
     if formula == "ATT":
@@ -176,14 +160,12 @@ class _TSPLIBFile:
         self.line_of: dict[str, int] = {}
         section = None
         for number, line in read_lines(path, encoding):
-            text = line.strip()
-            if text.upper() == "EOF":
+            if (text := line.strip()).upper() == "EOF":
                 break
             if not text or text.startswith("#"):
                 continue
             if match := _KEYWORD.fullmatch(text):
-                keyword, colon, value = match.groups()
-                keyword = keyword.upper()
+                keyword, colon, value = match[1].upper(), match[2], match[3]
                 if keyword.endswith("_SECTION"):
                     section, text = self._open_section(keyword, number), value
                 elif colon or section is None:
@@ -212,9 +194,7 @@ class _TSPLIBFile:
         lines = self._section(section)
         for number, values in lines.items():
             if len(values) != width + 1:
-                problem = (
-                    f"expected a city's number and {width} coordinates, not {len(values)} values."
-                )
+                problem = f"expected a city and {width} coordinates, not {len(values)} values."
                 raise line_error(self.path, number, problem)
         rows = np.array(list(lines.values())).reshape(-1, width + 1)
         return rows[np.argsort(self._cities(section, rows[:, 0])), 1:]
@@ -222,18 +202,17 @@ class _TSPLIBFile:
     def matrix(self) -> Array:
         layout = self.choice("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *_TRIANGLES))
         n, values = self.dimension, self._values("EDGE_WEIGHT_SECTION")
-        triangle, offset = _TRIANGLES.get(layout, (None, 0))
-        needed = n * (n + 1) // 2 - abs(offset) * n if triangle else n * n
+        offset = 0 if "DIAG" in layout else 1
+        needed = n * (n + 1) // 2 - offset * n if layout in _TRIANGLES else n * n
         if len(values) != needed:
             problem = f"{layout} for {n} cities needs {needed} distances, but has {len(values)}."
             raise self._error("EDGE_WEIGHT_SECTION", problem)
-        matrix: Floats
-        if triangle:
-            matrix = np.zeros((n, n))
-            rows, columns = triangle(n, offset)
+        matrix: Floats = np.zeros((n, n)) if layout in _TRIANGLES else values.reshape(n, n)
+        if layout in _TRIANGLES:
+            # The matrix is symmetric, so one triangle by columns is the other by rows.
+            is_upper = layout.startswith("UPPER") == layout.endswith("ROW")
+            rows, columns = np.triu_indices(n, offset) if is_upper else np.tril_indices(n, -offset)
             matrix[rows, columns] = matrix[columns, rows] = values
-        else:
-            matrix = values.reshape(n, n)
         np.fill_diagonal(matrix, 0)
         whole = np.all(matrix % 1 == 0) and np.abs(matrix).max() < 2**53
         return matrix.astype(np.int64) if whole else matrix
@@ -251,15 +230,10 @@ class _TSPLIBFile:
         """Check that each city is named once, and count them from 0."""
         n = self.dimension
         if len(numbers) != n:
-            raise self._error(
-                section, f"{section} has {len(numbers)} cities, but DIMENSION is {n}."
-            )
+            raise self._error(section, f"it has {len(numbers)} cities, but DIMENSION is {n}.")
         first = 0 if numbers.min() == 0 else 1
-        missing = np.setdiff1d(np.arange(first, first + n), numbers)
-        if len(missing):
-            raise self._error(
-                section, f"{section} must list each city once, but lacks {missing[0]}."
-            )
+        if len(missing := np.setdiff1d(np.arange(first, first + n), numbers)):
+            raise self._error(section, f"it must list each city once, but lacks {missing[0]}.")
         return numbers.astype(np.intp) - first
 
     def _set_header(self, keyword: str, value: str, number: int) -> None:
@@ -270,21 +244,17 @@ class _TSPLIBFile:
             self.choice("TYPE", ("TSP", "ATSP", "TOUR"))
 
     def _open_section(self, keyword: str, number: int) -> dict[int, list[float]]:
-        if keyword not in _SECTIONS:
-            raise line_error(self.path, number, f"{keyword} is not supported.")
-        if keyword in self.sections:
-            raise line_error(self.path, number, f"{keyword} is given twice.")
+        if keyword not in _SECTIONS or keyword in self.sections:
+            problem = "given twice" if keyword in self.sections else "not supported"
+            raise line_error(self.path, number, f"{keyword} is {problem}.")
         self.line_of[keyword] = number
         return self.sections.setdefault(keyword, {})
 
     def _number(self, word: str, line: int) -> float:
-        try:
-            value = float(word)
-        except ValueError:
-            value = math.nan
-        if not math.isfinite(value):
-            raise line_error(self.path, line, f"{word!r:.60} is not a finite number.")
-        return value
+        with suppress(ValueError):
+            if math.isfinite(value := float(word)):
+                return value
+        raise line_error(self.path, line, f"{word!r:.60} is not a finite number.")
 
     def _value(self, keyword: str) -> str:
         if keyword not in self.header:
