@@ -12,12 +12,26 @@ RowsByLine = dict[int, Row]
 """A sentence's rows, by the numbers of their lines."""
 
 _SPACES = re.compile(r"[ \t]+")  # not str.split: a no-break space may be a token, or inside one
+_QUOTED_ROW = re.compile(r"""^(["'])[^\s"'][^\t]*\1[ \t,;]|[ \t,;](["'])[^\s"']+\2$|^""[ \t,;]""")
+_CSV_ROW = re.compile(r"[^\s,;|]+[,;|](\S+| [^\t]+)")
 
 
-def blocks(lines: Iterable[tuple[int, str]]) -> list[NumberedLines]:
-    """The runs of lines between blank ones."""
+def blocks(path: FilePath, lines: NumberedLines) -> list[NumberedLines]:
+    """The runs of lines between blank ones. A CSV file, which would be misread, is refused."""
+    if problem := csv_problem(line for _, line in lines):
+        raise line_error(path, next(number for number, line in lines if line.strip()), problem)
     runs = groupby(lines, lambda line: bool(line[1].strip(" \t")))
     return [list(run) for has_text, run in runs if has_text]
+
+
+def csv_problem(lines: Iterable[str]) -> str | None:
+    rows = [row for line in lines if (row := line.strip(" \t")) and row[0] != "#"]
+    if rows and all(map(_QUOTED_ROW.search, rows)):
+        advice = 'In R, pass quote=FALSE, sep="\\t", row.names=FALSE and col.names=FALSE.'
+        return f"every line is quoted, as in a CSV file. Remove the quotation marks. {advice}"
+    if 2 * sum(bool(_CSV_ROW.fullmatch(row)) for row in rows) > len(rows):
+        return "commas, semicolons or bars separate the columns. Save the file with tabs instead."
+    return None
 
 
 def has_hash(line: str) -> bool:
@@ -72,28 +86,26 @@ class ConllLayout:
         if "=" not in line and (row[-1] in self.tags or row[1] == "#"):
             return False
         if line.isupper() and "=" not in line and "\t" not in line.strip():
-            problem = f"{line!r:.60} may be a comment or the token '#'. Delete it if it is a"
-            raise line_error(
-                self.path, number, f"{problem} comment; if not, separate it with tabs."
-            )
+            advice = "Delete it if it is a comment; if not, separate it with tabs."
+            problem = f"{line!r:.60} may be a comment or the token '#'. {advice}"
+            raise line_error(self.path, number, problem)
         return True
 
-
-def of_one_width(path: FilePath, sentences: list[RowsByLine], last_column: int) -> list[RowsByLine]:
-    """An empty cell keeps its column, unless runs of tabs only serve to line the columns up."""
-    every_row = [row for rows in sentences for row in rows.values()]
-    if any("" in row for row in every_row):
-        if tabs_only_align(every_row) and len(filled(every_row[0])) > last_column:
-            sentences = [{n: filled(row) for n, row in rows.items()} for rows in sentences]
-        else:
-            end = 1 + max(i for row in every_row for i, cell in enumerate(row) if cell)
-            sentences = [{n: row[:end] for n, row in rows.items()} for rows in sentences]
-    first, width = next((number, len(row)) for number, row in sentences[0].items())
-    if width == 1:
-        raise line_error(path, first, "expected a token and its tag, but the line has 1 column.")
-    for rows in sentences:
-        for number, row in rows.items():
+    def of_one_width(self, sentences: list[RowsByLine], last_column: int) -> list[RowsByLine]:
+        """An empty cell keeps its column, unless runs of tabs only serve to line the columns up."""
+        every_row = [row for rows in sentences for row in rows.values()]
+        if any("" in row for row in every_row):
+            if tabs_only_align(every_row) and len(filled(every_row[0])) > last_column:
+                sentences = [{n: filled(row) for n, row in rows.items()} for rows in sentences]
+            else:
+                end = 1 + max(i for row in every_row for i, cell in enumerate(row) if cell)
+                sentences = [{n: row[:end] for n, row in rows.items()} for rows in sentences]
+        first, width = next((number, len(row)) for number, row in sentences[0].items())
+        if width == 1:
+            problem = "expected a token and its tag, with a tab or a space between them."
+            raise line_error(self.path, first, problem)
+        for number, row in chain.from_iterable(rows.items() for rows in sentences):
             if len(row) != width:
                 problem = f"{len(row)} column(s), but line {first} has {width}: {row!r:.80}."
-                raise line_error(path, number, problem)
-    return sentences
+                raise line_error(self.path, number, problem)
+        return sentences

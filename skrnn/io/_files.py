@@ -8,11 +8,10 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
 from xopen import xopen
 
 FilePath = str | os.PathLike[str]
@@ -66,76 +65,57 @@ def open_bytes(path: FilePath) -> Iterator[Any]:
             raise ValueError(f"{os.fspath(path)} {problem}") from error
 
 
-def read_lines(
-    path: FilePath,
-    encoding: str = "utf-8",
-    *,
-    keep_undecoded: bool = False,
-    keep_ends: bool = False,
-) -> Iterator[tuple[int, str]]:
-    """Yield each line, by default without its ending, and its number from 1.
+def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+    """Yield each line, without its ending, and its number from 1."""
+    for number, line in enumerate(read_verbatim(path, encoding), start=1):
+        # Files joined end to end carry a BOM at each join. A U+FEFF that fills a cell is text.
+        if line.startswith("\ufeff") and (number == 1 or not re.match("\ufeff[ \t]", line)):
+            line = line.lstrip("\ufeff")
+        yield number, line.rstrip("\r\n")
 
-    A BOM overrides `encoding`.
-    """
-    with open_bytes(path) as file:
-        text = _as_text(file, encoding, keep_ends)
-        encoding, number = text.encoding, 0
-        try:
-            for number, line in enumerate(text, start=1):
-                if "\0" in line:
-                    raise line_error(path, number, _NOT_TEXT)
-                if not (line.isascii() or keep_undecoded) and UNDECODED_BYTE.search(line):
-                    raise line_error(path, number, not_in_encoding(encoding))
-                # Files joined end to end carry a BOM at each join, not only on line 1.
-                yield number, (line if keep_ends else line.rstrip("\n")).lstrip("\ufeff")
-        except UnicodeError as error:
-            raise line_error(path, number + 1, not_in_encoding(encoding)) from error
+
+def read_verbatim(path: FilePath, encoding: str, keep_undecoded: bool = False) -> Iterator[str]:
+    """Yield each line with its ending and with any U+FEFF, even one that begins a UTF-8 file."""
+    for _, lines in _batches(path, encoding, 256, "", keep_undecoded):
+        yield from lines
 
 
 def read_blocks(path: FilePath, encoding: str, n_lines: int) -> Iterator[tuple[int, bytes]]:
-    """Yield the lines that `read_lines` would, `n_lines` at a time.
+    """Yield `n_lines` at a time, as UTF-8 with "\\n" after each, and the number of the first."""
+    for number, lines in _batches(path, encoding, n_lines, None, False):
+        block = "".join(lines).removesuffix("\n") + "\n"
+        yield number, (re.sub("(?m)^\ufeff+", "", block) if "\ufeff" in block else block).encode()
 
-    A block is UTF-8, with "\\n" after each line, and comes with the number of its first. The lines
-    before a fault are yielded before it is raised.
-    """
+
+def _batches(
+    path: FilePath, encoding: str, size: int, newline: str | None, keep_undecoded: bool
+) -> Iterator[tuple[int, list[str]]]:
+    """Yield the lines before any fault, and then raise it. A BOM overrides `encoding`."""
+
+    def is_text(text: str) -> bool:
+        is_decoded = keep_undecoded or text.isascii() or not UNDECODED_BYTE.search(text)
+        return is_decoded and "\0" not in text
+
     with open_bytes(path) as file:
-        text, number = _as_text(file, encoding), 1
-        try:
-            for block in _joined_lines(text, n_lines):
-                if "\ufeff" in block:
-                    block = re.sub("(?m)^\ufeff+", "", block)
-                try:
-                    data, problem = block.encode(), None
-                except UnicodeEncodeError as error:
-                    data, problem = block[: error.start].encode(), not_in_encoding(text.encoding)
-                if (nul := data.find(0)) >= 0:
-                    data, problem = data[:nul], _NOT_TEXT
-                yield number, data[: data.rfind(b"\n") + 1]
-                number += int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-                if problem:
-                    raise line_error(path, number, problem)
-        except UnicodeError as error:
-            raise line_error(path, number, not_in_encoding(text.encoding)) from error
-
-
-def _as_text(file: Any, encoding: str, keep_ends: bool = False) -> io.TextIOWrapper:
-    start = file.peek(4)
-    encoding = next((name for bom, name in _BOMS.items() if start.startswith(bom)), encoding)
-    # Escaping bad bytes, rather than failing on a whole block, tells which line holds them.
-    return io.TextIOWrapper(file, encoding, "surrogateescape", "" if keep_ends else None)
-
-
-def _joined_lines(text: TextIO, n_lines: int) -> Iterator[str]:
-    while True:
-        lines: list[str] = []
-        try:
-            lines.extend(islice(text, n_lines))
-        except Exception:
-            yield "".join(lines)  # `extend` has kept those that it read before the failure
-            raise
-        if not lines:
-            return
-        yield "".join(lines) + ("" if lines[-1].endswith("\n") else "\n")
+        start, number = file.peek(4), 1
+        encoding = next((name for bom, name in _BOMS.items() if start.startswith(bom)), encoding)
+        # Escaping bad bytes, rather than failing on a whole batch, tells which line holds them.
+        text = io.TextIOWrapper(file, encoding, "surrogateescape", newline)
+        while True:
+            lines: list[str] = []
+            try:
+                lines.extend(islice(text, size))  # which keeps what it read before a failure
+            except UnicodeError as error:
+                raise line_error(path, number + len(lines), not_in_encoding(encoding)) from error
+            finally:
+                good = lines if is_text("".join(lines)) else list(takewhile(is_text, lines))
+                yield number, good
+            number += len(good)
+            if len(good) < len(lines):
+                problem = _NOT_TEXT if "\0" in lines[len(good)] else not_in_encoding(encoding)
+                raise line_error(path, number, problem)
+            if len(lines) < size:
+                return
 
 
 @contextmanager

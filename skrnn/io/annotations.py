@@ -1,48 +1,59 @@
 """Read the spans that people marked in doccano, Prodigy or Label Studio."""
 
 import os
+import re
 import warnings
 from collections import defaultdict
-from typing import Literal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
 
 from skrnn._core.parameters import check_value
-from skrnn.io._annotations.layouts import Annotation, RawSpan, ReadContext, doccano, layout_of
-from skrnn.io._annotations.records import read_records
-from skrnn.io._annotations.units import UNITS, IndexedText
+from skrnn.io._annotations.layouts import Annotation, RawSpan, detect_tool, reader_of
+from skrnn.io._annotations.records import Record, decoded, read_records
+from skrnn.io._annotations.units import UNITS, IndexedText, infer_unit
 from skrnn.io._files import FilePath
 from skrnn.text.offsets import Offsets
 
+Tool = Literal["auto", "doccano", "prodigy", "label_studio"]
 OffsetUnit = Literal["characters", "utf-16", "graphemes"]
 OnConflict = Literal["raise", "latest", "merge"]
+Errors = Literal["raise", "skip"]
 
 _TEXTS_SAMPLED = 100
+_POSSIBLE_UNITS = {"prodigy": UNITS[:1], "label_studio": UNITS[:2], "doccano": UNITS[:3]}
+_STORED_FILE = re.compile(r"/(data/upload|data/local-files|storage-data)/|(s3|gs|azure-blob)://")
+_URL = re.compile(r"https?://\S+")
 
 
 def read_annotations(
     path: FilePath,
     *,
+    tool: Tool = "auto",
     text_key: str | None = None,
-    span_key: str | None = None,
+    span_key: str | list[str] | None = None,
     annotator: str | int | None = None,
     on_conflict: OnConflict = "raise",
     unit: OffsetUnit | None = None,
+    errors: Errors = "raise",
     encoding: str = "utf-8",
 ) -> tuple[list[str], list[list[Offsets]]]:
     """Read texts and labelled spans from a doccano, Prodigy or Label Studio export.
 
-    The result can be passed to `BiRNNSequenceTagger.fit`. The tool is detected from the content.
-    Rejected, cancelled and unannotated texts, relations and document classes are skipped, and
-    counted in a single warning. See docs/files.md for the details.
+    The result can be passed to `BiRNNSequenceTagger.fit`. Rejected, cancelled and unannotated
+    texts, relations and classes are skipped, and counted in a single warning. See docs/files.md.
 
     Parameters
     ----------
     path : str or path-like
         The export: JSON Lines, JSON, or Label Studio's JSON-MIN, CSV or TSV.
+    tool : {"auto", "doccano", "prodigy", "label_studio"}, default="auto"
+        The tool that exported the file. "auto" goes by the fields that every record has.
     text_key : str, default=None
-        The field that holds the text. By default, the field that contains the exported span text,
-        or ``"text"``, or the only candidate.
-    span_key : str, default=None
-        The field that holds the spans or, in Label Studio, the name of one ``<Labels>`` tag.
+        The field that holds the text, such as ``"body"`` or, if nested, ``"doc.body"``. By default,
+        the field that contains the exported span text, or ``"text"``, or the only candidate.
+    span_key : str or list of str, default=None
+        The fields that hold the spans or, in Label Studio, the names of ``<Labels>`` tags.
     annotator : str or int, default=None
         Read only this person's annotations.
     on_conflict : {"raise", "latest", "merge"}, default="raise"
@@ -51,6 +62,8 @@ def read_annotations(
     unit : {"characters", "utf-16", "graphemes"}, default=None
         The unit of the file's offsets. By default it is inferred from the file. If it is given, the
         offsets are not checked against the exported span text.
+    errors : {"raise", "skip"}, default="raise"
+        Whether a text with a malformed span or field raises a `ValueError`, or is left out.
     encoding : str, default="utf-8"
         The file's encoding, unless it begins with a byte-order mark.
 
@@ -60,6 +73,7 @@ def read_annotations(
         The annotated texts.
     offsets : list of list of (start, end, label)
         Each text's spans, sorted. The offsets index the string: ``text[start:end]`` is the span.
+        The label None marks a region that nobody was asked about.
 
     Examples
     --------
@@ -71,46 +85,74 @@ def read_annotations(
     ...     read_annotations(path)
     (['Fly to Oslo'], [[(7, 11, 'CITY')]])
     """
+    check_value("tool", tool, Tool)
     check_value("on_conflict", on_conflict, OnConflict)
     check_value("unit", unit, OffsetUnit | None)
-    records, context = read_records(path, encoding), ReadContext(span_key)
-    layout = layout_of(records)
-    annotations = [annotation for record in records for annotation in layout(record, context)]
+    check_value("errors", errors, Errors)
+    records = read_records(path, encoding)
+    source = detect_tool(records) if tool == "auto" else tool
+    read = reader_of(source, records, [span_key] if isinstance(span_key, str) else span_key or [])
+    annotations: list[Annotation] = []
+    for record in records:
+        with _handling(errors, record):
+            annotations += list(read(record))
     if annotator is not None:
-        annotations = _made_by(annotator, annotations, context)
-    is_of_other_kind = not any(a.raw_spans for a in annotations) and (context.notes or span_key)
-    if not annotations or is_of_other_kind:
-        under = f" under span_key={span_key!r}" if span_key else ""
-        raise ValueError(f"{os.fspath(path)} has no spans{under}. {_summary(context)}".strip())
+        annotations = _made_by(annotator, annotations, source)
 
-    texts = _texts(annotations, text_key or _text_key(annotations))
-    unquoted = unit or (_unit(annotations, texts, context) if layout is doccano else "characters")
+    key = text_key or (_text_key(annotations) if annotations else "text")
+    all_urls = all(_URL.fullmatch(str(_lookup(one.data, key))) for one in annotations)
+    texts = []
+    for one in annotations:
+        with _handling(errors, one.record):
+            texts.append((one, _text(one, key, source, all_urls)))
+    likeliest = unit or infer_unit(texts, _POSSIBLE_UNITS[source])
     versions = defaultdict(list)
-    for annotation, text in zip(annotations, texts, strict=True):
-        spans = {_span(annotation, text, raw, unquoted, not unit) for raw in annotation.raw_spans}
-        versions[annotation.task, text.text].append((annotation, spans))
-    offsets = [sorted(_resolve_conflicts(some, on_conflict, context)) for some in versions.values()]
-    if context.notes:
-        warnings.warn(f"{os.fspath(path)}: {_summary(context)}", stacklevel=2)
+    for one, text in texts:
+        with _handling(errors, one.record):
+            spans = {_span(one, text, raw, likeliest, verify=not unit) for raw in one.raw_spans}
+            versions[one.task, text.text].append((one, spans))
+    offsets = [_resolve(text, some, on_conflict) for (_, text), some in versions.items()]
+
+    if not any(label for spans in offsets for _, _, label in spans):
+        advice = f"It was read with tool={source!r}. If it has spans, pass tool= or span_key=."
+        raise ValueError(f"{os.fspath(path)} has no spans. {_summary(records)}{advice}")
+    if summary := _summary(records):
+        warnings.warn(f"{os.fspath(path)}: {summary.strip()}", stacklevel=2)
     return [text for _, text in versions], offsets
 
 
-def _summary(context: ReadContext) -> str:
-    return " ".join(
-        f"{what[0].upper()}{what[1:]}: {len(locations)}, the first at {locations[0]}."
-        for what, locations in context.notes.items()
+@contextmanager
+def _handling(errors: str, record: Record) -> Iterator[None]:
+    """A bad span takes its text with it: the text alone would teach that no entity is there."""
+    try:
+        yield
+    except ValueError as error:
+        if errors == "raise":
+            raise ValueError(f"{error} To leave out such texts, pass errors='skip'.") from None
+        record.skip("texts with an error")
+
+
+def _summary(records: list[Record]) -> str:
+    locations = defaultdict(list)
+    for record in records:
+        for what in record.skipped:
+            locations[what].append(record.location)
+    return "".join(
+        f"{what.capitalize()} left out: {len(where)}, the first at {where[0]}. "
+        for what, where in locations.items()
     )
 
 
-def _made_by(annotator: object, every: list[Annotation], context: ReadContext) -> list[Annotation]:
-    """Old doccano records the annotator on each span, so a text without spans has none."""
+def _made_by(annotator: object, every: list[Annotation], tool: str) -> list[Annotation]:
     known = sorted({str(one.annotator) for one in every if one.annotator is not None})
     if str(annotator) not in known:
         raise ValueError(f"annotator={annotator!r} is not in the file, which has {known!r:.200}.")
-    chosen = [one for one in every if str(one.annotator) in (str(annotator), "None")]
+    # Old doccano records the annotator on each span, so a text without spans is everyone's.
+    names = (str(annotator), "None") if tool == "doccano" else (str(annotator),)
+    chosen = [one for one in every if str(one.annotator) in names]
     done = {one.task for one in chosen}
     for other in {one.task: one for one in every if one.task not in done}.values():
-        context.skip(other.record, "texts that only others annotated")
+        other.record.skip("texts that only others annotated")
     return chosen
 
 
@@ -127,79 +169,56 @@ def _text_key(annotations: list[Annotation]) -> str:
     usual = [key for key in (sample[0].to_name, "text", "data") if key in best]
     if not usual and len(best) != 1:
         problem = f"the text could be any of {best}" if best else "no field holds a text"
-        raise sample[0].record.error(f"{problem}. Name its field with text_key=.")
+        advice = "Name its field with text_key=, such as 'body' or, if nested, 'doc.body'."
+        raise sample[0].record.error(f"{problem}. {advice}")
     return (usual or best)[0]
 
 
-def _texts(annotations: list[Annotation], key: str) -> list[IndexedText]:
-    for one in annotations:
-        if not isinstance(one.data.get(key), str):
-            raise one.record.error(
-                f"there is no text under {key!r}; the fields are {list(one.data)!r:.200}."
-            )
-    return [IndexedText(one.data[key]) for one in annotations]
+def _lookup(data: Any, key: str) -> Any:
+    """The value under a key or, failing that, under a dotted path of keys and list indices."""
+    if isinstance(data, list):
+        data = {str(index): item for index, item in enumerate(data)}
+    if not isinstance(data, dict):
+        return None
+    head, _, rest = key.partition(".")
+    return data[key] if key in data else _lookup(decoded(data.get(head)), rest)
 
 
-def _unit(annotations: list[Annotation], texts: list[IndexedText], context: ReadContext) -> str:
-    """Infer the unit of doccano's offsets: the one that aligns the most spans with whole words.
-
-    Its editor counts UTF-16 units or, on request, graphemes. Imported spans stay as they came.
-    """
-    ambiguous = []
-    for one, text in zip(annotations, texts, strict=True):
-        for raw in one.raw_spans:
-            bounds = {unit: text.locate(raw, unit) for unit in UNITS}
-            if raw.quote is None and len(set(bounds.values())) > 1:
-                ambiguous.append((one.record, text, bounds))
-    fits = {
-        unit: (
-            all(bounds[unit] for _, _, bounds in ambiguous),
-            sum(text.holds_whole_words(bounds[unit]) for _, text, bounds in ambiguous),
-        )
-        for unit in UNITS
-    }
-    best = max(UNITS, key=fits.__getitem__)
-    for record, text, bounds in ambiguous:
-        chars, utf16 = bounds["characters"], bounds["utf-16"]
-        is_tie = fits["characters"] == fits["utf-16"] == fits[best]
-        if is_tie and chars and utf16 and chars != utf16:
-            raise record.error(
-                f"a span is {text.text[slice(*utf16)]!r:.80} if the offsets count UTF-16 units, "
-                f"as doccano's editor does, and {text.text[slice(*chars)]!r:.80} if they count "
-                "characters. Pass unit='utf-16' or unit='characters'."
-            )
-        if not text.holds_whole_words(bounds[best]):
-            note = f"spans that are not whole words with the best-fitting unit={best!r}"
-            context.notes[note].append(record.location)
-        elif fits["graphemes"] == fits[best] and bounds["graphemes"] != bounds[best]:
-            context.notes["spans that would differ with unit='graphemes'"].append(record.location)
-    return best
+def _text(one: Annotation, key: str, tool: str, all_urls: bool) -> IndexedText:
+    if not isinstance(value := _lookup(one.data, key), str):
+        fields = f"the fields for text_key= are {list(one.data)!r:.200}"
+        raise one.record.error(f"there is no text under {key!r}; {fields}.")
+    text = IndexedText(value)
+    is_link = tool == "label_studio" and (all_urls or _STORED_FILE.match(value))
+    if is_link and not any(raw.quote and text.locate_quote(raw) for raw in one.raw_spans):
+        problem = f"the text is in {value!r:.80}, and the export has only that URL or path"
+        raise one.record.error(f"{problem}. Put the file's content in its place.")
+    return text
 
 
 def _span(one: Annotation, text: IndexedText, raw: RawSpan, unit: str, verify: bool) -> Offsets:
     by_quote = verify and raw.quote is not None
-    if bounds := text.locate_quote(raw) if by_quote else text.locate(raw, unit):
+    if bounds := text.locate_quote(raw, [unit, *UNITS]) if by_quote else text.locate(raw, unit):
         return *bounds, raw.label
-    span = f"the span from {raw.start} to {raw.end}"
-    if text.text.startswith(("/data/", "http://", "https://", "s3://", "gs://", "azure-blob://")):
-        problem = f"{span} is in {text.text!r:.80}, but the export has only that URL or path."
-    elif by_quote:
+    problem = f"in {unit} does not fit a text of {len(text.text)} characters."
+    if by_quote:
         problem = (
-            f"{span} should be {raw.quote!r:.80}, but the text there is "
+            f"should be {raw.quote!r:.80}, but the text there is "
             f"{text.text[raw.start : raw.end]!r:.80}. Pass text_key= and span_key= if it is in "
             "another field, or unit='characters' to trust the offsets."
         )
-    else:
-        problem = f"{span}, in {unit}, does not fit a text of {len(text.text)} characters."
-    raise one.record.error(problem)
+    raise one.record.error(f"the span from {raw.start} to {raw.end} {problem}")
 
 
-def _resolve_conflicts(
-    versions: list[tuple[Annotation, set[Offsets]]], on_conflict: str, context: ReadContext
-) -> set[Offsets]:
+def _resolve(
+    text: str, versions: list[tuple[Annotation, set[Offsets]]], on_conflict: str
+) -> list[Offsets]:
     """One text's spans. Ground truth ranks first, then full annotations, then yes/no answers."""
-    if on_conflict == "merge" or all(one.is_partial for one, _ in versions):
-        return set().union(*(spans for _, spans in versions))
+    union = sorted(set().union(*(spans for _, spans in versions)))
+    if all(one.is_partial for one, _ in versions):
+        return _with_unknown_regions(text, union)
+    if on_conflict == "merge":
+        return union
 
     def rank(one: Annotation) -> tuple[bool, bool]:
         return one.is_ground_truth, not one.is_partial
@@ -215,5 +234,17 @@ def _resolve_conflicts(
                 f"{elsewhere} differ over {min(differences)}. Pass annotator=, or "
                 "on_conflict='latest' or 'merge'."
             )
-        context.skip(other.record, "overruled annotations")
-    return spans
+        other.record.skip("overruled annotations")
+    return sorted(spans)
+
+
+def _with_unknown_regions(text: str, spans: list[Offsets]) -> list[Offsets]:
+    """The sorted spans, and ``(start, end, None)`` for the text before, between and after them."""
+    regions: list[Offsets] = []
+    covered = 0
+    for start, end, label in [*spans, (len(text), len(text), None)]:
+        if text[covered:start].strip():
+            regions.append((covered, start, None))
+        regions.append((start, end, label))
+        covered = max(covered, end)
+    return regions[:-1]

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Whole
-from skrnn.io._conll_rows import ConllLayout, RowsByLine, blocks, cells, has_hash, of_one_width
+from skrnn.io._conll_rows import ConllLayout, RowsByLine, blocks, cells, csv_problem, has_hash
 from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
-from skrnn.io._tabs import Row, filled
+from skrnn.io._tabs import filled
 
 Sentences = list[list[str]]
 
@@ -64,15 +64,17 @@ def read_conll(
         for number, line in read_lines(path, encoding)
     )
     # Only a token in the first column can begin a line with #.
-    text = blocks(line for line in lines if not (token_column and has_hash(line[1])))
+    text = blocks(path, [line for line in lines if not (token_column and has_hash(line[1]))])
     layout = ConllLayout(path, text)
     if token_column is None and layout.is_numbered:
         first = next(number for block in text for number, line in block if not has_hash(line))
-        raise line_error(path, first, _which_columns(layout.first))
+        problem = f"the first column looks like row numbers, not tokens: {layout.first!r:.100}"
+        advice = "Pass token_column= and column=, from 0, or use read_conllu for CoNLL-U."
+        raise line_error(path, first, f"{problem}. {advice}")
     sentences = [rows for block in text if (rows := layout.rows(block))]
     if not sentences:
         raise ValueError(f"{os.fspath(path)} holds no tagged tokens.")
-    sentences = of_one_width(path, sentences, max(column, token_column or 0))
+    sentences = layout.of_one_width(sentences, max(column, token_column or 0))
     first, row = next(iter(sentences[0].items()))
     for name, index in [("token_column", token_column or 0), ("column", column)]:
         if not -len(row) <= index < len(row):
@@ -84,14 +86,6 @@ def read_conll(
     if token_column:
         sentences = [_without_ranges(rows) for rows in sentences]
     return _column(path, sentences, token_column or 0), _column(path, sentences, column)
-
-
-def _which_columns(row: Row) -> str:
-    conllu = " Or, if it is CoNLL-U, use read_conllu." if len(row) == len(_CONLLU_COLUMNS) else ""
-    return (
-        f"the first column looks like row numbers, not tokens: {row!r:.100}. Pass the index of the "
-        f"tokens as token_column= and that of the tags as column=, counting from 0.{conllu}"
-    )
 
 
 def _without_ranges(rows: RowsByLine) -> RowsByLine:
@@ -139,29 +133,22 @@ def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence
         raise ValueError(f"X has {len(X)} sentences but y has {len(y)}.")
     if not X:
         raise ValueError("X holds no sentences, so there is nothing to write.")
+    lines = []
+    for i, (tokens, tags) in enumerate(zip(X, y, strict=True)):
+        if isinstance(tokens, str) or isinstance(tags, str) or not len(tokens):
+            raise ValueError(f"X[{i}] and y[{i}] must be lists, with at least one token.")
+        if len(tokens) != len(tags):
+            raise ValueError(f"X[{i}] has {len(tokens)} tokens but y[{i}] has {len(tags)} tags.")
+        if (first := str(next(iter(tokens)))).startswith("# " if i else ("# ", "BZh")):
+            taken_for = "a comment" if first[0] == "#" else "the start of a bzip2 file"
+            raise ValueError(f"X[{i}][0] is {first!r:.60}, which would be read as {taken_for}.")
+        for j, (token, tag) in enumerate(zip(tokens, map(str, tags), strict=True)):
+            lines.append(f"{_writable(token, f'X[{i}][{j}]')}\t{_writable(tag, f'y[{i}][{j}]')}")
+        lines.append("")
+    if csv_problem(lines):
+        raise ValueError("X or y is in quotation marks throughout, like a CSV file. Remove them.")
     with atomic_write(path) as file:
-        for i, (tokens, tags) in enumerate(zip(X, y, strict=True)):
-            if isinstance(tokens, str) or isinstance(tags, str) or not len(tokens):
-                raise ValueError(f"X[{i}] and y[{i}] must be lists, with at least one token.")
-            if len(tokens) != len(tags):
-                raise ValueError(
-                    f"X[{i}] has {len(tokens)} tokens but y[{i}] has {len(tags)} tags."
-                )
-            _check_first_token(next(iter(tokens)), i)
-            for j, (token, tag) in enumerate(zip(tokens, tags, strict=True)):
-                file.write(f"{_writable(token, f'X[{i}][{j}]')}\t")
-                file.write(f"{_writable(str(tag), f'y[{i}][{j}]')}\n")
-            file.write("\n")
-
-
-def _check_first_token(token: object, i: int) -> None:
-    if str(token).startswith("# "):
-        taken_for = "a comment"
-    elif i == 0 and str(token).startswith("BZh"):
-        taken_for = "the start of a bzip2 file"
-    else:
-        return
-    raise ValueError(f"X[{i}][0] is {token!r:.60}, which would be read as {taken_for}. Change it.")
+        file.writelines(f"{line}\n" for line in lines)
 
 
 def _writable(field: object, where: str) -> str:
@@ -215,7 +202,7 @@ def read_conllu(
     if str(column).lower() not in names:
         raise ValueError(f"column must be one of {', '.join(names)}; got {column!r}.")
     sentences = []
-    for sentence in blocks(line for line in lines if not has_hash(line[1])):
+    for sentence in blocks(path, [line for line in lines if not has_hash(line[1])]):
         words: RowsByLine = {}
         for number, line in sentence:
             fields = cells(line, has_tabs="\t" in line.strip(" \t"))

@@ -1,5 +1,6 @@
 """Read sentiment lexicons: lists of words, and tables of words and their scores."""
 
+import csv
 import os
 import re
 from pathlib import Path
@@ -90,6 +91,8 @@ def _entries(
     path: Path, score: float | None, columns: ColumnKeys, delimiter: str | None, encoding: str
 ) -> list[tuple[str, float]]:
     lines = {n: line for n, line in read_lines(path, encoding) if not _SKIPPED.match(line)}
+    if long := [n for n, line in lines.items() if len(line) > csv.field_size_limit()]:
+        raise line_error(path, long[0], "the line is too long to be one entry of a lexicon.")
     delimiter = _find_delimiter(path, lines, delimiter or _DELIMITERS)
     lines = {n: line for n, line in lines.items() if line[0] != ";" or _is_entry(line, delimiter)}
     if delimiter:

@@ -1,11 +1,11 @@
 """Read pretrained word vectors: GloVe, word2vec (text and binary) and fastText's .vec."""
 
 import codecs
-import io
 import os
 import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 
 import numpy as np
@@ -19,15 +19,15 @@ from skrnn.io._files import (
     line_error,
     not_in_encoding,
     open_bytes,
-    read_lines,
+    read_verbatim,
 )
 from skrnn.text.vectors import WordVectors
 
 _HEADER = re.compile(r"[ \t]*([0-9]+)[ \t]+([1-9][0-9]*)\s*")
 _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
-# Only ASCII space separates: real files have words that are, or hold, a no-break space.
-_SPACE = " \t"
-_SEPARATOR = re.compile(f"[{_SPACE}]+")
+# Elsewhere, or before a vector, U+FEFF is a word or part of one.
+_BOM = re.compile(r"^\ufeff(?![ \t][-+.\d])")
+_COMMENT = re.compile(r"#(?!\S*\s+[-+.\d])")  # "#" is also a word
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 Entries = Iterator[tuple[int, str, Floats]]
@@ -81,6 +81,8 @@ def read_word_vectors(
         _report_broken_words(broken, words, encoding)
     if not words:
         raise ValueError(f"{os.fspath(path)} holds no word vectors.")
+    if all(len(word) > 2 and word[0] == word[-1] == '"' for word in words):
+        raise ValueError(f"{os.fspath(path)} has every word in quotes. Save it without them.")
     return WordVectors(words, np.frombuffer(numbers, "<f4").reshape(len(words), -1))
 
 
@@ -110,8 +112,7 @@ def _is_binary(path: FilePath) -> bool:
         first, rest = file.readline(1 << 10), file.read(1 << 16)
     if first.startswith(_FASTTEXT_MODEL):
         raise ValueError(f"{os.fspath(path)} is a fastText model; pass its .vec file instead.")
-    header = _HEADER.fullmatch(first.decode("latin-1"))
-    if header is None:
+    if not _HEADER.fullmatch(first.decode("latin-1")):
         return False
     # Raw floats almost always include a control byte or a byte outside ASCII; digits never do.
     after_word = rest.lstrip().partition(b" ")[2]
@@ -121,87 +122,57 @@ def _is_binary(path: FilePath) -> bool:
 
 
 def _text_entries(path: FilePath, encoding: str) -> Entries:
-    lines = read_lines(path, encoding, keep_undecoded=True)
-    lines = ((n, line.rstrip(_SPACE)) for n, line in lines)
-    lines = ((n, line) for n, line in lines if line and not _is_comment(line))
-    opening = list(islice(lines, 2))
-    if not opening:
-        return
-    header = _HEADER.fullmatch(opening[0][1])
-    widths = [_count_numbers(line) for _, line in opening]
-    # "3 1" opens a word2vec file of one dimension, but "3 7" above "4 2" is a word and its value.
-    if header and (int(header[2]) == 1 or widths[1:] != [1]):
-        n_declared, width, opening = int(header[1]), int(header[2]), opening[1:]
-    else:
-        n_declared, width = None, widths[0]
-    found = number = 0
-    for number, line in chain(opening, lines):
+    """The first line gives the number of dimensions, as a header or by its length."""
+    text = read_verbatim(path, encoding, keep_undecoded=True)
+    n_declared, width, found, number = None, None, 0, 0
+    for number, padded in enumerate(chain([_BOM.sub("", next(text, ""))], text), start=1):
+        line = padded.strip(" \t\r\n")
+        if not line or (not found and _COMMENT.match(line)):
+            continue
+        if width is None and (header := _HEADER.fullmatch(line)):
+            n_declared, width = map(int, header.groups())
+            continue
+        # Only ASCII space separates: real files have words that are, or hold, a no-break space.
+        fields = re.split("[ \t]+", line) if "\t" in line or "  " in line else line.split(" ")
+        width = width or max(len(fields) - 1, 1)
         found += 1
-        yield number, *_parse_line(path, number, line, width)
+        yield number, *_parse_line(path, number, fields, width)
     if n_declared is not None and n_declared != found:
         problem = f"the file ends after {found} words, but its first line declares {n_declared}. "
         if found < n_declared:
             problem += f"If it was truncated on purpose, pass max_words={found}."
-        raise line_error(path, max(number, 1), problem)
+        raise line_error(path, number, problem)
 
 
-def _is_number(field: str) -> bool:
-    try:
-        float(field)
-    except ValueError:
-        return False
-    return True
-
-
-def _count_numbers(line: str) -> int:
-    """How many fields at the end of the line, after its first, are numbers."""
-    fields = _SEPARATOR.split(line.lstrip(_SPACE))[:0:-1]
-    return next((i for i, field in enumerate(fields) if not _is_number(field)), len(fields))
-
-
-def _is_comment(line: str) -> bool:
-    """ "#" is a word in most tables, so a comment is a line that does not continue with numbers."""
-    fields = line.split(maxsplit=2) if line.startswith("#") else []
-    return bool(fields) and not (len(fields) > 1 and _is_number(fields[1]))
-
-
-def _parse_line(path: FilePath, number: int, line: str, width: int) -> tuple[str, Floats]:
-    line = line.lstrip(_SPACE)
-    fields = _SEPARATOR.split(line) if "\t" in line or "  " in line else line.split(" ")
+def _parse_line(path: FilePath, number: int, fields: list[str], width: int) -> tuple[str, Floats]:
     # The largest GloVe file has words with spaces in them, such as ". . .".
-    word, values = fields[: len(fields) - width], fields[len(fields) - width :]
-    if width and len(fields) > width and (len(word) == 1 or not _is_number(word[-1])):
-        try:
-            with np.errstate(over="ignore"):
-                vector = np.array(values, "<f4")
-        except ValueError:
-            pass
-        else:
-            if not np.isfinite(vector).all():
-                raise line_error(path, number, "the vector contains NaN or infinity.")
-            return " ".join(word), vector
-    expected = f"expected a word and {width or 'its'} numbers, separated by spaces or tabs"
-    found = f"the line ends in {_count_numbers(line)} numbers: {line[:60]!r}"
-    raise line_error(path, number, f"{expected}, but {found}.")
+    word, vector = fields[:-width], _as_numbers(fields[-width:])
+    if not word or vector is None or (len(word) > 1 and _as_numbers(word[-1:]) is not None):
+        expected = f"expected a word and {width} numbers, separated by spaces or tabs"
+        raise line_error(path, number, f"{expected}; found {len(fields)} fields: {fields!r:.80}.")
+    if not np.isfinite(vector).all():
+        raise line_error(path, number, "the vector contains NaN or infinity.")
+    return " ".join(word), vector
+
+
+def _as_numbers(fields: list[str]) -> Floats | None:
+    with suppress(ValueError), np.errstate(over="ignore"):
+        return np.array(fields, "<f4")
+    return None
 
 
 def _binary_entries(path: FilePath, encoding: str) -> Entries:
     with open_bytes(path) as file:
         n_declared, width = map(int, file.readline().split())
         for found in range(n_declared):
-            # The C tool ends each record with a newline, and other writers do not.
-            word = _read_to_space(file).lstrip(b"\n")
-            data = file.read(4 * width)
-            if len(data) < 4 * width:
+            word = bytearray()
+            while (byte := file.read(1)) not in (b" ", b""):
+                word += byte
+            if len(data := file.read(4 * width)) < 4 * width:
                 where = f"{os.fspath(path)}, word {found + 1} of {n_declared}"
                 raise ValueError(f"{where}: the file ends here, so it has been truncated.")
-            yield found + 1, word.decode(encoding, "surrogateescape"), np.frombuffer(data, "<f4")
+            # The C tool ends each record with a newline, and other writers do not.
+            text = word.lstrip(b"\n").decode(encoding, "surrogateescape")
+            yield found + 1, text, np.frombuffer(data, "<f4")
         if file.read(1 << 10).strip():
             raise ValueError(f"{os.fspath(path)} has more than the {n_declared} words it declares.")
-
-
-def _read_to_space(file: io.BufferedReader) -> bytes:
-    word = bytearray()
-    while (byte := file.read(1)) not in (b" ", b""):
-        word += byte
-    return bytes(word)

@@ -114,10 +114,227 @@ def test_only_what_was_accepted_in_prodigy_is_read(read):
     assert result == ([TEXT, "Nothing here"], [[OSLO], []])
 
 
-def test_yes_or_no_answers_are_joined_by_text(read):
-    with pytest.warns(UserWarning, match="may have other spans"):
-        result = read([decision(span, _view_id="ner") for span in (OSLO, ADA)])
-    assert result == ([TEXT], [[ADA, OSLO]])
+@pytest.mark.parametrize(
+    "view", [{"_view_id": "ner"}, {"_view_id": "spans"}, {"_view_id": "review", "view_id": "ner"}]
+)
+def test_yes_or_no_answers_are_joined_and_the_rest_of_the_text_is_unknown(read, view):
+    assert read([decision(OSLO, **view), decision(ADA, **view)]) == (
+        [TEXT],
+        [[ADA, (3, 12, None), OSLO]],
+    )
+    nested = [decision(span, **view) for span in [(4, 11, "A"), (4, 8, "B"), OSLO]]
+    assert read(nested)[1] == [[(0, 4, None), (4, 8, "B"), (4, 11, "A"), OSLO]]
+
+
+def test_a_yes_to_no_entities_or_a_full_annotation_leaves_nothing_unknown(read):
+    nothing = decision(text="Nothing here", _input_hash=6, _view_id="ner")
+    lines = [nothing, decision(ADA, _view_id="ner"), decision(ADA, OSLO, _view_id="ner_manual")]
+    assert read(lines)[1] == [[], [ADA, OSLO]]
+
+
+def test_spans_shown_beside_a_question_about_the_class_are_not_annotation(read):
+    lines = [decision(ADA), decision(OSLO, _input_hash=6, _view_id="classification")]
+    with pytest.warns(UserWarning, match="not annotated left out: 1, the first at line 2"):
+        assert read(lines)[1] == [[ADA]]
+
+
+@pytest.mark.parametrize(
+    "records",
+    [
+        [
+            decision(ADA, _annotator_id="ann"),
+            decision(OSLO, _input_hash=6, _annotator_id=None, _session_id=None),
+            decision(_input_hash=7, _annotator_id=None),
+        ],
+        [
+            task(annotation(value(*span), completed_by=user))
+            for span, user in [(ADA, {"email": "ann"}), (OSLO, None), (OSLO, {})]
+        ],
+    ],
+)
+def test_an_annotation_by_nobody_is_not_the_chosen_annotators(read, records):
+    with pytest.warns(UserWarning, match="only others annotated left out: 2"):
+        assert read(records, annotator="ann") == ([TEXT], [[ADA]])
+
+
+STALE = (4, 8, "OLD")
+DOCCANO = {"id": 1, "text": TEXT, "label": [ADA], "Comments": []}
+FLAT = {"id": 1, "text": TEXT, "ner": [value(*ADA)], "annotator": 1, "annotation_id": 1}
+FLAT |= {"created_at": "2024-01-01", "updated_at": "2024-01-01", "lead_time": 2.5}
+IMPORTED = [
+    {"spans": decision(STALE)["spans"]},
+    {"annotation_id": 3, "annotator": 2},
+    {"entities": [STALE]},
+    {"labels": [STALE]},
+    {"annotations": [annotation(value(*STALE))], "data": {"text": TEXT}},
+    {"answer": "reject"},
+    {"_input_hash": 9},
+    {"old": [value(*STALE)]},
+]
+EXPORTS = {
+    "doccano": DOCCANO,
+    "doccano with relations": {"id": 1, "text": TEXT, "entities": OBJECTS[1:], "relations": []},
+    "Prodigy": decision(ADA, id=1),
+    "JSON-MIN": FLAT,
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_an_imported_column_is_never_annotation(read, name):
+    for columns in IMPORTED[:-1] if name == "JSON-MIN" else IMPORTED:
+        assert read([columns | EXPORTS[name]]) == ([TEXT], [[ADA]]), columns
+        assert read([task(annotation(value(*ADA)), text=TEXT, **columns)])[1] == [[ADA]], columns
+
+
+@pytest.mark.parametrize("columns", IMPORTED)
+def test_imported_spans_do_not_stand_in_where_the_annotator_marked_none(read, columns):
+    unmarked = columns | DOCCANO | {"label": []}
+    assert read([columns | DOCCANO, unmarked])[1] == [[ADA], []]
+    with pytest.raises(ValueError, match="has no spans"):
+        read([unmarked])
+
+
+def test_a_line_without_an_id_also_keeps_its_own_spans(read):
+    assert read([{"text": TEXT, "label": [ADA]} | IMPORTED[0] | IMPORTED[1]])[1] == [[ADA]]
+
+
+@pytest.mark.parametrize(("tool", "other"), [("prodigy", decision(ADA)), ("label_studio", FLAT)])
+def test_an_export_that_passed_through_two_tools_is_refused_until_one_is_named(read, tool, other):
+    records = [other | DOCCANO | {"label": [OSLO]}]
+    with pytest.raises(ValueError, match=rf"\['doccano', '{tool}'\].*tool="):
+        read(records)
+    assert read(records, tool="doccano")[1] == [[OSLO]]
+    assert read(records, tool=tool)[1] == [[ADA]]
+
+
+@pytest.mark.parametrize("form", ["array", ","])
+def test_a_second_column_of_spans_in_a_flat_export_is_read_only_if_named(read, form):
+    row = FLAT | {"old": [value(*OSLO)]}
+    with pytest.raises(ValueError, match=r"\['ner', 'old'\] may hold imported spans.*span_key="):
+        read([row], form)
+    assert read([row], form, span_key="ner")[1] == [[ADA]]
+    assert read([row], form, span_key=["ner", "old"])[1] == [[ADA, OSLO]]
+    assert read([FLAT | {"_data_ner": row["old"]}], form)[1] == [[ADA]]
+    unannotated = {"id": 2, "text": TEXT, "old": row["old"], "annotation_id": None}
+    with pytest.warns(UserWarning, match="no annotation left out: 1"):
+        assert read([row, unannotated], form)[1] == [[ADA]]
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        "/data/upload/3/a.txt",
+        "/data/local-files/?d=my texts/a.txt",
+        "s3://texts/a.txt",
+        "https://example.org/a.txt",
+    ],
+)
+@pytest.mark.parametrize("arguments", [{}, {"unit": "characters"}])
+def test_a_link_to_the_text_is_not_taken_for_the_text(read, link, arguments):
+    unquoted = {"start": 0, "end": 3, "labels": ["PER"]}
+    flat = FLAT | {"text": link, "ner": [unquoted]}
+    for record in [*(task(annotation(v), text=link) for v in (unquoted, value(*ADA))), flat]:
+        with pytest.raises(ValueError, match="only that URL or path"):
+            read([record], **arguments)
+
+
+def test_a_url_may_be_a_text(read):
+    url = "https://example.org/Oslo"
+    assert read([task(annotation(value(20, 24, "LOC", "Oslo")), text=url)])[0] == [url]
+    assert read([task(annotation(*VALUES)), task(annotation(), text=url)])[0] == [TEXT, url]
+
+
+YES, NO = {"accepted": True, "created_at": "2024-02"}, {"accepted": False, "created_at": "2024-01"}
+
+
+@pytest.mark.parametrize(
+    "review",
+    [
+        {"reviews": [{"accepted": False}]},
+        {"reviews": [NO | {"created_at": "2024-03"}, YES]},
+        {"last_action": "rejected"},
+    ],
+)
+def test_an_annotation_that_a_reviewer_rejected_is_skipped(read, review):
+    rejected = annotation(value(*OSLO), **review)
+    with pytest.warns(UserWarning, match="reviewer rejected left out: 2"):
+        assert read([task(rejected, annotation(value(*ADA))), task(rejected)])[1] == [[ADA]]
+
+
+@pytest.mark.parametrize(
+    "review", [{"reviews": [YES, NO]}, {"reviews": [NO], "last_action": "updated"}, {"reviews": []}]
+)
+def test_a_rejection_that_was_followed_by_approval_or_correction_does_not_count(read, review):
+    assert read([task(annotation(value(*ADA), **review))])[1] == [[ADA]]
+
+
+def test_a_nested_text_is_named_by_its_path(read):
+    nested = task(annotation(value(*ADA)), doc={"body": TEXT, "pages": ["", TEXT]})
+    with pytest.raises(ValueError, match=r"text_key=.*'doc\.body'"):
+        read([nested])
+    in_a_cell = FLAT | {"text": "other", "doc": json.dumps({"body": TEXT})}
+    for records, form, key in [
+        ([nested], "array", "doc.body"),
+        ([nested], "array", "doc.pages.1"),
+        ([in_a_cell], ",", "doc.body"),
+        ([{"doc.body": TEXT, "doc": {"body": "other"}, "label": [ADA]}], "lines", "doc.body"),
+    ]:
+        assert read(records, form, text_key=key) == ([TEXT], [[ADA]])
+
+
+@pytest.mark.parametrize(
+    ("record", "form"),
+    [
+        (DOCCANO | {"label": []}, "lines"),
+        (decision(), "lines"),
+        (task(annotation()), "array"),
+        (FLAT | {"ner": ""}, ","),
+    ],
+)
+def test_a_file_in_which_no_text_has_a_span_is_refused(read, record, form):
+    with pytest.raises(ValueError, match=r"has no spans.*span_key="):
+        read([record, record], form)
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "form"),
+    [
+        (DOCCANO, DOCCANO | {"label": [ADA, (12, 99, "LOC")]}, "lines"),
+        (DOCCANO, DOCCANO | {"label": [ADA, (9, 4, "LOC")]}, "lines"),
+        (DOCCANO, DOCCANO | {"text": None}, "lines"),
+        (decision(ADA), decision((0, "x", "PER"), _input_hash=6), "lines"),
+        (task(annotation(value(*ADA))), task(annotation(value(*ADA, "Bob"))), "array"),
+        (task(annotation(value(*ADA))), task(annotation(), text="/data/upload/3/a.txt"), "array"),
+        (FLAT, FLAT | {"id": 2, "ner": '[{"start": 0, "end": 3, "labels": ["PE'}, ","),
+    ],
+)
+def test_a_text_with_a_bad_span_is_left_out_whole_on_request(read, good, bad, form):
+    with pytest.raises(ValueError, match="errors='skip'"):
+        read([good, bad], form)
+    with pytest.warns(UserWarning, match="Texts with an error left out: 1"):
+        assert read([good, bad], form, errors="skip") == ([TEXT], [[ADA]])
+    with pytest.raises(ValueError, match="has no spans"):
+        read([bad], form, errors="skip", text_key="text")
+
+
+def test_a_csv_cell_may_be_of_any_length_and_hold_any_text(read):
+    limit = csv.field_size_limit()
+    for text in [TEXT * 10_000, f"{TEXT}\n\ufeffagain", f'{TEXT} "start": "labels":']:
+        assert read([FLAT | {"text": text}], ",") == ([text], [[ADA]])
+    assert csv.field_size_limit() == limit
+
+
+@pytest.mark.parametrize("spelled", [str, float, lambda offset: str(float(offset))])
+def test_an_offset_may_be_a_whole_number_of_any_type(read, spelled):
+    start, end = spelled(0), spelled(3)
+    assert read([DOCCANO | {"label": [(start, end, "PER")]}])[1] == [[ADA]]
+    assert read([decision((start, end, "PER"))])[1] == [[ADA]]
+    assert read([task(annotation(value(*ADA) | {"start": start, "end": end}))])[1] == [[ADA]]
+
+
+def test_exports_may_be_joined_with_their_byte_order_marks(tmp_path):
+    (tmp_path / "export").write_bytes(f"{json.dumps(DOCCANO)}\n".encode("utf-8-sig") * 2)
+    assert read_annotations(tmp_path / "export")[1] == [[ADA], [ADA]]
 
 
 @pytest.mark.parametrize(
@@ -181,6 +398,38 @@ def test_offsets_that_could_be_in_either_unit_are_refused(read):
     assert read(records, unit="utf-16")[1] == [[(3, 5, "LOC")]]
 
 
+@pytest.mark.parametrize(
+    "records",
+    [
+        [{"text": "😀 in Oslo now", "label": [[i, i + 4, "LOC"]]} for i in (6, 6, 6, 5)],
+        [{"text": "好\r\n我在北京工作", "label": [[4, 6, "LOC"]]}],
+        [task(annotation({"start": 4, "end": 6, "labels": ["LOC"]}), text="😀我在北京工作")],
+    ],
+    ids=["mixed units", "graphemes or characters", "Label Studio without quotes"],
+)
+def test_a_unit_that_is_in_doubt_is_refused(read, records):
+    with pytest.raises(ValueError, match="unit="):
+        read(records)
+
+
+def test_a_careless_span_does_not_put_the_unit_in_doubt(read):
+    records = [{"text": "😀 in Oslo now", "label": [[6, end, "LOC"]]} for end in (10, 11)]
+    assert read(records)[1] == [[(5, 9, "LOC")], [(5, 10, "LOC")]]
+
+
+def test_a_quote_that_fits_two_units_follows_the_other_quotes(read):
+    marked = annotation(value(4, 5, "X", "哈"), value(6, 8, "LOC", "北京"))
+    assert read([task(marked, text="😀我在哈哈北京")])[1] == [[(3, 4, "X"), (5, 7, "LOC")]]
+
+
+@pytest.mark.parametrize(
+    "grapheme", ["e\u0301", "कि", "น้ำ", "\u1112\u1161\u11ab", "👩\u200d🎨", "❤\ufe0f", "🇳🇴", "\r\n"]
+)
+def test_a_grapheme_cluster_counts_as_one(read, grapheme):
+    records, start = [{"text": f"{grapheme * 2}Oslo", "label": [[2, 6, "LOC"]]}], 2 * len(grapheme)
+    assert read(records, unit="graphemes")[1] == [[(start, start + 4, "LOC")]]
+
+
 def test_a_quote_may_spell_its_spaces_as_the_browser_did(read):
     marked = annotation(value(3, 17, "LOC", "New York\\nCity"))
     assert read([task(marked, text="In New  York\nCity.")])[1] == [[(3, 17, "LOC")]]
@@ -201,9 +450,10 @@ def test_spans_on_two_texts_are_read_one_text_at_a_time(read):
     [
         ({"text": TEXT, "label": [[12, 17, "LOC"]]}, "line 1: .* does not fit a text of 16"),
         ({"text": TEXT, "label": [[3, 0, "PER"]]}, "line 1: a span runs from 3 to 0"),
+        ({"text": TEXT, "label": [[0.5, 3, "PER"]]}, "line 1: the start .* is not an integer"),
         ({"text": TEXT, "label": [[0, 3]]}, "line 1: .* is not a span"),
         ({"text": TEXT, "label": [ADA], "entities": [OSLO]}, "line 1: .*span_key="),
-        ({"text": TEXT, "label": ["travel"]}, "has no spans. Relations, classes"),
+        ({"text": TEXT, "label": ["travel"]}, "has no spans. Texts with no list of spans"),
         ({"a": TEXT, "b": TEXT, "label": [ADA]}, r"line 1: .*any of \['a', 'b'\].*text_key="),
         (decision(ADA, answer="maybe"), "line 1: the answer must be"),
         (task() | {"predictions": [annotation(*VALUES)]}, "has no spans. .*only predictions"),

@@ -184,6 +184,51 @@ def test_a_line_without_its_token_or_its_tag_is_refused(saved, line):
         read_conll(saved(f"In\tO\n{line}\nnow\tO\n"))
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (laid_out('"{w}" "{t}"'), "quoted"),
+        (laid_out('"{w}"\t"{t}"'), "quoted"),
+        (laid_out("'{w}' '{t}'"), "quoted"),
+        (laid_out('"{w}"\t{i}'), "quoted"),
+        (laid_out('{s}\t"{w}"\t"{t}"'), "quoted"),
+        ('"word" "tag"\n"1" "New York" "B-LOC"\n"2" "" ""\n"3" "\\"" "O"\n', "quoted"),
+        ('"","word","tag"\n"1","In","O"\n', "quoted"),
+        (laid_out("{w},{t}"), "commas"),
+        (laid_out("{w}, {t}"), "commas"),
+        (laid_out("{w};{t}"), "semicolons"),
+        ('New York,B-LOC\n",",O\nthe,O\nend,O\nof,O\n', "commas"),
+    ],
+)
+def test_a_csv_file_is_refused_by_cause(saved, content, cause):
+    with pytest.raises(ValueError, match=f"line 1: .*{cause}"):
+        read_conll(saved(content))
+
+
+def test_quoted_conllu_is_refused(saved):
+    with pytest.raises(ValueError, match=r"line 1: .*quoted"):
+        read_conllu(saved('1\t"Hi"\t"hi"\t"INTJ"' + '\t"_"' * 6))
+
+
+@pytest.mark.parametrize(
+    "tokens", [['"', "Hi", '"'], ['"'], ['"Hi"', "there"], ["1,000"], [","], ["a|DT", "b|NN"]]
+)
+@pytest.mark.parametrize("separator", " \t")
+def test_quotation_marks_and_commas_are_still_tokens(saved, tokens, separator):
+    content = "".join(f"{token}{separator}O\n" for token in tokens)
+    assert read_conll(saved(content))[0] == [tokens]
+
+
+def test_tags_that_would_read_as_a_quoted_file_are_not_written(tmp_path):
+    with pytest.raises(ValueError, match="quotation marks throughout"):
+        write_conll(tmp_path / "out", [["a", "b"]], [['"O"', '"X"']])
+
+
+def test_a_byte_order_mark_is_a_token_only_where_it_fills_a_cell(saved):
+    content = "\ufeffa\tO\n\ufeff\tO\n\n\ufeffb\tO\n"
+    assert read_conll(saved(content))[0] == [["a", "\ufeff"], ["b"]]
+
+
 def test_a_file_may_mix_tabs_and_spaces(saved):
     content = "a\tDT\nb\tNN\nthe DT\ngo VB\n"
     assert read_conll(saved(content)) == ([["a", "b", "the", "go"]], [["DT", "NN", "DT", "VB"]])

@@ -56,6 +56,7 @@ def test_a_list_takes_its_sign_from_its_name_and_a_folder_joins_them(tmp_path):
         ("2,crisp\n-1,stale\n", "line 1: expected one word, or a word and then its score"),
         ("crisp\nstale\n", "score=1 or score=-1"),
         (TABS.encode("latin-1"), "line 2.*encoding="),
+        pytest.param(TABS + "a" * 200_000, "line 4: .*too long", id="a long line"),
         ("; nothing\n", "holds no lexicon"),
     ],
 )

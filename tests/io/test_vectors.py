@@ -55,6 +55,7 @@ def test_every_layout_gives_the_same_table(tmp_path, content):
         (GLOVE.encode("latin-1"), "line 3.*encoding="),
         (binary(b"\n")[:-9], "word 4 of 4.*truncated"),
         (gzip.compress(GLOVE.encode())[:-12], "damaged gzip"),
+        ('"the" 1 2\n"end" 3 4\n', "every word in quotes"),
         ("", "no word vectors"),
     ],
 )
@@ -74,6 +75,14 @@ def test_a_damaged_file_is_refused(tmp_path, content, message):
 )
 def test_files_from_other_tools(data_dir, name, shape):
     assert read_word_vectors(data_dir / "vectors" / name).vectors.shape == shape
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff", "3 2\n", "\ufeff3 2\n"])
+@pytest.mark.parametrize("words", [("the", "\ufeff", "\ufeffthe"), ("\ufeff", "the", "\ufeffthe")])
+def test_a_byte_order_mark_may_be_a_word_or_begin_one(tmp_path, start, words):
+    vectors = read(tmp_path, start + "".join(f"{word} {i} 1\n" for i, word in enumerate(words)))
+    assert vectors.words == words
+    assert vectors.vectors.tolist() == [[0, 1], [1, 1], [2, 1]]
 
 
 def test_a_table_is_immutable_and_shared_by_clones():

@@ -5,13 +5,13 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import product
+from contextlib import suppress
+from dataclasses import dataclass, field
 from typing import Any
 
-from skrnn.io._files import FilePath, line_error, read_lines
+from skrnn.io._files import FilePath, line_error, read_verbatim
 
-_NOT_SPACE = re.compile(r"\S")
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,12 @@ class Record:
     path: FilePath
     location: str
     fields: dict[str, Any]
+    is_csv: bool = False
+    skipped: list[str] = field(default_factory=list)
+    """The kind of each part that was left out."""
+
+    def skip(self, what: str, count: int = 1) -> None:
+        self.skipped.extend([what] * count)
 
     def error(self, problem: str) -> ValueError:
         return ValueError(f"{os.fspath(self.path)}, {self.location}: {problem}")
@@ -31,24 +37,26 @@ class Record:
         return found
 
 
+def decoded(value: Any) -> Any:
+    """A list or an object that was saved as a string, as in a CSV cell. Other values stay."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(json.JSONDecodeError):
+            return json.loads(value)
+    return value
+
+
 def read_records(path: FilePath, encoding: str) -> list[Record]:
     # A line break inside a CSV cell is part of a text, and the offsets count it.
-    lines = [line for _, line in read_lines(path, encoding, keep_ends=True)]
+    first, *rest = list(read_verbatim(path, encoding)) or [""]
+    lines = [first.lstrip("\ufeff"), *rest]
     first = next((line.strip() for line in lines if line.strip()), "")
     if first.startswith(("[", "{")):
         return list(_json_records(path, "\n".join(line.rstrip("\r\n") for line in lines)))
-    records = list(_csv_records(path, lines, max(",\t;", key=first.count)))
-    _require_spans_throughout(records)
-    return records
-
-
-def _require_spans_throughout(records: list[Record]) -> None:
-    """A cell of spans that was overwritten in a spreadsheet would otherwise read as none."""
-    names = {k for record in records for k, v in record.fields.items() if not isinstance(v, str)}
-    for record, name in product(records, sorted(names)):
-        cell = record.fields[name]
-        if isinstance(cell, str) and cell.strip() not in ("", "[]"):
-            raise record.error(f"the column {name!r} holds spans, but here it has {cell!r:.80}.")
+    limit = csv.field_size_limit(2**31 - 1)  # the whole process has one, so it is put back
+    try:
+        return list(_csv_records(path, lines, max(",\t;", key=first.count)))
+    finally:
+        csv.field_size_limit(limit)
 
 
 def _json_records(path: FilePath, content: str) -> Iterator[Record]:
@@ -65,7 +73,7 @@ def _json_records(path: FilePath, content: str) -> Iterator[Record]:
         for number, item in enumerate(value if isinstance(value, list) else [value], start=1):
             location = f"item {number}" if isinstance(value, list) else f"line {line}"
             if not isinstance(item, dict):
-                raise Record(path, location, {}).error(f"expected a JSON object; got {item!r:.80}.")
+                raise line_error(path, line, f"expected JSON objects; got {item!r:.80}.")
             yield Record(path, f"{location} (id {item['id']})" if "id" in item else location, item)
 
 
@@ -78,18 +86,13 @@ def _csv_records(path: FilePath, lines: list[str], delimiter: str) -> Iterator[R
             if header and not is_blank:
                 if len(row) != len(header):
                     raise line_error(path, line, f"expected {len(header)} cells, not {len(row)}.")
-                cells = dict(zip(header, map(_cell, row), strict=True))
-                yield Record(path, f"line {line}", cells)
+                yield Record(path, f"line {line}", dict(zip(header, row, strict=True)), is_csv=True)
             elif not is_blank:
                 header = [name.strip() for name in row]
                 if "annotation_id" not in header:
                     problem = "this is neither JSON nor the header of Label Studio's CSV export"
                     raise line_error(path, line, f"{problem}, which has 'annotation_id'.")
             line = reader.line_num + 1
-    except (csv.Error, json.JSONDecodeError) as error:
+    except csv.Error as error:
         problem = f"this row cannot be read ({error}). Export the project as JSON."
         raise line_error(path, line, problem) from error
-
-
-def _cell(cell: str) -> Any:
-    return json.loads(cell) if '"start":' in cell and 'labels":' in cell else cell

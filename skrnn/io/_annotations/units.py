@@ -1,56 +1,36 @@
 """Convert a file's offsets to Python's. A browser counts an emoji as two, and maybe CRLF as one."""
 
+import re
 import unicodedata
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections import Counter
+from collections.abc import Sequence
+from itertools import product
 
-from skrnn.io._annotations.layouts import RawSpan
+from skrnn.io._annotations.layouts import Annotation, RawSpan
 
 SpanBounds = tuple[int, int]
 
+UNITS = ("characters", "utf-16", "graphemes", "characters, CRLF as one", "utf-16, CRLF as one")
+"""A user can name the first three. The others are tried only where a span quotes its text."""
 
-def _utf16(text: str, i: int) -> int:
-    return 1 + (text[i] > "\uffff")
-
-
-def _ends_crlf(text: str, i: int) -> bool:
-    return text[i - 1 : i + 1] == "\r\n"
-
-
-def _is_flag_letter(character: str) -> bool:
-    return "\U0001f1e6" <= character <= "\U0001f1ff"
+# Unicode's rules for CRLF, flags, joined emoji, Hangul jamo, skin tones and tags. U+200C also
+# stands for any combining mark, since `re` has no class for them.
+_GRAPHEME = re.compile(
+    "\r\n|[\r\n]|(?:[\U0001f1e6-\U0001f1ff]{2}|.)(?:\u200d[\u2190-\u2bff\U0001f000-\U0001faff]|"
+    "[\u200c\u200d\u0e33\u0eb3\uff9e\uff9f\u1160-\u11ff\U0001f3fb-\U0001f3ff\U000e0020-\U000e007f])*"
+)
 
 
-def _continues_grapheme(text: str, i: int) -> bool:
-    """Unicode's rules for CRLF, combining marks, Hangul jamo, emoji and flags."""
-    here, before = text[i], text[i - 1] if i else "\n"
-    if before in "\r\n":
-        return _ends_crlf(text, i)
-    if _is_flag_letter(here):
-        first = i
-        while first and _is_flag_letter(text[first - 1]):
-            first -= 1
-        return (i - first) % 2 == 1
-    return (
-        unicodedata.category(here).startswith("M")
-        or here in "\u200c\u200d\u0e33\u0eb3\uff9e\uff9f"
-        or "\u1160" <= here <= "\u11ff"
-        or "\U0001f3fb" <= here <= "\U0001f3ff"
-        or "\U000e0020" <= here <= "\U000e007f"
-        or (before == "\u200d" and unicodedata.category(here) == "So")
-    )
-
-
-WIDTHS: dict[str, Callable[[str, int], int]] = {
-    "characters": lambda text, i: 1,
-    "utf-16": _utf16,
-    "graphemes": lambda text, i: not _continues_grapheme(text, i),
-    "characters, CRLF as one": lambda text, i: not _ends_crlf(text, i),
-    "utf-16, CRLF as one": lambda text, i: _utf16(text, i) - _ends_crlf(text, i),
-}
-"""How many of each unit a text's character i takes up."""
-UNITS = tuple(WIDTHS)[:3]
-"""The units that a user can name. The others are tried only where a span quotes its text."""
+def _starts(text: str, unit: str) -> list[int | None]:
+    """The index at which each unit starts, or None for the second half of a surrogate pair."""
+    if unit == "graphemes":
+        marks = {ord(c): "\u200c" for c in set(text) if unicodedata.category(c)[0] == "M"}
+        return [match.start() for match in _GRAPHEME.finditer(text.translate(marks))]
+    starts: list[int | None] = []
+    for i, character in enumerate(text):
+        if not ("CRLF" in unit and text[i - 1 : i + 1] == "\r\n"):
+            starts += [i, None] if "utf-16" in unit and character > "\uffff" else [i]
+    return starts
 
 
 class IndexedText:
@@ -59,33 +39,26 @@ class IndexedText:
     def __init__(self, text: str) -> None:
         self.text = text
         self._indices: dict[str, Sequence[int | None]] = {"characters": range(len(text) + 1)}
-
-    @cached_property
-    def _is_plain(self) -> bool:
-        return self.text.isascii() and "\r" not in self.text
+        self._is_plain = text.isascii() and "\r" not in text
 
     def locate(self, raw: RawSpan, unit: str) -> SpanBounds | None:
         """The span's bounds, or None if it runs off the end or splits a character."""
         unit = "characters" if self._is_plain else unit
         if unit not in self._indices:
-            starts: list[int | None] = []
-            for i in range(len(self.text)):
-                starts += [i, None][: WIDTHS[unit](self.text, i)]
-            self._indices[unit] = [*starts, len(self.text)]
+            self._indices[unit] = [*_starts(self.text, unit), len(self.text)]
         indices = self._indices[unit]
         if raw.end >= len(indices):
             return None
         start, end = indices[raw.start], indices[raw.end]
         return None if start is None or end is None else (start, end)
 
-    def locate_quote(self, raw: RawSpan) -> SpanBounds | None:
+    def locate_quote(self, raw: RawSpan, units: Sequence[str] = UNITS) -> SpanBounds | None:
         """The span's position, in the first unit whose offsets select its exported text (quote)."""
         assert raw.quote is not None
-        for simplified in (str, _without_spaces):
-            for unit in WIDTHS:
-                bounds = self.locate(raw, unit)
-                if bounds and simplified(self.text[slice(*bounds)]) == simplified(raw.quote):
-                    return bounds
+        for simplified, unit in product((str, _without_spaces), units):
+            bounds = self.locate(raw, unit)
+            if bounds and simplified(self.text[slice(*bounds)]) == simplified(raw.quote):
+                return bounds
         return None
 
     def holds_whole_words(self, bounds: SpanBounds | None) -> bool:
@@ -93,6 +66,33 @@ class IndexedText:
             return False
         inside = (i for i in bounds if 0 < i < len(self.text))
         return not any(_is_letter(self.text[i - 1]) and _is_letter(self.text[i]) for i in inside)
+
+
+def infer_unit(texts: list[tuple[Annotation, IndexedText]], units: Sequence[str]) -> str:
+    """The unit that puts the most spans on their quotes or on whole words, if none objects."""
+    doubtful, counts = [], Counter[str]()
+    for one, text in texts:
+        for raw in one.raw_spans:
+            if raw.quote is not None:
+                counts.update(unit for unit in units if text.locate_quote(raw, [unit]))
+            elif len(set((bounds := {u: text.locate(raw, u) for u in units}).values())) > 1:
+                whole = {unit for unit in units if text.holds_whole_words(bounds[unit])}
+                counts.update(whole)
+                doubtful.append((one.record, text.text, bounds, whole))
+    in_range = [unit for unit in units if all(bounds[unit] for _, _, bounds, _ in doubtful)]
+    best = max(units, key=lambda unit: (counts[unit], unit in in_range))
+    # Where `best` is out of range, a span is malformed, or the file mixes units.
+    rivals = in_range if best in in_range else units
+    for (record, string, bounds, whole), rival in product(doubtful, rivals):
+        is_tie = counts[rival] == counts[best] and bounds[rival] != bounds[best]
+        if is_tie or (rival in whole and best not in whole):
+            first, second = (b and string[slice(*b)] for b in (bounds[rival], bounds[best]))
+            raise record.error(
+                f"a span is {first or 'out of range'!r:.80} if the offsets count {rival}, and "
+                f"{second or 'out of range'!r:.80} if they count {best}. Pass one as unit=. By "
+                "default, doccano's editor counts 'utf-16'; imported spans stay as they came."
+            )
+    return best
 
 
 def _without_spaces(text: str) -> str:
