@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain, dropwhile, groupby
+from itertools import chain, dropwhile, groupby, islice
 
 from skrnn.io._files import FilePath, line_error
 from skrnn.io._tabs import Row, filled, tabs_only_align
@@ -12,8 +12,13 @@ RowsByLine = dict[int, Row]
 """A sentence's rows, by the numbers of their lines."""
 
 _SPACES = re.compile(r"[ \t]+")  # not str.split: a no-break space may be a token, or inside one
-_QUOTED_ROW = re.compile(r"""^(["'])[^\s"'][^\t]*\1[ \t,;]|[ \t,;](["'])[^\s"']+\2$|^""[ \t,;]""")
-_CSV_ROW = re.compile(r"[^\s,;|]+[,;|](\S+| [^\t]+)")
+_QUOTED_ROW = r"""^(["'])[^\s"'][^\t]*\1[ \t,;]|[ \t,;](["'])[^\s"']+\2$|^""[ \t,;]"""
+_CSV_ROW = r"^[^\s,;|]+[,;|](\S+| [^\t]+)$"
+_CSV_PROBLEMS = {
+    _QUOTED_ROW: "the cells are quoted, as in a CSV file. Remove the quotation marks. In R, pass "
+    'quote=FALSE, sep="\\t", na="", row.names=FALSE and col.names=FALSE.',
+    _CSV_ROW: "commas, semicolons or bars separate the columns. Save the file with tabs instead.",
+}
 
 
 def blocks(path: FilePath, lines: NumberedLines) -> list[NumberedLines]:
@@ -25,12 +30,11 @@ def blocks(path: FilePath, lines: NumberedLines) -> list[NumberedLines]:
 
 
 def csv_problem(lines: Iterable[str]) -> str | None:
-    rows = [row for line in lines if (row := line.strip(" \t")) and row[0] != "#"]
-    if rows and all(map(_QUOTED_ROW.search, rows)):
-        advice = 'In R, pass quote=FALSE, sep="\\t", row.names=FALSE and col.names=FALSE.'
-        return f"every line is quoted, as in a CSV file. Remove the quotation marks. {advice}"
-    if 2 * sum(bool(_CSV_ROW.fullmatch(row)) for row in rows) > len(rows):
-        return "commas, semicolons or bars separate the columns. Save the file with tabs instead."
+    """What to say if most of the rows in the first 1,000 lines are those of a CSV file."""
+    rows = [line.strip() for line in islice(lines, 1000) if line.strip() and not has_hash(line)]
+    for pattern, problem in _CSV_PROBLEMS.items():
+        if 2 * sum(bool(re.search(pattern, row)) for row in rows) > len(rows):
+            return problem
     return None
 
 

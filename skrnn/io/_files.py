@@ -1,6 +1,5 @@
 """Open text files, compressed or not, with any BOM and any line ending."""
 
-import codecs
 import io
 import os
 import re
@@ -19,13 +18,8 @@ FilePath = str | os.PathLike[str]
 UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 """What `errors="surrogateescape"` leaves for a byte that the encoding lacks."""
 
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",  # before UTF-16, whose mark it begins with
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
+# UTF-32 comes before UTF-16, whose mark it begins with.
+_UNICODE_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
 _NOT_TEXT = (
     "this is not text: it holds a NUL byte. If it is a zip archive or a tar file, unpack it first. "
     "If it is UTF-16 with no byte-order mark, pass encoding=."
@@ -56,10 +50,8 @@ def open_bytes(path: FilePath) -> Iterator[Any]:
     ):
         try:
             yield file if file is stored else io.BufferedReader(file, 1 << 16)
-        except (ValueError, LookupError, MemoryError):
-            raise
         except Exception as error:  # each decompressor has an error class of its own
-            if file is stored:
+            if file is stored or isinstance(error, ValueError | LookupError | MemoryError):
                 raise
             problem = f"is a damaged gzip, bzip2 or xz file: {error}"
             raise ValueError(f"{os.fspath(path)} {problem}") from error
@@ -75,7 +67,7 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[int, s
 
 
 def read_verbatim(path: FilePath, encoding: str, keep_undecoded: bool = False) -> Iterator[str]:
-    """Yield each line with its ending and with any U+FEFF, even one that begins a UTF-8 file."""
+    """Yield each line with its ending and with any U+FEFF, even a byte-order mark."""
     for _, lines in _batches(path, encoding, 256, "", keep_undecoded):
         yield from lines
 
@@ -98,7 +90,8 @@ def _batches(
 
     with open_bytes(path) as file:
         start, number = file.peek(4), 1
-        encoding = next((name for bom, name in _BOMS.items() if start.startswith(bom)), encoding)
+        marked = (name for name in _UNICODE_ENCODINGS if start.startswith("\ufeff".encode(name)))
+        encoding = next(marked, encoding)
         # Escaping bad bytes, rather than failing on a whole batch, tells which line holds them.
         text = io.TextIOWrapper(file, encoding, "surrogateescape", newline)
         while True:

@@ -15,7 +15,7 @@ Sentences = list[list[str]]
 _DOCUMENT_MARK = "-DOCSTART-"
 _CONLLU_COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _CONLLU_PLUS_HEADER = re.compile(r"#\s*global\.columns\s*=(.*)")
-_NOT_A_WORD_ID = re.compile(r"\d+[-.]\d+")
+_NOT_A_WORD_ID = re.compile(r"\d+[-.][1-9]\d*")
 _UNWRITABLE = re.compile(rf"^$|^[ \ufeff]| $|[\t\n\r\0\ud800-\udfff]|^{_DOCUMENT_MARK}")
 
 
@@ -146,7 +146,7 @@ def write_conll(path: FilePath, X: Iterable[Sequence[str]], y: Iterable[Sequence
             lines.append(f"{_writable(token, f'X[{i}][{j}]')}\t{_writable(tag, f'y[{i}][{j}]')}")
         lines.append("")
     if csv_problem(lines):
-        raise ValueError("X or y is in quotation marks throughout, like a CSV file. Remove them.")
+        raise ValueError("X or y is mostly in quotation marks, like a CSV file. Remove them.")
     with atomic_write(path) as file:
         file.writelines(f"{line}\n" for line in lines)
 

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 
 import numpy as np
 
@@ -28,6 +28,7 @@ _FASTTEXT_MODEL = (793712314).to_bytes(4, "little")
 # Elsewhere, or before a vector, U+FEFF is a word or part of one.
 _BOM = re.compile(r"^\ufeff(?![ \t][-+.\d])")
 _COMMENT = re.compile(r"#(?!\S*\s+[-+.\d])")  # "#" is also a word
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 Entries = Iterator[tuple[int, str, Floats]]
@@ -122,19 +123,19 @@ def _is_binary(path: FilePath) -> bool:
 
 
 def _text_entries(path: FilePath, encoding: str) -> Entries:
-    """The first line gives the number of dimensions, as a header or by its length."""
+    """The first line gives the number of dimensions, as a header or by its numbers."""
     text = read_verbatim(path, encoding, keep_undecoded=True)
     n_declared, width, found, number = None, None, 0, 0
     for number, padded in enumerate(chain([_BOM.sub("", next(text, ""))], text), start=1):
         line = padded.strip(" \t\r\n")
-        if not line or (not found and _COMMENT.match(line)):
+        if not line or _COMMENT.match(line):
             continue
         if width is None and (header := _HEADER.fullmatch(line)):
             n_declared, width = map(int, header.groups())
             continue
         # Only ASCII space separates: real files have words that are, or hold, a no-break space.
         fields = re.split("[ \t]+", line) if "\t" in line or "  " in line else line.split(" ")
-        width = width or max(len(fields) - 1, 1)
+        width = width or max(len(list(takewhile(_NUMBER.fullmatch, fields[:0:-1]))), 1)
         found += 1
         yield number, *_parse_line(path, number, fields, width)
     if n_declared is not None and n_declared != found:
@@ -146,19 +147,15 @@ def _text_entries(path: FilePath, encoding: str) -> Entries:
 
 def _parse_line(path: FilePath, number: int, fields: list[str], width: int) -> tuple[str, Floats]:
     # The largest GloVe file has words with spaces in them, such as ". . .".
-    word, vector = fields[:-width], _as_numbers(fields[-width:])
-    if not word or vector is None or (len(word) > 1 and _as_numbers(word[-1:]) is not None):
+    word, vector = fields[:-width], None
+    with suppress(ValueError), np.errstate(over="ignore"):
+        vector = np.array(fields[-width:], "<f4")
+    if not word or vector is None or (len(word) > 1 and _NUMBER.fullmatch(word[-1])):
         expected = f"expected a word and {width} numbers, separated by spaces or tabs"
         raise line_error(path, number, f"{expected}; found {len(fields)} fields: {fields!r:.80}.")
     if not np.isfinite(vector).all():
         raise line_error(path, number, "the vector contains NaN or infinity.")
     return " ".join(word), vector
-
-
-def _as_numbers(fields: list[str]) -> Floats | None:
-    with suppress(ValueError), np.errstate(over="ignore"):
-        return np.array(fields, "<f4")
-    return None
 
 
 def _binary_entries(path: FilePath, encoding: str) -> Entries:

@@ -91,7 +91,11 @@ def test_conllu_skips_comments_ranges_and_empty_nodes(saved):
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(conllu("1|a|a|X", "1|b|b|X"), "line 2: expected word 2"), ("1\ta\ta", "line 1: expected 10")],
+    [
+        (conllu("1|a|a|X", "1|b|b|X"), "line 2: expected word 2"),
+        ("1\ta\ta", "line 1: expected 10"),
+        (conllu("1.0|a|a|X"), "line 1: expected word 1"),
+    ],
 )
 def test_damaged_conllu_is_refused_with_its_line(saved, content, message):
     with pytest.raises(ValueError, match=message):
@@ -193,6 +197,7 @@ def test_a_line_without_its_token_or_its_tag_is_refused(saved, line):
         (laid_out('"{w}"\t{i}'), "quoted"),
         (laid_out('{s}\t"{w}"\t"{t}"'), "quoted"),
         ('"word" "tag"\n"1" "New York" "B-LOC"\n"2" "" ""\n"3" "\\"" "O"\n', "quoted"),
+        ('"In" "O"\n"Ulm" "B-LOC"\nNA NA\n"Go" "O"\n', "quoted"),
         ('"","word","tag"\n"1","In","O"\n', "quoted"),
         (laid_out("{w},{t}"), "commas"),
         (laid_out("{w}, {t}"), "commas"),
@@ -220,7 +225,7 @@ def test_quotation_marks_and_commas_are_still_tokens(saved, tokens, separator):
 
 
 def test_tags_that_would_read_as_a_quoted_file_are_not_written(tmp_path):
-    with pytest.raises(ValueError, match="quotation marks throughout"):
+    with pytest.raises(ValueError, match="in quotation marks"):
         write_conll(tmp_path / "out", [["a", "b"]], [['"O"', '"X"']])
 
 

@@ -32,6 +32,7 @@ def read(tmp_path, content, **arguments):
         "4 3\n" + GLOVE.replace("\n", " \n"),
         "\ufeff4 3\r\n" + GLOVE.replace("\n", "\r\n"),
         "# a comment\n\n" + GLOVE.replace(" ", "\t").rstrip(),
+        GLOVE + "# the end\n",
         gzip.compress(GLOVE.encode()),
         binary(b"\n"),
         binary(b""),
@@ -83,6 +84,10 @@ def test_a_byte_order_mark_may_be_a_word_or_begin_one(tmp_path, start, words):
     vectors = read(tmp_path, start + "".join(f"{word} {i} 1\n" for i, word in enumerate(words)))
     assert vectors.words == words
     assert vectors.vectors.tolist() == [[0, 1], [1, 1], [2, 1]]
+
+
+def test_any_word_may_hold_spaces(tmp_path):
+    assert read(tmp_path, "New York 1 2e-3\n. . . 3 4\n").words == ("New York", ". . .")
 
 
 def test_a_table_is_immutable_and_shared_by_clones():
