@@ -6,10 +6,11 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any, Literal
 
 from skrnn._core.parameters import check_value
-from skrnn.io._annotations.layouts import Annotation, RawSpan, detect_tool, reader_of
+from skrnn.io._annotations.layouts import PARTIAL, Annotation, detect_tool, reader_of
 from skrnn.io._annotations.records import Record, decoded, read_records
 from skrnn.io._annotations.units import UNITS, IndexedText, infer_unit
 from skrnn.io._files import FilePath
@@ -22,7 +23,7 @@ Errors = Literal["raise", "skip"]
 
 _TEXTS_SAMPLED = 100
 _POSSIBLE_UNITS = {"prodigy": UNITS[:1], "label_studio": UNITS[:2], "doccano": UNITS[:3]}
-_STORED_FILE = re.compile(r"/(data/upload|data/local-files|storage-data)/|(s3|gs|azure-blob)://")
+_STORED_FILE = re.compile(r"\S*/(data/(upload|local-files)|storage-data)/|(s3|gs|azure-blob)://")
 _URL = re.compile(r"https?://\S+")
 
 
@@ -101,24 +102,25 @@ def read_annotations(
 
     key = text_key or (_text_key(annotations) if annotations else "text")
     all_urls = all(_URL.fullmatch(str(_lookup(one.data, key))) for one in annotations)
-    texts = []
+    by_text = defaultdict(list)
     for one in annotations:
         with _handling(errors, one.record):
-            texts.append((one, _text(one, key, source, all_urls)))
-    likeliest = unit or infer_unit(texts, _POSSIBLE_UNITS[source])
-    versions = defaultdict(list)
-    for one, text in texts:
-        with _handling(errors, one.record):
-            spans = {_span(one, text, raw, likeliest, verify=not unit) for raw in one.raw_spans}
-            versions[one.task, text.text].append((one, spans))
-    offsets = [_resolve(text, some, on_conflict) for (_, text), some in versions.items()]
+            text = _text(one, key, source, all_urls)
+            by_text[one.task, text.text].append((one, text))
+    likeliest = unit or infer_unit(chain(*by_text.values()), _POSSIBLE_UNITS[source])
+    samples = []
+    for (_, string), pairs in by_text.items():
+        with _handling(errors, pairs[0][0].record):
+            versions = [(one, _spans(one, text, likeliest, verify=not unit)) for one, text in pairs]
+            samples.append((string, versions))
+    offsets = [_resolve(string, versions, on_conflict) for string, versions in samples]
 
     if not any(label for spans in offsets for _, _, label in spans):
         advice = f"It was read with tool={source!r}. If it has spans, pass tool= or span_key=."
         raise ValueError(f"{os.fspath(path)} has no spans. {_summary(records)}{advice}")
     if summary := _summary(records):
         warnings.warn(f"{os.fspath(path)}: {summary.strip()}", stacklevel=2)
-    return [text for _, text in versions], offsets
+    return [string for string, _ in samples], offsets
 
 
 @contextmanager
@@ -196,18 +198,22 @@ def _text(one: Annotation, key: str, tool: str, all_urls: bool) -> IndexedText:
     return text
 
 
-def _span(one: Annotation, text: IndexedText, raw: RawSpan, unit: str, verify: bool) -> Offsets:
-    by_quote = verify and raw.quote is not None
-    if bounds := text.locate_quote(raw, [unit, *UNITS]) if by_quote else text.locate(raw, unit):
-        return *bounds, raw.label
-    problem = f"in {unit} does not fit a text of {len(text.text)} characters."
-    if by_quote:
-        problem = (
-            f"should be {raw.quote!r:.80}, but the text there is "
-            f"{text.text[raw.start : raw.end]!r:.80}. Pass text_key= and span_key= if it is in "
-            "another field, or unit='characters' to trust the offsets."
-        )
-    raise one.record.error(f"the span from {raw.start} to {raw.end} {problem}")
+def _spans(one: Annotation, text: IndexedText, unit: str, verify: bool) -> set[Offsets]:
+    spans: set[Offsets] = set()
+    for raw in one.raw_spans:
+        by_quote = verify and raw.quote is not None
+        bounds = text.locate_quote(raw, [unit, *UNITS]) if by_quote else text.locate(raw, unit)
+        if bounds is None:
+            problem = f"in {unit} does not fit a text of {len(text.text)} characters."
+            if by_quote:
+                problem = (
+                    f"should be {raw.quote!r:.80}, but the text there is "
+                    f"{text.text[raw.start : raw.end]!r:.80}. Pass text_key= and span_key= if it "
+                    "is in another field, or unit='characters' to trust the offsets."
+                )
+            raise one.record.error(f"the span from {raw.start} to {raw.end} {problem}")
+        spans.add((*bounds, raw.label))
+    return spans
 
 
 def _resolve(
@@ -215,19 +221,15 @@ def _resolve(
 ) -> list[Offsets]:
     """One text's spans. Ground truth ranks first, then full annotations, then yes/no answers."""
     union = sorted(set().union(*(spans for _, spans in versions)))
-    if all(one.is_partial for one, _ in versions):
+    if all(one.rank == PARTIAL for one, _ in versions):
         return _with_unknown_regions(text, union)
     if on_conflict == "merge":
         return union
-
-    def rank(one: Annotation) -> tuple[bool, bool]:
-        return one.is_ground_truth, not one.is_partial
-
-    *others, (best, spans) = sorted(versions, key=lambda pair: (rank(pair[0]), pair[0].time))
+    *others, (best, spans) = sorted(versions, key=lambda pair: (pair[0].rank, pair[0].time))
     for other, its_spans in others:
-        if not (differences := its_spans - spans if other.is_partial else its_spans ^ spans):
+        if not (differences := its_spans - spans if other.rank == PARTIAL else its_spans ^ spans):
             continue
-        if on_conflict == "raise" and rank(other) == rank(best):
+        if on_conflict == "raise" and other.rank == best.rank:
             elsewhere = "" if other.record is best.record else f" at {other.record.location}"
             raise best.record.error(
                 f"the annotations of this text by {best.annotator!r} and by {other.annotator!r}"

@@ -194,6 +194,13 @@ def test_imported_spans_do_not_stand_in_where_the_annotator_marked_none(read, co
         read([unmarked])
 
 
+@pytest.mark.parametrize("project", ["relations", "cats"])
+def test_an_imported_label_is_not_read_where_doccano_writes_entities(read, project):
+    line = DOCCANO | {"label": [STALE], project: []}
+    lines = [line | {"entities": OBJECTS[1:]}, line | {"entities": []}]
+    assert read(lines)[1] == [[ADA], []]
+
+
 def test_a_line_without_an_id_also_keeps_its_own_spans(read):
     assert read([{"text": TEXT, "label": [ADA]} | IMPORTED[0] | IMPORTED[1]])[1] == [[ADA]]
 
@@ -225,6 +232,7 @@ def test_a_second_column_of_spans_in_a_flat_export_is_read_only_if_named(read, f
     [
         "/data/upload/3/a.txt",
         "/data/local-files/?d=my texts/a.txt",
+        "http://localhost:8080/data/upload/3/a.txt",
         "s3://texts/a.txt",
         "https://example.org/a.txt",
     ],
@@ -315,6 +323,12 @@ def test_a_text_with_a_bad_span_is_left_out_whole_on_request(read, good, bad, fo
         assert read([good, bad], form, errors="skip") == ([TEXT], [[ADA]])
     with pytest.raises(ValueError, match="has no spans"):
         read([bad], form, errors="skip", text_key="text")
+
+
+def test_an_overruled_annotation_does_not_stand_in_for_one_that_was_skipped(read):
+    damaged = task(annotation(value(*ADA, "Bob"), ground_truth=True), annotation(value(*OSLO)))
+    with pytest.warns(UserWarning, match="Texts with an error left out: 1, the first at line 1"):
+        assert read([damaged, task(annotation(value(*ADA)))], errors="skip")[1] == [[ADA]]
 
 
 def test_a_csv_cell_may_be_of_any_length_and_hold_any_text(read):

@@ -15,6 +15,8 @@ from skrnn.io._annotations.records import Record, decoded
 
 Fields = dict[str, Any]
 
+PARTIAL, COMPLETE, GROUND_TRUTH = range(3)
+
 _DOCCANO_KEYS = ("label", "entities", "labels", "annotations")
 _FLAT_FIELDS = {"annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 _LABEL_TAGS = ("labels", "hypertextlabels", "htmllabels", "paragraphlabels")
@@ -42,8 +44,7 @@ class Annotation:
     """An identifier shared by all annotations of one text."""
     annotator: Any = None
     time: str = ""
-    is_ground_truth: bool = False
-    is_partial: bool = False
+    rank: int = COMPLETE
     to_name: str | None = None
     """Label Studio's name for the text, which is often its key."""
 
@@ -120,7 +121,7 @@ def _prodigy(record: Record, keys: list[str]) -> Iterator[Annotation]:
         task=str(fields.get("_input_hash", id(record))),
         annotator=fields.get("_annotator_id") or fields.get("_session_id"),
         time=str(fields.get("_timestamp", "")),
-        is_partial=view in ("ner", "spans") and bool(spans),
+        rank=PARTIAL if view in ("ner", "spans") and spans else COMPLETE,
     )
 
 
@@ -155,7 +156,7 @@ def _label_studio(record: Record, keys: list[str]) -> Iterator[Annotation]:
             task=id(record),
             annotator=user.get("email") or user.get("id") if isinstance(user, dict) else user,
             time=str(annotation.get("updated_at") or annotation.get("created_at") or ""),
-            is_ground_truth=bool(annotation.get("ground_truth")),
+            rank=GROUND_TRUTH if annotation.get("ground_truth") else COMPLETE,
             to_name=min(shown, default=None),
         )
 
@@ -214,7 +215,10 @@ def _offset(record: Record, span: Fields, key: str) -> int:
 
 def _exported_by_doccano(fields: Fields) -> list[str]:
     """The keys under which doccano may have put this record's spans, beside imported columns."""
-    keys = ["label", "entities"] if "relations" in fields or "cats" in fields else ["label"]
+    keys = ["label"]
+    if "entities" in fields and fields.keys() & {"relations", "cats"}:
+        # The releases that write "Comments" overwrite any imported "entities".
+        keys = ["entities"] if "Comments" in fields else ["label", "entities"]
     return [key for key in keys if "id" in fields and _is_doccano_list(fields.get(key))]
 
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import product
 
 from skrnn.io._annotations.layouts import Annotation, RawSpan
@@ -68,7 +68,7 @@ class IndexedText:
         return not any(_is_letter(self.text[i - 1]) and _is_letter(self.text[i]) for i in inside)
 
 
-def infer_unit(texts: list[tuple[Annotation, IndexedText]], units: Sequence[str]) -> str:
+def infer_unit(texts: Iterable[tuple[Annotation, IndexedText]], units: Sequence[str]) -> str:
     """The unit that puts the most spans on their quotes or on whole words, if none objects."""
     doubtful, counts = [], Counter[str]()
     for one, text in texts:
