@@ -230,10 +230,10 @@ class _TSPLIBFile:
         """Check that each city is named once, and count them from 0."""
         n = self.dimension
         if len(numbers) != n:
-            raise self._error(section, f"it has {len(numbers)} cities, but DIMENSION is {n}.")
+            raise self._error(section, f"the list has {len(numbers)} cities, but DIMENSION is {n}.")
         first = 0 if numbers.min() == 0 else 1
         if len(missing := np.setdiff1d(np.arange(first, first + n), numbers)):
-            raise self._error(section, f"it must list each city once, but lacks {missing[0]}.")
+            raise self._error(section, f"this list of the cities lacks {missing[0]}.")
         return numbers.astype(np.intp) - first
 
     def _set_header(self, keyword: str, value: str, number: int) -> None:
