@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -113,18 +114,18 @@ def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
            [3, 0]])
     """
     file = _TSPLIBFile(path, encoding)
-    name = file.header.get("NAME", os.fspath(path))
-    if "TOUR_SECTION" in file.sections and "EDGE_WEIGHT_TYPE" not in file.header:
+    name = file.values.get("NAME", os.fspath(path))
+    if "TOUR_SECTION" in file.values and "EDGE_WEIGHT_TYPE" not in file.values:
         return TSPLIBInstance(name, None, file.tour(), "", None)
     formula = file.choice("EDGE_WEIGHT_TYPE", ("EXPLICIT", *_FORMULAS))
     matrix = file.matrix() if formula == "EXPLICIT" else None
     coordinates = None
     if matrix is None:
         coordinates = file.points("NODE_COORD_SECTION", 3 if formula.endswith("3D") else 2)
-    elif present := [section for section in _SECTIONS[:2] if section in file.sections]:
-        is_3d = file.header.get("NODE_COORD_TYPE", "").upper() == "THREED_COORDS"
+    elif present := [section for section in _SECTIONS[:2] if section in file.values]:
+        is_3d = file.values.get("NODE_COORD_TYPE", "").upper() == "THREED_COORDS"
         coordinates = file.points(present[0], 3 if is_3d else 2)
-    tour = file.tour() if "TOUR_SECTION" in file.sections else None
+    tour = file.tour() if "TOUR_SECTION" in file.values else None
     return TSPLIBInstance(name, coordinates, tour, formula, matrix)
 
 
@@ -151,14 +152,13 @@ def _radians(degrees_and_minutes: Floats) -> Floats:
 
 
 class _TSPLIBFile:
-    """A file's header, and the numbers of each section, a list per line, by line number."""
+    """A file's keywords and their values. A section's value is a list of numbers for each line."""
 
     def __init__(self, path: FilePath, encoding: str) -> None:
         self.path = path
-        self.header: dict[str, str] = {}
-        self.sections: dict[str, dict[int, list[float]]] = {}
+        self.values: dict[str, Any] = {}
         self.line_of: dict[str, int] = {}
-        section = None
+        section: dict[int, list[float]] | None = None
         for number, line in read_lines(path, encoding):
             if (text := line.strip()).upper() == "EOF":
                 break
@@ -167,9 +167,10 @@ class _TSPLIBFile:
             if match := _KEYWORD.fullmatch(text):
                 keyword, colon, value = match[1].upper(), match[2], match[3]
                 if keyword.endswith("_SECTION"):
-                    section, text = self._open_section(keyword, number), value
+                    section, text = {}, value
+                    self._add(keyword, section, number)
                 elif colon or section is None:
-                    self._set_header(keyword, value, number)
+                    self._add(keyword, value, number)
                     continue
             if section is None:
                 raise line_error(path, number, f"expected 'KEYWORD: value', not {text!r:.60}.")
@@ -191,7 +192,7 @@ class _TSPLIBFile:
         return int(value)
 
     def points(self, section: str, width: int) -> Floats:
-        lines = self._section(section)
+        lines = self._value(section)
         for number, values in lines.items():
             if len(values) != width + 1:
                 problem = f"expected a city and {width} coordinates, not {len(values)} values."
@@ -201,7 +202,7 @@ class _TSPLIBFile:
 
     def matrix(self) -> Array:
         layout = self.choice("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *_TRIANGLES))
-        n, values = self.dimension, self._values("EDGE_WEIGHT_SECTION")
+        n, values = self.dimension, self._numbers("EDGE_WEIGHT_SECTION")
         offset = 0 if "DIAG" in layout else 1
         needed = n * (n + 1) // 2 - offset * n if layout in _TRIANGLES else n * n
         if len(values) != needed:
@@ -218,12 +219,12 @@ class _TSPLIBFile:
         return matrix.astype(np.int64) if whole else matrix
 
     def tour(self) -> Ints:
-        values = self._values("TOUR_SECTION")
+        values = self._numbers("TOUR_SECTION")
         ends = np.flatnonzero(values == -1)
-        if not len(ends) and "DIMENSION" not in self.header:
+        if not len(ends) and "DIMENSION" not in self.values:
             raise self._error("TOUR_SECTION", "the tour does not end with -1.")
         values = values[: ends[0]] if len(ends) else values
-        self.header.setdefault("DIMENSION", str(max(len(values), 1)))
+        self.values.setdefault("DIMENSION", str(max(len(values), 1)))
         return self._cities("TOUR_SECTION", values)
 
     def _cities(self, section: str, numbers: Floats) -> Ints:
@@ -236,19 +237,14 @@ class _TSPLIBFile:
             raise self._error(section, f"this list of the cities lacks {missing[0]}.")
         return numbers.astype(np.intp) - first
 
-    def _set_header(self, keyword: str, value: str, number: int) -> None:
-        if keyword != "COMMENT" and self.header.get(keyword, value) != value:
-            raise line_error(self.path, number, f"{keyword} is given twice, with different values.")
-        self.header[keyword], self.line_of[keyword] = value, number
+    def _add(self, keyword: str, value: Any, number: int) -> None:
+        if keyword.endswith("_SECTION") and keyword not in _SECTIONS:
+            raise line_error(self.path, number, f"{keyword} is not supported.")
+        if keyword != "COMMENT" and self.values.get(keyword, value) != value:
+            raise line_error(self.path, number, f"{keyword} is given twice.")
+        self.values[keyword], self.line_of[keyword] = value, number
         if keyword == "TYPE":
             self.choice("TYPE", ("TSP", "ATSP", "TOUR"))
-
-    def _open_section(self, keyword: str, number: int) -> dict[int, list[float]]:
-        if keyword not in _SECTIONS or keyword in self.sections:
-            problem = "given twice" if keyword in self.sections else "not supported"
-            raise line_error(self.path, number, f"{keyword} is {problem}.")
-        self.line_of[keyword] = number
-        return self.sections.setdefault(keyword, {})
 
     def _number(self, word: str, line: int) -> float:
         with suppress(ValueError):
@@ -256,18 +252,13 @@ class _TSPLIBFile:
                 return value
         raise line_error(self.path, line, f"{word!r:.60} is not a finite number.")
 
-    def _value(self, keyword: str) -> str:
-        if keyword not in self.header:
+    def _value(self, keyword: str) -> Any:
+        if keyword not in self.values:
             raise ValueError(f"{os.fspath(self.path)} has no {keyword}; is it a TSPLIB file?")
-        return self.header[keyword]
+        return self.values[keyword]
 
-    def _section(self, section: str) -> dict[int, list[float]]:
-        if section not in self.sections:
-            raise ValueError(f"{os.fspath(self.path)} has no {section}.")
-        return self.sections[section]
-
-    def _values(self, section: str) -> Floats:
-        return np.array([value for line in self._section(section).values() for value in line])
+    def _numbers(self, section: str) -> Floats:
+        return np.array([value for line in self._value(section).values() for value in line])
 
     def _error(self, keyword: str, problem: str) -> ValueError:
         return line_error(self.path, self.line_of[keyword], problem)
