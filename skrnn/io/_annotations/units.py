@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import product
+from itertools import chain, product
 
 from skrnn.io._annotations.layouts import Annotation, RawSpan
 
@@ -55,11 +55,10 @@ class IndexedText:
     def locate_quote(self, raw: RawSpan, units: Sequence[str] = UNITS) -> SpanBounds | None:
         """The span's position, in the first unit whose offsets select its exported text (quote)."""
         assert raw.quote is not None
-        for simplified, unit in product((str, _without_spaces), units):
-            bounds = self.locate(raw, unit)
-            if bounds and simplified(self.text[slice(*bounds)]) == simplified(raw.quote):
-                return bounds
-        return None
+        found = [bounds for unit in units if (bounds := self.locate(raw, unit))]
+        exact = (b for b in found if self.text[slice(*b)] == raw.quote)
+        loose = (b for b in found if _unspaced(self.text[slice(*b)]) == _unspaced(raw.quote))
+        return next(chain(exact, loose), None)
 
     def holds_whole_words(self, bounds: SpanBounds | None) -> bool:
         if bounds is None or (part := self.text[slice(*bounds)]) != part.strip():
@@ -95,7 +94,7 @@ def infer_unit(texts: Iterable[tuple[Annotation, IndexedText]], units: Sequence[
     return best
 
 
-def _without_spaces(text: str) -> str:
+def _unspaced(text: str) -> str:
     """Label Studio's quote has single spaces, and a backslash and an n for a line break."""
     return "".join(text.replace("\\n", "").split())
 
