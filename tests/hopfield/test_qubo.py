@@ -7,6 +7,7 @@ from joblib import parallel_config
 from scipy import sparse
 
 from skrnn.hopfield import minimize_qubo
+from skrnn.hopfield._qubo.network import QuboNetwork
 
 STATES = np.array(list(itertools.product([0, 1], repeat=12)))
 
@@ -109,6 +110,17 @@ def test_costs_are_seen_under_one_hot_penalties_of_any_size(n_groups, penalty):
     one_hot = np.kron(np.eye(n_groups), np.ones((8, 8)) - 2 * np.eye(8))
     x = minimize_qubo(penalty * one_hot + np.diag(costs.ravel()), n_init=2, random_state=0).x
     np.testing.assert_array_equal(x.reshape(costs.shape), np.eye(8)[costs.argmin(axis=1)])
+
+
+@pytest.mark.parametrize(("apart", "step"), [(2, 1), (2, -1), (4, 1)])
+def test_slots_with_sorted_rewards_take_a_few_moves_each(monkeypatch, apart, step):
+    rewards, calls, move = np.arange(1.0, 2001)[::step], itertools.count(), QuboNetwork._move
+    monkeypatch.setattr(QuboNetwork, "_move", lambda *args: (next(calls), move(*args))[1])
+    clashes = [np.full(2000 - gap, 6000.0) for gap in range(1, apart)]
+    Q = sparse.diags_array([-rewards, *clashes], offsets=range(apart))
+    result = minimize_qubo(Q, n_init=4, random_state=0)
+    assert result.fun == -sum(range(2000, 0, -apart))
+    assert next(calls) < 15 * 2000
 
 
 @pytest.mark.parametrize(("Q", "lowest"), [([[-1]], -1), ([[2]], 0), (np.zeros((3, 3)), 0)])

@@ -68,3 +68,10 @@ def test_after_descent_by_pairs_no_one_or_two_flips_help(seed, container):
     one = np.eye(70, dtype=bool)
     neighbours = x ^ (one[:, None] | one)
     assert np.vecdot(neighbours @ Q, neighbours).min() >= x @ Q @ x
+
+
+def test_descent_by_pairs_passes_over_an_unconnected_unit_beside_a_gain_within_rounding():
+    Q = np.array([[-1, 0.3, 0], [0, -0.1 - 0.2, 0], [0, 0, 0]])
+    network = QuboNetwork(Q)
+    start = np.array([1.0, 0, 0])[np.argsort(network.unit_of_variable)]
+    assert network.energy(network.descend_by_pairs(start)) == pytest.approx(-1)

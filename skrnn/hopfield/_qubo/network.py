@@ -10,7 +10,7 @@ the changes d = 1 - 2 x that flips would make, the energy falls by
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +21,8 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._deadlines import has_passed
 
 Matrix: TypeAlias = Floats | sparse.csr_array
+
+FOLLOWED = 4  # the neighbours of a flipped unit that are tried next
 
 
 class QuboNetwork:
@@ -43,10 +45,13 @@ class QuboNetwork:
         self.group_of = colours[order]
         ends = np.cumsum(np.bincount(colours))
         self.groups = [(units, self.weights[units]) for units in map(slice, [0, *ends], ends)]
-        self.rounding = _rounding_error(self.weights, self.bias)
+        # A bound on the error of each unit's field, in whatever order its terms are added.
+        n_terms = _row_sums(self.weights, lambda w: w != 0) + 1
+        sizes = _row_sums(self.weights, abs) + abs(self.bias)
+        self.rounding = n_terms * np.finfo(float).eps * sizes
         # Each unit's field has this mean, and this root mean square, over all states.
         self.mean_field = self.weights.sum(axis=1) / 2 + self.bias
-        self.rms_field = np.sqrt(_squared_norms(self.weights) / 4 + self.mean_field**2)
+        self.rms_field = np.sqrt(_row_sums(self.weights, lambda w: w**2) / 4 + self.mean_field**2)
 
     def energy(self, x: Floats) -> Floats:
         """The energy of one state, or of each state in a batch."""
@@ -73,42 +78,62 @@ class QuboNetwork:
         """From a local minimum, flip two units at once while that helps, and end at another.
 
         A large penalty forbids every single flip, but not moving the 1 within a one-hot group.
-        """
-        while True:
-            before, x = x, x.copy()
-            for pair in self._improving_pairs(before, deadline):
-                if has_passed(deadline):
-                    break
-                # Earlier flips may have changed the gain.
-                rows, flips = self.weights[pair], 1 - 2 * x[pair]
-                gain = flips @ (rows @ x + self.bias[pair]) + flips.prod() * rows[0, pair[1]]
-                if gain > 2 * self.rounding[pair].sum():
-                    x[pair] += flips
-            if np.array_equal(x, before):
-                return x
-            x = self.descend(x)
 
-    def _improving_pairs(self, x: Floats, deadline: float) -> Iterator[Ints]:
-        """Each unit with its best partner, if flipping both would lower the energy."""
-        flips = 1 - 2 * x
-        gains = flips * (self.weights @ x + self.bias) - 2 * self.rounding
-        is_dense = isinstance(self.weights, np.ndarray)
-        for units in gen_batches(len(x), 64 if is_dense else 65_536):
-            if has_passed(deadline):
-                return
-            rows = self.weights[units]
-            if is_dense:
-                i = np.arange(units.start, units.stop)
-                j = (flips[units, None] * rows * flips + gains).argmax(axis=1)
-                between = self.weights[i, j]
-            else:
-                entries = rows.tocoo()
-                i, j, between = entries.row + units.start, entries.col, entries.data
-            gain = gains[i] + gains[j] + flips[i] * between * flips[j]
-            better = np.flatnonzero(gain > 0)
-            better = better[np.argsort(-gain[better], kind="stable")]
-            _, first = np.unique(i[better], return_index=True)
-            yield from np.column_stack([i, j])[better[first]]
+        One move often allows the next, as when a gap travels along a row of slots. Moved a step
+        each in turn, all the gaps would travel the whole row. So each is followed until it stops,
+        in random order, and most soon merge with another.
+        """
+        rng = np.random.default_rng(0)
+        while not has_passed(deadline):
+            before, x = x, x.copy()
+            gains = (1 - 2 * x) * (self.weights @ x + self.bias)
+            waiting = rng.permutation(self._in_improving_pairs(1 - 2 * x, gains)).tolist()
+            while waiting and not has_passed(deadline):
+                waiting += self._move(waiting.pop(), x, gains)
+            if np.array_equal(x, before):
+                break
+            x = self.descend(x)
+        return x
+
+    def _in_improving_pairs(self, flips: Floats, gains: Floats) -> Ints:
+        """The units that would lower the energy by flipping together with some other."""
+        if isinstance(self.weights, np.ndarray):
+            best = [(flips[i] * row * flips + gains).max() for i, row in enumerate(self.weights)]
+            return np.flatnonzero(gains + best > 0)
+        i, j = self.weights.tocoo().coords
+        return np.unique(i[gains[i] + gains[j] + flips[i] * self.weights.data * flips[j] > 0])
+
+    def _move(self, unit: int, x: Floats, gains: Floats) -> list[int]:
+        """Flip a unit if that helps, alone or with its best partner. `gains` are kept up to date.
+
+        Returns the least stable of their neighbours, to be tried from the last to the first.
+        """
+        near, weights = self._row(unit)
+        move, gain = {unit: (near, weights)}, 0.0
+        if gains[unit] <= 0 and len(near):
+            between = (1 - 2 * x[unit]) * weights * (1 - 2 * x[near])
+            best = (gains[near] + between).argmax()
+            if gains[unit] + gains[near[best]] + between[best] <= 0:
+                return []
+            move[near[best]], gain = self._row(near[best]), between[best]
+        for i, (near, weights) in move.items():  # summed afresh, as in `descend`
+            gain += (1 - 2 * x[i]) * (weights @ x[near] + self.bias[i]) - 2 * self.rounding[i]
+        if gain <= 0:
+            return []
+        following = []
+        for i, (near, weights) in move.items():
+            gains[near] += (1 - 2 * x[i]) * weights * (1 - 2 * x[near])
+            x[i], gains[i] = 1 - x[i], -gains[i]
+            following += near[gains[near].argsort()[-FOLLOWED:]].tolist()
+        return sorted(set(following).difference(move), key=gains.item)
+
+    def _row(self, unit: int) -> tuple[Ints, Floats]:
+        """A unit's neighbours, and its weights to them."""
+        if isinstance(self.weights, np.ndarray):
+            near = np.flatnonzero(self.weights[unit])
+            return near, self.weights[unit, near]
+        start, stop = self.weights.indptr[unit : unit + 2].tolist()
+        return self.weights.indices[start:stop], self.weights.data[start:stop]
 
 
 def _weights(Q: Matrix) -> Matrix:
@@ -128,18 +153,11 @@ def _reordered(weights: Matrix, order: Ints) -> Matrix:
     return weights[order][:, order].sorted_indices()
 
 
-def _squared_norms(rows: Matrix) -> Floats:
-    return np.vecdot(rows, rows) if isinstance(rows, np.ndarray) else (rows**2).sum(axis=1)
-
-
-def _rounding_error(weights: Matrix, bias: Floats) -> Floats:
-    """A bound on the error of each unit's field, in whatever order its terms are added."""
-    if isinstance(weights, np.ndarray):
-        n_terms = np.array([np.count_nonzero(row) for row in weights])
-        sizes = np.array([np.abs(row).sum() for row in weights])
-    else:
-        n_terms, sizes = np.diff(weights.indptr), abs(weights).sum(axis=1)
-    return (n_terms + 1) * np.finfo(float).eps * (sizes + np.abs(bias))
+def _row_sums(weights: Matrix, function: Callable[[Matrix], Matrix]) -> Floats:
+    """Each row's sum of a function of the weights, without a whole copy of a dense matrix."""
+    size = 64 if isinstance(weights, np.ndarray) else weights.shape[0]
+    blocks = gen_batches(weights.shape[0], size)
+    return np.concatenate([function(weights[rows]).sum(axis=1) for rows in blocks])
 
 
 def _colour(weights: Matrix) -> Ints:
