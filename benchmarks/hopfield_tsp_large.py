@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_limits
 from tsp_instances import distances_of, gap, lkh
 
 from skrnn.hopfield import HopfieldTSPSolver
-from skrnn.hopfield._tsp.costs import MatrixCosts
+from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.networks import BANDED_RESTARTS
 from skrnn.hopfield._tsp.polish import Polisher
 from skrnn.hopfield._tsp.tours import nearest_neighbour_tour
@@ -32,7 +32,7 @@ NAMES = ["pcb442", "pr1002", "u2152"]
 
 def nearest_neighbour(matrix, rng):
     cities = rng.permutation(len(matrix))
-    return cities[nearest_neighbour_tour(MatrixCosts(matrix[np.ix_(cities, cities)]))]
+    return cities[nearest_neighbour_tour(Costs(matrix[np.ix_(cities, cities)]))]
 
 
 def greedy_edges(matrix, rng):
@@ -67,7 +67,7 @@ def polish_from(start, count, distances, seconds, seed):
     tours = [start(matrix, rng) for _ in range(count)]
     legs = np.vstack([np.c_[tour, np.roll(tour, -1)] for tour in tours])
     suggested = legs[:0] if start is random_order else legs
-    return Polisher(MatrixCosts(matrix), suggested, deadline).polish(tours, sys.maxsize, rng)
+    return Polisher(Costs(matrix), suggested, deadline).polish(tours, sys.maxsize, rng)
 
 
 def compare(distances, optimum, seed):

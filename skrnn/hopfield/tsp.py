@@ -1,14 +1,13 @@
 """HopfieldTSPSolver: the travelling salesman problem as a network of city-position units."""
 
-import functools
-import warnings
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.utils import Tags, gen_batches
+from sklearn.utils import Tags, assert_all_finite, gen_batches
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from skrnn._core.arrays import Floats, Ints
@@ -18,12 +17,12 @@ from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule, Seed
+from skrnn.hopfield._arrays import mask_of, refuse_masked
 from skrnn.hopfield._deadlines import Deadlines, has_passed, time_left, warn_unfinished
-from skrnn.hopfield._restarts import run_restarts
-from skrnn.hopfield._tsp import networks
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
-from skrnn.hopfield._tsp.networks import NetworkResults, Restart
+from skrnn.hopfield._tsp.feasible import joined_cycles
+from skrnn.hopfield._tsp.networks import MAX_UNBANDED_CITIES, NetworkResults, run_network
 from skrnn.hopfield._tsp.polish import Polisher
 from skrnn.hopfield._tsp.routes import Route
 from skrnn.hopfield._tsp.space import Space
@@ -34,13 +33,17 @@ MAX_MATRIX_CITIES = 10_000
 MAX_DENSE_CITIES = 5_000  # for a network, or its activations, with all n x n units
 MANY_COLUMNS = 8  # with more columns, a distance matrix is faster than coordinates
 DISTANCES_PER_BLOCK = 2_000_000
+FEASIBILITY_SECONDS = (1, 20)  # to avoid forbidden edges: at least, and if there is no max_time
 
 MATRIX_ADVICE = "With metric='precomputed', each row needs a cost for each city (inf if forbidden)."
 
 MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstance(value, str))]
 
 
-@shared_parameters()
+@shared_parameters("""
+    X : array-like of shape (n_samples, n_features) or (n_samples, n_cities)
+        Coordinates or, with ``metric="precomputed"``, the cost from each row to each city.
+""")
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     """Find a short travelling salesman tour or open route with a Hopfield network.
@@ -62,12 +65,12 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         - a metric of `scipy.spatial.distance.cdist`;
         - ``"haversine"``, for (latitude, longitude) in degrees and lengths in km;
         - ``"precomputed"``, where ``X[i, j]`` is the cost of the edge from i to j. The matrix may
-          be asymmetric, and its diagonal is ignored. A cost of ``inf`` forbids an edge, and `fit`
-          warns if the best tour found uses one.
+          be asymmetric, and its diagonal is ignored. An infinite or masked cost forbids an edge,
+          and `fit` raises a ValueError if it finds no tour without one.
 
         "euclidean", "minkowski", "seuclidean", "mahalanobis", "cityblock", "chebyshev" and
         "haversine" support up to 50,000 cities. The others need a distance matrix, and support up
-        to 10,000.
+        to 10,000. "euclidean" refuses an X that looks like a cost matrix.
     polish : bool, default=True
         Whether to improve the network's tours by local search. Each restart's tour is improved by
         2-opt and Or-opt moves, and the best is then repeatedly perturbed and improved again. The
@@ -98,13 +101,12 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     tour_ : ndarray of shape (n_cities,)
         The row indices of X in visiting order. The first is not repeated at the end.
     tour_length_ : float
-        The length of `tour_`, including the edge back to the first city if ``closed=True``. It is
-        ``inf`` if the tour uses a forbidden edge.
+        The length of `tour_`, including the edge back to the first city if ``closed=True``.
     network_tour_ : ndarray of shape (n_cities,)
         The shortest valid tour among the restarts' final states or, if none is valid, the shortest
         repaired one.
     network_tour_length_ : float
-        The length of `network_tour_`.
+        The length of `network_tour_`, which is ``inf`` if that uses a forbidden edge.
     network_valid_ : bool
         Whether `network_tour_` needed no repair, that is, whether exactly one unit was above 1/2
         for each city and each position.
@@ -143,39 +145,44 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Find a short tour through the cities in X.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_cities, n_features) or (n_cities, n_cities)
-            The cities' coordinates or, with ``metric="precomputed"``, the cost matrix.
-        """
+        """Find a short tour through the cities in X."""
         deadlines = Deadlines.from_now(self.max_time, 0.7 if self.polish else 1)
         distances = self._read_cities(X)
         route = Route.through(len(distances), self.start, self.end, self.closed)
         costs = route.costs(distances)
         seed = draw_seed(self.random_state)
 
-        found, finished = self._run_network(costs, seed, deadlines.network)
-        self._keep_network_result(found.best, route, distances)
+        found, finished = run_network(
+            self.method, costs, self.n_init, seed, deadlines.network, self.n_jobs
+        )
+        self.network_tour_, self.network_valid_ = route.cities(found.tour), found.valid
+        self.network_tour_length_ = _total(distances[route.edges(self.network_tour_)])
+        self._activations = route.activations(found.outputs, found.tour)
+        # Huge costs were reduced for the network, so add the difference back to its energies.
+        lowered = self.network_tour_length_ - found.length
+        self.energy_curve_ = found.energies + (lowered if np.isfinite(lowered) else 0)
+
         if not finished:
             warn_unfinished(self.max_time, "the nearest-neighbour heuristic")
+        tour = found.tour
         if self.polish or not finished:
-            self.tour_ = route.cities(self._improve(costs, found, seed, deadlines.final))
-        else:
-            self.tour_ = self.network_tour_.copy()
+            tour = self._improve(costs, found, seed, deadlines.final)
+        if len(costs) > 3 and costs.forbids(tour):
+            tour = self._avoid_forbidden(tour, costs, found, seed, deadlines.final)
+        self.tour_ = route.cities(tour)
         self._leg_lengths = distances[route.edges(self.tour_)]  # saved under this name
         self.tour_length_ = _total(self._leg_lengths)
-        self._warn_of_forbidden_edges()
+        if len(forbidden := np.flatnonzero(np.isinf(self._leg_lengths))):
+            start, end = np.roll(self.tour_, -forbidden[0])[:2]
+            raise ValueError(
+                f"Found no tour without a forbidden edge: the best has {len(forbidden)}, such as "
+                f"from city {start} to city {end}. Allow more edges, if need be at a large finite "
+                "cost. If such a tour does exist, set a larger max_time."
+            )
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
         """Find a tour, and return each city's position in it.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_cities, n_features) or (n_cities, n_cities)
-            The cities' coordinates or, with ``metric="precomputed"``, the cost matrix.
 
         Returns
         -------
@@ -187,40 +194,27 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     def predict(self, X: Any) -> Ints:
         """Return the tour position of the fitted city nearest to each row of X.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features) or (n_samples, n_cities)
-            Coordinates or, with ``metric="precomputed"``, distances to the fitted cities.
-
         Returns
         -------
         positions : ndarray of int of shape (n_samples,)
             Indices into `tour_`.
         """
-        positions, cut_off = [], 0
-        for block in self._distances_to_tour(X):
-            positions.append(block.argmin(axis=1))
-            cut_off += np.isinf(block).all(axis=1).sum()
-        if cut_off:
-            message = f"Every edge is forbidden in {cut_off} row(s) of X; predicting position 0."
-            warnings.warn(message, stacklevel=2)
-        return np.concatenate(positions)
+        nearest = [(block.argmin(axis=1), block.min(axis=1)) for block in self._costs_to_tour(X)]
+        positions, costs = map(np.concatenate, zip(*nearest, strict=True))
+        if np.isinf(costs.max()):
+            raise ValueError(f"Every edge from X[{costs.argmax()}] is forbidden. Drop that row.")
+        return positions
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the negative of the tour's length plus the cheapest detour to each row of X.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features) or (n_samples, n_cities)
-            Coordinates or, with ``metric="precomputed"``, distances to the fitted cities.
 
         Returns
         -------
         score : float
             Higher is better. The fitted cities need no detours, so their score is
-            ``-tour_length_``. The score is ``-inf`` if the tour or a detour uses a forbidden edge.
+            ``-tour_length_``. The score is ``-inf`` if a detour needs a forbidden edge.
         """
-        detours = sum(_total(self._detours(block)) for block in self._distances_to_tour(X))
+        detours = sum(_total(self._detours(block)) for block in self._costs_to_tour(X))
         return -(self.tour_length_ + detours)
 
     @property
@@ -255,52 +249,32 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     def _needs_no_matrix(self, n: int, columns: int) -> bool:
         # A route's fixed end is not among the network's cities.
-        banded = self.method == "mean_field" and n - 1 > networks.MAX_UNBANDED_CITIES
+        banded = self.method == "mean_field" and n - 1 > MAX_UNBANDED_CITIES
         quicker = columns <= MANY_COLUMNS or n > MAX_MATRIX_CITIES
         return self.metric in NORMS and banded and quicker
 
     def _validate(self, X: Any, reset: bool) -> Floats:
-        validate = functools.partial(validate_data, self, reset=reset, dtype=np.float64, copy=True)
-        if self.metric != "precomputed":
-            return validate(X)
+        given, checks = X, {"dtype": np.float64, "copy": True, "ensure_all_finite": False}
         try:
-            X = validate(X, ensure_all_finite=False)
+            X = validate_data(self, X, reset=reset, **checks)
         except ValueError as error:
-            if "features as input" in str(error):
+            if self.metric == "precomputed" and "features as input" in str(error):
                 raise ValueError(f"{error} {MATRIX_ADVICE}") from None
             raise
-        if np.isnan(X.min()):
-            row, column = np.argwhere(np.isnan(X))[0]
-            raise ValueError(f"X[{row}, {column}] is NaN. {MATRIX_ADVICE}")
-        check_non_negative(X, "HopfieldTSPSolver")
+        X[mask_of(given)] = np.inf
+        if self.metric != "precomputed":
+            if reset and self.metric == "euclidean" and _looks_like_costs(X):
+                raise ValueError(
+                    "X looks like a square matrix of costs, which needs metric='precomputed'. If "
+                    "its rows are coordinates, pass metric='minkowski', the same distance."
+                )
+            refuse_masked(mask_of(given), "X", "Fill it in, or drop the city")
+            assert_all_finite(X, input_name="X")
+        elif np.isnan(X.min()):
+            raise ValueError(f"X{np.argwhere(np.isnan(X))[0].tolist()} is NaN. {MATRIX_ADVICE}")
+        else:
+            check_non_negative(X, "HopfieldTSPSolver")
         return X
-
-    def _run_network(self, costs: Costs, seed: int, deadline: float) -> tuple[NetworkResults, bool]:
-        """Return what the restarts found, and whether they finished in time."""
-        if len(costs) <= 3 or costs.all_zero():
-            return networks.trivial_results(costs), True
-        plan = networks.plan_restarts(self.method, costs)
-        # A restart's set-up cannot be interrupted, so one that cannot finish is not begun.
-        if plan.min_seconds > time_left(deadline):
-            return networks.skipped_results(costs), False
-        batches = run_restarts(
-            functools.partial(networks.run_batch, self.method, costs, deadline),
-            n_init=plan.restarts if self.n_init == "auto" else self.n_init,
-            batch_size=plan.batch_size,
-            random_state=seed,
-            deadline=deadline,
-            n_jobs=self.n_jobs,
-        )
-        return functools.reduce(NetworkResults.merged, batches), not has_passed(deadline)
-
-    def _keep_network_result(self, best: Restart, route: Route, distances: Floats | Space) -> None:
-        self.network_tour_ = route.cities(best.tour)
-        self.network_tour_length_ = _total(distances[route.edges(self.network_tour_)])
-        self.network_valid_ = best.valid
-        self._activations = route.activations(best.outputs, best.tour)
-        # Huge costs were reduced for the network, so add the difference back to its energies.
-        lowered = self.network_tour_length_ - best.length
-        self.energy_curve_ = best.energies + (lowered if np.isfinite(lowered) else 0)
 
     def _improve(self, costs: Costs, found: NetworkResults, seed: int, deadline: float) -> Ints:
         """Add the nearest-neighbour tour if it beats the network's, and polish if asked to."""
@@ -313,17 +287,20 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         polisher = Polisher(costs, found.suggested_edges(), deadline)
         return polisher.polish(tours, kicks, np.random.default_rng(seed))
 
-    def _warn_of_forbidden_edges(self) -> None:
-        if len(forbidden := np.flatnonzero(np.isinf(self._leg_lengths))):
-            start, end = np.roll(self.tour_, -forbidden[0])[:2]
-            warnings.warn(
-                f"The best tour found uses {len(forbidden)} forbidden edge(s), the first from city "
-                f"{start} to city {end}, so tour_length_ is inf. Either no feasible tour exists, "
-                "or the search did not find one. Try polish=True and a larger n_init or max_time.",
-                stacklevel=2,
-            )
+    def _avoid_forbidden(
+        self, tour: Ints, costs: Costs, found: NetworkResults, seed: int, deadline: float
+    ) -> Ints:
+        """Return a tour without forbidden edges, or the given one if none is found."""
+        least, default = FEASIBILITY_SECONDS
+        seconds = max(time_left(deadline), least) if self.max_time else default
+        limit = Deadlines.from_now(seconds, 1).final
+        polisher = Polisher(costs, found.suggested_edges(), limit)
+        for other in map(polisher.descend, itertools.chain([tour], joined_cycles(costs, limit))):
+            if not costs.forbids(other):
+                return self._improve(costs, found._replace(tours=[other]), seed, deadline)
+        return tour
 
-    def _distances_to_tour(self, X: Any) -> Iterator[Floats]:
+    def _costs_to_tour(self, X: Any) -> Iterator[Floats]:
         """Yield, for a block of rows at a time, the distances to the cities in visiting order."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
@@ -343,8 +320,6 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     def _detours(self, distances: Floats) -> Floats:
         """The cheapest insertion cost of each row, assuming that its edges are symmetric."""
-        if np.isinf(self.tour_length_):  # no detour changes an infinite length
-            return np.zeros(len(distances))
         with np.errstate(over="ignore"):
             via = distances + np.roll(distances, -1, axis=1)
             options = [via[:, : len(self._leg_lengths)] - self._leg_lengths, 2 * distances]
@@ -358,6 +333,17 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         return tags
+
+
+def _looks_like_costs(X: Floats) -> bool:
+    """Whether X is square, and symmetric or with one value all along its diagonal.
+
+    Very few coordinates are like that by chance, so it must have the six costs of three cities.
+    """
+    diagonal = X.diagonal()
+    if X.shape[0] != X.shape[1] or np.count_nonzero(X) - np.count_nonzero(diagonal) < 6:
+        return False
+    return len(np.unique(diagonal)) == 1 or np.allclose(X, X.T, atol=0)
 
 
 def _total(lengths: Floats) -> float:

@@ -11,7 +11,6 @@ from skrnn.hopfield._tsp.tours import lower_huge_costs
 
 METHODS = ["mean_field", "hopfield_tank", "discrete"]
 INF = np.inf
-may_use_one = pytest.mark.filterwarnings("ignore:The best tour found uses")
 
 
 def solve(D, **params):
@@ -31,7 +30,6 @@ def legs(tour):
     return tour, np.roll(tour, -1)
 
 
-@may_use_one
 @pytest.mark.parametrize(
     ("symmetric", "method", "polish"),
     [(True, "mean_field", True), (True, "hopfield_tank", False), (False, "discrete", True)],
@@ -39,7 +37,7 @@ def legs(tour):
 def test_any_large_cost_gives_the_tour_that_ten_million_gives(symmetric, method, polish):
     D, forbidden = half_forbidden(20, symmetric)
     expected = solve(np.where(forbidden, 1e7, D), method=method, polish=polish).tour_
-    assert not (polish and forbidden[legs(expected)].any())
+    assert not forbidden[legs(expected)].any()
     for cost in (2**31 - 1, np.int64(2**63 - 1), np.float32(1e18), sys.float_info.max, INF):
         matrix = np.where(forbidden, cost, D.astype(type(cost)))
         assert_array_equal(solve(matrix, method=method, polish=polish).tour_, expected)
@@ -52,7 +50,6 @@ def test_a_large_cost_may_be_added_to_the_distance_or_mixed_with_inf():
     assert solve(mixed).tour_length_ <= 1.05 * solve(np.where(forbidden, INF, D)).tour_length_
 
 
-@may_use_one
 @pytest.mark.parametrize(("seed", "symmetric"), [(seed, seed % 4 < 2) for seed in range(30)])
 def test_the_search_ends_with_a_tour_whatever_magnitudes_the_costs_mix(seed, symmetric):
     rng = np.random.default_rng(seed)
@@ -78,13 +75,63 @@ def test_lowering_huge_costs_keeps_the_order_of_all_tours(seed):
     assert_array_equal(before[:, None] < before, after[:, None] < after)
 
 
-def test_a_tour_that_needs_a_forbidden_leg_says_which_and_is_infinitely_long():
-    one_way = np.where(np.eye(6, k=1), 1, INF)
-    with pytest.warns(UserWarning, match="uses 1 forbidden edge.*from city 5 to city 0"):
-        solver = solve(one_way)
-    assert solver.tour_.tolist() == [0, 1, 2, 3, 4, 5]
-    assert (solver.tour_length_, solver.score(one_way)) == (INF, -INF)
-    assert np.isfinite(solver.energy_curve_).all()
+def planted(n, symmetric, seed):
+    """Random costs, with two allowed legs out of each city: one of a hidden tour, and any other."""
+    rng, allowed = np.random.default_rng(seed), np.zeros((n, n), bool)
+    allowed[legs(rng.permutation(n))] = allowed[np.arange(n), rng.integers(n, size=n)] = True
+    D = rng.uniform(1, 100, (n, n))
+    return (D + D.T, allowed | allowed.T) if symmetric else (D, allowed)
+
+
+@pytest.mark.parametrize(
+    ("seed", "symmetric", "cost", "params"),
+    [
+        *[(seed, False, INF, {}) for seed in range(6)],
+        (6, True, INF, {"polish": False}),
+        (7, False, INF, {"closed": False}),
+        (8, True, INF, {"closed": False, "start": 3, "polish": False}),
+        (9, False, 1e9, {"method": "discrete", "polish": False}),
+    ],
+)
+def test_a_planted_tour_among_few_allowed_legs_is_found(seed, symmetric, cost, params):
+    D, allowed = planted(40, symmetric, seed)
+    tour = solve(np.where(allowed, D, cost), **params).tour_
+    assert sorted(tour) == list(range(40))
+    assert allowed[legs(tour)][: 40 if params.get("closed", True) else 39].all()
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_there_is_an_error_just_when_brute_force_finds_no_route(seed):
+    rng, closed = np.random.default_rng(seed), seed % 4 < 2
+    D = np.where(rng.random((6, 6)) < 0.45, rng.uniform(1, 9, (6, 6)), INF)
+    if seed % 2:
+        D = np.triu(D) + np.triu(D, 1).T
+    routes = itertools.permutations(range(6))
+    if any(np.isfinite(D[legs(route)][: 5 + closed]).all() for route in routes):
+        assert np.isfinite(D[legs(solve(D, closed=closed, polish=False).tour_)][: 5 + closed]).all()
+    else:
+        with pytest.raises(ValueError, match="no tour without a forbidden edge"):
+            solve(D, closed=closed, polish=False)
+
+
+def test_the_error_names_a_leg_that_is_needed():
+    with pytest.raises(ValueError, match="has 1, such as from city 5 to city 0"):
+        solve(np.where(np.eye(6, k=1), 1, INF))
+
+
+def test_changeovers_between_families_are_paid_without_a_search_for_a_way_round(monkeypatch):
+    monkeypatch.delattr("skrnn.hopfield._tsp.feasible.milp")
+    family = np.arange(20) % 4
+    assert solve(np.where(family[:, None] == family, 1, 500), closed=False).tour_length_ == 1516
+
+
+@pytest.mark.parametrize("container", [np.ma.array, list])
+@pytest.mark.parametrize("hidden", [0, -1, np.nan])
+def test_a_masked_cost_forbids_its_leg_whatever_it_hides(hidden, container):
+    ring = np.roll(np.eye(6, dtype=bool), -1, axis=1)
+    D = container(np.ma.array(np.where(ring, 2, hidden), mask=~ring))
+    solver = solve(D)
+    assert (solver.tour_.tolist(), solver.score(D)) == ([0, 5, 4, 3, 2, 1], -12)
 
 
 @pytest.mark.filterwarnings("error")
@@ -101,5 +148,5 @@ def test_predict_and_score_avoid_forbidden_legs():
     assert solver.predict(rows).tolist() == [2, 3, 2]
     assert solver.score(rows) == -8 - (4 + 3 - 2) - (1 + 1) - (4 + 3 - 2)
     assert solver.score([[INF] * 4]) == -INF
-    with pytest.warns(UserWarning, match="Every edge is forbidden in 1 row"):
-        solver.predict([[INF] * 4])
+    with pytest.raises(ValueError, match=r"Every edge from X\[1\] is forbidden"):
+        solver.predict([[1] * 4, [INF] * 4])

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from skrnn.hopfield import HopfieldTSPSolver, tsp
 from skrnn.hopfield._tsp import banded
-from skrnn.hopfield._tsp.costs import MatrixCosts
+from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
 from skrnn.hopfield._tsp.levels import nested_levels
 from skrnn.hopfield._tsp.routes import Route
@@ -55,13 +55,13 @@ def test_the_nearest_neighbour_tour_takes_the_first_of_equally_near_cities():
 
 def test_the_bands_field_is_that_of_the_network_with_every_unit():
     rng = np.random.default_rng(0)
-    costs = MatrixCosts(cdist(CITIES, CITIES) * rng.uniform(1, 1.2, (N, N)))
+    costs = Costs(cdist(CITIES, CITIES) * rng.uniform(1, 1.2, (N, N)))
     level, n = nested_levels(costs, rng)[-1], N - 1
     v = banded._sparse_rows(rng.random((n, n)).argsort()[:, :9], rng.random((n, 9)))
     band, positions = banded._BandedNetwork(costs, level, 1.0, v), np.arange(n)[:, None]
     full = np.zeros((n, n))
     full[positions, band.members] = band.v
-    d, nearest = costs.matrix[1:, 1:] - costs.offset, level.distances[:, :2].mean(axis=1).clip(0.05)
+    d, nearest = costs.edges[1:, 1:] - costs.offset, level.distances[:, :2].mean(axis=1).clip(0.05)
     np.fill_diagonal(d, banded.SELF_DISTANCE * nearest)
     field = banded.SELF_COUPLING * nearest * full[1:-1] - full[:-2] @ d - full[2:] @ d.T
     expected = np.take_along_axis(field, band.members[1:-1], axis=1)

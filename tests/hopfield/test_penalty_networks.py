@@ -78,6 +78,7 @@ def test_the_continuous_network_ends_with_every_unit_on_or_off():
     [
         (np.ones((2, 3)), 1, "square"),
         (np.ones((129, 129)), 1, "limit is 128"),
+        (np.ma.masked_equal([[0, 9], [1, 0]], 9), 1, r"D\[0, 1\] is masked"),
         ([[0]], -1, "penalty"),
     ],
 )

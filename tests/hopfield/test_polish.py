@@ -5,13 +5,13 @@ import pytest
 from scipy.spatial.distance import pdist, squareform
 
 from skrnn.hopfield._tsp import candidates, polish
-from skrnn.hopfield._tsp.costs import MatrixCosts
+from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.moves import find_move
 from skrnn.hopfield._tsp.polish import Polisher
 
 
 def polisher_of(costs, suggested=()):
-    return Polisher(MatrixCosts(costs), np.array(suggested, int).reshape(-1, 2))
+    return Polisher(Costs(costs), np.array(suggested, int).reshape(-1, 2))
 
 
 def length(costs, tour):

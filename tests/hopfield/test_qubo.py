@@ -133,6 +133,7 @@ def test_trivial_problems(Q, lowest):
     [
         (np.ones((2, 3)), {}, "square"),
         ([[np.nan]], {}, "NaN"),
+        (np.ma.masked_equal([[1, 9], [0, 1]], 9), {}, r"Q\[0, 1\] is masked"),
         ([[1e300]], {}, "overflow"),
         ([[1]], {"n_init": 0}, "n_init"),
         ([[1]], {"n_sweeps": "many"}, "n_sweeps"),

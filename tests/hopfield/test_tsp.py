@@ -183,6 +183,30 @@ def test_grid_search_over_a_pipeline_prefers_mean_field():
     assert_array_equal(search.best_estimator_.fit_predict(X), search.predict(X))
 
 
+@pytest.mark.parametrize("n", [3, 30])
+@pytest.mark.parametrize("diagonal", [0, 9999, np.inf, np.nan])
+@pytest.mark.parametrize("kind", ["symmetric", "asymmetric"])
+def test_a_cost_matrix_is_not_read_as_coordinates(kind, diagonal, n):
+    D = cdist(cities(n), cities(n, seed=int(kind == "asymmetric")))
+    np.fill_diagonal(D, diagonal)
+    with pytest.raises(ValueError, match="needs metric='precomputed'"):
+        solve(D)
+
+
+@pytest.mark.parametrize(
+    ("X", "metric"),
+    [
+        (np.random.default_rng(0).random((6, 6)), "euclidean"),
+        (np.eye(5), "euclidean"),
+        ([[0, 0, 0], [3, 0, 0], [0, 4, 0]], "euclidean"),
+        (cdist(SQUARE, SQUARE), "minkowski"),
+    ],
+)
+def test_as_many_coordinates_as_cities_are_still_coordinates(X, metric):
+    shortest = min(length(cdist(X, X), tour) for tour in itertools.permutations(range(len(X))))
+    assert solve(X, metric=metric, n_init=1).tour_length_ == pytest.approx(shortest)
+
+
 @pytest.mark.parametrize(("name", "optimum"), [("ulysses22.tsp", 7013), ("br17.atsp", 39)])
 def test_small_library_instances_are_solved(data_dir, name, optimum):
     distances = read_tsplib(data_dir / "tsplib" / name).distances
@@ -201,6 +225,7 @@ def test_small_library_instances_are_solved(data_dir, name, optimum):
         (1e307 * np.arange(16).reshape(4, 4), {"metric": "precomputed"}, "could overflow"),
         ([[0, -1], [1, 0]], {"metric": "precomputed"}, "Negative"),
         (SQUARE, {"metric": "cosine"}, "distance of nan"),
+        (np.ma.masked_equal(SQUARE, 2), {}, r"X\[1, 1\] is masked"),
         (SQUARE, {"start": 4}, "start=4"),
         (SQUARE, {"end": 1}, "closed=False"),
         (SQUARE, {"start": 1, "end": 1, "closed": False}, "closed=True"),

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
 from skrnn._core.limits import check_size, shape_of
+from skrnn.hopfield._arrays import read_square
 from skrnn.hopfield._qubo.network import Matrix
 
 MAX_DENSE_VARIABLES = 8_192
@@ -63,9 +63,7 @@ def _read_matrix(Q: Any) -> Matrix:
         Q = Q.tocsr()
     else:
         check_size(size, MAX_DENSE_VARIABLES, "variables", "pass a larger Q as a sparse matrix")
-    Q = check_array(Q, accept_sparse="csr", dtype=np.float64, input_name="Q")
-    if Q.shape[0] != Q.shape[1]:
-        raise ValueError(f"Q must be square; got shape {Q.shape}.")
+    Q = read_square(Q, "Q", accept_sparse="csr")
     values = Q.data if sparse.issparse(Q) else Q
     if max(values.max(initial=0), -values.min(initial=0)) > MAX_VALUE:
         raise ValueError("Q holds values beyond 1e150, whose sums could overflow; scale it down.")

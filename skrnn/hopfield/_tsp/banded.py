@@ -77,7 +77,7 @@ class _BandedNetwork:
     def __init__(self, costs: Costs, level: Level, scale: float, v: csr_array) -> None:
         self.members, self.v = _strongest(_redistribute(v, level))
         cities = level.cities[self.members]
-        self.edge_costs = costs.between(cities[:-1, :, None], cities[1:, None, :])
+        self.edge_costs = costs.edges[cities[:-1, :, None], cities[1:, None, :]]
         self.from_depot, self.to_depot = costs.leaving[cities[0]], costs.entering[cities[-1]]
 
         # Each city has its own scale, so that crowded and empty regions settle together.

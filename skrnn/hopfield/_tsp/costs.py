@@ -1,11 +1,11 @@
-"""The costs of a tour's edges: read from a matrix, or computed from coordinates when needed.
+"""The costs of edges that the networks and the local search work on.
 
 City 0 is the depot (see `routes`), and the others are the free cities.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.linalg import issymmetric
@@ -17,11 +17,17 @@ from skrnn.hopfield._tsp.space import Space
 EdgeCost = Callable[[int, int], float]
 
 
-class Costs(ABC):
-    leaving: Floats  # from the depot to each city
-    entering: Floats  # from each city to the depot
-    round_trip: bool  # whether the depot is a city like any other
-    symmetric: bool  # whether an edge between free cities costs the same both ways
+class Costs:
+    """Costs that are given as a matrix. An edge that costs `forbidden` or more is to be avoided."""
+
+    edges: Any  # ``edges[starts, ends]`` are the costs between free cities
+    forbidden = np.inf
+
+    def __init__(self, matrix: Floats, forbidden: float = np.inf) -> None:
+        self.edges, self.forbidden = matrix, forbidden
+        self.leaving, self.entering = matrix[0], matrix[:, 0]  # the depot, to or from each city
+        self.round_trip = np.array_equal(self.leaving, self.entering)  # the depot is a plain city
+        self.symmetric = issymmetric(matrix[1:, 1:])
 
     def __len__(self) -> int:
         return len(self.leaving)
@@ -30,8 +36,11 @@ class Costs(ABC):
         free = np.roll(tour, -tour.argmin())[1:]
         if not len(free):
             return 0.0
-        between = self.between(free[:-1], free[1:]).sum()
+        between = self.edges[free[:-1], free[1:]].sum()
         return float(self.leaving[free[0]] + between + self.entering[free[-1]])
+
+    def forbids(self, tour: Ints) -> bool:
+        return bool(self.edges[tour, np.roll(tour, -1)].max() >= self.forbidden)
 
     @cached_property
     def offset(self) -> float:
@@ -41,33 +50,9 @@ class Costs(ABC):
         16th nearest neighbour is twice as far as its 4th.
         """
         free = np.arange(1, len(self))
-        d = self.between(free[:, None], free[self.nearest(free, 16)])
+        d = self.edges[free[:, None], free[self.nearest(free, 16)]]
         fourth, sixteenth = np.median(d[:, [3, 15]], axis=0)
         return float(np.clip(2 * fourth - sixteenth, 0, d.min()))
-
-    @abstractmethod
-    def all_zero(self) -> bool:
-        """Whether every edge costs 0."""
-
-    @abstractmethod
-    def between(self, starts: Ints, ends: Ints) -> Floats:
-        """The costs of edges between free cities. The two arrays are broadcast."""
-
-    @abstractmethod
-    def cost_function(self) -> EdgeCost:
-        """`between` for one edge, as a function that is quick enough for a search in Python."""
-
-    @abstractmethod
-    def nearest(self, cities: Ints, count: int) -> Ints:
-        """For each of these free cities, the indices in `cities` of its nearest, nearest first."""
-
-
-class MatrixCosts(Costs):
-    def __init__(self, matrix: Floats) -> None:
-        self.matrix = matrix
-        self.leaving, self.entering = matrix[0], matrix[:, 0]
-        self.round_trip = np.array_equal(self.leaving, self.entering)
-        self.symmetric = issymmetric(matrix[1:, 1:])
 
     @cached_property
     def is_like_a_map(self) -> bool:
@@ -75,26 +60,25 @@ class MatrixCosts(Costs):
 
         That fails if costs are random, many edges are forbidden, or each city has a large charge.
         """
-        nearest, d = self.nearest(np.arange(1, len(self)), 1)[:, 0], self.matrix[1:, 1:].copy()
+        nearest, d = self.nearest(np.arange(1, len(self)), 1)[:, 0], self.edges[1:, 1:].copy()
         np.fill_diagonal(d, d[np.arange(len(d)), nearest])
         from_nearest = sum(np.abs(side - side[nearest]).mean() for side in (d, d.T))
         from_average = sum(np.abs(side - side.mean(axis=0)).mean() for side in (d, d.T))
         return bool(from_nearest <= from_average / 2)
 
     def all_zero(self) -> bool:
-        return not self.matrix.any()
-
-    def between(self, starts: Ints, ends: Ints) -> Floats:
-        return self.matrix[starts, ends]
+        return not self.edges.any()
 
     def cost_function(self) -> EdgeCost:
-        rows = [row.data for row in self.matrix]  # as quick to index as lists, without their memory
+        """The cost of one edge, as a function that is quick enough for a search in Python."""
+        rows = [row.data for row in self.edges]  # as quick to index as lists, without their memory
         return lambda a, b: rows[a][b]
 
     def nearest(self, cities: Ints, count: int) -> Ints:
+        """For each of these free cities, the `count` cheapest to go to, as indices in `cities`."""
         index, lists = np.arange(len(cities)), []
         for rows in gen_batches(len(cities), 200):
-            block = self.matrix[cities[rows]][:, cities]
+            block = self.edges[cities[rows]][:, cities]
             # Coincident cities would otherwise all list the same few.
             block += 1e-300 * np.abs(index[rows, None] - index)
             block[index[: len(block)], index[rows]] = np.inf
@@ -110,17 +94,14 @@ class SpaceCosts(Costs):
     symmetric = True
 
     def __init__(self, space: Space, leaving: Floats, entering: Floats, round_trip: bool) -> None:
-        self.space = space
+        self.edges = space
         self.leaving, self.entering, self.round_trip = leaving, entering, round_trip
 
     def all_zero(self) -> bool:
-        return not np.ptp(self.space.points, axis=0).any()
-
-    def between(self, starts: Ints, ends: Ints) -> Floats:
-        return self.space[starts, ends]
+        return not np.ptp(self.edges.points, axis=0).any()
 
     def cost_function(self) -> EdgeCost:
-        return self.space.cost_function()
+        return self.edges.cost_function()
 
     def nearest(self, cities: Ints, count: int) -> Ints:
-        return self.space.subset(cities).nearest(count)
+        return self.edges.subset(cities).nearest(count)

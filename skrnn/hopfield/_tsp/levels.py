@@ -29,7 +29,7 @@ def nested_levels(costs: Costs, rng: np.random.Generator) -> list[Level]:
     levels: list[Level] = []
     while True:
         neighbours = costs.nearest(cities, NEIGHBOURS)
-        distances = costs.between(cities[:, None], cities[neighbours]) - costs.offset
+        distances = costs.edges[cities[:, None], cities[neighbours]] - costs.offset
         if len(cities) <= MIN_CITIES:
             return [Level(cities, neighbours, distances, np.arange(len(cities))), *levels[::-1]]
         representatives = _thin(neighbours[:, 0], distances[:, 0], rng)

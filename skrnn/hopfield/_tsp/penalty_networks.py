@@ -13,16 +13,16 @@ from typing import Any
 
 import numpy as np
 from scipy.special import expit
-from sklearn.utils import check_array
 
 from skrnn._core.arrays import Floats
 from skrnn._core.limits import check_size
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import NonNegative
+from skrnn.hopfield._arrays import read_square
 from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
 
-MAX_MATRIX_CITIES = 128
+MAX_CITIES = 128
 
 COOLING = 0.9
 STEPS_PER_TEMPERATURE = 20
@@ -65,13 +65,9 @@ def tsp_weights(D: Any, penalty: float) -> tuple[Floats, Floats, float]:
     12.0
     """
     check_value("penalty", penalty, NonNegative)
-    D = check_array(D, input_name="D")
+    D = read_square(D, "D")
     n = len(D)
-    if D.shape != (n, n):
-        raise ValueError(f"D must be a square matrix of distances; got shape {D.shape}.")
-    check_size(
-        n, MAX_MATRIX_CITIES, "cities", "there are n^4 weights. HopfieldTSPSolver needs none"
-    )
+    check_size(n, MAX_CITIES, "cities", "there are n^4 weights. HopfieldTSPSolver needs none")
     same = np.eye(n)
     other = 1 - same
     adjacent = np.roll(same, 1, axis=1) + np.roll(same, -1, axis=1)

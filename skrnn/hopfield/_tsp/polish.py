@@ -18,7 +18,7 @@ import numpy as np
 from skrnn._core.arrays import Ints
 from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._tsp.candidates import CandidateEdges
-from skrnn.hopfield._tsp.costs import Costs, EdgeCost, MatrixCosts
+from skrnn.hopfield._tsp.costs import Costs, EdgeCost
 from skrnn.hopfield._tsp.editable import DirectedTour, EditableTour, Reversal
 from skrnn.hopfield._tsp.moves import find_move
 
@@ -41,9 +41,9 @@ class Polisher:
         # need not keep a direction, it gets a second depot, which it enters.
         self.two_depots = costs.symmetric and not costs.round_trip
         self.cost = cost = _with_two_depots(costs) if self.two_depots else costs.cost_function()
-        if isinstance(costs, MatrixCosts) and not costs.symmetric:
+        if not costs.symmetric:
             # Reading the tour backwards is the same search, with the costs transposed.
-            backwards = MatrixCosts(costs.matrix.T)
+            backwards = Costs(costs.edges.T)
             self.candidates = {
                 1: CandidateEdges(costs, cost, suggested, [0]),
                 -1: CandidateEdges(backwards, backwards.cost_function(), suggested[:, ::-1], [0]),
@@ -101,8 +101,8 @@ class Polisher:
         return moved
 
     def _editable(self, order: Ints) -> EditableTour:
-        if isinstance(self.costs, MatrixCosts) and not self.costs.symmetric:
-            return DirectedTour(order, self.cost, self.costs.matrix)
+        if not self.costs.symmetric:
+            return DirectedTour(order, self.cost, self.costs.edges)
         if self.two_depots:
             order = np.insert(order, order.argmin(), len(order))
         return EditableTour(order, self.cost)

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import block_diag, csr_array
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._tsp.costs import Costs, MatrixCosts, SpaceCosts
+from skrnn.hopfield._tsp.costs import Costs, SpaceCosts
 from skrnn.hopfield._tsp.space import Space
 from skrnn.hopfield._tsp.tours import lower_huge_costs
 
@@ -54,7 +54,8 @@ class Route:
             return SpaceCosts(distances.subset(cities), leaving, entering, self.closed)
         matrix = distances[np.ix_(cities, cities)]
         matrix[0], matrix[:, 0] = leaving, entering
-        return MatrixCosts(lower_huge_costs(matrix))
+        lowered = lower_huge_costs(matrix)
+        return Costs(lowered, forbidden=np.inf if lowered is matrix else lowered.max() / 2)
 
     def cities(self, tour: Ints) -> Ints:
         """The visiting order that a tour through the depot stands for."""

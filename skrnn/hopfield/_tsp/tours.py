@@ -16,7 +16,7 @@ def nearest_neighbour_tour(costs: Costs) -> Ints:
         return np.arange(n)
     # The next city is usually in a short list, which saves measuring the way to all the others.
     near = np.sort(free[costs.nearest(free, min(LISTED_NEIGHBOURS, n - 2))])
-    d = costs.between(free[:, None], near)
+    d = costs.edges[free[:, None], near]
     near[d == d.max(axis=1, keepdims=True)] = 0  # unlisted cities may tie with the furthest
     lists = np.take_along_axis(near, d.argsort(kind="stable"), axis=1).tolist()
 
@@ -27,7 +27,7 @@ def nearest_neighbour_tour(costs: Costs) -> Ints:
         city = next((city for city in lists[here - 1] if unvisited[city]), None)
         if city is None:
             left = np.flatnonzero(unvisited)
-            city = int(left[costs.between(np.array([here]), left).argmin()])
+            city = int(left[costs.edges[np.array([here]), left].argmin()])
         tour.append(city)
     return np.array(tour)
 
