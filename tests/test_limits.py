@@ -30,7 +30,7 @@ REFUSALS = {
     "NGramLanguageModel(order=10**6).fit(words)": "1,000,000 for order",
     "Counts.of(np.broadcast_to(0, 2**31), 2, 3)": "2,147,483,648 tokens",
     "Transliterator().fit(['a' * 50_000], ['b' * 50_000])": "50,000 characters",
-    "HopfieldMemory().fit(np.broadcast_to(1, (2, 10**5)))": "100,000",
+    "HopfieldMemory(rule='hebb').fit(np.broadcast_to(1, (2, 10**5)))": "100,000",
     "HopfieldTSPSolver().fit(np.zeros((10**5, 2)))": "100,000 cities",
     "HopfieldJobShopScheduler().fit(np.ones((10**5, 3)))": "100,000 operations",
 }

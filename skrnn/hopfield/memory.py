@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import assert_all_finite, check_array, gen_batches
+from sklearn.utils import assert_all_finite, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints
@@ -18,16 +18,15 @@ from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import check_parameters, draw_seed
 from skrnn._core.rules import Count, Finite, Positive, Seed
+from skrnn.hopfield._arrays import mask_of, read_square, refuse_masked
 from skrnn.hopfield._memory import rules
 from skrnn.hopfield._memory.binary import BinaryNetwork
-from skrnn.hopfield._memory.dense import DenseNetwork
+from skrnn.hopfield._memory.dense import SEPARATED, DenseNetwork
 from skrnn.hopfield._memory.encoding import PatternEncoding
-from skrnn.hopfield._memory.mismatch import check_added_patterns, check_cues
 
 MAX_UNITS = 16_384  # 2 GiB of weights
 MAX_PATTERNS_COMPARED = 2_000
 VALUES_PER_BATCH = 1_000_000
-SCORING_NOISE = 0.1
 
 
 class Trajectory(NamedTuple):
@@ -46,25 +45,29 @@ class Trajectory(NamedTuple):
 
 
 @shared_parameters("""
-    X : array-like of shape (n_cues, n_units)
-        The cues.
+    X : array-like of shape (n_samples, n_units)
+        A pattern, cue or state in each row, all in the same encoding.
+    known : array-like of bool of shape (n_units,) or (n_samples, n_units), default=None
+        A mask of the units to clamp. The others are filled in, and their values in X are ignored,
+        even if NaN or masked. None clamps no unit, and starts recall from the whole cue.
 """)
 @dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixin, Estimator):
     """An associative memory that recalls stored patterns from noisy or partial cues.
 
     `fit` stores the rows of X, and `predict` recalls them. Patterns may be 0/1, booleans, +1/-1,
-    0/255 or any other numbers, and are returned in the same encoding. `fit` warns if the learning
-    rule cannot store them all. There is also a warning if cues, or patterns added later, are in a
-    different encoding that would be misinterpreted.
+    0/255 or any other numbers, and are returned in the same encoding. Cues, or patterns added
+    later, in another encoding raise a ValueError if they would be misread.
 
     Parameters
     ----------
-    rule : {"pseudo_inverse", "hebb", "storkey", "dense"}, default="pseudo_inverse"
+    rule : {"auto", "pseudo_inverse", "hebb", "storkey", "dense"}, default="auto"
         The learning rule. With n units, Hebb's rule stores about 0.14 n random patterns, and far
         fewer correlated ones; Storkey's stores more. The pseudo-inverse rule makes any patterns
         stable, and corrects noise for up to about n / 2 patterns. The dense (modern) network stores
-        far more than n patterns, which may be greyscale.
+        far more than n patterns, which may be greyscale. "auto" is the pseudo-inverse rule if that
+        restores the patterns from 10% noise, and otherwise the dense one. `fit` warns if a rule
+        that you chose cannot store them all.
     update : {"random", "sequential", "synchronous"}, default="random"
         The order of updates during recall. "random" updates one unit at a time, in a new random
         order in each sweep, and "sequential" does so in index order. "synchronous" updates all
@@ -86,9 +89,9 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     patterns_ : ndarray of shape (n_patterns, n_units)
         The stored patterns, as they were given.
     weights_ : ndarray of shape (n_units, n_units)
-        The weights, which are symmetric with a zero diagonal. Not defined if ``rule="dense"``.
+        The weights, which are symmetric with a zero diagonal. The dense network has none.
     beta_ : float
-        The inverse temperature in use. Defined only if ``rule="dense"``.
+        The inverse temperature in use. Only the dense network has one.
     n_features_in_ : int
         The number of units.
     feature_names_in_ : ndarray of str
@@ -104,7 +107,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     array([[1, 0, 1, 0, 1, 0, 1, 0]])
     """
 
-    rule: Literal["pseudo_inverse", "hebb", "storkey", "dense"] = "pseudo_inverse"
+    rule: Literal["auto", "pseudo_inverse", "hebb", "storkey", "dense"] = "auto"
     update: Literal["random", "sequential", "synchronous"] = "random"
     binarize: Finite | Literal["auto"] = "auto"
     beta: Positive | Literal["auto"] = "auto"
@@ -131,9 +134,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         check_parameters(memory)
         if memory.rule == "dense":
             raise ValueError("rule='dense' has no weights. Use fit instead of from_weights.")
-        W = check_array(W, dtype=np.float64, input_name="W")
-        if W.shape[0] != W.shape[1]:
-            raise ValueError(f"W must be square; got shape {W.shape}.")
+        W = read_square(W, "W")
         if W.diagonal().any() or np.abs(W - W.T).max() > 1e-9 * np.abs(W).max():
             raise ValueError("W must be symmetric, with a zero diagonal, or recall may cycle.")
         memory.weights_ = (W + W.T) / 2
@@ -144,64 +145,35 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     @single_task_fit
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Store the rows of X, replacing any earlier patterns.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_patterns, n_units)
-            The patterns to store.
-        """
+        """Store the rows of X, replacing any earlier patterns."""
         self._store(X, adding=False)
         return self
 
     @all_or_nothing
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Add the rows of X to the stored patterns.
-
-        The result is the same as that of one `fit` on all the patterns.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_patterns, n_units)
-            The patterns to add.
-        """
-        if hasattr(self, "weights_") and not hasattr(self, "patterns_"):
-            raise ValueError("A network made by from_weights has no patterns to add to; use fit.")
+        """Add the rows of X to the stored patterns, with the result of one `fit` on them all."""
+        self._refuse_from_weights("add to")
         self._store(X, adding=hasattr(self, "patterns_"))
         return self
 
     def predict(self, X: Any) -> Array:
-        """Recall a pattern from each cue, as `recall` does with no units clamped.
+        """Recall a pattern from each cue, with no units clamped. `transform` is the same.
 
         Returns
         -------
-        recalled : ndarray of shape (n_cues, n_units)
+        recalled : ndarray of shape (n_samples, n_units)
             The final states, in the encoding of the stored patterns.
         """
         return self.recall(X)
 
-    def transform(self, X: Any) -> Array:
-        """Recall a pattern from each cue, as `predict` does, for use in a pipeline.
-
-        Returns
-        -------
-        recalled : ndarray of shape (n_cues, n_units)
-            The final states, in the encoding of the stored patterns.
-        """
-        return self.recall(X)
+    transform = predict
 
     def recall(self, X: Any, known: Any = None) -> Array:
         """Return the pattern that each cue converges to, optionally clamping the known units.
 
-        Parameters
-        ----------
-        known : array-like of bool of shape (n_units,) or (n_cues, n_units), default=None
-            A mask of the units to clamp. The others are filled in, and their values in X are
-            ignored, even if NaN. None clamps no unit, and starts recall from the whole cue.
-
         Returns
         -------
-        recalled : ndarray of shape (n_cues, n_units)
+        recalled : ndarray of shape (n_samples, n_units)
             The final states, in the encoding of the stored patterns.
         """
         states = self._settle(*self._read_cues(X, known))
@@ -211,16 +183,12 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         """Return the index of the stored pattern that each cue converges to, or -1 if none.
 
         A cue matches a pattern if `recall` returns that pattern exactly or, for greyscale patterns,
-        to within 1% of the range in every unit. An inverted pattern or a mixture is not a match.
-
-        Parameters
-        ----------
-        known : array-like of bool of shape (n_units,) or (n_cues, n_units), default=None
-            The units to clamp, as in `recall`. A pattern must agree with all of them to match.
+        to within 1% of the range in every unit. An inverted pattern or a mixture is not a match,
+        and nor is a pattern that disagrees with a known unit.
 
         Returns
         -------
-        rows : ndarray of int of shape (n_cues,)
+        rows : ndarray of int of shape (n_samples,)
             Indices into `patterns_`, or -1. If several patterns are stored identically, the index
             of the first is returned.
 
@@ -231,19 +199,9 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         >>> memory.match([[1, 0, 1, 0, 1, 0, 1, 1], [0, 0, 0, 0, 1, 1, 1, 1]]).tolist()
         [1, -1]
         """
-        if hasattr(self, "weights_") and not hasattr(self, "patterns_"):
-            raise ValueError(
-                "A network made by from_weights has no stored rows to match; use recall, or fit."
-            )
-        states = self._settle(*self._read_cues(X, known))
-        if self._encoding.graded:
-            network = self._dense_network(self.beta_)
-            for rows in self._batches(states):
-                states[rows] = network.snap(states[rows])
-        first: dict[bytes, int] = {}
-        for row, key in enumerate(self._encoding.keys(self._encoding.encode(self.patterns_))):
-            first.setdefault(key, row)
-        return np.array([first.get(key, -1) for key in self._encoding.keys(states)])
+        self._refuse_from_weights("match")
+        states, network = self._settle(*self._read_cues(X, known)), self._dense_network(beta=1.0)
+        return np.concatenate([network.match(states[rows]) for rows in self._batches(states)])
 
     def trajectory(self, x: Any, known: Any = None) -> Trajectory:
         """Return the states that one cue passes through during recall, and their energies.
@@ -252,8 +210,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         ----------
         x : array-like of shape (n_units,) or (1, n_units)
             The cue.
-        known : array-like of bool of shape (n_units,), default=None
-            The units to clamp, as in `recall`.
 
         Returns
         -------
@@ -266,22 +222,17 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             raise ValueError(f"trajectory takes exactly one cue; got {len(cues)}.")
         network = self._network()
         cue, free = _starting_point(network, cues, known)
-        path = network.path(cue[0], free[0], self.max_sweeps)
-        return Trajectory(self._encoding.decode(path), network.energy(path))
+        path = [cue[0]]
+        network.settle(cue, free, self.max_sweeps, path)
+        return Trajectory(self._encoding.decode(np.array(path)), network.energy(np.array(path)))
 
     def energy(self, X: Any) -> Floats:
         """Return the energy of each row of X.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_states, n_units)
-            The states, in the encoding of the stored patterns.
-
         Returns
         -------
-        energies : ndarray of shape (n_states,)
-            ``-x @ weights_ @ x / 2`` for each +1/-1 state x or, if ``rule="dense"``, the dense
-            network's log-sum-exp energy.
+        energies : ndarray of shape (n_samples,)
+            ``-x @ weights_ @ x / 2`` for each +1/-1 state x, or the dense network's log-sum-exp.
         """
         states = self._read_cues(X)[0]
         network = self._network()
@@ -290,10 +241,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     def score(self, X: Any, y: Any = None) -> float:
         """Flip a tenth of the bits in each row of X, and return the accuracy of recall.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_patterns, n_units)
-            The patterns to corrupt and recall, usually the stored ones.
+        X is usually the stored patterns.
 
         Returns
         -------
@@ -302,91 +250,84 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         """
         states = self._read_cues(X)[0]
         centre, _ = self._encoding.centre_and_radius
-        indices = np.broadcast_to(np.arange(states.shape[1]), states.shape)
-        shuffled = np.random.default_rng([self._seed, 1]).permuted(indices, axis=1)
-        flipped = shuffled < max(round(SCORING_NOISE * states.shape[1]), 1)
+        flipped = rules.noisy_units(states.shape, np.random.default_rng([self._seed, 1]))
         recalled = self._settle(np.where(flipped, 2 * centre - states, states), known=None)
         return float(np.mean((recalled > centre) == (states > centre)))
 
     def _store(self, X: Any, adding: bool) -> None:
         check_parameters(self)
-        dense = self.rule == "dense"
+        dense = self.rule in ("auto", "dense")  # if need be
         if not dense:
             reason = "this rule needs n x n weights. Use rule='dense', which needs none"
             check_size(shape_of(X)[1], MAX_UNITS, "units", reason)
+        refuse_masked(mask_of(X), "X", "A stored pattern needs every unit: fill it in")
         X = validate_data(self, X, reset=not adding, copy=True)
-        stored = self.patterns_ if adding else None
-        same_rule = adding and self._rule == self.rule
-        earlier = self._encoding.encode(self.patterns_) if same_rule else None
+        continuing = adding and self._rule == self.rule == "storkey"
+        earlier = self._encoding.encode(self.patterns_) if continuing else None
         self._seed = draw_seed(self.random_state)
+        self._rule: str = self.rule
         self.patterns_: Array = np.concatenate([self.patterns_, X]) if adding else X
         self._encoding: PatternEncoding = PatternEncoding.of(self.patterns_, self.binarize, dense)
-        self._rule: str = self.rule
-        if stored is not None:
-            check_added_patterns(X, stored, self._encoding)
+        if adding:
+            self._encoding.check_added(X, self.patterns_[: -len(X)])
 
         states = self._encoding.encode(self.patterns_)
-        if dense:
-            # Comparing every pair of very many patterns would take longer than any recall.
-            states = states[:: -(-len(states) // MAX_PATTERNS_COMPARED)]
+        if (weights := self._learn_weights(states, earlier)) is None:
             self.__dict__.pop("weights_", None)
             self.beta_ = self._separating_beta(states) if self.beta == "auto" else float(self.beta)
+            states = states[:: -(-len(states) // MAX_PATTERNS_COMPARED)]
         else:
             self.__dict__.pop("beta_", None)
-            self.weights_ = self._learn_weights(states, earlier)
+            self.weights_ = weights
         self._warn_if_overloaded(states)
 
-    def _learn_weights(self, states: Floats, earlier: Floats | None) -> Floats:
-        if self.rule != "storkey":
-            return rules.hebb(states) if self.rule == "hebb" else rules.pseudo_inverse(states)
+    def _learn_weights(self, states: Floats, earlier: Floats | None) -> Floats | None:
+        """Return None for the dense network."""
+        if self.rule == "dense" or self._encoding.graded or states.shape[1] > MAX_UNITS:
+            return None
         # Storkey's rule is incremental, so continue from the current weights if possible.
         if earlier is not None and np.array_equal(earlier, states[: len(earlier)]):
             return rules.storkey(states[len(earlier) :], self.weights_)
-        return rules.storkey(states)
+        return rules.RULES[self.rule](states)
 
     def _separating_beta(self, states: Floats) -> float:
         network = self._dense_network(beta=1.0)
+        if len(states) > MAX_PATTERNS_COMPARED:  # so allow for the closest pair that there can be
+            return SEPARATED / (network.rounding if self._encoding.graded else 2)
         return max(network.separating_beta(states[rows]) for rows in self._batches(states))
 
     def _warn_if_overloaded(self, states: Floats) -> None:
         network = self._network()
-        n_unstable = sum(
-            network.unstable(states[rows]).any(axis=1).sum() for rows in self._batches(states)
-        )
-        if n_unstable:
-            advice = (
-                "Increase beta" if self.rule == "dense" else "Use rule='pseudo_inverse' or 'dense'"
-            )
-            warnings.warn(
-                f"{n_unstable} of {len(states)} stored patterns are not stable under "
-                f"rule={self.rule!r}, so they cannot be recalled exactly. {advice}.",
-                stacklevel=2,
-            )
+        unstable = [network.unstable(states[rows]).any(axis=1) for rows in self._batches(states)]
+        if count := sum(map(np.count_nonzero, unstable)):
+            problem = f"{count} of {len(states)} stored patterns are not stable"
         elif self.rule == "pseudo_inverse" and self.weights_.any(axis=1).mean() < 0.5:
-            warnings.warn(
-                f"{len(states)} patterns are too many for {states.shape[1]} units: most units are "
-                "stable in either state, so noise will not be corrected. Use rule='dense'.",
-                stacklevel=2,
-            )
+            problem = f"{len(states)} patterns are too many for {states.shape[1]} units"
+        else:
+            return
+        advice = "Increase beta" if hasattr(self, "beta_") else "Use rule='auto'"
+        warnings.warn(f"{problem}, so recall will not restore them. {advice}.", stacklevel=2)
+
+    def _refuse_from_weights(self, action: str) -> None:
+        if hasattr(self, "weights_") and not hasattr(self, "patterns_"):
+            raise ValueError(f"from_weights stores no rows to {action}. Use fit instead.")
 
     def _read_cues(self, X: Any, known: Any = None) -> tuple[Floats, Bools | None]:
         check_is_fitted(self)
         check_parameters(self)
-        X = validate_data(self, X, reset=False, ensure_all_finite=known is None)
-        if known is not None:
-            known = _read_mask(known, X)
-            X = np.where(known, X, 0)
-            assert_all_finite(X, input_name="X")
-        check_cues(X, known, getattr(self, "patterns_", X[:0]), self._encoding)
-        return self._encoding.encode(X), known
+        mask, X = mask_of(X), validate_data(self, X, reset=False, ensure_all_finite=False)
+        given = _read_known(known, X)
+        refuse_masked(mask & given, "X", "To have it filled in, call recall with known=~X.mask")
+        assert_all_finite(values := X[given], input_name="X")
+        self._encoding.check_cues(values, getattr(self, "patterns_", X[:0])[:, given.any(axis=0)])
+        return self._encoding.encode(np.where(given, X, 0)), None if known is None else given
 
     def _settle(self, states: Floats, known: Bools | None) -> Floats:
         """Replace each state by the one that it settles into."""
         network, unsettled = self._network(), 0
         for rows in self._batches(states):
-            cues, free = _starting_point(
-                network, states[rows], None if known is None else known[rows]
-            )
+            clamped = None if known is None else known[rows]
+            cues, free = _starting_point(network, states[rows], clamped)
             states[rows], still_moving = network.settle(cues, free, self.max_sweeps)
             unsettled += still_moving.sum()
         if unsettled:
@@ -407,12 +348,13 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         return DenseNetwork(self._encoding.encode(self.patterns_), beta, centre, radius)
 
     def _batches(self, states: Floats) -> Iterator[slice]:
-        compared = 0 if hasattr(self, "weights_") else len(self.patterns_)
+        compared = len(getattr(self, "patterns_", ()))
         return gen_batches(len(states), max(VALUES_PER_BATCH // max(states.shape[1], compared), 64))
 
 
-def _read_mask(known: Any, X: Array) -> Bools:
-    known = np.asarray(known)
+def _read_known(known: Any, X: Array) -> Bools:
+    """A masked entry of `known` is not known."""
+    known = np.ones(X.shape[1], bool) if known is None else np.ma.asarray(known).filled(False)
     if known.shape not in (X.shape, X.shape[1:], (1, X.shape[1])):
         raise ValueError(
             f"known must be a mask of shape {X.shape[1:]} or {X.shape}; got {known.shape}."

@@ -82,7 +82,7 @@ def test_many_cues_are_not_compared_with_all_rows_at_once():
 
 
 def test_a_memory_without_rows_says_why_it_cannot_match():
-    with pytest.raises(ValueError, match="from_weights has no stored rows"):
+    with pytest.raises(ValueError, match="from_weights stores no rows"):
         HopfieldMemory.from_weights([[0, 1], [1, 0]]).match([[1, 1]])
     with pytest.raises(NotFittedError):
         HopfieldMemory().match([[1, 1]])

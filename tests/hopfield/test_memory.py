@@ -15,7 +15,7 @@ from sklearn.preprocessing import Binarizer
 from skrnn.hopfield import HopfieldMemory
 from tests.support.conformance import assert_passes_every_check
 
-RULES = ["pseudo_inverse", "hebb", "storkey", "dense"]
+RULES = ["auto", "pseudo_inverse", "hebb", "storkey", "dense"]
 UPDATES = ["random", "sequential", "synchronous"]
 TRIANGLE = [[0, 5, 3], [5, 0, 2], [3, 2, 0]]
 overloaded = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -111,7 +111,8 @@ def test_storkey_weights_follow_the_papers_formula():
 def test_pseudo_inverse_weights_are_the_projection_without_its_diagonal():
     X = random_signs(6, 20)
     expected = np.linalg.pinv(X) @ X * (1 - np.eye(20))
-    assert_allclose(HopfieldMemory().fit(np.vstack([X, X[:2]])).weights_, expected, atol=1e-12)
+    memory = HopfieldMemory(rule="pseudo_inverse").fit(np.vstack([X, X[:2]]))
+    assert_allclose(memory.weights_, expected, atol=1e-12)
 
 
 def test_a_dense_step_on_binary_patterns_is_attention():
@@ -150,24 +151,58 @@ def test_the_dense_rule_holds_ten_times_as_many_patterns_as_units():
     assert_array_equal(HopfieldMemory(rule="dense").fit(X).predict(with_flips(X, 10)), X)
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("count", [10, 30, 40, 50, 60, 80, 500])
+def test_the_default_rule_corrects_noise_at_any_load(count):
+    X = random_signs(count, 100)
+    recalled = HopfieldMemory(random_state=0).fit(X).predict(with_flips(X, 10))
+    assert (recalled == X).all(axis=1).mean() >= 0.85
+
+
+def test_the_default_rule_is_the_pseudo_inverse_where_that_holds_the_patterns():
+    for X in (random_signs(30, 100), np.tile(random_signs(3, 40), (20, 1))):
+        expected = np.linalg.pinv(X) @ X * (1 - np.eye(X.shape[1]))
+        assert_allclose(HopfieldMemory().fit(X).weights_, expected, atol=1e-12)
+
+
+def test_the_default_rule_allows_for_correlation_and_for_patterns_added_later():
+    X, memory = np.where(load_digits().data[:30] > 8, 1, -1), HopfieldMemory()
+    assert hasattr(memory.partial_fit(X[:5]), "weights_")
+    assert_array_equal(memory.partial_fit(X[5:]).predict(with_flips(X, 3)), X)
+
+
+def test_the_default_rule_needs_no_weights_for_very_many_units():
+    X = random_signs(2, 100_000)
+    assert_array_equal(HopfieldMemory().fit(X).predict(with_flips(X, 999)), X)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("step", [2, 0.05])
+def test_two_close_patterns_among_thousands_stay_apart(step):
+    X = random_signs(2100, 200).astype(float)
+    X[1] = X[0]
+    X[1, 0] -= step * X[0, 0]
+    assert_array_equal(HopfieldMemory().fit(X).predict(X[:2]), X[:2])
+
+
 def test_correlated_patterns_are_kept_by_default_and_hebb_warns():
     X = np.repeat(random_signs(1, 100), 3, axis=0)
     for k in range(3):
         X[k, 5 * k : 5 * k + 5] *= -1
     with warnings.catch_warnings(action="error"):
         assert_array_equal(HopfieldMemory().fit(X).predict(X), X)
-    with pytest.warns(UserWarning, match="3 of 3 stored patterns.*pseudo_inverse"):
+    with pytest.warns(UserWarning, match="3 of 3 stored patterns.*auto"):
         HopfieldMemory(rule="hebb").fit(X)
 
 
 def test_any_twenty_digits_are_fixed_points():
     for X in np.split(load_digits().data[:400] > 8, 20):
-        assert_array_equal(HopfieldMemory().fit(X).predict(X), X)
+        assert_array_equal(HopfieldMemory(rule="pseudo_inverse").fit(X).predict(X), X)
 
 
 def test_a_full_pseudo_inverse_warns_that_it_corrects_nothing():
     with pytest.warns(UserWarning, match="too many for 10 units"):
-        HopfieldMemory().fit(random_signs(30, 10))
+        HopfieldMemory(rule="pseudo_inverse").fit(random_signs(30, 10))
 
 
 @pytest.mark.parametrize("rule", RULES)
@@ -183,10 +218,10 @@ def test_patterns_come_back_in_the_callers_encoding(rule, levels):
 
 
 @pytest.mark.parametrize("top", [1.0, 255.0])
-def test_grey_images_come_back_exactly_from_the_dense_rule(top):
+def test_grey_images_come_back_exactly_by_default(top):
     X = load_digits().data[:200] * top / 16
     noisy = X + np.random.default_rng(0).normal(0, 0.05 * top, X.shape)
-    assert_array_equal(HopfieldMemory(rule="dense").fit(X).predict(noisy), X)
+    assert_array_equal(HopfieldMemory().fit(X).predict(noisy), X)
 
 
 def test_a_dim_pattern_is_not_captured_by_a_bright_one():
@@ -212,6 +247,8 @@ def test_completion_ignores_what_the_unknown_units_hold(rule):
     memory = HopfieldMemory(rule=rule, random_state=0).fit(X)
     for filler in (np.nan, -X):
         assert_array_equal(memory.recall(np.where(known, X, filler), known=known), X)
+    masked = np.ma.array(np.where(known, X, 999), mask=np.tile(~known, (4, 1)))
+    assert_array_equal(memory.recall(masked, known=~masked.mask), X)
 
 
 @pytest.mark.parametrize(("rule", "update"), list(itertools.product(RULES, UPDATES)))
@@ -227,7 +264,7 @@ def test_known_units_stay_clamped_even_when_wrong(rule, update):
 @overloaded
 @pytest.mark.parametrize("rule", RULES)
 def test_partial_fit_equals_one_fit_even_as_the_range_grows(rule):
-    X = np.random.default_rng(0).random((6, 40)) * [[1], [1], [0.9], [0.9], [2], [2]]
+    X = np.random.default_rng(0).random((6, 40)) * [[1], [1], [0.9], [0.9], [1.3], [1.3]]
     whole, parts = (HopfieldMemory(rule=rule, random_state=0) for _ in range(2))
     for count in (2, 4, 6):
         parts.partial_fit(X[count - 2 : count])
@@ -272,7 +309,11 @@ def test_a_frame_keeps_its_column_names():
         (lambda m: m.recall([[1, 1, 1]], known=[0, 1, 2]), "not a list of units"),
         (lambda m: m.recall([[np.nan, 1, 1]], known=[1, 1, 0]), "NaN"),
         (lambda m: m.trajectory(np.ones((2, 3))), "one cue"),
-        (lambda m: m.fit(np.broadcast_to(1.0, (10**6, 10**6))), "limit is 16,384.*dense"),
+        (lambda m: m.set_params(rule="hebb").fit(np.ones((1, 10**5))), "limit is 16,384.*dense"),
+        (lambda m: m.fit(np.ma.masked_equal(TRIANGLE, 2)), r"X\[1, 2\] is masked"),
+        (lambda m: m.from_weights(np.ma.masked_equal(TRIANGLE, 2)), r"W\[1, 2\] is masked"),
+        (lambda m: m.predict([np.ma.masked_equal([1, 1, 9], 9)]), r"X\[0, 2\] is masked.*known"),
+        (lambda m: m.trajectory(np.ma.masked_equal([1, 9, 1], 9), [1, 1, 0]), "is masked"),
     ],
 )
 def test_bad_input_is_refused_by_name(call, message):

@@ -5,9 +5,6 @@ time, units never raise the energy, so they settle. Updated all at once, they ma
 between two states for ever.
 """
 
-import itertools
-from collections.abc import Iterator
-
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints
@@ -39,15 +36,23 @@ class BinaryNetwork:
             states = np.where(known, cues, np.clip(states @ self.weights, -1, 1))
         return np.where(states > self.zero, 1.0, -1.0)
 
-    def settle(self, cues: Floats, free: Bools, max_sweeps: int) -> tuple[Floats, Bools]:
-        """Return the final states, and which of them are still not stable."""
-        states = cues.copy()
-        moving = np.arange(len(states))
-        cycling = np.zeros(len(states), bool)
-        two_back = cues
-        for order in itertools.islice(self._orders(), max_sweeps):
+    def settle(
+        self, cues: Floats, free: Bools, max_sweeps: int, path: list[Floats] | None = None
+    ) -> tuple[Floats, Bools]:
+        """Return the final states, and which are not stable. `path` gains a lone cue's steps."""
+        states, two_back = cues.copy(), cues
+        moving, cycling = np.arange(len(states)), np.zeros(len(states), bool)
+        n, rng = len(self.weights), np.random.default_rng(self.seed)
+        for _ in range(max_sweeps):
+            # All cues share the order, so no result depends on its batch.
+            order = rng.permutation(n) if self.update == "random" else np.arange(n)
             old = states[moving]
             states[moving] = new = self._sweep(old, free[moving], order)
+            if path is not None:
+                for units in [order] if self.update == "synchronous" else order:
+                    if np.any(new[0, units] != old[0, units]):
+                        path.append(path[-1].copy())
+                        path[-1][units] = new[0, units]
             changed, returned = (new != old).any(axis=1), (new == two_back).all(axis=1)
             cycling[moving] = changed & returned
             moving, two_back = moving[changed & ~returned], old[changed & ~returned]
@@ -56,36 +61,8 @@ class BinaryNetwork:
         cycling[moving] = (self.unstable(states[moving]) & free[moving]).any(axis=1)
         return states, cycling
 
-    def path(self, cue: Floats, free: Bools, max_sweeps: int) -> Floats:
-        """The states that `settle` takes one cue through: one per flip or synchronous step."""
-        path = [cue]
-        for order in itertools.islice(self._orders(), max_sweeps):
-            old = path[-1]
-            new = self._sweep(old[None], free[None], order)[0]
-            if np.array_equal(new, old):
-                break
-            if order is None:
-                path.append(new)
-                if len(path) > 2 and np.array_equal(new, path[-3]):
-                    break
-            else:
-                for unit in order[new[order] != old[order]]:
-                    path.append(path[-1].copy())
-                    path[-1][unit] *= -1
-        return np.array(path)
-
-    def _orders(self) -> Iterator[Ints | None]:
-        """Each sweep's order. All cues share it, so no result depends on its batch."""
-        n, rng = len(self.weights), np.random.default_rng(self.seed)
-        while True:
-            if self.update == "synchronous":
-                yield None
-            else:
-                yield rng.permutation(n) if self.update == "random" else np.arange(n)
-
-    def _sweep(self, states: Floats, free: Bools, order: Ints | None) -> Floats:
-        """Update every unit once, in the order given, or all at once if there is none."""
-        if order is None:
+    def _sweep(self, states: Floats, free: Bools, order: Ints) -> Floats:
+        if self.update == "synchronous":
             return np.where(self.unstable(states) & free, -states, states)
         x, free = states.T.copy(), np.ascontiguousarray(free.T)  # a unit's cues side by side
         # One large product gives the fields of a block of units. Each unit then adds the effect

@@ -11,10 +11,11 @@ from capturing the cues of a dim one.
 import numpy as np
 from scipy.special import logsumexp
 
-from skrnn._core.arrays import Bools, Floats
+from skrnn._core.arrays import Bools, Floats, Ints
 
 # The exponent at which one pattern's pull on another is lost in float64's rounding.
 NEGLIGIBLE = 36.0
+SEPARATED = NEGLIGIBLE + 4
 TOLERANCE = 0.02  # of the radius, so 1% of the range
 
 
@@ -32,6 +33,7 @@ class DenseNetwork:
         self.radius = radius
         self.scaled = self._scale(patterns)
         self.half_squares = np.vecdot(self.scaled, self.scaled) / 2
+        self.rounding = 1e-12 * patterns.shape[1]  # a smaller half distance may be 0
 
     def energy(self, states: Floats) -> Floats:
         return -logsumexp(-self.beta * self._half_distances(states), axis=1) / self.beta
@@ -39,18 +41,18 @@ class DenseNetwork:
     def separating_beta(self, states: Floats) -> float:
         """The beta at which other patterns have a negligible effect on these stored patterns."""
         distances = self._half_distances(states)
-        distinct = distances > 1e-12 * states.shape[1]
-        return float((NEGLIGIBLE + 4) / distances.min(where=distinct, initial=NEGLIGIBLE + 4))
+        return float(SEPARATED / distances.min(where=distances > self.rounding, initial=SEPARATED))
 
     def unstable(self, states: Floats) -> Bools:
         """Which units one update moves by more than 1% of the range."""
         return np.abs(self._step(states) - states) > TOLERANCE * self.radius
 
-    def snap(self, states: Floats) -> Floats:
-        """Replace each state by the nearest pattern, if no unit is off by over 1% of the range."""
-        nearest = self.patterns[self._half_distances(states).argmin(axis=1)]
-        close = np.abs(nearest - states).max(axis=1, keepdims=True) <= TOLERANCE * self.radius
-        return np.where(close, nearest, states)
+    def match(self, states: Floats) -> Ints:
+        """Each state's first nearest pattern, or -1 if a unit is off by over 1% of the range."""
+        distances = self._half_distances(states)
+        rows = (distances <= distances.min(axis=1, keepdims=True) + self.rounding).argmax(axis=1)
+        errors = np.abs(self.patterns[rows] - states).max(axis=1)
+        return np.where(errors <= TOLERANCE * self.radius, rows, -1)
 
     def fill_unknown(self, cues: Floats, known: Bools) -> Floats:
         """Fill the unknown units by an update that measures distance over the known ones alone."""
@@ -58,27 +60,20 @@ class DenseNetwork:
         half_distances = known @ np.square(self.scaled).T / 2 - x @ self.scaled.T
         return np.where(known, cues, self._blend(half_distances))
 
-    def settle(self, cues: Floats, free: Bools, max_sweeps: int) -> tuple[Floats, Bools]:
-        """Return the final states, and which of them are still moving."""
+    def settle(
+        self, cues: Floats, free: Bools, max_sweeps: int, path: list[Floats] | None = None
+    ) -> tuple[Floats, Bools]:
+        """Return the final states, and which are still moving. `path` gains a lone cue's steps."""
         states, moving = cues.copy(), np.ones(len(cues), bool)
         for _ in range(max_sweeps):
             old = states[moving]
             states[moving] = new = np.where(free[moving], self._step(old), old)
+            if path is not None and np.any(new != old):
+                path.append(new[0])
             moving[moving] = np.abs(new - old).max(axis=1) > 1e-6 * self.radius
             if not moving.any():
                 break
         return states, moving
-
-    def path(self, cue: Floats, free: Bools, max_sweeps: int) -> Floats:
-        """The states that `settle` takes one cue through."""
-        path = [cue]
-        for _ in range(max_sweeps):
-            state, moving = self.settle(path[-1][None], free[None], 1)
-            if not np.array_equal(state[0], path[-1]):
-                path.append(state[0])
-            if not moving[0]:
-                break
-        return np.array(path)
 
     def _step(self, states: Floats) -> Floats:
         return self._blend(self._half_distances(states))

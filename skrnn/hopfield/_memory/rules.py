@@ -3,7 +3,12 @@
 import numpy as np
 from scipy.linalg import orth
 
-from skrnn._core.arrays import Floats
+from skrnn._core.arrays import Bools, Floats
+from skrnn.hopfield._memory.binary import BinaryNetwork
+
+NOISE = 0.1
+TRIAL_CUES, TRIAL_SWEEPS = 100, 10
+MIN_RECALL = 0.9  # as a fraction of the cues that a search for the nearest pattern restores
 
 
 def hebb(patterns: Floats) -> Floats:
@@ -45,3 +50,30 @@ def pseudo_inverse(patterns: Floats) -> Floats:
     # A unit that the span leaves free has no weights, and rounding must not give it any.
     weights[(weights > -1e-12) & (weights < 1e-12)] = 0
     return weights
+
+
+def pseudo_inverse_if_it_holds(patterns: Floats) -> Floats | None:
+    """Those weights, unless a trial shows that they do not restore the patterns from noise."""
+    if len(np.unique(np.packbits(patterns > 0, axis=1), axis=0)) > patterns.shape[1] / 2:
+        return None
+    network, rng = BinaryNetwork(pseudo_inverse(patterns), "random", 0), np.random.default_rng(0)
+    wanted = rng.choice(patterns, TRIAL_CUES)
+    cues = np.where(noisy_units(wanted.shape, rng), -wanted, wanted)
+    recalled, _ = network.settle(cues, np.ones(cues.shape, bool), TRIAL_SWEEPS)
+    nearest = patterns[(cues @ patterns.T).argmax(axis=1)]
+    n_recalled, n_nearest = ((found == wanted).all(axis=1).sum() for found in (recalled, nearest))
+    return network.weights if n_recalled >= MIN_RECALL * n_nearest else None
+
+
+def noisy_units(shape: tuple[int, ...], rng: np.random.Generator) -> Bools:
+    """Choose a tenth of each row's units at random."""
+    shuffled = rng.permuted(np.broadcast_to(np.arange(shape[1]), shape), axis=1)
+    return shuffled < max(round(NOISE * shape[1]), 1)
+
+
+RULES = {
+    "auto": pseudo_inverse_if_it_holds,
+    "pseudo_inverse": pseudo_inverse,
+    "hebb": hebb,
+    "storkey": storkey,
+}
