@@ -20,7 +20,6 @@ from threadpoolctl import threadpool_limits
 from timing import cpu_timed
 
 from skrnn.hopfield import HopfieldJobShopScheduler
-from skrnn.hopfield._jobshop.dispatch import dispatch
 from skrnn.hopfield._jobshop.network import decoder_patience
 from skrnn.hopfield._jobshop.polish import POPULATION, polish_schedules
 from skrnn.hopfield._jobshop.shop import Shop
@@ -69,18 +68,18 @@ def best_of_random_priorities(shop, seconds, rng):
     deadline, best = time.process_time() + seconds, np.inf
     while best == np.inf or time.process_time() < deadline:
         starts = shop.decode(rng.random((500, len(shop.jobs))), decoder_patience(shop))
-        best = min(best, shop.makespans(starts).min())
+        best = min(best, shop.makespan(starts).min())
     return best
 
 
 def greedy_starts(shop, rng):
     """Most work remaining: as it is, and with enough noise to fill the polishing's population."""
     noise = rng.normal(0, shop.durations.mean(), (POPULATION - 1, len(shop.jobs)))
-    return [dispatch(shop, change - shop.work_left) for change in (0, *noise)]
+    return [shop.dispatch(change - shop.work_left) for change in (0, *noise)]
 
 
 def random_starts(shop, rng):
-    return [dispatch(shop, priorities) for priorities in rng.random((POPULATION, len(shop.jobs)))]
+    return [shop.dispatch(priorities) for priorities in rng.random((POPULATION, len(shop.jobs)))]
 
 
 def polish_from(make_starts, shop, seconds, seed):

@@ -16,11 +16,14 @@ class Deadlines(NamedTuple):
     final: float
 
     @classmethod
-    def from_now(cls, seconds: float | None, network_fraction: float) -> Self:
-        if seconds is None:
-            return cls(math.inf, math.inf)
-        now = time.time()
-        return cls(now + network_fraction * seconds, now + seconds)
+    def from_now(cls, seconds: float | None, network_fraction: float = 1) -> Self:
+        final = time.time() + (seconds or math.inf)
+        return cls(partway(final, network_fraction), final)
+
+
+def partway(deadline: float, fraction: float) -> float:
+    """The moment when that fraction of the remaining time will have gone."""
+    return time.time() + fraction * time_left(deadline)
 
 
 def time_left(deadline: float) -> float:

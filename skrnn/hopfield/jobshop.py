@@ -15,10 +15,9 @@ from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Count, Flag, Jobs, Positive, Seed
 from skrnn.hopfield._deadlines import Deadlines, warn_unfinished
-from skrnn.hopfield._jobshop.dispatch import dispatch
 from skrnn.hopfield._jobshop.durations import from_ticks, in_ticks, is_time_delta
 from skrnn.hopfield._jobshop.polish import polish_schedules
-from skrnn.hopfield._jobshop.restarts import Restarts
+from skrnn.hopfield._jobshop.restarts import run_network
 from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._jobshop.table import (
     OperationTable,
@@ -183,16 +182,13 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def _search(self, shop: Shop, deadlines: Deadlines) -> tuple[Floats, Floats]:
         """Return the network's best schedule, and the best after any fallback and polishing."""
-        greedy = dispatch(shop, -shop.work_left)
-        restarts = Restarts(shop, shop.makespan(greedy), deadlines, self._seed, self.n_jobs)
-        restarts.run(self.n_init, self.polish)
-        best = network_best = min(restarts.found, key=shop.makespan)
-        if not restarts.finished:
+        greedy, seed = shop.dispatch(-shop.work_left), self._seed
+        found, finished = run_network(shop, self.n_init, self.polish, seed, deadlines, self.n_jobs)
+        if not finished:
             warn_unfinished(self.max_time, "the dispatching rule 'most work remaining'")
-            best = min(best, greedy, key=shop.makespan)
         if self.polish:
-            best = polish_schedules(shop, [*restarts.found, greedy], self._seed, deadlines.final)
-        return network_best, best
+            return found[0], polish_schedules(shop, [*found, greedy], seed, deadlines.final)
+        return found[0], found[0] if finished else min(found[0], greedy, key=shop.makespan)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -80,7 +80,7 @@ def minimize_qubo(
     check_value("max_time", max_time, Positive | None)
     check_value("n_jobs", n_jobs, Jobs)
     check_value("random_state", random_state, Seed)
-    deadline = Deadlines.from_now(max_time, 1).final
+    deadline = Deadlines.from_now(max_time).final
     Q, labels = read_qubo(Q)
     restarts = None if n_init == "auto" else int(n_init)
     sweeps = None if n_sweeps == "auto" else int(n_sweeps)

@@ -284,7 +284,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         if not self.polish or len(costs) <= 3 or has_passed(deadline):
             return tours[0]
         kicks = min(3 * len(costs), 500 + 3 * len(costs) // 2)
-        polisher = Polisher(costs, found.suggested_edges(), deadline)
+        polisher = Polisher(costs, found.edges, deadline)
         return polisher.polish(tours, kicks, np.random.default_rng(seed))
 
     def _avoid_forbidden(
@@ -293,8 +293,8 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         """Return a tour without forbidden edges, or the given one if none is found."""
         least, default = FEASIBILITY_SECONDS
         seconds = max(time_left(deadline), least) if self.max_time else default
-        limit = Deadlines.from_now(seconds, 1).final
-        polisher = Polisher(costs, found.suggested_edges(), limit)
+        limit = Deadlines.from_now(seconds).final
+        polisher = Polisher(costs, found.edges, limit)
         for other in map(polisher.descend, itertools.chain([tour], joined_cycles(costs, limit))):
             if not costs.forbids(other):
                 return self._improve(costs, found._replace(tours=[other]), seed, deadline)
@@ -304,19 +304,16 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         """Yield, for a block of rows at a time, the distances to the cities in visiting order."""
         check_is_fitted(self)
         X = self._validate(X, reset=False)
-        if self._cities is None and len(X) == len(self.tour_) and self._is_fitted_matrix(X):
-            np.fill_diagonal(X, 0)
+        if self._cities is None and len(X) == len(self.tour_):
+            legs = X[self.tour_, np.roll(self.tour_, -1)][: len(self._leg_lengths)]
+            if np.array_equal(legs, self._leg_lengths):  # the fitted matrix: ignore its diagonal
+                np.fill_diagonal(X, 0)
         for rows in gen_batches(len(X), DISTANCES_PER_BLOCK // len(self.tour_)):
             if self._cities is None:
                 yield X[rows][:, self.tour_]
             else:
                 stops = self._cities[self.tour_]
                 yield distances_between(X[rows], stops, self.metric, self._metric_settings)
-
-    def _is_fitted_matrix(self, X: Floats) -> bool:
-        """Whether X matches the fitted costs along the tour. If so, its diagonal is ignored."""
-        edge_costs = X[self.tour_, np.roll(self.tour_, -1)]
-        return np.array_equal(edge_costs[: len(self._leg_lengths)], self._leg_lengths)
 
     def _detours(self, distances: Floats) -> Floats:
         """The cheapest insertion cost of each row, assuming that its edges are symmetric."""

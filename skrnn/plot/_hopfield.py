@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import coo_array
 from sklearn.utils.validation import check_is_fitted
 
-from skrnn.hopfield._jobshop.durations import NANOSECONDS, is_nat, is_time_delta, nanoseconds
+from skrnn.hopfield._arrays import mask_of, refuse_masked
+from skrnn.hopfield._jobshop.durations import NANOSECONDS, is_time_delta, nanoseconds
 from skrnn.hopfield._jobshop.table import read_cells, split_columns
 from skrnn.plot._axes import VERBATIM, integer_ticks, one_panel, printable, two_panels
 
@@ -90,7 +91,7 @@ def plot_tour(solver: Any, coordinates: Any, *, ax: Any = None) -> Any:
     >>> tour, activations = plot_tour(HopfieldTSPSolver(random_state=0).fit(cities), cities)
     """
     check_is_fitted(solver)
-    points = np.asarray(coordinates, float)
+    points: Any = np.ma.asarray(coordinates, float).filled(np.nan)
     if points.shape != (len(solver.tour_), 2):
         raise ValueError(
             f"coordinates must have shape ({len(solver.tour_)}, 2); got {points.shape}."
@@ -154,6 +155,7 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
     >>> plot_schedule([("door", "saw", 2), ("door", "paint", 3)], [0, 2]).get_title()
     'Jobs on machines; makespan 5'
     """
+    refuse_masked(mask_of(start_times), "start_times")
     cells, starts = read_cells(X), np.asarray(start_times)
     if cells.shape != (len(starts), 3):
         raise ValueError(f"X must have shape ({len(starts)}, 3); got {cells.shape}.")
@@ -182,7 +184,7 @@ def _on_time_axis(starts: Any, durations: Any) -> tuple[Any, Any, str]:
     """Return both as numbers, and the name of their unit if they were time deltas."""
     deltas = durations.dtype.kind == "m"
     for row, start in enumerate(starts):
-        if is_nat(start) or is_time_delta(start) != deltas:
+        if start != start or is_time_delta(start) != deltas:
             raise ValueError(
                 f"start_times[{row}] is {start!r}, but must be "
                 f"{'a time delta' if deltas else 'a number'}, as X's durations are."

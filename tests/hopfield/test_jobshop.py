@@ -13,7 +13,6 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
 
 from skrnn.hopfield import HopfieldJobShopScheduler
-from skrnn.hopfield._jobshop.dispatch import dispatch
 from skrnn.hopfield._jobshop.graph import EARLIER, LATER, ScheduleGraph
 from skrnn.hopfield._jobshop.network import PRICE_RATE, ShopNetwork, decoder_patience
 from skrnn.hopfield._jobshop.polish import polish_schedules
@@ -152,7 +151,7 @@ def test_dispatching_gives_giffler_and_thompsons_non_delay_schedule(seed):
     jobs, machines, durations = random_shop(8, 5, seed).T
     shop = Shop(jobs, machines, 1.0 + durations % 4)  # so that many operations end together
     priorities = np.random.default_rng(seed).integers(6, size=40)
-    assert_array_equal(dispatch(shop, priorities), shop.decode(priorities[None], patience=0)[0])
+    assert_array_equal(shop.dispatch(priorities), shop.decode(priorities[None], patience=0)[0])
 
 
 def test_the_field_is_minus_the_overlaps_and_prices_that_a_start_would_meet():
@@ -190,7 +189,7 @@ def test_the_outputs_are_the_marginals_of_all_timetables_that_keep_a_job_in_orde
 def test_the_network_alone_keeps_the_busiest_machine_busy():
     X = random_shop(24, 8, seed=2)
     shop = Shop(*X.T)
-    by_rule = shop.makespan(dispatch(shop, -shop.work_left))
+    by_rule = shop.makespan(shop.dispatch(-shop.work_left))
     assert schedule(X, polish=False).makespan_ < 1.02 * shop.lower_bound < 0.97 * by_rule
 
 
@@ -209,7 +208,7 @@ def earliest_starts(shop, sequences):
 def test_a_move_gives_the_schedule_of_the_new_orders_unless_they_form_a_cycle(machines):
     jobs, routes, durations = random_shop(6, 5).T
     shop, random = Shop(jobs, routes % machines, durations.astype(float)), Random(0)
-    graph, refused = ScheduleGraph(shop, dispatch(shop, shop.durations)), 0
+    graph, refused = ScheduleGraph(shop, shop.dispatch(shop.durations)), 0
     for _ in range(150):
         before = graph.starts()
         order = np.argsort(before)
@@ -230,7 +229,7 @@ def test_a_move_gives_the_schedule_of_the_new_orders_unless_they_form_a_cycle(ma
 def test_a_moves_estimate_is_the_longest_path_through_the_operations_that_it_shifts(seed):
     jobs, machines, durations = random_shop(10, 4, seed).T
     shop = Shop(jobs, machines, durations.astype(float))
-    starts = dispatch(shop, np.random.default_rng(seed).random(40))
+    starts = shop.dispatch(np.random.default_rng(seed).random(40))
     graph = ScheduleGraph(shop, starts)
     moves = graph.moves(Random(0))
     assert len(moves) > 5
@@ -256,7 +255,7 @@ def test_the_network_beats_as_many_random_priorities_and_polishing_improves_on_i
     shop = Shop(*X.T)
     random = shop.decode(np.random.default_rng(0).random((4 * 20, 64)), decoder_patience(shop))
     scheduler = schedule(X)
-    assert scheduler.makespan_ < scheduler.network_makespan_ < shop.makespans(random).min()
+    assert scheduler.makespan_ < scheduler.network_makespan_ < shop.makespan(random).min()
 
 
 def test_ft06_is_solved(data_dir):
@@ -351,10 +350,12 @@ def test_out_of_time_the_schedule_is_still_feasible():
     [
         ([[0, 0, 1], [0, 1, -2]], r"X\[1\] has the duration -2"),
         ([[0, 1, "saw"]], r"X\[0\] has the duration 'saw'"),
-        ([[None, 1, 2]], r"X\[0\] has no job"),
+        ([[None, 1, 2]], r"X\[0\] has a missing value"),
         ([[0, np.nan, 2]], "NaN"),
-        (pd.DataFrame([["a", "x", 1], [None, "x", 1]]).convert_dtypes(), "missing values"),
-        (pl.DataFrame({"job": [0, 1], "machine": ["x", None], "h": [1, 1]}), "has no machine"),
+        (np.ma.masked_equal([[0, 0, 1], [0, 1, 99]], 99), r"X\[1, 2\] is masked"),
+        (list(zip(np.ma.masked_equal([0, 9], 9), "ab", [1, 2], strict=True)), r"X\[1\] has a miss"),
+        (pd.DataFrame([["a", "x", 1], [None, "x", 1]]).convert_dtypes(), r"X\[1\] has a missing"),
+        (pl.DataFrame({"job": [0, 1], "machine": ["x", None], "h": [1, 1]}), "missing value"),
         (pd.DataFrame([[0, 0, 1]], columns=["job", "Job", "duration"]), "both name the job"),
         ([[0, 0, 1], [0, 1]], r"X\[1\] is \[0, 1\]"),
         ([[0, 1]], "3 columns"),

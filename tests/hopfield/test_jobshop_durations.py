@@ -75,10 +75,10 @@ def test_time_deltas_with_more_digits_than_a_float_do_not_overlap():
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (rows([HOUR, NAT]), r"X\[1\] has a missing time \(NaT\)"),
-        (rows([HOUR, pd.NaT]), r"X\[1\] has a missing time \(NaT\)"),
-        (frame(pd, pd.to_timedelta([1, 2, None, 4, 5], unit="h")), r"NaT\), first in X\[2\]"),
-        (frame(pl, [timedelta(1)] * 4 + [None]), r"X\[4\] has a missing time"),
+        (rows([HOUR, NAT]), r"X\[1\] has a missing value"),
+        (rows([HOUR, pd.NaT]), r"X\[1\] has a missing value"),
+        (frame(pd, pd.to_timedelta([1, 2, None, 4, 5], unit="h")), r"X\[2\] has a missing"),
+        (frame(pl, [timedelta(1)] * 4 + [None]), r"X\[4\] has a missing value"),
         (rows([HOUR, -HOUR]), r"Negative values in data: X\[1\] has the duration -1 hours"),
         (rows([timedelta(seconds=-1)]), "Negative values"),
         (rows([HOUR, datetime(2020, 1, 1)]), r"X\[1\] .* is a date"),

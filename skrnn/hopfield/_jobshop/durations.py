@@ -17,11 +17,6 @@ def is_time_delta(value: Any) -> bool:
     return isinstance(value, datetime.timedelta | np.timedelta64)
 
 
-def is_nat(value: Any) -> bool:
-    """Whether this is NumPy's or pandas' "not a time"."""
-    return isinstance(value, datetime.date | np.datetime64 | np.timedelta64) and value != value
-
-
 def nanoseconds(delta: Any) -> int:
     """The exact length of a time delta, which may be more than NumPy's integers hold."""
     if hasattr(delta, "to_timedelta64"):  # pandas' Timedelta is finer than datetime.timedelta

@@ -24,7 +24,6 @@ from scipy import sparse
 
 from skrnn._core.arrays import Floats
 from skrnn.hopfield._deadlines import Deadlines, has_passed
-from skrnn.hopfield._jobshop.dispatch import dispatch
 from skrnn.hopfield._jobshop.shop import Shop
 
 SLOTS_PER_DURATION = 2.5
@@ -80,9 +79,9 @@ def anneal(
     try:
         starts = shop.decode(np.concatenate(midpoints), decoder_patience(shop), deadlines.final)
     except TimeoutError:  # there is only time to read the last state, by the quicker decoder
-        return np.array([dispatch(shop, priorities) for priorities in midpoints[-1]])
+        return np.array([shop.dispatch(priorities) for priorities in midpoints[-1]])
     starts = starts.reshape(len(midpoints), restarts, -1)
-    return starts[shop.makespans(starts).argmin(axis=0), np.arange(restarts)]
+    return starts[shop.makespan(starts).argmin(axis=0), np.arange(restarts)]
 
 
 class ShopNetwork:

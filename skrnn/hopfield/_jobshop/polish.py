@@ -40,7 +40,7 @@ def polish_schedules(
     budget = SearchBudget(deadline, max_steps)
     unused = sorted(schedules, key=shop.makespan)[:POPULATION]
     population = [_solution(shop, unused[0])]
-    while not shop.meets_bound(population[0].makespan) and not budget.is_spent():
+    while not shop.meets_bound(population[0].makespan) and budget.fraction_left() > 0:
         if unused and budget.fraction_left() > 1 - INITIAL_FRACTION:
             priorities = unused.pop(0)
         else:

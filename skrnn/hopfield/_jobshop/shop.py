@@ -1,8 +1,11 @@
-"""A job shop, and the decoder that turns priorities into a feasible schedule."""
+"""A job shop, and the decoders that turn priorities into a feasible schedule."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heappop, heappush
+from typing import Any
 
 import numpy as np
 
@@ -53,10 +56,8 @@ class Shop:
         """Whether this is the lower bound, but for the rounding of sums, and so optimal."""
         return makespan <= self.lower_bound * (1 + 1e-12)
 
-    def makespan(self, starts: Floats) -> float:
-        return float(self.makespans(starts))
-
-    def makespans(self, starts: Floats) -> Floats:
+    def makespan(self, starts: Floats) -> Any:
+        """The end of a schedule, or of each in an array of them."""
         return (starts + self.durations).max(axis=-1)
 
     def decode(self, priorities: Floats, patience: float, deadline: float = math.inf) -> Floats:
@@ -90,3 +91,32 @@ class Shop:
             job_free[rows, job] = np.where(finished, np.inf, end)
             waiting[rows, job] = operation + ~finished
         return starts
+
+    def dispatch(self, priorities: Floats) -> Floats:
+        """Whenever a machine is idle, start the waiting operation with the lowest priority.
+
+        This gives the start times that `decode` does at patience 0, but in O(n log n).
+        """
+        machines, durations = self.machines.tolist(), self.durations.tolist()
+        starts = np.empty(len(machines))
+        queues: dict[int, list[tuple[float, int]]] = defaultdict(list)
+        running: list[tuple[float, int]] = []  # (end, operation)
+        busy: set[int] = set()
+        now, ready, freed = 0.0, self.firsts.tolist(), set[int]()
+        while True:
+            for operation in ready:
+                heappush(queues[machines[operation]], (float(priorities[operation]), operation))
+            for machine in (freed | {machines[operation] for operation in ready}) - busy:
+                if queues[machine]:
+                    _, operation = heappop(queues[machine])
+                    starts[operation] = now
+                    busy.add(machine)
+                    heappush(running, (now + durations[operation], operation))
+            if not running:
+                return starts
+            now, ended = running[0][0], []
+            while running and running[0][0] == now:
+                ended.append(heappop(running)[1])
+            freed = {machines[operation] for operation in ended}
+            busy -= freed
+            ready = [operation + 1 for operation in ended if not self.is_last[operation]]

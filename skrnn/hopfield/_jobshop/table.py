@@ -8,7 +8,8 @@ import numpy as np
 from sklearn.utils import check_array
 
 from skrnn._core.arrays import Array, Ints
-from skrnn.hopfield._jobshop.durations import is_nat, read_durations
+from skrnn.hopfield._arrays import mask_of, refuse_masked
+from skrnn.hopfield._jobshop.durations import read_durations
 
 ROLES = ("job", "machine", "duration")
 COLUMN_NAME = re.compile(rf"({'|'.join(ROLES)})(?:s|[ _]?id|[ _]?name)?")
@@ -37,13 +38,9 @@ def read_cells(X: Any) -> Array:
 
     One type for them all would turn numbers into strings, or round large ids into one float.
     """
+    refuse_masked(mask_of(X), "X", "Fill it in, or drop the operation")
     if hasattr(X, "isna"):  # pandas
-        if len(rows := np.nonzero(X.isna().to_numpy())[0]):
-            raise ValueError(
-                f"X has missing values (NaN or NaT), first in X[{rows[0]}], but every operation "
-                "needs a job, a machine and a duration."
-            )
-        X = X.to_numpy(dtype=object)
+        X = np.where(X.isna(), None, X.to_numpy(dtype=object))
     elif hasattr(X, "iter_rows"):  # polars
         # Python's time deltas, which polars would give, have no nanoseconds.
         columns = [c.to_numpy() if c.dtype.is_temporal() else c for c in X.iter_columns()]
@@ -58,9 +55,10 @@ def read_cells(X: Any) -> Array:
         X = np.array([list(row) if np.ndim(row) else row for row in X], dtype=object)
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OmM":
         for row, operation in enumerate(X):
-            if any(map(is_nat, operation)):
+            if any(value is None or value is np.ma.masked or value != value for value in operation):
                 raise ValueError(
-                    f"X[{row}] has a missing time (NaT), but every operation needs a duration."
+                    f"X[{row}] has a missing value (None, NaN or NaT), but every operation needs "
+                    "a job, a machine and a duration."
                 )
     return check_array(X, dtype=None, input_name="X")
 
@@ -90,9 +88,6 @@ def split_columns(cells: Array, names: Iterable[Any]) -> tuple[list[Any], list[A
     order = [named[role] if role in named else next(others) for role in ROLES]
     columns = cells[:, order].T
     jobs, machines, durations = map(list, columns) if cells.dtype.kind in "mM" else columns.tolist()
-    for role, labels in (("job", jobs), ("machine", machines)):
-        if None in labels:
-            raise ValueError(f"X[{labels.index(None)}] has no {role}.")
     return jobs, machines, read_durations(durations)
 
 

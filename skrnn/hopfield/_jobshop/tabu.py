@@ -5,10 +5,11 @@ operations that it reverses may not be put back for a few steps, unless that pro
 schedule yet (Dell'Amico and Trubian, 1993).
 """
 
+import math
 from random import Random
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import has_passed, time_left
+from skrnn.hopfield._deadlines import time_left
 from skrnn.hopfield._jobshop.graph import EARLIER, LATER, Move, ScheduleGraph
 from skrnn.hopfield._jobshop.shop import Shop
 
@@ -23,15 +24,10 @@ class SearchBudget:
         self.seconds = time_left(deadline)
         self.steps = 0
 
-    def is_spent(self) -> bool:
-        return self.steps >= self.max_steps or has_passed(self.deadline)
-
     def fraction_left(self) -> float:
-        if self.is_spent():
-            return 0.0
-        if self.seconds < float("inf"):
-            return time_left(self.deadline) / self.seconds
-        return 1 - self.steps / self.max_steps
+        if self.seconds == math.inf:
+            return 1 - self.steps / self.max_steps
+        return max(time_left(self.deadline), 0) / self.seconds if self.seconds > 0 else 0
 
 
 def tabu_search(
@@ -41,7 +37,7 @@ def tabu_search(
     graph = ScheduleGraph(shop, priorities)
     tabu = _TabuList(graph, random)
     best, starts, idle_steps = graph.makespan, graph.starts(), 0
-    while idle_steps < max_idle_steps and not shop.meets_bound(best) and not budget.is_spent():
+    while idle_steps < max_idle_steps and not shop.meets_bound(best) and budget.fraction_left() > 0:
         budget.steps += 1
         idle_steps += 1
         if not tabu.make_best_move(graph.moves(random), best):

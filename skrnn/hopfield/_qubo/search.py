@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import Deadlines, has_passed, time_left
+from skrnn.hopfield._deadlines import has_passed, partway, time_left
 from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.crossover import crossover
@@ -69,16 +69,16 @@ class QuboSearch:
         self.network, self.deadline = network, deadline
         self.dynamics: list[Dynamics] = [Annealing(network)]
         if not has_passed(deadline):
-            self.dynamics.append(Bifurcation(network, self._partway(0.1)))
+            self.dynamics.append(Bifurcation(network, partway(self.deadline, 0.1)))
         n = network.n_units
         self.batch_size = min(max(CACHED_UNITS // n, NARROW_BATCH), MAX_BATCH, MAX_UNITS // n or 1)
 
     def run_both(self, n_sweeps: int, restarts: int, rng: np.random.Generator) -> LocalMinimum:
         """Make the restarts with each algorithm. A sweep counts once, when both have made it."""
-        results = [
-            self._run(dynamics, self._random(restarts, rng), self._partway(fraction), rng, n_sweeps)
-            for dynamics, fraction in zip(self.dynamics, [0.7, 1], strict=False)
-        ]
+        results = []
+        for dynamics, fraction in zip(self.dynamics, [0.7, 1], strict=False):
+            x, deadline = self._random(restarts, rng), partway(self.deadline, fraction)
+            results.append(self._run(dynamics, x, deadline, rng, n_sweeps))
         return self.combine(results)._replace(sweeps=min(result.sweeps for result in results))
 
     def race(self, restarts: int | None, rng: np.random.Generator) -> LocalMinimum:
@@ -88,8 +88,8 @@ class QuboSearch:
         trials: dict[Dynamics, LocalMinimum] = {}
         for dynamics in self.dynamics:
             if not (trials and has_passed(self.deadline)):
-                x = self._random(width, rng)
-                trials[dynamics] = self._run(dynamics, x, self._partway(TRIAL_FRACTION), rng)
+                x, deadline = self._random(width, rng), partway(self.deadline, TRIAL_FRACTION)
+                trials[dynamics] = self._run(dynamics, x, deadline, rng)
         # If they tie, the quicker one wins.
         winner = min(trials, key=lambda d: (trials[d].energy, -trials[d].sweeps))
         best = self.combine(trials.values())
@@ -99,7 +99,7 @@ class QuboSearch:
         affordable = trials[winner].sweeps * LONG_RUN_FRACTION / TRIAL_FRACTION
         width = min(restarts or _restarts_worth_making(affordable, n), self.batch_size)
         x = self._random(width, rng)
-        long_run = self._run(winner, x, self._partway(LONG_RUN_FRACTION), rng)
+        long_run = self._run(winner, x, partway(self.deadline, LONG_RUN_FRACTION), rng)
         best = self.combine([best, long_run])
 
         while not has_passed(self.deadline):
@@ -129,7 +129,7 @@ class QuboSearch:
         parent: LocalMinimum | None = None,
     ) -> LocalMinimum:
         """Cool a batch of states, descend from each, and combine them."""
-        schedule = CoolingSchedule(n_sweeps, _partway_to(deadline, COOLING_FRACTION), start)
+        schedule = CoolingSchedule(n_sweeps, partway(deadline, COOLING_FRACTION), start)
         x = dynamics.run(x, schedule, rng)
         minima = []
         for restart in np.argsort(self.network.energy(x), kind="stable"):
@@ -156,14 +156,6 @@ class QuboSearch:
 
     def _random(self, restarts: int, rng: np.random.Generator) -> Floats:
         return rng.integers(2, size=(self.network.n_units, restarts)).astype(float)
-
-    def _partway(self, fraction: float) -> float:
-        return _partway_to(self.deadline, fraction)
-
-
-def _partway_to(deadline: float, fraction: float) -> float:
-    """The moment when that fraction of the remaining time will have gone."""
-    return Deadlines.from_now(time_left(deadline), fraction).network
 
 
 def _restarts_worth_making(sweeps: float, n_units: int) -> int:

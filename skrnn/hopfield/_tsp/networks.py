@@ -16,7 +16,6 @@ MAX_UNBANDED_CITIES = 150
 MAX_UNBANDED_IRREGULAR_CITIES = 1_000
 BANDED_RESTARTS = 3
 UNITS_PER_BATCH = 100_000  # what stays in the processor's cache
-NO_EDGES = np.empty((0, 2), np.intp)
 
 NETWORKS = {
     "mean_field": mean_field.anneal,
@@ -34,16 +33,12 @@ class NetworkResults(NamedTuple):
     outputs: csr_array  # (city, position)
     energies: Floats
     tours: list[Ints]
-    likely_edges: Ints
+    edges: Ints  # (edge, 2): those of the tours, and others that are likely
 
     def merged(self, other: "NetworkResults") -> "NetworkResults":
         best = min(self, other, key=lambda results: (not results.valid, results.length))
-        edges = np.unique(np.vstack([self.likely_edges, other.likely_edges]), axis=0)
-        return best._replace(tours=self.tours + other.tours, likely_edges=edges)
-
-    def suggested_edges(self) -> Ints:
-        """The likely edges, and those of the tours."""
-        return np.vstack([self.likely_edges, *(np.c_[t, np.roll(t, -1)] for t in self.tours)])
+        edges = np.unique(np.vstack([self.edges, other.edges]), axis=0)
+        return best._replace(tours=self.tours + other.tours, edges=edges)
 
 
 def run_network(
@@ -93,11 +88,10 @@ def run_batch(
     return reduce(NetworkResults.merged, results)
 
 
-def _decode(
-    costs: Costs, outputs: csr_array, energies: Floats, edges: Ints = NO_EDGES
-) -> NetworkResults:
+def _decode(costs: Costs, outputs: csr_array, energies: Floats, *likely: Ints) -> NetworkResults:
     """Order the cities by their strongest positions, which repairs a state that is not valid."""
     on = outputs > 0.5
     valid = bool(np.all(on.sum(axis=0) == 1) and np.all(on.sum(axis=1) == 1))
     tour = np.lexsort((outputs @ np.arange(len(costs)), outputs.argmax(axis=1).ravel()))
+    edges = np.vstack([*likely, np.c_[tour, np.roll(tour, -1)]])
     return NetworkResults(tour, costs.length(tour), valid, outputs, energies, [tour], edges)
