@@ -25,14 +25,13 @@ from skrnn.hopfield import HopfieldTSPSolver
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.networks import BANDED_RESTARTS
 from skrnn.hopfield._tsp.polish import Polisher
-from skrnn.hopfield._tsp.tours import nearest_neighbour_tour
 
 NAMES = ["pcb442", "pr1002", "u2152"]
 
 
 def nearest_neighbour(matrix, rng):
     cities = rng.permutation(len(matrix))
-    return cities[nearest_neighbour_tour(Costs(matrix[np.ix_(cities, cities)]))]
+    return cities[Costs(matrix[np.ix_(cities, cities)]).nearest_neighbour_tour()]
 
 
 def greedy_edges(matrix, rng):

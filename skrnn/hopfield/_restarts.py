@@ -1,6 +1,5 @@
 """Run a network's restarts in batches, under a deadline, on any number of processes."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
@@ -20,8 +19,8 @@ def run_restarts(
     batch_size: int,
     *,
     random_state: Any,
-    deadline: float = math.inf,
-    n_jobs: int | None = None,
+    deadline: float,
+    n_jobs: int | None,
     is_solved: Callable[[], bool] = lambda: False,
 ) -> Iterator[Result]:
     """Yield ``run_batch(size, generator)`` for each batch, in order. The first always runs.

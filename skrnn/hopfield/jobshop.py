@@ -15,7 +15,7 @@ from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Count, Flag, Jobs, Positive, Seed
 from skrnn.hopfield._deadlines import Deadlines, warn_unfinished
-from skrnn.hopfield._jobshop.durations import from_ticks, in_ticks, is_time_delta
+from skrnn.hopfield._jobshop.durations import in_ticks, is_time_delta
 from skrnn.hopfield._jobshop.polish import polish_schedules
 from skrnn.hopfield._jobshop.restarts import run_network
 from skrnn.hopfield._jobshop.shop import Shop
@@ -163,8 +163,8 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         jobs, machines, durations = split_columns(cells, names)
         return OperationTable(number_labels(jobs), number_labels(machines), durations)
 
-    def _schedule(self, table: OperationTable, deadlines: Deadlines) -> tuple[Array, Array]:
-        """Return the start times that the network found, and the final ones."""
+    def _schedule(self, table: OperationTable, deadlines: Deadlines) -> Array:
+        """Return two rows: the start times that the network found, and the final ones."""
         by_job = np.argsort(table.jobs, kind="stable")
         jobs, machines = table.jobs[by_job], table.machines[by_job]
         durations, tick = in_ticks(table.durations[by_job])
@@ -177,8 +177,8 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
             starts[:, timed] = self._search(shop, deadlines)
         for row in np.flatnonzero(~timed[1:] & (jobs[1:] == jobs[:-1])):
             starts[:, row + 1] = starts[:, row] + durations[row]
-        rows = np.argsort(by_job)
-        return from_ticks(starts[0, rows], tick), from_ticks(starts[1, rows], tick)
+        starts = starts[:, np.argsort(by_job)]
+        return (starts.astype(np.int64) if is_time_delta(tick) else starts) * tick
 
     def _search(self, shop: Shop, deadlines: Deadlines) -> tuple[Floats, Floats]:
         """Return the network's best schedule, and the best after any fallback and polishing."""

@@ -66,8 +66,8 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         fewer correlated ones; Storkey's stores more. The pseudo-inverse rule makes any patterns
         stable, and corrects noise for up to about n / 2 patterns. The dense (modern) network stores
         far more than n patterns, which may be greyscale. "auto" is the pseudo-inverse rule if that
-        restores the patterns from 10% noise, and otherwise the dense one. `fit` warns if a rule
-        that you chose cannot store them all.
+        restores the patterns from 10% noise, and otherwise, or for greyscale, the dense one. `fit`
+        warns if a rule that you chose cannot store them all.
     update : {"random", "sequential", "synchronous"}, default="random"
         The order of updates during recall. "random" updates one unit at a time, in a new random
         order in each sweep, and "sequential" does so in index order. "synchronous" updates all
@@ -220,10 +220,11 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         cues, known = self._read_cues(np.reshape(x, (1, -1)) if np.ndim(x) == 1 else x, known)
         if len(cues) != 1:
             raise ValueError(f"trajectory takes exactly one cue; got {len(cues)}.")
-        network = self._network()
-        cue, free = _starting_point(network, cues, known)
-        path = [cue[0]]
-        network.settle(cue, free, self.max_sweeps, path)
+        network, free = self._network(), np.ones(cues.shape, bool)
+        if known is not None:
+            cues, free = network.fill_unknown(cues, known), ~known
+        path = [cues[0]]
+        network.settle(cues, free, self.max_sweeps, path)
         return Trajectory(self._encoding.decode(np.array(path)), network.energy(np.array(path)))
 
     def energy(self, X: Any) -> Floats:
@@ -256,7 +257,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
     def _store(self, X: Any, adding: bool) -> None:
         check_parameters(self)
-        dense = self.rule in ("auto", "dense")  # if need be
+        dense = self.rule in ("auto", "dense")  # "auto" may be
         if not dense:
             reason = "this rule needs n x n weights. Use rule='dense', which needs none"
             check_size(shape_of(X)[1], MAX_UNITS, "units", reason)
@@ -285,10 +286,14 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         """Return None for the dense network."""
         if self.rule == "dense" or self._encoding.graded or states.shape[1] > MAX_UNITS:
             return None
+        if self.rule == "auto":
+            return rules.pseudo_inverse_if_it_holds(states)
+        if self.rule != "storkey":
+            return rules.hebb(states) if self.rule == "hebb" else rules.pseudo_inverse(states)
         # Storkey's rule is incremental, so continue from the current weights if possible.
         if earlier is not None and np.array_equal(earlier, states[: len(earlier)]):
             return rules.storkey(states[len(earlier) :], self.weights_)
-        return rules.RULES[self.rule](states)
+        return rules.storkey(states)
 
     def _separating_beta(self, states: Floats) -> float:
         network = self._dense_network(beta=1.0)
@@ -326,8 +331,9 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         """Replace each state by the one that it settles into."""
         network, unsettled = self._network(), 0
         for rows in self._batches(states):
-            clamped = None if known is None else known[rows]
-            cues, free = _starting_point(network, states[rows], clamped)
+            cues, free = states[rows], np.ones(states[rows].shape, bool)
+            if known is not None:
+                cues, free = network.fill_unknown(cues, known[rows]), ~known[rows]
             states[rows], still_moving = network.settle(cues, free, self.max_sweeps)
             unsettled += still_moving.sum()
         if unsettled:
@@ -362,12 +368,3 @@ def _read_known(known: Any, X: Array) -> Bools:
     if not np.isin(known, (0, 1)).all():
         raise ValueError("known must be a mask of True and False, not a list of units.")
     return np.broadcast_to(known.astype(bool), X.shape)
-
-
-def _starting_point(
-    network: BinaryNetwork | DenseNetwork, cues: Floats, known: Bools | None
-) -> tuple[Floats, Bools]:
-    """The first states, and the units that are free to change."""
-    if known is None:
-        return cues, np.ones(cues.shape, bool)
-    return network.fill_unknown(cues, known), ~known

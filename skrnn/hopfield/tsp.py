@@ -21,12 +21,11 @@ from skrnn.hopfield._arrays import mask_of, refuse_masked
 from skrnn.hopfield._deadlines import Deadlines, has_passed, time_left, warn_unfinished
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
-from skrnn.hopfield._tsp.feasible import joined_cycles
+from skrnn.hopfield._tsp.forbidden import joined_cycles
 from skrnn.hopfield._tsp.networks import MAX_UNBANDED_CITIES, NetworkResults, run_network
 from skrnn.hopfield._tsp.polish import Polisher
 from skrnn.hopfield._tsp.routes import Route
 from skrnn.hopfield._tsp.space import Space
-from skrnn.hopfield._tsp.tours import nearest_neighbour_tour
 
 MAX_CITIES = 50_000
 MAX_MATRIX_CITIES = 10_000
@@ -66,7 +65,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         - ``"haversine"``, for (latitude, longitude) in degrees and lengths in km;
         - ``"precomputed"``, where ``X[i, j]`` is the cost of the edge from i to j. The matrix may
           be asymmetric, and its diagonal is ignored. An infinite or masked cost forbids an edge,
-          and `fit` raises a ValueError if it finds no tour without one.
+          and `fit` raises a ValueError if it finds no tour that avoids them all.
 
         "euclidean", "minkowski", "seuclidean", "mahalanobis", "cityblock", "chebyshev" and
         "haversine" support up to 50,000 cities. The others need a distance matrix, and support up
@@ -278,7 +277,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     def _improve(self, costs: Costs, found: NetworkResults, seed: int, deadline: float) -> Ints:
         """Add the nearest-neighbour tour if it beats the network's, and polish if asked to."""
-        tours, greedy = sorted(found.tours, key=costs.length), nearest_neighbour_tour(costs)
+        tours, greedy = sorted(found.tours, key=costs.length), costs.nearest_neighbour_tour()
         if costs.length(greedy) < costs.length(tours[0]):
             tours.insert(0, greedy)
         if not self.polish or len(costs) <= 3 or has_passed(deadline):
@@ -317,14 +316,14 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
 
     def _detours(self, distances: Floats) -> Floats:
         """The cheapest insertion cost of each row, assuming that its edges are symmetric."""
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             via = distances + np.roll(distances, -1, axis=1)
             options = [via[:, : len(self._leg_lengths)] - self._leg_lengths, 2 * distances]
         if not self.closed and self.start is None:
             options.append(distances[:, :1])
         if not self.closed and self.end is None:
             options.append(distances[:, -1:])
-        return np.maximum(np.hstack(options).min(axis=1), 0)
+        return np.maximum(np.nanmin(np.hstack(options), axis=1), 0)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

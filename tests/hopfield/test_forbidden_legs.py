@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
 from skrnn.hopfield import HopfieldTSPSolver
-from skrnn.hopfield._tsp.tours import lower_huge_costs
+from skrnn.hopfield._tsp.forbidden import lower_huge_costs
 
 METHODS = ["mean_field", "hopfield_tank", "discrete"]
 INF = np.inf
@@ -120,7 +120,7 @@ def test_the_error_names_a_leg_that_is_needed():
 
 
 def test_changeovers_between_families_are_paid_without_a_search_for_a_way_round(monkeypatch):
-    monkeypatch.delattr("skrnn.hopfield._tsp.feasible.milp")
+    monkeypatch.delattr("skrnn.hopfield._tsp.forbidden.milp")
     family = np.arange(20) % 4
     assert solve(np.where(family[:, None] == family, 1, 500), closed=False).tour_length_ == 1516
 

@@ -14,7 +14,6 @@ from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
 from skrnn.hopfield._tsp.levels import nested_levels
 from skrnn.hopfield._tsp.routes import Route
-from skrnn.hopfield._tsp.tours import nearest_neighbour_tour
 
 N = 160
 CITIES = np.random.default_rng(0).random((N, 2))
@@ -36,10 +35,11 @@ def test_a_space_has_the_distances_and_neighbours_of_the_metrics_matrix(metric):
     X = CITIES[:20] @ [[80, 100], [0, 200]]
     settings = metric_settings(X, metric)
     D, space = distances_between(X, X, metric, settings), space_of(X, metric, settings)
-    edge_cost, rows = space.cost_function(), np.arange(20)
+    costs = Route.through(20, None, None, closed=True).costs(space)
+    edge_cost, rows = costs.cost_function(), np.arange(20)
     assert_allclose(space[rows[:, None], rows], D)
     assert_allclose([[edge_cost(a, b) for b in rows] for a in rows], D)
-    assert_array_equal(space.nearest(5), D.argsort(axis=1)[:, 1:6])
+    assert_array_equal(costs.nearest(rows, 5), D.argsort(axis=1)[:, 1:6])
 
 
 def test_the_nearest_neighbour_tour_takes_the_first_of_equally_near_cities():
@@ -50,7 +50,7 @@ def test_the_nearest_neighbour_tour_takes_the_first_of_equally_near_cities():
         left.remove(tour[-1])
     for distances in (D, space_of(X, "euclidean", {})):
         costs = Route.through(N, None, None, closed=True).costs(distances)
-        assert nearest_neighbour_tour(costs).tolist() == tour
+        assert costs.nearest_neighbour_tour().tolist() == tour
 
 
 def test_the_bands_field_is_that_of_the_network_with_every_unit():

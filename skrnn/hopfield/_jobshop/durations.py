@@ -61,10 +61,6 @@ def in_ticks(durations: Array) -> tuple[Floats, Any]:
     return -(-counts // tick).astype(float), np.int64(tick).astype(durations.dtype)
 
 
-def from_ticks(times: Floats, tick: Any) -> Array:
-    return times.astype(np.int64) * tick if is_time_delta(tick) else times
-
-
 def _read_duration(value: Any, row: int) -> float:
     """Return a number as it is, and a time delta in nanoseconds."""
     if isinstance(value, datetime.date | datetime.time | np.datetime64):

@@ -69,11 +69,3 @@ def noisy_units(shape: tuple[int, ...], rng: np.random.Generator) -> Bools:
     """Choose a tenth of each row's units at random."""
     shuffled = rng.permuted(np.broadcast_to(np.arange(shape[1]), shape), axis=1)
     return shuffled < max(round(NOISE * shape[1]), 1)
-
-
-RULES = {
-    "auto": pseudo_inverse_if_it_holds,
-    "pseudo_inverse": pseudo_inverse,
-    "hebb": hebb,
-    "storkey": storkey,
-}

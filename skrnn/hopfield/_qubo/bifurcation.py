@@ -104,5 +104,4 @@ def _extreme_modes(
 def _scale_rows(weights: Matrix, scale: Floats) -> Matrix:
     if isinstance(weights, np.ndarray):
         return np.multiply(weights, scale[:, None], out=np.empty(weights.shape, np.float32))
-    values = (weights.data * np.repeat(scale, np.diff(weights.indptr))).astype(np.float32)
-    return sparse.csr_array((values, weights.indices, weights.indptr), shape=weights.shape)
+    return sparse.csr_array(weights * scale[:, None], dtype=np.float32)

@@ -9,27 +9,20 @@ is in the cluster too.
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from skrnn._core.arrays import Bools, Floats
+from skrnn._core.arrays import Floats
 from skrnn.hopfield._qubo.network import QuboNetwork
 
 
 def crossover(network: QuboNetwork, x: Floats, other: Floats) -> Floats:
     """Return the combined state, which need not be a local minimum."""
-    differ = x != other
-    x = _flip_clusters(network, x, differ)
+    x, differ = x.copy(), x != other
     # A cut is the same with its sides swapped, so the opposite of `other` may be as good a parent.
-    return _flip_clusters(network, x, ~differ)
-
-
-def _flip_clusters(network: QuboNetwork, x: Floats, chosen: Bools) -> Floats:
-    """Flip each cluster of the chosen units, unless that raises the energy."""
-    units = np.flatnonzero(chosen)
-    rows = network.weights[units]
-    within = rows[:, units]
-    # The weights are symmetric, so strong components are the same as weak ones, and quicker.
-    _, cluster_of = connected_components(within, connection="strong")
-    flips = 1 - 2 * x[units]
-    gains = flips * (rows @ x + network.bias[units] + within @ flips / 2)
-    x = x.copy()
-    x[units] += flips * (np.bincount(cluster_of, gains) >= 0)[cluster_of]
+    for units in (np.flatnonzero(differ), np.flatnonzero(~differ)):
+        rows = network.weights[units]
+        within = rows[:, units]
+        # The weights are symmetric, so strong components are the same as weak ones, and quicker.
+        _, cluster_of = connected_components(within, connection="strong")
+        flips = 1 - 2 * x[units]
+        gains = flips * (rows @ x + network.bias[units] + within @ flips / 2)
+        x[units] += flips * (np.bincount(cluster_of, gains) >= 0)[cluster_of]
     return x

@@ -12,9 +12,9 @@ from scipy.linalg import issymmetric
 from sklearn.utils import gen_batches
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._tsp.space import Space
 
 EdgeCost = Callable[[int, int], float]
+LISTED_NEIGHBOURS = 10
 
 
 class Costs:
@@ -87,21 +87,24 @@ class Costs:
             lists.append(np.take_along_axis(near, order, axis=1))
         return np.concatenate(lists)
 
+    def nearest_neighbour_tour(self) -> Ints:
+        """From the depot, always go on to the cheapest unvisited city, or the first of a tie."""
+        n, free = len(self), np.arange(1, len(self))
+        if n <= 2:
+            return np.arange(n)
+        # The next city is usually in a short list, which saves measuring the way to the others.
+        near = np.sort(free[self.nearest(free, min(LISTED_NEIGHBOURS, n - 2))])
+        d = self.edges[free[:, None], near]
+        near[d == d.max(axis=1, keepdims=True)] = 0  # unlisted cities may tie with the furthest
+        lists = np.take_along_axis(near, d.argsort(kind="stable"), axis=1).tolist()
 
-class SpaceCosts(Costs):
-    """`space` holds the depot and the free cities."""
-
-    symmetric = True
-
-    def __init__(self, space: Space, leaving: Floats, entering: Floats, round_trip: bool) -> None:
-        self.edges = space
-        self.leaving, self.entering, self.round_trip = leaving, entering, round_trip
-
-    def all_zero(self) -> bool:
-        return not np.ptp(self.edges.points, axis=0).any()
-
-    def cost_function(self) -> EdgeCost:
-        return self.edges.cost_function()
-
-    def nearest(self, cities: Ints, count: int) -> Ints:
-        return self.edges.subset(cities).nearest(count)
+        tour, unvisited = [0, 1 + int(self.leaving[1:].argmin())], np.arange(n) > 0
+        while len(tour) < n:
+            here = tour[-1]
+            unvisited[here] = False
+            city = next((city for city in lists[here - 1] if unvisited[city]), None)
+            if city is None:
+                left = np.flatnonzero(unvisited)
+                city = int(left[self.edges[np.array([here]), left].argmin()])
+            tour.append(city)
+        return np.array(tour)

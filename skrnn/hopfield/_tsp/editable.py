@@ -50,7 +50,7 @@ class EditableTour:
         if self.change() <= 0:
             self._kept[:] = self._state
         else:
-            self._restore()
+            self._state[:] = self._kept
         self._changes.clear()
 
     def reversal_cost(self, first: int, last: int, step: int) -> float:
@@ -66,9 +66,6 @@ class EditableTour:
         cities = self.order[where][::-1].copy()
         self.order[where] = cities
         self._positions[cities] = self._indices[where]
-
-    def _restore(self) -> None:
-        self._state[:] = self._kept
 
 
 class DirectedTour(EditableTour):
@@ -94,8 +91,8 @@ class DirectedTour(EditableTour):
         i, j = (self.position[first], self.position[last])[::step]
         return self._backwards[j] - self._backwards[i] + (self._backwards[-1] if j < i else 0)
 
-    def _restore(self) -> None:
-        super()._restore()
+    def keep_if_no_longer(self) -> None:
+        super().keep_if_no_longer()
         self._update_length()
 
     def _update_length(self) -> None:

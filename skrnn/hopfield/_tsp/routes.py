@@ -5,16 +5,16 @@ entering the route's end costs; an end that is free costs nothing. So no artific
 needed to hold the ends in place.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from scipy.sparse import block_diag, csr_array
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._tsp.costs import Costs, SpaceCosts
-from skrnn.hopfield._tsp.space import Space
-from skrnn.hopfield._tsp.tours import lower_huge_costs
+from skrnn.hopfield._tsp.costs import Costs
+from skrnn.hopfield._tsp.forbidden import lower_huge_costs
+from skrnn.hopfield._tsp.space import Space, SpaceCosts
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Route:
             entering[1:] = distances[self.free, np.array(last)]
         cities = np.r_[self.head or 0, self.free]
         if isinstance(distances, Space):
-            return SpaceCosts(distances.subset(cities), leaving, entering, self.closed)
+            space = replace(distances, points=distances.points[cities])
+            return SpaceCosts(space, leaving, entering, self.closed)
         matrix = distances[np.ix_(cities, cities)]
         matrix[0], matrix[:, 0] = leaving, entering
         lowered = lower_huge_costs(matrix)

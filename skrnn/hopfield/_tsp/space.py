@@ -2,15 +2,14 @@
 
 import math
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
-from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from skrnn._core.arrays import Floats, Ints
+from skrnn.hopfield._tsp.costs import Costs, EdgeCost
 
 
 @dataclass(frozen=True)
@@ -38,23 +37,31 @@ class Space:
             return straight
         return 2 * self.radius * np.arcsin(np.minimum(straight / (2 * self.radius), 1))
 
-    def subset(self, cities: Ints) -> Self:
-        return replace(self, points=self.points[cities])
 
-    def cost_function(self) -> Callable[[int, int], float]:
-        """The distance between one pair, in plain Python, which for that is quicker than NumPy."""
-        points, dist = [tuple(point) for point in self.points.tolist()], math.dist
-        if self.radius is not None:
-            diameter = 2 * self.radius
+class SpaceCosts(Costs):
+    """`space` holds the depot and the free cities."""
+
+    symmetric = True
+
+    def __init__(self, space: Space, leaving: Floats, entering: Floats, round_trip: bool) -> None:
+        self.edges = space
+        self.leaving, self.entering, self.round_trip = leaving, entering, round_trip
+
+    def all_zero(self) -> bool:
+        return not np.ptp(self.edges.points, axis=0).any()
+
+    def cost_function(self) -> EdgeCost:
+        points, dist = [tuple(point) for point in self.edges.points.tolist()], math.dist
+        if self.edges.radius is not None:
+            diameter = 2 * self.edges.radius
             return lambda a, b: diameter * math.asin(min(dist(points[a], points[b]) / diameter, 1))
-        if self.p == 2:
+        if self.edges.p == 2:
             return lambda a, b: dist(points[a], points[b])
-        combine = sum if self.p == 1 else max
+        combine = sum if self.edges.p == 1 else max
         return lambda a, b: combine(map(abs, map(operator.sub, points[a], points[b])))
 
-    def nearest(self, count: int) -> Ints:
-        """The `count` nearest others to each point, nearest first."""
+    def nearest(self, cities: Ints, count: int) -> Ints:
         # Coincident points would all list the same few, so they are moved very slightly apart.
-        points = self.points - self.points[0]
+        points = self.edges.points[cities] - self.edges.points[cities[0]]
         points += 1e-12 * (np.ptp(points) or 1) * np.random.default_rng(0).random(points.shape)
-        return KDTree(points).query(points, range(2, count + 2), p=self.p)[1]
+        return KDTree(points).query(points, range(2, count + 2), p=self.edges.p)[1]

@@ -1,7 +1,7 @@
-"""Find a tour without forbidden edges where local search could not. No network is involved.
+"""Give forbidden edges a finite cost, and find a tour without them where local search could not.
 
-When few edges are allowed, the valid tours are many moves apart. So this solves the integer program
-of Dantzig, Fulkerson and Johnson: choose two allowed edges at each city. If they form several
+When few edges are allowed, the valid tours are many moves apart. So `joined_cycles` solves Dantzig,
+Fulkerson and Johnson's integer program: choose two allowed edges at each city. If they form several
 cycles, each cycle of k cities is limited to k - 1 edges, and the program is solved again.
 """
 
@@ -12,12 +12,38 @@ from scipy.optimize import LinearConstraint, milp
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
-from skrnn._core.arrays import Ints
+from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._deadlines import time_left
 from skrnn.hopfield._tsp.costs import Costs
 
+HIGHEST_COST = 1e290
 MAX_EDGES = 200_000
 GAP = 0.05  # a solution may be this much longer than the best
+
+
+def lower_huge_costs(costs: Floats) -> Floats:
+    """Return finite costs that rank all tours as these do, but with no needlessly large one.
+
+    Write each cost as ``rest + huge * M``, where `huge` marks the costliest edges. Once M exceeds n
+    times the largest `rest`, a tour with fewer huge edges always wins, whatever M's size. So one
+    such M stands for all, infinity included: they then give the same tour, and sums do not lose the
+    ordinary edges to rounding.
+    """
+    n, highest = len(costs), costs.max()
+    # One row is usually enough to show that there is no such gap between the costs.
+    if highest > 0 and not np.any((highest / n < costs[-1]) & (costs[-1] < highest / 2)):
+        huge = costs >= highest / 2
+        big_m = np.where(huge, costs, highest).min()
+        rest = np.where(huge, 0, costs) if np.isinf(big_m) else costs - big_m * huge
+        if big_m / n > rest.max():
+            rest = lower_huge_costs(rest)
+            return rest + (n + 1) * (rest.max() or 1) * huge
+    if highest > HIGHEST_COST:
+        raise ValueError(
+            f"There are several different costs near {highest:g}, and their sums could overflow. "
+            "Scale them down, or use inf for every forbidden edge."
+        )
+    return costs
 
 
 def joined_cycles(costs: Costs, deadline: float) -> Iterator[Ints]:
