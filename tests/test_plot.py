@@ -210,6 +210,11 @@ def test_a_schedule_of_time_deltas_is_drawn_in_a_unit_that_suits_it(container):
         plot.plot_schedule(X, [0, 90])
 
 
+def test_a_masked_start_time_is_refused():
+    with pytest.raises(ValueError, match=r"start_times\[1\] is masked"):
+        plot.plot_schedule([[0, 0, 1], [0, 1, 2]], np.ma.masked_equal([0, 99], 99))
+
+
 def test_a_schedule_has_a_bar_for_each_operation():
     shop = np.array([[0, 0, 3], [0, 1, 2], [1, 1, 4], [1, 0, 1]])
     starts = HopfieldJobShopScheduler(random_state=0).fit(shop).start_times_

@@ -120,3 +120,13 @@ def test_adding_patterns_one_by_one_in_one_encoding_is_accepted(rule, patterns):
     for pattern in patterns:
         memory.partial_fit([pattern])
     assert_array_equal(memory.patterns_, patterns)
+
+
+@pytest.mark.parametrize(("rule", "units"), [("auto", 3), ("pseudo_inverse", 40)])
+def test_real_rows_that_are_dull_by_chance_are_no_other_encoding(rule, units):
+    X = np.random.default_rng(0).normal(size=(50 if units == 3 else 4, units))
+    X[-1] = -np.abs(X[-1]) - 0.5
+    memory = HopfieldMemory(rule=rule)
+    for row in X:
+        memory.partial_fit([row])
+    assert memory.match(X).tolist() == list(range(len(X)))

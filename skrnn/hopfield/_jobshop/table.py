@@ -24,9 +24,8 @@ class OperationTable(NamedTuple):
 
     def to_numbers(self) -> Array:
         """All three columns in one array. A time delta is the count of its units."""
-        jobs, machines, durations = self
-        numbers = durations.astype(np.int64) if durations.dtype.kind == "m" else durations
-        return np.column_stack([jobs, machines, numbers])
+        dtype = np.int64 if self.durations.dtype.kind == "m" else float
+        return np.column_stack([self.jobs, self.machines, self.durations.astype(dtype)])
 
     def makespan(self, starts: Array) -> Any:
         end = (starts + self.durations).max()

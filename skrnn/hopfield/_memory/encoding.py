@@ -8,6 +8,7 @@ from skrnn._core.arrays import Array, Floats
 from skrnn._persistence.parts import saved_part
 
 USUAL_RANGES = {(0, 1), (-1, 1), (0, 255)}
+FEW_VALUES = 10
 # As multiples of the stored range:
 FAINT = 0.1  # grey values that span less than this are on a smaller scale
 DISTANT = 2  # those whose mean is further than this from the threshold are on a larger one
@@ -64,12 +65,13 @@ class PatternEncoding:
         lows, highs = stored.min(axis=1).astype(float), stored.max(axis=1).astype(float)
         if low == high or np.any((lows == low) & (highs == high)):
             return False
-        threshold, faint = self.threshold, FAINT * (on - off) if self.graded else np.inf
-        is_usual = (low, high) in USUAL_RANGES
+        threshold, is_grey = self.threshold, np.any((stored != off) & (stored != on))
+        is_usual, faint = (low, high) in USUAL_RANGES, FAINT * (on - off) if is_grey else np.inf
         if not low <= threshold < high and high - low < faint:
-            # The values look blank, which is right if they are a noisy copy of a blank pattern.
+            # The values look blank. A few may by chance, and so may a copy of a blank pattern.
             same_side = lows > threshold if low > threshold else highs <= threshold
-            return is_usual or not np.any(same_side & (highs - lows < 2 * faint))
+            has_blank = np.any(same_side & (highs - lows < 2 * faint))
+            return is_usual or not (has_blank or (is_grey and values.size < FEW_VALUES))
         # Any two values can be thresholded, and a threshold that the caller chose suits them.
         if not self.graded and (_has_two_values(values) or threshold != off / 2 + on / 2):
             return False

@@ -34,10 +34,8 @@ class Costs:
 
     def length(self, tour: Ints) -> float:
         free = np.roll(tour, -tour.argmin())[1:]
-        if not len(free):
-            return 0.0
         between = self.edges[free[:-1], free[1:]].sum()
-        return float(self.leaving[free[0]] + between + self.entering[free[-1]])
+        return float(self.leaving[free[:1]].sum() + between + self.entering[free[-1:]].sum())
 
     def forbids(self, tour: Ints) -> bool:
         return bool(self.edges[tour, np.roll(tour, -1)].max() >= self.forbidden)
