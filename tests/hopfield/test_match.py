@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
 
 from skrnn.hopfield import HopfieldMemory
@@ -86,3 +87,9 @@ def test_a_memory_without_rows_says_why_it_cannot_match():
         HopfieldMemory.from_weights([[0, 1], [1, 0]]).match([[1, 1]])
     with pytest.raises(NotFittedError):
         HopfieldMemory().match([[1, 1]])
+
+
+def test_a_record_is_found_by_columns_that_are_small_beside_the_others():
+    records = load_wine().data
+    found = HopfieldMemory().fit(records).match(records, known=np.arange(13) < 3)
+    assert_array_equal(found, np.arange(len(records)))

@@ -55,10 +55,10 @@ class DenseNetwork:
         return np.where(errors <= TOLERANCE * self.radius, rows, -1)
 
     def fill_unknown(self, cues: Floats, known: Bools) -> Floats:
-        """Fill the unknown units by an update that measures distance over the known ones alone."""
+        """Fill the unknown units from the patterns that are nearest in the known ones."""
         x = np.where(known, self._scale(cues), 0)
         half_distances = known @ np.square(self.scaled).T / 2 - x @ self.scaled.T
-        return np.where(known, cues, self._blend(half_distances))
+        return np.where(known, cues, self._blend(half_distances, SEPARATED / self.rounding))
 
     def settle(
         self, cues: Floats, free: Bools, max_sweeps: int, path: list[Floats] | None = None
@@ -76,10 +76,10 @@ class DenseNetwork:
         return states, moving
 
     def _step(self, states: Floats) -> Floats:
-        return self._blend(self._half_distances(states))
+        return self._blend(self._half_distances(states), self.beta)
 
-    def _blend(self, half_distances: Floats) -> Floats:
-        excess = self.beta * (half_distances - half_distances.min(axis=1, keepdims=True))
+    def _blend(self, half_distances: Floats, beta: float) -> Floats:
+        excess = beta * (half_distances - half_distances.min(axis=1, keepdims=True))
         weights = np.exp(-excess, where=excess < NEGLIGIBLE, out=np.zeros_like(excess))
         return (weights / weights.sum(axis=1, keepdims=True)) @ self.patterns
 
