@@ -24,7 +24,7 @@ def rows():
     train, dev, test = [text[:first]], [text[first:second]], [text[second:]]
 
     def row(name, model, seconds):
-        return name, *(f"{-model.score(X) / math.log(2):.3f}" for X in (dev, test)), seconds
+        return name, *(f"{math.log2(model.perplexity(X)):.3f}" for X in (dev, test)), seconds
 
     fits = (timed_fit(NGramLanguageModel(analyzer="char", order=n), train) for n in range(4, 11))
     ngram, seconds = max(fits, key=lambda fit: fit[0].score(dev))

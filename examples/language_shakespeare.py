@@ -31,14 +31,14 @@ def main():
     )
     rnn.fit(train, X_val=dev)
     for model in (ngram, rnn):
-        bits = -model.score(test) / np.log(2)
+        bits = np.log2(model.perplexity(test))
         print(f"\n--- {type(model).__name__}: {bits:.2f} bits per character on unseen text\n")
         print(model.sample(prompt="ROMEO:\n", temperature=0.8, max_length=400, random_state=0)[0])
 
     _, ax = plt.subplots(layout="constrained")
     epochs = np.arange(rnn.n_iter_) + 1
     ax.plot(epochs, -np.array(rnn.validation_scores_) / np.log(2), "o-", label="LSTM")
-    ax.axhline(-ngram.score(dev) / np.log(2), color="C1", linestyle="--", label="7-gram")
+    ax.axhline(np.log2(ngram.perplexity(dev)), color="C1", linestyle="--", label="7-gram")
     ax.set(xlabel="epoch", xticks=epochs, ylabel="bits per character, on held-out text")
     ax.legend()
     plt.savefig("language_shakespeare.png", dpi=110)

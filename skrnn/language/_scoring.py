@@ -14,11 +14,10 @@ from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Flag, NonNegative
 from skrnn._input.sequences import Sequences
 from skrnn.language._model import SymbolModel
-from skrnn.language._symbols import BOUNDARY, UNKNOWN
+from skrnn.language._symbols import BOUNDARY, UNKNOWN, UNKNOWN_PENALTY
 
 _CHUNK = 1 << 18
 """About how many tokens of X are scored at a time."""
-_UNKNOWN_PENALTY = 16.0
 
 ModelType = TypeVar("ModelType", bound=SymbolModel)
 
@@ -69,41 +68,37 @@ class SequenceScorer(Estimator[ModelType]):
         return np.concatenate([_row_sums(scored) for _, scored in self._scored(X, bos, eos)])
 
     def score(self, X: Any, y: Any = None, *, bos: bool = True, eos: bool = True) -> float:
-        """Return the mean log-probability per token.
+        """Return the mean log-probability per token, with a penalty for out-of-vocabulary tokens.
 
-        A smaller vocabulary scores higher, because ``"<unk>"`` is easy to predict. Compare only
-        models with the same vocabulary, and do not tune `min_count` or `max_vocab` on this score.
+        The penalty is 16 per unknown token, as in `rerank`. It makes models with different
+        vocabularies comparable, so `min_count` and `max_vocab` can be tuned on this score.
 
         Returns
         -------
         float
-            The mean of all the values from `token_log_probs`. Higher is better.
+            ``(log P - 16 * n_unknown) / n_scored``, over all of `X`. Higher is better.
         """
-        parts = (scored.values for _, scored in self._scored(X, bos, eos))
-        log_prob, n_events = np.sum([(part.sum(), len(part)) for part in parts], axis=0)
-        if not n_events:
-            raise ValueError("X has no tokens, so with eos=False there is nothing to score.")
-        return float(log_prob / n_events)
+        return _mean(self._penalised(X, UNKNOWN_PENALTY, bos, eos))
 
     def perplexity(self, X: Any, *, bos: bool = True, eos: bool = True) -> float:
-        """Return the perplexity of the model on all of `X`.
+        """Return the perplexity of the model on all of `X`, as KenLM defines it.
 
-        Use this to compare models on one text. To compare texts, use `perplexity_samples`.
-        Out-of-vocabulary tokens are included, and scored as ``"<unk>"``.
+        Out-of-vocabulary tokens are scored as ``"<unk>"``, with no penalty. That favours a small
+        vocabulary, so use `score` to compare models whose vocabularies differ.
 
         Returns
         -------
         float
-            ``exp(-score(X))``. Lower is better.
+            ``exp(-m)``, where m is the mean of all the `token_log_probs`. Lower is better.
         """
         with np.errstate(over="ignore"):
-            return float(np.exp(-self.score(X, bos=bos, eos=eos)))
+            return float(np.exp(-_mean(scored for _, scored in self._scored(X, bos, eos))))
 
     def perplexity_samples(
         self,
         X: Any,
         *,
-        unknown_penalty: float = _UNKNOWN_PENALTY,
+        unknown_penalty: float = UNKNOWN_PENALTY,
         bos: bool = True,
         eos: bool = True,
     ) -> Floats:
@@ -154,7 +149,7 @@ class SequenceScorer(Estimator[ModelType]):
         *,
         lm_weight: float = 1.0,
         length_bonus: float = 0.0,
-        unknown_penalty: float = _UNKNOWN_PENALTY,
+        unknown_penalty: float = UNKNOWN_PENALTY,
         bos: bool = True,
         eos: bool = True,
     ) -> Ints:
@@ -231,6 +226,13 @@ def _score(model: SymbolModel, sequences: Sequences, bos: bool, eos: bool) -> tu
         return text.values, scored
     is_token = text.values != BOUNDARY
     return text.values[is_token], scored.where(is_token)
+
+
+def _mean(parts: Iterable[Ragged]) -> float:
+    log_prob, n_events = np.sum([(part.values.sum(), len(part.values)) for part in parts], axis=0)
+    if not n_events:
+        raise ValueError("X has no tokens, so with eos=False there is nothing to score.")
+    return float(log_prob / n_events)
 
 
 def _row_sums(rows: Ragged) -> Floats:

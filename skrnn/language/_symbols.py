@@ -15,6 +15,8 @@ from skrnn._core.hashing import hash_rows
 from skrnn.text.vocabulary import Vocabulary
 
 BOUNDARY, UNKNOWN, FIRST_TOKEN = 0, 1, 2
+UNKNOWN_PENALTY = 16.0
+"""The natural log of the number of words that UNKNOWN is taken to stand for."""
 
 
 def to_text(numbers: Ragged) -> Ragged:

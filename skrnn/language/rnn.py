@@ -86,8 +86,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         The fraction of tokens held out for early stopping, unless `X_val` is given. ``"auto"`` is a
         tenth, up to 20,000 tokens.
     scoring : "loss" or callable, default=$
-        The validation score. ``"loss"`` uses the mean log-probability per token, as `score` does. A
-        callable is called as ``scoring(estimator, X, None)``.
+        The validation score. ``"loss"`` is the negative log of `perplexity`. A callable is called
+        as ``scoring(estimator, X, None)``.
 
     Attributes
     ----------

@@ -82,8 +82,9 @@ def test_the_scores_agree_with_one_another(model):
     X = [*LINES[:5], "", "the zzxq sleeps"]
     events = model.token_log_probs(X)
     np.testing.assert_allclose(model.score_samples(X), [row.sum() for row in events])
-    assert model.score(X) == pytest.approx(np.concatenate(events).mean())
-    assert model.perplexity(X) == pytest.approx(2 ** -(model.score(X) / np.log(2)))
+    log_probs = np.concatenate(events)
+    assert model.score(X) == pytest.approx((log_probs.sum() - 16) / len(log_probs))
+    assert model.perplexity(X) == pytest.approx(np.exp(-log_probs.mean()))
 
 
 def test_a_sentence_has_the_product_of_its_next_token_probabilities(model):
@@ -149,7 +150,7 @@ def test_without_eos_the_end_is_left_out_of_every_score(model):
     X = ["the cat sees", "", "a zzxq"]
     events = [row[:-1] for row in model.token_log_probs(X)]
     np.testing.assert_allclose(model.score_samples(X, eos=False), [row.sum() for row in events])
-    assert model.score(X, eos=False) == pytest.approx(np.concatenate(events).mean())
+    assert model.score(X, eos=False) == pytest.approx((np.concatenate(events).sum() - 16) / 5)
     assert np.isnan(model.perplexity_samples(X, eos=False)).tolist() == [False, True, False]
     with pytest.raises(ValueError, match="nothing to score"):
         model.score([""], eos=False)
@@ -316,6 +317,17 @@ def test_width_is_enforced_only_between_arrays():
 def test_grid_search_finds_the_model_that_can_use_context(estimator, grid, best):
     search = GridSearchCV(estimator, grid, cv=2, error_score="raise").fit(LINES)
     assert list(search.best_params_.values()) == [best]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("name", "values"), [("max_vocab", [1, 4, None]), ("min_count", [20, 1])], ids=["cap", "count"]
+)
+def test_grid_search_does_not_favour_a_model_that_knows_few_words(kind, name, values):
+    names = [f"ngram__{name}", f"rnn__{name}"] if kind == "mixture" else [name]
+    grid = [{each: [value] for each in names} for value in values]
+    search = GridSearchCV(make(kind), grid, cv=2, refit=False, error_score="raise").fit(LINES)
+    assert np.all(np.diff(search.cv_results_["mean_test_score"]) > 0)
 
 
 def test_a_saved_model_names_only_public_classes(model):

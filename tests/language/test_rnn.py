@@ -159,7 +159,7 @@ def test_early_stopping_restores_the_best_epoch():
     model = small_rnn(max_iter=60, hidden_size=32, dropout=0, n_iter_no_change=3)
     model.fit(train, X_val=held)
     assert model.n_iter_ < 60
-    assert model.score(held) == pytest.approx(max(model.validation_scores_))
+    assert -np.log(model.perplexity(held)) == pytest.approx(max(model.validation_scores_))
 
 
 def test_a_scorer_is_given_the_held_out_text():
