@@ -23,6 +23,9 @@ from skrnn.text.words import VERSION, WORD_RULES
 
 START_MARKER, END_MARKER, UNKNOWN_MARKER = MARKERS = "<s>", "</s>", "<unk>"
 
+_KENLM = "ascii_whitespace"
+"""What analyzer="whitespace" stands for: a word may hold a no-break space. In models saved by
+skrnn 0.1 and 0.2 it does not, so they keep the analyzer "whitespace"."""
 _SHORT = {Kind.DOCUMENTS: 4000, Kind.TOKENS: 800}
 """Input with fewer characters or tokens than this is looked up one token at a time."""
 
@@ -100,7 +103,7 @@ class Codec:
             return self._short_text(tokens)
         if self.tokenizer.is_verbatim and kind is Kind.TOKENS:
             return self._scanned_text(scan_tokens(rows, self._words))
-        if self.tokenizer.is_verbatim and self.tokenizer.analyzer == "whitespace":
+        if self.tokenizer.is_verbatim and self.tokenizer.analyzer == _KENLM:
             return self._scanned_text(scan_documents(rows, self._words))
         return self.encode(self.tokenize(sequences))
 
@@ -168,7 +171,13 @@ def tokenizer_of(
     if model.analyzer == "word":
         return Tokenizer.from_parameters(model, version, normalises)
     # It uses no word rules, so a fixed version lets the models of any releases be mixed.
-    return Tokenizer.from_parameters(model, min(WORD_RULES), normalises=False)
+    tokenizer = Tokenizer.from_parameters(model, min(WORD_RULES), normalises=False)
+    return replace(tokenizer, analyzer=_KENLM) if model.analyzer == "whitespace" else tokenizer
+
+
+def settings_of(tokenizer: Tokenizer) -> dict[str, Any]:
+    """The tokenizer's fields, with the analyzer as the user names it."""
+    return vars(tokenizer) | ({"analyzer": "whitespace"} if tokenizer.analyzer == _KENLM else {})
 
 
 def without_markers(counts: dict[Any, int]) -> dict[Any, int]:

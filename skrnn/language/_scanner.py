@@ -1,6 +1,5 @@
 """Look up the words of many documents or token lists at once, in one buffer of UTF-8 bytes."""
 
-import re
 from collections.abc import Sequence
 from itertools import compress
 
@@ -9,16 +8,12 @@ import numpy as np
 from skrnn._core.arrays import Ragged
 from skrnn.text.word_index import WordIndex
 
-_IS_IN_WORD = bytes(byte >= 128 or not chr(byte).isspace() for byte in range(256))
-_WIDE_SPACE = re.compile(r"[^\S\x00-\x7f]")
+_IS_IN_WORD = bytes(not bytes([byte]).isspace() for byte in range(256))
 
 
 def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
-    """The index in `words`, or ABSENT, of each word that `str.split` finds."""
-    encoded = [
-        (each if each.isascii() else _WIDE_SPACE.sub(" ", each)).encode("utf-8", "surrogatepass")
-        for each in documents
-    ]
+    """The index in `words`, or ABSENT, of each word between ASCII white space."""
+    encoded = [each.encode("utf-8", "surrogatepass") for each in documents]
     data = b" ".join([b"", *encoded, b""])
     is_in_word = np.frombuffer(data.translate(_IS_IN_WORD), bool)
     edges = np.flatnonzero(is_in_word[1:] != is_in_word[:-1])

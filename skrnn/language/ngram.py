@@ -17,7 +17,7 @@ from skrnn._input.text import is_2d_array
 from skrnn._persistence.parts import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec, tokenizer_of
+from skrnn.language._codec import Codec, settings_of, tokenizer_of
 from skrnn.language._model import SymbolModel
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
@@ -174,9 +174,9 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     def to_arpa(self, path: FilePath) -> None:
         """Write the model to an ARPA file.
 
-        A token that is a single white-space character is written as an escape such as ``<U+0020>``,
-        which `from_arpa` restores. Any other token that the format cannot represent raises a
-        `ValueError`.
+        A token that is a single ASCII white-space character is written as an escape such as
+        ``<U+0020>``, which `from_arpa` restores. Any other token that the format cannot represent
+        raises a `ValueError`.
 
         Parameters
         ----------
@@ -275,5 +275,5 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
             )
         fitted = earlier.codec.tokenizer
         now = tokenizer_of(self, fitted.version, fitted.normalises)
-        require_unchanged(vars(fitted), vars(now), "fit")
+        require_unchanged(settings_of(fitted), settings_of(now), "fit")
         require_unchanged({"order": earlier.table.order}, {"order": self.order}, "fit")

@@ -2,12 +2,15 @@
 
 import pickle
 import re
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
+from sklearn.frozen import FrozenEstimator
 
 from skrnn.io._files import read_lines
-from skrnn.language import NGramLanguageModel
+from skrnn.language import InterpolatedLanguageModel, NGramLanguageModel
 from tests.language.texts import zipf_lines
 
 TRAIN, TEST = zipf_lines(300), zipf_lines(40, 50, seed=1)
@@ -115,6 +118,42 @@ def test_backs_off_as_the_format_says(tmp_path):
 def test_a_file_may_have_another_encoding_and_words_in_another_case(tmp_path):
     model = from_text(tmp_path, HANDMADE.replace("y", "é"), encoding="latin-1", lowercase=True)
     assert model.count_unknown(["X É"]) == 0
+
+
+@pytest.mark.parametrize("lowercase", [False, True])
+@pytest.mark.parametrize("space", "\u00a0\u2009\u202f\u3000\u2028\x85\x1c\x1f\ufeff", ids=ascii)
+def test_only_ascii_white_space_ends_a_word(tmp_path, space, lowercase):
+    word = f"10{space}km"
+    model = from_text(tmp_path, HANDMADE.replace("y", word), lowercase=lowercase)
+    X, expected = [f"x\t{word}\r\n"], [-0.2, -0.125 - 0.25 - 0.7, -0.05]
+    for n_rows in (1, 500):
+        np.testing.assert_allclose(log10_probs(model, X * n_rows), expected * n_rows)
+    assert model.complete([f"x 10{space}"]) == [[f"x {word}"]]
+
+
+def test_text_with_any_spaces_is_counted_written_and_read_as_kenlm_scores_it(tmp_path):
+    spaces = [chr(code) for code in range(0x3001) if chr(code).isspace()]
+    X = [f"about 10{space}km {space} {space}on{space}" for space in spaces]
+    model = NGramLanguageModel().fit(X)
+    assert {"10\u00a0km", "\u3000", "km"} <= model.vocabulary_.keys()
+    model.to_arpa(tmp_path / "model.arpa")
+    theirs = kenlm_log10_probs(tmp_path / "model.arpa", X)
+    for each in (model, NGramLanguageModel.from_arpa(tmp_path / "model.arpa")):
+        np.testing.assert_allclose(log10_probs(each, X), theirs, atol=1e-5)
+
+
+def test_a_word_with_a_form_feed_is_written_back_as_it_was_read(tmp_path):
+    from_text(tmp_path, HANDMADE.replace("y", "a\fb\v")).to_arpa(tmp_path / "again.arpa")
+    assert set(NGramLanguageModel.from_arpa(tmp_path / "again.arpa").vocabulary_) == {"x", "a\fb\v"}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_model_of_an_earlier_release_still_splits_at_every_space():
+    old = joblib.load(Path(__file__).parents[1] / "golden" / "format-2" / "ngram.joblib")["model"]
+    members = [("new", NGramLanguageModel()), ("old", FrozenEstimator(old))]
+    for model in (old.partial_fit(["10\u00a0km"]), InterpolatedLanguageModel(members).fit(["km"])):
+        assert [len(row) for row in model.token_log_probs(["10\u00a0km"] * 999)] == [3] * 999
+        assert model.count_unknown(["10 km"]) == 0
 
 
 def test_a_character_model_comes_back_with_its_spaces_and_its_analyzer(tmp_path):

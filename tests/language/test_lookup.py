@@ -1,4 +1,4 @@
-"""The fast paths of scoring, against dicts and `str.split`."""
+"""The fast paths of scoring, against dicts and `bytes.split`."""
 
 import numpy as np
 import pytest
@@ -29,14 +29,18 @@ def test_the_scanner_finds_what_split_and_a_dict_would():
     def document():
         return "".join(pieces[i] for i in rng.integers(len(pieces), size=rng.integers(30)))
 
+    def split(text):
+        words = text.encode("utf-8", "surrogatepass").split()
+        return [word.decode("utf-8", "surrogatepass") for word in words]
+
     documents = [document() for _ in range(2000)]
-    known = list(dict.fromkeys(["", "a b", *" ".join(documents[:1000]).split()]))
+    known = list(dict.fromkeys(["", "a b", *split(" ".join(documents[:1000]))]))
     words, numbers = WordIndex(known), {word: number for number, word in enumerate(known)}
 
     def expected(rows):
         return [[numbers.get(word, -1) for word in row] for row in rows]
 
-    rows = [each.split() for each in documents]
+    rows = list(map(split, documents))
     assert [row.tolist() for row in scan_documents(documents, words)] == expected(rows)
     assert scan_documents(["", " "], words).lengths.tolist() == [0, 0]
     without_nul = [[word for word in row if "\0" not in word] for row in rows]

@@ -11,7 +11,7 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters
 from skrnn._input.sequences import Kind
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec, tokenizer_of
+from skrnn.language._codec import Codec, settings_of, tokenizer_of
 from skrnn.language._symbols import in_canonical_order
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
@@ -54,12 +54,8 @@ def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
     frozen = frozen_codecs(named)
     # A frozen member may be from an earlier release. The others then use its word rules.
     rules = [(codec.tokenizer.version, codec.tokenizer.normalises) for codec in frozen.values()]
-    tokenizers = {
-        name: frozen[name].tokenizer
-        if name in frozen
-        else tokenizer_of(member, *next(iter(rules), ()))
-        for name, member in named
-    }
+    tokenizers = {name: codec.tokenizer for name, codec in frozen.items()}
+    tokenizers |= {n: tokenizer_of(m, *next(iter(rules), ())) for n, m in named if n not in frozen}
     codec, tokens = Codec.first_read(mixture, X, _one_tokenizer(tokenizers))
     for name, other in frozen.items():
         if (other.kind is Kind.IDS) != (codec.kind is Kind.IDS):
@@ -79,8 +75,8 @@ def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
 def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:
     (first_name, first), *others = tokenizers.items()
     for name, other in others:
-        for setting, value in vars(other).items():
-            if value != getattr(first, setting):
+        for setting, value in settings_of(other).items():
+            if value != settings_of(first)[setting]:
                 raise ValueError(
                     f"The members {first_name!r} and {name!r} differ in {setting}, so their "
                     "tokens and vocabularies differ. Use the same setting for every member."

@@ -18,7 +18,7 @@ from skrnn._core.arrays import Bools, Floats, Ints
 from skrnn._core.search import distinct_hashes
 from skrnn.io._files import FilePath
 from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
-from skrnn.language._codec import END_MARKER, START_MARKER, UNKNOWN_MARKER, Codec
+from skrnn.language._codec import END_MARKER, START_MARKER, UNKNOWN_MARKER, Codec, settings_of
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.trie import contexts_of, make_keys, spelled_out
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN
@@ -29,10 +29,9 @@ _LN_10 = math.log(10)
 _LOG10_OF_UNLISTED_UNKNOWN = -100.0
 _CAPITAL_UNKNOWN = "<UNK>"
 
-_SEPARATORS = " \t\n\r\v\f\0"
-_ESCAPES = {character: f"<U+{ord(character):04X}>" for character in _SEPARATORS}
+_ESCAPES = {character: f"<U+{ord(character):04X}>" for character in " \t\n\r\v\f\0"}
 _UNESCAPES = {escape: character for character, escape in _ESCAPES.items()}
-_UNWRITABLE = re.compile(f"[{_SEPARATORS}\ud800-\udfff]|^$")
+_UNWRITABLE = re.compile("[ \t\n\r\0\ud800-\udfff]|^$")
 
 _SETTINGS_COMMENT = "# skrnn "
 _DEFAULT_SETTINGS = {"analyzer": "whitespace", "lowercase": False, "stop_words": [], "version": 1}
@@ -68,7 +67,7 @@ def _escaped(token: str) -> str:
         meaning = _UNESCAPES.get(token, UNKNOWN_MARKER)
         problem = f"it would be read back as {meaning!r}"
     elif _UNWRITABLE.search(token):
-        problem = "it is empty, contains white space, or is not valid Unicode"
+        problem = "it is empty, contains a space, tab, line ending or NUL, or is not valid Unicode"
     else:
         return token
     raise ValueError(
@@ -79,7 +78,7 @@ def _escaped(token: str) -> str:
 
 def _preamble(tokenizer: Tokenizer) -> list[str]:
     """A comment that records any non-default tokenizer settings. Other toolkits skip it."""
-    every = vars(tokenizer) | {"stop_words": sorted(tokenizer.stop_words)}
+    every = settings_of(tokenizer) | {"stop_words": sorted(tokenizer.stop_words)}
     changed = [name for name, default in _DEFAULT_SETTINGS.items() if every[name] != default]
     settings = {name: every[name] for name in changed if not callable(every[name])}
     return [_SETTINGS_COMMENT + json.dumps(settings)] if settings else []
