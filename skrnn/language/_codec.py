@@ -133,11 +133,13 @@ class Codec:
             numbers.values[numbers.values >= start] = ABSENT
         return to_text(numbers)
 
-    def with_vocabulary(self, counts: dict[Any, int], parameters: TextParameters) -> Self:
-        """Return a copy with a vocabulary built from the token counts and `parameters`."""
+    def with_vocabulary(
+        self, counts: dict[Any, int], parameters: TextParameters, also: Iterable[Any] = ()
+    ) -> Self:
+        """Add the counted tokens that `parameters` admit. Those in `also` go before all others."""
         counts = without_markers(counts)
-        tokens = grow_vocabulary(Vocabulary(), counts, parameters, self.tokenizer.key).numbers
-        if not (tokens := without_markers(tokens)):
+        tokens = grow_vocabulary(self.vocabulary, counts, parameters, self.tokenizer.key).numbers
+        if not (tokens := dict.fromkeys(also, 0) | without_markers(tokens)):
             raise ValueError(
                 "The vocabulary is empty: X contains only <s>, </s> and <unk>, or no token occurs "
                 "at least min_count times."

@@ -48,4 +48,4 @@ def preceding(symbols: Ints, start: int = BOUNDARY) -> Ints:
 
 def renumbering(old: Vocabulary, new: Vocabulary) -> Ints:
     """For each symbol under the old vocabulary, its symbol under the new."""
-    return np.concatenate([[BOUNDARY, UNKNOWN], FIRST_TOKEN + new.look_up(list(old.numbers))])
+    return np.insert(FIRST_TOKEN + new.look_up(list(old.numbers)), 0, [BOUNDARY, UNKNOWN])

@@ -1,11 +1,11 @@
 """InterpolatedLanguageModel: a weighted average of other language models' probabilities."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch
 
 from skrnn._core.arrays import Floats, Ragged
@@ -16,12 +16,14 @@ from skrnn._core.parameters import check_parameters, draw_seed
 from skrnn._core.rules import Fraction, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import rows_for
-from skrnn.language._holdout import as_if_unseen, hold_out_text
-from skrnn.language._mixture.members import Named, check_members, frozen_codecs, shared_codec
+from skrnn.language._codec import Codec, rows_for
+from skrnn.language._holdout import hold_out_text
+from skrnn.language._mixture.members import Named, check_members, frozen_codecs, read_for_members
 from skrnn.language._mixture.model import Mixture
 from skrnn.language._mixture.weights import em_weights
+from skrnn.language._symbols import FIRST_TOKEN, in_canonical_order, renumbering
 from skrnn.language.ngram import NGramLanguageModel
+from skrnn.text.vocabulary import Vocabulary
 
 
 def _is_named(value: object) -> bool:
@@ -57,8 +59,8 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     estimators : list of (str, estimator)
         The named members of the mixture. Each is an `NGramLanguageModel`, an `RNNLanguageModel`, or
         any fitted language model in a `sklearn.frozen.FrozenEstimator`. All must have the same
-        tokenisation and vocabulary. A frozen member is not refitted, and the other members use its
-        vocabulary. Set a member's parameters with ``name__parameter``.
+        tokenisation. The mixture knows every member's words. A frozen member is not refitted, and
+        the others add its words to their own. Set a member's parameters with ``name__parameter``.
     weights : list of float or None, default=$
         The members' weights, which are normalised to sum to 1. If None, expectation-maximisation
         finds the weights that maximise the likelihood of the validation set.
@@ -119,14 +121,25 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     def _fit(self, X: Any, y: Any, X_val: Any, y_val: Any) -> Self:
         named = [(name, clone(member)) for name, member in self.estimators]
         names, members = [name for name, _ in named], [member for _, member in named]
-        unfrozen = [member for member in members if not isinstance(member, FrozenEstimator)]
-        codec, text = shared_codec(self, named, X)
+        codec, tokens = read_for_members(self, named, X)
+        frozen, counts = frozen_codecs(named), tokens.counts()
+        known = _all_tokens(frozen.values())
+        unfrozen = {m: codec.with_vocabulary(counts, m, known) for n, m in named if n not in frozen}
+        vocabulary = Vocabulary(known | _all_tokens(unfrozen.values()))
+        codec = replace(codec, vocabulary=vocabulary)
 
-        train, val = text, self._validation_text(codec, X_val)
+        def fit_member(member: Any, *texts: Ragged | None) -> None:
+            ids = renumbering(vocabulary, unfrozen[member].vocabulary)
+            member._fit_text(unfrozen[member], *(t and t.with_values(ids[t.values]) for t in texts))
+
+        train = text = in_canonical_order(codec.encode(tokens))
+        val = self._validation_text(codec, X_val)
         if val is None and self.weights is None:
-            train, val = self._validation_split(text, len(unfrozen), len(members))
+            train, val = (
+                self._hold_out(text, FIRST_TOKEN + len(known)) if unfrozen else (text, text)
+            )
         for member in unfrozen:
-            member._fit_text(codec, train, val)
+            fit_member(member, train, val)
         weights = np.ones(len(members)) if self.weights is None else np.array(self.weights, float)
         mixture = Mixture(codec, names, members, weights / weights.sum())
         if self.weights is None and val is not None:
@@ -135,7 +148,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
             mixture = replace(mixture, weights=weights)
         for member in unfrozen:
             if train is not text and isinstance(member, NGramLanguageModel):
-                member._fit_text(codec, text, None)
+                fit_member(member, text, None)
         self._model = mixture
         return self
 
@@ -192,13 +205,10 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
             self.estimators = [(name, params.pop(name, old)) for name, old in self.estimators]
         return super().set_params(**params)
 
-    def _validation_split(
-        self, text: Ragged, n_unfrozen: int, n_members: int
-    ) -> tuple[Ragged, Ragged | None]:
-        if n_unfrozen == 0:
-            return text, text
+    def _hold_out(self, text: Ragged, n_known: int) -> tuple[Ragged, Ragged | None]:
         rng = np.random.default_rng(draw_seed(self.random_state))
-        train, val = hold_out_text(text, self.validation_fraction, rng)
-        if val is not None and n_unfrozen == n_members:  # the vocabulary was built with `val`
-            val = as_if_unseen(val, train)
-        return train, val
+        return hold_out_text(text, self.validation_fraction, rng, n_known)
+
+
+def _all_tokens(codecs: Iterable[Codec]) -> dict[Any, None]:
+    return dict.fromkeys(token for codec in codecs for token in codec.vocabulary.numbers)

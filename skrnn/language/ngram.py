@@ -235,8 +235,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         codec = earlier.codec if earlier else Codec(tokenizer_of(self))
         counter = CorpusCounter(self, codec, self.order, self.n_jobs)
         kind, tally, _ = counter.count(X, earlier.tally if earlier else None)
-        if not earlier:
-            codec = Codec(codec.tokenizer, kind, is_2d_array(X))
+        codec = Codec(codec.tokenizer, kind, codec.from_table if earlier else is_2d_array(X))
         self._estimate(self._with_vocabulary(codec, tally), tally)
         return self
 

@@ -1,6 +1,6 @@
 """RNNLanguageModel: a recurrent network that predicts the next token."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Array, Ragged, object_array
@@ -10,14 +10,16 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Function, NonNegative, Positive, Rate
 from skrnn._core.threads import one_blas_thread
+from skrnn._features.text.rare_tokens import count_with_rare
 from skrnn._features.text.vectors import Pretrained
 from skrnn._input.streams import without_line_ends
+from skrnn._preprocessing.rows import Rows
 from skrnn._training.base import TrainedRNN, Validation
 from skrnn._training.recipes import RECIPES, Problem, Recipe
 from skrnn._training.trainer import epoch_rng
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, tokenizer_of
-from skrnn.language._holdout import as_if_unseen, hold_out_text
+from skrnn.language._holdout import hold_out_text
 from skrnn.language._model import SymbolModel
 from skrnn.language._rnn.cache import DEFAULT_SETTINGS, CachedModel, CacheSize
 from skrnn.language._rnn.model import RecurrentModel
@@ -120,8 +122,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
 
     analyzer: Fixed[Analyzer] = "whitespace"
     lowercase: Fixed[Flag] = False
-    min_count: Fixed[Count] = 1
-    max_vocab: Fixed[Count | None] = None
+    max_vocab: Count | None = None
 
     hidden_size: Fixed[Count] = 256
     embedding_size: Fixed[Count] = 256
@@ -139,6 +140,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     scoring: Literal["loss"] | Function = "loss"
 
     _cache_settings = DEFAULT_SETTINGS
+    _rare = None  # the occurrences of tokens that have yet to reach `min_count`
 
     @property
     def cache_sharpness_(self) -> float:
@@ -168,8 +170,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     def partial_fit(self, X: Any, y: Any = None) -> Self:
         """Train the network for one epoch on `X`.
 
-        The first call fixes the vocabulary. To include words that appear only in later calls, set
-        the `vocabulary` parameter.
+        A new word joins the vocabulary when it reaches `min_count` over all calls, until there are
+        `max_vocab` words. A warm start adds words in the same way.
 
         Parameters
         ----------
@@ -196,7 +198,10 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
             tokens = model.codec.tokenize(model.read(self, X))
         else:
             codec, tokens = Codec.first_read(self, X, tokenizer_of(self))
-            model = self._new_model(codec.with_vocabulary(tokens.counts(), self))
+            model = self._new_model(codec)
+        rows, known = Rows(tokens), model.codec.vocabulary
+        counts, self._rare = count_with_rare(tokens, rows, self._rare, known, self.min_count)
+        model = replace(model, codec=model.codec.with_vocabulary(counts, self))
         text = in_canonical_order(model.codec.encode(tokens))
         held = self._validation_text(model.codec, validation.get("X_val"))
         self._learn(model, text, held, partial, X=X, y=y, **validation)
@@ -215,6 +220,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
                 "that it has to predict. Pass WordVectors, or leave embeddings=None."
             )
         vectors = next((f.vectors for f in Pretrained.of(self.embeddings, codec.kind)), None)
+        self._cache_settings, self._rare = DEFAULT_SETTINGS, None
         stack = self._stack(bidirectional=False)
         return RecurrentModel(codec, stack, self.embedding_size, self.tie_embeddings, vectors, {})
 
@@ -224,17 +230,17 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         problem, seed = self._problem(model, text), self._history.seed
         config = self._plan(model, problem, partial, held is not None)
         if config.early_stopping and held is None:
-            text, held = hold_out_text(text, config.validation_fraction, epoch_rng(seed))
+            fraction = config.validation_fraction
+            text, held = hold_out_text(text, fraction, epoch_rng(seed), model.n_trained)
             if held is None:
                 raise ValueError(
                     "X is too short to hold out a validation set. Pass X_val, or set "
                     "early_stopping=False."
                 )
-            held = as_if_unseen(held, text)
         n_sampled = self.n_sampled or model.codec.n_symbols
         objective = NextSymbol(model, text, n_sampled, self.bptt_steps)
-        if not model.weights:
-            model, self._cache_settings = model.initialised(text, epoch_rng(seed)), DEFAULT_SETTINGS
+        n_earlier = self._history.n_rows * _TOKENS_PER_SENTENCE
+        model = model.initialised(text, n_earlier, epoch_rng(seed, self.n_iter_))
         validation = None if held is None else self._validation(model.codec, held)
         self._train(model, objective, config, problem.n_rows, validation, **data)
         if self.cache_size and held is not None:

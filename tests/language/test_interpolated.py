@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
@@ -60,12 +62,61 @@ def test_adapts_a_frozen_arpa_model_to_a_domain(tmp_path):
     members = [("general", FrozenEstimator(general)), ("domain", NGramLanguageModel())]
     model = InterpolatedLanguageModel(members, random_state=0).fit(domain[:40])
     assert model.named_estimators_.general.estimator is general
-    assert model.vocabulary_ == model.named_estimators_.domain.vocabulary_ == general.vocabulary_
+    assert list(model.vocabulary_) == [*general.vocabulary_, "novelty"]
+    assert model.count_unknown(domain) == 0
     assert model.perplexity(domain[40:]) < general.perplexity(domain[40:]) / 2
     assert np.isfinite(cross_val_score(model, domain, cv=2, error_score="raise")).all()
 
     with pytest.raises(ValueError, match="FrozenEstimator"):
         model.set_params(general=general).fit(domain)
+
+
+GENERAL, DOMAIN = sentences(100), [f"the owl {verb}" for verb in ["hoots", "sees a vole"] * 20]
+
+
+@pytest.mark.parametrize(
+    "make_members",
+    [
+        lambda: [frozen(GENERAL), NGramLanguageModel(max_vocab=6)],
+        lambda: [frozen(GENERAL, min_count=20), frozen(DOMAIN), frozen(GENERAL, order=1)],
+        lambda: [small_rnn(), FrozenEstimator(small_rnn(cache_size=3).fit(GENERAL))],
+        lambda: [FrozenEstimator(orders().fit(GENERAL)), NGramLanguageModel()],
+        lambda: [small_rnn(max_vocab=2), NGramLanguageModel(), frozen(GENERAL)],
+    ],
+    ids=["capped", "all frozen", "recurrent", "nested", "different caps"],
+)
+def test_a_mixture_knows_the_words_of_all_its_members_and_sums_to_one(make_members):
+    members = list(zip("abc", make_members(), strict=False))
+    model = InterpolatedLanguageModel(members, weights=[1] * len(members)).fit(DOMAIN)
+    model = pickle.loads(pickle.dumps(model))
+    assert model.vocabulary_.keys() == set(" ".join(GENERAL + DOMAIN).split())
+    for context in ["", "the", "the owl", "a vole zzxq the fox"]:
+        state, tokens = model.start([context]), model.classes_
+        rows = model.token_log_probs([f"{context} {token}" for token in tokens])
+        scored = [row[len(context.split())] for row in rows]
+        assert np.exp(scored).sum() == pytest.approx(1, abs=1e-5)
+        np.testing.assert_allclose(model.next_log_probs(state)[0], scored, atol=1e-5)
+        np.testing.assert_allclose(
+            model.step(state[[0] * len(tokens)], tokens)[0], scored, atol=1e-5
+        )
+
+
+def test_a_member_gives_a_word_that_it_lacks_its_part_of_the_unknown_word():
+    general = frozen(GENERAL)
+    members = [("general", general), ("domain", NGramLanguageModel())]
+    model = InterpolatedLanguageModel(members, weights=[1, 0]).fit(DOMAIN)
+    n_words = np.exp(16) + len(["owl", "hoots", "vole"])
+    fractions = [1, 1 / n_words, np.exp(16) / n_words, 1]
+    X = ["the owl zzxq"]
+    np.testing.assert_allclose(probabilities(model, X), probabilities(general, X) * fractions, 1e-9)
+    assert model.set_params(weights=None).fit(DOMAIN).predict(["the owl sees a"]) == ["vole"]
+
+
+def test_a_domain_adds_only_the_words_that_its_own_parameters_admit():
+    members = [("general", frozen(["a b"])), ("domain", NGramLanguageModel(min_count=2))]
+    model = InterpolatedLanguageModel(members, weights=[1, 1])
+    assert list(model.fit(["a c c d"]).vocabulary_) == ["a", "b", "c"]
+    assert list(model.fit(["a c"]).vocabulary_) == ["a", "b"]
 
 
 def test_frozen_members_may_number_one_vocabulary_differently():
@@ -103,8 +154,6 @@ def test_members_are_reached_and_replaced_by_name_and_never_fitted_in_place():
 @pytest.mark.parametrize(
     ("members", "message"),
     [
-        ([NGramLanguageModel(), NGramLanguageModel(max_vocab=5)], "vocabularies of 'a'.*differ"),
-        ([frozen(["x y"]), frozen(["x z"])], "only one has 'y'"),
         ([frozen(["x y"]), NGramLanguageModel(analyzer="char")], "differ in analyzer"),
         ([frozen([[1, 2]])], "expects sequences of token ids"),
         ([NGramLanguageModel(order=0)], "'order'"),

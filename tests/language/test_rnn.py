@@ -1,6 +1,8 @@
 import pickle
 import tracemalloc
+from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 
@@ -108,16 +110,17 @@ def test_a_book_costs_a_few_bytes_a_token_and_not_a_state():
 def test_holding_out_takes_its_share_and_loses_no_token(lengths):
     text = Ragged.from_lengths(np.arange(1, sum(lengths) + 1), lengths)
     text.values[text.offsets[1:] - 1] = 0
-    kept, held = hold_out_text(text, 0.2, np.random.default_rng(0))
+    kept, held = hold_out_text(text, 0.2, np.random.default_rng(0), n_known=sum(lengths))
     assert len(held.values) == sum(lengths) // 5
     assert all(row[-1] == 0 and row[:-1].all() for part in (kept, held) for row in part)
     assert sorted(filter(None, [*kept.values, *held.values])) == list(filter(None, text.values))
 
 
 def test_a_book_gives_its_opening_and_keeps_its_end():
+    """Symbol 2 was learned earlier. 3 is only in the opening, so it is held out as unknown."""
     book = Ragged.from_lengths(np.array([*range(2, 11), 0]), [10])
-    kept, held = hold_out_text(book, 0.3, np.random.default_rng(0))
-    assert (kept.values.tolist(), held.values.tolist()) == ([4, 5, 6, 7, 8, 9, 10, 0], [2, 3, 0])
+    kept, held = hold_out_text(book, 0.3, np.random.default_rng(0), n_known=3)
+    assert (kept.values.tolist(), held.values.tolist()) == ([4, 5, 6, 7, 8, 9, 10, 0], [2, 1, 0])
 
 
 @pytest.mark.parametrize(
@@ -179,7 +182,7 @@ def test_an_unknown_word_stays_possible_where_training_had_rare_ones():
 
 
 @pytest.mark.parametrize("parameters", SHAPES)
-def test_partial_fit_keeps_its_vocabulary_and_goes_on_the_same_after_saving(parameters):
+def test_partial_fit_keeps_a_given_vocabulary_and_goes_on_the_same_after_saving(parameters):
     words = sorted({"owl", "hoots", *" ".join(LINES).split()})
     model = small_rnn(**parameters, vocabulary=words).partial_fit(LINES)
     columns = model.vocabulary_
@@ -190,6 +193,62 @@ def test_partial_fit_keeps_its_vocabulary_and_goes_on_the_same_after_saving(para
     assert columns == model.vocabulary_
     assert model.predict(["the owl"]).tolist() == ["hoots"]
     assert twin.score(LINES) == model.score(LINES)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [*SHAPES, {"n_sampled": 4, "cache_size": 5}, {"average": True}, {"n_shards": 2}],
+)
+def test_partial_fit_learns_new_words_and_the_old_ones_keep_their_columns(parameters):
+    model = small_rnn(**parameters).partial_fit(LINES)
+    columns, twin = model.vocabulary_, pickle.loads(pickle.dumps(model))
+    for each in (model, twin):
+        for _ in range(6):
+            each.partial_fit(["the owl hoots"] * 48 + LINES)
+    assert model.vocabulary_ == columns | {"hoots": len(columns) + 2, "owl": len(columns) + 3}
+    assert model.predict(["the owl"]).tolist() == ["hoots"]
+    assert np.exp(model.next_log_probs(model.start(["the owl"]))).sum() == pytest.approx(1)
+    assert twin.score(["the owl hoots"]) == model.score(["the owl hoots"])
+
+
+@pytest.mark.parametrize("method", ["partial_fit", "fit"])
+@pytest.mark.parametrize("form", [str, lambda row: list(map(ord, row[::2]))], ids=["text", "ids"])
+def test_min_count_and_max_vocab_apply_over_all_calls(method, form):
+    model = small_rnn(min_count=2, max_vocab=3, max_iter=1, warm_start=True)
+    # The second call repeats the first, so it is no evidence that "b" recurs.
+    for row, known in [("a a b", "a"), ("a a b", "a"), ("c b", "a b"), ("c d c d", "a b c")]:
+        model = pickle.loads(pickle.dumps(getattr(model, method)([form(row)])))
+        assert list(model.vocabulary_) == (known.split() if form is str else form(known))
+    assert len(getattr(model.set_params(max_vocab=4), method)([form("d d")]).vocabulary_) == 4
+    model.set_params(warm_start=False).fit([form("f f g")])
+    assert len(model.fit([form("e e g")]).vocabulary_) == 1
+
+
+def test_a_stream_teaches_as_much_as_it_would_with_its_words_listed_beforehand():
+    lines, new = zipf_lines(600, n_words=300), zipf_lines(200, n_words=300, seed=1)
+    words = set(" ".join(lines).split())
+    growing, told = small_rnn(), small_rnn(vocabulary=words)
+    for model in (growing, told):
+        for start in range(0, len(lines), 30):
+            model.partial_fit(lines[start : start + 30])
+    assert growing.vocabulary_.keys() == words
+    assert growing.perplexity(new) < 1.02 * told.perplexity(new)
+
+
+def test_an_unknown_word_stays_possible_while_a_stream_brings_rare_ones():
+    model = small_rnn(dropout=0).partial_fit(["the cat sees a dog"] * 2)
+    for call in range(20):
+        model.partial_fit([f"the cat sees thing{call}_{i}" for i in range(64)])
+    assert model.predict_proba(["the cat sees"])[0, 1] > 0.03
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_an_earlier_release_learns_new_words_too(version):
+    folder = Path(__file__).parents[1] / "golden" / f"format-{version}"
+    model = joblib.load(folder / "rnn_language_model_streaming.joblib")["model"]
+    columns = model.vocabulary_
+    assert model.partial_fit(["zzxq"]).vocabulary_ == columns | {"zzxq": len(columns) + 2}
 
 
 def test_warm_start_goes_on_and_refuses_another_shape():

@@ -1,20 +1,16 @@
-"""Check that the members of a mixture share one tokenizer and one vocabulary."""
+"""Check that the members of a mixture can be mixed, and read X as they all would."""
 
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
-from skrnn._core.arrays import Ragged
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters
 from skrnn._input.sequences import Kind
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, settings_of, tokenizer_of
-from skrnn.language._symbols import in_canonical_order
-from skrnn.text.tokens import Tokenizer
-from skrnn.text.vocabulary import Vocabulary
+from skrnn.text.tokens import Tokenizer, Tokens
 
 Named = list[tuple[str, Any]]
 
@@ -49,8 +45,8 @@ def frozen_codecs(named: Named) -> dict[str, Codec]:
     return {name: fitted_model(member.estimator).codec for name, member in frozen}
 
 
-def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
-    """Return the codec that all the members share, and X encoded with it."""
+def read_for_members(mixture: Any, named: Named, X: Any) -> tuple[Codec, Tokens]:
+    """Read X with the members' tokenizer. The codec has no vocabulary yet."""
     frozen = frozen_codecs(named)
     # A frozen member may be from an earlier release. The others then use its word rules.
     rules = [(codec.tokenizer.version, codec.tokenizer.normalises) for codec in frozen.values()]
@@ -63,13 +59,7 @@ def shared_codec(mixture: Any, named: Named, X: Any) -> tuple[Codec, Ragged]:
                 f"The frozen member {name!r} expects {other.kind.value}, but X contains "
                 f"{codec.kind.value}."
             )
-    if frozen:
-        vocabularies = {name: other.vocabulary for name, other in frozen.items()}
-    else:
-        counts = tokens.counts()
-        vocabularies = {name: codec.with_vocabulary(counts, p).vocabulary for name, p in named}
-    codec = replace(codec, vocabulary=_one_vocabulary(vocabularies))
-    return codec, in_canonical_order(codec.encode(tokens))
+    return codec, tokens
 
 
 def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:
@@ -79,19 +69,6 @@ def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:
             if value != settings_of(first)[setting]:
                 raise ValueError(
                     f"The members {first_name!r} and {name!r} differ in {setting}, so their "
-                    "tokens and vocabularies differ. Use the same setting for every member."
+                    "tokens differ. Use the same setting for every member."
                 )
-    return first
-
-
-def _one_vocabulary(vocabularies: dict[str, Vocabulary]) -> Vocabulary:
-    (first_name, first), *others = vocabularies.items()
-    for name, other in others:
-        if extra := first.numbers.keys() ^ other.numbers.keys():
-            raise ValueError(
-                f"The vocabularies of {first_name!r} ({len(first)} tokens) and {name!r} "
-                f"({len(other)}) differ: only one has {min(extra)!r}. Probabilities can be mixed "
-                "only over one vocabulary, so give the members the same min_count, max_vocab and "
-                "vocabulary."
-            )
     return first

@@ -38,10 +38,7 @@ from skrnn.language.state import State
 from skrnn.text.vectors import WordVectors
 
 _SCORING_ROWS, _SCORING_TOKENS = 128, 8192
-
-
-def _small_normal(shape: tuple[int, int], rng: np.random.Generator) -> Floats:
-    return rng.normal(0, 0.05, shape)
+_INITIAL_SCALE = 0.05
 
 
 @saved_part("recurrent_model", "codec stack embedding_size tied pretrained weights")
@@ -55,7 +52,7 @@ class RecurrentModel(SymbolModel):
 
     @cached_property
     def inputs(self) -> Layer:
-        embed = Embed("words", self.codec.n_symbols, self.embedding_size, _small_normal)
+        embed = Embed("words", self.codec.n_symbols, self.embedding_size)
         vectors = [] if self.pretrained is None else [Pretrained(self.pretrained).layer()]
         return concatenate(chain(embed, Dropout()), *vectors)
 
@@ -74,15 +71,28 @@ class RecurrentModel(SymbolModel):
     def softmax_weights(self) -> tuple[str, str]:
         return "embedding" if self.tied else "output.weight", "output.bias"
 
-    def initialised(self, text: Ragged, rng: np.random.Generator) -> Self:
-        """A copy with initial weights. The output bias is the log unigram distribution."""
-        weights, width = self.stack.layers().init(self._n_inputs, rng)
-        weights |= self.inputs.init(0, rng)[0] | self.readout.init(width, rng)[0]
+    @property
+    def n_trained(self) -> int:
+        """The number of symbols that have weights. Any others were added to the codec since."""
+        return len(self.weights.get("output.bias", ()))
+
+    def initialised(self, text: Ragged, n_earlier: int, rng: np.random.Generator) -> Self:
+        """A copy with initial weights wherever there are none, such as the rows of new words.
+
+        A symbol's output bias is the log of its frequency, in the text and `n_earlier` more tokens.
+        """
+        weights, width = dict(self.weights), self.stack.width
+        if not weights:
+            weights = self.stack.layers().init(self._n_inputs, rng)[0]
+            weights |= self.readout.init(width, rng)[0]
         counts = np.bincount(text.values, minlength=self.codec.n_symbols) + 0.5
-        weights["output.bias"] = np.log(counts / counts.sum())
+        bias = np.log(counts[self.n_trained :] / (counts.sum() + n_earlier))
+        new_rows = {"embedding": rng.normal(0, _INITIAL_SCALE, (len(bias), self.embedding_size))}
         if not self.tied:
-            weights["output.weight"] = _small_normal((len(counts), width), rng)
-        return replace(self, weights={name: w.astype(np.float32) for name, w in weights.items()})
+            new_rows["output.weight"] = rng.normal(0, _INITIAL_SCALE, (len(bias), width))
+        for name, rows in (new_rows | {"output.bias": bias}).items():
+            weights[name] = np.concatenate([weights.get(name, rows[:0]), rows], dtype=np.float32)
+        return replace(self, weights={n: np.asarray(w, np.float32) for n, w in weights.items()})
 
     def features(self, symbols: Ints) -> dict[str, Array]:
         """The input features of the `inputs` layer for these symbols."""

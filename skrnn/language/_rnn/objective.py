@@ -28,9 +28,9 @@ class NextSymbol:
         counts = np.bincount(text.values, minlength=model.codec.n_symbols)
         frequencies = (counts + 1.0) ** _UNIGRAM_POWER
         self.inclusion_prob = inclusion_probs(frequencies, n_sampled)
-        # Only the text from which a new model took its vocabulary tells which words are rare.
-        self.is_singleton = (counts == 1) & (not model.weights)
-        self.is_singleton[:FIRST_TOKEN] = False
+        # Only the text that brought a word into the vocabulary tells whether it is rare.
+        self.is_singleton = counts == 1
+        self.is_singleton[: max(model.n_trained, FIRST_TOKEN)] = False
         self.model = replace(model, weights={})  # avoids sending the weights to a shard twice
         self.text, self.bptt_steps = text, steps
         self.total_weight = self.capped_weight = len(text.values)
