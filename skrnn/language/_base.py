@@ -27,7 +27,10 @@ _MAX_BLOCK_VALUES = 1 << 21
 TopP = Annotated[float, Rule("a number in (0, 1]", lambda v: is_real(v) and 0 < v <= 1)]
 
 
-@shared_parameters()
+@shared_parameters("""
+    state : skrnn.language.State
+        A state from this model's `start` or `step`. It is not modified, so it can be reused.
+""")
 class LanguageModel(SequenceScorer[ModelType]):
     """
     Attributes
@@ -146,8 +149,6 @@ class LanguageModel(SequenceScorer[ModelType]):
 
         Parameters
         ----------
-        state : skrnn.language.State
-            A state from this model's `start` or `step`. It is not modified, so it can be reused.
         tokens : list of shape (len(state),)
             One string or id per row, such as the values in `classes_`. ``"</s>"`` scores the end of
             the sentence and moves the row to the start of a new one. A stop word has a
@@ -178,11 +179,6 @@ class LanguageModel(SequenceScorer[ModelType]):
 
     def next_log_probs(self, state: State) -> Floats:
         """Return the log-probability of every possible next token, for each row of a state.
-
-        Parameters
-        ----------
-        state : skrnn.language.State
-            A state from this model's `start` or `step`.
 
         Returns
         -------
@@ -249,13 +245,12 @@ class LanguageModel(SequenceScorer[ModelType]):
         check_value("max_length", max_length, Index)
         check_value("random_state", random_state, Seed)
         sampler = Sampler(temperature, top_k, top_p, check_random_state(random_state))
-        prefix = Ragged.from_lengths(np.zeros(0, np.int32), [0])
-        if prompt is not None:
-            with errors_in("the prompt (called X[0] here)"):
-                prefix = without_ends(next(self._texts([prompt])))
         samples = []
         with model.thread_limit:
-            after_prompt = model.start(prefix)
+            after_prompt = model.initial_state
+            if prompt is not None:
+                with errors_in("the prompt (called X[0] here)"):
+                    after_prompt = model.start(without_ends(next(self._texts([prompt]))))
             for rows in self._blocks(n_samples):
                 generated = sampler.generate(model, after_prompt, len(rows), max_length)
                 samples += model.codec.decode(generated, prompt)

@@ -19,22 +19,18 @@ class Sampler:
 
     def generate(self, model: SymbolModel, state: State, n_samples: int, max_length: int) -> Ragged:
         """Sample continuations of a one-row state. They do not include the end marker."""
-        running = np.arange(n_samples)
-        prefixes = np.zeros(n_samples, np.intp)  # each running sample's row of the state
-        samples, symbols = [running[:0]], [running[:0]]
+        samples: list[list[int]] = [[] for _ in range(n_samples)]
+        running, state = np.arange(n_samples), state[[0] * n_samples]
         for _ in range(max_length):
-            drawn = self._draw(np.exp(model.next_log_probs(state))[prefixes])
+            drawn = self._draw(np.exp(model.next_log_probs(state)))
             continues = drawn != BOUNDARY
             if not continues.any():
                 break
-            running = running[continues]
-            samples.append(running)
-            symbols.append(drawn[continues])
-            state = model.advance(state[prefixes[continues]], drawn[continues])
-            prefixes = np.arange(len(running))
-        sample_of_symbol = np.concatenate(samples)
-        by_sample = np.concatenate(symbols)[np.argsort(sample_of_symbol, kind="stable")]
-        return Ragged.from_lengths(by_sample, np.bincount(sample_of_symbol, minlength=n_samples))
+            running, drawn = running[continues], drawn[continues]
+            for row, symbol in zip(running, drawn, strict=True):
+                samples[row].append(symbol)
+            state = model.advance(state[continues], drawn)
+        return Ragged.from_rows([np.array(sample, int) for sample in samples])
 
     def _draw(self, probs: Floats) -> Ints:
         """A symbol for each row of `probs`, which is overwritten."""

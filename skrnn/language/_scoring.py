@@ -23,21 +23,20 @@ ModelType = TypeVar("ModelType", bound=SymbolModel)
 
 
 @shared_parameters("""
-    bos, eos : bool, default=True
-        Whether each sequence begins and ends a sentence. See `token_log_probs`.
+    bos : bool, default=True
+        Whether each sequence begins a sentence. If False, the preceding context is unknown.
+    eos : bool, default=True
+        Whether each sequence ends a sentence. If True, the end marker is also scored.
+    unknown_penalty : float, default=16.0
+        Subtracted from the log-probability for each out-of-vocabulary token or literal ``"<unk>"``.
+        The probability of ``"<unk>"`` is the total for all unknown words, and the penalty is the
+        natural log of the number of words that share it: about nine million by default.
 """)
 class SequenceScorer(Estimator[ModelType]):
     _PREFERRED_WORKERS: ClassVar[Literal["threads"] | None] = None
 
     def token_log_probs(self, X: Any, *, bos: bool = True, eos: bool = True) -> Array:
         """Return the natural log of each token's probability, given the tokens before it.
-
-        Parameters
-        ----------
-        bos : bool, default=True
-            Whether each sequence begins a sentence. If False, the preceding context is unknown.
-        eos : bool, default=True
-            Whether each sequence ends a sentence. If True, the end marker is also scored.
 
         Returns
         -------
@@ -109,17 +108,11 @@ class SequenceScorer(Estimator[ModelType]):
 
             exp(-(log P - unknown_penalty * n_unknown) / n_scored)
 
-        Parameters
-        ----------
-        unknown_penalty : float, default=16.0
-            The penalty per unknown token, as in `rerank`. A literal ``"<unk>"`` is also penalised.
-            0 gives the plain `perplexity` of each sequence.
-
         Returns
         -------
         ndarray of shape (n_samples,)
-            Lower values mean text that is more like the training text. With ``eos=False``, an empty
-            sequence gives NaN.
+            Lower values mean text that is more like the training text. With ``unknown_penalty=0``,
+            each is the plain `perplexity`. With ``eos=False``, an empty sequence gives NaN.
 
         Examples
         --------
@@ -169,10 +162,6 @@ class SequenceScorer(Estimator[ModelType]):
             The weight of this model's log-probability.
         length_bonus : float, default=0.0
             Added for each token, to offset a language model's bias towards short sequences.
-        unknown_penalty : float, default=16.0
-            Subtracted from the log-probability for each out-of-vocabulary token. The probability of
-            ``"<unk>"`` is the total for all unknown words, and the penalty is the natural log of
-            the number of words that share it: about nine million by default.
 
         Returns
         -------
@@ -236,9 +225,7 @@ def _mean(parts: Iterable[Ragged]) -> float:
 
 
 def _row_sums(rows: Ragged) -> Floats:
-    if np.count_nonzero(lengths := rows.lengths) == len(lengths):
-        return np.add.reduceat(rows.values, rows.offsets[:-1])
-    sums, filled = np.zeros(len(rows)), lengths > 0  # `reduceat` gets an empty row wrong
+    sums, filled = np.zeros(len(rows)), rows.lengths > 0  # `reduceat` gets an empty row wrong
     sums[filled] = np.add.reduceat(rows.values, rows.offsets[:-1][filled])
     return sums
 

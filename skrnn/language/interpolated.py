@@ -135,9 +135,10 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         train = text = in_canonical_order(codec.encode(tokens))
         val = self._validation_text(codec, X_val)
         if val is None and self.weights is None:
-            train, val = (
-                self._hold_out(text, FIRST_TOKEN + len(known)) if unfrozen else (text, text)
-            )
+            val, n_known = text, FIRST_TOKEN + len(known)
+            if unfrozen:
+                rng = np.random.default_rng(draw_seed(self.random_state))
+                train, val = hold_out_text(text, self.validation_fraction, rng, n_known)
         for member in unfrozen:
             fit_member(member, train, val)
         weights = np.ones(len(members)) if self.weights is None else np.array(self.weights, float)
@@ -166,19 +167,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         return Bunch(**dict(zip(self._model.names, members, strict=True)))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Get the parameters of this estimator.
-
-        Parameters
-        ----------
-        deep : bool, default=True
-            If True, also return each member under its name, and its parameters as
-            ``name__parameter``.
-
-        Returns
-        -------
-        params : dict
-            Parameter names mapped to their values.
-        """
+        """Get the parameters: if `deep`, also each member, and its own as ``name__parameter``."""
         params = super().get_params(deep=False)
         if deep and _is_named(self.estimators):
             for name, member in self.estimators:
@@ -187,27 +176,11 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
         return params
 
     def set_params(self, **params: Any) -> Self:
-        """Set the parameters of this estimator or of its members.
-
-        Parameters
-        ----------
-        **params : dict
-            The parameters. ``name=model`` replaces a member, and ``name__parameter=value`` sets one
-            of a member's parameters.
-
-        Returns
-        -------
-        self : object
-            The estimator.
-        """
+        """Set parameters, a member as ``name=model``, or a member's as ``name__parameter``."""
         self.estimators = params.pop("estimators", self.estimators)
         if _is_named(self.estimators) and any(name in params for name, _ in self.estimators):
             self.estimators = [(name, params.pop(name, old)) for name, old in self.estimators]
         return super().set_params(**params)
-
-    def _hold_out(self, text: Ragged, n_known: int) -> tuple[Ragged, Ragged | None]:
-        rng = np.random.default_rng(draw_seed(self.random_state))
-        return hold_out_text(text, self.validation_fraction, rng, n_known)
 
 
 def _all_tokens(codecs: Iterable[Codec]) -> dict[Any, None]:

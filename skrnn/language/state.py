@@ -61,8 +61,6 @@ class State:
         parts = [state.arrays for state in states]
         if not parts or any(part.keys() != parts[0].keys() for part in parts):
             raise ValueError("concatenate takes one or more states, all from the same model.")
-        if len(parts) == 1:
-            return cls(**parts[0])
         return cls(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
     def __len__(self) -> int:

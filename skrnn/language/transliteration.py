@@ -23,7 +23,12 @@ _LONGEST_WORD = 200
 """Aligning a pair takes time and memory in proportion to the product of its lengths."""
 
 
-@shared_parameters()
+@shared_parameters("""
+    X : array-like of str of shape (n_samples,)
+        The words in the source script. Repeat a word to give it several correct spellings in `y`.
+    y : array-like of str of shape (n_samples,)
+        A correct spelling of each word, in the target script.
+""")
 @dataclass(kw_only=True, repr=False, eq=False)
 class Transliterator(Estimator[Speller]):
     """Learn from pairs of words to spell new words in another script.
@@ -61,16 +66,7 @@ class Transliterator(Estimator[Speller]):
 
     @all_or_nothing
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit the model on words and their spellings in the target script.
-
-        Parameters
-        ----------
-        X : array-like of str of shape (n_samples,)
-            The words in the source script. A word may appear several times with different
-            spellings.
-        y : array-like of str of shape (n_samples,)
-            The spelling of each word in the target script.
-        """
+        """Fit the model on words and their spellings in the target script."""
         check_parameters(self)
         pairs = _pairs(X, y)
         reason = "split longer texts into pairs of words or names"
@@ -112,11 +108,6 @@ class Transliterator(Estimator[Speller]):
     def predict(self, X: Any) -> Array:
         """Predict the most likely spelling of each word.
 
-        Parameters
-        ----------
-        X : array-like of str of shape (n_samples,)
-            The words in the source script.
-
         Returns
         -------
         ndarray of shape (n_samples,), dtype object
@@ -126,13 +117,6 @@ class Transliterator(Estimator[Speller]):
 
     def score(self, X: Any, y: Any) -> float:
         """Return the word accuracy, accepting any of a word's listed spellings.
-
-        Parameters
-        ----------
-        X : array-like of str of shape (n_samples,)
-            The words in the source script. Repeat a word to give it several correct spellings.
-        y : array-like of str of shape (n_samples,)
-            A correct spelling of each word.
 
         Returns
         -------

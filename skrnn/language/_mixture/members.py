@@ -10,7 +10,7 @@ from skrnn._core.parameters import check_parameters
 from skrnn._input.sequences import Kind
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import Codec, settings_of, tokenizer_of
-from skrnn.text.tokens import Tokenizer, Tokens
+from skrnn.text.tokens import Tokens
 
 Named = list[tuple[str, Any]]
 
@@ -52,23 +52,19 @@ def read_for_members(mixture: Any, named: Named, X: Any) -> tuple[Codec, Tokens]
     rules = [(codec.tokenizer.version, codec.tokenizer.normalises) for codec in frozen.values()]
     tokenizers = {name: codec.tokenizer for name, codec in frozen.items()}
     tokenizers |= {n: tokenizer_of(m, *next(iter(rules), ())) for n, m in named if n not in frozen}
-    codec, tokens = Codec.first_read(mixture, X, _one_tokenizer(tokenizers))
-    for name, other in frozen.items():
-        if (other.kind is Kind.IDS) != (codec.kind is Kind.IDS):
+    (first, tokenizer), *others = tokenizers.items()
+    for name, other in others:
+        for setting, value in settings_of(other).items():
+            if value != settings_of(tokenizer)[setting]:
+                raise ValueError(
+                    f"The members {first!r} and {name!r} differ in {setting}, so their tokens "
+                    "differ. Use the same setting for every member."
+                )
+    codec, tokens = Codec.first_read(mixture, X, tokenizer)
+    for name, fitted in frozen.items():
+        if (fitted.kind is Kind.IDS) != (codec.kind is Kind.IDS):
             raise ValueError(
-                f"The frozen member {name!r} expects {other.kind.value}, but X contains "
+                f"The frozen member {name!r} expects {fitted.kind.value}, but X contains "
                 f"{codec.kind.value}."
             )
     return codec, tokens
-
-
-def _one_tokenizer(tokenizers: dict[str, Tokenizer]) -> Tokenizer:
-    (first_name, first), *others = tokenizers.items()
-    for name, other in others:
-        for setting, value in settings_of(other).items():
-            if value != settings_of(first)[setting]:
-                raise ValueError(
-                    f"The members {first_name!r} and {name!r} differ in {setting}, so their "
-                    "tokens differ. Use the same setting for every member."
-                )
-    return first

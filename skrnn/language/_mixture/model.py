@@ -1,14 +1,14 @@
 """A mixture of language models:  P(w | h) = sum over members m of weight[m] * P_m(w | h)
 
-The mixture knows the words of all its members. A member's P(UNKNOWN) is shared equally among the n
-of those that it lacks and the exp(UNKNOWN_PENALTY) words that the mixture's own UNKNOWN stands for.
+The mixture knows the words of all its members. A member's P(UNKNOWN) is divided equally among the
+words that only other members know and the exp(UNKNOWN_PENALTY) words that none of them knows.
 
 Its state holds every member's arrays, each under the name ``member__array``.
 """
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 import numpy as np
 
@@ -20,28 +20,6 @@ from skrnn.language._symbols import UNKNOWN, UNKNOWN_PENALTY, renumbering
 from skrnn.language.state import State
 
 
-class _Member(NamedTuple):
-    """A member's model. The arrays have an entry for each of the mixture's symbols."""
-
-    model: SymbolModel
-    symbols: Ints
-    log_fractions: Floats
-    """The fraction of that symbol's probability that goes to the mixture's symbol."""
-
-    @classmethod
-    def of(cls, estimator: Any, codec: Codec) -> Self:
-        model = estimator._predictor()
-        symbols = renumbering(codec.vocabulary, model.codec.vocabulary)
-        n_lacking = np.count_nonzero(symbols == UNKNOWN) - 1
-        log_rest = -np.log1p(n_lacking * np.exp(-UNKNOWN_PENALTY))
-        log_fractions = np.where(symbols == UNKNOWN, log_rest - UNKNOWN_PENALTY, 0)
-        log_fractions[UNKNOWN] = log_rest
-        return cls(model, symbols, log_fractions)
-
-    def encode(self, rows: Ragged) -> Ragged:
-        return rows.with_values(self.symbols[rows.values])
-
-
 @saved_part("mixture", "codec names members weights")
 class Mixture(SymbolModel):
     codec: Codec
@@ -51,35 +29,28 @@ class Mixture(SymbolModel):
 
     def member_log_probs(self, text: Ragged, bos: bool = True) -> Floats:
         """Each member's log-probability of each symbol: (members, symbols of the text)."""
-        return np.stack(
-            [
-                m.model.log_probs(m.encode(text), bos) + m.log_fractions[text.values]
-                for m in self._parts
-            ]
-        )
+        scores = [m.log_probs(text.with_values(ids[text.values]), bos) for m, ids in self._parts]
+        return self._log_fractions[:, text.values] + scores
 
     def log_probs(self, text: Ragged, bos: bool = True) -> Floats:
         return self._mixed(self.member_log_probs(text, bos))
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
-        return self._joined(m.model.start(m.encode(prefixes), bos) for m in self._parts)
+        return self._joined(
+            m.start(prefixes.with_values(ids[prefixes.values]), bos) for m, ids in self._parts
+        )
 
     def next_log_probs(self, state: State) -> Floats:
-        return self._mixed(
-            m.model.next_log_probs(own)[:, m.symbols] + m.log_fractions
-            for m, own in self._split(state)
-        )
+        scores = (m.next_log_probs(part)[:, ids] for m, ids, part in self._split(state))
+        return self._mixed(map(np.add, self._log_fractions, scores))
 
     def step(self, state: State, symbols: Ints) -> tuple[Floats, State]:
-        steps = [m.model.step(own, m.symbols[symbols]) for m, own in self._split(state)]
+        steps = [m.step(part, ids[symbols]) for m, ids, part in self._split(state)]
         log_probs, states = zip(*steps, strict=True)
-        log_fractions = [m.log_fractions[symbols] for m in self._parts]
-        return self._mixed(np.add(log_probs, log_fractions)), self._joined(states)
+        return self._mixed(self._log_fractions[:, symbols] + log_probs), self._joined(states)
 
     def advance(self, state: State, symbols: Ints) -> State:
-        return self._joined(
-            m.model.advance(own, m.symbols[symbols]) for m, own in self._split(state)
-        )
+        return self._joined(m.advance(part, ids[symbols]) for m, ids, part in self._split(state))
 
     def _mixed(self, log_probs: Iterable[Floats]) -> Floats:
         weighted = zip(log_probs, self.weights, strict=True)
@@ -89,13 +60,22 @@ class Mixture(SymbolModel):
         named = zip(self.names, states, strict=True)
         return State(**{f"{name}__{key}": a for name, s in named for key, a in s.arrays.items()})
 
-    def _split(self, state: State) -> Iterator[tuple[_Member, State]]:
-        for name, member in zip(self.names, self._parts, strict=True):
+    def _split(self, state: State) -> Iterator[tuple[SymbolModel, Ints, State]]:
+        """Each item of `_parts`, with that member's part of the state."""
+        for name, (model, ids) in zip(self.names, self._parts, strict=True):
             prefix = f"{name}__"
             keys = [key for key in state.arrays if key.startswith(prefix)]
-            yield member, State(**{key.removeprefix(prefix): state.arrays[key] for key in keys})
+            yield model, ids, State(**{key.removeprefix(prefix): state.arrays[key] for key in keys})
 
     @cached_property
-    def _parts(self) -> list[_Member]:
-        """A FrozenEstimator passes `_predictor` on to its estimator."""
-        return [_Member.of(member, self.codec) for member in self.members]
+    def _parts(self) -> list[tuple[SymbolModel, Ints]]:
+        """Each member, with its own id for each of the mixture's symbols."""
+        models = [member._predictor() for member in self.members]
+        return [(m, renumbering(self.codec.vocabulary, m.codec.vocabulary)) for m in models]
+
+    @cached_property
+    def _log_fractions(self) -> Floats:
+        """ln of each symbol's fraction of the probability of its id: (members, symbols)."""
+        is_lacking = np.stack([ids == UNKNOWN for _, ids in self._parts])
+        n_words = np.where(np.arange(self.codec.n_symbols) == UNKNOWN, np.exp(UNKNOWN_PENALTY), 1)
+        return is_lacking * np.log(n_words / (is_lacking @ n_words)[:, None])

@@ -10,12 +10,13 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Floats, Ints
+from skrnn._core.arrays import Bools, Floats, Ints, object_array
 from skrnn._core.search import distinct_hashes
+from skrnn._input.rows import errors_in
 from skrnn.io._files import FilePath
 from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
 from skrnn.language._codec import END_MARKER, START_MARKER, UNKNOWN_MARKER, Codec, settings_of
@@ -93,45 +94,33 @@ def load(path: FilePath, encoding: str) -> tuple[Vocabulary, BackoffTable, dict[
     if not tokens:
         raise ValueError(f"{os.fspath(path)} has no words other than <s>, </s> and <unk>.")
     symbol_of = markers | {token: symbol for symbol, token in enumerate(tokens, FIRST_TOKEN)}
-    words = _SymbolMap(
-        np.array([symbol_of[word] for word in arpa.words], np.int32),
-        is_start=np.array([word == START_MARKER for word in arpa.words]),
-        is_end=np.array([word == END_MARKER for word in arpa.words]),
-    )
-    log_probs, log_backoffs = words.unigrams(arpa.sections[0], FIRST_TOKEN + len(tokens))
-    longer = [words.ngrams(section) for section in arpa.sections[1:]]
-    if len(longer) == 1 and not len(arpa.sections[1].grams) and not log_backoffs.any():
+    symbols = np.array([symbol_of[word] for word in arpa.words], np.int32)
+    is_start, is_end = (object_array(arpa.words) == marker for marker in (START_MARKER, END_MARKER))
+
+    unigrams, *sections = arpa.sections  # Missing markers are scored as in KenLM.
+    log_probs = np.full(FIRST_TOKEN + len(tokens), _LOG10_OF_UNLISTED_UNKNOWN * _LN_10)
+    log_probs[symbols[~is_start]] = unigrams.log10_probs[~is_start] * _LN_10
+    if not is_end.any():
+        log_probs[BOUNDARY] = log_probs[UNKNOWN]
+    log_backoffs = np.zeros(len(log_probs))
+    log_backoffs[symbols[~is_end]] = unigrams.log10_backoffs[~is_end] * _LN_10
+    longer = [_within_sentences(section, symbols, is_start, is_end) for section in sections]
+    if len(longer) == 1 and not len(sections[0].grams) and not log_backoffs.any():
         longer = []  # a unigram model, as `save` writes one
     vocabulary = Vocabulary(_UNESCAPES.get(token, token) for token in tokens)
     return vocabulary, _table(log_probs, log_backoffs, longer), _settings(arpa, path)
 
 
-class _SymbolMap(NamedTuple):
-    """Maps a file's words to the table's symbols, in order to convert the file's sections."""
-
-    symbols: Ints
-    is_start: Bools
-    is_end: Bools
-
-    def unigrams(self, section: Section, n_symbols: int) -> tuple[Floats, Floats]:
-        """Each symbol's log-probability and log back-off. Missing markers follow KenLM."""
-        log10_probs = np.full(n_symbols, _LOG10_OF_UNLISTED_UNKNOWN)
-        log10_probs[self.symbols[~self.is_start]] = section.log10_probs[~self.is_start]
-        if not self.is_end.any():
-            log10_probs[BOUNDARY] = log10_probs[UNKNOWN]
-        log10_backoffs = np.zeros(n_symbols)
-        log10_backoffs[self.symbols[~self.is_end]] = section.log10_backoffs[~self.is_end]
-        return log10_probs * _LN_10, log10_backoffs * _LN_10
-
-    def ngrams(self, section: Section) -> tuple[Ints, Floats, Floats]:
-        """Convert a section, dropping the cross-sentence n-grams that some toolkits count."""
-        grams, log10_probs, log10_backoffs = section
-        crosses = np.zeros(len(grams), bool)
-        for before, after in pairwise(grams.T):
-            crosses |= self.is_end.take(before) | self.is_start.take(after)
-        within = ~crosses if crosses.any() else slice(None)
-        symbols = self.symbols.take(grams[within].T).T
-        return symbols, log10_probs[within] * _LN_10, log10_backoffs[within] * _LN_10
+def _within_sentences(
+    section: Section, symbols: Ints, is_start: Bools, is_end: Bools
+) -> tuple[Ints, Floats, Floats]:
+    """Convert a section, dropping the cross-sentence n-grams that some toolkits count."""
+    grams, log10_probs, log10_backoffs = section
+    crosses = np.zeros(len(grams), bool)
+    for before, after in pairwise(grams.T):
+        crosses |= is_end.take(before) | is_start.take(after)
+    kept = ~crosses if crosses.any() else slice(None)
+    return symbols.take(grams[kept].T).T, log10_probs[kept] * _LN_10, log10_backoffs[kept] * _LN_10
 
 
 def _table(
@@ -172,12 +161,7 @@ def _table(
 def _settings(arpa: Arpa, path: FilePath) -> dict[str, Any]:
     for line in arpa.preamble:
         if line.startswith(_SETTINGS_COMMENT + "{"):
-            try:
+            with errors_in(f"the JSON of the skrnn settings comment of {os.fspath(path)}"):
                 settings = json.loads(line.removeprefix(_SETTINGS_COMMENT))
-            except ValueError as error:
-                raise ValueError(
-                    f"{os.fspath(path)} has a skrnn settings comment that is not valid JSON: "
-                    f"{line!r:.80}"
-                ) from error
             return {name: settings[name] for name in _DEFAULT_SETTINGS if name in settings}
     return {}

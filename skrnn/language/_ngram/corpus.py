@@ -51,10 +51,10 @@ class CorpusCounter:
             )
         return counted
 
-    def _tally(self, chunks: Iterable[Sequences], earlier: Tally | None) -> Tally:
+    def _tally(self, chunks: Iterable[Sequences], *earlier: Tally | None) -> Tally:
         counter = Counter(self.order, self.n_jobs)
-        if earlier:
-            counter.add_tally(earlier)
+        for tally in filter(None, earlier):
+            counter.add_tally(tally)
         for chunk in chunks:
             counter.add_text(self.codec.tokenize(chunk))
         return counter.finished()
@@ -99,11 +99,8 @@ class CorpusCounter:
                 f"Some partitions of X contain {kinds[0].value}, and others {kinds[1].value}. "
                 "All rows must be of the same type."
             )
-        counter = Counter(self.order, self.n_jobs)
         with keeping_freed_memory():
-            for part in parts:
-                counter.add_tally(part.tally)
-            tally = counter.finished()
+            tally = self._tally([], *(part.tally for part in parts))
         return CountResult(kinds[0] if kinds else None, tally, all(part.is_empty for part in parts))
 
 

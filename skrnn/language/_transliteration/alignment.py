@@ -105,9 +105,6 @@ def _lattices(
         for row, (word, spelling) in enumerate(pairs[member] for member in members):
             for run in range(n_runs):
                 runs = [spelling[j : j + run] for j in range(n_letters + 1 - run)]
-                row_of = {
-                    c: [number_of[c, letters] for letters in runs] for c in dict.fromkeys(word)
-                }
-                units[:, run, row, : len(runs)] = [row_of[character] for character in word]
+                units[:, run, row, : len(runs)] = [[number_of[c, r] for r in runs] for c in word]
         lattices.append(_Lattices(members, units))
     return lattices, [("", ""), *number_of]
