@@ -77,7 +77,12 @@ class _NGrams(SymbolModel):
         return f"history_in_{sum(map(len, self.table.keys))}_ngrams"
 
 
-@shared_parameters()
+@shared_parameters("""
+    X : list, array, iterable, open text file or dask.bag.Bag
+        The training sequences: strings, lists of tokens or sequences of integers. An iterable or a
+        file is read in chunks; each line of a file is one sequence, without its line ending. A bag
+        is counted on Dask's workers. All these forms give the same model.
+""")
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NGrams]):
@@ -141,13 +146,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     def fit(self, X: Any, y: Any = None) -> Self:
         """Count the n-grams in `X` and estimate the model.
 
-        Parameters
-        ----------
-        X : list, array, iterable, open text file or dask.bag.Bag
-            The training sequences: strings, lists of tokens or sequences of integers. An iterable
-            or a file is read in chunks; each line of a file is one sequence, without its line
-            ending. A bag is counted on Dask's workers. All these forms give the same model.
-
         Examples
         --------
         >>> from io import StringIO
@@ -163,11 +161,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
 
         The result is the same as one `fit` on all the text. Each call re-estimates the whole model,
         so a few large calls are faster than many small ones.
-
-        Parameters
-        ----------
-        X : list, array, iterable, open text file or dask.bag.Bag
-            More training sequences. See `fit`.
         """
         return self._fit(self._incremental_rows(X), y, earlier=getattr(self, "_model", None))
 
@@ -234,7 +227,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
             self._require_same_counting(earlier)
         codec = earlier.codec if earlier else Codec(tokenizer_of(self))
         counter = CorpusCounter(self, codec, self.order, self.n_jobs)
-        kind, tally, _ = counter.count(X, earlier.tally if earlier else None)
+        kind, tally = counter.count(X, earlier.tally if earlier else None)
         codec = Codec(codec.tokenizer, kind, codec.from_table if earlier else is_2d_array(X))
         self._estimate(self._with_vocabulary(codec, tally), tally)
         return self

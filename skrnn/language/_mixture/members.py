@@ -25,18 +25,17 @@ def check_members(named: Named, reserved: Collection[str]) -> None:
                 f"'__', and must not be one of {sorted(reserved)}."
             )
         if isinstance(member, FrozenEstimator) and isinstance(member.estimator, LanguageModel):
-            fitted_model(member.estimator)
-        elif not isinstance(member, FrozenEstimator) and hasattr(member, "_fit_text"):
-            check_parameters(member)
-            if hasattr(member, "_model") and member._model.codec.fitted_kind is None:
-                raise ValueError(
-                    f"The member {name!r} was loaded from an ARPA file, and fitting would discard "
-                    "its n-grams. Wrap it in sklearn.frozen.FrozenEstimator."
-                )
-        else:
+            continue
+        if isinstance(member, FrozenEstimator) or not hasattr(member, "_fit_text"):
             raise ValueError(
                 f"The member {name!r} must be an NGramLanguageModel, an RNNLanguageModel, or a "
                 f"fitted language model in a FrozenEstimator; got {member!r:.80}."
+            )
+        check_parameters(member)
+        if hasattr(member, "_model") and member._model.codec.fitted_kind is None:
+            raise ValueError(
+                f"The member {name!r} was loaded from an ARPA file, and fitting would discard its "
+                "n-grams. Wrap it in sklearn.frozen.FrozenEstimator."
             )
 
 

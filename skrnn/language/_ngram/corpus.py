@@ -12,6 +12,7 @@ from skrnn._input.streams import TextStream, is_stream
 from skrnn._input.text import read_text
 from skrnn.language._codec import Codec
 from skrnn.language._ngram.tally import Counter, Tally
+from skrnn.language._symbols import BOUNDARY
 
 _CHUNK = 1 << 18
 """About how many tokens are split and numbered at a time."""
@@ -23,7 +24,6 @@ class CountResult(NamedTuple):
     kind: Kind | None
     """None if it could not be inferred from any row, as when every row is an empty list."""
     tally: Tally
-    is_empty: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,14 @@ class CorpusCounter:
         if not is_stream(X):
             sequences = read_text(self.estimator, X, self.codec.fitted_kind)
             return CountResult(sequences.kind, self._tally(sequences.chunks(_CHUNK), earlier))
-        counted = self._count_stream(X, earlier)
-        if counted.is_empty:
+        stream = TextStream(self.estimator, X, self.codec.fitted_kind)
+        tally = self._tally(stream.chunks(_CHUNK), earlier)
+        if not stream.n_rows:
             raise ValueError(
                 "X is empty: at least one sample is required. An iterator or an open file can be "
                 "read only once, so if this one was used before, recreate or reopen it."
             )
-        return counted
+        return CountResult(stream.kind, tally)
 
     def _tally(self, chunks: Iterable[Sequences], *earlier: Tally | None) -> Tally:
         counter = Counter(self.order, self.n_jobs)
@@ -58,11 +59,6 @@ class CorpusCounter:
         for chunk in chunks:
             counter.add_text(self.codec.tokenize(chunk))
         return counter.finished()
-
-    def _count_stream(self, rows: Iterable[Any], earlier: Tally | None) -> CountResult:
-        stream = TextStream(self.estimator, rows, self.codec.fitted_kind)
-        tally = self._tally(stream.chunks(_CHUNK), earlier)
-        return CountResult(stream.kind, tally, is_empty=not stream.n_rows)
 
     def _count_bag(self, bag: Any, earlier: Tally | None) -> CountResult:
         """Count in a tree of tasks. Each leaf runs where its partition is, so no text moves."""
@@ -77,7 +73,7 @@ class CorpusCounter:
             groups = (level[at : at + _FAN_IN] for at in range(0, len(level), _FAN_IN))
             level = [delayed(remote._merged)(*g) if len(g) > 1 else g[0] for g in groups]
         counted = level[0].compute()
-        if counted.is_empty:
+        if not counted.tally.counts.counts[0][BOUNDARY]:
             raise ValueError("X is empty: no partition of the bag has a row.")
         if earlier:
             return self._merged(CountResult(self.codec.fitted_kind, earlier), counted)
@@ -86,11 +82,13 @@ class CorpusCounter:
 
     def _count_partition(self, rows: Iterable[Any]) -> list[CountResult | ValueError]:
         """Dask does not say which partition this is, so an error is left for `_checked`."""
+        stream = TextStream(self.estimator, rows, self.codec.fitted_kind)
         try:
             with keeping_freed_memory():
-                return [self._count_stream(rows, earlier=None)]
+                tally = self._tally(stream.chunks(_CHUNK))
         except ValueError as error:
             return [error]
+        return [CountResult(stream.kind, tally)]
 
     def _merged(self, *parts: CountResult) -> CountResult:
         kinds = list(dict.fromkeys(part.kind for part in parts if part.kind))
@@ -101,7 +99,7 @@ class CorpusCounter:
             )
         with keeping_freed_memory():
             tally = self._tally([], *(part.tally for part in parts))
-        return CountResult(kinds[0] if kinds else None, tally, all(part.is_empty for part in parts))
+        return CountResult(kinds[0] if kinds else None, tally)
 
 
 def _checked(partition: list[CountResult | ValueError], number: int) -> CountResult:

@@ -48,7 +48,7 @@ class Counts:
 
         A shard's sorts fit in the CPU cache, and its keys all come before the next shard's.
         """
-        check_order(order)
+        check_size(order, _MAX_ORDER, "for order", "each order needs a table as long as the text")
         unigram_counts = np.zeros(n_symbols, np.int64)
         for source in sources:
             source.add_unigrams(unigram_counts)
@@ -74,10 +74,6 @@ class Counts:
     @property
     def n_ngrams(self) -> int:
         return sum(map(len, self.keys))
-
-
-def check_order(order: int) -> None:
-    check_size(order, _MAX_ORDER, "for order", "each order needs a table as long as the text")
 
 
 def _shard_bounds(unigram_counts: Ints) -> list[tuple[int, int]]:

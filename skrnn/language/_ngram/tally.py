@@ -11,7 +11,7 @@ import numpy as np
 from skrnn._core.arrays import Ints
 from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import MARKERS
-from skrnn.language._ngram.counts import Counts, check_order
+from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.runs import CountsSource, Source, TextSource
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN, renumbering, with_ends
 from skrnn.text.tokens import Tokens
@@ -58,7 +58,6 @@ class Counter:
     """
 
     def __init__(self, order: int, n_jobs: int | None) -> None:
-        check_order(order)
         self.order, self.n_jobs = order, n_jobs
         # A new token gets the next symbol. A marker within a row is UNKNOWN.
         markers: dict[Any, int] = dict.fromkeys(MARKERS, UNKNOWN)

@@ -8,6 +8,7 @@ The final state of one window is the initial state of the next::
     c c c c | c
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -40,18 +41,14 @@ class TimeWindow(NamedTuple):
         return Carry(state[..., :n_running, :], np.ones(n_running, bool))
 
 
-def windows(starts: Ints, lengths: Ints, max_steps: int | None) -> list[TimeWindow]:
+def windows(starts: Ints, lengths: Ints, max_steps: int | None) -> Iterator[TimeWindow]:
     """Windows of equal width, at most `max_steps`, over segments sorted longest first."""
     longest = int(lengths[0])
     n_windows = -(-longest // (max_steps or longest))
     width = -(-longest // n_windows)
-    cut = []
     for done in range(0, longest, width):
-        running = lengths > done
-        cut.append(
-            TimeWindow(starts[running] + done, np.minimum(lengths[running] - done, width), not done)
-        )
-    return cut
+        left = lengths[lengths > done] - done
+        yield TimeWindow(starts[: len(left)] + done, np.minimum(left, width), not done)
 
 
 def training_windows(
@@ -64,7 +61,7 @@ def training_windows(
     # The noise makes the batches differ from one epoch to the next.
     order = np.argsort(-lengths * rng.uniform(1, 1.3, len(lengths)))
     batches = np.split(order, range(batch_size, len(order), batch_size))
-    epoch = []
+    epoch: list[TimeWindow] = []
     for i in rng.permutation(len(batches)):
         batch = batches[i][np.argsort(-lengths[batches[i]], kind="stable")]
         epoch += windows(starts[batch], lengths[batch], max_steps)

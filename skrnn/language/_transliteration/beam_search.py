@@ -8,6 +8,7 @@ A third model, over target letters only, adds a small score for looking like a r
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Self
 
 import numpy as np
@@ -47,12 +48,10 @@ class Speller:
 
     def spellings(self, words: Sequence[str], beam_size: int) -> list[list[str]]:
         """Each word's spellings, best first. Words of one length are searched together."""
-        by_length = defaultdict(list)
-        for word in dict.fromkeys(words):
-            by_length[len(word)].append(word)
         found: dict[str, list[str]] = {}
         size = max(_PATHS_AT_A_TIME // beam_size, 1)
-        for same_length in by_length.values():
+        for _, group in groupby(sorted(dict.fromkeys(words), key=len), len):
+            same_length = list(group)
             for start in range(0, len(same_length), size):
                 batch = same_length[start : start + size]
                 found.update(zip(batch, self._ranked(*self._search(batch, beam_size)), strict=True))
