@@ -256,6 +256,12 @@ def test_samples_are_of_the_kind_that_fit_saw(X, parameters, prompt, expected):
     assert list(model.sample()[0]) == list(X[0])
 
 
+class DaskSeries(pd.Series):
+    """Dask's Series has a frame's `columns`. Dask's own needs pyarrow."""
+
+    columns = ("text",)
+
+
 @pytest.mark.parametrize(
     "container",
     [
@@ -265,6 +271,7 @@ def test_samples_are_of_the_kind_that_fit_saw(X, parameters, prompt, expected):
         lambda X: pd.Series(X, index=range(len(X), 0, -1)),
         lambda X: pd.DataFrame({"text": X}),
         pl.Series,
+        DaskSeries,
     ],
 )
 def test_the_container_makes_no_difference(container):
