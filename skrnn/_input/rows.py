@@ -14,7 +14,8 @@ CHANNELS_FIRST = (
 
 
 def is_frame(value: object) -> bool:
-    return hasattr(value, "columns")
+    """A Dask Series has `columns` too."""
+    return hasattr(value, "columns") and getattr(value, "ndim", 2) == 2
 
 
 def is_missing(value: object) -> bool:

@@ -1,5 +1,6 @@
 """Convert documents, token lists or ids to one form: the distinct tokens, and indices into them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,12 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.parts import saved_part
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
 
-_ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {"whitespace": str.split}
+_ASCII_SPACED = re.compile(r"\S+", re.ASCII)
+_ANALYZERS: dict[str, Callable[[str], Sequence[str]]] = {
+    "whitespace": str.split,
+    # For language models. `str.split` is faster, and a printable string's only space is " ".
+    "ascii_whitespace": lambda s: s.split() if s.isprintable() else _ASCII_SPACED.findall(s),
+}
 
 # scikit-learn's stop words include these, without which "not good" reads as "good".
 NEGATIONS = frozenset(

@@ -129,15 +129,12 @@ def test_partial_fit_continues_after_a_save_as_it_would_have(task):
     assert_same_model(task, model.partial_fit(X, y), loaded.partial_fit(X, y))
 
 
-def test_partial_fit_learns_words_that_come_late_unless_they_are_outputs_too(task):
+def test_partial_fit_learns_words_that_come_late(task):
     model = task.partial_fit(task.small(), *task.data())
     X, y = task.data(seed=2)
     for _ in range(2):
         model.partial_fit([["late", *row[1:]] for row in X], y)
-    if task is TASKS["language_model"]:
-        assert "late" not in model.vocabulary_
-    else:
-        assert model.word_vectors_["late"].all()
+    assert model.word_vectors_["late"].all()
 
 
 def test_only_partial_fit_keeps_the_optimiser(task):
