@@ -51,11 +51,10 @@ class PatchPreprocessor(Preprocessor):
         better with one value per step.
         """
         series = Ragged.from_rows(rows)
-        is_white = np.all(abs(autocorrelation(series)) < _WHITE)
-        if is_white and len(np.unique(hash_rows(series))) >= _ENOUGH_ROWS:
+        _, distinct = np.unique(hash_rows(series), return_index=True)  # so a copy changes nothing
+        if len(distinct) >= _ENOUGH_ROWS and np.all(abs(autocorrelation(series)) < _WHITE):
             return None
-        # Only distinct lengths count, so a repeated row changes nothing.
-        length, first = float(np.median(np.unique(list(map(len, rows))))), rows[0]
+        length, first = float(np.median(series.lengths[distinct])), rows[0]
         n_lags = min(int(length / _LAGS_IN_A_ROW).bit_length(), _MAX_SHAPES // (2 * first.shape[1]))
         if not n_lags:
             return None

@@ -44,6 +44,12 @@ def test_the_defaults_learn_a_shape_from_thirty_rows_with_gaps():
     assert model.score(X[30:], y[30:]) >= 0.9
 
 
+def test_one_long_series_does_not_change_how_the_others_are_cut():
+    rows = [*bumps(60, length=48)[0], *bumps(1, length=2400)[0]]
+    patches = PatchPreprocessor.for_series(rows)
+    assert (patches.size, 2 ** (patches.n_lags - 1)) == (48 / 16, 4)  # lags up to 48 / 8
+
+
 def test_one_of_many_independent_draws_can_still_decide_the_label():
     X = RNG.standard_normal((700, 40, 1)).astype(np.float32)
     y = X[:, -2, 0] > 0
