@@ -34,12 +34,14 @@ _LEVEL_EMPHASIS = 10
 _MAX_ERROR, _MIN_ERROR = 0.8, 0.01
 """In standard deviations of the target. Above `_MAX_ERROR`, the forecast is not used."""
 _OUTLIER = 20
-"""Once the scales are frozen, a row this many standard deviations out is ignored."""
+"""Once the scales are frozen, a row this many standard deviations out is ignored. But if every
+row is, for longer than a spike stays in a window, the series has changed and they are learned."""
 _WINDOWS_AT_ONCE = 2048
 
 
 @saved_part(
-    "autoregression", "n_lags per_step sums coefficients errors n_rows_at_last_estimate seen"
+    "autoregression",
+    "n_lags per_step sums coefficients errors n_rows_at_last_estimate seen n_outliers",
 )
 class Autoregression(LinearModel[SquaredErrorHead]):
     n_lags: int
@@ -53,6 +55,8 @@ class Autoregression(LinearModel[SquaredErrorHead]):
     n_rows_at_last_estimate: int = 0
     """The number of rows from which the errors were estimated."""
     seen: Hashes = field(default_factory=lambda: np.zeros(0, np.uint64))
+    n_outliers: int = 0
+    """The number of consecutive outliers among the latest rows."""
 
     @classmethod
     def of(cls, rows: list[Floats], n_outputs: int, per_step: bool) -> list[Self]:
@@ -71,15 +75,23 @@ class Autoregression(LinearModel[SquaredErrorHead]):
     ) -> Self:
         y = targets if isinstance(targets, Ragged) else Ragged.one_per_row(targets)
         new, seen = new_rows(rows.hashes, hash_rows(y), weights, self.seen)
-        series, y, sums = self._filled(rows.series[new]), y[new], self.sums
+        series, y, fitted = self._filled(rows.series[new]), y[new], self
         with one_blas_thread():
             for ends, row in self._ends(series):
                 features = self._features(series, ends, row)
                 table = np.hstack([features, y.values[ends if self.per_step else row]])
-                distance = (abs(table - self.sums.mean) / self.sums.deviation).max(axis=1)
-                usable = distance < (np.inf if update_weight else _OUTLIER)  # and so not NaN
-                sums = sums.with_rows(table[usable], weights[new[row[usable]]])
-            return self if sums is self.sums else replace(self, sums=sums, seen=seen)._solved()
+                if (known := ~np.isnan(table).any(axis=1)).any():
+                    fitted = fitted._with(table[known], weights[new[row[known]]], update_weight)
+            return fitted if fitted.sums is self.sums else replace(fitted, seen=seen)._solved()
+
+    def _with(self, table: Floats, weights: Floats, update_weight: float) -> Self:
+        distance = (abs(table - self.sums.mean) / self.sums.deviation).max(axis=1)
+        n_outliers = self.n_outliers + len(table) if distance.min() > _OUTLIER else 0
+        has_changed = n_outliers > 2 * (self.n_lags + len(self.errors))
+        limit = np.inf if update_weight else _OUTLIER * (distance.min() if has_changed else 1)
+        sums = self.sums.with_rows(table[distance < limit], weights[distance < limit])
+        n_rows = 0 if has_changed else self.n_rows_at_last_estimate
+        return replace(self, sums=sums, n_outliers=n_outliers, n_rows_at_last_estimate=n_rows)
 
     def _solved(self) -> Self:
         n_features = len(self.coefficients)

@@ -58,9 +58,33 @@ def test_so_is_one_from_ragged_rows_with_a_second_channel_in_other_units():
 
 def test_a_forecast_from_every_step_follows_a_trend():
     inputs, targets = RISING[:-20].reshape(-1, 40), RISING[1:-19].reshape(-1, 40)
-    model = small(pooling=None, bidirectional=False).fit(inputs[:6], targets[:6])
+    model = small(pooling=None).fit(inputs[:6], targets[:6])
     errors = abs(model.predict(inputs[9:]) - targets[9:])[:, 12:]
     assert errors.mean() < 0.5 * abs(inputs - targets).mean()
+
+
+def sine_stream(change):
+    """A model that has seen a thousand windows, and the later ones. `change` alters those."""
+    wave = np.sin(np.arange(1600) / 5) + 0.03 * np.random.default_rng(0).standard_normal(1600)
+    wave[1100:] = change(wave[1100:])
+    inputs, targets = np.hsplit(sliding_window_view(wave, 13), [12])
+    return small(batch_size=100).partial_fit(inputs[:1080], targets[:1080]), inputs, targets
+
+
+@pytest.mark.parametrize(("shift", "size", "n_calls"), [(30, 100, 2), (-100, 100, 2), (30, 1, 60)])
+def test_a_stream_recovers_from_a_shift_in_level(shift, size, n_calls):
+    model, inputs, targets = sine_stream(lambda wave: wave + shift)
+    for rows in 1080 + np.arange(size * n_calls).reshape(n_calls, size):
+        model.partial_fit(inputs[rows], targets[rows])
+    assert mean_absolute_error(targets[1400:], model.predict(inputs[1400:])) < 0.15
+
+
+@pytest.mark.parametrize("size", [1, 40])
+def test_a_spike_in_a_stream_is_not_taken_for_a_new_level(size):
+    model, inputs, targets = sine_stream(lambda wave: np.append(1e6, wave[1:]))
+    for rows in np.arange(1080, 1120).reshape(-1, size):
+        model.partial_fit(inputs[rows], targets[rows])
+    assert mean_absolute_error(targets[1400:], model.predict(inputs[1400:])) < 0.06
 
 
 def test_a_row_of_little_weight_hardly_moves_the_forecast():
