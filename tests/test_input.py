@@ -93,11 +93,6 @@ def test_numeric_input_keeps_its_dtype(dtype):
     assert fitted(SERIES.astype(dtype)).embed(SERIES).dtype == dtype
 
 
-def test_a_table_of_whole_numbers_warns_and_names_both_readings():
-    with pytest.warns(UserWarning, match="input_type='tokens'.*pad_id.*input_type='features'"):
-        fitted(PADDED)
-
-
 def test_a_huge_sparse_table_is_never_made_dense():
     X = sparse.csr_array((np.ones(12), RNG.integers(10**7, size=12), np.arange(13)), (12, 10**7))
     assert len(fitted(X).weights_["embedding"]) == 12
@@ -195,10 +190,9 @@ def test_a_frame_of_steps_keeps_its_column_names(frame, table, input_type):
         model.predict(X[["a"]])
 
 
-@pytest.mark.filterwarnings("error:X is read")
 def test_channels_before_time_are_pointed_out():
     X = RNG.standard_normal((12, 1, 80))
-    with pytest.warns(UserWarning, match=r"1 step.*\(samples, channels, time\)"):
+    with pytest.raises(ValueError, match=r"\(1, 80\).*input_type='channels_first'"):
         fitted(X)
     with pytest.raises(ValueError, match=r"X\[1\].*\(samples, channels, time\)"):
         fitted([sample[:, i:] for i, sample in enumerate(X)])

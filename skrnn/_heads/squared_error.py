@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array
 from skrnn._core.arrays import Array, Floats, Ragged, Targets
 from skrnn._core.moments import as_scale, updated_moments
 from skrnn._heads.base import PooledHead
+from skrnn._input.rows import check_magnitude
 from skrnn._input.sequences import Sequences
 from skrnn._input.targets import one_per_sample
 from skrnn._nn.layer import Context
@@ -45,6 +46,7 @@ class SquaredErrorHead(PooledHead):
 
     def fit(self, targets: Targets, update_weight: float) -> Self:
         values = targets.values if isinstance(targets, Ragged) else targets
+        check_magnitude([values], "y")
         mean, deviation = updated_moments(self.mean, self.deviation, values, update_weight)
         return replace(self, mean=mean, deviation=deviation)
 

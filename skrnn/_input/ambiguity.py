@@ -1,35 +1,63 @@
-"""Warn when `input_type="auto"` may have misinterpreted an array of numbers."""
+"""Refuse an X that `input_type="auto"` would probably misread."""
 
-import warnings
+from itertools import chain
 
 import numpy as np
-from scipy.sparse import issparse
 
+from skrnn._core.arrays import Floats, Ints
+from skrnn._input.columns import MOST_WORDS, mean_words
 from skrnn._input.rows import CHANNELS_FIRST
 from skrnn._input.sequences import Kind, Sequences
 
+_ROWS_LOOKED_AT, _MIN_CHANGES, _MIN_LENGTHS = 1000, 100, 4
 
-def warn_if_ambiguous(sequences: Sequences) -> None:
-    """Padded token ids cannot be told from counts, nor channels from time steps."""
-    rows = sequences.rows
-    if sequences.kind is Kind.TABLE and not issparse(rows) and np.all(rows == np.rint(rows)):
-        reading = (
-            "X is a 2-D table of integers, and each row is treated as a single time step of "
-            "features. If the rows are token ids, pass input_type='tokens' (and pad_id, if they "
-            "are padded)"
+
+def refuse_if_ambiguous(sequences: Sequences, pad_id: int | None) -> None:
+    kind, rows = sequences.kind, sequences.rows[:: 1 + len(sequences) // _ROWS_LOOKED_AT]
+    is_dense_table = kind is Kind.TABLE and isinstance(rows, np.ndarray)
+    if is_dense_table and (pad_id is not None or _is_padded(rows) or _is_padded(rows[:, ::-1])):
+        raise ValueError(
+            "X looks like padded token ids. If it is, pass input_type='tokens' and the pad_id; if "
+            "it is a table, pass input_type='features'."
         )
-    elif sequences.kind is Kind.NUMERIC and _looks_transposed(rows):
-        n_steps, n_features = rows[0].shape
-        reading = (
-            f"X is read as (samples, time, features): each sample has {n_steps} step(s) of "
-            f"{n_features} features. {CHANNELS_FIRST}"
+    if kind is Kind.NUMERIC and _is_even(sequences.rows) and rows[0].shape[1] > 2 * len(rows[0]):
+        raise ValueError(
+            f"Each sample of X has shape {rows[0].shape}. {CHANNELS_FIRST}; if it is (samples, "
+            "time, features), pass input_type='features'."
         )
-    else:
-        return
-    message = f"{reading}; otherwise input_type='features' silences this warning."
-    warnings.warn(message, UserWarning, stacklevel=2)
+    if kind is Kind.IDS and _are_smooth(rows):
+        raise ValueError(
+            "X holds integers that change little from step to step. If they are readings, pass "
+            "input_type='series'; if they are token ids, pass input_type='tokens'."
+        )
+    if kind is Kind.TOKENS and mean_words([*chain(*rows)]) >= MOST_WORDS + (not _is_even(rows)):
+        raise ValueError(
+            "Each row of X is a list of tokens, but those look like whole texts. Pass a string for "
+            "each sample, or a data frame with a column for each text. If they are tokens, pass "
+            "input_type='tokens'."
+        )
 
 
-def _looks_transposed(rows: list[np.ndarray]) -> bool:
-    n_steps, n_features = rows[0].shape
-    return n_features > 2 * n_steps and all(len(row) == n_steps for row in rows)
+def _is_even(rows: list) -> bool:
+    return len(set(map(len, rows))) == 1
+
+
+def _is_padded(table: Floats) -> bool:
+    """Whether one integer fills the rows' ends, to several lengths, and hardly occurs elsewhere."""
+    in_last_run = np.logical_and.accumulate(table[:, ::-1] == table[:, -1:], axis=1).sum(axis=1)
+    ends = table[in_last_run == in_last_run.max(), -1]
+    is_pad = table == np.median(ends)
+    n_pads = in_last_run * is_pad[:, -1]
+    return bool(
+        np.all(table == np.rint(table))
+        and min(len(np.unique(n_pads)), len(np.unique(table))) >= _MIN_LENGTHS
+        and is_pad.sum() - n_pads.sum() <= min(is_pad.sum(), (~is_pad).sum()) / 50
+    )
+
+
+def _are_smooth(rows: list[Ints]) -> bool:
+    """Between unrelated ids, the mean squared change is twice their variance within the row."""
+    changes = np.concatenate([np.diff(row) for row in rows], dtype=float)
+    variances = np.concatenate([np.full(len(row), row.var()) for row in rows if len(row)] or [[0]])
+    changes = changes[changes != 0]
+    return len(changes) >= _MIN_CHANGES and np.mean(changes**2) < variances.mean()

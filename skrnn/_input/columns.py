@@ -1,90 +1,79 @@
-"""A frame's cells: what kind each column holds, and each cell as a plain Python value."""
+"""What type each column of a frame has, and its cells as values of that type."""
 
 import math
-from collections.abc import Callable, Sized
-from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
-from numbers import Real
+import re
+from collections.abc import Collection
+from itertools import pairwise
 from typing import Any, Literal
 
-import numpy as np
-
+from skrnn._input.cells import WRONG, as_category, as_number, as_text, is_empty
 from skrnn._input.rows import is_sequence
 
-ColumnType = Literal["text", "category", "number"]
+ColumnType = Literal["text", "category", "number", "ignored"]
 
-_QUANTITIES = Real, np.bool_, Decimal, date, time, timedelta
-_FEW_VALUES, _MOST_WORDS = 20, 2
+MOST_WORDS = 2
+"""The most that a category has, on average."""
+_FEW_VALUES, _MOST_STRAYS = 20, 0.1
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
+_WORD = re.compile(rf"[{_UNSPACED}]{{1,4}}|[^\s{_UNSPACED}]+")
+_AMOUNT = re.compile(r"[-+$€£¥ ]*\d+((,\d{3})*(\.\d+)?|(\.\d{3})*,\d+) ?[%€]?")
+"""A number as people write it. Its value depends on their language, so it is not parsed."""
+_CONVERTERS = {
+    "text": (as_text, "a string or a list of strings is expected"),
+    "category": (as_category, "a string or a number is expected"),
+    "number": (
+        as_number,
+        "a finite number or an ISO date is expected. Correct or blank that cell or, if the column "
+        "holds no numbers, fit with it in text_columns or as a categorical dtype",
+    ),
+}
 
 
-def is_empty(cell: Any) -> bool:
-    if isinstance(cell, str):
-        return not cell.strip()
-    return cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell))
+def infer_type(cells: list[Any], may_be_text: bool) -> ColumnType | None:
+    """None if no cell has a value. Strings are categories if they are short and repeat.
 
-
-def infer_type(cells: list[Any], may_be_text: bool) -> ColumnType:
-    """Strings are categories if they are short and repeat.
-
-    In doubt they are text, since a category that is read as text loses little.
+    In doubt they are text, since a category that is read as text loses little. But a few stray
+    cells do not make text of a column of numbers: `read_column` refuses them.
     """
     filled = [cell for cell in cells if not is_empty(cell)]
-    if filled and all(isinstance(cell, _QUANTITIES) for cell in filled):
-        return "number"
-    if not (filled and may_be_text):
-        return "category"
     if any(map(is_sequence, filled)):
-        return "text"
-    values = set(map(str, filled))
+        return "text" if may_be_text else "category"
+    numbers, values = list(map(as_number, filled)), set(map(str, filled))
+    if all(number is None for number in numbers):
+        return None
+    strays = [str(cell) for cell, number in zip(filled, numbers, strict=True) if number is WRONG]
+    n_others = sum(not _AMOUNT.fullmatch(stray) for stray in strays)
+    if not strays or (len(values) > _FEW_VALUES and n_others <= _MOST_STRAYS * len(filled)):
+        return "category" if any(re.fullmatch(r"0\d+", value) for value in values) else "number"
     repeat = len(values) <= max(len(filled) / 2, min(len(filled) - 1, _FEW_VALUES))
-    are_short = sum(len(value.split()) for value in values) <= _MOST_WORDS * len(values)
-    return "category" if repeat and are_short else "text"
+    return (
+        "category" if not may_be_text or (repeat and mean_words(values) <= MOST_WORDS) else "text"
+    )
+
+
+def mean_words(strings: Collection[str]) -> float:
+    """In a script without spaces, four letters count as a word."""
+    return sum(len(_WORD.findall(string)) for string in strings) / max(len(strings), 1)
+
+
+def is_row_number(cells: list[Any]) -> bool:
+    """Whether there are many cells, which are integers that always rise, or that count down."""
+    numbers = (int(text) if text.isdecimal() else math.nan for text in map(str, cells))
+    steps = (later - earlier for earlier, later in pairwise(numbers))
+    first = next(steps, 0)
+    return len(cells) > _FEW_VALUES and all(s > 0 < first or s == -1 == first for s in steps)
 
 
 def read_column(cells: list[Any], name: Any, kind: ColumnType) -> list[Any]:
     """Each cell as a string, a list of tokens or a float; or None if it is empty."""
+    if kind == "ignored":
+        return [None] * len(cells)
     convert, expected = _CONVERTERS[kind]
     read = [None if is_empty(cell) else convert(cell) for cell in cells]
     for row, value in enumerate(read):
-        if value is _WRONG:
+        if value in (WRONG, math.inf, -math.inf):
             raise ValueError(
                 f"Row {row} of X has {cells[row]!r:.60} in the {kind} column {name!r}, where "
-                f"{expected} is expected."
+                f"{expected}."
             )
     return read
-
-
-_WRONG = object()
-
-
-def _as_category(cell: Any) -> Any:
-    """pandas turns a column's 7 into 7.0 once another of its cells is empty."""
-    if isinstance(cell, float | np.floating) and float(cell).is_integer():
-        return str(int(cell))
-    return _WRONG if isinstance(cell, Sized) and not isinstance(cell, str) else str(cell)
-
-
-def _as_text(cell: Any) -> Any:
-    if is_sequence(cell):
-        return list(cell) if all(isinstance(token, str) for token in cell) else _WRONG
-    return _as_category(cell)
-
-
-def _as_number(cell: Any) -> Any:
-    """A date, a time of day or a duration is a number of seconds."""
-    if isinstance(cell, time):
-        cell = datetime.combine(date(1970, 1, 1), cell)
-    if isinstance(cell, date):
-        moment = cell if isinstance(cell, datetime) else datetime.combine(cell, time())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    if isinstance(cell, timedelta):
-        return cell.total_seconds()
-    is_number = isinstance(cell, Real | np.bool_ | Decimal) and math.isfinite(cell)
-    return float(cell) if is_number else _WRONG
-
-
-_CONVERTERS: dict[ColumnType, tuple[Callable[[Any], Any], str]] = {
-    "text": (_as_text, "a string or a list of strings"),
-    "category": (_as_category, "a string or a number"),
-    "number": (_as_number, "a finite number"),
-}

@@ -11,9 +11,19 @@ from skrnn._input.rows import is_frame, with_nan
 
 
 def check_column_names(estimator: Any, frame: Any, at_fit: bool) -> None:
-    """Record `feature_names_in_`, or check the frame against it. Its width is checked elsewhere."""
+    """Record the frame's names, or check it against them. Its width is checked elsewhere."""
     if at_fit or hasattr(estimator, "feature_names_in_"):
         validate_data(estimator, frame, reset=at_fit, skip_check_array=True, ensure_2d=False)
+    names = list(map(str, names_of(frame)))  # scikit-learn checks only names that are strings
+    if at_fit:
+        estimator._column_names = names
+    elif names != (known := getattr(estimator, "_column_names", names)) and {*names} == {*known}:
+        raise ValueError(f"X must have its columns in the order of fit, {known!r:.200}.")
+
+
+def names_of(X: Any) -> list[Any]:
+    """The names of any columns. pyarrow's `columns` are the columns themselves."""
+    return list(X.column_names if hasattr(type(X), "column_names") else getattr(X, "columns", []))
 
 
 def as_frame(X: Any) -> Any:
@@ -53,11 +63,10 @@ def frames_as_arrays(estimator: Any, rows: list[Any], at_fit: bool) -> list[Any]
     first = min(frames)
     check_column_names(estimator, frames[first], at_fit)
     for i, frame in frames.items():
-        if list(frame.columns) != list(frames[first].columns):
+        if names_of(frame) != (names := names_of(frames[first])):
             raise ValueError(
-                f"X[{i}] has the columns {list(frame.columns)!r:.200}, but X[{first}] has "
-                f"{list(frames[first].columns)!r:.200}. Every frame must have the same columns in "
-                "the same order."
+                f"X[{i}] has the columns {names_of(frame)!r:.200}, but X[{first}] has "
+                f"{names!r:.200}. Every frame must have the same columns in the same order."
             )
     return [_numbers_of(row, i) if i in frames else row for i, row in enumerate(rows)]
 
@@ -66,9 +75,8 @@ def _numbers_of(frame: Any, index: int) -> Array:
     array = np.asarray(frame)
     # polars would turn a date that stands beside floats into a number.
     if array.dtype.kind not in "biuf" or not hasattr(frame, "iloc"):
-        for name in frame.columns:
-            column = with_nan(np.asarray(frame[name]))
-            if column.dtype.kind not in "biuf":
+        for name in names_of(frame):
+            if with_nan(np.asarray(frame[name])).dtype.kind not in "biuf":
                 raise ValueError(
                     f"X[{index}] is a frame, which is treated as a series of shape (time, "
                     f"features), but its column {name!r} is not numeric. Drop that column or, if "

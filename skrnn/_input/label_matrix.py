@@ -8,7 +8,8 @@ from scipy.special import logit
 
 from skrnn._core.arrays import Bools, Floats
 from skrnn._core.limits import check_size, shape_of
-from skrnn._input.rows import is_frame, is_sequence
+from skrnn._input.frames import names_of
+from skrnn._input.rows import is_sequence, unmasked
 
 _MAX_CELLS = 1 << 30
 _ADVICE = "MultiLabelBinarizer makes such a matrix from lists of labels"
@@ -52,7 +53,7 @@ def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
             f"but y[{row}, {column}] is {cell!r:.60}. {_ADVICE}."
         )
     matrix = cells.astype(bool).view(LabelMatrix)
-    matrix.names = list(y.columns) if is_frame(y) else None
+    matrix.names = names_of(y) or None
     if matrix.names and len(set(matrix.names)) < n_labels:
         raise ValueError(f"The columns of y must have distinct names; got {matrix.names!r:.200}.")
     return matrix
@@ -64,7 +65,7 @@ def label_log_odds(y: Bools) -> Floats:
 
 
 def _dense(y: Any) -> np.ndarray:
-    return y.toarray() if issparse(y) else np.asarray(y)
+    return y.toarray() if issparse(y) else np.asarray(unmasked(y))
 
 
 def _as_number(cell: object) -> float:

@@ -3,9 +3,10 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import replace
 from itertools import chain
 from numbers import Number
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
@@ -21,6 +22,7 @@ from skrnn._input.rows import (
     read_ids,
     read_numeric,
     require_all,
+    unmasked,
     with_nan,
 )
 from skrnn._input.sequences import Kind, Sequences
@@ -46,8 +48,8 @@ class Reader:
     kind: Kind | None = None
     n_features: int | None = None
 
-    def fitted_to(self, sequences: Sequences) -> "Reader":
-        return Reader(self.input_type, self.pad_id, sequences.kind, sequences.n_features)
+    def fitted_to(self, sequences: Sequences) -> Self:
+        return replace(self, kind=sequences.kind, n_features=sequences.n_features)
 
     def read(self, estimator: Any, X: Any, also: Kind | None = None) -> Sequences:
         """Read X. At fit, also set or drop the estimator's `n_features_in_` and feature names.
@@ -68,8 +70,7 @@ class Reader:
         sequences = self._read_table(estimator, X) if rows is None else self._read_rows(rows)
         if self.kind not in (None, sequences.kind) and sequences.kind is not also:
             raise self._other_kind(estimator, sequences.kind)
-        # A table's names have been checked, and that of a lone column of sequences is free.
-        if is_frame(X) and sequences.kind is not Kind.TABLE and (rows is None or X.shape[1] > 1):
+        if is_frame(X) and (rows is None or X.shape[1] > 1):  # a lone column's name is free
             check_column_names(estimator, X, at_fit=self.kind is None)
         if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
             layout = "(channels, time)" if self._channels_first else "(time, features)"
@@ -196,8 +197,8 @@ class Reader:
 
 def forget_features(estimator: Any) -> None:
     """Drop what an earlier fit on a table left."""
-    vars(estimator).pop("n_features_in_", None)
-    vars(estimator).pop("feature_names_in_", None)
+    for name in ("n_features_in_", "feature_names_in_", "_column_names"):
+        vars(estimator).pop(name, None)
 
 
 def materialised(X: Any, name: str = "X") -> Any:
@@ -208,9 +209,9 @@ def materialised(X: Any, name: str = "X") -> Any:
         # As an array, a polars column would pad strings to the longest, and lose its dicts' keys.
         return X.to_list()
     if issparse(X) or hasattr(X, "__array__") or isinstance(X, list):
-        return X
+        return unmasked(X)
     if isinstance(X, Iterable) and not isinstance(X, Mapping | Set):
-        return list(X)
+        return unmasked(list(X))
     advice = " Call its collect method first." if hasattr(X, "collect") else ""
     raise ValueError(
         f"{name} must be a list or array of samples in order; got {type(X).__name__}.{advice}"

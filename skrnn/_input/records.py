@@ -1,79 +1,107 @@
 """Read a frame whose columns hold text, categories and numbers."""
 
-import warnings
 from collections.abc import Collection
 from dataclasses import field, replace
-from numbers import Number
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skrnn._input.columns import ColumnType, infer_type, is_empty, read_column
+from skrnn._input.cells import category_key
+from skrnn._input.columns import (
+    MOST_WORDS,
+    ColumnType,
+    infer_type,
+    is_row_number,
+    mean_words,
+    read_column,
+)
 from skrnn._input.frames import as_frame, cells_of, check_column_names
 from skrnn._input.reader import OtherKindError, Reader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.parts import saved_part
 
 
-@saved_part("record_reader", "input_type pad_id kind n_features names column_types were_empty")
+@saved_part(
+    "record_reader", "input_type pad_id kind n_features names column_types unsettled normalises"
+)
 class RecordReader(Reader):
+    """A frame whose columns are all numbers is read as their array would be."""
+
     names: list[Any] = field(default_factory=list)
     column_types: list[ColumnType] = field(default_factory=list)
-    were_empty: list[int] = field(default_factory=list)
-    """The indices of the columns that are categories only because they were empty at fit."""
+    unsettled: list[int] = field(default_factory=list)
+    """The indices of the columns that are categories only because they have had no value yet."""
+    normalises: bool = True
+    """Whether a category is known by its `category_key`."""
 
     @classmethod
     def of(cls, X: Any, text_columns: Collection[Any] | None) -> Self | None:
-        """The reader of X, or None for a non-frame, an all-numeric frame or one sequence column.
+        """The reader of X, or None if that is not a frame, or is one column of sequences.
 
         With no `text_columns`, the text columns are inferred from their cells.
         """
         frame = as_frame(X)
         if text_columns is not None:
             _require_columns(frame, text_columns)
-        elif frame is None or _is_one_column_of_sequences(frame) or _is_numeric(frame):
+        elif frame is None or _is_one_column_of_sequences(frame):
             return None
-        types = [_type_of(column, text_columns) for column in frame.iter_columns()]
-        columns = enumerate(frame.iter_columns())
-        empty = [i for i, c in columns if types[i] != "text" and all(map(is_empty, cells_of(c)))]
-        return cls(names=list(frame.columns), column_types=types, were_empty=empty)
+        found = [_type_of(column, text_columns) for column in frame.iter_columns()]
+        types: list[ColumnType] = [
+            "ignored"
+            if kind == "number" and is_row_number(column.to_list())
+            else kind or "category"
+            for kind, column in zip(found, frame.iter_columns(), strict=True)
+        ]
+        if set(types) == {"ignored"}:
+            types = ["number"] * len(types)
+        unsettled = [i for i, kind in enumerate(found) if kind is None]
+        return cls(names=list(frame.columns), column_types=types, unsettled=unsettled)
 
     @property
     def types(self) -> dict[Any, ColumnType]:
         return dict(zip(self.names, self.column_types, strict=True))
 
-    def fitted_to(self, sequences: Sequences) -> Self:
-        return replace(self, kind=Kind.RECORDS)
+    def settled_by(self, X: Any) -> Self:
+        """The reader in which a column's first values, if X has them, have settled its type."""
+        types, columns = list(self.column_types), self._columns(X) if self.unsettled else []
+        found = {i: infer_type(columns[i], may_be_text=False) for i in self.unsettled}
+        for i, kind in found.items():
+            types[i] = kind or "category"
+            if (
+                kind == "category"
+                and mean_words({*map(str, filter(None, columns[i]))}) > MOST_WORDS
+            ):
+                raise ValueError(
+                    f"The column {self.names[i]!r} was empty at first, and now holds text. Fit a "
+                    "new model, with that column in text_columns or as a categorical dtype."
+                )
+        return replace(self, column_types=types, unsettled=[i for i in found if not found[i]])
 
     def read(self, estimator: Any, X: Any, also: Kind | None = None) -> Sequences:
         """A frame is checked by its names. Rows with no names are read in the same order."""
         frame = as_frame(X)
-        columns = self._columns(estimator, X, frame)
+        is_table = self.kind is not Kind.RECORDS and set(self.column_types) <= {"number"}
+        if is_table and (frame is None or _has_only_numbers(frame, self.names)):
+            return super().read(estimator, X)
         check_column_names(estimator, X, at_fit=self.kind is None)
+        columns = self._columns(X)
         if self.kind is None:
             estimator.n_features_in_ = len(self.names)
-        if frame is not None and frame.columns != self.names:
-            raise ValueError(
-                f"X has the columns {frame.columns!r:.200}, but the columns in fit were "
-                f"{self.names!r:.200}. Pass the same columns in the same order."
+        for i, kind in enumerate(self.column_types):
+            cells = read_column(
+                columns[i], self.names[i], "ignored" if i in self.unsettled else kind
             )
-        for i in self.were_empty:
-            if (kind := infer_type(columns[i], may_be_text=True)) != "category":
-                warnings.warn(
-                    f"The column {self.names[i]!r} was empty when the model was first fitted, "
-                    f"so it is treated as a category. To treat it as {kind}, refit from scratch on "
-                    "rows that have values in it.",
-                    UserWarning,
-                    stacklevel=2,
-                )
-        rows = list(zip(*map(read_column, columns, self.names, self.column_types), strict=True))
-        if not rows:
+            is_keyed = kind == "category" and self.normalises
+            columns[i] = [cell and category_key(cell) for cell in cells] if is_keyed else cells
+        if not (rows := list(zip(*columns, strict=True))):
             raise ValueError("X is empty: at least one sample is required.")
+        if is_table:
+            return Sequences(Kind.TABLE, np.array(rows, float))
         return Sequences(Kind.RECORDS, rows)
 
-    def _columns(self, estimator: Any, X: Any, frame: Any) -> list[list[Any]]:
-        if frame is not None:
+    def _columns(self, X: Any) -> list[list[Any]]:
+        if (frame := as_frame(X)) is not None and frame.columns == self.names:
             return list(map(cells_of, frame.iter_columns()))
         rows = X.tolist() if isinstance(X, np.ndarray) else X
         if isinstance(rows, list) and all(
@@ -81,31 +109,28 @@ class RecordReader(Reader):
         ):
             return [[row[i] for row in rows] for i in range(len(self.names))]
         raise OtherKindError(
-            f"{type(estimator).__name__} was fitted on a data frame, but X is a {type(X).__name__} "
-            f"that does not have its columns. Pass a frame with the columns {self.names!r:.200}."
+            f"The model was fitted on a data frame, but X is a {type(X).__name__} that does not "
+            f"have its columns. Pass a frame with the columns {self.names!r:.200}."
         )
 
 
 def _is_one_column_of_sequences(frame: nw.DataFrame) -> bool:
-    if len(frame.columns) != 1:
-        return False
-    return infer_type(cells_of(frame.get_column(frame.columns[0])), may_be_text=True) != "number"
+    return len(frame.columns) == 1 and infer_type(cells_of(frame[:, 0]), True) != "number"
 
 
-def _is_numeric(frame: nw.DataFrame) -> bool:
-    def holds_numbers(column: nw.Series) -> bool:
-        if column.dtype != nw.Object:
-            return column.dtype.is_numeric() or column.dtype == nw.Boolean
-        return all(cell is None or isinstance(cell, Number | np.bool_) for cell in cells_of(column))
-
-    return all(holds_numbers(frame.get_column(name)) for name in frame.columns)
+def _has_only_numbers(frame: nw.DataFrame, names: list[Any]) -> bool:
+    return frame.columns == names and all(
+        t.is_numeric() or t == nw.Boolean for t in frame.schema.values()
+    )
 
 
-def _type_of(column: nw.Series, text_columns: Collection[Any] | None) -> ColumnType:
+def _type_of(column: nw.Series, text_columns: Collection[Any] | None) -> ColumnType | None:
     if text_columns is not None and column.name in text_columns:
         return "text"
     if column.dtype in (nw.Categorical, nw.Enum):
         return "category"
+    if column.dtype.is_numeric() and column.null_count() < len(column):
+        return "number"
     return infer_type(cells_of(column), may_be_text=text_columns is None)
 
 

@@ -24,6 +24,16 @@ def is_missing(value: object) -> bool:
     return is_nan or value is None or type(value).__name__ == "NAType"
 
 
+def unmasked(given: Any) -> Any:
+    """A masked array, or a list of them, with NaN or None for what is masked. Else it as it is."""
+    if isinstance(given, list) and np.ma.MaskedArray in set(map(type, given)):
+        return list(map(unmasked, given))
+    if not isinstance(given, np.ma.MaskedArray):
+        return given
+    blank: Any = np.nan if given.dtype.kind in "biuf" else None
+    return np.where(given.mask, blank, given.data) if given.mask.any() else given.data
+
+
 def with_nan(array: Array) -> Array:
     """Convert an object array to its elements' dtype, with NaN for missing values."""
     if array.dtype != object:
@@ -95,6 +105,7 @@ def read_numeric(rows: list[Any], n_features: int | None, channels_first: bool) 
             raise ValueError(
                 f"X[{i}] has shape {given[i].shape}, where {shape} is expected.{advice}"
             )
+    check_magnitude(filled, "X")
     dtype = np.float32 if single else np.float64
     return [array.reshape(len(array), width).astype(dtype, copy=False) for array in arrays]
 
@@ -102,7 +113,7 @@ def read_numeric(rows: list[Any], n_features: int | None, channels_first: bool) 
 def read_numbers_in(index: int, row: Any, name: str = "X") -> Array:
     """One row as an array, in which NaN is a missing number."""
     try:
-        array = with_nan(np.asarray(row))
+        array = with_nan(np.asarray(unmasked(row)))
     except ValueError as error:
         raise ValueError(
             f"{name}[{index}] has time steps with different numbers of features."
@@ -112,3 +123,10 @@ def read_numbers_in(index: int, row: Any, name: str = "X") -> Array:
     if array.dtype.kind == "f" and np.isinf(array).any():
         raise ValueError(f"{name}[{index}] contains infinity. If a value is missing, use NaN.")
     return array
+
+
+def check_magnitude(arrays: Iterable[Array], name: str) -> None:
+    """Sums of squares must neither overflow nor vanish."""
+    largest = max((float(np.fmax.reduce(abs(a), None, initial=0)) for a in arrays), default=0)
+    if largest and not 1e-100 < largest < 1e100:
+        raise ValueError(f"{name}'s largest value is {largest:g}. Rescale it nearer to 1.")

@@ -54,7 +54,7 @@ def as_list(row: Any) -> Any:
     """An array or a series as a list, and anything else as it is."""
     if hasattr(row, "to_list"):  # as an array, polars' would lose its None and its dicts' keys
         return row.to_list()
-    return np.asarray(row).tolist() if hasattr(row, "dtype") else row
+    return np.asanyarray(row).tolist() if hasattr(row, "dtype") else row
 
 
 def is_whole_number(value: object) -> bool:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d
 
 from skrnn._core.arrays import Array, Floats, Ints, object_array
-from skrnn._input.rows import is_sequence
+from skrnn._input.rows import is_sequence, unmasked
 from skrnn._input.sequences import Sequences
 
 
@@ -22,7 +22,7 @@ def one_per_sample(y: Any, sequences: Sequences) -> Array | list[Any]:
         raise ValueError("y is a sparse matrix; pass a dense one.")
     if isinstance(y, str) or not (isinstance(y, Iterable) or hasattr(y, "__array__")):
         raise ValueError(f"y must have an entry for each sample; got {y!r:.60}.")
-    y = np.asarray(y) if hasattr(y, "__array__") else list(y)
+    y = np.asarray(unmasked(y)) if hasattr(y, "__array__") else unmasked(list(y))
     if len(y) != len(sequences):
         raise ValueError(
             f"X and y have inconsistent numbers of samples: {len(sequences)} and {len(y)}."
@@ -84,9 +84,8 @@ def label_numbers(labels: Array, classes: Array) -> Ints:
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
-    if isinstance(sample_weight, Real):
-        sample_weight = np.full(n_rows, sample_weight)
-    weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+    given = np.full(n_rows, sample_weight) if isinstance(sample_weight, Real) else sample_weight
+    weights = check_array(unmasked(given), ensure_2d=False, dtype=float, input_name="sample_weight")
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} samples.")
     if weights.min() < 0:

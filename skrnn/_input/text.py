@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_non_negative, validate_data
 
 from skrnn._input.reader import Reader, materialised
-from skrnn._input.rows import read_ids, require_all
+from skrnn._input.rows import read_ids, require_all, unmasked
 from skrnn._input.sequences import Kind, Sequences
 
 
@@ -35,7 +35,8 @@ def read_text(estimator: Any, X: Any, kind: Kind | None, also: Kind | None = Non
             f"{estimator.n_features_in_} features as input, as it was fitted on a 2-D array. "
             "Pass a list of sequences, which may be of any length."
         )
-    return as_text(estimator, Sequences(Kind.TABLE, validate_data(estimator, X, reset=not kind)))
+    table = validate_data(estimator, unmasked(X), reset=not kind)
+    return as_text(estimator, Sequences(Kind.TABLE, table))
 
 
 def is_2d_array(X: Any) -> bool:

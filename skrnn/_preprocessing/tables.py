@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, issparse
 
 from skrnn._core.arrays import Ragged
 from skrnn._core.rules import Jobs
-from skrnn._input.columns import ColumnType
+from skrnn._input.records import RecordReader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.base import Preprocessor
@@ -33,7 +33,8 @@ class TablePreprocessor(TextPreprocessor):
 
     dtype: str = "float32"
     numbers: list[int] = field(default_factory=list)
-    """This and the next two are the indices of the columns of each type."""
+    """This and the next two are the indices of the columns of each type. One that was empty at
+    first is among both the numbers and the categories, and its cells go where they fit."""
     categories: list[int] = field(default_factory=list)
     texts: list[int] = field(default_factory=list)
     start_tokens: list[str] = field(default_factory=list)
@@ -42,12 +43,12 @@ class TablePreprocessor(TextPreprocessor):
     """Whether an encoder reads each text by itself, so that their vectors can be compared."""
 
     @classmethod
-    def of(cls, types: list[ColumnType], tokenizer: Tokenizer, encoder: Encoder | None) -> Self:
+    def of(cls, reader: RecordReader, tokenizer: Tokenizer, encoder: Encoder | None) -> Self:
         numbers, categories, texts = (
-            [i for i, each in enumerate(types) if each == kind]
+            [i for i, each in enumerate(reader.column_types) if each == kind]
             for kind in ("number", "category", "text")
         )
-        columns = numbers, categories, texts, [START_OF_TEXT] * len(texts)
+        columns = numbers + reader.unsettled, categories, texts, [START_OF_TEXT] * len(texts)
         return cls(tokenizer, encoder if texts else None, "float32", *columns)
 
     @cached_property
@@ -59,8 +60,10 @@ class TablePreprocessor(TextPreprocessor):
         if sequences.kind is Kind.TABLE:
             return Rows(numbers=table.toarray() if issparse(table) else table)
         rows = self._joined_texts(sequences, n_jobs, verbose) if self.has_tokens else Rows()
-        categories = intern([f"{i}={row[i] or ''}" for i in self.categories] for row in table)
-        numbers = np.array([[row[i] for i in self.numbers] for row in table], float)
+        categories = intern(
+            [f"{i}={_if(str, row[i]) or ''}" for i in self.categories] for row in table
+        )
+        numbers = np.array([[_if(float, row[i]) for i in self.numbers] for row in table], float)
         return replace(rows, categories=categories, numbers=numbers)
 
     def _joined_texts(self, sequences: Sequences, n_jobs: Jobs, verbose: bool) -> Rows:
@@ -73,6 +76,10 @@ class TablePreprocessor(TextPreprocessor):
         written, keys = joined_texts(written, n_texts // n_apart), joined_texts(keys, n_texts)
         rows = self._text_rows(written, keys, verbose, n_apart)
         return replace(rows, text_columns=Ragged(columns, rows.offsets))
+
+
+def _if(kind: type, cell: object) -> object:
+    return cell if isinstance(cell, kind) else None
 
 
 def _split_cells(tokenizer: Tokenizer, texts: list[int], starts: list[str], X: Sequences) -> Tokens:

@@ -40,7 +40,7 @@ class NumberEncoding:
         new, limits = replace(self, limits=np.inf), self.limits
         if not np.array_equal(quantiles, self.quantiles, equal_nan=True):
             # The extremes count only in a column that nearly always has one value.
-            inner, whole = (np.std(q - q[:, :1], axis=1) for q in (quantiles[:, 1:-1], quantiles))
+            inner, whole = _deviations(quantiles[:, 1:-1]), _deviations(quantiles)
             new = type(self)(quantiles, np.where(inner > 0, inner, whole), np.inf)
             limits = _LINEAR_UP_TO
         extremes = np.vstack([quantiles.T, np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
@@ -65,9 +65,18 @@ class NumberEncoding:
         return scores.clip(-self.limits, self.limits)
 
 
+def _deviations(quantiles: Floats) -> Floats:
+    """Exactly zero for a constant row, and with no square that could overflow."""
+    shifted = quantiles - quantiles[:, :1]
+    return (
+        np.hypot.reduce(shifted - shifted.mean(axis=1)[:, None], axis=1) / shifted.shape[1] ** 0.5
+    )
+
+
 def _updated(old: Floats, values: Floats, update_weight: float) -> Floats:
     """The quantiles of a mixture of the old distribution and the values, which have that weight."""
     is_first = np.isnan(old[0])
+    update_weight = update_weight or (old[0] == old[-1]) / 2  # a constant has no scale to freeze
     if not (len(values) and (update_weight or is_first)):
         return old
     new = np.quantile(values.astype(float), _LEVELS)

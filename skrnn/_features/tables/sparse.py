@@ -8,6 +8,7 @@ import numpy as np
 from skrnn._core.arrays import Ints
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
+from skrnn._input.rows import check_magnitude
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import EmbedBags
 from skrnn._nn.layer import Layer, chain
@@ -26,6 +27,7 @@ class SparseRow(Featurizer):
 
     def fit(self, rows: Rows, parameters: TextParameters, update_weight: float) -> Self:
         table = rows.sparse
+        check_magnitude([table.data], "X")
         columns = np.concatenate([self.columns, np.setdiff1d(table.indices, self.columns)])
         mean_square = np.square(table.data, dtype=float).sum() / table.shape[0]
         scale = np.sqrt(self.scale**2 + update_weight * (mean_square - self.scale**2))

@@ -55,7 +55,7 @@ class TabularFeatures(Featurizer):
     @classmethod
     def of(cls, table: TablePreprocessor, embedding_size: int) -> Self:
         """With no text, the projection is all that the RNN reads: it is the row's embedding."""
-        n_columns = len(table.texts) + len(table.categories) + len(table.numbers)
+        n_columns = 1 + max(table.texts + table.categories + table.numbers)
         width = _WIDTH_BESIDE_TEXT if table.texts else embedding_size
         numbers = NumberEncoding.empty(len(table.numbers))
         return cls(n_columns, len(table.texts), table.numbers, width, numbers)

@@ -1,0 +1,202 @@
+"""A column's type comes from its values, whether they are typed or held as strings."""
+
+import io
+import unicodedata
+from datetime import time
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from skrnn import RNNRegressor, RNNSentimentClassifier
+from skrnn._input.cells import as_number
+from tests.support.corpora import reviews
+
+N = 40
+Y = np.arange(N) % 2
+RNG = np.random.default_rng(0)
+NUMERALS = [f"{x:.2f}" for x in RNG.normal(size=N)]
+SMALL = {"hidden_size": 4, "embedding_size": 4, "random_state": 0}
+
+
+def brief(**parameters):
+    return RNNRegressor(**SMALL | {"max_iter": 1, "batch_size": 20} | parameters)
+
+
+def random_columns(rng):
+    seconds = pd.to_timedelta(rng.integers(-(10**14), 10**14, N), "us")
+    moments = pd.Timestamp("2020") + seconds
+    return {
+        "float": rng.normal(size=N) * 10.0 ** rng.integers(-20, 20),
+        "integer": rng.integers(-5, 500, N),
+        "flag": rng.random(N) < 0.5,
+        "day": moments.date,
+        "moment": moments,
+        "zoned": moments.tz_localize("UTC").tz_convert("Asia/Kolkata"),
+        "clock": moments.time,
+        "duration": seconds,
+        "days": seconds.floor("D"),
+        "period": moments.to_period(rng.choice(["Y", "Q", "M", "W", "D", "h"])),
+        "plan": rng.choice(["free", "team", "Zürich"], N),
+        "code": rng.choice(["007", "012", "340"], N),
+        "body": reviews(N)[0],
+        "row": np.arange(N),
+        "nothing": [None] * N,
+    }
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_a_frame_gives_the_same_model_after_a_trip_through_csv_as_strings(seed):
+    rng = np.random.default_rng(seed)
+    columns = random_columns(rng)
+    names = list(columns)
+    others = rng.choice(names[: rng.choice([3, 10, 15])], rng.integers(1, 6)).tolist()
+    typed = pd.DataFrame({name: columns[name] for name in [names[seed], *others]})
+    typed = typed.mask(rng.random(typed.shape) < rng.choice([0, 0.1], typed.shape[1]))
+    strings = pd.read_csv(io.StringIO(typed.to_csv(index=False)), dtype=str)
+    first, second = brief().fit(typed, Y), brief().fit(strings, Y)
+    assert first.column_types_ == second.column_types_
+    assert {first.column_types_.get(name, "number") for name in names[:10]} == {"number"}
+    for model, X in [(first, strings), (second, typed), (second, strings)]:
+        np.testing.assert_array_equal(model.predict(X), first.predict(typed))
+
+
+def test_so_does_a_polars_frame():
+    columns = random_columns(np.random.default_rng(0))
+    names = ["float", "integer", "flag", "day", "moment", "clock", "plan", "code"]
+    typed = pl.DataFrame({name: columns[name].tolist() for name in names})
+    strings = pl.read_csv(io.StringIO(typed.write_csv()), infer_schema=False)
+    expected = brief().fit(typed, Y).predict(typed)
+    np.testing.assert_array_equal(brief().fit(strings, Y).predict(strings), expected)
+
+
+@pytest.mark.parametrize(
+    ("cell", "number"),
+    [
+        (" -1.5E2 ", -150),
+        ("１２", 12),
+        ("TRUE", 1),
+        ("N/A", None),
+        ("1970-01-02T01:00+01:00", 86400),
+        (pd.Period("1970-02"), 31 * 86400),
+        (pd.Period("1970Q2"), 90 * 86400),
+        (pd.Period("1970-01-07", "W"), 4 * 86400),
+        (time(1, 30), 5400),
+        (pd.Timedelta(hours=-1), -3600),
+        (np.timedelta64(3, "h"), 10800),
+        (np.timedelta64(2 * 10**9, "ns"), 2),
+        (np.timedelta64("NaT", "s"), None),
+        (np.datetime64("1970-01-03"), 2 * 86400),
+    ],
+    ids=str,
+)
+def test_a_cell_is_its_number_or_its_seconds(cell, number):
+    assert as_number(cell) == number
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["?", *NUMERALS[1:]], "number"),
+        (pd.Series([np.timedelta64(i % 7, "D") for i in range(N)], dtype=object), "number"),
+        ([f"{i * 7919 % 20000:05}" for i in range(N)], "category"),
+        (["1", "2", "3", "4+"] * 10, "category"),
+        (["+", "-"] * 20, "category"),
+        (["パスワードを忘れてしまいました", "請求書が届いていません"] * 20, "text"),
+        (range(N), "ignored"),
+        (range(N, 0, -1), "ignored"),
+        (RNG.integers(1, 9, N).cumsum(), "ignored"),
+        (np.arange(N, dtype=float), "number"),
+        (np.arange(N) // 2, "number"),
+        (RNG.permutation(N), "number"),
+    ],
+)
+def test_a_columns_type_is_told_from_its_values(cells, kind):
+    X = pd.DataFrame({"x": RNG.normal(size=N), "other": cells})
+    assert brief().fit(X, Y).column_types_ == {"x": "number", "other": kind}
+
+
+def test_a_mark_among_numerals_is_a_missing_value():
+    marked = pd.DataFrame({"x": ["?", *NUMERALS[1:]]})
+    typed = pd.DataFrame({"x": [np.nan, *map(float, NUMERALS[1:])]})
+    expected = brief().fit(typed, Y).predict(typed)
+    np.testing.assert_array_equal(brief().fit(marked, Y).predict(marked), expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "row"),
+    [
+        ([*NUMERALS[:7], "see note", *NUMERALS[8:]], "7 of X has 'see note'"),
+        ([f"{100 * i:,}" for i in range(N)], "10 of X has '1,000'"),
+        ([cell.replace(".", ",") for cell in NUMERALS], "0 of X"),
+    ],
+)
+def test_any_other_stray_cell_is_refused_by_row_and_the_remedies_work(cells, row):
+    X = pd.DataFrame({"x": cells, "plan": "free"})
+    with pytest.raises(ValueError, match=f"Row {row}.*text_columns or as a categorical dtype"):
+        brief().fit(X, Y)
+    assert brief(text_columns=["x"]).fit(X, Y).column_types_["x"] == "text"
+    assert brief().fit(X.astype("category"), Y).column_types_["x"] == "category"
+
+
+@pytest.mark.parametrize("others", [{}, {"plan": "free"}], ids=["alone", "beside a category"])
+def test_a_row_number_in_a_table_sorted_by_label_has_no_effect(others):
+    y = np.arange(200) >= 100
+    X = pd.DataFrame({"row": range(200), "x": RNG.normal(size=200) + 3 * y, **others})
+    model = RNNSentimentClassifier(**SMALL, max_iter=4, learning_rate_init=0.03).fit(X, y)
+    np.testing.assert_array_equal(model.predict_proba(X.assign(row=900)), model.predict_proba(X))
+    assert model.score(X, y) > 0.85
+
+
+def test_a_rising_column_is_kept_if_it_is_all_that_there_is_or_the_rows_are_few():
+    X = pd.DataFrame({"year": range(N)})
+    assert brief().fit(X, Y).column_types_["year"] == "number"
+    assert brief().fit(X[:5].assign(x=0.5), Y[:5]).column_types_["year"] == "number"
+
+
+@pytest.mark.parametrize(
+    ("blank", "form", "others", "kind"),
+    [
+        (np.nan, lambda x: x, {}, "number"),
+        (None, lambda x: x.astype(str), {"body": "it does not work at all"}, "number"),
+        ("?", lambda x: np.where(x > 50, "high", "low"), {"plan": "free"}, "category"),
+    ],
+)
+def test_the_first_values_of_a_column_that_was_empty_settle_its_type(blank, form, others, kind):
+    x = np.random.default_rng(0).uniform(0, 100, 400)
+    X, y = pd.DataFrame({"late": form(x), "noise": RNG.normal(size=400), **others}), x > 50
+    model = RNNSentimentClassifier(**SMALL, learning_rate_init=0.05)
+    model.partial_fit(X[:60].assign(late=blank), y[:60], [False, True])
+    unsettled = model.predict_proba(X)
+    np.testing.assert_array_equal(unsettled, model.predict_proba(X.assign(late=blank)))
+    for _ in range(4):
+        model.partial_fit(X[60:300], y[60:300])
+    assert model.column_types_["late"] == kind
+    assert model.score(X[300:], y[300:]) > 0.9
+
+
+def test_text_in_a_column_that_was_empty_is_refused_and_the_remedy_works():
+    X = pd.DataFrame({"x": NUMERALS, "body": reviews(N)[0]})
+    with pytest.raises(ValueError, match=r"'body' was empty at first.*text_columns"):
+        brief().fit(X.assign(body=None), Y).partial_fit(X, Y)
+    assert brief(text_columns=["body"]).fit(X.assign(body=None), Y).partial_fit(X, Y).n_iter_ == 2
+
+
+def test_a_column_that_was_constant_for_a_thousand_rows_is_scaled_once_it_varies():
+    X = np.column_stack([np.zeros(1400), RNG.normal(size=1400)])
+    X[1000:, 0] = 1e-6 * RNG.normal(size=400)
+    y, model = X[:, 0] > 0, RNNSentimentClassifier(**SMALL, learning_rate_init=0.05)
+    model.partial_fit(X[:1000], y[:1000], [False, True])
+    for _ in range(3):
+        model.partial_fit(X[1000:1300], y[1000:1300])
+    assert model.score(X[1300:], y[1300:]) > 0.85
+
+
+@pytest.mark.parametrize("form", ["NFD", "NFKC"])
+def test_a_category_is_matched_in_any_normal_form(form):
+    X = pd.DataFrame({"city": ["Zürich", "서울", "ｶｰﾄﾞ", "Oslo"] * 10, "x": 0.5})
+    model = brief().fit(X, Y)
+    respelled = X.assign(city=[unicodedata.normalize(form, city) for city in X.city])
+    np.testing.assert_array_equal(model.predict(respelled), model.predict(X))
+    assert not np.any(model.predict(X.assign(city="Bonn")) == model.predict(X))
