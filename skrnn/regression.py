@@ -1,7 +1,7 @@
 """RNNRegressor: numbers from text or sequences."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
@@ -9,7 +9,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Fixed, one_of
+from skrnn._core.parameters import require_unchanged
+from skrnn._core.rules import Fixed, Flag, one_of
 from skrnn._features.base import Featurizer
 from skrnn._features.series.drift import DriftingNumbers
 from skrnn._features.series.numbers import GapFlags
@@ -17,6 +18,7 @@ from skrnn._features.text.contextual import Contextual
 from skrnn._features.text.number_lexicon import NumberLexicon
 from skrnn._heads.per_step import PerStepHead, read_step_numbers, stacked_if_even
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
+from skrnn._input.rows import unmasked
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
 from skrnn._linear.autoregression import Autoregression
@@ -29,6 +31,7 @@ from skrnn._training.networks import POOLINGS, Network, PerStepNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn._training.recipes import RECIPES, Problem, Recipe
 from skrnn._training.samples import TrainingSet
+from skrnn._training.trainer import Config
 
 __all__ = ["RNNRegressor"]
 
@@ -56,8 +59,10 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         How the hidden states of a sequence are combined into one vector. ``"last"`` takes the final
         state of each direction, and ``"attention"`` a mean with learned weights. None predicts a
         target at every time step: each sample's y then has shape (n_steps,) or (n_steps,
-        n_outputs), with NaN for unknown targets. If a prediction must not depend on later steps, as
-        in forecasting, also set ``bidirectional=False``.
+        n_outputs), with NaN for unknown targets.
+    bidirectional : "auto" or bool, default=$
+        Whether each layer processes the sequence both forward and backward. ``"auto"`` does so
+        unless ``pooling=None``, where a backward pass could read a target off a later step.
 
     Attributes
     ----------
@@ -78,6 +83,18 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     """
 
     pooling: Fixed[Annotated[str, one_of(POOLINGS)] | None] = "max"  # type: ignore[assignment]
+    bidirectional: Literal["auto"] | Flag = "auto"  # type: ignore[assignment]
+
+    def _stack(self, bidirectional: bool | str) -> Stack:
+        return super()._stack(bool(self.pooling if bidirectional == "auto" else bidirectional))
+
+    def _plan(self, model: Model, data: Problem, partial: bool, has_X_val: bool) -> Config:
+        """`bidirectional` is fixed, but may change from "auto" to what that became."""
+        chosen = {"bidirectional": self._stack(self.bidirectional).bidirectional}
+        require_unchanged(vars(model.stack), chosen, "fit with warm_start=False")
+        config = super()._plan(model, data, partial, has_X_val)
+        self.training_params_ |= chosen
+        return config
 
     def _read_y(self, y: Any, sequences: Sequences) -> Array:  # type: ignore[override]
         if self.pooling is None and sequences.kind is Kind.RECORDS:
@@ -186,7 +203,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         """
         head = fitted_model(self).head
         if not isinstance(head, PerStepHead):
-            return super().score(X, y, sample_weight)
+            return super().score(X, unmasked(y), unmasked(sample_weight))
         sequences = self._model.read(self, X)
         y, weights = read_step_numbers(y, sequences), checked_weights(sample_weight, len(sequences))
         return head.score(y, self._model.predict_steps(sequences, self.n_jobs), weights)

@@ -83,15 +83,33 @@ def test_learns_a_target_at_every_step_from_the_half_that_are_known():
     X = RNG.standard_normal((150, 8, 1))
     y = np.maximum.accumulate(abs(X[:, :, 0]), axis=1)
     known = np.where(RNG.random(y.shape) < 0.5, y, np.nan)
-    model = per_step(hidden_size=8, max_iter=25, learning_rate_init=0.03, bidirectional=False)
+    model = per_step(hidden_size=8, max_iter=25, learning_rate_init=0.03)
     assert model.fit(X[:100], known[:100]).score(X[100:], y[100:]) > 0.9
 
 
 def test_a_forward_network_never_sees_a_later_step_even_across_a_gap():
     X = GAPPY + np.arange(9)[:, None]
-    model = per_step(bidirectional=False).fit(X, STEPS + np.arange(9)[:, None])
+    model = per_step().fit(X, STEPS + np.arange(9)[:, None])
     for n in (1, 4):
         np.testing.assert_allclose(model.predict(X[:, :n] * 2), model.predict(X * 2)[:, :n])
+
+
+def test_by_default_the_next_value_of_white_noise_cannot_be_read_off_the_input():
+    noise = np.random.default_rng(0).standard_normal((120, 9, 1))
+    X, y = noise[:, :-1], noise[:, 1:, 0]
+    model = per_step(hidden_size=8, max_iter=10, learning_rate_init=0.03)
+    assert model.fit(X[:80], y[:80]).score(X[80:], y[80:]) < 0.05
+    assert model.set_params(bidirectional=True).fit(X[:80], y[:80]).score(X[80:], y[80:]) > 0.5
+
+
+@pytest.mark.parametrize(("pooling", "y", "both"), [(None, STEPS, False), ("max", LABELS, True)])
+def test_the_directions_that_auto_chose_can_be_passed_back_but_not_changed(pooling, y, both):
+    model = RNNRegressor(**SMALL, pooling=pooling).fit(STEPS, y)
+    assert model.training_params_["bidirectional"] is both
+    assert model.hidden_states(STEPS)[0].shape == (9, 6 if both else 3)
+    model.set_params(bidirectional=both).partial_fit(STEPS, y)
+    with pytest.raises(ValueError, match=f"bidirectional was {both}"):
+        model.set_params(bidirectional=not both).partial_fit(STEPS, y)
 
 
 def test_the_score_is_r2_over_the_known_steps_with_their_rows_weights():
