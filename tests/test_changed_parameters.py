@@ -17,6 +17,7 @@ OTHER_VALUES = {
     "average": [False],
     "batch_size": [5],
     "beta": [0.01],
+    "bidirectional": [False],
     "binarize": [0.75],
     "bptt_steps": [1],
     "cache_size": [3],

@@ -130,6 +130,8 @@ def test_a_mark_among_numerals_is_a_missing_value():
         ([*NUMERALS[:7], "see note", *NUMERALS[8:]], "7 of X has 'see note'"),
         ([f"{100 * i:,}" for i in range(N)], "10 of X has '1,000'"),
         ([cell.replace(".", ",") for cell in NUMERALS], "0 of X"),
+        ([*NUMERALS[:25], *["unknown"] * 15], "25 of X"),
+        (pd.date_range("2020", periods=N).strftime("%d/%m/%Y"), "0 of X has '01/01/2020'"),
     ],
 )
 def test_any_other_stray_cell_is_refused_by_row_and_the_remedies_work(cells, row):

@@ -58,6 +58,8 @@ def _is_padded(table: Floats) -> bool:
 def _are_smooth(rows: list[Ints]) -> bool:
     """Between unrelated ids, the mean squared change is twice their variance within the row."""
     changes = np.concatenate([np.diff(row) for row in rows], dtype=float)
-    variances = np.concatenate([np.full(len(row), row.var()) for row in rows if len(row)] or [[0]])
     changes = changes[changes != 0]
-    return len(changes) >= _MIN_CHANGES and np.mean(changes**2) < variances.mean()
+    if len(changes) < _MIN_CHANGES:
+        return False
+    deviations = np.concatenate([row - row.mean() for row in rows if len(row)])
+    return bool(np.mean(changes**2) < np.mean(deviations**2))

@@ -16,14 +16,16 @@ MOST_WORDS = 2
 _FEW_VALUES, _MOST_STRAYS = 20, 0.1
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]{{1,4}}|[^\s{_UNSPACED}]+")
-_AMOUNT = re.compile(r"[-+$€£¥ ]*\d+((,\d{3})*(\.\d+)?|(\.\d{3})*,\d+) ?[%€]?")
-"""A number as people write it. Its value depends on their language, so it is not parsed."""
+_LOCAL = re.compile(
+    r"[-+$€£¥ ]*\d+((,\d{3})*(\.\d+)?|(\.\d{3})*,\d+) ?[%€]?|\d\d?[-./]\d\d?[-./]\d{4}( [\d:]+)?"
+)
+"""An amount or a date as people write it. Its value depends on their country, so it is refused."""
 _CONVERTERS = {
     "text": (as_text, "a string or a list of strings is expected"),
     "category": (as_category, "a string or a number is expected"),
     "number": (
         as_number,
-        "a finite number or an ISO date is expected. Correct or blank that cell or, if the column "
+        "a finite number or an ISO date is expected. Convert or blank such cells or, if the column "
         "holds no numbers, fit with it in text_columns or as a categorical dtype",
     ),
 }
@@ -38,17 +40,16 @@ def infer_type(cells: list[Any], may_be_text: bool) -> ColumnType | None:
     filled = [cell for cell in cells if not is_empty(cell)]
     if any(map(is_sequence, filled)):
         return "text" if may_be_text else "category"
-    numbers, values = list(map(as_number, filled)), set(map(str, filled))
-    if all(number is None for number in numbers):
+    values = {str(cell): as_number(cell) for cell in filled}
+    if all(number is None for number in values.values()):
         return None
-    strays = [str(cell) for cell, number in zip(filled, numbers, strict=True) if number is WRONG]
-    n_others = sum(not _AMOUNT.fullmatch(stray) for stray in strays)
-    if not strays or (len(values) > _FEW_VALUES and n_others <= _MOST_STRAYS * len(filled)):
+    strays = [value for value, number in values.items() if number is WRONG]
+    n_others = sum(not _LOCAL.fullmatch(stray) for stray in strays)
+    if not strays or (len(values) > _FEW_VALUES and n_others <= _MOST_STRAYS * len(values)):
         return "category" if any(re.fullmatch(r"0\d+", value) for value in values) else "number"
     repeat = len(values) <= max(len(filled) / 2, min(len(filled) - 1, _FEW_VALUES))
-    return (
-        "category" if not may_be_text or (repeat and mean_words(values) <= MOST_WORDS) else "text"
-    )
+    is_category = not may_be_text or (repeat and mean_words(values) <= MOST_WORDS)
+    return "category" if is_category else "text"
 
 
 def mean_words(strings: Collection[str]) -> float:

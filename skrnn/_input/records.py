@@ -8,14 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from skrnn._input.cells import category_key
-from skrnn._input.columns import (
-    MOST_WORDS,
-    ColumnType,
-    infer_type,
-    is_row_number,
-    mean_words,
-    read_column,
-)
+from skrnn._input.columns import ColumnType, infer_type, is_row_number, read_column
 from skrnn._input.frames import as_frame, cells_of, check_column_names
 from skrnn._input.reader import OtherKindError, Reader
 from skrnn._input.sequences import Kind, Sequences
@@ -47,14 +40,11 @@ class RecordReader(Reader):
         elif frame is None or _is_one_column_of_sequences(frame):
             return None
         found = [_type_of(column, text_columns) for column in frame.iter_columns()]
-        types: list[ColumnType] = [
-            "ignored"
-            if kind == "number" and is_row_number(column.to_list())
-            else kind or "category"
-            for kind, column in zip(found, frame.iter_columns(), strict=True)
-        ]
-        if set(types) == {"ignored"}:
-            types = ["number"] * len(types)
+        types: list[ColumnType] = [kind or "category" for kind in found]
+        for i, column in enumerate(frame.iter_columns()):
+            if types[i] == "number" and is_row_number(column.to_list()):
+                types[i] = "ignored"
+        types = ["number"] * len(types) if set(types) == {"ignored"} else types
         unsettled = [i for i, kind in enumerate(found) if kind is None]
         return cls(names=list(frame.columns), column_types=types, unsettled=unsettled)
 
@@ -65,13 +55,11 @@ class RecordReader(Reader):
     def settled_by(self, X: Any) -> Self:
         """The reader in which a column's first values, if X has them, have settled its type."""
         types, columns = list(self.column_types), self._columns(X) if self.unsettled else []
-        found = {i: infer_type(columns[i], may_be_text=False) for i in self.unsettled}
+        # A column's first few categories need not repeat, so each cell is counted twice.
+        found = {i: infer_type(2 * columns[i], may_be_text=True) for i in self.unsettled}
         for i, kind in found.items():
             types[i] = kind or "category"
-            if (
-                kind == "category"
-                and mean_words({*map(str, filter(None, columns[i]))}) > MOST_WORDS
-            ):
+            if kind == "text":
                 raise ValueError(
                     f"The column {self.names[i]!r} was empty at first, and now holds text. Fit a "
                     "new model, with that column in text_columns or as a categorical dtype."
@@ -82,16 +70,14 @@ class RecordReader(Reader):
         """A frame is checked by its names. Rows with no names are read in the same order."""
         frame = as_frame(X)
         is_table = self.kind is not Kind.RECORDS and set(self.column_types) <= {"number"}
-        if is_table and (frame is None or _has_only_numbers(frame, self.names)):
+        if is_table and (frame is None or (frame.columns == self.names and _is_numeric(frame))):
             return super().read(estimator, X)
         check_column_names(estimator, X, at_fit=self.kind is None)
         columns = self._columns(X)
         if self.kind is None:
             estimator.n_features_in_ = len(self.names)
-        for i, kind in enumerate(self.column_types):
-            cells = read_column(
-                columns[i], self.names[i], "ignored" if i in self.unsettled else kind
-            )
+        for i, (name, kind) in enumerate(self.types.items()):
+            cells = read_column(columns[i], name, "ignored" if i in self.unsettled else kind)
             is_keyed = kind == "category" and self.normalises
             columns[i] = [cell and category_key(cell) for cell in cells] if is_keyed else cells
         if not (rows := list(zip(*columns, strict=True))):
@@ -118,10 +104,8 @@ def _is_one_column_of_sequences(frame: nw.DataFrame) -> bool:
     return len(frame.columns) == 1 and infer_type(cells_of(frame[:, 0]), True) != "number"
 
 
-def _has_only_numbers(frame: nw.DataFrame, names: list[Any]) -> bool:
-    return frame.columns == names and all(
-        t.is_numeric() or t == nw.Boolean for t in frame.schema.values()
-    )
+def _is_numeric(frame: nw.DataFrame) -> bool:
+    return all(dtype.is_numeric() or dtype == nw.Boolean for dtype in frame.schema.values())
 
 
 def _type_of(column: nw.Series, text_columns: Collection[Any] | None) -> ColumnType | None:

@@ -25,7 +25,7 @@ def is_missing(value: object) -> bool:
 
 
 def unmasked(given: Any) -> Any:
-    """A masked array, or a list of them, with NaN or None for what is masked. Else it as it is."""
+    """A masked array, or a list of them, with NaN or None in place of what is masked."""
     if isinstance(given, list) and np.ma.MaskedArray in set(map(type, given)):
         return list(map(unmasked, given))
     if not isinstance(given, np.ma.MaskedArray):

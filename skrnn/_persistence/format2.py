@@ -52,7 +52,11 @@ def _model(old: State, splitting: State | None) -> State:
     blend, weights = _blend(linear), dict(old["weights"])
     if "output.cells" in weights:  # which the blend did not scale
         weights["output.cells"] = weights["output.cells"] / blend["network"]
+    reader = old["reader"]
+    if reader["__part__"] == "record_reader":
+        reader = reader | {"unsettled": [], "normalises": False}
     return old | {
+        "reader": reader,
         "weights": weights,
         "head": old["head"] | ({"n_edge_bonuses": 0} if "crf" in old["head"] else {}),
         "preprocessor": _preprocessor(old["featurizers"][0], parts, old["reader"], splitting),
@@ -124,7 +128,9 @@ def _strings(vocabulary: State) -> list[str]:
 def _linear_model(old: State) -> State:
     if old["__part__"] == "autoregression":
         keys = "n_lags per_step sums coefficients errors seen"
-        return _part("autoregression", old, keys, n_rows_at_last_estimate=old["n_judged"])
+        return _part(
+            "autoregression", old, keys, n_rows_at_last_estimate=old["n_judged"], n_outliers=0
+        )
     weights, n_rows = old["weights"], len(old["seen"])
     bias = np.zeros(weights.shape[1], np.float32) + old.get("bias", 0)
     if old["__part__"] == "mean_vector":

@@ -60,11 +60,9 @@ class TablePreprocessor(TextPreprocessor):
         if sequences.kind is Kind.TABLE:
             return Rows(numbers=table.toarray() if issparse(table) else table)
         rows = self._joined_texts(sequences, n_jobs, verbose) if self.has_tokens else Rows()
-        categories = intern(
-            [f"{i}={_if(str, row[i]) or ''}" for i in self.categories] for row in table
-        )
+        names = ([f"{i}={_if(str, row[i]) or ''}" for i in self.categories] for row in table)
         numbers = np.array([[_if(float, row[i]) for i in self.numbers] for row in table], float)
-        return replace(rows, categories=categories, numbers=numbers)
+        return replace(rows, categories=intern(names), numbers=numbers)
 
     def _joined_texts(self, sequences: Sequences, n_jobs: Jobs, verbose: bool) -> Rows:
         n_texts = len(self.start_tokens)

@@ -47,9 +47,9 @@ class PooledRNN(SupervisedRNN[HeadType]):
         How the hidden states of a sequence are combined into one vector. ``"last"`` takes the final
         state of each direction, and ``"attention"`` a mean with learned weights.
     text_columns : "auto" or list, default=$
-        If X is a data frame, the names of its text columns; its other string columns are then
-        categorical. ``"auto"`` treats a string column as categorical if its values repeat and
-        average at most two words, and otherwise as text.
+        If X is a data frame, the names of its text columns; its other strings are then categories,
+        numerals or dates. ``"auto"`` treats other strings as categorical if they repeat and average
+        at most two words, and otherwise as text.
     learned_lexicon : bool, default=$
         Whether to give the network what each token, and the n-grams that end at it, say about y in
         the training set, and to blend it with a linear model of n-grams. Without these, a small RNN
@@ -97,8 +97,8 @@ class PooledRNN(SupervisedRNN[HeadType]):
         towards the mean of y. In a forecast the network learns the linear model's residuals, and
         its weight is their size: an array, if there are several outputs.
     column_types_ : dict
-        Maps each column's name to its type: ``"text"``, ``"category"`` or ``"number"``. Defined
-        only if X was a data frame with several columns.
+        Maps each column's name to its type: ``"text"``, ``"category"``, ``"number"`` or, for a row
+        number, ``"ignored"``. Defined only if X was a data frame with several columns.
     """
 
     pooling: Fixed[Annotated[str, one_of(POOLINGS)]] = "max"

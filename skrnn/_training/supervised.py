@@ -22,7 +22,7 @@ from skrnn._features.text.contextual import Contextual
 from skrnn._features.text.shared_tokens import SharedTokens
 from skrnn._features.text.vectors import Pretrained
 from skrnn._features.text.words import Words
-from skrnn._input.ambiguity import warn_if_ambiguous
+from skrnn._input.ambiguity import refuse_if_ambiguous
 from skrnn._input.reader import Reader, materialised
 from skrnn._input.records import RecordReader
 from skrnn._input.rows import errors_in
@@ -67,9 +67,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     input_type : {"auto", "tokens", "features", "series", "channels_first"}, default=$
         How to interpret an array of numbers. In a 2-D array, each row is a sequence of token ids
         (``"tokens"``), a single time step of features (``"features"``), or a series with one time
-        step per column (``"series"``). ``"auto"`` is ``"features"``, with a warning if all the
-        values are integers. ``"channels_first"`` is for series of shape (n_samples, n_channels,
-        n_steps), as in aeon and sktime.
+        step per column (``"series"``). ``"auto"`` is ``"features"``, but refuses an X that looks
+        like another form, such as padded ids. ``"channels_first"`` is for series of shape
+        (n_samples, n_channels, n_steps), as in aeon and sktime.
     pad_id : int or None, default=$
         The token id used for padding. It is removed wherever it occurs.
 
@@ -123,7 +123,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         if kind is Kind.TABLE:
             return TablePreprocessor(tokenizer, None, rows.dtype.name, list(range(rows.shape[1])))
         if isinstance(reader, RecordReader):
-            return TablePreprocessor.of(reader.column_types, tokenizer, encoder)
+            return TablePreprocessor.of(reader, tokenizer, encoder)
         return TextPreprocessor(tokenizer, encoder)
 
     def _as_sequences(
@@ -209,10 +209,14 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         earlier = self._begin(partial)
         if (X_val is None) != (y_val is None):
             raise ValueError("Pass both X_val and y_val, or neither.")
+        if earlier and isinstance(earlier.reader, RecordReader):
+            earlier = replace(earlier, reader=earlier.reader.settled_by(X))
         reader = earlier.reader if earlier else self._reader(X)
         sequences = (earlier or reader).read(self, X)
         read = sequences, self._read_y(y, sequences), checked_weights(sample_weight, len(sequences))
         samples = Samples(*read, "partial_fit" if partial else "fit", classes)
+        if self.input_type == "auto" and not earlier:
+            refuse_if_ambiguous(sequences, self.pad_id)
         preprocessor = earlier.preprocessor if earlier else self._preprocessor(reader, sequences)
         preprocessor = preprocessor.fit(sequences, samples.y, samples.weights)
         samples = self._as_sequences(samples, preprocessor, earlier)
@@ -284,8 +288,6 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             head = self._head(y, samples.weights, samples.classes, model.head)
             return replace(model, preprocessor=preprocessor, head=head)
         head = self._head(y, samples.weights, samples.classes, None)
-        if self.input_type == "auto":
-            warn_if_ambiguous(sequences)
         network = self._network(self._stack(self.bidirectional), head)
         model = Model(reader.fitted_to(sequences), preprocessor, [], network, head, [])
         featurizers = self._featurizers(model, sequences)

@@ -5,6 +5,7 @@ from typing import Any
 from sklearn.base import ClassifierMixin
 
 from skrnn._core.docstrings import shared_parameters
+from skrnn._input.rows import unmasked
 from skrnn._input.targets import without_string_dtype
 
 
@@ -23,4 +24,4 @@ class Classifier(ClassifierMixin):
         score : float
             The fraction of samples that are classified correctly.
         """
-        return super().score(X, without_string_dtype(y), sample_weight)
+        return super().score(X, without_string_dtype(unmasked(y)), unmasked(sample_weight))

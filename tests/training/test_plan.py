@@ -76,7 +76,7 @@ def test_every_training_parameter_that_is_auto_is_shown(name):
     model, chosen = by_default(name), by_default(name).training_params_
     autos = {key for key, value in model.get_params().items() if value == "auto"}
     assert autos - chosen.keys() <= {"analyzer", "input_type", "scheme", "text_columns"}
-    assert chosen.keys() == OTHER_VALUES.keys()
+    assert chosen.keys() - {"bidirectional"} == OTHER_VALUES.keys()
     assert {type(value) for value in chosen.values()} <= {bool, int, float, str}
     assert "auto" not in chosen.values()
 
