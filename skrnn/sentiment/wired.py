@@ -36,7 +36,7 @@ from skrnn._training.batches import packed_batches
 from skrnn.sentiment._scoring import Classifier
 from skrnn.text.parameters import Analyzer, Words
 from skrnn.text.phrases import Phrases, entry_keys
-from skrnn.text.tokens import Tokenizer
+from skrnn.text.tokens import NEGATIONS, Tokenizer
 from skrnn.text.vocabulary import Vocabulary
 
 # fmt: off
@@ -54,6 +54,11 @@ _B = np.array([0, 0, 0, -1, -1], float)
 # fmt: on
 
 _CHUNK = 1 << 19
+
+_CONTRACTED = "ai are ca could did do does had has have is must should was were wo would"
+_ENGLISH = {*NEGATIONS, "n't", "hardly", "barely", "scarcely"}.union(
+    verb + ending for verb in _CONTRACTED.split() for ending in ("n't", "n’t", "nt")
+)
 
 
 @saved_part("wiring", "tokenizer words inputs weights sign")
@@ -140,9 +145,9 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     positive, negative : list of str, default=()
         The positive and the negative words and phrases. Where several match, the longest is
         counted.
-    inverters : list of str, default=()
-        The negation words that flip the polarity of the next word, such as "not", "n't" and
-        "never".
+    inverters : "english" or list of str, default="english"
+        The negation words that flip the polarity of the next word. ``"english"`` is "not", "n't",
+        "no", "never", "without", "hardly" and the like. Pass ``[]`` only to count.
     pos_label : str, int or None, default=None
         Which of the two classes in y is the positive one. By default, the one that sorts last.
     analyzer : {"word", "char", "whitespace"} or callable, default="word"
@@ -163,7 +168,7 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     Examples
     --------
     >>> from skrnn import LexiconRNNClassifier
-    >>> model = LexiconRNNClassifier(positive=["tasty"], negative=["stale"], inverters=["never"])
+    >>> model = LexiconRNNClassifier(positive=["tasty"], negative=["stale"])
     >>> model.fit().decision_function(["tasty", "never tasty", "never stale, just tasty"])
     array([ 1., -1.,  2.])
     >>> model.hidden_states(["never tasty ."])[0]
@@ -174,7 +179,7 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
 
     positive: Words = ()
     negative: Words = ()
-    inverters: Words = ()
+    inverters: Literal["english"] | Words = "english"
     pos_label: str | Whole | Flag | None = None
     analyzer: Analyzer = "word"
     lowercase: Flag = True
@@ -210,7 +215,9 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     def _wire(self, sign: int) -> Wiring:
         tokenizer = Tokenizer.from_parameters(self)
         whole = replace(tokenizer, stop_words=frozenset())
-        listed = self.positive, self.negative, self.inverters
+        english = [case(word) for word in _ENGLISH for case in (str.lower, str.capitalize)]
+        inverters = english if isinstance(self.inverters, str) else self.inverters
+        listed = self.positive, self.negative, inverters
         lists = [set(entry_keys(entries, whole)) for entries in listed]
         n_inputs, n_units = (3, 5) if lists[2] else (2, 2)
         words = sorted(set.union(*lists))

@@ -19,7 +19,8 @@ def test_the_checks_on_text_hold():
 
 
 def test_without_inverters_it_counts():
-    model = LexiconRNNClassifier(positive=["superb", "moving"], negative=["weak"]).fit()
+    model = LexiconRNNClassifier(positive=["superb", "moving"], negative=["weak"], inverters=[])
+    model.fit()
     (states,) = model.hidden_states(["a superb , moving story with a weak ending"])
     assert (states[:, 0] - states[:, 1]).tolist() == [0, 1, 1, 2, 2, 2, 2, 1, 1]
     assert states[-1].tolist() == [2, 1]
@@ -46,6 +47,16 @@ def test_the_decision_takes_one_more_step_and_an_inverter_reaches_one_word():
     texts = ["never tasty", "", "never very tasty", "", "NEVER Stale"]
     assert bread().fit().decision_function(texts).tolist() == [-1, 0, 1, 0, 1]
     assert bread().fit().predict([text.split() for text in texts]).tolist() == [0, 0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"analyzer": "whitespace"}, {"lowercase": False}, {"stop_words": "english"}]
+)
+def test_english_negations_invert_by_default(options):
+    model = LexiconRNNClassifier(positive=["good"], negative=["bad"], **options).fit()
+    negated = ["not good", "Never good", "it isn't good", "it wasn’t good", "aint good", "no good"]
+    assert model.decision_function([*negated, "not bad", "good"]).tolist() == [-1] * 6 + [1, 1]
+    assert model.decision_function([["is", "n't", "good"], ["isn't", "good"]]).tolist() == [-1, -1]
 
 
 def test_stop_words_are_reached_across_unless_listed():
