@@ -20,7 +20,7 @@ from skrnn._nn.crf import Chain, Posterior, crf_loss, viterbi
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
-from skrnn.text.schemes import BEGIN, OUTSIDE, SINGLE, UNKNOWN
+from skrnn.text.schemes import BEGIN, OUTSIDE, SINGLE, UNKNOWN, stripped
 
 
 @saved_part("crf_head", "classes scheme crf n_edge_bonuses")
@@ -38,11 +38,11 @@ class CRFHead(Head):
     @classmethod
     def of(cls, y: Array, listed: Any, earlier: Self | None, scheme: str, crf: bool) -> Self:
         """The existing head, or a new one for the tags of y and those `listed` in `partial_fit`."""
-        listed = np.zeros(0) if listed is None else checked_labels(listed)
+        listed = [] if listed is None else stripped([checked_labels(listed).tolist()])[0]
         if earlier is None:
             scheme = scheme if is_sequence(y[0]) else "plain"
             return cls(*infer_scheme(as_tag_lists(y), listed, scheme), crf)
-        if not set(listed.tolist()) <= set(earlier.classes.tolist()):
+        if not set(listed) <= set(earlier.classes.tolist()):
             raise ValueError(
                 f"classes={listed} has tags that are not among the model's tags, "
                 f"{earlier.classes}. To add tags, call fit with warm_start=True."
@@ -83,7 +83,7 @@ class CRFHead(Head):
     def with_new_classes(self, y: Array) -> tuple[Self, Ints]:
         if self.tagset.paths(rows := as_tag_lists(y))[1].all():
             return super().with_new_classes(y)
-        head = replace(self, classes=infer_scheme(rows, self.classes, self.scheme)[0])
+        head = replace(self, classes=infer_scheme(rows, self.classes.tolist(), self.scheme)[0])
         indices = {state: i for i, state in enumerate(head.tagset.states)}
         return head, np.array([indices[state] for state in self.tagset.states])
 

@@ -12,9 +12,7 @@ import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
 from skrnn._core.limits import check_size
-from skrnn._heads.scheme_inference import numbered
 from skrnn._nn.crf import Posterior
-from skrnn.text import schemes
 from skrnn.text.schemes import (
     BEGIN,
     END,
@@ -25,6 +23,8 @@ from skrnn.text.schemes import (
     UNKNOWN,
     Notation,
     SpanTags,
+    numbered,
+    span_bounds,
 )
 
 NO_TAG = -1
@@ -87,7 +87,7 @@ class TagSet:
             states = of_tags = self._places(distinct, lambda tag: tag)[tags.values]
             wrong = states == NO_TAG
         else:
-            parsed = SpanTags.parse(tags, distinct.tolist(), self.notation)
+            parsed = SpanTags.of_rows(rows, self.notation)
             indices = {state: i for i, state in enumerate(self.states)}
             table = [
                 [indices.get((r, name), NO_TAG) for name in [*parsed.names, ""]] for r in range(5)
@@ -102,18 +102,16 @@ class TagSet:
         wrong = np.where(is_partial, of_tags == NO_TAG, wrong) & ~is_unknown
         return tags.with_values(targets), tags.with_values(wrong).sums() == 0
 
-    def _places(self, tags: Array, key: Callable[[Any], Any]) -> Ints:
+    def _places(self, tags: list[Any], key: Callable[[Any], Any]) -> Ints:
         """Each tag's index in the classes, followed by an entry that UNKNOWN (-1) indexes."""
         indices = {key(tag): i for i, tag in enumerate(self.classes.tolist())}
-        return np.array([*(indices.get(key(tag), NO_TAG) for tag in tags.tolist()), NO_TAG])
+        return np.array([*(indices.get(key(tag), NO_TAG) for tag in tags), NO_TAG])
 
     def tags(self, paths: Ragged) -> list[list[Any]]:
         states = paths.values
         touches = self.touching[np.roll(states, 1), states] & (paths.positions() > 0)
         marked = np.roll(touches, -1) if self.marks_before else touches
-        marked &= (
-            self.tag_if_touching[states] != NO_TAG
-        )  # NO_TAG may occur between joined sentences
+        marked &= self.tag_if_touching[states] != NO_TAG  # it may be, between joined sentences
         indices = np.where(marked, self.tag_if_touching[states], self.tag_of[states])
         return [row.tolist() for row in paths.with_values(self.classes.astype(object)[indices])]
 
@@ -136,5 +134,5 @@ class TagSet:
         return None if letter == "O" else name
 
     def spans(self, path: Ints) -> list[tuple[str, int, int]]:
-        bounds = np.column_stack(schemes.span_bounds(self.roles[path])).tolist()
+        bounds = np.column_stack(span_bounds(self.roles[path])).tolist()
         return [(self.states[path[start]][1], start, stop) for start, stop in bounds]

@@ -39,7 +39,7 @@ from skrnn.tagging._rehearsal import with_rehearsal
 from skrnn.tagging._splitter import Splitter
 from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
-from skrnn.text.schemes import SCHEMES
+from skrnn.text.schemes import SCHEMES, stripped
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
 
@@ -154,7 +154,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _read_y(y: Any, sequences: Sequences) -> Any:
         if sequences.kind is Kind.DOCUMENTS:
             return read_spans(sequences, y)
-        return read_tags(y, sequences)
+        tags = read_tags(y, sequences)
+        return tags if sequences.kind is Kind.TABLE else object_array(stripped(tags))
 
     def _head(self, y: Array, weights: Floats, classes: Any, earlier: CRFHead | None) -> CRFHead:
         head = CRFHead.of(y, classes, earlier, self.scheme, self.crf)

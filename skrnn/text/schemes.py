@@ -91,6 +91,23 @@ class Notation(NamedTuple):
         return re.fullmatch(forms[self.letter_last], tag, re.S) if isinstance(tag, str) else None
 
 
+def numbered(rows: Sequence[Sequence[Any]] | Array) -> tuple[list[Any], Ragged]:
+    """The distinct tags, and each token's index among them, or UNKNOWN for None."""
+    flat = list(chain.from_iterable(rows))
+    distinct = [tag for tag in dict.fromkeys(flat) if tag is not None]
+    indices = {tag: i for i, tag in enumerate(distinct)} | {None: UNKNOWN}
+    numbers = np.fromiter(map(indices.__getitem__, flat), np.int64, len(flat))
+    return distinct, Ragged.from_lengths(numbers, list(map(len, rows)))
+
+
+def stripped(rows: Sequence[Sequence[Any]] | Array) -> list[list[Any]]:
+    """The rows, without white space round a span tag. Round a plain one it may have a meaning."""
+    bare = {tag: tag.strip() for tag in set(chain.from_iterable(rows)) if isinstance(tag, str)}
+    notation = Notation.of(sorted(bare.values()))
+    bare = {tag: own for tag, own in bare.items() if notation.split(own)}
+    return [list(map(bare.get, row, row)) for row in rows]
+
+
 def span_bounds(roles: Ints) -> tuple[Ints, Ints]:
     """Where each span starts, and where it stops."""
     starts = np.flatnonzero((roles == BEGIN) | (roles == SINGLE))
@@ -114,8 +131,9 @@ class SpanTags:
     is_unknown: Bools
 
     @classmethod
-    def parse(cls, tags: Ragged, distinct: Sequence[Any], notation: Notation) -> Self:
-        """Parse tags given as indices into `distinct`. UNKNOWN indexes an appended "O"."""
+    def of_rows(cls, rows: Sequence[Sequence[Any]] | Array, notation: Notation) -> Self:
+        distinct, tags = numbered(rows)
+        # UNKNOWN indexes the last.
         parts = [notation.split(tag) or ("", "") for tag in [*distinct, "O"]]
         names = sorted({name for letter, name in parts if letter != "O"})
         numbers = {name: number for number, name in enumerate(names)}
@@ -123,14 +141,6 @@ class SpanTags:
         types = np.array([-1 if letter == "O" else numbers[name] for letter, name in parts], int)
         indices = tags.values
         return cls(letters[indices], types[indices], names, tags.offsets, indices == UNKNOWN)
-
-    @classmethod
-    def of_rows(cls, rows: Sequence[Sequence[Any]], notation: Notation) -> Self:
-        flat = list(chain.from_iterable(rows))
-        distinct = [tag for tag in dict.fromkeys(flat) if tag is not None]
-        index_of = {tag: index for index, tag in enumerate(distinct)} | {None: UNKNOWN}
-        indices = np.fromiter(map(index_of.__getitem__, flat), np.int64, len(flat))
-        return cls.parse(Ragged.from_lengths(indices, list(map(len, rows))), distinct, notation)
 
     @cached_property
     def _has_previous(self) -> Bools:

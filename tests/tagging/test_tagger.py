@@ -163,11 +163,30 @@ def test_the_scheme_is_told_from_the_tags(tags, scheme):
     assert model.predict([["a", "b"], ["c"]]).tolist() == repaired
 
 
-@pytest.mark.parametrize("stray", ["?", "b-PER", "S-PER", "E-LOC", "PER", "0"])
-def test_a_stray_tag_that_switches_spans_off_is_named_with_its_row(stray):
+@pytest.mark.parametrize("stray", ["?", "b-PER", "S-PER", "E-LOC", "PER", "0", "", " ", "B", "B-"])
+def test_a_stray_tag_is_refused_by_row(stray):
     spoilt = [*y[:7], [y[7][0], stray, *y[7][2:]], *y[8:]]
-    with pytest.warns(UserWarning, match=re.escape(f"'iob2', but y[7][1] is {stray!r}")):
-        assert small(max_iter=1).fit(X, spoilt).scheme_ == "plain"
+    with pytest.raises(ValueError, match=re.escape(f"y[7][1] is {stray!r}") + ".*scheme='plain'"):
+        small(max_iter=1).fit(X, spoilt)
+
+
+@pytest.mark.parametrize("tags", [["B", "I", "O"], ["B-X", "O", "O"]])
+def test_strays_are_refused_though_they_outnumber_the_tags(tags):
+    with pytest.raises(ValueError, match=re.escape("y[1][0] is '?'")):
+        small().fit([list("abc")] * 2, [tags, ["?", "x", "0"]])
+
+
+@pytest.mark.parametrize("form", ["{} ", "\t{}", "{}\r", "{}\u00a0"])
+def test_white_space_round_a_span_tag_is_ignored(form):
+    spaced = [*y[:7], [form.format(tag) for tag in y[7]], *y[8:]]
+    listed = sorted({tag for row in spaced for tag in row})
+    model, clean = small().partial_fit(X, spaced, classes=listed), small().partial_fit(X, y)
+    assert model.classes_.tolist() == ["B-LOC", "B-PER", "I-LOC", "I-PER", "O"]
+    assert model.loss_curve_ == clean.loss_curve_
+
+
+def test_white_space_in_plain_tags_is_kept():
+    assert small(max_iter=1).fit([["a", "b"]], [[", ", " "]]).classes_.tolist() == [" ", ", "]
 
 
 def test_a_repaired_tag_is_spelled_as_the_others_are():
@@ -297,7 +316,7 @@ def test_bad_input_is_refused_with_its_cause(inputs, tags, message):
 
 
 def test_tags_outside_a_named_scheme_and_spans_of_plain_tags_are_refused():
-    with pytest.raises(ValueError, match="'S-X', which scheme='iob2'"):
+    with pytest.raises(ValueError, match=r"y\[0\]\[0\] is 'S-X', which scheme='iob2'"):
         small(scheme="iob2").fit([["a"]], [["S-X"]])
     with pytest.raises(ValueError, match="plain"):
         small(scheme="plain", max_iter=1).fit(X, y).predict_spans(X)
