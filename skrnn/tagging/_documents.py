@@ -18,7 +18,14 @@ from skrnn.text.tokens import Tokenizer
 LONG_LINE = 50
 """A line of more tokens than this is cut into sentences."""
 
+VERSION = 3
+"""Version 1 read a text whole, and version 2 also cut wrapped lines apart."""
+
 _LINE_BREAK = re.compile(r"[\n\r\f\u2028\u2029]\s*")
+_LINE = re.compile(r"(\S{1,20})[^\n\r\f\u2028\u2029]*")
+_PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
+_NARROWEST, _LONG, _FULL = 25, 0.7, 0.9
+"""A paragraph's least width, and fractions of its width. A font's letters are not equally wide."""
 _SENTENCE_END = re.compile(r"""[.!?…।؟۔]["'”’»)\]]*\s+|[。！？][」』”）]*\s*""")
 _LAST_WORD = re.compile(r"(\w*) ?\Z")
 _LONGEST_WORD = 20
@@ -32,7 +39,7 @@ class Document:
     text: str
     splitter: Splitter | Tokenizer
     unbroken: frozenset[str]
-    cuts_sentences: bool
+    version: int
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -48,13 +55,13 @@ class Document:
     def cuts(self) -> list[int]:
         """The index of each sentence's first token, followed by the total number of tokens."""
         n_tokens = len(self.tokens)
-        if not (self.cuts_sentences and (n_tokens > LONG_LINE or _LINE_BREAK.search(self.text))):
+        if self.version == 1 or not (n_tokens > LONG_LINE or _LINE_BREAK.search(self.text)):
             return [0, n_tokens]
         try:
             starts = [start for start, _ in self.bounds]
         except ValueError:  # an analyzer that rewrites its tokens gives no offsets
             return [0, n_tokens]
-        lines = [0, *self._tokens_after(_line_breaks(self.text), starts), n_tokens]
+        lines = [0, *self._tokens_after(_line_breaks(self.text, self.version), starts), n_tokens]
         long = {k for i, j in pairwise(lines) if j - i > LONG_LINE for k in range(i, j)}
         ends = self._tokens_after(_sentence_ends(self.text), starts)
         return [0, *sorted({*lines[1:-1], *long.intersection(ends)}), n_tokens]
@@ -69,9 +76,9 @@ class Document:
                     yield i
 
 
-def breaks_within(text: str, spans: list[Offsets]) -> Iterator[str]:
+def breaks_within(text: str, spans: list[Offsets], version: int) -> Iterator[str]:
     """The name of each break that a labelled span runs across. One that is a word is hashed."""
-    breaks = sorted([*_line_breaks(text), *_sentence_ends(text)])
+    breaks = sorted([*_line_breaks(text, version), *_sentence_ends(text)])
     for start, end in (trimmed(text, *span[:2]) for span in spans if span[2] is not None):
         within = slice(bisect_left(breaks, (start + 1,)), bisect_left(breaks, (end,)))
         yield from (name if name.isspace() else concealed(name) for _, name in breaks[within])
@@ -83,9 +90,27 @@ def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
     return start, start + len(text[start:end].rstrip())
 
 
-def _line_breaks(text: str) -> Breaks:
+def _line_breaks(text: str, version: int) -> Breaks:
+    wraps = set(_wraps(text) if version > 2 and _LINE_BREAK.search(text) else [])
     for match in _LINE_BREAK.finditer(text):
-        yield match.end(), "\n\n" if match[0].count("\n") > 1 else "\n"
+        if match.end() not in wraps:
+            yield match.end(), "\n\n" if match[0].count("\n") > 1 else "\n"
+
+
+def _wraps(text: str) -> Iterator[int]:
+    """The start of each line that continues a full one, which had no room for its first word.
+
+    A line may be full by chance. So in its paragraph, most long lines that end no sentence must be.
+    """
+    ends = dict(_sentence_ends(text))
+    for paragraph in _PARAGRAPH.finditer(text):
+        lines = list(_LINE.finditer(text, *paragraph.span()))
+        width = sorted(len(line[0]) for line in lines)[len(lines) * 19 // 20]
+        fills = {b.start(): len(a[0] + b[1]) / width for a, b in pairwise(lines)}
+        votes = [fill >= _FULL for i, fill in fills.items() if fill > _LONG and i not in ends]
+        is_list = len(lines) > 4 and all(m[0][0].isupper() or m[0][0].isdigit() for m in lines)
+        if width >= _NARROWEST and 5 * sum(votes) > 3 * len(votes) and not is_list:
+            yield from (start for start, fill in fills.items() if fill >= _FULL)
 
 
 def _sentence_ends(text: str) -> Breaks:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import field, replace
-from itertools import chain, compress, starmap
+from itertools import chain, compress
 from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Floats
@@ -14,14 +14,14 @@ from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn._preprocessing.text import TextPreprocessor, split_in_parallel
 from skrnn._preprocessing.token_features import read_features
-from skrnn.tagging._documents import Document, breaks_within
+from skrnn.tagging._documents import VERSION, Document, breaks_within
 from skrnn.tagging._splitter import Splitter
 from skrnn.text.parameters import Analyzer
 
 
 @saved_part(
     "tagger_preprocessor",
-    "tokenizer encoder has_features splitter unbroken cuts_sentences saw_offsets",
+    "tokenizer encoder has_features splitter unbroken version saw_offsets",
 )
 class TaggerPreprocessor(TextPreprocessor):
     """Every token is kept, in its own case."""
@@ -31,7 +31,7 @@ class TaggerPreprocessor(TextPreprocessor):
     splitter: Splitter = field(default_factory=Splitter)
     unbroken: frozenset[str] = frozenset()
     """The breaks that a training span ran across, such as that after "Prof"."""
-    cuts_sentences: bool = True
+    version: int = VERSION
     saw_offsets: bool = False
     """Whether the last fit was on strings, so that a string's prediction is its spans."""
     also_reads = Kind.DOCUMENTS
@@ -39,8 +39,8 @@ class TaggerPreprocessor(TextPreprocessor):
     def fit(self, sequences: Sequences, y: Any, weights: Floats) -> Self:
         """If a line break is itself a token, lines are never split."""
         if sequences.kind is Kind.DOCUMENTS:
-            annotated = compress(zip(sequences.rows, y, strict=True), weights)
-            unbroken = self.unbroken.union(*starmap(breaks_within, annotated))
+            annotated = list(compress(zip(sequences.rows, y, strict=True), weights))
+            unbroken = self.unbroken.union(*(breaks_within(*a, self.version) for a in annotated))
             return replace(self, unbroken=unbroken, saw_offsets=True)
         sentences = [] if self.has_features else list(compress(sequences.rows, weights))
         has_lines = "\n" in chain.from_iterable(sentences)
@@ -53,7 +53,7 @@ class TaggerPreprocessor(TextPreprocessor):
         check_value("analyzer", analyzer, Literal["auto"] | Analyzer)
         tokenizer = replace(self.tokenizer, analyzer=analyzer)
         splitter = self.splitter if analyzer == "auto" else tokenizer
-        return (Document(text, splitter, self.unbroken, self.cuts_sentences) for text in texts)
+        return (Document(text, splitter, self.unbroken, self.version) for text in texts)
 
     def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
         if self.has_features and sequences.kind is not Kind.FEATURES:

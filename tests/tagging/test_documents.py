@@ -1,4 +1,5 @@
 import pickle
+import textwrap
 from itertools import pairwise
 from pathlib import Path
 
@@ -105,6 +106,45 @@ def test_a_document_is_trained_on_and_tagged_as_its_lines_would_be(tagger, joint
     np.testing.assert_allclose(model.predict_proba([text])[0], by_line, atol=1e-5)
     for span in model.predict_spans([text])[0]:
         assert words(model, text)[span.start : span.end] == span.text.split()
+
+
+PROSE = (
+    "When the rain had stopped, Ann van Lee and her brother walked from the station in New York "
+    "to the house of Mr. Stone, who had never seen either of them before and did not ask them in."
+)
+RECORDS = [f"Table {i} is booked for Ann van Lee in New York" for i in range(6)]
+
+
+@pytest.mark.parametrize("width", [30, 45, 60, 72, 100])
+@pytest.mark.parametrize("joint", ["\n", "\r\n", " \n    "])
+def test_wrapped_lines_are_read_as_the_paragraph_that_they_were(tagger, width, joint):
+    wrapped = joint.join(textwrap.wrap(PROSE, width))
+    text, unwrapped = (f"Notes\n{each}\n\n{each}\nThe end" for each in (wrapped, PROSE))
+    assert sentences_of(tagger, text)[:2] == sentences_of(tagger, unwrapped)[:2]
+    assert len(sentences_of(tagger, text)) <= 4
+
+
+def test_a_span_is_found_across_a_wrapped_line(tagger):
+    text = "Raj likes now Oslo left Ann saw New\nYork now"
+    assert (32, 40, "LOC") in tagger.predict([text])[0]
+
+
+@pytest.mark.parametrize("lines", [RECORDS, [f"{line}." for line in RECORDS[:3]], ["ann", "raj"]])
+def test_lines_of_one_length_are_not_taken_for_wrapped_ones(tagger, lines):
+    assert len(sentences_of(tagger, "\n".join(lines))) == len(lines)
+
+
+def test_a_span_across_a_wrapped_line_does_not_stop_the_cutting_of_other_lines():
+    text = textwrap.fill(PROSE, 86)
+    start = text.index("New\nYork")
+    model = small(max_iter=1).fit([text], [[(start, start + 8, "LOC")]])
+    assert sentences_of(model, "Ann\nRaj") == ["Ann", "Raj"]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_model_of_format_2_cuts_wrapped_lines_as_it_did():
+    model = joblib.load(Path(__file__).parents[1] / "golden/format-2/tagger.joblib")["model"]
+    assert len(sentences_of(model, textwrap.fill(PROSE, 60))) == 4
 
 
 def test_spans_that_touch_across_lines_stay_apart_in_iob1():
