@@ -2,9 +2,10 @@
 
 import warnings
 from bisect import bisect_left, bisect_right
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,12 @@ _TRIMMED = "began or ended with white space and got trimmed"
 _WIDENED = "began or ended inside a token and got widened to the whole token"
 _OVERLAPPING = "overlapped a longer or an earlier span and got dropped"
 _EMPTY = "contained no token and got dropped"
+_REMEDIES = {
+    _WIDENED: "begin or end inside a token. Correct the offsets, or fit with analyzer='char'.",
+    _OVERLAPPING: "overlap another label's. A token has one tag, so fit a second tagger for it.",
+}
+_FEW = 5
+"""Fewer lost spans than this may be an annotator's slips, or a chunk's bad luck."""
 
 
 @dataclass(frozen=True)
@@ -127,16 +134,16 @@ def as_sentences(
     spelling, texts, y = TagSpelling.of(head, scheme), samples.sequences.rows, list(samples.y)
     if head and samples.purpose == "partial_fit":
         spelling.require_known(y, samples.classes)
-    aligner, y_name = _Aligner(), samples.sequences.name.replace("X", "y")
-    sentences, tagged, sources = [], [], []
+    sentences, tagged, sources, changes = [], [], [], []
     for i, (document, spans) in enumerate(zip(documents, y, strict=True)):
-        tags = aligner.tags(document, spans, f"{y_name}[{i}]")
+        tags, changed = _tags(document, spans)
+        changes += [(i, *change) for change in changed if samples.weights[i]]
         cuts = _between_spans(document.cuts(), tags)
         edges = [0, *(document.bounds[k][0] for k in cuts[1:-1]), len(document.text)]
         sentences += [list(document.tokens[first:last]) for first, last in pairwise(cuts)]
         tagged += [tags[first:last] for first, last in pairwise(cuts)]
         sources += [(i, start, stop) for start, stop in pairwise(edges)]
-    aligner.warn()
+    _report(changes, samples)
     tagged = respelled(tagged, spelling.scheme, spelling.notation)
     read = Sequences(Kind.TOKENS, sentences), object_array(tagged)
     classes = None if head else spelling.every_tag(y, samples.classes)
@@ -144,51 +151,54 @@ def as_sentences(
     return AnnotatedSentences(*read, weights, samples.purpose, classes, texts, y, sources)
 
 
-class _Aligner:
-    """Aligns spans with tokens, and counts the spans that had to be changed."""
+def _tags(document: Document, spans: list[Offsets]) -> tuple[list[Any], list[Any]]:
+    """IOB2 tags; and each span that was changed, how, and whether its label is lost there.
 
-    def __init__(self) -> None:
-        self.n_spans = 0
-        self.changed: dict[str, list[str]] = {}
+    Longer spans take priority, and regions labelled None have the lowest.
+    """
+    starts, stops = ([bound[k] for bound in document.bounds] for k in (0, 1))
+    tags: list[Any] = ["O"] * len(starts)
+    changes, edges = [], {span: trimmed(document.text, *span[:2]) for span in spans}
+    for span in sorted(edges, key=lambda s: (s[2] is None, edges[s][0] - edges[s][1], edges[s])):
+        start, end = edges[span]
+        first, last = bisect_right(stops, start), bisect_left(starts, end)
+        if start == end or first >= last:
+            changes.append((span, _EMPTY, False))
+        elif span[2] is None:
+            tags[first:last] = [None if tag == "O" else tag for tag in tags[first:last]]
+        elif (taken := set(tags[first:last])) != {"O"}:
+            changes.append((span, _OVERLAPPING, taken.isdisjoint(iob2_tags(span[2], 2))))
+        else:
+            tags[first:last] = iob2_tags(span[2], last - first)
+            is_widened = starts[first] < start or stops[last - 1] > end
+            if is_widened or (start, end) != span[:2]:
+                changes.append((span, _WIDENED if is_widened else _TRIMMED, is_widened))
+    return tags, changes
 
-    def tags(self, document: Document, spans: list[Offsets], row: str) -> list[Any]:
-        """IOB2 tags. Longer spans take priority, and regions labelled None have the lowest."""
-        starts, stops = ([bound[k] for bound in document.bounds] for k in (0, 1))
-        tags: list[Any] = ["O"] * len(starts)
-        self.n_spans += len(spans)
 
-        def rank(span: Offsets) -> tuple[bool, int, int]:
-            start, end = trimmed(document.text, *span[:2])
-            return span[2] is None, start - end, start
-
-        for span in sorted(spans, key=rank):
-            start, end = trimmed(document.text, *span[:2])
-            first, last = bisect_right(stops, start), bisect_left(starts, end)
-            change = None
-            if start == end or first >= last:
-                change = _EMPTY
-            elif span[2] is None:
-                tags[first:last] = [None if tag == "O" else tag for tag in tags[first:last]]
-            elif set(tags[first:last]) != {"O"}:
-                change = _OVERLAPPING
-            else:
-                tags[first:last] = iob2_tags(span[2], last - first)
-                is_widened = starts[first] < start or stops[last - 1] > end
-                change = _WIDENED if is_widened else _TRIMMED if (start, end) != span[:2] else None
-            if change:
-                shown = f"{document.text[span[0] : span[1]]!r:.40} in {row}"
-                self.changed.setdefault(change, []).append(shown)
-        return tags
-
-    def warn(self) -> None:
-        if self.changed:
-            counts = (f"{len(of)} {how}, such as {of[0]}" for how, of in self.changed.items())
-            n_changed = sum(map(len, self.changed.values()))
-            message = (
-                f"{n_changed} of {self.n_spans} spans did not align with the tokens: "
-                f"{'; '.join(counts)}."
+def _report(changes: list[Any], samples: Samples) -> None:
+    """Refuse a label that loses most of its spans, and warn of any other change."""
+    texts, y_name = samples.sequences.rows, samples.sequences.name.replace("X", "y")
+    totals = Counter(
+        span[2] for spans in compress(samples.y, samples.weights) for span in set(spans)
+    )
+    changed, lost = defaultdict(list), defaultdict(list)
+    for i, (start, end, label), how, is_lost in changes:
+        changed[how].append(shown := f"{texts[i][start:end]!r:.40} in {y_name}[{i}]")
+        lost[label, how] += [shown] * (is_lost and samples.purpose != "validation")
+    for (label, how), of in lost.items():
+        is_sure = len(of) >= _FEW or (how == _OVERLAPPING and samples.purpose == "fit")
+        if is_sure and 2 * len(of) > totals[label]:
+            raise ValueError(
+                f"The label {label!r} cannot be learned: {len(of)} of its {totals[label]} spans, "
+                f"such as {of[0]}, {_REMEDIES[how]}"
             )
-            warnings.warn(message, UserWarning, stacklevel=9)
+    if changes:
+        counts = "; ".join(f"{len(of)} {how}, such as {of[0]}" for how, of in changed.items())
+        message = (
+            f"{len(changes)} of {totals.total()} spans did not align with the tokens: {counts}."
+        )
+        warnings.warn(message, UserWarning, stacklevel=9)
 
 
 def _start(span: Offsets) -> int:

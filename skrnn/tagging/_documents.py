@@ -6,7 +6,7 @@ costs little, whereas splitting inside a span loses the span, so doubtful bounda
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -76,10 +76,10 @@ class Document:
                     yield i
 
 
-def breaks_within(text: str, spans: list[Offsets], version: int) -> Iterator[str]:
-    """The name of each break that a labelled span runs across. One that is a word is hashed."""
+def breaks_within(text: str, spans: Iterable[Offsets], version: int) -> Iterator[str]:
+    """The name of each break that a span runs across. One that is a word is hashed."""
     breaks = sorted([*_line_breaks(text, version), *_sentence_ends(text)])
-    for start, end in (trimmed(text, *span[:2]) for span in spans if span[2] is not None):
+    for start, end in (trimmed(text, *span[:2]) for span in spans):
         within = slice(bisect_left(breaks, (start + 1,)), bisect_left(breaks, (end,)))
         yield from (name if name.isspace() else concealed(name) for _, name in breaks[within])
 

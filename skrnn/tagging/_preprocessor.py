@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import field, replace
-from itertools import chain, compress
+from itertools import chain, compress, starmap
 from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Floats
@@ -16,12 +16,15 @@ from skrnn._preprocessing.text import TextPreprocessor, split_in_parallel
 from skrnn._preprocessing.token_features import read_features
 from skrnn.tagging._documents import VERSION, Document, breaks_within
 from skrnn.tagging._splitter import Splitter
+from skrnn.text.offsets import Offsets
 from skrnn.text.parameters import Analyzer
+
+_MAX_MISSED = 0.2
 
 
 @saved_part(
     "tagger_preprocessor",
-    "tokenizer encoder has_features splitter unbroken version saw_offsets",
+    "tokenizer encoder has_features splitter unbroken version saw_offsets by_character",
 )
 class TaggerPreprocessor(TextPreprocessor):
     """Every token is kept, in its own case."""
@@ -34,23 +37,38 @@ class TaggerPreprocessor(TextPreprocessor):
     version: int = VERSION
     saw_offsets: bool = False
     """Whether the last fit was on strings, so that a string's prediction is its spans."""
+    by_character: bool | None = False
+    """Whether "auto" takes each character as a token. None leaves it to the first fit."""
     also_reads = Kind.DOCUMENTS
 
     def fit(self, sequences: Sequences, y: Any, weights: Floats) -> Self:
         """If a line break is itself a token, lines are never split."""
         if sequences.kind is Kind.DOCUMENTS:
-            annotated = list(compress(zip(sequences.rows, y, strict=True), weights))
-            unbroken = self.unbroken.union(*(breaks_within(*a, self.version) for a in annotated))
-            return replace(self, unbroken=unbroken, saw_offsets=True)
+            return self._fit_spans(compress(zip(sequences.rows, y, strict=True), weights))
         sentences = [] if self.has_features else list(compress(sequences.rows, weights))
         has_lines = "\n" in chain.from_iterable(sentences)
         unbroken = self.unbroken | {"\n", "\n\n"} if has_lines else self.unbroken
         splitter = self.splitter.fit(sentences)
         return replace(self, splitter=splitter, unbroken=unbroken, saw_offsets=False)
 
+    def _fit_spans(self, texts: Iterable[tuple[str, list[Offsets]]]) -> Self:
+        """Where no affixes mark the spans' edges, as in DNA, only characters are fine enough."""
+        annotated = {
+            (text, frozenset(s for s in spans if s[2] is not None)) for text, spans in texts
+        }
+        unbroken = self.unbroken.union(*(breaks_within(*each, self.version) for each in annotated))
+        splitter = self.splitter.fit_spans(annotated)
+        by_character = self.by_character
+        if by_character is None:
+            n_missed = sum(starmap(splitter.n_missed, annotated)) if splitter.affixes else 0
+            by_character = n_missed > _MAX_MISSED * sum(len(spans) for _, spans in annotated)
+        learned = {"splitter": splitter, "unbroken": unbroken, "by_character": by_character}
+        return replace(self, saw_offsets=True, **learned)
+
     def documents(self, texts: Iterable[str], analyzer: Any) -> Iterator[Document]:
         """`analyzer` is the tagger's parameter, which may have changed since `fit`."""
         check_value("analyzer", analyzer, Literal["auto"] | Analyzer)
+        analyzer = "char" if analyzer == "auto" and self.by_character else analyzer
         tokenizer = replace(self.tokenizer, analyzer=analyzer)
         splitter = self.splitter if analyzer == "auto" else tokenizer
         return (Document(text, splitter, self.unbroken, self.version) for text in texts)

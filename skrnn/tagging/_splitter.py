@@ -10,18 +10,23 @@ Tokens do not record where the spaces were. So two tokens are assumed to have be
 they usually are in print, such as before a comma or around a hyphen. The names of the contexts are
 stored in saved models, so one that names a word must be in two sentences. The exception is a joint
 inside a token, which is kept as a hash: it gives away no pair of words.
+
+The spans of strings vote too. One that ends inside a token, as a Korean name does before its
+particle, votes to cut every token that has the same prefix or suffix.
 """
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import field, replace
-from functools import lru_cache, reduce
+from functools import cached_property, reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
+from skrnn._features.text.spelling import digits_to_zero
 from skrnn._persistence.parts import saved_part
 from skrnn.text.hashing import BASE
+from skrnn.text.offsets import Offsets
 from skrnn.text.words import VERSION, WORD_RULES, WordRules
 
 Bounds = list[tuple[int, int]]
@@ -47,6 +52,9 @@ _MIN_VOTES = (1, 1, 2, 2, 1, 1)
 """For each of a joint's contexts, the majority needed to overrule the more general ones."""
 _N_SHAPE_CONTEXTS = 2
 """The contexts that contain no word. They are few, so all their votes are kept for later fits."""
+_EDGE_VOTES = 4
+"""A span's edge outvotes this many spans that run across, as a needless cut loses no span."""
+_LONGEST_AFFIX = 20
 
 
 class _Joint(NamedTuple):
@@ -58,7 +66,7 @@ class _Joint(NamedTuple):
     """From the most general to the most specific. One that is empty takes no votes."""
 
 
-@saved_part("splitter", "is_fine votes version")
+@saved_part("splitter", "is_fine votes version affixes")
 class Splitter:
     is_fine: bool = False
     """Whether, with no votes, "7pm" and "a_b" are split too. A number such as "3.5" is not."""
@@ -66,6 +74,8 @@ class Splitter:
     """For each context, the votes to close its joints minus the votes to keep them."""
     version: int = VERSION
     """The version of the word rules."""
+    affixes: dict[str, int] = field(default_factory=dict)
+    """For the hash of each prefix and suffix, the votes to cut it off. It takes two edges."""
 
     @property
     def rules(self) -> WordRules:
@@ -73,6 +83,42 @@ class Splitter:
 
     def offsets(self, text: str) -> Bounds:
         """Where each token starts and stops."""
+        if not self._cut_off:
+            return self._words(text)
+        bounds: Bounds = []
+        for start, stop in self._words(text):
+            affixes = {i: self._affixes(text, start, i, stop) for i in range(start + 1, stop)}
+            cuts = (i for i, names in affixes.items() if self._cut_off.intersection(names))
+            bounds += pairwise([start, *cuts, stop])
+        return bounds
+
+    def fit_spans(self, annotated: Iterable[tuple[str, Collection[Offsets]]]) -> Self:
+        """Add the votes of these texts' spans."""
+        edges, crossings = Counter[str](), Counter[str]()
+        for text, spans in annotated:
+            votes = {i: crossings for start, end, _ in spans for i in range(start, end)}
+            votes |= {i: edges for span in spans for i in span[:2]}
+            for start, stop in self._words(text) if spans else []:
+                for i in filter(votes.__contains__, range(start + 1, stop)):
+                    votes[i].update(self._affixes(text, start, i, stop))
+        net = {a: _EDGE_VOTES * edges[a] - crossings[a] for a in sorted({*self.affixes, *edges})}
+        return replace(self, affixes={a: n + self.affixes.get(a, 0) for a, n in net.items()})
+
+    def n_missed(self, text: str, spans: Iterable[Offsets]) -> int:
+        """The number of spans that begin or end inside a token."""
+        inside = {i for start, stop in self.offsets(text) for i in range(start + 1, stop)}
+        return sum(not inside.isdisjoint(span[:2]) for span in spans)
+
+    @cached_property
+    def _cut_off(self) -> set[str]:
+        return {name for name, votes in self.affixes.items() if votes > _EDGE_VOTES}
+
+    def _affixes(self, text: str, start: int, cut: int, stop: int) -> list[str]:
+        start, stop = max(start, cut - _LONGEST_AFFIX), min(stop, cut + _LONGEST_AFFIX)
+        sides = text[start:cut] + " ", " " + text[cut:stop]
+        return [concealed(digits_to_zero(self.rules.normalise(side).lower())) for side in sides]
+
+    def _words(self, text: str) -> Bounds:
         bounds: Bounds = []
         for chunk in _CHUNK.finditer(text):
             if chunk[0].isascii() and chunk[0].isalpha():
@@ -108,7 +154,8 @@ class Splitter:
             for context, net in sorted(cast.items()):
                 matters = (context, net > 0) in disputed and abs(net) >= least
                 matters &= net > 0 if context.startswith("#") else len(seen_in[context]) > 1
-                if context and (level < _N_SHAPE_CONTEXTS or matters or context in votes):
+                is_shape = level < _N_SHAPE_CONTEXTS and context.isascii()
+                if context and (is_shape or matters or context in votes):
                     votes[context] = votes.get(context, 0) + net
             pairs = zip(examples, tallies, strict=True)
             tallies = [votes.get(joint.contexts[level]) or so_far for (joint, *_), so_far in pairs]
@@ -179,7 +226,6 @@ def concealed(name: str) -> str:
     return f"#{reduce(lambda h, point: (h * BASE + point) % 2**32, map(ord, name), 1)}"
 
 
-@lru_cache(1 << 12)
 def _descriptions(near: str, far: str) -> tuple[str, str, str]:
     """Describe one side of a joint by its word's class, by its shape, and by the word itself."""
     mark, word = ("", near) if near[:1].isalnum() else (near, far if far[:1].isalnum() else "")

@@ -75,8 +75,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         and does not affect probabilities or confidences.
     analyzer : {"auto", "word", "char", "whitespace"} or callable, default=$
         How a string is split into tokens. ``"auto"`` imitates the tokenisation of the training
-        data. If `fit` was given strings, ``"auto"`` splits as ``"word"`` does, and also between
-        letters and digits. It can be changed after `fit`.
+        data. If `fit` was given strings, ``"auto"`` splits as ``"word"`` does, between letters and
+        digits, and as finely as the spans need. It can be changed after `fit`.
     stop_words : "english", list of str or None, default=$
         Words to leave out of the vocabulary. They are still tagged, using their spelling features.
     min_count : "auto" or int, default=$
@@ -177,7 +177,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         encoder = self._encoder(Kind.TOKENS, depth=2 / 3)
         # The finer the tokens of strings, the more span boundaries align with them.
         splitter = Splitter(is_fine=kind is Kind.DOCUMENTS)
-        return TaggerPreprocessor(tokenizer, encoder, kind is Kind.FEATURES, splitter)
+        new = TaggerPreprocessor(tokenizer, encoder, kind is Kind.FEATURES, splitter)
+        return (
+            replace(new, by_character=None) if splitter.is_fine and self.analyzer == "auto" else new
+        )
 
     def _as_sequences(
         self, samples: Samples, preprocessor: Preprocessor, earlier: Model | None
