@@ -1,97 +1,113 @@
-"""Keep a tagger's old span types while a warm start teaches it a new one (pseudo-rehearsal).
+"""Keep a tagger's old span types through a warm start whose samples lack them.
 
-Samples collected for the new type suggest that every name has that type, and the old samples are
-not available. So synthetic sentences stand in for them: the new sentences, with known words in
-place of the new type's spans. Their targets are the tags that the model predicts before the update.
+The old samples are not available, and the new ones mislead in two ways. Names of the old types may
+be unmarked in them, so those get the tags that the model predicts before the update. And they
+suggest that every name has one of their own types, so synthetic sentences are added, and tagged
+likewise: the same sentences with known words in place of those names (pseudo-rehearsal).
 """
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, compress, cycle, groupby, islice, zip_longest
 from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Array, Ints, object_array
-from skrnn._heads.tagset import TagSet
+from skrnn._core.arrays import Ints, object_array
+from skrnn._features.text.spelling import Spelling
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.tags import as_tag_lists
 from skrnn._training.samples import Samples
-
-Tagged = tuple[Sequence[str], Sequence[Any]]
+from skrnn.tagging._decoder import Decoder
 
 _MAX_PER_ROW, _MAX_ROWS = 4, 5000
 _DRAWS_PER_SENTENCE = 5
 
 
 @dataclass(frozen=True)
-class _Rehearsed(Samples):
+class Rehearsed(Samples):
     sources: Ints
 
     def origins(self) -> Ints:
-        """A synthetic sentence is part of the sample that it copies, whose words stay private."""
         return self.sources
 
 
-def with_rehearsal(samples: Samples, old: TagSet, words: Iterable[str], tag: Callable) -> Samples:
-    """The samples and, if they introduce a new span type, rows that rehearse the old ones."""
-    X, y, weights = samples.sequences.rows, samples.y, samples.weights
-    rows = list(compress(zip(X, y, strict=True), weights))
-    if not (added := rehearsal_samples(rows, old, words, tag)):
+def with_rehearsal(samples: Samples, old: Decoder, is_small: bool) -> Samples:
+    """The samples, completed by the `old` model. The more they favour some types, the more so."""
+    tagset, weights, X = old.model.head.tagset, samples.weights, samples.sequences
+    type_of = cache(tagset.type_of)
+
+    def types_in(y: Iterable[Any]) -> Counter[Any]:
+        types = map(type_of, chain(*compress(as_tag_lists(y), weights)))
+        return Counter(name for name in types if name is not None)
+
+    known, given = set(map(type_of, tagset.classes.tolist())) - {None}, set(types_in(samples.y))
+    lacking, new = known - given, given - known
+    if given and lacking and tagset.scheme != "plain":  # with no span, they are counter-examples
+        pairs = zip(samples.y, old.tags(X), strict=True)
+        samples = replace(
+            samples, y=object_array([[*_merged(*p, lacking, type_of)] for p in pairs])
+        )
+    counts = types_in(samples.y)
+    favoured = new or (given if 4 * len(lacking) >= len(known) else set())
+    if X.kind is not Kind.TOKENS or not favoured:
+        if favoured and (new or not is_small) and (absent := sorted(known - set(counts))):
+            raise ValueError(
+                f"y lacks {absent!r:.200}, which a tagger whose tokens are not plain words would "
+                "forget. Include some samples of each in the warm start."
+            )
         return samples
-    more, tags, templates = zip(*added, strict=True)
-    typical = weights.sum() / len({tuple(tokens) for tokens, _ in rows})
-    read = Sequences(Kind.TOKENS, [*X, *more]), object_array([*y, *tags])
-    origins = samples.origins()
-    origins = np.append(origins, origins[weights > 0][list(templates)])
-    return _Rehearsed(*read, np.append(weights, [typical] * len(more)), "fit", None, origins)
 
-
-def rehearsal_samples(
-    rows: Iterable[Tagged], old: TagSet, words: Iterable[str], tag: Callable[[list], Array]
-) -> list[tuple[Sequence[str], Sequence[Any], int]]:
-    """Synthetic rows, each with the index of the row that it copies. The rarer the old types are in
-    `rows`, the more are made.
-
-    `words` is the known vocabulary, most frequent first.
-    """
-    type_of = cache(old.type_of)
-    old_types = {None, *map(type_of, old.classes.tolist())}
-    typed = {tuple(zip(x, map(type_of, y), strict=True)): i for i, (x, y) in enumerate(rows)}
-    in_spans = [(token, name) for token, name in chain(*typed) if name is not None]
-    of_new_type = [token.lower() for token, name in in_spans if name not in old_types]
-    excluded = set(of_new_type)
-    words = [word for word in words if word.lower() not in excluded]
-    fraction = len(of_new_type) / max(len(in_spans), 1)
-    n_rows = min(round(_MAX_PER_ROW * max(len(typed), 10) * fraction**2), _MAX_ROWS)
-    if not (n_rows and words):
-        return []
-
-    marked = {tuple((x, name not in old_types) for x, name in row): i for row, i in typed.items()}
-    templates = sorted(row for row in marked if any(is_new for _, is_new in row))
-    drawn = list(islice(cycle(templates), _DRAWS_PER_SENTENCE * n_rows))
-    rng = np.random.default_rng(0)
-    sentences, starts = zip(*(_filled(template, words, rng) for template in drawn), strict=True)
+    rows = compress(zip(X.rows, samples.y, strict=True), weights)
+    marked = {tuple(zip(x, (type_of(t) in favoured for t in y), strict=True)) for x, y in rows}
+    fraction = sum(counts[name] for name in favoured) / counts.total()
+    n_rows = min(round(_MAX_PER_ROW * max(len(marked), 10) * fraction**2), _MAX_ROWS)
+    templates = sorted(row for row in marked if any(is_marked for _, is_marked in row))
     by_type = defaultdict(list)
-    for i, tags in enumerate(tag(list(sentences))):
-        by_type[type_of(tags[starts[i]])].append((sentences[i], tags, marked[drawn[i]]))
-    return list(filter(None, chain(*zip_longest(*by_type.values()))))[:n_rows]  # each type in turn
+    for name, row in _synthetic(templates, _DRAWS_PER_SENTENCE * n_rows, old):
+        by_type[name].append(row)
+    added = list(filter(None, chain(*zip_longest(*by_type.values()))))[:n_rows]  # each type in turn
+    more, tags = zip(*added, strict=True) if added else ((), ())
+    read = Sequences(Kind.TOKENS, [*X.rows, *more]), object_array([*samples.y, *tags])
+    weights = np.append(weights, [weights.sum() / len(marked)] * len(added))
+    return Rehearsed(*read, weights, "fit", None, np.pad(samples.origins(), (0, len(added))))
 
 
-def _filled(
-    template: Iterable[tuple[str, bool]], words: list[str], rng: np.random.Generator
-) -> tuple[list[str], int]:
-    """Replace each marked span with a word or two. Also return where the last one starts."""
-    sentence: list[str] = []
-    for is_new, run in groupby(template, lambda pair: pair[1]):
-        tokens = [token for token, _ in run]
-        if is_new:
-            ranks = len(words) * rng.random(rng.integers(1, 3)) ** 2  # favours frequent words
-            tokens, start = [_cased_as(tokens[0], words[int(i)]) for i in ranks], len(sentence)
-        sentence += tokens
-    return sentence, start
+def _merged(given: Sequence, predicted: Sequence, lacking: set, type_of: Callable) -> Iterator[Any]:
+    """The given tags, and the predicted spans of `lacking` types that overlap none of theirs."""
+    for name, run in groupby(zip(given, predicted, strict=True), lambda pair: type_of(pair[1])):
+        own, other = zip(*run, strict=True)
+        yield from other if name in lacking and set(map(type_of, own)) == {None} else own
 
 
-def _cased_as(model: str, word: str) -> str:
-    return word.title() if model.istitle() else word.upper() if model.isupper() else word
+def _synthetic(templates: list[Any], n: int, old: Decoder) -> Iterator[tuple[Any, Any]]:
+    """n tagged sentences, each with the type of the last name that was put into it.
+
+    A word that the model does not know is replaced too, so that no copy can make it public.
+    """
+    spelling, rng = old.model.featurizer(Spelling), np.random.default_rng(0)
+    known, key = spelling.vocabulary.numbers, spelling.tokenizer.key
+    excluded = {key(token) for token, is_marked in chain(*templates) if is_marked}
+    if not (n and (words := [word for word in known if word not in excluded])):
+        return
+
+    def like(token: str) -> str:
+        word = words[int(len(words) * rng.random() ** 2)]  # favours frequent words
+        return word.title() if token.istitle() else word.upper() if token.isupper() else word
+
+    sentences, starts = [], []
+    for template in islice(cycle(templates), n):
+        sentences.append(sentence := [])
+        for is_marked, run in groupby(template, lambda pair: pair[1]):
+            tokens = [token for token, _ in run]
+            if is_marked:
+                start = len(sentence)
+                sentence += map(like, tokens[:1] * rng.integers(1, 3))
+            else:
+                sentence += (token if key(token) in known else like(token) for token in tokens)
+        starts.append(start)
+    tagged = old.tags(Sequences(Kind.TOKENS, sentences))
+    for sentence, tags, start in zip(sentences, tagged, starts, strict=True):
+        yield old.model.head.tagset.type_of(tags[start]), (sentence, tags)

@@ -35,7 +35,7 @@ from skrnn.tagging._blend import FOLDS, SPAN_BONUS, HeldOutEmissions, prior_blen
 from skrnn.tagging._decoder import Decoder
 from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
-from skrnn.tagging._rehearsal import with_rehearsal
+from skrnn.tagging._rehearsal import Rehearsed, with_rehearsal
 from skrnn.tagging._splitter import Splitter
 from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
@@ -103,10 +103,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         The initial learning rate. ``"auto"`` is 0.012, falling as 3.6 / sqrt(tokens) on a large
         data set; or 0.006 with word vectors, or 0.004 with a pretrained encoder.
     warm_start : bool, default=$
-        Whether `fit` continues from the fitted weights. It may then add new tags or span types, in
-        which case ``"auto"`` means a learning rate of 0.003 and at least 300 updates. If it adds
-        none and has fewer than half as many samples as before, it trains as `partial_fit` does: for
-        one epoch, unless you set `max_iter`.
+        Whether `fit` continues from the fitted weights. It keeps the span types that `y` lacks,
+        and may add new tags or types. ``"auto"`` then means a learning rate of 0.003 and at least
+        300 updates. If it adds none and has fewer than half as many samples as before, it trains as
+        `partial_fit` does: for one epoch, unless you set `max_iter`.
     early_stopping : "auto" or bool, default=$
         Whether to stop when the validation score stops improving, and restore the best epoch's
         weights. ``"auto"`` does so only if ``X_val`` is given, because a tagger's F1 keeps
@@ -189,8 +189,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             texts, head = samples.sequences.rows, earlier.head if earlier else None
             documents = cast(TaggerPreprocessor, preprocessor).documents(texts, self.analyzer)
             samples = as_sentences(samples, documents, head, self.scheme)
-        if earlier and samples.purpose == "fit" and earlier.reader.kind is Kind.TOKENS:
-            return with_rehearsal(samples, earlier.head.tagset, self.vocabulary_, self.predict)
+        if earlier and samples.purpose == "fit":
+            is_small = self._history.is_small_warm_start(len(samples.y))
+            samples = with_rehearsal(samples, self._decoder(), is_small)
+        self._rehearses = isinstance(samples, Rehearsed)
         return samples
 
     def _featurizers(self, model: Model[CRFHead], sequences: Sequences) -> list[Featurizer]:
@@ -206,8 +208,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _recipe(self, model: Model[CRFHead], data: Problem) -> Recipe:
         name = "tagger with word vectors" if data.has_pretrained_vectors else "tagger"
         recipe = RECIPES["tagger with an encoder" if model.preprocessor.encoder else name]
-        if data.adds_outputs:  # at the usual rate, the network would forget the earlier samples
-            return replace(recipe, learning_rate_init=0.003, min_updates=300)
+        if data.adds_outputs or self._rehearses:  # at the usual rate, the network would forget
+            max_iter = recipe.max_iter if data.adds_outputs else 2
+            return replace(recipe, learning_rate_init=0.003, min_updates=300, max_iter=max_iter)
         if _is_small(data.n_steps, data.n_outputs):
             # Further updates would only memorise the words.
             if data.has_pretrained_vectors:

@@ -40,6 +40,55 @@ def test_a_warm_start_learns_a_new_type_and_keeps_the_old(tagger, n_old_rows):
     assert span_f1_score(new_y, model.predict(new_X)) > 0.95
 
 
+def without(name, y):
+    return [["O" if tag.endswith(name) else tag for tag in row] for row in y]
+
+
+def with_features(X):
+    return [[{"word": word, "is_title": word.istitle()} for word in row] for row in X]
+
+
+@pytest.mark.parametrize("n_rows", [40, 120])
+@pytest.mark.parametrize("form", [list, with_features])
+def test_a_type_that_is_not_marked_is_not_taught_as_absent(tagger, form, n_rows):
+    (old_X, old_y), (X, y), (new_X, new_y) = tagged(100), tagged(n_rows, 2), tagged(30, 1)
+    model = warm(tagger if form is list else small().fit(form(old_X), old_y), max_iter=5)
+    assert span_f1_score(new_y, model.fit(form(X), without("LOC", y)).predict(form(new_X))) > 0.95
+
+
+def test_a_type_that_the_samples_lack_is_kept(tagger):
+    people = [
+        [first, last] for first in ["Ann", "Raj", "Eve", "Kim"] for last in "ABCDEFGHIJKLMNOPQRST"
+    ]
+    X = [["saw", first, f"{last}son", "now"] for first, last in people]
+    model, (new_X, new_y) = warm(tagger).fit(X, [["O", "B-PER", "I-PER", "O"]] * 80), tagged(30, 1)
+    assert span_f1_score(new_y, model.predict(new_X)) > 0.95
+
+
+def test_plain_tags_that_the_samples_lack_are_kept():
+    (X, y), (new_X, new_y) = tagged(100), tagged(30, 1)
+    model = warm(small(scheme="plain").fit(X, y)).fit(DAYS, [["DAY"] * len(day) for day in DAYS])
+    assert model.predict([["Friday"]])[0] == ["DAY"]
+    assert model.score(new_X, new_y) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "new_X", "new_y"),
+    [
+        ([[{"w": "Ann"}, {"w": "saw"}]], [["B-PER", "O"]], [[{"w": "saw"}]], [["B-DAY"]]),
+        ([[("Ann", {}), ("saw", {})]], [["B-PER", "O"]], [[("May", {})]], [["B-DAY"]]),
+        ([[1, 2], [1]], [["PER", "saw"], ["PER"]], [[3, 2], [3]], [["DAY", "saw"], ["DAY"]]),
+        ([np.eye(2)], [["PER", "saw"]], [-np.eye(2)], [["DAY", "saw"]]),
+    ],
+    ids=["dicts", "pairs", "ids", "series"],
+)
+def test_a_tagger_that_cannot_rehearse_refuses_to_forget(X, y, new_X, new_y):
+    model = small(max_iter=1, warm_start=True).fit(X, y)
+    with pytest.raises(ValueError, match=r"y lacks \['PER'\].*Include some samples"):
+        model.fit(new_X, new_y)
+    assert any("DAY" in tag for tag in model.fit(X + new_X, y + new_y).classes_)
+
+
 def test_a_type_may_be_added_from_strings_and_is_spelled_as_the_old_ones():
     X, y = tagged(60, scheme="bilou")
     model = small().fit(X, [[tag.replace("-", "_") for tag in row] for row in y])
