@@ -183,6 +183,8 @@ def test_white_space_round_a_span_tag_is_ignored(form):
     model, clean = small().partial_fit(X, spaced, classes=listed), small().partial_fit(X, y)
     assert model.classes_.tolist() == ["B-LOC", "B-PER", "I-LOC", "I-PER", "O"]
     assert model.loss_curve_ == clean.loss_curve_
+    assert model.score(X, spaced) == model.score(X, y)
+    assert span_f1_score(spaced, y) == 1
 
 
 def test_white_space_in_plain_tags_is_kept():
