@@ -5,8 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, compress, pairwise
-from typing import Any, Self
+from itertools import compress, pairwise, product, starmap
+from typing import Any
 
 import numpy as np
 
@@ -48,15 +48,19 @@ class AnnotatedSentences(Samples):
     """The index of each sentence's text, and where it starts and stops in it."""
 
     def origins(self) -> Ints:
-        return np.array([i for i, _, _ in self.sources])
+        return np.array([self._source(k)[0] for k in range(len(self.y))])
 
     def as_given(self, indices: Ints, reader: Reader) -> tuple[list[str], list[list[Offsets]]]:
         texts, spans = [], []
-        for i, start, stop in map(self.sources.__getitem__, indices):
-            own = (span for span in sorted(self.spans[i], key=_start) if start <= span[0] < stop)
+        for i, start, stop in map(self._source, indices):
+            own = sorted((s for s in self.spans[i] if start <= s[0] < stop), key=lambda s: s[0])
             texts.append(self.texts[i][start:stop])
             spans.append([(a - start, min(b, stop) - start, label) for a, b, label in own])
         return texts, spans
+
+    def _source(self, k: int) -> tuple[int, int, int]:
+        """The synthetic sentences of a warm start come last, and have no text."""
+        return self.sources[k] if k < len(self.sources) else (0, 0, 0)
 
 
 def read_spans(X: Sequences, y: Any) -> list[list[Offsets]]:
@@ -83,57 +87,26 @@ def read_spans(X: Sequences, y: Any) -> list[list[Offsets]]:
     return spans
 
 
-@dataclass(frozen=True)
-class TagSpelling:
-    """How labels are written as tags, and the labels that a fitted model has."""
-
-    scheme: str
-    notation: Notation
-    labels: list[str]
-
-    @classmethod
-    def of(cls, head: CRFHead | None, scheme: str) -> Self:
-        if (head.scheme if head else scheme) == "plain":
-            raise ValueError(
-                "The tagger's scheme is 'plain', so its tags cannot encode the spans of strings. "
-                "Pass lists of tokens with their tags, or fit a tagger with a span scheme."
-            )
-        if head is None:
-            return cls("iob2" if scheme == "auto" else scheme, Notation(), [])
-        tags = map(head.tagset.notation.split, head.classes.tolist())
-        labels = {tag[1] for tag in tags if tag and tag[0] != "O"}
-        return cls(head.scheme, head.tagset.notation, sorted(labels))
-
-    def every_tag(self, spans: list[list[Offsets]], listed: Any) -> list[str]:
-        """Every tag of the spans' labels and the `listed` ones, whatever span lengths y has."""
-        labels = {label for _, _, label in chain(*spans) if label is not None} | self._read(listed)
-        letters = SCHEMES[self.scheme].alphabet - {"O"}
-        return ["O", *(self.notation.join(letter, name) for letter in letters for name in labels)]
-
-    def require_known(self, spans: list[list[Offsets]], listed: Any) -> None:
-        located = [(f"y[{i}]", span[2]) for i, row in enumerate(spans) for span in row]
-        for where, label in [*(("classes", label) for label in self._read(listed)), *located]:
-            if label is not None and label not in self.labels:
-                raise ValueError(
-                    f"{where} has the label {label!r}, which is not among the model's labels, "
-                    f"{self.labels!r:.200}. List every label in classes= on the first call to "
-                    "partial_fit, or add the label by calling fit with warm_start=True."
-                )
-
-    def _read(self, listed: Any) -> set[str]:
-        """The labels of `classes`, which may also be the tags of a tagger's `classes_`."""
-        names = set() if listed is None else set(read_strings(listed, "classes"))
-        tags = [self.notation.split(name) for name in names - {"O"}]
-        return {tag[1] for tag in tags if tag} if "O" in names and all(tags) else names
-
-
 def as_sentences(
     samples: Samples, documents: Iterable[Document], head: CRFHead | None, scheme: str
 ) -> AnnotatedSentences:
     """The sentences and tags of annotated texts. `head` is the model's, if it has been fitted."""
-    spelling, texts, y = TagSpelling.of(head, scheme), samples.sequences.rows, list(samples.y)
+    scheme = head.scheme if head else "iob2" if scheme == "auto" else scheme
+    if scheme == "plain":
+        raise ValueError(
+            "The tagger's scheme is 'plain', so its tags cannot encode the spans of strings. "
+            "Pass lists of tokens with their tags, or fit a tagger with a span scheme."
+        )
+    notation = head.tagset.notation if head else Notation()
+    texts, y, labels = samples.sequences.rows, list(samples.y), _labels(samples, notation)
     if head and samples.purpose == "partial_fit":
-        spelling.require_known(y, samples.classes)
+        known = set(map(head.tagset.type_of, head.classes.tolist())) - {None}
+        if label := next((each for each in labels if each not in known), None):
+            raise ValueError(
+                f"{labels[label]} has the label {label!r}, which is not among the model's labels, "
+                f"{sorted(known)!r:.200}. List every label in classes= on the first call to "
+                "partial_fit, or add the label by calling fit with warm_start=True."
+            )
     sentences, tagged, sources, changes = [], [], [], []
     for i, (document, spans) in enumerate(zip(documents, y, strict=True)):
         tags, changed = _tags(document, spans)
@@ -144,11 +117,20 @@ def as_sentences(
         tagged += [tags[first:last] for first, last in pairwise(cuts)]
         sources += [(i, start, stop) for start, stop in pairwise(edges)]
     _report(changes, samples)
-    tagged = respelled(tagged, spelling.scheme, spelling.notation)
-    read = Sequences(Kind.TOKENS, sentences), object_array(tagged)
-    classes = None if head else spelling.every_tag(y, samples.classes)
+    read = Sequences(Kind.TOKENS, sentences), object_array(respelled(tagged, scheme, notation))
+    every_tag = starmap(notation.join, product(SCHEMES[scheme].alphabet - {"O"}, labels))
+    classes = None if head else ["O", *every_tag]  # whatever span lengths y has
     weights = samples.weights[[i for i, _, _ in sources]]
     return AnnotatedSentences(*read, weights, samples.purpose, classes, texts, y, sources)
+
+
+def _labels(samples: Samples, notation: Notation) -> dict[str, str]:
+    """Each label of y and of `classes`, which may be a tagger's `classes_`, and a place with it."""
+    names = set() if samples.classes is None else set(read_strings(samples.classes, "classes"))
+    tags = [notation.split(name) for name in names - {"O"}]
+    names = {tag[1] for tag in tags if tag} if "O" in names and all(tags) else names
+    in_y = {s[2]: f"y[{i}]" for i, row in enumerate(samples.y) for s in row if s[2] is not None}
+    return in_y | dict.fromkeys(sorted(names), "classes")
 
 
 def _tags(document: Document, spans: list[Offsets]) -> tuple[list[Any], list[Any]]:
@@ -179,10 +161,8 @@ def _tags(document: Document, spans: list[Offsets]) -> tuple[list[Any], list[Any
 def _report(changes: list[Any], samples: Samples) -> None:
     """Refuse a label that loses most of its spans, and warn of any other change."""
     texts, y_name = samples.sequences.rows, samples.sequences.name.replace("X", "y")
-    totals = Counter(
-        span[2] for spans in compress(samples.y, samples.weights) for span in set(spans)
-    )
-    changed, lost = defaultdict(list), defaultdict(list)
+    totals = Counter(s[2] for spans in compress(samples.y, samples.weights) for s in set(spans))
+    changed, lost = defaultdict(list), defaultdict[Any, list[str]](list)
     for i, (start, end, label), how, is_lost in changes:
         changed[how].append(shown := f"{texts[i][start:end]!r:.40} in {y_name}[{i}]")
         lost[label, how] += [shown] * (is_lost and samples.purpose != "validation")
@@ -195,14 +175,8 @@ def _report(changes: list[Any], samples: Samples) -> None:
             )
     if changes:
         counts = "; ".join(f"{len(of)} {how}, such as {of[0]}" for how, of in changed.items())
-        message = (
-            f"{len(changes)} of {totals.total()} spans did not align with the tokens: {counts}."
-        )
-        warnings.warn(message, UserWarning, stacklevel=9)
-
-
-def _start(span: Offsets) -> int:
-    return span[0]
+        message = f"{len(changes)} of {totals.total()} spans did not align with the tokens"
+        warnings.warn(f"{message}: {counts}.", UserWarning, stacklevel=9)
 
 
 def _between_spans(cuts: list[int], tags: list[Any]) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import field, replace
-from itertools import chain, compress, starmap
+from itertools import chain, compress
 from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Floats
@@ -20,6 +20,7 @@ from skrnn.text.offsets import Offsets
 from skrnn.text.parameters import Analyzer
 
 _MAX_MISSED = 0.2
+"""If affixes leave more of the spans inside tokens, as in DNA, each character is a token."""
 
 
 @saved_part(
@@ -35,10 +36,11 @@ class TaggerPreprocessor(TextPreprocessor):
     unbroken: frozenset[str] = frozenset()
     """The breaks that a training span ran across, such as that after "Prof"."""
     version: int = VERSION
+    """The version of the rules that cut a text into sentences."""
     saw_offsets: bool = False
     """Whether the last fit was on strings, so that a string's prediction is its spans."""
-    by_character: bool | None = False
-    """Whether "auto" takes each character as a token. None leaves it to the first fit."""
+    by_character: bool | None = None
+    """Whether "auto" takes each character as a token. The first fit settles it."""
     also_reads = Kind.DOCUMENTS
 
     def fit(self, sequences: Sequences, y: Any, weights: Floats) -> Self:
@@ -48,22 +50,21 @@ class TaggerPreprocessor(TextPreprocessor):
         sentences = [] if self.has_features else list(compress(sequences.rows, weights))
         has_lines = "\n" in chain.from_iterable(sentences)
         unbroken = self.unbroken | {"\n", "\n\n"} if has_lines else self.unbroken
-        splitter = self.splitter.fit(sentences)
-        return replace(self, splitter=splitter, unbroken=unbroken, saw_offsets=False)
+        new = replace(self, splitter=self.splitter.fit(sentences), unbroken=unbroken)
+        return replace(new, saw_offsets=False, by_character=bool(self.by_character))
 
-    def _fit_spans(self, texts: Iterable[tuple[str, list[Offsets]]]) -> Self:
-        """Where no affixes mark the spans' edges, as in DNA, only characters are fine enough."""
-        annotated = {
-            (text, frozenset(s for s in spans if s[2] is not None)) for text, spans in texts
-        }
-        unbroken = self.unbroken.union(*(breaks_within(*each, self.version) for each in annotated))
-        splitter = self.splitter.fit_spans(annotated)
-        by_character = self.by_character
-        if by_character is None:
-            n_missed = sum(starmap(splitter.n_missed, annotated)) if splitter.affixes else 0
-            by_character = n_missed > _MAX_MISSED * sum(len(spans) for _, spans in annotated)
-        learned = {"splitter": splitter, "unbroken": unbroken, "by_character": by_character}
-        return replace(self, saw_offsets=True, **learned)
+    def _fit_spans(self, rows: Iterable[tuple[str, list[Offsets]]]) -> Self:
+        texts = {(text, frozenset(s for s in spans if s[2] is not None)) for text, spans in rows}
+        unbroken = self.unbroken.union(*(breaks_within(*each, self.version) for each in texts))
+        new = replace(self, unbroken=unbroken, saw_offsets=True)
+        if self.by_character or self.tokenizer.analyzer != "word":
+            return new
+        splitter = self.splitter.fit_spans(texts)
+        if self.by_character is None and splitter.affixes:
+            missed = [flag for each in texts for flag in splitter.misses(*each)]
+            if sum(missed) > _MAX_MISSED * len(missed):
+                return replace(new, by_character=True)
+        return replace(new, splitter=splitter, by_character=False)
 
     def documents(self, texts: Iterable[str], analyzer: Any) -> Iterator[Document]:
         """`analyzer` is the tagger's parameter, which may have changed since `fit`."""

@@ -7,15 +7,15 @@ likewise: the same sentences with known words in place of those names (pseudo-re
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cache, partial
 from itertools import chain, compress, cycle, groupby, islice, zip_longest
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from skrnn._core.arrays import Ints, object_array
+from skrnn._core.arrays import object_array
 from skrnn._features.text.spelling import Spelling
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists
@@ -24,14 +24,6 @@ from skrnn.tagging._decoder import Decoder
 
 _MAX_PER_ROW, _MAX_ROWS = 4, 5000
 _DRAWS_PER_SENTENCE = 5
-
-
-@dataclass(frozen=True)
-class Rehearsed(Samples):
-    sources: Ints
-
-    def origins(self) -> Ints:
-        return self.sources
 
 
 def with_rehearsal(samples: Samples, old: Decoder, is_small: bool) -> Samples:
@@ -46,10 +38,8 @@ def with_rehearsal(samples: Samples, old: Decoder, is_small: bool) -> Samples:
     known, given = set(map(type_of, tagset.classes.tolist())) - {None}, set(types_in(samples.y))
     lacking, new = known - given, given - known
     if given and lacking and tagset.scheme != "plain":  # with no span, they are counter-examples
-        pairs = zip(samples.y, old.tags(X), strict=True)
-        samples = replace(
-            samples, y=object_array([[*_merged(*p, lacking, type_of)] for p in pairs])
-        )
+        merge = partial(_merged, lacking, type_of)
+        samples = replace(samples, y=object_array(list(map(merge, samples.y, old.tags(X)))))
     counts = types_in(samples.y)
     favoured = new or (given if 4 * len(lacking) >= len(known) else set())
     if X.kind is not Kind.TOKENS or not favoured:
@@ -69,17 +59,19 @@ def with_rehearsal(samples: Samples, old: Decoder, is_small: bool) -> Samples:
     for name, row in _synthetic(templates, _DRAWS_PER_SENTENCE * n_rows, old):
         by_type[name].append(row)
     added = list(filter(None, chain(*zip_longest(*by_type.values()))))[:n_rows]  # each type in turn
-    more, tags = zip(*added, strict=True) if added else ((), ())
-    read = Sequences(Kind.TOKENS, [*X.rows, *more]), object_array([*samples.y, *tags])
+    X = Sequences(Kind.TOKENS, [*X.rows, *(sentence for sentence, _ in added)])
+    y = object_array([*samples.y, *(tags for _, tags in added)])
     weights = np.append(weights, [weights.sum() / len(marked)] * len(added))
-    return Rehearsed(*read, weights, "fit", None, np.pad(samples.origins(), (0, len(added))))
+    return replace(samples, sequences=X, y=y, weights=weights)
 
 
-def _merged(given: Sequence, predicted: Sequence, lacking: set, type_of: Callable) -> Iterator[Any]:
+def _merged(lacking: set[Any], type_of: Callable, given: Any, predicted: Any) -> list[Any]:
     """The given tags, and the predicted spans of `lacking` types that overlap none of theirs."""
+    tags: list[Any] = []
     for name, run in groupby(zip(given, predicted, strict=True), lambda pair: type_of(pair[1])):
         own, other = zip(*run, strict=True)
-        yield from other if name in lacking and set(map(type_of, own)) == {None} else own
+        tags += other if name in lacking and set(map(type_of, own)) == {None} else own
+    return tags
 
 
 def _synthetic(templates: list[Any], n: int, old: Decoder) -> Iterator[tuple[Any, Any]]:
@@ -87,7 +79,7 @@ def _synthetic(templates: list[Any], n: int, old: Decoder) -> Iterator[tuple[Any
 
     A word that the model does not know is replaced too, so that no copy can make it public.
     """
-    spelling, rng = old.model.featurizer(Spelling), np.random.default_rng(0)
+    spelling, rng = cast(Spelling, old.model.featurizer(Spelling)), np.random.default_rng(0)
     known, key = spelling.vocabulary.numbers, spelling.tokenizer.key
     excluded = {key(token) for token, is_marked in chain(*templates) if is_marked}
     if not (n and (words := [word for word in known if word not in excluded])):
@@ -99,7 +91,7 @@ def _synthetic(templates: list[Any], n: int, old: Decoder) -> Iterator[tuple[Any
 
     sentences, starts = [], []
     for template in islice(cycle(templates), n):
-        sentences.append(sentence := [])
+        sentence: list[str] = []
         for is_marked, run in groupby(template, lambda pair: pair[1]):
             tokens = [token for token, _ in run]
             if is_marked:
@@ -107,6 +99,7 @@ def _synthetic(templates: list[Any], n: int, old: Decoder) -> Iterator[tuple[Any
                 sentence += map(like, tokens[:1] * rng.integers(1, 3))
             else:
                 sentence += (token if key(token) in known else like(token) for token in tokens)
+        sentences.append(sentence)
         starts.append(start)
     tagged = old.tags(Sequences(Kind.TOKENS, sentences))
     for sentence, tags, start in zip(sentences, tagged, starts, strict=True):

@@ -104,10 +104,10 @@ class Splitter:
         net = {a: _EDGE_VOTES * edges[a] - crossings[a] for a in sorted({*self.affixes, *edges})}
         return replace(self, affixes={a: n + self.affixes.get(a, 0) for a, n in net.items()})
 
-    def n_missed(self, text: str, spans: Iterable[Offsets]) -> int:
-        """The number of spans that begin or end inside a token."""
+    def misses(self, text: str, spans: Iterable[Offsets]) -> list[bool]:
+        """For each span, whether it begins or ends inside a token."""
         inside = {i for start, stop in self.offsets(text) for i in range(start + 1, stop)}
-        return sum(not inside.isdisjoint(span[:2]) for span in spans)
+        return [not inside.isdisjoint(span[:2]) for span in spans]
 
     @cached_property
     def _cut_off(self) -> set[str]:

@@ -35,7 +35,7 @@ from skrnn.tagging._blend import FOLDS, SPAN_BONUS, HeldOutEmissions, prior_blen
 from skrnn.tagging._decoder import Decoder
 from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
-from skrnn.tagging._rehearsal import Rehearsed, with_rehearsal
+from skrnn.tagging._rehearsal import with_rehearsal
 from skrnn.tagging._splitter import Splitter
 from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
@@ -177,10 +177,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         encoder = self._encoder(Kind.TOKENS, depth=2 / 3)
         # The finer the tokens of strings, the more span boundaries align with them.
         splitter = Splitter(is_fine=kind is Kind.DOCUMENTS)
-        new = TaggerPreprocessor(tokenizer, encoder, kind is Kind.FEATURES, splitter)
-        return (
-            replace(new, by_character=None) if splitter.is_fine and self.analyzer == "auto" else new
-        )
+        return TaggerPreprocessor(tokenizer, encoder, kind is Kind.FEATURES, splitter)
 
     def _as_sequences(
         self, samples: Samples, preprocessor: Preprocessor, earlier: Model | None
@@ -189,10 +186,11 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             texts, head = samples.sequences.rows, earlier.head if earlier else None
             documents = cast(TaggerPreprocessor, preprocessor).documents(texts, self.analyzer)
             samples = as_sentences(samples, documents, head, self.scheme)
+        n_given = len(samples.y)
         if earlier and samples.purpose == "fit":
-            is_small = self._history.is_small_warm_start(len(samples.y))
+            is_small = self._history.is_small_warm_start(n_given)
             samples = with_rehearsal(samples, self._decoder(), is_small)
-        self._rehearses = isinstance(samples, Rehearsed)
+        self._rehearses = len(samples.y) > n_given
         return samples
 
     def _featurizers(self, model: Model[CRFHead], sequences: Sequences) -> list[Featurizer]:

@@ -102,6 +102,15 @@ def test_a_type_may_be_added_from_strings_and_is_spelled_as_the_old_ones():
     assert model.score(*annotated(30, 1)) > 0.9
 
 
+def test_a_scorer_gets_texts_from_a_warm_start_that_rehearses():
+    texts = [f"saw {day} {i}" for i in range(5) for day in ("Monday", "Friday")]
+    model = warm(small(max_iter=1).fit(*annotated(20)), max_iter=1, early_stopping=True)
+    seen = []
+    model.set_params(scoring=lambda _, X, y: seen.extend(X) or 0.0, validation_fraction=0.5)
+    model.fit(texts, [[(4, 10, "DATE")]] * 10)
+    assert any(seen) and set(seen) <= {*texts, ""}
+
+
 def test_a_plain_tag_may_be_added():
     model = small(crf=False, max_iter=30).fit([["a", "b"], ["b", "a"]], [[1, 3], [3, 1]])
     model = warm(model, max_iter=20, learning_rate_init=0.02).fit([["c", "a"]], [[2, 1]])

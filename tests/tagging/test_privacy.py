@@ -113,6 +113,11 @@ def test_the_affixes_of_one_text_are_not_saved():
     assert leaked(model) == []
 
 
+def test_a_tagger_of_characters_keeps_no_hash_of_an_affix():
+    saved = saved_bytes(small(max_iter=1).fit(["Zqxjvwkvqz"], [[(0, 6, "PER")]]))
+    assert concealed(" kvqz").encode() not in saved
+
+
 def test_a_listed_word_is_saved():
     assert "zqxjvw" in with_secret(vocabulary=["zqxjvw", "ann"]).vocabulary_
 
