@@ -1,4 +1,5 @@
 import copy
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -56,13 +57,18 @@ def test_a_type_that_is_not_marked_is_not_taught_as_absent(tagger, form, n_rows)
     assert span_f1_score(new_y, model.fit(form(X), without("LOC", y)).predict(form(new_X))) > 0.95
 
 
-def test_a_type_that_the_samples_lack_is_kept(tagger):
-    people = [
-        [first, last] for first in ["Ann", "Raj", "Eve", "Kim"] for last in "ABCDEFGHIJKLMNOPQRST"
-    ]
-    X = [["saw", first, f"{last}son", "now"] for first, last in people]
-    model, (new_X, new_y) = warm(tagger).fit(X, [["O", "B-PER", "I-PER", "O"]] * 80), tagged(30, 1)
-    assert span_f1_score(new_y, model.predict(new_X)) > 0.95
+def test_a_type_that_the_samples_lack_is_kept():
+    """Only its ending tells a name's type."""
+    rng = np.random.default_rng(0)
+
+    def named(label, n):
+        stems = ("".join(rng.choice(list("abcdefgh"), 4)).title() for _ in range(n))
+        endings = cycle({"PER": ["son", "ez", "ov", ""], "LOC": ["ton", "by", "ia"]}[label])
+        return [(["saw", stem + next(endings)], ["O", f"B-{label}"]) for stem in stems]
+
+    model = small().fit(*zip(*named("PER", 60), *named("LOC", 60), strict=True))
+    model = warm(model).fit(*zip(*named("PER", 100), strict=True))
+    assert model.score(*zip(*named("LOC", 30), strict=True)) > 0.95
 
 
 def test_plain_tags_that_the_samples_lack_are_kept():
