@@ -39,7 +39,7 @@ def main(quick: bool) -> None:
         ],
     }
     models = {
-        "counting words": LexiconRNNClassifier(**lists),
+        "counting words": LexiconRNNClassifier(**lists, inverters=[]),
         "wired for negation": LexiconRNNClassifier(**lists, inverters=inverters),
         "learned": RNNSentimentClassifier(
             lexicon=lexicon, max_iter=1 if quick else "auto", random_state=0

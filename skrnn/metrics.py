@@ -19,7 +19,7 @@ from skrnn._input.rows import is_sequence
 from skrnn._input.tags import as_list
 from skrnn._input.targets import checked_weights
 from skrnn.text.offsets import Offsets, holds_spans, read_offsets
-from skrnn.text.schemes import SINGLE, Notation, SpanTags, span_bounds
+from skrnn.text.schemes import SINGLE, Notation, SpanTags, span_bounds, stripped
 from skrnn.text.spans import Span
 
 __all__ = [
@@ -78,7 +78,7 @@ def token_accuracy_score(y_true: Samples, y_pred: Samples, *, sample_weight: Any
     if any(map(len, true)) and holds_spans(true):
         raise ValueError("y_true holds spans, but token accuracy needs tags. Use span_f1_score.")
     _require_same_lengths(true, predicted)
-    pairs = list(zip(chain(*true), chain(*predicted), strict=True))
+    pairs = list(zip(chain(*stripped(true)), chain(*stripped(predicted)), strict=True))
     weights = np.repeat(checked_weights(sample_weight, len(true)), list(map(len, true)))
     weights = weights * [gold is not None for gold, _ in pairs]
     if not weights.any():
@@ -314,6 +314,7 @@ def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list
 
 def _spans_of_tags(sides: list[list[Any]], strict: bool) -> list[list[list[Offsets]]]:
     """The scheme is inferred from the first side. A tag of None becomes a span labelled None."""
+    sides = list(map(stripped, sides))
     distinct = list(dict.fromkeys(tag for rows in sides for row in rows for tag in row))
     notation = Notation.of(distinct)
     for tag in distinct:

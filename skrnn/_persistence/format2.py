@@ -77,11 +77,12 @@ def _preprocessor(main: State, parts: State, reader: State, splitting: State | N
         return _part(f"{kind}_preprocessor", main, "dtype")
     text = {"tokenizer": main["tokenizer"], "encoder": parts.get("contextual", {}).get("encoder")}
     if name == "spelling":
-        text |= {"has_features": "dicts_beside_words" in parts, "cuts_sentences": bool(splitting)}
+        text |= {"has_features": "dicts_beside_words" in parts, "version": 2 if splitting else 1}
         if not splitting:  # a tagger of format 1 split strings by the word rules alone
             splitter = _part("splitter", main["tokenizer"], "version", is_fine=False, votes={})
             splitting = {"splitter": splitter, "unbroken": _NO_BREAKS, "saw_offsets": False}
-        return _part("tagger_preprocessor", splitting, "splitter unbroken saw_offsets", **text)
+        text |= {"splitter": splitting["splitter"] | {"affixes": {}}, "by_character": False}
+        return _part("tagger_preprocessor", splitting, "unbroken saw_offsets", **text)
     if cells := parts.get("cells"):
         texts = [i for i, kind in enumerate(reader["column_types"]) if kind == "text"]
         text |= {"texts": texts, "start_tokens": ["\x1e" * (i + 2) for i in range(len(texts) or 1)]}

@@ -54,6 +54,7 @@ def count_with_rare(
     rare = index.where(is_rare[of_types][index.values])
     of_rows = rows.hashes.astype(np.uint32)[rare.row_of_values()]
     seen = np.column_stack([hashes[rare.values], of_rows])
+    seen = seen[np.argsort(seen[:, 0], kind="stable")]  # their order would give away phrases
     return counts, np.vstack([earlier[is_rare[of_earlier]], seen])[-MAX_OCCURRENCES:]
 
 
