@@ -6,13 +6,14 @@ sequence, and only until their states have come back to its states. Any other la
 """
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.threads import one_blas_thread
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._nn.cells import CellState

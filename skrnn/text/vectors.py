@@ -1,13 +1,13 @@
 """WordVectors: an immutable table of pretrained vectors."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skrnn._core.arrays import Floats, Ints
+from skrnn._core.caching import cached_property
 from skrnn._core.search import ABSENT
 from skrnn._persistence.parts import FORMAT_VERSION, SavedState, check_format
 from skrnn.text.vocabulary import Vocabulary
