@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Floats, Hashes, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.hashing import combine, float_bits, hash_in_blocks, hash_rows
 from skrnn.text._encoders.encoding import Encoding
+from skrnn.text._encoders.texts import Text
 from skrnn.text.tokens import Tokens, hash_types
 
 _NONE: Any = None
@@ -21,22 +23,19 @@ SEVERAL = -1
 class EncoderInput:
     """Texts for a pretrained encoder. It runs when first needed: after rows have been chosen."""
 
-    written: Tokens
-    """Every token, in its own case."""
+    texts: list[Text]
+    row_hashes: Hashes
     is_kept: Ragged
-    """For each of those, whether the network reads it too. It skips stop words."""
-    encode: Callable[[Tokens, int], Encoding]
+    """For each token of the texts, whether the network reads it too. It skips stop words."""
+    encode: Callable[[list[Text], int], Encoding]
     n_texts: int = 1
     """The consecutive texts that make up a row. Each is encoded by itself."""
     _result: list[Encoding] = field(default_factory=list, init=False)
 
     def __getitem__(self, rows: Ints) -> Self:
-        texts = (self.n_texts * rows[:, None] + np.arange(self.n_texts)).ravel()
-        return type(self)(self.written[texts], self.is_kept[texts], self.encode, self.n_texts)
-
-    @property
-    def row_hashes(self) -> Hashes:
-        return joined_texts(self.written, self.n_texts).row_hashes
+        chosen = (self.n_texts * rows[:, None] + np.arange(self.n_texts)).ravel()
+        texts, is_kept = [self.texts[i] for i in chosen.tolist()], self.is_kept[chosen]
+        return replace(self, texts=texts, row_hashes=self.row_hashes[rows], is_kept=is_kept)
 
     def means(self, width: int) -> Floats:
         """(rows, texts, width): each text's mean vector."""
@@ -46,7 +45,7 @@ class EncoderInput:
     def vectors(self, width: int) -> Encoding:
         """`width` is that of the encoder's earlier vectors, or 0 if there were none."""
         if not self._result:
-            self._result.append(self.encode(self.written, width))
+            self._result.append(self.encode(self.texts, width))
         return self._result[0]
 
 

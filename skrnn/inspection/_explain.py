@@ -6,16 +6,18 @@ from typing import Any
 from skrnn._core.arrays import Floats
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Count, Flag
+from skrnn._input.sequences import Kind
 from skrnn._training.pooled import PooledRNN
 from skrnn.inspection._colours import Palette
 from skrnn.inspection._phrases import Phrase, top_known_words, top_phrases
-from skrnn.inspection._samples import Bounds, Sample, TableCell, require_short
+from skrnn.inspection._samples import Sample, TableCell, require_short
 from skrnn.inspection._scorer import MemberScorer, Scorer
 from skrnn.inspection._spans import SpanScorer, word_of
 from skrnn.inspection._wrappers import members
 from skrnn.inspection.explanation import Explanation, TokenScore, TopFeatures
 from skrnn.sentiment import LexiconRNNClassifier
 from skrnn.tagging import BiRNNSequenceTagger
+from skrnn.text._encoders.texts import Located
 from skrnn.text.highlighting import DisplayedRows
 
 _POOLED = PooledRNN, LexiconRNNClassifier
@@ -184,15 +186,20 @@ def top_features(
         rankings = tagger.top_known_words(n) if X is None else tagger.top_spans(X, n)
     else:
         scorer = Scorer(found)
-        targets, palette, joint = scorer.targets, scorer.palette, scorer.first.joint()
+        if scorer.first.kind is Kind.NUMERIC:
+            raise ValueError(
+                "The model was fitted on numeric sequences, which have no words to rank."
+            )
+        targets, palette = scorer.targets, scorer.palette
+        joint = "" if scorer.first.tokenizer.analyzer == "char" else " "
         if X is None:
             rankings = top_known_words(scorer, n, sign)
         else:
             rankings = top_phrases(scorer, X, n, max_length, sign)
-    features = TopFeatures()
+    features, (classes, is_binary) = TopFeatures(), palette
     for target, ranking in zip(targets, rankings, strict=True):
         records = (_feature(phrase, sign * score, joint) for phrase, score in ranking)
-        features[target] = _coloured(records, target, None, palette)
+        features[target] = Explanation(records, target, classes=classes, is_binary=is_binary)
     return features
 
 
@@ -206,21 +213,16 @@ def _short_samples(scorer: Scorer, X: Any) -> list[Sample]:
 def _explanation(
     sample: Sample, tokens: Iterable[Any], scores: Floats, target: Any, palette: Palette
 ) -> Explanation:
-    bounds = sample.bounds or [None] * len(scores)
-    return _coloured(map(_record, tokens, scores.tolist(), bounds), target, sample.text, palette)
+    records, (classes, is_binary) = map(_record, sample.steps, tokens, scores.tolist()), palette
+    return Explanation(records, target, sample.text, classes=classes, is_binary=is_binary)
 
 
-def _coloured(
-    records: Iterable[TokenScore], target: Any, text: str | None, palette: Palette
-) -> Explanation:
-    classes, is_binary = palette
-    return Explanation(records, target, text, classes=classes, is_binary=is_binary)
-
-
-def _record(token: Any, score: float, bounds: Bounds) -> TokenScore:
-    column, token = token if isinstance(token, TableCell) else (None, token)
-    start, end = bounds or (None, None)
-    return TokenScore(token, score, start, end, column)
+def _record(step: Any, token: Any, score: float) -> TokenScore:
+    column = None
+    if isinstance(step, TableCell):
+        column, step, token = step.column, step.value, step.value
+    bounds = (step.start, step.stop) if isinstance(step, Located) else (None, None)
+    return TokenScore(str(token) if isinstance(token, Located) else token, score, *bounds, column)
 
 
 def _feature(phrase: Phrase, score: float, joint: str) -> TokenScore:

@@ -1,13 +1,10 @@
 """A sample as a list of steps, any of which can be deleted."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from skrnn._input.sequences import Kind
+from skrnn.text._encoders.texts import Located, tokens_of
 from skrnn.text.tokens import Tokenizer
-
-Bounds = tuple[int, int] | None
 
 MAX_TOKENS, MAX_ENCODED_TOKENS = 5000, 512
 """A text is run once for each of its tokens, so the work grows with the square of its length."""
@@ -20,36 +17,26 @@ class TableCell(NamedTuple):
     value: Any
 
 
-@dataclass(frozen=True)
-class Sample:
+class Sample(NamedTuple):
     steps: Any
-    """A list of tokens or of cells, or an array of ids or of vectors."""
-    bounds: Sequence[Bounds] | None = None
-    """Each step's offsets in its text."""
+    """A list of tokens or of cells, or an array of ids or of vectors. A string's tokens are
+    `Located`, so they have offsets."""
     text: str | None = None
 
 
 def sample_of_text(text: str | Sequence[str], tokenizer: Tokenizer) -> Sample:
-    if not isinstance(text, str):
-        return Sample(list(text))
-    tokens = list(tokenizer.split(text))
-    try:
-        return Sample(tokens, tokenizer.offsets(text), text)
-    except ValueError:  # an analyzer that rewrites its tokens gives no offsets
-        return Sample(tokens)
+    tokens = list(tokens_of(text, tokenizer))
+    has_offsets = isinstance(text, str) and all(isinstance(t, Located) for t in tokens[:1])
+    return Sample(tokens, str(text) if has_offsets else None)
 
 
-def sample_of_record(
-    row: tuple[Any, ...], types: Mapping[Any, str], tokenizer: Tokenizer
-) -> Sample:
+def sample_of_record(row: Sequence[Any], types: Mapping[Any, str], tokenizer: Tokenizer) -> Sample:
     steps: list[TableCell] = []
-    bounds: list[Bounds] = []
     for (column, kind), cell in zip(types.items(), row, strict=True):
         if cell is not None:
-            part = sample_of_text(cell, tokenizer) if kind == "text" else Sample([cell])
-            steps += (TableCell(column, value) for value in part.steps)
-            bounds += part.bounds or [None] * len(part.steps)
-    return Sample(steps, bounds)
+            values = tokens_of(cell, tokenizer) if kind == "text" else [cell]
+            steps += (TableCell(column, value) for value in values)
+    return Sample(steps)
 
 
 def record_of(steps: Sequence[TableCell], types: Mapping[Any, str]) -> tuple[Any, ...]:
@@ -61,11 +48,6 @@ def record_of(steps: Sequence[TableCell], types: Mapping[Any, str]) -> tuple[Any
         (cell if kind == "text" else cell[0]) if cell else None
         for cell, kind in zip(values.values(), types.values(), strict=True)
     )
-
-
-def require_tokens(kind: Kind) -> None:
-    if kind is Kind.TABLE:
-        raise ValueError("X is a table of features, which has no tokens to explain.")
 
 
 def require_short(n_tokens: int, has_encoder: bool, name: str) -> None:

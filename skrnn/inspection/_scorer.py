@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from scipy.special import logsumexp
 from sklearn.base import is_classifier
 
 from skrnn._core.arrays import Floats
+from skrnn._core.caching import cached_property
 from skrnn._core.estimator import fitted_model
 from skrnn._heads.sigmoid import SigmoidHead
 from skrnn._input.sequences import Kind, Sequences
@@ -18,13 +17,7 @@ from skrnn._training.networks import PooledNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn.inspection._colours import Palette
 from skrnn.inspection._deletions import leave_one_out, without
-from skrnn.inspection._samples import (
-    Sample,
-    record_of,
-    require_tokens,
-    sample_of_record,
-    sample_of_text,
-)
+from skrnn.inspection._samples import Sample, record_of, sample_of_record, sample_of_text
 from skrnn.inspection._wrappers import Member
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vectorizer import SequenceVectorizer
@@ -57,7 +50,8 @@ class MemberScorer:
             )
         kind = Kind.TOKENS if self.is_wired else self.model.reader.kind
         self.kind = Kind.TOKENS if kind in _TEXT else kind
-        require_tokens(kind)
+        if kind is Kind.TABLE:
+            raise ValueError("X is a table of features, which has no tokens to explain.")
         *earlier, last = member.transformers or [None]
         reads_ids = kind is Kind.IDS and self.model.reader.pad_id is None
         if (
@@ -77,14 +71,6 @@ class MemberScorer:
             return self.model.words.numbers
         return (self.vectorizer or self.estimator).vocabulary_
 
-    def joint(self) -> str:
-        """The separator between the tokens of a phrase."""
-        if self.kind is Kind.NUMERIC:
-            raise ValueError(
-                "The model was fitted on numeric sequences, which have no words to rank."
-            )
-        return "" if self.tokenizer.analyzer == "char" else " "
-
     def samples(self, X: Any) -> list[Sample]:
         X = self.member.transform(X)
         if self.vectorizer:
@@ -98,10 +84,7 @@ class MemberScorer:
         return list(map(Sample, rows))
 
     def _without_stop_words(self, sample: Sample) -> Sample:
-        tokens = self.tokenizer.verbatim(Sequences(Kind.TOKENS, [sample.steps]))
-        kept = self.tokenizer.keeps(tokens.mapped(self.tokenizer.key))
-        bounds = sample.bounds and list(compress(sample.bounds, kept))
-        return Sample(list(compress(sample.steps, kept)), bounds, sample.text)
+        return Sample([step for step in sample.steps if self.tokenizer.keys([step])], sample.text)
 
     def row(self, steps: Any) -> Any:
         """Convert steps to a row of the model's input."""

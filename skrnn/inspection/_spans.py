@@ -23,6 +23,7 @@ from skrnn.inspection._phrases import MAX_CANDIDATES, PRIOR_TEXTS, Phrase, Ranki
 from skrnn.inspection._samples import Sample, require_short
 from skrnn.inspection._scorer import in_batches
 from skrnn.inspection._wrappers import Member
+from skrnn.text._encoders.texts import Located, located
 from skrnn.text.schemes import BEGIN, END, INSIDE, SINGLE
 from skrnn.text.spans import Span
 
@@ -57,7 +58,8 @@ class SpanScorer:
             yield from ((Sample(list(row)), [0, len(row)]) for row in sequences.rows)
             return
         for document in self.model.preprocessor.documents(sequences.rows, self.tagger.analyzer):
-            yield Sample(list(document.tokens), document.bounds, document.text), document.cuts()
+            tokens = located(document.tokens, document.text, document.bounds)
+            yield Sample(tokens, document.text), document.cuts()
 
     def importance(self, sample: Sample, cuts: list[int], target: Any, name: str) -> Floats:
         """How much masking each token lowers the summed log-odds of the target spans."""
@@ -174,10 +176,9 @@ class SpanScorer:
 
 def _in_tokens(span: TokenSpan, sample: Sample) -> TokenSpan:
     """Convert a string's span from characters to the range of tokens that it overlaps."""
-    if sample.bounds is None:
+    if sample.text is None:
         return span
-    bounds = enumerate(filter(None, sample.bounds))
-    touched = [i for i, (start, end) in bounds if start < span.end and span.start < end]
+    touched = [i for i, t in enumerate(sample.steps) if t.start < span.end and span.start < t.stop]
     return TokenSpan(span.label, min(touched, default=0), max(touched, default=-1) + 1)
 
 
@@ -202,4 +203,6 @@ def _masked(token: Any) -> Any:
         return {"word": MASK} if "word" in token else {}
     if isinstance(token, list | tuple):
         return [] if word_of(token) is None else (MASK, {})
+    if isinstance(token, Located):
+        return token.replaced_by(MASK)
     return MASK if isinstance(token, str) else -1

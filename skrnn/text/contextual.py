@@ -13,7 +13,7 @@ from skrnn._core.rules import Count, Function, NonNegative, Path, Whole
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind
 from skrnn.text._encoders.cache import CACHE
-from skrnn.text._encoders.encoding import Encoder, encode
+from skrnn.text._encoders.encoding import Encoder, encode, texts_for
 from skrnn.text._encoders.extra import require_extra
 from skrnn.text._encoders.files import find_files
 from skrnn.text._encoders.function import FunctionEncoder
@@ -37,6 +37,8 @@ class ContextualVectors(BaseEstimator):
         model must have an ONNX file and a ``tokenizer.json``, and requires skrnn's ``pretrained``
         extra. Alternatively, a deterministic function from a list of tokens to an array of shape
         (n_tokens, n_dimensions).
+    prefix : str, default=""
+        Text that is put before each input, such as the ``"query: "`` that e5 models expect.
     layer : "auto" or int, default="auto"
         The layer whose hidden states are used: 0 is the embedding layer, 1 the first layer and -1
         the last. ``"auto"`` is the last layer or, for a tagger, the layer two thirds of the way up.
@@ -70,6 +72,7 @@ class ContextualVectors(BaseEstimator):
 
     model: Path | Function
     _: KW_ONLY
+    prefix: str = ""
     layer: Literal["auto"] | Whole = "auto"
     window: Count | None = None
     file: str | None = None
@@ -92,8 +95,10 @@ class ContextualVectors(BaseEstimator):
             mean of the vectors of its subword pieces.
         """
         sequences = Reader().read(BaseEstimator(), X)
-        tokens = Tokenizer("word", False, frozenset()).verbatim(sequences)
-        vectors = encode(self._encoder(sequences.kind, auto_depth=1.0), tokens).tokens
+        encoder = self._encoder(sequences.kind, auto_depth=1.0)
+        tokenizer = Tokenizer("word", False, frozenset())
+        tokens = tokenizer.verbatim(sequences)
+        vectors = encode(encoder, [*texts_for(encoder, tokens, sequences.rows, tokenizer)]).tokens
         return object_array(list(Ragged(vectors, tokens.offsets)))
 
     def _encoder(self, kind: Kind, auto_depth: float) -> Encoder:
@@ -106,13 +111,13 @@ class ContextualVectors(BaseEstimator):
             )
         CACHE.resize(int(self.cache_size * 2**20))
         if not isinstance(self.model, str | os.PathLike):
-            self._refuse("a function", "layer", "window", "file", "revision")
+            self._refuse("a function", "prefix", "layer", "window", "file", "revision")
             return FunctionEncoder(self.model, self.batch_size)
         self._refuse("an ONNX model", "batch_size")
         require_extra()
         layer = auto_depth if self.layer == "auto" else int(self.layer)
-        window = self.window and int(self.window)
-        return load_transformer(find_files(self.model, self.file, self.revision), layer, window)
+        files = find_files(self.model, self.file, self.revision)
+        return load_transformer(files, layer, self.window and int(self.window), self.prefix)
 
     def _refuse(self, encoder: str, *names: str) -> None:
         for name in names:

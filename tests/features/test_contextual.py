@@ -1,5 +1,7 @@
 """ContextualVectors in the estimators. The encoder is a function, so no extra is needed."""
 
+import errno
+import io
 import json
 import pickle
 import subprocess
@@ -24,6 +26,7 @@ from skrnn.text._encoders.cache import CACHE
 from tests.support.corpora import BAD, GOOD, reviews
 from tests.support.encoders import Recorder, hashed_vectors
 from tests.support.estimators import SMALL
+from tests.support.memory import strings_in_memory
 from tests.support.parts import part_of, rows_of
 
 TEXTS, LABELS = reviews(60)
@@ -126,7 +129,7 @@ def test_the_cache_keeps_within_its_size_and_keeps_the_latest():
     tracemalloc.start()
     vectors.encode(texts)
     recorder.texts.clear()
-    held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*_encoders*")])
+    held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*/_encoders/*")])
     tracemalloc.stop()
     assert 0.3 < sum(trace.size for trace in held.traces) / 2**20 < 1
     n_cached = len(CACHE.entries)
@@ -149,6 +152,36 @@ def new_process():
 
 def test_a_process_that_only_predicts_keeps_no_texts(new_process):
     assert new_process["n_cached"] == 0
+
+
+def test_the_cache_knows_a_request_again_but_holds_none_of_its_tokens():
+    lengths = []
+
+    def encoder(tokens):
+        lengths.append(len(tokens))
+        return polarity(tokens)
+
+    model = classifier(encoder).fit(["fine", "dull"], [0, 1])
+    for _ in range(2):
+        model.predict([f"my {'drowssap'[::-1]}{2**20}"])
+    assert lengths == [1, 1, 2]
+    assert not [text for text in strings_in_memory() if f"password{2**20}" in text]
+
+
+def test_a_full_temporary_folder_is_an_error_before_the_file_is_mapped(monkeypatch, tmp_path):
+    class OnFullDisk(io.FileIO):
+        """A hole takes no room."""
+
+        def write(self, data):
+            if len(data) > 1:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(data)
+
+    monkeypatch.setattr(encoding, "MAX_BYTES_IN_MEMORY", 100)
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda: OnFullDisk(tmp_path / "vectors", "w+"))
+    with pytest.raises(OSError, match="No space left") as raised:
+        classifier().fit(TEXTS, LABELS)
+    assert "Set TMPDIR" in raised.value.__notes__[0]
 
 
 def test_vectors_too_large_for_memory_go_to_a_file_and_train_the_same(monkeypatch):
@@ -227,6 +260,7 @@ def test_a_warm_start_takes_an_equal_encoder_and_refuses_a_changed_one():
             "an array for each list.*0 arrays for 4",
         ),
         (ContextualVectors(polarity, layer=2), "layer does not apply to a function"),
+        (ContextualVectors(polarity, prefix="query: "), "prefix does not apply to a function"),
         (ContextualVectors(polarity, cache_size=-1), "'cache_size' parameter must be"),
         (ContextualVectors(None), "'model' parameter must be a path or a callable"),
     ],

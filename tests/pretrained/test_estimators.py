@@ -1,8 +1,11 @@
 """The estimators with an ONNX transformer: saved, cloned, and in other processes."""
 
+import multiprocessing
 import pickle
 import shutil
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import joblib
@@ -13,6 +16,7 @@ from sklearn.model_selection import GridSearchCV
 
 from skrnn.text import ContextualVectors
 from tests.support.estimators import ENCODER_CASES, assert_same_output
+from tests.support.memory import strings_in_memory
 from tests.support.saving import in_another_process, skrnn_classes_named_by
 
 GOLDEN = sorted(Path(__file__).parents[1].glob("golden/format-*/pretrained/*.joblib"))
@@ -76,3 +80,47 @@ def test_a_model_that_is_loaded_without_the_extra_says_what_to_install(package, 
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(ImportError, match=f"needs {package}.*'pretrained' extra"):
         case.output(pickle.loads(saved))
+
+
+def test_a_saved_model_keeps_its_prefix(tiny):
+    plain, case = (with_folder("encoder_classifier", tiny, prefix=each) for each in ("", "q! "))
+    output = case.output(model := case.fitted())
+    assert_same_output(case.output(pickle.loads(pickle.dumps(model))), output)
+    assert np.abs(output - plain.output(plain.fitted())).max() > 1e-4
+
+
+def test_no_word_of_a_request_stays_in_memory(tiny):
+    model = with_folder("encoder_classifier", tiny).estimator.set_params(embeddings__cache_size=9)
+    model.fit(["fine", "dull"], [0, 1]).predict([f"fine {'terces'[::-1]}{2**20} dull"])
+    assert not [text for text in strings_in_memory() if f"secret{2**20}" in text]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("step", ["__init__", "run"])
+def test_a_busy_encoder_holds_up_no_other_model_and_no_forked_process(step, tiny, monkeypatch):
+    import onnxruntime
+
+    case = with_folder("encoder_classifier", tiny)
+    busy, other, forked = map(pickle.loads, [pickle.dumps(case.fitted())] * 3)
+    has_begun, may_end = threading.Event(), threading.Event()
+    original = getattr(onnxruntime.InferenceSession, step)
+
+    def slow_at_first(*arguments, **options):
+        if not has_begun.is_set():
+            has_begun.set()
+            may_end.wait()
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(onnxruntime.InferenceSession, step, slow_at_first)
+    child = multiprocessing.get_context("fork").Process(target=forked.predict, args=[["fine"]])
+    with ThreadPoolExecutor(2) as pool:
+        pool.submit(busy.predict, ["fine"])
+        try:
+            assert has_begun.wait(60)
+            child.start()
+            assert len(pool.submit(other.predict, ["fine"]).result(60)) == 1
+            child.join(60)
+            assert child.exitcode == 0
+        finally:
+            may_end.set()
+            child.kill()

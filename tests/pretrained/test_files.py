@@ -45,6 +45,31 @@ def test_weights_in_a_file_of_their_own_are_read(tmp_path):
     assert_works(tmp_path)
 
 
+@pytest.mark.parametrize("form", ["plain", "branches"])
+def test_weights_are_read_through_the_links_of_the_hubs_cache(tmp_path, form):
+    import onnx
+
+    folder, blobs = write_transformer(tmp_path / "snapshots" / "main"), tmp_path / "blobs"
+    options = {"location": "model.onnx_data", "size_threshold": 99}
+    path = folder / "onnx" / "model.onnx"
+    onnx.save(transformer(form=form), path, save_as_external_data=True, **options)
+    blobs.mkdir()
+    for i, file in enumerate(list(path.parent.iterdir())):
+        file.rename(blobs / str(i))
+        file.symlink_to(f"../../../blobs/{i}")
+    assert_works(folder)
+
+
+def test_weights_are_not_read_from_outside_the_models_folder(tmp_path):
+    import onnx
+
+    folder = write_transformer(tmp_path / "model", "model.onnx")
+    options = {"save_as_external_data": True, "location": "w", "size_threshold": 99}
+    onnx.save(transformer(), folder / "model.onnx", **options)
+    (folder / "w").symlink_to((folder / "w").rename(tmp_path / "private"))
+    assert_refused("cannot be read as an ONNX model.*private", folder)
+
+
 def test_a_replaced_file_is_read_again(tmp_path):
     ContextualVectors(write_transformer(tmp_path, quantised=True)).encode(["fine"])
     assert_works(write_transformer(tmp_path))
@@ -85,6 +110,7 @@ def test_settings_that_the_model_cannot_meet_are_refused(tiny):
     assert_refused("layer=4, but the encoder has layers 0 to 3", tiny, layer=4)
     assert_refused("takes 24 pieces at most", tiny, window=25)
     assert_refused("no room for text after the 2 special pieces", tiny, window=2)
+    assert_refused("after the 4 special pieces, counting .* prefix", tiny, window=4, prefix="q! ")
     assert_refused("batch_size does not apply to an ONNX model", tiny, batch_size=2)
 
 

@@ -66,7 +66,8 @@ def write_transformer(folder, file="onnx/model.onnx", **options):
     return folder
 
 
-def transformer(output="last_hidden_state", mask="attention_mask", quantised=False):
+def transformer(output="last_hidden_state", mask="attention_mask", quantised=False, form="plain"):
+    """The forms compute the same, as different exporters would write it."""
     from onnx import TensorProto, helper, numpy_helper
 
     nodes, names = [], (f"t{i}" for i in count())
@@ -80,17 +81,35 @@ def transformer(output="last_hidden_state", mask="attention_mask", quantised=Fal
     positions = op("Gather", "positions", op("Range", "zero", length, "one"))
     h = op("Add", op("Gather", "pieces", "input_ids"), positions)
     h = op("Add", h, op("Gather", "types", "token_type_ids"))
-    hidden = op("Unsqueeze", op("Log", op("Cast", mask, to=TensorProto.FLOAT)), "second_axis")
+    seen = op("Not", op("Equal", "input_ids", "pad")) if form == "mask from ids" else mask
+    hidden = op("Unsqueeze", op("Log", op("Cast", seen, to=TensorProto.FLOAT)), "second_axis")
+
+    def branch(kind, *inputs):
+        name = op(kind, *inputs)
+        result = helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+        return helper.make_graph([nodes.pop()], name, [], [result])
+
+    embedded = h
     for i in range(N_LAYERS):
         if quantised:
             h = op("DequantizeLinear", *op("DynamicQuantizeLinear", h, n_outputs=3))
         scores = op("MatMul", op("MatMul", h, f"q{i}"), op("Transpose", h, perm=[0, 2, 1]))
         attended = op("MatMul", op("Softmax", op("Add", scores, hidden), axis=-1), h)
-        h = op("Tanh", op("Add", h, op("MatMul", attended, f"v{i}")))
+        if form == "branches":  # which read tensors that are not among the node's inputs
+            branches = {
+                f"{x}_branch": branch("MatMul", attended, f"v{i}") for x in ("then", "else")
+            }
+            update = op("If", op("Greater", length, "one"), **branches)
+        else:
+            update = op("MatMul", attended, f"v{i}")
+        if form == "entangled":
+            update = op("Add", update, op("Sub", embedded, embedded))
+        h = op("Tanh", op("Add", h, update))
     nodes[-1].output[0] = output
 
     constants = {name: weight.astype(np.float32) for name, weight in WEIGHTS.items()}
     constants |= {"zero": np.array(0), "one": np.array(1), "second_axis": np.array([1])}
+    constants |= {"pad": np.array(-1)} if form == "mask from ids" else {}
     inputs = ["input_ids", mask, "token_type_ids"]
     graph = helper.make_graph(
         nodes,
@@ -138,3 +157,55 @@ def _tokenizer():
             "vocab": {piece: i for i, piece in enumerate(PIECES)},
         },
     }
+
+
+def write_lookup(folder, tokenizer):
+    """An encoder whose vector for a piece is the piece's row of the table that is returned."""
+    import onnx
+    from onnx import TensorProto, helper, numpy_helper
+
+    table = np.random.default_rng(0).normal(size=(len(tokenizer["model"]["vocab"]), WIDTH))
+    graph = helper.make_graph(
+        [helper.make_node("Gather", ["table", "input_ids"], ["last_hidden_state"])],
+        "lookup",
+        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["b", "n"])],
+        [helper.make_tensor_value_info("last_hidden_state", TensorProto.FLOAT, ["b", "n", WIDTH])],
+        [numpy_helper.from_array(table.astype(np.float32), "table")],
+    )
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 14)])
+    onnx.save(model, folder / "model.onnx")
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return table
+
+
+def subword_tokenizer(kind, words):
+    """A tokenizer.json like BERT's, RoBERTa's or XLM-R's, which knows parts of these words."""
+    rng, special = np.random.default_rng(0), ["[UNK]", "[CLS]", "[SEP]"]
+    if kind == "BPE":
+        printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+        others = (chr(256 + i) for i in count())
+        letters = [chr(byte) if byte in printable else next(others) for byte in range(256)]
+        words = ["".join(letters[byte] for byte in f" {word}".encode()) for word in words]
+    else:
+        words = ["▁" * (kind == "Unigram") + word.lower() for word in words]
+        letters = sorted(set("".join(words)))
+    runs = {w[i : i + n] for w in words for n in (2, 3, 4) for i in range(len(w) - n + 1)}
+    pieces = [*letters, *(run for run in sorted(runs) if rng.random() < 0.6)]
+    if kind == "Unigram":
+        vocab = [[piece, -5 - rng.random()] for piece in special + pieces]
+        model = {"unk_id": 0, "vocab": vocab, "byte_fallback": False}
+        normalizer = {"type": "Sequence", "normalizers": [{"type": "NFKC"}, {"type": "Lowercase"}]}
+        splitter = {"type": "Metaspace", "replacement": "▁", "prepend_scheme": "always"}
+        steps = {"normalizer": normalizer, "pre_tokenizer": splitter | {"split": True}}
+    elif kind == "BPE":
+        vocab = {piece: i for i, piece in enumerate(special + pieces)}
+        halves = ((p[:i], p[i:]) for p in sorted(pieces, key=len) for i in range(1, len(p)))
+        model = {"vocab": vocab, "merges": [[a, b] for a, b in halves if a in vocab and b in vocab]}
+        options = {"add_prefix_space": False, "trim_offsets": False, "use_regex": True}
+        steps = {"normalizer": None, "pre_tokenizer": {"type": "ByteLevel", **options}}
+    else:
+        pieces += [f"##{piece}" for piece in pieces]
+        model = _tokenizer()["model"] | {"vocab": {p: i for i, p in enumerate(special + pieces)}}
+        steps = {}
+    plain = {"truncation": None, "padding": None}
+    return _tokenizer() | plain | steps | {"model": model | {"type": kind}}

@@ -1,23 +1,18 @@
 """The vectors of recent texts, which all the fits in a process share."""
 
-import sys
 from collections import OrderedDict
 
 from skrnn._core.arrays import Floats
 from skrnn._core.threads import fork_safe_lock
 
-Key = tuple[object, tuple[str, ...]]
-"""An encoder's key, and a text's tokens."""
+Key = tuple[object, bytes]
+"""An encoder's key, and the digest of a text. The text itself is not kept."""
 _ENTRY_BYTES = 512
-"""Python's overhead for an entry, beyond its vectors and strings."""
+"""Python's overhead for an entry, beyond its vectors."""
 
 
 class Cache:
-    """A least-recently-used cache.
-
-    Its size is 0 until a fit sets it, so a process that only loads a model and predicts keeps none
-    of its users' texts.
-    """
+    """A least-recently-used cache. Its size is 0 until a fit sets it."""
 
     def __init__(self) -> None:
         self.entries: OrderedDict[Key, Floats] = OrderedDict()
@@ -36,7 +31,7 @@ class Cache:
             return self.entries.get(key)
 
     def put(self, key: Key, vectors: Floats) -> None:
-        size = _size(key, vectors)
+        size = _ENTRY_BYTES + vectors.nbytes
         with self.lock:
             if key not in self.entries and size <= self.max_bytes:
                 self.entries[key] = vectors
@@ -45,11 +40,7 @@ class Cache:
 
     def _evict(self) -> None:
         while self.n_bytes > self.max_bytes:
-            self.n_bytes -= _size(*self.entries.popitem(last=False))
-
-
-def _size(key: Key, vectors: Floats) -> int:
-    return _ENTRY_BYTES + vectors.nbytes + sum(8 + sys.getsizeof("") + len(t) for t in key[1])
+            self.n_bytes -= _ENTRY_BYTES + self.entries.popitem(last=False)[1].nbytes
 
 
 CACHE = Cache()

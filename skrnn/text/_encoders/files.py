@@ -2,7 +2,8 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ class Files(NamedTuple):
     tokenizer: Path
     max_pieces: int | None
     """The longest input that the model takes, if its files say."""
+    stamps: tuple[tuple[int, int], ...]
+    """The two files' sizes and times, so that one that has been replaced is loaded again."""
 
 
 def find_files(model: str | os.PathLike, file: str | None, revision: str | None) -> Files:
@@ -42,7 +45,8 @@ def find_files(model: str | os.PathLike, file: str | None, revision: str | None)
             f"{os.fspath(model)!r} has no {_TOKENIZER}. In transformers, "
             "AutoTokenizer.from_pretrained(NAME).save_pretrained(FOLDER) writes one."
         )
-    return Files(graph, folder / _TOKENIZER, min(_limits(folder), default=None))
+    stamps = tuple((s.st_size, s.st_mtime_ns) for s in map(Path.stat, [graph, folder / _TOKENIZER]))
+    return Files(graph, folder / _TOKENIZER, min(_limits(folder), default=None), stamps)
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -65,7 +69,7 @@ def _chosen_graph(model: str, graphs: list[str], file: str | None) -> str:
     raise FileNotFoundError(f"{model!r} has no {wanted[0]}. Set file= to one of {sorted(graphs)}.")
 
 
-def _limits(folder: Path) -> Iterable[int]:
+def _limits(folder: Path) -> Iterator[int]:
     for name, key in _LIMITS.items():
         if (folder / name).is_file():
             limit = read_json(folder / name).get(key)
@@ -95,30 +99,30 @@ def _snapshot(name: str, file: str | None, revision: str | None) -> Path:
 
 def _download(name: str, file: str | None, revision: str | None) -> Path:
     hub = imported("huggingface_hub")
-    try:
+    with _explaining_failure(name, revision):
         listed = [each.rfilename for each in hub.model_info(name, revision=revision).siblings]
-    except Exception as error:  # whose class depends on the hub's HTTP library
-        raise _download_error(name, revision, error) from error
     graph = _chosen_graph(name, [path for path in listed if path.endswith(".onnx")], file)
-    try:
+    wanted = *_LIMITS, _TOKENIZER, f"{graph}_data", f"{graph}.data"
+    with _explaining_failure(name, revision):
         # The graph comes last, so that a cache that has it has all the rest.
-        for path in [*_LIMITS, _TOKENIZER, f"{graph}_data", f"{graph}.data", graph]:
-            if path in listed:
-                saved = hub.hf_hub_download(name, path, revision=revision)
-    except Exception as error:
-        raise _download_error(name, revision, error) from error
+        for path in [*(path for path in listed if path.startswith(wanted)), graph]:
+            saved = hub.hf_hub_download(name, path, revision=revision)
     return Path(saved).parents[graph.count("/")]
 
 
-def _download_error(name: str, revision: str | None, error: Exception) -> OSError:
-    if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
-        at = f" at revision {revision!r}" if revision else ""
-        return FileNotFoundError(
-            f"{name!r} is neither a folder nor a model that Hugging Face offers{at}. Check the "
-            "name. For a private or gated model, set HF_TOKEN."
-        )
-    return OSError(
-        f"{name!r} could not be downloaded from Hugging Face ({error}). The first use needs "
-        "network access. Alternatively, copy the model's files from another machine and pass "
-        "their folder."
-    )
+@contextmanager
+def _explaining_failure(name: str, revision: str | None) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # whose class depends on the hub's HTTP library
+        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+            at = f" at revision {revision!r}" if revision else ""
+            raise FileNotFoundError(
+                f"{name!r} is neither a folder nor a model that Hugging Face offers{at}. Check the "
+                "name. For a private or gated model, set HF_TOKEN."
+            ) from error
+        raise OSError(
+            f"{name!r} could not be downloaded from Hugging Face ({error}). The first use needs "
+            "network access. Alternatively, copy the model's files from another machine and pass "
+            "their folder."
+        ) from error

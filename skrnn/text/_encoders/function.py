@@ -7,6 +7,7 @@ import numpy as np
 
 from skrnn._core.arrays import Floats
 from skrnn._persistence.parts import saved_part
+from skrnn.text._encoders.texts import Text
 
 
 @saved_part("function_encoder", "function batch_size")
@@ -14,16 +15,18 @@ class FunctionEncoder:
     function: Callable[[Any], Any]
     batch_size: int | None
     """None if it takes one text at a time."""
+    reads_strings = False
 
     @property
     def key(self) -> object:
         return _Identity(self.function)
 
-    def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
+    def __call__(self, texts: Sequence[Text]) -> list[Floats]:
         """For each text, its tokens' vectors, followed by a row with their mean."""
+        rows = [text.tokens for text in texts]
         if (size := self.batch_size) is None:
-            return [_with_mean(self.function(list(text)), text) for text in texts]
-        batches = (texts[start : start + size] for start in range(0, len(texts), size))
+            return [_with_mean(self.function(list(row)), row) for row in rows]
+        batches = (rows[start : start + size] for start in range(0, len(rows), size))
         return [vectors for batch in batches for vectors in self._encode_batch(batch)]
 
     def _encode_batch(self, batch: Sequence[Sequence[str]]) -> list[Floats]:

@@ -5,7 +5,7 @@ output, a layer begins at the first point past an attention node where everythin
 single tensor.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +24,14 @@ INPUTS: dict[str, Callable[[Ints], Ints]] = {
 _STATE_OUTPUTS = "last_hidden_state", "token_embeddings"
 _MAX_BYTES = (1 << 31) - 1
 _ATTENTION = {"Softmax", "Attention", "QAttention", "MultiHeadAttention", "GroupQueryAttention"}
-_READ_SHAPES_ONLY = {"Shape", "Size"}
+_NO_STATES = {"Shape", "Size", "Equal", "Greater", "Less"}
+"""These make sizes and masks, which every layer may read."""
 
 
 def read_model(path: Path) -> Any:
     try:
-        model = imported("onnx").load(path, format="protobuf")
+        model = imported("onnx").load(path, format="protobuf", load_external_data=False)
+        _read_external_weights(model.graph, path)
     except Exception as error:  # protobuf's, or onnx's about weights in another file
         raise ValueError(f"{path} cannot be read as an ONNX model: {error}") from error
     inputs = {each.name for each in model.graph.input} - {w.name for w in model.graph.initializer}
@@ -43,21 +45,53 @@ def read_model(path: Path) -> Any:
     return model
 
 
+def _read_external_weights(graph: Any, path: Path) -> None:
+    """onnx follows no link, and the Hub's cache links to every file. So links are followed here, to
+    files that lie beside the graph's own."""
+    folder, attributes = path.resolve().parent, [a for node in graph.node for a in node.attribute]
+    for tensor in [*graph.initializer, *(each.t for each in attributes)]:
+        for entry in [entry for entry in tensor.external_data if entry.key == "location"]:
+            entry.value = (path.parent / entry.value).resolve().relative_to(folder).as_posix()
+            imported("onnx.external_data_helper").load_external_data_for_tensor(tensor, str(folder))
+            tensor.ClearField("data_location")
+            tensor.ClearField("external_data")
+    for branch in (each.g for each in attributes if each.HasField("g")):
+        _read_external_weights(branch, path)
+
+
 def up_to_layer(model: Any, layer: int | float) -> bytes:
     """The model with that layer's states as its only output. A float is a fraction of depth."""
     graph = model.graph
-    tensors = layer_outputs(graph, _state_output(graph))
+    tensors = _layer_outputs(graph, _state_output(graph))
     if isinstance(layer, float):
         layer = round(layer * (len(tensors) - 1))
+    elif len(tensors) == 1 and layer != -1:
+        raise ValueError(
+            f"layer={layer}, but the encoder's layers cannot be told apart in its graph. Set "
+            "layer=-1, or use an ONNX file that was exported without optimisation."
+        )
     if not -len(tensors) <= layer < len(tensors):
         raise ValueError(f"layer={layer}, but the encoder has layers 0 to {len(tensors) - 1}.")
-    chosen = tensors[layer]
-    if [output.name for output in graph.output] != [chosen]:
-        if chosen not in [value.name for value in (*graph.value_info, *graph.output)]:
-            graph.value_info.add(name=chosen)
-        inputs = [each.name for each in graph.input if each.name in INPUTS]
-        model = imported("onnx").utils.Extractor(model).extract_model(inputs, [chosen])
+    needed = {tensors[layer]}
+    for i, node in reversed(list(enumerate(graph.node))):  # ONNX keeps them in topological order
+        if needed.isdisjoint(node.output):
+            del graph.node[i]
+        else:
+            needed.update(_inputs(node))
+    for items in graph.initializer, graph.input, graph.value_info:
+        for i in reversed([i for i, each in enumerate(items) if each.name not in needed]):
+            del items[i]
+    del graph.output[:]
+    graph.output.add(name=tensors[layer])
     return model.SerializeToString()
+
+
+def _inputs(node: Any, ignored: Container[str] = ()) -> Iterator[str]:
+    """The tensors that a node reads, also from inside the branches of an If or a Loop."""
+    if node.op_type not in ignored:
+        yield from filter(None, node.input)
+        for inner in (inner for each in node.attribute for inner in each.g.node):
+            yield from _inputs(inner, ignored)
 
 
 def _state_output(graph: Any) -> str:
@@ -73,23 +107,24 @@ def _state_output(graph: Any) -> str:
     )
 
 
-def layer_outputs(graph: Any, output: str) -> list[str]:
-    """The tensors that hold the embeddings and each layer's states. The last is `output`."""
-    from_text, nodes = {"input_ids"}, []
-    for node in graph.node:  # which ONNX keeps in topological order
-        if node.op_type not in _READ_SHAPES_ONLY and from_text.intersection(node.input):
-            from_text.update(node.output)
-            nodes.append(node)
+def _layer_outputs(graph: Any, output: str) -> list[str]:
+    """The tensors that hold the embeddings and each layer's states. The last is `output`, which
+    comes alone unless there is exactly one attention node between each two."""
+    from_text, steps = {"input_ids"}, []
+    for node in graph.node:
+        if read := from_text.intersection(_inputs(node, _NO_STATES)):
+            has_mask = node.op_type.endswith("EmbedLayerNormalization")  # as its second output
+            from_text.update(node.output[::2] if has_mask else node.output)
+            steps.append((node, read))
 
-    found, needed, is_past_attention = [output], {output}, False
-    for node in reversed(nodes):
+    found, needed, n_attentions = [output], {output}, 0
+    for node, read in reversed(steps):
         if needed.intersection(node.output):
-            needed = needed.difference(node.output) | from_text.intersection(node.input)
-            is_past_attention |= node.op_type in _ATTENTION
-            if is_past_attention and len(needed) == 1 and "input_ids" not in needed:
+            needed = needed.difference(node.output) | read
+            n_attentions += node.op_type in _ATTENTION
+            if n_attentions == len(found) and len(needed) == 1 and "input_ids" not in needed:
                 found.extend(needed)
-                is_past_attention = False
-    return found[::-1]
+    return found[::-1] if n_attentions == len(found) - 1 else [output]
 
 
 def is_dynamically_quantised(graph: Any) -> bool:

@@ -1,19 +1,14 @@
-"""Align an encoder's subword pieces with our tokens.
-
-The encoder was trained on running text, so the tokens are first joined up as they are usually
-written: "is", "n't" and "!" are read as "isn't!". Each such word is cut into pieces. A token ends
-at the piece that the word would end at if it stopped there. That needs no character offsets, which
-`tokenizers` gives only before version 1.
+"""Cut a text into an encoder's subword pieces, and align them with our tokens.
 
     tokens    is     n't       unwatchable                   !
     pieces    isn    '  t      un  ##watch  ##able           !
 
-Saved models depend on these rules, so those of a released `VERSION` never change.
+A token has the pieces that overlap it: "isn" belongs to both "is" and "n't". Saved models depend on
+these rules, so those of a released `VERSION` never change.
 """
 
 import functools
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +16,11 @@ from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Floats, Ints, ranges
 from skrnn.text._encoders.extra import imported
-from skrnn.text.words import WORD_RULES
+from skrnn.text._encoders.offsets import Spell, overlapping
+from skrnn.text._encoders.texts import Text, are_joined
 
-VERSION = 1
-_CLOSING = re.compile(r"n't|'(?:s|m|d|re|ve|ll)|[.,;:!?%)\]}]|\.{2,}", re.IGNORECASE)
-_OPENING = frozenset("([{$£€")
-_UNSPACED = re.compile(f"[{WORD_RULES[2].unspaced}\u3001-\u3011\uff01-\uff1f]")
+VERSION = 2
 _MAX_TOKENS_IN_WORD = 32
-_WORD_CACHE_SIZE = 1 << 16
 
 
 class Pieces(NamedTuple):
@@ -37,6 +29,8 @@ class Pieces(NamedTuple):
     ids: Ints
     starts: Ints
     stops: Ints
+    opening: list[int]
+    """The pieces before `ids`, which open every window: the special ones, and any prefix's."""
 
     def token_means(self, vectors: Floats) -> Floats:
         """(pieces, width) -> (tokens, width). A token that the encoder leaves out gets zeros."""
@@ -56,44 +50,61 @@ class PieceTokenizer:
             self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         except Exception as error:  # tokenizers raises a bare Exception
             raise ValueError(f"tokenizer.json cannot be read as a tokenizer: {error}") from error
-        self._ids = functools.lru_cache(_WORD_CACHE_SIZE)(self._encode)
+        if hasattr(model := tokenizer.model, "_resize_cache"):
+            model._resize_cache(0)  # which would keep the words that it has read
+        self._continuing = getattr(model, "continuing_subword_prefix", None) or ""
+        self._ending = getattr(model, "end_of_word_suffix", None) or ""
+        is_byte_level = "Ġ" in "".join(map(self._tokenizer.id_to_token, self.ids("a a")))
+        self._no_spaces = str.maketrans("", "", "Ġ " if is_byte_level else "▁ ")
         # The special pieces around a text, such as [CLS] and [SEP].
-        plain, framed = self._ids("a"), self._tokenizer.encode("a").ids
+        plain, framed = self.ids("a"), self._tokenizer.encode("a").ids
         first = next(i for i in range(len(framed) + 1) if framed[i : i + len(plain)] == plain)
-        self.prefix, self.suffix = framed[:first], framed[first + len(plain) :]
+        self.opening, self.closing = framed[:first], framed[first + len(plain) :]
 
-    def __call__(self, tokens: Sequence[str]) -> Pieces:
+    def __call__(self, texts: Sequence[Text], prefix: str, version: int) -> list[Pieces]:
+        """Words are cached for this call only, so that none stays in memory."""
+        ids = functools.cache(self.ids)
+        if version == 1:
+            return [self._by_counts(text.tokens, ids) for text in texts]
+        spell = functools.cache(lambda text: "".join(map(self._spelling, ids(text))))
+        return [self._by_offsets(text, prefix, spell) for text in texts]
+
+    def ids(self, text: str) -> list[int]:
+        valid = text.encode(errors="replace").decode()  # Rust's strings hold no lone surrogate
+        return self._tokenizer.encode(valid, add_special_tokens=False).ids
+
+    def _spelling(self, piece: int) -> str:
+        name = self._tokenizer.id_to_token(piece)
+        unmarked = name.removeprefix(self._continuing).removesuffix(self._ending) or name
+        return unmarked.translate(self._no_spaces)
+
+    def _by_offsets(self, text: Text, prefix: str, spell: Spell) -> Pieces:
+        string, bounds = prefix + text.string, np.frombuffer(text.bounds, np.int64).reshape(-1, 2)
+        ids = self.ids(string)
+        lengths = np.array([len(self._spelling(piece)) for piece in ids], np.int64)
+        starts, stops = overlapping(string, len(prefix) + bounds, lengths, spell)
+        n = min(len(self.ids(prefix)), starts.min())
+        return Pieces(np.array(ids[n:], np.int64), starts - n, stops - n, self.opening + ids[:n])
+
+    def _by_counts(self, tokens: Sequence[str], ids_of: Callable[[str], list[int]]) -> Pieces:
+        """Version 1: a token ends at the piece that its word would end at if it stopped there."""
+        words: list[list[str]] = []
+        for token in tokens:
+            has_room = words and len(words[-1]) < _MAX_TOKENS_IN_WORD
+            if not (has_room and are_joined(words[-1][-1], token)):
+                words.append([])
+            words[-1].append(token)
         ids: list[int] = []
         bounds = []
-        for position, word in enumerate(_written_words(tokens)):
+        for position, word in enumerate(words):
             text, stop = " " if position else "", 0
-            whole = self._ids(text + "".join(word))
+            whole = ids_of(text + "".join(word))
             for token in word:
                 text += token
-                start, stop = stop, min(max(len(self._ids(text)), stop), len(whole))
+                start, stop = stop, min(max(len(ids_of(text)), stop), len(whole))
                 if start == stop > 0:  # the last piece runs on into this token
                     start -= 1
                 bounds.append((len(ids) + start, len(ids) + stop))
             ids += whole
-        return Pieces(np.array(ids, np.int64), *np.array(bounds, np.int64).reshape(-1, 2).T)
-
-    def _encode(self, text: str) -> list[int]:
-        valid = text.encode(errors="replace").decode()  # Rust's strings hold no lone surrogate
-        return self._tokenizer.encode(valid, add_special_tokens=False).ids
-
-
-def _written_words(tokens: Sequence[str]) -> Iterator[list[str]]:
-    """The runs of tokens that are written with no space between them."""
-    word: list[str] = []
-    for token in tokens:
-        if word and (len(word) == _MAX_TOKENS_IN_WORD or not _are_joined(word[-1], token)):
-            yield word
-            word = []
-        word.append(token)
-    if word:
-        yield word
-
-
-def _are_joined(left: str, right: str) -> bool:
-    are_unspaced = _UNSPACED.match(left) and _UNSPACED.match(right)
-    return bool(left in _OPENING or _CLOSING.fullmatch(right) or are_unspaced)
+        starts, stops = np.array(bounds, np.int64).T
+        return Pieces(np.array(ids, np.int64), starts, stops, self.opening)

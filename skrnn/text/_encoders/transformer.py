@@ -8,25 +8,27 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
+from skrnn._core.caching import cached_property
 from skrnn._core.threads import in_native_threads
 from skrnn._persistence.parts import saved_part
 from skrnn.text._encoders import graph, pieces
 from skrnn.text._encoders.extra import imported
 from skrnn.text._encoders.files import Files, read_json
+from skrnn.text._encoders.texts import Text
 from skrnn.text._encoders.windows import windows
 
 _DEFAULT_WINDOW = 512
 _PIECES_PER_BATCH = 1024
 
 
-@saved_part("transformer", "graph tokenizer window batches version digest")
+@saved_part("transformer", "graph tokenizer window batches version digest prefix")
 class Transformer:
     graph: bytes
     """An ONNX model, whose only output is the chosen layer."""
@@ -39,6 +41,7 @@ class Transformer:
     version: int
     """The version of the rules in `pieces`."""
     digest: str
+    prefix: str
 
     def __repr__(self) -> str:
         return f"Transformer({len(self.graph):,} bytes, {self.digest[:8]})"
@@ -46,26 +49,29 @@ class Transformer:
     @property
     def key(self) -> object:
         """A cache key, which is equal for encoders that give equal vectors."""
-        return self.digest, self.window, self.version
+        return self.digest, self.window, self.version, self.prefix
 
-    def __call__(self, texts: Sequence[Sequence[str]]) -> list[Floats]:
+    @property
+    def reads_strings(self) -> bool:
+        return self.version > 1
+
+    def __call__(self, texts: Sequence[Text]) -> list[Floats]:
         """For each text, its tokens' vectors, followed by a row with the mean of all its pieces."""
-        tokenized = list(map(self._to_pieces, texts))
-        prefix, suffix = self._to_pieces.prefix, self._to_pieces.suffix
-        plans = [windows(len(text.ids), self.window - len(prefix + suffix)) for text in tokenized]
+        tokenized = self._to_pieces(texts, self.prefix, self.version)
+        closing = self._to_pieces.closing
+        plans = [windows(len(t.ids), self.window - len(t.opening + closing)) for t in tokenized]
         inputs = [
-            np.array([*prefix, *text.ids[window.read], *suffix], np.int64)
+            np.array([*text.opening, *text.ids[window.read], *closing], np.int64)
             for text, plan in zip(tokenized, plans, strict=True)
             for window in plan
         ]
         states, results = iter(self._states(inputs)), []
         for text, plan in zip(tokenized, plans, strict=True):
-            read = [next(states) for _ in plan]
-            kept = [h[len(prefix) :][window.kept] for h, window in zip(read, plan, strict=True)]
-            first, last = read[0][: len(prefix)], read[-1][len(read[-1]) - len(suffix) :]
-            whole = np.concatenate([first, *kept, last])
+            read, n = [next(states) for _ in plan], len(text.opening)
+            kept = [h[n:][window.kept] for h, window in zip(read, plan, strict=True)]
+            whole = np.concatenate([read[0][:n], *kept, read[-1][len(read[-1]) - len(closing) :]])
             mean = whole.sum(axis=0, keepdims=True) / max(len(whole), 1)
-            results.append(np.concatenate([text.token_means(whole[len(prefix) :]), mean]))
+            results.append(np.concatenate([text.token_means(whole[n:]), mean]))
         return results
 
     def _states(self, inputs: Sequence[Ints]) -> list[Floats]:
@@ -113,14 +119,9 @@ def _run(session: Any, ids: Ints) -> Floats:
         ) from error
 
 
-def load_transformer(files: Files, layer: int | float, window: int | None) -> Transformer:
-    """`layer` is an index or, if a float, a fraction of the depth. Recent loads are cached."""
-    stamps = [(s.st_size, s.st_mtime_ns) for s in (files.graph.stat(), files.tokenizer.stat())]
-    return _load(files, layer, window, tuple(stamps))
-
-
 @lru_cache(maxsize=2, typed=True)
-def _load(files: Files, layer: int | float, window: int | None, stamps: object) -> Transformer:
+def load_transformer(files: Files, layer: float, window: int | None, prefix: str) -> Transformer:
+    """`layer` is an index or, if a float, a fraction of the depth."""
     if window and files.max_pieces and window > files.max_pieces:
         raise ValueError(f"window={window}, but the model takes {files.max_pieces} pieces at most.")
     window = window or min(files.max_pieces or _DEFAULT_WINDOW, _DEFAULT_WINDOW)
@@ -128,12 +129,12 @@ def _load(files: Files, layer: int | float, window: int | None, stamps: object) 
     batches = not graph.is_dynamically_quantised(model.graph)
     serialised = graph.up_to_layer(model, layer)
     tokenizer = json.dumps(read_json(files.tokenizer) | {"padding": None, "truncation": None})
-    digest = hashlib.sha256(serialised)
-    digest.update(tokenizer.encode())
-    new = Transformer(serialised, tokenizer, window, batches, pieces.VERSION, digest.hexdigest())
-    if window <= (n_special := len(new._to_pieces.prefix + new._to_pieces.suffix)):
+    digest = hashlib.sha256(hashlib.sha256(serialised).digest() + tokenizer.encode()).hexdigest()
+    new = Transformer(serialised, tokenizer, window, batches, pieces.VERSION, digest, prefix)
+    to_pieces = new._to_pieces
+    if window <= (n_fixed := len(to_pieces.opening + to_pieces.ids(prefix) + to_pieces.closing)):
         raise ValueError(
-            f"window={window} leaves no room for text after the {n_special} special pieces. Set a "
-            "larger window."
+            f"window={window} leaves no room for text after the {n_fixed} special pieces, counting "
+            "those of any prefix. Set a larger window."
         )
     return new
