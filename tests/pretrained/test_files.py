@@ -45,11 +45,11 @@ def test_weights_in_a_file_of_their_own_are_read(tmp_path):
     assert_works(tmp_path)
 
 
-@pytest.mark.parametrize("form", ["plain", "branches"])
-def test_weights_are_read_through_the_links_of_the_hubs_cache(tmp_path, form):
+@pytest.mark.parametrize(("form", "is_shared"), [("plain", False), ("branches", True)])
+def test_weights_are_read_through_the_links_of_the_hubs_cache(tmp_path, form, is_shared):
     import onnx
 
-    folder, blobs = write_transformer(tmp_path / "snapshots" / "main"), tmp_path / "blobs"
+    folder, blobs = write_transformer(tmp_path / "m/snapshots/main"), tmp_path / "m/blobs"
     options = {"location": "model.onnx_data", "size_threshold": 99}
     path = folder / "onnx" / "model.onnx"
     onnx.save(transformer(form=form), path, save_as_external_data=True, **options)
@@ -57,6 +57,10 @@ def test_weights_are_read_through_the_links_of_the_hubs_cache(tmp_path, form):
     for i, file in enumerate(list(path.parent.iterdir())):
         file.rename(blobs / str(i))
         file.symlink_to(f"../../../blobs/{i}")
+        if is_shared:  # between repositories, by newer releases of huggingface_hub
+            (tmp_path / f"blobs/0{i}").mkdir(parents=True)
+            (blobs / str(i)).rename(tmp_path / f"blobs/0{i}/hash")
+            (blobs / str(i)).symlink_to(f"../../blobs/0{i}/hash")
     assert_works(folder)
 
 
@@ -67,7 +71,7 @@ def test_weights_are_not_read_from_outside_the_models_folder(tmp_path):
     options = {"save_as_external_data": True, "location": "w", "size_threshold": 99}
     onnx.save(transformer(), folder / "model.onnx", **options)
     (folder / "w").symlink_to((folder / "w").rename(tmp_path / "private"))
-    assert_refused("cannot be read as an ONNX model.*private", folder)
+    assert_refused("cannot be read as an ONNX model.*outside its folder.*private", folder)
 
 
 def test_a_replaced_file_is_read_again(tmp_path):
@@ -123,7 +127,7 @@ def test_a_window_that_the_files_do_not_limit_can_be_too_long(tmp_path):
 def test_a_wrong_path_is_not_looked_for_on_the_hub(tiny):
     for path in (tiny / "absent", str(tiny / "onnx" / "model.onnx"), "./absent"):
         assert_refused("is not a folder", path)
-    assert_refused("neither a folder nor a Hugging Face name", "models/of/mine")
+    assert_refused("neither a folder nor a model", "models/of/mine")
 
 
 class Hub(BaseHTTPRequestHandler):

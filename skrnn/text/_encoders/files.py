@@ -80,26 +80,11 @@ def _limits(folder: Path) -> Iterator[int]:
 def _snapshot(name: str, file: str | None, revision: str | None) -> Path:
     """The model's folder in Hugging Face's cache. If it is complete, the network is not used."""
     hub = imported("huggingface_hub")
-    try:
-        imported("huggingface_hub.utils").validate_repo_id(name)
-    except ValueError as error:
-        raise FileNotFoundError(
-            f"{name!r} is neither a folder nor a Hugging Face name, such as 'owner/model'."
-        ) from error
-
-    def cached(path: str) -> str | None:
-        found = hub.try_to_load_from_cache(name, path, revision=revision)
-        return found if isinstance(found, str) else None
-
-    tokenizer = cached(_TOKENIZER)
-    if not (tokenizer and any(map(cached, [file] if file else _DEFAULT_GRAPHS))):
-        return _download(name, file, revision)
-    return Path(tokenizer).parent
-
-
-def _download(name: str, file: str | None, revision: str | None) -> Path:
-    hub = imported("huggingface_hub")
     with _explaining_failure(name, revision):
+        tokenizer = hub.try_to_load_from_cache(name, _TOKENIZER, revision=revision)
+        for graph in [file] if file else _DEFAULT_GRAPHS:
+            if isinstance(tokenizer, str) and (Path(tokenizer).parent / graph).is_file():
+                return Path(tokenizer).parent
         listed = [each.rfilename for each in hub.model_info(name, revision=revision).siblings]
     graph = _chosen_graph(name, [path for path in listed if path.endswith(".onnx")], file)
     wanted = *_LIMITS, _TOKENIZER, f"{graph}_data", f"{graph}.data"
@@ -112,10 +97,12 @@ def _download(name: str, file: str | None, revision: str | None) -> Path:
 
 @contextmanager
 def _explaining_failure(name: str, revision: str | None) -> Iterator[None]:
+    bad_name = imported("huggingface_hub.errors").HFValidationError
     try:
         yield
     except Exception as error:  # whose class depends on the hub's HTTP library
-        if getattr(getattr(error, "response", None), "status_code", None) in (401, 403, 404):
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if status in (401, 403, 404) or isinstance(error, bad_name):
             at = f" at revision {revision!r}" if revision else ""
             raise FileNotFoundError(
                 f"{name!r} is neither a folder nor a model that Hugging Face offers{at}. Check the "

@@ -46,13 +46,17 @@ def read_model(path: Path) -> Any:
 
 
 def _read_external_weights(graph: Any, path: Path) -> None:
-    """onnx follows no link, and the Hub's cache links to every file. So links are followed here, to
-    files that lie beside the graph's own."""
-    folder, attributes = path.resolve().parent, [a for node in graph.node for a in node.attribute]
+    """onnx follows no link, so that a model cannot take in a private file. But the Hub's cache is
+    made of links, to blobs/HASH or blobs/XX/HASH, and those are followed here."""
+    helper = imported("onnx.external_data_helper")
+    attributes = [each for node in graph.node for each in node.attribute]
     for tensor in [*graph.initializer, *(each.t for each in attributes)]:
         for entry in [entry for entry in tensor.external_data if entry.key == "location"]:
-            entry.value = (path.parent / entry.value).resolve().relative_to(folder).as_posix()
-            imported("onnx.external_data_helper").load_external_data_for_tensor(tensor, str(folder))
+            file = (path.parent / entry.value).resolve()
+            if not (file.is_relative_to(path.parent.resolve()) or "blobs" in file.parts[-3:-1]):
+                raise ValueError(f"its weights are outside its folder, in {file}. Copy them there.")
+            entry.value = file.name
+            helper.load_external_data_for_tensor(tensor, str(file.parent))
             tensor.ClearField("data_location")
             tensor.ClearField("external_data")
     for branch in (each.g for each in attributes if each.HasField("g")):
