@@ -221,8 +221,9 @@ def _record(step: Any, token: Any, score: float) -> TokenScore:
     column = None
     if isinstance(step, TableCell):
         column, step, token = step.column, step.value, step.value
-    bounds = (step.start, step.stop) if isinstance(step, Located) else (None, None)
-    return TokenScore(str(token) if isinstance(token, Located) else token, score, *bounds, column)
+    start, end = (step.start, step.stop) if isinstance(step, Located) else (None, None)
+    token = str(token) if isinstance(token, Located) else token
+    return TokenScore(token, score, start, end, column)
 
 
 def _feature(phrase: Phrase, score: float, joint: str) -> TokenScore:

@@ -22,16 +22,24 @@ AWKWARD = ["ｿﾌﾄ", "ＰＤＦ", "ﬁne", "½", "İ", "Straße", "cafe\u0301
 AWKWARD += ["鑫龘", "ゑゐ", "🦩🫠", "👩\u200d👧", "🇫🇷", "\u200b", "\u00ad", "\x00", "\u3000", "\n"]
 TEXTS = ["A well-known U.S. café", " isn't  $3.50\n", "don’t (a) ﬁne ½", "ソフト を買う。 7pm"]
 SMALL = {"hidden_size": 2, "embedding_size": 2, "max_iter": 1, "random_state": 0}
+KINDS = ["WordPiece", "BPE", "Unigram"]
 
 
-@pytest.fixture(scope="module", params=["WordPiece", "BPE", "Unigram"])
+def random_texts(parts, n):
+    rng, parts = np.random.default_rng(0), np.array([*parts, *" " * (len(parts) // 3)], object)
+    return ["".join(rng.choice(parts, length)) for length in rng.integers(1, 9, n)]
+
+
+@pytest.fixture(scope="module", params=KINDS)
 def encoder(request, tmp_path_factory):
+    return lookup(tmp_path_factory.mktemp("lookup"), subword_tokenizer(request.param, KNOWN))
+
+
+def lookup(folder, definition):
     import tokenizers
 
-    folder, definition = tmp_path_factory.mktemp("lookup"), subword_tokenizer(request.param, KNOWN)
     tokenizer = tokenizers.Tokenizer.from_str(json.dumps(definition))
     return SimpleNamespace(
-        kind=request.param,
         table=write_lookup(folder, definition),
         tokenizer=tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer,
         vectors=lambda **options: ContextualVectors(folder, cache_size=0, **options),
@@ -59,9 +67,9 @@ def assert_read(encoder, monkeypatch):
 def test_a_token_is_the_mean_of_the_pieces_that_overlap_it_by_their_own_offsets(
     encoder, window, prefix
 ):
-    rng, parts = np.random.default_rng(0), np.array([*KNOWN, *AWKWARD, *" " * 10], object)
-    texts = ["".join(rng.choice(parts, n)) for n in [*rng.integers(1, 9, 150), 400]]
-    texts += [KNOWN[0], KNOWN[2] * 20 + "。" + KNOWN[2]]
+    """Only releases of tokenizers before 1.0 give offsets."""
+    texts = random_texts(KNOWN + AWKWARD, 150)
+    texts += ["".join(texts[:90]), KNOWN[0], KNOWN[2] * 20 + "。" + KNOWN[2]]
     found = encoder.vectors(window=window, prefix=prefix).encode(texts)
     for text, vectors in zip(texts, found, strict=True):
         own = encoder.tokenizer.encode(prefix + text, add_special_tokens=False)
@@ -73,6 +81,36 @@ def test_a_token_is_the_mean_of_the_pieces_that_overlap_it_by_their_own_offsets(
             overlaps = (starts < len(prefix) + stop) & (stops > len(prefix) + start) & ~is_space
             expected = encoder.table[ids[overlaps]].sum(axis=0) / max(overlaps.sum(), 1)
             assert_allclose(vector, expected, atol=1e-5, err_msg=f"{text[start:stop]!r} {text!r}")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_token_is_the_mean_of_the_pieces_that_spell_it(kind, tmp_path):
+    """With no normaliser and no unknown character, the pieces stand end to end."""
+    words = [word.lower() for word in KNOWN]
+    encoder = lookup(tmp_path, subword_tokenizer(kind, words) | {"normalizer": None})
+    texts = random_texts(words, 150)
+
+    def size(text):
+        return len(text.replace(" ", "").encode() if kind == "BPE" else text.replace(" ", ""))
+
+    for text, vectors in zip(texts, encoder.vectors().encode(texts), strict=True):
+        ids = encoder.tokenizer.encode(text, add_special_tokens=False).ids
+        lengths = [len(encoder.tokenizer.id_to_token(i).strip("#▁Ġ")) for i in ids]
+        positions = np.repeat(range(len(ids)), lengths)
+        assert len(positions) == size(text)
+        for (_, start, stop), vector in zip(tokenize(text, offsets=True), vectors, strict=True):
+            own = np.unique(positions[size(text[:start]) : size(text[:stop])])
+            assert_allclose(vector, encoder.table[ids][own].mean(axis=0), atol=1e-5, err_msg=text)
+
+
+def test_a_special_piece_that_takes_in_a_line_break_shifts_no_later_token(tmp_path):
+    definition = subword_tokenizer("BPE", [])
+    flags = {"single_word": False, "rstrip": False, "normalized": False}
+    mask = {"id": 0, "content": "[UNK]", "lstrip": True, "special": True, **flags}
+    encoder = lookup(tmp_path, definition | {"added_tokens": [mask]})
+    expected = [definition["model"]["vocab"][name] for name in ["x", *["[UNK]"] * 3, "y", "z"]]
+    vectors = encoder.vectors().encode(["x\n [UNK] y z"])[0]
+    assert_allclose(vectors, encoder.table[expected], atol=1e-6)
 
 
 def test_a_piece_is_shared_by_the_characters_in_it_unless_the_model_is_older(tmp_path):
@@ -114,6 +152,18 @@ def test_an_estimator_gives_the_model_its_own_ids(encoder, assert_read, estimato
     assert_read(TEXTS[0])
 
 
+@pytest.mark.parametrize("estimator", [RNNSentimentClassifier, RNNRegressor, BiRNNSequenceTagger])
+def test_any_string_is_read_as_it_was_written(encoder, assert_read, estimator):
+    # Short lines, which a tagger does not cut.
+    texts = ["a " + text[:40].replace("\n", "\t") for text in random_texts(KNOWN + AWKWARD, 60)]
+    y = [[(0, 1, "X")]] * 60 if estimator is BiRNNSequenceTagger else [0, 1] * 30
+    model = estimator(embeddings=encoder.vectors(), **SMALL).fit(texts, y)
+    assert_read(*texts)
+    texts = [text[::-1] for text in texts]
+    model.predict(texts)
+    assert_read(*texts)
+
+
 def test_tokens_with_no_offsets_are_joined_as_they_are_usually_written(encoder, assert_read):
     model = RNNSentimentClassifier(embeddings=encoder.vectors(), **SMALL)
     model.fit([["is", "n't", "(", "a", ")"], ["ソ", "フ", "ト"]], [0, 1])
@@ -142,7 +192,7 @@ def test_a_tagger_gives_the_model_its_own_ids_for_each_sentence(encoder, assert_
     masked = ["\ufffd-known a", "well\ufffdknown a", "well-\ufffd a", "well-known \ufffd"]
     assert_read("well-known a", *masked)
     assert {type(token) for token, *_ in [*why, *tagger.tokenize("a-b")]} == {str}
-    assert b"_encoders" not in pickle.dumps([tagger, why])
+    assert b"_encoders" not in pickle.dumps([tagger, why, tagger.predict_spans(TEXTS)])
 
 
 def test_a_tagger_that_was_fitted_on_tokens_gives_a_string_its_own_ids(encoder, assert_read):

@@ -82,6 +82,14 @@ def test_a_model_that_is_loaded_without_the_extra_says_what_to_install(package, 
         case.output(pickle.loads(saved))
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_an_older_model_keeps_its_alignment_when_it_learns_more():
+    file = Path(__file__).parents[1] / "golden/format-2/pretrained/encoder_regressor.joblib"
+    model = joblib.load(file)["model"].partial_fit(["fine", "isn't dull"], [1.0, 0.0])
+    assert model.embeddings.get_params()["prefix"] == ""
+    assert model._model.preprocessor.encoder.version == 1
+
+
 def test_a_saved_model_keeps_its_prefix(tiny):
     plain, case = (with_folder("encoder_classifier", tiny, prefix=each) for each in ("", "q! "))
     output = case.output(model := case.fitted())

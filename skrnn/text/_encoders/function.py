@@ -1,6 +1,7 @@
 """The user's own encoder: a function from tokens to their vectors."""
 
 from collections.abc import Callable, Sequence
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -19,18 +20,18 @@ class FunctionEncoder:
 
     @property
     def key(self) -> object:
-        return _Identity(self.function)
+        """A bound method holds its object, hashable or not, and compares it by identity."""
+        return MethodType(id, self.function)
 
     def __call__(self, texts: Sequence[Text]) -> list[Floats]:
         """For each text, its tokens' vectors, followed by a row with their mean."""
-        rows = [text.tokens for text in texts]
-        if (size := self.batch_size) is None:
-            return [_with_mean(self.function(list(row)), row) for row in rows]
+        rows, size = [text.tokens for text in texts], self.batch_size or 1
         batches = (rows[start : start + size] for start in range(0, len(rows), size))
         return [vectors for batch in batches for vectors in self._encode_batch(batch)]
 
     def _encode_batch(self, batch: Sequence[Sequence[str]]) -> list[Floats]:
-        results = list(self.function(list(map(list, batch))))
+        lists = list(map(list, batch))
+        results = list(self.function(lists) if self.batch_size else map(self.function, lists))
         if len(results) != len(batch):
             raise ValueError(
                 "With a batch_size, the function must return an array for each list of tokens; "
@@ -52,16 +53,3 @@ def _with_mean(result: Any, tokens: Sequence[str]) -> Floats:
             "once, set batch_size."
         )
     return np.concatenate([vectors, vectors.mean(axis=0, keepdims=True)])
-
-
-class _Identity:
-    """A key for any object, hashable or not. It keeps the object, so that no other gets its id."""
-
-    def __init__(self, value: object) -> None:
-        self.value = value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and self.value is other.value

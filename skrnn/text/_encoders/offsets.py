@@ -1,4 +1,4 @@
-"""Find the pieces that overlap each token. From version 1, `tokenizers` gives no offsets.
+"""Find the pieces that overlap each token. `tokenizers` 1.0 and later gives no offsets.
 
 The pieces of a text, end to end and without spaces or markers such as "##", are its *spelling*: the
 text as the encoder normalises it. An offset in the text falls where the spelling of the text before
@@ -21,18 +21,21 @@ from skrnn._core.arrays import Ints
 
 Spell = Callable[[str], str]
 
+_WORD_END = re.compile(r"(?<=\S)(?=\s* )")
+"""White space goes with the next word, since a piece such as RoBERTa's <mask> takes it all in."""
+
 
 def overlapping(text: str, bounds: Ints, lengths: Ints, spell: Spell) -> tuple[Ints, Ints]:
     """The range of pieces at each of the `bounds`. `lengths` are those of the pieces' spellings."""
     cuts, n_before = np.unique(bounds).tolist(), 0
     lows, highs = np.full(len(text) + 1, lengths.sum()), np.zeros(len(text) + 1, np.int64)
-    for word in re.finditer(" *[^ ]+| +", text):
-        inside = cuts[bisect_right(cuts, word.start()) : bisect_left(cuts, word.end())]
-        parts = list(pairwise([word.start(), *inside, word.end()]))
-        spans = _spans([text[start:stop] for start, stop in parts], spell(word[0]), spell)
+    for first, end in pairwise([0, *(m.start() for m in _WORD_END.finditer(text)), len(text)]):
+        inside = cuts[bisect_right(cuts, first) : bisect_left(cuts, end)]
+        parts, word = list(pairwise([first, *inside, end])), spell(text[first:end])
+        spans = _spans([text[start:stop] for start, stop in parts], word, spell)
         for (start, stop), (low, high) in zip(parts, spans, strict=True):
             lows[start], highs[stop] = n_before + low, n_before + high
-        n_before += len(spell(word[0]))
+        n_before += len(word)
     firsts = (ends := lengths.cumsum()).searchsorted(lows[bounds[:, 0]], "right")
     return firsts, np.maximum((ends - lengths).searchsorted(highs[bounds[:, 1]]), firsts)
 

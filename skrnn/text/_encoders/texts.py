@@ -68,7 +68,7 @@ def tokens_of(text: str | Sequence[str], tokenizer: Tokenizer) -> Sequence[str]:
 def running_text(tokens: Sequence[str]) -> tuple[str, list[Bounds]]:
     """The tokens as one string, and where each starts and stops in it."""
     parts, bounds, stop = [], [], 0
-    for left, token in pairwise([None, *tokens]):
+    for i, (left, token) in enumerate(pairwise(["", *tokens])):
         written = token.written if isinstance(token, Located) else token
         if isinstance(left, Located) and isinstance(token, Located):
             # One character may be several tokens, such as those of "½".
@@ -76,7 +76,7 @@ def running_text(tokens: Sequence[str]) -> tuple[str, list[Bounds]]:
         elif isinstance(token, Located) and token.previous == 0:
             part = token.text[: token.start] + written
         else:
-            part = written if left is None or are_joined(left, token) else " " + written
+            part = written if i == 0 or are_joined(left, token) else " " + written
         parts.append(part)
         stop += len(part)
         bounds.append((max(stop - len(written), 0), stop))
