@@ -22,7 +22,9 @@ _NO_BREAKS = {"__part__": "set", "items": []}
 def upgrade(state: State) -> State:
     state = {name: _tokenizers(item) if name[0] == "_" else item for name, item in state.items()}
     if "_run" in state:
-        state["_history"] = state.pop("_run")
+        state["_history"] = run = state.pop("_run")
+        if type(encoder := run["fixed"].get("embeddings")) is dict:  # its parameters
+            run["fixed"] = run["fixed"] | {"embeddings": encoder | {"prefix": ""}}
     splitting = state.pop("_texts", None)
     if "_model" in state and state["_model"]["__part__"] == "model":
         state["_model"] = _model(state["_model"], splitting)
@@ -75,7 +77,8 @@ def _preprocessor(main: State, parts: State, reader: State, splitting: State | N
     if name not in ("words", "spelling"):
         kind = "sparse" if name == "sparse" else "series"
         return _part(f"{kind}_preprocessor", main, "dtype")
-    text = {"tokenizer": main["tokenizer"], "encoder": parts.get("contextual", {}).get("encoder")}
+    encoder = parts.get("contextual", {}).get("encoder")
+    text = {"tokenizer": main["tokenizer"], "encoder": encoder and encoder | {"prefix": ""}}
     if name == "spelling":
         text |= {"has_features": "dicts_beside_words" in parts, "version": 2 if splitting else 1}
         if not splitting:  # a tagger of format 1 split strings by the word rules alone

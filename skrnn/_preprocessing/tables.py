@@ -72,7 +72,8 @@ class TablePreprocessor(TextPreprocessor):
         columns = np.repeat(np.arange(len(keys), dtype=np.int32) % n_texts, keys.index.lengths)
         n_apart = n_texts if self.encodes_apart else 1
         written, keys = joined_texts(written, n_texts // n_apart), joined_texts(keys, n_texts)
-        rows = self._text_rows(written, keys, verbose, n_apart)
+        cells = (row[i] or [] for row in sequences.rows for i in self.texts)
+        rows = self._text_rows(cells, written, keys, verbose, n_apart)
         return replace(rows, text_columns=Ragged(columns, rows.offsets))
 
 

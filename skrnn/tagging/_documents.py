@@ -12,6 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 
 from skrnn.tagging._splitter import Bounds, Splitter, concealed
+from skrnn.text._encoders.texts import located, tokens_of
 from skrnn.text.offsets import Offsets
 from skrnn.text.tokens import Tokenizer
 
@@ -40,6 +41,7 @@ class Document:
     splitter: Splitter | Tokenizer
     unbroken: frozenset[str]
     version: int
+    has_encoder: bool
 
     @cached_property
     def bounds(self) -> Bounds:
@@ -48,9 +50,11 @@ class Document:
     @cached_property
     def tokens(self) -> Sequence[str]:
         if isinstance(self.splitter, Tokenizer):
-            return self.splitter.split(self.text)
+            splitter = self.splitter
+            return tokens_of(self.text, splitter) if self.has_encoder else splitter.split(self.text)
         spelled = self.splitter.rules.token
-        return [spelled(self.text[start:stop]) for start, stop in self.bounds]
+        tokens = [spelled(self.text[start:stop]) for start, stop in self.bounds]
+        return located(tokens, self.text, self.bounds) if self.has_encoder else tokens
 
     def cuts(self) -> list[int]:
         """The index of each sentence's first token, followed by the total number of tokens."""

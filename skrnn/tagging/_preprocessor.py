@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 from skrnn._core.arrays import Floats
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Jobs
-from skrnn._input.featured_words import features_of
+from skrnn._input.featured_words import features_of, words_of
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
@@ -72,7 +72,8 @@ class TaggerPreprocessor(TextPreprocessor):
         analyzer = "char" if analyzer == "auto" and self.by_character else analyzer
         tokenizer = replace(self.tokenizer, analyzer=analyzer)
         splitter = self.splitter if analyzer == "auto" else tokenizer
-        return (Document(text, splitter, self.unbroken, self.version) for text in texts)
+        options = self.unbroken, self.version, self.encoder is not None
+        return (Document(text, splitter, *options) for text in texts)
 
     def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
         if self.has_features and sequences.kind is not Kind.FEATURES:
@@ -82,7 +83,9 @@ class TaggerPreprocessor(TextPreprocessor):
             )
         n_jobs = 1 if self.has_features else n_jobs  # so that an error gives the row's index in X
         written = split_in_parallel(self.tokenizer.verbatim, sequences, n_jobs)
-        rows = self._text_rows(written, written.mapped(self.tokenizer.rules.normalise), verbose)
+        given = words_of(sequences.rows) if sequences.kind is Kind.FEATURES else sequences.rows
+        keys = written.mapped(self.tokenizer.rules.normalise)
+        rows = self._text_rows(given, written, keys, verbose)
         if self.has_features:
             return replace(rows, token_features=read_features(features_of(sequences.rows)))
         return rows

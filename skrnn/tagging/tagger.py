@@ -340,7 +340,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         if not isinstance(text, str):
             raise TypeError(f"text must be a string; got {type(text).__name__}.")
         (document,) = self._documents(fitted_model(self).read(self, [text]).rows)
-        return [(t, *bounds) for t, bounds in zip(document.tokens, document.bounds, strict=True)]
+        return [(str(t), *at) for t, at in zip(document.tokens, document.bounds, strict=True)]
 
     def hidden_states(self, X: Any) -> Array:
         """Return the top layer's hidden state at each token.
