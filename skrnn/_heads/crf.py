@@ -1,13 +1,13 @@
 """A tag for each token, with a linear chain that allows only legal sequences of tags."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, scatter
+from skrnn._core.caching import cached_property
 from skrnn._heads.base import Head
 from skrnn._heads.lattice import Lattice
 from skrnn._heads.scheme_inference import infer_scheme

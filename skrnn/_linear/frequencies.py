@@ -1,12 +1,12 @@
 """How many texts hold each of some hashed features."""
 
 from dataclasses import field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.caching import cached_property
 from skrnn._core.search import ABSENT, distinct_hashes, find_sorted
 from skrnn._persistence.parts import saved_part
 

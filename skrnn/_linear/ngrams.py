@@ -12,13 +12,13 @@ in a word that is not all letters: they could be chained to rebuild a sentence, 
 """
 
 from dataclasses import field, replace
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.search import ABSENT, distinct_hashes, distinct_rows
 from skrnn._linear.frequencies import Frequencies
 from skrnn._linear.regression import Matrix, RowFeatures

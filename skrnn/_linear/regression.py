@@ -10,13 +10,14 @@ so far, which is narrower for a feature that they had more of (Laplace's approxi
 
 from abc import ABC, abstractmethod
 from dataclasses import field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets, scatter
+from skrnn._core.caching import cached_property
 from skrnn._core.hashing import hash_rows
 from skrnn._core.new_rows import new_rows
 from skrnn._core.search import distinct_rows

@@ -11,12 +11,12 @@ So a step is one contiguous slice, and its previous states are a prefix of the s
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from skrnn._core.arrays import ranges
+from skrnn._core.caching import cached_property
 from skrnn._nn.types import Floats, Ints
 
 

@@ -1,7 +1,7 @@
 """Tables: of text, categories and numbers, or sparse."""
 
 from dataclasses import field, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import zip_longest
 from typing import Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from skrnn._core.arrays import Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.rules import Jobs
 from skrnn._input.records import RecordReader
 from skrnn._input.sequences import Kind, Sequences

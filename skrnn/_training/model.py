@@ -6,12 +6,13 @@ X -> reader -> preprocessor -> Rows -+-> featurizers -> network -+-> blend -> he
 
 from collections.abc import Callable
 from dataclasses import field, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, scatter
+from skrnn._core.caching import cached_property
 from skrnn._core.parallel import in_parallel
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup

@@ -17,12 +17,12 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints, object_array
+from skrnn._core.caching import cached_property
 from skrnn._core.hashing import mix
 from skrnn._core.search import ABSENT, is_among
 from skrnn.io._arpa.decimals import WIDTH, format_decimals, parse_decimals

@@ -5,7 +5,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -13,6 +12,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.caching import cached_property
 from skrnn.io._files import FilePath, line_error, read_lines
 
 MAX_MATRIX_CITIES = 16_384  # 2 GiB

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Ints, Ragged, object_array
+from skrnn._core.caching import cached_property
 from skrnn._core.search import ABSENT
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.streams import without_line_ends

@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.threads import one_blas_thread
 from skrnn.language._codec import Codec
 from skrnn.language.state import State

@@ -2,11 +2,12 @@
 
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.callbacks import CallbackSupportMixin, streaming_fit
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model

@@ -13,13 +13,13 @@ count, one step later. Without inverters, units 0 and 1 are the whole network.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Literal, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Bools, Floats, Ragged, object_array
+from skrnn._core.caching import cached_property
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
 from skrnn._core.parameters import check_parameters

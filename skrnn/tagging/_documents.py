@@ -8,9 +8,9 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 
+from skrnn._core.caching import cached_property
 from skrnn.tagging._splitter import Bounds, Splitter, concealed
 from skrnn.text._encoders.texts import located, tokens_of
 from skrnn.text.offsets import Offsets

@@ -19,10 +19,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import accumulate, pairwise
 from typing import NamedTuple, Self
 
+from skrnn._core.caching import cached_property
 from skrnn._features.text.spelling import digits_to_zero
 from skrnn._persistence.parts import saved_part
 from skrnn.text.hashing import BASE

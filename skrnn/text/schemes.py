@@ -17,13 +17,13 @@ A `Notation` joins the letter to the span's type.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Ints, Ragged
+from skrnn._core.caching import cached_property
 
 BEGIN, INSIDE, END, SINGLE, OUTSIDE = range(5)
 UNKNOWN = -1

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain, count
 from typing import Any, Self
 
@@ -12,6 +11,7 @@ import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from skrnn._core.arrays import Bools, Hashes, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.hashing import hash_in_blocks, hash_rows, mix
 from skrnn._input.featured_words import words_of
 from skrnn._input.sequences import Kind, Sequences

@@ -7,13 +7,13 @@ values, such as a customer number, to memorise rows.
 """
 
 from dataclasses import field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from skrnn._core.arrays import Floats, Ints, Ragged, Targets
+from skrnn._core.caching import cached_property
 from skrnn._core.rules import Jobs
 from skrnn._core.search import ABSENT
 from skrnn._features.base import Featurizer, Lookup

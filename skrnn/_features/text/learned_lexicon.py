@@ -10,13 +10,14 @@ counts.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, scatter
+from skrnn._core.caching import cached_property
 from skrnn._core.limits import check_size
 from skrnn._core.new_rows import new_rows
 from skrnn._core.parallel import in_parallel, in_threads

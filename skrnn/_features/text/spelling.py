@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Bools, Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.rules import Jobs
 from skrnn._core.search import ABSENT
 from skrnn._features.base import Lookup

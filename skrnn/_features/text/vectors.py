@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping
 from dataclasses import field
-from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Ints, scatter
+from skrnn._core.caching import cached_property
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._input.sequences import Kind

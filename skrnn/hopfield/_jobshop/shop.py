@@ -3,13 +3,13 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints
+from skrnn._core.caching import cached_property
 from skrnn.hopfield._deadlines import has_passed
 
 

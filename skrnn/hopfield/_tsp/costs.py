@@ -4,7 +4,6 @@ City 0 is the depot (see `routes`), and the others are the free cities.
 """
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.linalg import issymmetric
 from sklearn.utils import gen_batches
 
 from skrnn._core.arrays import Floats, Ints
+from skrnn._core.caching import cached_property
 
 EdgeCost = Callable[[int, int], float]
 LISTED_NEIGHBOURS = 10

@@ -7,12 +7,13 @@ Its state holds every member's arrays, each under the name ``member__array``.
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import Codec
 from skrnn.language._model import SymbolModel

@@ -6,11 +6,10 @@
 A context that is not listed has a log_backoff of 0.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
 from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.flat import FlatTable

@@ -10,13 +10,14 @@ In addition to the recurrent stack's weights, it has
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged
+from skrnn._core.caching import cached_property
 from skrnn._core.parallel import in_threads
 from skrnn._core.rules import Jobs
 from skrnn._features.text.vectors import Pretrained

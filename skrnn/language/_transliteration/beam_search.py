@@ -7,13 +7,13 @@ A third model, over target letters only, adds a small score for looking like a r
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import groupby
 from typing import Self
 
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, object_array
+from skrnn._core.caching import cached_property
 from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.backoff import BackoffTable
 from skrnn.language._ngram.counts import Counts
