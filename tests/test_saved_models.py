@@ -165,18 +165,18 @@ def test_a_model_names_only_public_classes_and_passes_through_skops(name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads Linux's list of mapped files")
-@pytest.mark.parametrize(
-    ("name", "method"),
-    [(n, m) for n in CASES for m in ("fit", "partial_fit") if hasattr(CASES[n].estimator, m)],
-)
-def test_a_mapped_model_that_is_trained_further_can_be_saved_over_its_file(name, method, tmp_path):
+@pytest.mark.parametrize("name", CASES)
+def test_only_ngram_tables_stay_mapped_and_only_until_the_next_fit(name, tmp_path):
     case, path = with_few_updates(CASES[name]), tmp_path / "model.joblib"
-    gc.freeze()  # so that the collection below scans only what this test makes
+    gc.freeze()  # so that the collections below scan only what this test makes
     joblib.dump(case.fitted(), path)
     model = joblib.load(path, mmap_mode="r")
-    case.output(model)  # which fills its caches
-    expected = case.output(getattr(model, method)(case.X, case.y))
+    expected = case.output(model)  # which fills its caches
     gc.collect()
+    if "backoff_table" in parts_in(model.__getstate__()):
+        assert str(path) in Path("/proc/self/maps").read_text()
+        expected = case.output(getattr(model, "partial_fit", model.fit)(case.X, case.y))
+        gc.collect()
     assert str(path) not in Path("/proc/self/maps").read_text()
     joblib.dump(model, path)
     assert_same_output(case.output(joblib.load(path)), expected)

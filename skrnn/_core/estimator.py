@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from skrnn._core.mapped import in_memory
+from skrnn._core.mapped import StaysMapped, in_memory
 from skrnn._persistence import format1, format2, parts
 
 ModelType = TypeVar("ModelType")
@@ -37,6 +37,7 @@ class Estimator(BaseEstimator, Generic[ModelType]):
         for upgrade in [format1.upgrade, format2.upgrade][version - 1 :]:
             state = upgrade(state)
         super().__setstate__(_convert_private(state, parts.from_state))
+        in_memory(vars(self), but=StaysMapped)
 
     def __sklearn_is_fitted__(self) -> bool:
         return any(name == "_model" or name.endswith("_") for name in vars(self))
@@ -61,9 +62,8 @@ def fitted_model(estimator: Estimator[ModelType]) -> ModelType:
 def all_or_nothing(fit: Method) -> Method:
     """Put the estimator's attributes back if `fit` raises or is interrupted.
 
-    `fit` must assign new arrays and never write into those that the estimator already holds. That
-    also lets a model loaded with ``mmap_mode="r"`` continue training. Its arrays are then copied
-    into memory, so that it can be saved over its own file.
+    `fit` must assign new arrays and never write into those that the estimator already holds. Any
+    that are still memory-mapped are first copied, so that the model can be saved over its file.
     """
 
     @functools.wraps(fit)

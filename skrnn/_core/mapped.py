@@ -14,8 +14,14 @@ from sklearn.base import BaseEstimator
 _SCALARS = {str, int, float}
 
 
-def in_memory(value: Any) -> Any:
+class StaysMapped:
+    """A table that may be larger than memory, so that loading a model does not copy it."""
+
+
+def in_memory(value: Any, but: type | tuple[()] = ()) -> Any:
     """The value, with an equal copy in place of each mapped array, however deep in it."""
+    if isinstance(value, but):
+        return value
     if isinstance(value, np.ndarray) and _is_mapped(value):
         copy = np.array(value)
         copy.flags.writeable = value.flags.writeable
@@ -24,12 +30,12 @@ def in_memory(value: Any) -> Any:
         keys, items = (value, value.values()) if isinstance(value, dict) else (count(), value)
         if not set(map(type, items)) <= _SCALARS:  # skips a vocabulary quickly
             for key, item in list(zip(keys, items, strict=False)):
-                if (copy := in_memory(item)) is not item:
+                if (copy := in_memory(item, but)) is not item:
                     value[key] = copy
     elif isinstance(value, tuple):
-        in_memory(list(value))
+        in_memory(list(value), but)
     elif isinstance(value, BaseEstimator | csr_array) or type(value).__module__[:6] == "skrnn.":
-        in_memory(vars(value))
+        in_memory(vars(value), but)
     return value
 
 

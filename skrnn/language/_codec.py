@@ -19,10 +19,12 @@ from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
 from skrnn.text.word_index import WordIndex
-from skrnn.text.words import VERSION, WORD_RULES
+from skrnn.text.words import WORD_RULES
 
 START_MARKER, END_MARKER, UNKNOWN_MARKER = MARKERS = "<s>", "</s>", "<unk>"
 
+VERSION = 2
+"""The version of the word rules. Later ones respell words, which a model that writes must not."""
 _KENLM = "ascii_whitespace"
 """What analyzer="whitespace" stands for: a word may hold a no-break space. In models saved by
 skrnn 0.1 and 0.2 it does not, so they keep the analyzer "whitespace"."""

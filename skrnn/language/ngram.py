@@ -18,7 +18,7 @@ from skrnn._input.text import is_2d_array
 from skrnn._persistence.parts import saved_part
 from skrnn.io._files import FilePath
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec, settings_of, tokenizer_of
+from skrnn.language._codec import VERSION, Codec, settings_of, tokenizer_of
 from skrnn.language._model import SymbolModel
 from skrnn.language._ngram import arpa, smoothing
 from skrnn.language._ngram.backoff import BackoffTable
@@ -29,7 +29,6 @@ from skrnn.language._ngram.tally import Tally
 from skrnn.language._symbols import FIRST_TOKEN
 from skrnn.language.state import State
 from skrnn.text.parameters import Analyzer, TextParameters
-from skrnn.text.words import VERSION
 
 
 def _are_thresholds(value: object) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.caching import cached_property
+from skrnn._core.mapped import in_memory
 from skrnn._core.search import ABSENT
 from skrnn._persistence.parts import FORMAT_VERSION, SavedState, check_format
 from skrnn.text.vocabulary import Vocabulary
@@ -142,4 +143,4 @@ class WordVectors:
 
     def __setstate__(self, state: SavedState) -> None:
         check_format(state["_format_version"], type(self))
-        self._set_table(Vocabulary.from_state(**state["words"]), state["vectors"])
+        self._set_table(Vocabulary.from_state(**state["words"]), in_memory(state["vectors"]))

@@ -10,6 +10,7 @@ import numpy as np
 
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.caching import cached_property
+from skrnn._core.mapped import StaysMapped
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
 from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.flat import FlatTable
@@ -21,7 +22,7 @@ _MIN_KEYS_TO_HASH = 2000
 
 
 @saved_part("backoff_table", "keys log_probs log_backoffs")
-class BackoffTable:
+class BackoffTable(StaysMapped):
     """For each order, the listed n-grams' keys (see `trie`), log-probabilities and log back-offs.
 
     Logarithms are natural. The top order has no back-off weights. The unigram BOUNDARY has the

@@ -13,6 +13,7 @@ import numpy as np
 
 from skrnn._core.arrays import Ints
 from skrnn._core.limits import check_size
+from skrnn._core.mapped import StaysMapped
 from skrnn._core.parallel import in_parallel
 from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.runs import Runs, Source, TextSource
@@ -28,7 +29,7 @@ Shard = list[tuple[Ints, Ints]]
 
 
 @saved_part("counts", "keys counts")
-class Counts:
+class Counts(StaysMapped):
     """For each order, the n-grams' keys (see `trie`) and how often each occurs."""
 
     keys: list[Ints]

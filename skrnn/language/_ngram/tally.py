@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Ints
+from skrnn._core.mapped import StaysMapped
 from skrnn._persistence.parts import saved_part
 from skrnn.language._codec import MARKERS
 from skrnn.language._ngram.counts import Counts
@@ -21,7 +22,7 @@ _MIN_BUFFERED, _BUFFERED_PER_NGRAM = 1 << 20, 4
 
 
 @saved_part("tally", "seen counts")
-class Tally:
+class Tally(StaysMapped):
     """The raw counts that a model keeps, so that it can continue counting.
 
     They cover every token seen: more text may lift a rare one over `min_count`, and its n-grams
