@@ -36,7 +36,7 @@ class Rehearsal:
     teacher: Model
     """The model before this call."""
     given: Floats
-    """m_c, for each of a fold's columns in the lexicon. With several labels, the last is all rows."""
+    """m_c for each class; or for each label, and then the weight of all this call's rows."""
     totals: Floats
     """T_c."""
 
