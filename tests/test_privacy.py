@@ -4,15 +4,18 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from sklearn.base import is_classifier
 
 from skrnn import RNNRegressor, RNNSentimentClassifier
 from skrnn._core.estimator import fitted_model
 from skrnn._features.text.learned_lexicon import LearnedLexicon
+from skrnn.text import ContextualVectors
 from skrnn.text.hashing import hash_pairs, hash_strings
 from skrnn.text.vocabulary import Vocabulary
 from tests.support.corpora import reviews
+from tests.support.encoders import hashed_vectors
 from tests.support.saving import saved_bytes
 
 X, LABELS = reviews(60)
@@ -34,6 +37,50 @@ def test_no_word_or_category_of_one_sample_is_saved_in_clear(estimator, paramete
         saved = saved_bytes(small(estimator, **parameters).fit(given, [*Y, 1]))
         assert b"plot" in saved
         assert not [word for word in (b"zebul", b"49291", b"quixote") if word in saved]
+
+
+def as_frame(texts, **more):
+    return pd.DataFrame({"text": texts, **more})
+
+
+FORMS = {
+    "strings": lambda texts, cells: texts,
+    "an array": lambda texts, cells: np.array(texts)[:, None],
+    "a series": lambda texts, cells: pd.Series(texts),
+    "tokens": lambda texts, cells: [text.split() for text in texts],
+    "one column": lambda texts, cells: as_frame(texts),
+    "two texts": lambda texts, cells: as_frame(texts, reply=[f"re {t}" for t in texts]),
+    "a column of tokens": lambda texts, cells: as_frame([t.split() for t in texts], plan=cells),
+    "a category": lambda texts, cells: as_frame(texts, plan=cells, seats=np.arange(len(texts)) % 3),
+    "a categorical": lambda texts, cells: as_frame(texts, plan=pd.Categorical(cells)),
+    "no text": lambda texts, cells: pd.DataFrame({"plan": cells, "other": cells}),
+    "polars": lambda texts, cells: pl.DataFrame({"text": texts, "plan": cells}),
+}
+SETTINGS = [
+    {},
+    {"lowercase": False, "early_stopping": True},
+    {"analyzer": "whitespace", "learned_lexicon": False},
+    {"embeddings": ContextualVectors(hashed_vectors)},
+]
+
+
+@estimators
+@pytest.mark.parametrize("seed", range(len(FORMS)), ids=FORMS)
+def test_a_marker_of_one_row_is_nowhere_in_the_saved_model(estimator, seed):
+    rng, (name, form) = np.random.default_rng(seed), list(FORMS.items())[seed]
+    for calls in (["fit"], ["partial_fit"] * 2, ["fit", "fit"]):
+        marker = "".join(rng.choice(list(rng.choice(["qxzjkvw", "0123456789", "жщюяфэ"])), 12))
+        texts, cells, row = list(X), ["free", "paid"] * 30, rng.integers(len(X))
+        texts[row], cells[row] = f"{marker} {X[row]} {marker}@example.org", f"plan-{marker}"
+        settings = {} if name == "no text" else SETTINGS[rng.integers(len(SETTINGS))]
+        model = small(estimator, warm_start=True, **settings)
+        for call in calls:
+            is_first = is_classifier(model) and call == "partial_fit"
+            getattr(model, call)(form(texts, cells), Y, **{"classes": [0, 1]} if is_first else {})
+        saved = saved_bytes(model)
+        assert b"plot" in saved or b"paid" in saved
+        for encoding in ("utf-8", "utf-16-le", "utf-32-le"):
+            assert marker[:8].encode(encoding) not in saved
 
 
 @estimators

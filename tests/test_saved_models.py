@@ -173,7 +173,7 @@ def test_only_ngram_tables_stay_mapped_and_only_until_the_next_fit(name, tmp_pat
     model = joblib.load(path, mmap_mode="r")
     expected = case.output(model)  # which fills its caches
     gc.collect()
-    if "backoff_table" in parts_in(model.__getstate__()):
+    if b"backoff_table" in path.read_bytes():
         assert str(path) in Path("/proc/self/maps").read_text()
         expected = case.output(getattr(model, "partial_fit", model.fit)(case.X, case.y))
         gc.collect()

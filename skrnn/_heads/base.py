@@ -89,6 +89,11 @@ class ClassifierHead(PooledHead):
     def decode(self, scores: Floats, ctx: Context) -> Floats:
         return scores.astype(np.float64)
 
+    @property
+    @abstractmethod
+    def rates(self) -> Floats:
+        """The fraction of the rows so far that had each class, or label."""
+
     @abstractmethod
     def probabilities(self, logits: Floats) -> Floats: ...
 

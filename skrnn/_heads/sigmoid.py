@@ -86,6 +86,10 @@ class SigmoidHead(ClassifierHead):
         change = label_log_odds(targets) - self.prior
         return replace(self, prior=self.prior + update_weight * change)
 
+    @property
+    def rates(self) -> Floats:
+        return expit(self.prior)
+
     def init(self) -> Weights:
         return {"output.bias": self.prior}
 

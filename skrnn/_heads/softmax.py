@@ -1,13 +1,14 @@
 """One of several classes for each sequence, trained by cross-entropy."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_softmax, logit, softmax
 from sklearn.utils.class_weight import compute_class_weight
 
-from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.arrays import Array, Floats, Ints, Targets, scatter
 from skrnn._heads.base import ClassifierHead
 from skrnn._input.label_matrix import has_several_labels, read_label_matrix
 from skrnn._input.sequences import Sequences
@@ -15,10 +16,12 @@ from skrnn._input.targets import checked_labels, label_numbers, one_per_sample
 from skrnn._persistence.parts import saved_part
 
 
-@saved_part("softmax_head", "classes class_weights")
+@saved_part("softmax_head", "classes class_weights counts")
 class SoftmaxHead(ClassifierHead):
     classes: Array
     class_weights: Floats
+    counts: Floats
+    """The rows of each class, over all calls."""
     activation = "softmax"
 
     @classmethod
@@ -30,7 +33,7 @@ class SoftmaxHead(ClassifierHead):
             raise ValueError(f"classes={listed} is not the same as before: {classes}.")
         if len(classes) < 2:
             raise ValueError(f"There is only one class, {classes.tolist()}; two are needed.")
-        return cls(classes, np.ones(len(classes)))
+        return earlier or cls(classes, np.ones(len(classes)), np.zeros(len(classes)))
 
     def weighted(self, rule: str | Mapping | None, y: Array, weights: Floats) -> Self:
         """The head with `class_weight` applied, for these labels and sample weights."""
@@ -43,7 +46,7 @@ class SoftmaxHead(ClassifierHead):
             factors = compute_class_weight(dict(rule), classes=self.classes, y=y)
         if not np.all((factors >= 0) & np.isfinite(factors)):
             raise ValueError(f"Every class_weight must be a number >= 0; got {rule}.")
-        return type(self)(self.classes, factors)
+        return replace(self, class_weights=factors)
 
     def with_new_classes(self, y: Array) -> tuple[Self, Ints]:
         """If y would mix numbers with strings, the head is unchanged and `encode` raises."""
@@ -51,7 +54,17 @@ class SoftmaxHead(ClassifierHead):
         if not new or isinstance(y[0], str) != isinstance(self.classes[0], str):
             return super().with_new_classes(y)
         classes = np.union1d(self.classes, y)
-        return type(self)(classes, np.ones(len(classes))), label_numbers(self.classes, classes)
+        indices = label_numbers(self.classes, classes)
+        counts = scatter(self.counts, indices, len(classes))
+        return type(self)(classes, np.ones(len(classes)), counts), indices
+
+    def fit(self, targets: Targets, update_weight: float) -> Self:
+        assert isinstance(targets, np.ndarray)
+        return replace(self, counts=self.counts + np.bincount(targets, minlength=self.n_outputs))
+
+    @property
+    def rates(self) -> Floats:
+        return self.counts / self.counts.sum()
 
     def encode(self, y: Array, validation: bool = False) -> tuple[Ints, Floats]:
         if y.ndim > 1:

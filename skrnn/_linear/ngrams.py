@@ -4,8 +4,8 @@
 
 A term is a word or a bigram. Its value in a text is the square root of its count, scaled so that
 the text's vector has a length of about 1. A word's features are itself and its runs. With two
-factors, a word's runs are found once, however often it occurs. Runs and bigrams are spelled without
-accents, so that a text which is typed without them still has most of its features.
+factors, a word's runs are found once, however often it occurs. A word with accents also has the
+features of the word without, from which its bigrams are made: text is often typed without them.
 
 A feature is known only by its hash. If only one row has it, a bigram is left out, and so is a run
 in a word that is not all letters: they could be chained to rebuild a sentence, or a card number.
@@ -113,15 +113,15 @@ class Ngrams(RowFeatures):
             texts = cells.with_values(n_texts * cells.values + rows.text_columns.values)
         words, numbers = distinct_rows(texts.values, n_texts * len(types))
         dtype, spelled = self.frequencies.keys.dtype, [types[i] for i in words // n_texts]
-        is_plain = self.version == 1 or not rows.tokens.are_strings
-        plain = spelled if is_plain else list(map(without_accents, spelled))
-        keys, kinds = word_features(plain, RUN_LENGTHS if self.version > 1 else [4], dtype)
-        columns, firsts = (words % n_texts).astype(dtype), keys.offsets[:-1]
-        keys = keys.with_values(hash_pairs(columns.repeat(keys.lengths), keys.values))
-        own = keys.values[firsts].take(numbers)
-        if plain != spelled:
-            keys.values[firsts] = hash_pairs(columns, hash_code_points(_marked(spelled, dtype)))
+        forms, bounds = _spellings(spelled, self.version > 1 and rows.tokens.are_strings)
+        of_forms, kinds = word_features(forms, RUN_LENGTHS if self.version > 1 else [4], dtype)
+        keys = Ragged(of_forms.values, of_forms.offsets[bounds])
+        columns = (words % n_texts).astype(dtype).repeat(keys.lengths)
+        keys = keys.with_values(hash_pairs(columns, keys.values))
 
+        plain = of_forms.offsets[bounds[1:] - 1]
+        own = keys.values[plain].take(numbers)
+        keys.values[plain] = keys.values[keys.offsets[:-1]]  # "ban" may be a word of its own
         before = np.concatenate([own[-1:], own[:-1]])
         before[texts.offsets[:-1][texts.lengths > 0]] = 1
         bigrams, of_bigrams = distinct_hashes(hash_pairs(before, own))
@@ -142,9 +142,10 @@ def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple
 
     A word has a space on each side. A token id, or a very long word, has no runs.
     """
-    points = _marked(words, dtype)
+    marked = [f" {word} " for word in words]
+    points = code_points([word[:_LONGEST_WORD] for word in marked], dtype)
     sizes, are_strings = points.lengths, bool(words) and isinstance(words[0], str)
-    is_whole = np.array([len(f" {word} ") <= _LONGEST_WORD for word in words], bool)
+    is_whole = np.array([len(word) <= _LONGEST_WORD for word in marked], bool)
     room = (points.offsets[1:].repeat(sizes) - np.arange(len(points.values)))[:, None]
     kinds = np.array([_WORD, *run_lengths], np.int8)
     is_kept = (kinds <= room) & (kinds < (sizes * is_whole * are_strings).repeat(sizes)[:, None])
@@ -155,5 +156,9 @@ def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple
     return features, kinds[is_kept.nonzero()[1]]
 
 
-def _marked(words: list[Any], dtype: Any) -> Ragged:
-    return code_points([f" {word} "[:_LONGEST_WORD] for word in words], dtype)
+def _spellings(words: list[Any], also_plain: bool) -> tuple[list[Any], Ints]:
+    """Each word, followed by any other that it is without its accents; and where each word's are."""
+    if not also_plain or "".join(words).isascii():
+        return words, np.arange(len(words) + 1)
+    forms = [dict.fromkeys([word, without_accents(word)]) for word in words]
+    return [form for each in forms for form in each], np.cumsum([0, *map(len, forms)])

@@ -60,12 +60,18 @@ def _model(old: State, splitting: State | None) -> State:
     return old | {
         "reader": reader,
         "weights": weights,
-        "head": old["head"] | ({"n_edge_bonuses": 0} if "crf" in old["head"] else {}),
+        "head": _head(old["head"]),
         "preprocessor": _preprocessor(old["featurizers"][0], parts, old["reader"], splitting),
         "featurizers": [_featurizer(part) for name, part in parts.items() if name not in _LINEAR],
         "linear_models": list(map(_linear_model, linear)),
         "blend": blend | {"bias": 0.0},
     }
+
+
+def _head(old: State) -> State:
+    if old["__part__"] == "softmax_head":
+        return old | {"counts": np.ones(len(old["classes"]))}
+    return old | ({"n_edge_bonuses": 0} if "crf" in old else {})
 
 
 def _preprocessor(main: State, parts: State, reader: State, splitting: State | None) -> State:

@@ -223,13 +223,14 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         model = self._model_for(samples, reader, preprocessor, earlier)
 
         data = self._distinct_rows(model, samples)
-        rehearsal = earlier and Rehearsal.of(earlier, model, data, partial)
+        n_earlier = self._history.n_rows
+        rehearsal = Rehearsal.of(earlier, n_earlier, model, data, partial) if earlier else None
         problem = replace(self._problem(data, model, earlier), is_rehearsed=bool(rehearsal))
         config = self._plan(model, problem, partial, X_val is not None)
         if model.linear_models and not self._needs_linear_models(problem, config):
             model = model.as_trained()
         if earlier or partial:
-            model = model.with_unmeasured_rows(self._history.n_rows, problem.n_rows)
+            model = model.with_unmeasured_rows(n_earlier, problem.n_rows)
         if config.early_stopping and X_val is None:
             data = self._with_holdout(data, config.validation_fraction)
 

@@ -32,7 +32,7 @@ class TextParameters:
         How a document is split into tokens. ``"word"`` uses `skrnn.text.tokenize`. A callable must
         map a string to a list of tokens. Input that is already tokenised is not split again.
     lowercase : bool, default=$
-        Whether to convert tokens to lower case.
+        Whether to convert tokens to lower case, so that a word has one key in any case.
     stop_words : "english", list of str or None, default=$
         Tokens to remove. ``"english"`` is scikit-learn's list without the negations.
     min_count : int, default=$

@@ -41,6 +41,7 @@ _FLAG_LETTERS = "\U0001f1e6-\U0001f1ff"
 _FLAG_TAGS = "\U000e0020-\U000e007f"
 _SELECTORS = re.compile(f"[{_VARIATION_SELECTORS}]+")
 _NOTHING = "(?!)"
+_LOWERED_DOTTED_I = "İ".lower()
 
 
 @dataclass(frozen=True)
@@ -142,11 +143,12 @@ class FoldingRules(WordRules):
 
     def characters(self, text: str) -> list[str]:
         """A letter keeps any mark with which it makes one character."""
-        if text.isascii():
+        if self.normalise(text) == text and _LOWERED_DOTTED_I not in text:
             return list(text)
         found = list(text[0])
         for point in text[1:]:
-            if len(unicodedata.normalize("NFKC", found[-1] + point)) == 1:
+            joined = unicodedata.normalize("NFKC", found[-1] + point)
+            if len(joined) == 1 or joined == _LOWERED_DOTTED_I:
                 found[-1] += point
             else:
                 found.append(point)

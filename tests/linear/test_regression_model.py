@@ -20,7 +20,7 @@ Y = X @ RNG.normal(size=(6, 4)) * 2 + RNG.gumbel(size=(600, 4))
 WEIGHTS = RNG.uniform(0.5, 2, 600)
 SCALE = 0.3
 NUMBERS = SquaredErrorHead(False, np.zeros(4), np.ones(4))
-CLASSES = SoftmaxHead(np.arange(4), np.ones(4))
+CLASSES = SoftmaxHead.of(np.arange(4), None, None)
 
 
 @dataclass

@@ -30,7 +30,9 @@ def test_more_rows_and_longer_ones_get_fewer_epochs(n_rows, length, n_epochs):
 
 def test_the_regressor_has_the_same_short_run():
     regressor = RNNRegressor(hidden_size=2, input_type="tokens").fit(IDS, LABELS)
-    assert regressor.training_params_ == small().fit(IDS, LABELS).training_params_
+    assert regressor.training_params_ == small().fit(IDS, LABELS).training_params_ | {
+        "bidirectional": True
+    }
 
 
 @pytest.mark.filterwarnings("error")

@@ -31,7 +31,7 @@ def test_without_a_linear_model_the_network_has_all_the_weight():
 
 
 def test_the_weights_are_those_that_the_held_out_labels_were_drawn_with():
-    rng, head = np.random.default_rng(0), SoftmaxHead(np.arange(3), np.ones(3))
+    rng, head = np.random.default_rng(0), SoftmaxHead.of(np.arange(3), None, None)
     scores, intercept = rng.normal(size=(3, 5000, 3)), np.array([1.0, 0, -1])
     logits = intercept + 0.2 * scores[0] + 1.5 * scores[1] - 0.5 * scores[2]
     held = HeldOutScores(scores, (logits + rng.gumbel(size=(5000, 3))).argmax(1), np.ones(5000))

@@ -26,7 +26,7 @@ PART_HOOKS = {
     ),
     ClassifierHead: (
         "classes class_weights activation n_outputs decode probabilities log_probabilities "
-        "decisions labels"
+        "decisions labels rates"
     ),
     Layer: "is_tokenwise init resize",
 }
@@ -34,7 +34,7 @@ POOLED = "_reader _read_y _head _featurizers _linear_models _network _recipe"
 POOLED += " _needs_held_out_scores _measured"
 ESTIMATOR_HOOKS = {
     "RNNSentimentClassifier": f"{POOLED} _preprocessor",
-    "RNNRegressor": POOLED,
+    "RNNRegressor": f"{POOLED} _stack _plan",
     "BiRNNSequenceTagger": (
         "_read_y _preprocessor _as_sequences _head _featurizers _network _recipe _model_for "
         "_linear_models _needs_linear_models _folds _needs_held_out_scores _measured"

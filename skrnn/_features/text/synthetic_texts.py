@@ -80,7 +80,7 @@ def _transitions(lexicon: LearnedLexicon, words: list[Any]) -> tuple[Ints, Ints,
     states = np.unique(np.concatenate([*alone, before, after]))
 
     def summed(indices: Ints, counts: Floats) -> Floats:
-        return np.bincount(states.searchsorted(indices), counts, len(states))
+        return np.bincount(states.searchsorted(indices), counts, len(states)).astype(float)
 
     leaving, entering = summed(before, pairs.data), summed(after, pairs.data)
     visits = summed(np.concatenate(alone), np.concatenate(totals))
