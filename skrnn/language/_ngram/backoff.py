@@ -14,10 +14,9 @@ from skrnn._core.mapped import StaysMapped
 from skrnn._core.search import ABSENT, HashIndex, find_sorted
 from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.flat import FlatTable
-from skrnn.language._ngram.trie import SYMBOL_BITS, extensions, make_keys, symbols_of
+from skrnn.language._ngram.trie import extensions, make_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY, preceding
 
-_FEW_SYMBOLS = 50
 _MIN_KEYS_TO_HASH = 2000
 
 
@@ -39,8 +38,6 @@ class BackoffTable(StaysMapped):
 
     def score(self, symbols: Ints, bos: bool = True) -> Floats:
         """ln P of each symbol. Each order updates the positions whose context it lists."""
-        if len(symbols) < _FEW_SYMBOLS:
-            return np.array(self._score_few(symbols.tolist(), bos))
         symbols = symbols.astype(np.intp)  # or NumPy would convert them for each look-up
         scores, previous = self.log_probs[0][symbols], preceding(symbols)
         continues = np.append(symbols[:-1] != BOUNDARY, False)
@@ -55,28 +52,6 @@ class BackoffTable(StaysMapped):
             # Each n-gram found is the next order's context, at the next position.
             extensible = np.flatnonzero(continues[positions])
             positions, contexts = positions[extensible] + 1, numbers[extensible]
-        return scores
-
-    def _score_few(self, symbols: list[int], bos: bool) -> list[float]:
-        """`score` in plain Python: on one sentence, NumPy's call overhead dominates."""
-        scores = list(map(self.log_probs[0].item, symbols))
-        previous = enumerate(symbols[-1:] + symbols[:-1])
-        pending = [(t, context) for t, context in previous if bos or context != BOUNDARY]
-        for k in range(1, self.order):
-            keys, log_probs = self.keys[k], self.log_probs[k]
-            log_backoffs = self.log_backoffs[k - 1]
-            wanted = [context << SYMBOL_BITS | symbols[t] for t, context in pending]
-            searches = zip(pending, wanted, keys.searchsorted(wanted).tolist(), strict=True)
-            pending, n_keys, key_at = [], len(keys), keys.item
-            for (t, context), key, number in searches:
-                if number == n_keys or key_at(number) != key:
-                    scores[t] += log_backoffs.item(context)
-                    continue
-                scores[t] = log_probs.item(number)
-                if symbols[t] != BOUNDARY and t + 1 < len(symbols):
-                    pending.append((t + 1, number))
-            if not pending:
-                break
         return scores
 
     # Decoding keeps a history: (sequences, order - 1). Column k holds the flat index (see
