@@ -1,6 +1,6 @@
 """Advance a state by the user's tokens, encoding them as if they were inside a row of X."""
 
-from itertools import repeat
+from numbers import Real
 from operator import itemgetter
 from typing import Any
 
@@ -52,28 +52,22 @@ def step_by_tokens(model: SymbolModel, state: State, tokens: Any) -> tuple[Float
 
 def _look_up(codec: Codec, tokens: list[Any]) -> tuple[Ints, list[int]]:
     """Each token's symbol, and the rows that have a stop word instead."""
-    symbol_of, n_tokens = codec.symbol_of, len(tokens)
     try:  # Fast path, for several tokens that are all in classes_.
-        return np.fromiter(itemgetter(*tokens)(symbol_of), np.intp, n_tokens), []
+        return np.fromiter(itemgetter(*tokens)(codec.symbol_of), np.intp, len(tokens)), []
     except (KeyError, TypeError):
-        pass
-    try:
-        symbols = np.fromiter(map(symbol_of.get, tokens, repeat(ABSENT)), np.intp, n_tokens)
-    except TypeError:  # A token is unhashable, and `_symbol` will report which.
-        symbols = np.full(n_tokens, ABSENT)
-    read = {
-        row: _symbol(codec, tokens[row], row) for row in np.flatnonzero(symbols == ABSENT).tolist()
-    }
-    symbols[list(read)] = [UNKNOWN if symbol is None else symbol for symbol in read.values()]
-    return symbols, [row for row, symbol in read.items() if symbol is None]
+        symbols = [_symbol(codec, token, row) for row, token in enumerate(tokens)]
+    stop_words = [row for row, symbol in enumerate(symbols) if symbol is None]
+    return np.array([UNKNOWN if symbol is None else symbol for symbol in symbols]), stop_words
 
 
 def _symbol(codec: Codec, token: Any, row: int) -> int | None:
     """The symbol of any token, or None for a stop word."""
+    if isinstance(token, (str, Real)) and token in codec.symbol_of:
+        return codec.symbol_of[token]
     if codec.kind is Kind.IDS:
-        if not (is_whole(token) or (isinstance(token, str) and token in codec.symbol_of)):
+        if not is_whole(token):
             raise bad_item_error(row, token, f"a token id or {END_MARKER!r}", "tokens")
-        return codec.symbol_of.get(token, UNKNOWN)
+        return UNKNOWN
     if not isinstance(token, str):
         raise bad_item_error(row, token, "a string", "tokens")
     if not (keys := codec.tokenizer.keys([token])):
