@@ -4,15 +4,16 @@ scikit-learn's own scorers, such as ``"f1_macro"``, do not accept lists of tags.
 search they yield NaN.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
+from statistics import fmean
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics import make_scorer
 
-from skrnn._core.arrays import Array, Bools, Floats, Ints
+from skrnn._core.arrays import Floats
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.parameters import check_value
 from skrnn._input.rows import is_sequence
@@ -228,44 +229,6 @@ span_recall_scorer = make_scorer(span_recall_score)
 """A scorer for exact-match `span_recall_score`, to pass as ``scoring=``."""
 
 
-@dataclass(frozen=True)
-class _SpanTable:
-    """The true or the predicted spans, as token or character offsets within their rows."""
-
-    rows: Ints
-    starts: Ints
-    stops: Ints
-    labels: Array
-
-    @classmethod
-    def of(cls, spans: list[list[Offsets]]) -> "_SpanTable":
-        """A span that is listed twice counts once, and an empty one not at all."""
-        listed = [(i, *span) for i, row in enumerate(spans) for span in dict.fromkeys(row)]
-        table = np.array([each for each in listed if each[1] < each[2]], object).reshape(-1, 4)
-        rows, starts, stops = table[:, :3].T.astype(np.int64)
-        return cls(rows, starts, stops, table[:, 3])
-
-    def __getitem__(self, chosen: Bools) -> "_SpanTable":
-        return _SpanTable(
-            self.rows[chosen], self.starts[chosen], self.stops[chosen], self.labels[chosen]
-        )
-
-    def credit(self, other: "_SpanTable", overlap: Overlap) -> Floats:
-        """Each span's credit, given the `other` spans. All are assumed to have one type."""
-        row_length = 1 + max(self.stops.max(initial=0), other.stops.max(initial=0))
-        own, others = (
-            np.c_[s.starts, s.stops] + row_length * s.rows[:, None] for s in (self, other)
-        )
-        if overlap == "exact":
-            theirs = set(map(tuple, others.tolist()))
-            return np.array([tuple(span) in theirs for span in own.tolist()], float)
-        # Make the other spans disjoint, and find the total length covered up to each edge.
-        edges = np.maximum.accumulate([0, 0, *others[others[:, 0].argsort()].ravel()])
-        covered = np.cumsum(np.diff(edges, prepend=0) * (np.arange(len(edges)) % 2))
-        fractions = np.diff(np.interp(own, edges, covered)).ravel() / (self.stops - self.starts)
-        return fractions if overlap == "proportional" else np.sign(fractions)
-
-
 def _scores(
     y_true: Samples, y_pred: Samples, overlap: Overlap, strict: bool, sample_weight: Any
 ) -> tuple[dict[str, Scores], Scores]:
@@ -273,11 +236,13 @@ def _scores(
     check_value("overlap", overlap, Overlap)
     rows = _paired(y_true, y_pred)
     weights = checked_weights(sample_weight, len(rows[0]))
-    spans = _spans(*rows, strict)
-    true, predicted = (_SpanTable.of(list(map(_where_known, side, spans[0]))) for side in spans)
-
-    def totals(side: _SpanTable, other: _SpanTable) -> tuple[Any, Any]:
-        return weights[side.rows] @ side.credit(other, overlap), weights[side.rows].sum()
+    # For each type, and for the true and the predicted spans: their credit, and their number.
+    totals: dict[Any, Floats] = defaultdict(lambda: np.zeros((2, 2)))
+    for weight, *sides in zip(weights, *_spans(*rows, strict), strict=True):
+        known = [_where_known(spans, sides[0]) for spans in sides]
+        for side in (0, 1):
+            for label, credit in _credits(known[side], known[1 - side], overlap):
+                totals[label][side] += weight * credit, weight
 
     def scores(recalled: float, n_true: float, precise: float, n_predicted: float) -> Scores:
         precision, recall = float(precise / (n_predicted or 1)), float(recalled / (n_true or 1))
@@ -285,12 +250,23 @@ def _scores(
         support = int(n_true) if sample_weight is None else float(n_true)
         return {"precision": precision, "recall": recall, "f1": f1, "support": support}
 
-    by_type = {}
-    for name in sorted({*true.labels, *predicted.labels}):
-        gold, found = true[true.labels == name], predicted[predicted.labels == name]
-        by_type[name] = np.array([*totals(gold, found), *totals(found, gold)])
-    micro_average = scores(*sum(by_type.values(), np.zeros(4)))
-    return {name: scores(*each) for name, each in by_type.items()}, micro_average
+    micro_average = scores(*sum(totals.values(), np.zeros((2, 2))).flat)
+    return {name: scores(*totals[name].flat) for name in sorted(totals)}, micro_average
+
+
+def _credits(
+    spans: list[Offsets], others: list[Offsets], overlap: Overlap
+) -> Iterator[tuple[Any, float]]:
+    """Each span's label and its credit, given the other side's spans in the same sample."""
+    if overlap == "exact":
+        listed = set(others)
+        return ((span[2], span in listed) for span in spans)
+    covered = {(label, i) for start, end, label in others for i in range(start, end)}
+    pool = fmean if overlap == "proportional" else any
+    return (
+        (label, pool((label, i) in covered for i in range(start, end)))
+        for start, end, label in spans
+    )
 
 
 def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list[list[Offsets]]]:
@@ -342,13 +318,13 @@ def _spans_by_row(tags: SpanTags, strict_scheme: str | None) -> list[list[Offset
 
 
 def _where_known(spans: list[Offsets], true: list[Offsets]) -> list[Offsets]:
-    """The spans, without the regions whose true label is None."""
+    """The distinct, non-empty spans, without the regions whose true label is None."""
     spans = [span for span in spans if span[2] is not None]
     for first, last in ((start, end) for start, end, label in true if label is None):
         before = [(start, min(end, first), label) for start, end, label in spans if start < first]
         after = [(max(start, last), end, label) for start, end, label in spans if end > last]
         spans = before + after
-    return spans
+    return [span for span in dict.fromkeys(spans) if span[0] < span[1]]
 
 
 def _paired(y_true: Samples, y_pred: Samples) -> tuple[list[Any], list[Any]]:
