@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Array
-from skrnn.datasets._download import choose, fetch, fetch_lines, fetch_records
+from skrnn.datasets._download import choose, fetch, fetch_lines, fetch_records, subsets
 from skrnn.io.lexicons import read_lexicon
 
 Labelled = tuple[list[str], Array]
@@ -22,39 +22,31 @@ def _sst(stem: str, subset: str) -> Labelled:
     return texts, labels.astype(np.int64)
 
 
+@subsets("train", "dev", "test")
 def fetch_sst2(subset: str = "train") -> Labelled:
     """Load SST-2, film-review sentences with binary sentiment (Socher et al., 2013).
 
     These are whole sentences, not the phrases of GLUE. Most also occur in `fetch_mr`, so never
     train on one of the two data sets and test on the other.
 
-    Parameters
-    ----------
-    subset : {"train", "dev", "test"}, default="train"
-        The split to load: "train" (6,920 sentences), "dev" (872) or "test" (1,821).
-
     Returns
     -------
     X : list of str
-        The sentences.
+        The sentences: 6,920 in "train", 872 in "dev" and 1,821 in "test".
     y : ndarray of int of shape (n_samples,)
         0 for negative and 1 for positive.
     """
     return _sst("sst2/stsa.binary", subset)
 
 
+@subsets("train", "dev", "test")
 def fetch_sst5(subset: str = "train") -> Labelled:
     """Load SST-5, film-review sentences with five sentiment classes (Socher et al., 2013).
-
-    Parameters
-    ----------
-    subset : {"train", "dev", "test"}, default="train"
-        The split to load: "train" (8,544 sentences), "dev" (1,101) or "test" (2,210).
 
     Returns
     -------
     X : list of str
-        The sentences.
+        The sentences: 8,544 in "train", 1,101 in "dev" and 2,210 in "test".
     y : ndarray of int of shape (n_samples,)
         From 0 for very negative to 4 for very positive.
     """
@@ -75,13 +67,12 @@ def fetch_mr() -> Labelled:
     return positive + negative, np.repeat([1, 0], [len(positive), len(negative)])
 
 
+@subsets("train", "test")
 def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
     """Load the TREC questions, labelled by the type of answer expected (Li & Roth, 2002).
 
     Parameters
     ----------
-    subset : {"train", "test"}, default="train"
-        The split to load: "train" (5,452 questions) or "test" (500).
     fine : bool, default=False
         Whether to return the fifty fine labels, such as "LOC:city", instead of the six coarse ones,
         such as "LOC".
@@ -89,7 +80,7 @@ def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
     Returns
     -------
     X : list of str
-        The questions.
+        The questions: 5,452 in "train" and 500 in "test".
     y : ndarray of str of shape (n_samples,)
         The labels.
     """
@@ -111,20 +102,16 @@ def fetch_sms_spam() -> Labelled:
     return _labels_then_texts("sms_spam/SMSSpamCollection")
 
 
+@subsets("train", "test")
 def fetch_banking77(subset: str = "train") -> Labelled:
     """Load Banking77, questions to a bank labelled with 77 intents (Casanueva et al., 2020).
 
     The samples are grouped by intent. The licence is CC BY 4.0.
 
-    Parameters
-    ----------
-    subset : {"train", "test"}, default="train"
-        The split to load: "train" (10,003 questions) or "test" (3,080).
-
     Returns
     -------
     X : list of str
-        The questions.
+        The questions: 10,003 in "train" and 3,080 in "test".
     y : ndarray of str of shape (n_samples,)
         The intents, such as "card_arrival".
     """
@@ -133,21 +120,17 @@ def fetch_banking77(subset: str = "train") -> Labelled:
     return [row["text"] for row in rows], np.array([row["category"] for row in rows])
 
 
+@subsets("train", "dev", "test")
 def fetch_goemotions(subset: str = "train") -> tuple[list[str], Array, list[str]]:
     """Load GoEmotions, Reddit comments with multi-label emotions (Demszky et al., 2020).
 
     Each comment has one or more of 28 labels: 27 emotions and "neutral". Some of the comments are
     offensive. The downloaded copy is licensed under Apache-2.0.
 
-    Parameters
-    ----------
-    subset : {"train", "dev", "test"}, default="train"
-        The split to load: "train" (43,410 comments), "dev" (5,426) or "test" (5,427).
-
     Returns
     -------
     X : list of str
-        The comments.
+        The comments: 43,410 in "train", 5,426 in "dev" and 5,427 in "test".
     y : ndarray of int of shape (n_samples, 28)
         A 0/1 matrix with a column for each label.
     label_names : list of str
@@ -162,16 +145,13 @@ def fetch_goemotions(subset: str = "train") -> tuple[list[str], Array, list[str]
     return [text for text, _, _ in rows], labels, names
 
 
+@subsets("train", "test")
 def fetch_clothing_reviews(subset: str = "train") -> tuple[dict[str, list[Any]], Array]:
     """Load a table of clothing reviews, labelled by whether each recommends the product.
 
     The rows are from Kaggle's *Women's E-Commerce Clothing Reviews*, as split by Georgian's
-    Multimodal-Toolkit. The "Rating" column almost determines the label.
-
-    Parameters
-    ----------
-    subset : {"train", "test"}, default="train"
-        The split to load: "train" (the toolkit's 2,349 validation rows) or "test" (2,349).
+    Multimodal-Toolkit. Each subset has 2,349 rows, and "train" is the toolkit's validation split.
+    The "Rating" column almost determines the label.
 
     Returns
     -------

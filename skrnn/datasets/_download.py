@@ -3,14 +3,22 @@
 import csv
 import functools
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import TypeVar
 
+from skrnn._core.docstrings import Described, shared_parameters
 from skrnn.io._files import read_lines
 
 Option = TypeVar("Option")
+
+
+def subsets(*names: str) -> Callable[[Described], Described]:
+    """Describe a loader's `subset` parameter, whose default is the first name."""
+    legal = '", "'.join(names)
+    entry = f'subset : {{"{legal}"}}, default="{names[0]}"\n    The split to load.'
+    return shared_parameters("\n" + entry)
 
 
 @functools.cache

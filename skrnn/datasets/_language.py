@@ -1,33 +1,27 @@
 """Plain text, for language models."""
 
-from skrnn.datasets._download import choose, fetch, fetch_lines
+from skrnn.datasets._download import choose, fetch, fetch_lines, subsets
 from skrnn.io._files import read_lines
 
 
+@subsets("train", "dev", "test")
 def fetch_ptb(subset: str = "train") -> list[str]:
     """Load the Penn Treebank sentences, with a vocabulary of 10,000 words (Mikolov et al., 2010).
-
-    Parameters
-    ----------
-    subset : {"train", "dev", "test"}, default="train"
-        The split to load: "train" (42,068 sentences), "dev" (3,370) or "test" (3,761).
 
     Returns
     -------
     sentences : list of str
-        One string per sentence.
+        One string per sentence: 42,068 in "train", 3,370 in "dev" and 3,761 in "test".
     """
     part = choose("subset", subset, {"train": "train", "dev": "valid", "test": "test"})
     return fetch_lines(f"ptb/ptb.{part}.txt")
 
 
+@subsets("dev", "test")
 def fetch_wikitext2(subset: str = "dev") -> list[str]:
     """Load WikiText-2, tokenised Wikipedia paragraphs and headings (Merity et al., 2016).
 
-    Parameters
-    ----------
-    subset : {"dev", "test"}, default="dev"
-        The split to load. The training split is not available.
+    The training split is not available.
 
     Returns
     -------

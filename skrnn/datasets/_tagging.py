@@ -2,24 +2,20 @@
 
 import json
 
-from skrnn.datasets._download import choose, fetch, fetch_lines
+from skrnn.datasets._download import choose, fetch, fetch_lines, subsets
 from skrnn.io.conll import Sentences, read_conll, read_conllu
 
 TaggedCorpus = tuple[Sentences, Sentences]
 
 
+@subsets("train", "test")
 def fetch_conll2000(subset: str = "train") -> TaggedCorpus:
     """Load the CoNLL-2000 phrase chunking data (Tjong Kim Sang & Buchholz, 2000).
-
-    Parameters
-    ----------
-    subset : {"train", "test"}, default="train"
-        The split to load: "train" (8,936 sentences) or "test" (2,012).
 
     Returns
     -------
     X : list of list of str
-        The tokens of each sentence.
+        The tokens of each sentence: 8,936 in "train" and 2,012 in "test".
     y : list of list of str
         The chunk tags, in the IOB2 scheme.
     """
@@ -27,20 +23,16 @@ def fetch_conll2000(subset: str = "train") -> TaggedCorpus:
     return read_conll(fetch(f"conll2000/{part}.txt"))
 
 
+@subsets("train", "dev", "test")
 def fetch_conll2003(subset: str = "train") -> TaggedCorpus:
     """Load the CoNLL-2003 named entities in Reuters news (Tjong Kim Sang & De Meulder, 2003).
 
     Reuters supplies the text for research only.
 
-    Parameters
-    ----------
-    subset : {"train", "dev", "test"}, default="train"
-        The split to load: "train" (14,041 sentences), "dev" (3,250) or "test" (3,453).
-
     Returns
     -------
     X : list of list of str
-        The tokens of each sentence.
+        The tokens of each sentence: 14,041 in "train", 3,250 in "dev" and 3,453 in "test".
     y : list of list of str
         The entity tags, in the IOB1 scheme.
     """
@@ -48,6 +40,7 @@ def fetch_conll2003(subset: str = "train") -> TaggedCorpus:
     return read_conll(fetch(f"conll2003/eng.{part}"))
 
 
+@subsets("train", "dev", "test")
 def fetch_ud_ewt(subset: str = "train", *, column: str = "upos") -> TaggedCorpus:
     """Load the Universal Dependencies English Web Treebank (Silveira et al., 2014).
 
@@ -55,15 +48,13 @@ def fetch_ud_ewt(subset: str = "train", *, column: str = "upos") -> TaggedCorpus
 
     Parameters
     ----------
-    subset : {"train", "dev", "test"}, default="train"
-        The split to load: "train" (12,544 sentences), "dev" (2,001) or "test" (2,077).
     column : str, default="upos"
         The field to use as the tag, as in `skrnn.io.read_conllu`.
 
     Returns
     -------
     X : list of list of str
-        The tokens of each sentence.
+        The tokens of each sentence: 12,544 in "train", 2,001 in "dev" and 2,077 in "test".
     y : list of list of str
         The tags, by default universal parts of speech (UPOS).
     """
@@ -93,6 +84,7 @@ def fetch_mpqa(expression: str = "dse") -> TaggedCorpus:
     return read_conll(fetch(f"mpqa_opinion/{part}.txt"))
 
 
+@subsets("train", "test")
 def fetch_restaurants8k(
     subset: str = "train",
 ) -> tuple[list[str], list[list[tuple[int, int, str]]]]:
@@ -101,15 +93,10 @@ def fetch_restaurants8k(
     The original data also records which slots the speaker had been asked for; that is not returned.
     The licence is CC BY 4.0.
 
-    Parameters
-    ----------
-    subset : {"train", "test"}, default="train"
-        The split to load: "train" (8,198 utterances) or "test" (3,731).
-
     Returns
     -------
     texts : list of str
-        The utterances.
+        The utterances: 8,198 in "train" and 3,731 in "test".
     offsets : list of list of (start, end, label)
         The spans of each text, with character offsets. A few spans overlap. The labels are "date",
         "time", "people", "first_name" and "last_name".
