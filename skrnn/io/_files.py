@@ -13,7 +13,16 @@ from typing import Any, TextIO
 
 from xopen import xopen
 
+from skrnn._core.docstrings import shared_parameters
+
 FilePath = str | os.PathLike[str]
+
+file_parameters = shared_parameters("""
+    path : str or path-like
+        The file to read.
+    encoding : str, default="utf-8"
+        The file's encoding, unless it begins with a byte-order mark.
+""")
 
 UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
 """What `errors="surrogateescape"` leaves for a byte that the encoding lacks."""

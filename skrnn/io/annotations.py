@@ -13,7 +13,7 @@ from skrnn._core.parameters import check_value
 from skrnn.io._annotations.layouts import PARTIAL, Annotation, detect_tool, reader_of
 from skrnn.io._annotations.records import Record, decoded, read_records
 from skrnn.io._annotations.units import UNITS, IndexedText, infer_unit
-from skrnn.io._files import FilePath
+from skrnn.io._files import FilePath, file_parameters
 from skrnn.text.offsets import Offsets
 
 Tool = Literal["auto", "doccano", "prodigy", "label_studio"]
@@ -27,6 +27,7 @@ _STORED_FILE = re.compile(r"\S*/(data/(upload|local-files)|storage-data)/|(s3|gs
 _URL = re.compile(r"https?://\S+")
 
 
+@file_parameters
 def read_annotations(
     path: FilePath,
     *,
@@ -65,8 +66,6 @@ def read_annotations(
         offsets are not checked against the exported span text.
     errors : {"raise", "skip"}, default="raise"
         Whether a text with a malformed span or field raises a `ValueError`, or is left out.
-    encoding : str, default="utf-8"
-        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------

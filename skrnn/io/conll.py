@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Whole
 from skrnn.io._conll_rows import ConllLayout, RowsByLine, blocks, cells, csv_problem, has_hash
-from skrnn.io._files import FilePath, atomic_write, line_error, read_lines
+from skrnn.io._files import FilePath, atomic_write, file_parameters, line_error, read_lines
 from skrnn.io._tabs import filled
 
 Sentences = list[list[str]]
@@ -19,6 +19,7 @@ _NOT_A_WORD_ID = re.compile(r"\d+[-.][1-9]\d*")
 _UNWRITABLE = re.compile(rf"^$|^[ \ufeff]| $|[\t\n\r\0\ud800-\udfff]|^{_DOCUMENT_MARK}")
 
 
+@file_parameters
 def read_conll(
     path: FilePath, column: int = -1, *, token_column: int | None = None, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
@@ -30,15 +31,11 @@ def read_conll(
 
     Parameters
     ----------
-    path : str or path-like
-        The file to read.
     column : int, default=-1
         The index of the column that holds the tags, from 0.
     token_column : int or None, default=None
         The index of the column that holds the tokens. None means the first column, but raises a
         `ValueError` if that column appears to hold row numbers.
-    encoding : str, default="utf-8"
-        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------
@@ -160,6 +157,7 @@ def _writable(field: object, where: str) -> str:
     return field
 
 
+@file_parameters
 def read_conllu(
     path: FilePath, column: str = "upos", *, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
@@ -169,13 +167,9 @@ def read_conllu(
 
     Parameters
     ----------
-    path : str or path-like
-        The file to read.
     column : str, default="upos"
         The field to use as the tag: "upos", "xpos", "lemma", "feats", "deprel" and so on. In
         CoNLL-U Plus, it may be any field listed in the ``# global.columns`` line.
-    encoding : str, default="utf-8"
-        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from skrnn._core.arrays import Ints
-from skrnn.io._files import FilePath, line_error, read_lines
+from skrnn.io._files import FilePath, file_parameters, line_error, read_lines
 
 _INSTANCE = re.compile(r"[#\s]*instance\s+(\S+)\s*", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"[0-9]{1,15}(\.0*)?")
@@ -15,6 +15,7 @@ _RULED_LINE = re.compile(r"\++( EOF \++)?")
 InstanceLines = list[tuple[int, list[str]]]
 
 
+@file_parameters
 def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str = "utf-8") -> Ints:
     """Read a job-shop instance in OR-Library's format, as input for `HopfieldJobShopScheduler`.
 
@@ -23,13 +24,9 @@ def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str =
 
     Parameters
     ----------
-    path : str or path-like
-        The file to read.
     instance : str, default=None
         The name of the instance to read from a file that has several, each introduced by a line
         such as ``instance ft06``.
-    encoding : str, default="utf-8"
-        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------

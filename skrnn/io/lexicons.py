@@ -8,7 +8,7 @@ from typing import Annotated
 
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Rule, Whole
-from skrnn.io._files import FilePath, line_error, read_lines
+from skrnn.io._files import FilePath, file_parameters, line_error, read_lines
 from skrnn.io._lexicon_table import POLARITIES, ColumnKey, LexiconTable, cells, has_score
 
 _POLARITY = re.compile("positive|negative", re.IGNORECASE)
@@ -22,6 +22,7 @@ ColumnKeys = tuple[ColumnKey, ColumnKey]
 Character = Annotated[str, Rule("one character", lambda v: isinstance(v, str) and len(v) == 1)]
 
 
+@file_parameters
 def read_lexicon(
     path: FilePath,
     *,
@@ -51,8 +52,6 @@ def read_lexicon(
     delimiter : str or None, default=None
         The character between columns. By default it is whichever of tab, semicolon, comma and space
         separates a score on the most lines.
-    encoding : str, default="utf-8"
-        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------

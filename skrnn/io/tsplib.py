@@ -13,7 +13,7 @@ from scipy.spatial.distance import cdist
 
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.caching import cached_property
-from skrnn.io._files import FilePath, line_error, read_lines
+from skrnn.io._files import FilePath, file_parameters, line_error, read_lines
 
 MAX_MATRIX_CITIES = 16_384  # 2 GiB
 
@@ -79,18 +79,12 @@ class TSPLIBInstance:
         return distances
 
 
+@file_parameters
 def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
     """Read a TSPLIB problem (``TSP`` or ``ATSP``) or tour.
 
     Distances may be ``EUC_2D``, ``CEIL_2D``, ``ATT``, ``GEO``, ``EUC_3D``, ``MAN_2D``, ``MAN_3D``,
     ``MAX_2D``, ``MAX_3D``, or ``EXPLICIT`` in any layout.
-
-    Parameters
-    ----------
-    path : str or path-like
-        The file to read.
-    encoding : str, default="utf-8"
-        The file's encoding, unless it begins with a byte-order mark.
 
     Returns
     -------
