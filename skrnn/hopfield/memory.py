@@ -191,13 +191,6 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         rows : ndarray of int of shape (n_samples,)
             Indices into `patterns_`, or -1. If several patterns are stored identically, the index
             of the first is returned.
-
-        Examples
-        --------
-        >>> from skrnn.hopfield import HopfieldMemory
-        >>> memory = HopfieldMemory().fit([[1, 1, 1, 1, 0, 0, 0, 0], [1, 0, 1, 0, 1, 0, 1, 0]])
-        >>> memory.match([[1, 0, 1, 0, 1, 0, 1, 1], [0, 0, 0, 0, 1, 1, 1, 1]]).tolist()
-        [1, -1]
         """
         self._refuse_from_weights("match")
         states, network = self._settle(*self._read_cues(X, known)), self._dense_network(beta=1.0)

@@ -97,13 +97,6 @@ class LanguageModel(SequenceScorer[ModelType]):
             The completions of each prefix, most likely first. Each starts with the prefix as typed.
             ``"<unk>"`` and ``"</s>"`` are never suggested, so the list is empty if no word in the
             vocabulary starts with the unfinished word.
-
-        Examples
-        --------
-        >>> from skrnn import NGramLanguageModel
-        >>> model = NGramLanguageModel().fit(["we do sing", "we do sing", "we sit", "we are here"])
-        >>> model.complete(["we do s", "we ", "we x"], k=2)
-        [['we do sing', 'we do sit'], ['we do', 'we are'], []]
         """
         model = self._predictor()
         check_value("k", k, Count)
@@ -128,13 +121,6 @@ class LanguageModel(SequenceScorer[ModelType]):
         -------
         skrnn.language.State
             A state with one row per prompt.
-
-        Examples
-        --------
-        >>> from skrnn import NGramLanguageModel
-        >>> model = NGramLanguageModel().fit(["we are here", "we do sing"])
-        >>> len(model.start(["", "we", "we are"]))
-        3
         """
         model = self._predictor()
         check_value("bos", bos, Flag)
@@ -184,14 +170,6 @@ class LanguageModel(SequenceScorer[ModelType]):
         -------
         ndarray of shape (len(state), n_classes)
             The log-probability that `step` would return for each token in `classes_`.
-
-        Examples
-        --------
-        >>> from skrnn import NGramLanguageModel
-        >>> model = NGramLanguageModel().fit(["we are here", "we do sing"])
-        >>> log_probs = model.next_log_probs(model.start(["we do", "we do sing"]))
-        >>> model.classes_[log_probs.argmax(axis=1)]
-        array(['sing', '</s>'], dtype=object)
         """
         model = self._predictor()
         check_state(model, state)

@@ -113,13 +113,6 @@ class SequenceScorer(Estimator[ModelType]):
         ndarray of shape (n_samples,)
             Lower values mean text that is more like the training text. With ``unknown_penalty=0``,
             each is the plain `perplexity`. With ``eos=False``, an empty sequence gives NaN.
-
-        Examples
-        --------
-        >>> from skrnn import NGramLanguageModel
-        >>> model = NGramLanguageModel().fit(["we are here", "we do sing"])
-        >>> model.perplexity_samples(["we are here", "here are we", "asdf qwer"]) < 100
-        array([ True,  True, False])
         """
         parts = self._penalised(X, unknown_penalty, bos, eos)
         with np.errstate(over="ignore", invalid="ignore"):

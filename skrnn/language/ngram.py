@@ -144,16 +144,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     _PREFERRED_WORKERS = "threads"
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Count the n-grams in `X` and estimate the model.
-
-        Examples
-        --------
-        >>> from io import StringIO
-        >>> from skrnn import NGramLanguageModel
-        >>> file = StringIO("we are here\\nhere we are\\n")
-        >>> NGramLanguageModel(order=2).fit(file).n_ngrams_
-        [5, 7]
-        """
+        """Count the n-grams in `X` and estimate the model."""
         return self._fit(without_line_ends(X), y, earlier=None)
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:

@@ -160,9 +160,6 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         ----------
         X : list, array-like, iterable or open text file
             The training sequences: strings, lists of tokens or sequences of integers.
-        X_val : list, array-like or None, default=None
-            The validation sequences for early stopping. If None, part of `X` may be held out; see
-            `early_stopping`.
         """
         X, X_val = map(self._incremental_rows if self.warm_start else without_line_ends, (X, X_val))
         return self._fit(X, y, partial=False, X_val=X_val, y_val=y_val)
@@ -172,11 +169,6 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
 
         A new word joins the vocabulary when it reaches `min_count` over all calls, until there are
         `max_vocab` words. A warm start adds words in the same way.
-
-        Parameters
-        ----------
-        X : list, array-like, iterable or open text file
-            More training sequences. See `fit`.
         """
         return self._fit(self._incremental_rows(X), y, partial=True)
 

@@ -24,11 +24,7 @@ _NEUTRAL = (0.97, 0.97, 0.97)
 def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
     """Draw a text with each token coloured by its score.
 
-    Each class has its own colour in every plot of a model, whichever class was predicted. With two
-    classes, ``classes_[0]`` is red and ``classes_[1]`` is blue. With more, or with a tagger's or a
-    multi-label model's labels, a token that supports the target has the target's colour, and one
-    that counts against it is grey. Other scores, such as a regressor's, are blue above zero and
-    red below.
+    A class has the same colour in every plot of a model. docs/inspection.md lists the colours.
 
     Parameters
     ----------
