@@ -80,12 +80,6 @@ class Ragged:
         running = np.cumsum(self.values)
         return np.diff(np.concatenate([np.zeros(1, running.dtype), running])[self.offsets])
 
-    def sums_of(self, table: Floats) -> Floats:
-        """For each row, the sum of the table's rows that it lists."""
-        if len(self) * len(self.values) > 1 << 13:  # with less, making a sparse matrix takes longer
-            return self.to_csr(len(table)) @ table
-        return (np.arange(len(self))[:, None] == self.row_of_values()) @ table[self.values]
-
     def with_values(self, values: Array) -> Self:
         return type(self)(values, self.offsets)
 
