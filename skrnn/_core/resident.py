@@ -4,7 +4,6 @@ joblib's tasks are stateless, so where a shard is kept depends on the backend: o
 memory and files that local processes share, or in the caller's own memory.
 """
 
-import pickle
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -16,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from joblib import effective_n_jobs
+from joblib import dump, effective_n_jobs, load
 from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -73,10 +72,10 @@ def _in_processes(shards: list[_Shard], n_jobs: int | None) -> Iterator[Round]:
     with TemporaryDirectory() as folder, Parallel(n_jobs, batch_size=1) as parallel:
         message_file, *state_files = (Path(folder, str(i)) for i in range(len(shards) + 1))
         for shard, state_file in zip(shards, state_files, strict=True):
-            _save(shard.state, state_file)
+            dump(shard.state, state_file)
 
         def run(message: Any) -> list[Any]:
-            _save(message, message_file)
+            dump(message, message_file)
             return parallel(
                 delayed(_advance_in_file)(shard.step, shard.data, state_file, message_file)
                 for shard, state_file in zip(shards, state_files, strict=True)
@@ -86,19 +85,9 @@ def _in_processes(shards: list[_Shard], n_jobs: int | None) -> Iterator[Round]:
 
 
 def _advance_in_file(step: Step, data: Any, state_file: Path, message_file: Path) -> Any:
-    shard = _advance(_load(message_file), _Shard(step, data, _load(state_file)))
-    _save(shard.state, state_file)
+    shard = _advance(load(message_file), _Shard(step, data, load(state_file)))
+    dump(shard.state, state_file)
     return shard.report
-
-
-def _save(value: Any, path: Path) -> None:
-    with path.open("wb") as file:
-        pickle.dump(value, file, protocol=5)  # which writes arrays without copying them
-
-
-def _load(path: Path) -> Any:
-    with path.open("rb") as file:
-        return pickle.load(file)
 
 
 @contextmanager
