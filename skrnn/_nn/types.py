@@ -67,12 +67,6 @@ def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
     slots[rows] = entries
     distinct = rows.compress(slots.take(rows) == entries)
     slots[distinct] = entries[: len(distinct)]
-    inverse = slots.take(rows)
-    if values.size < 1 << 15:  # with fewer, making a sparse matrix takes longer
-        sums, width = np.zeros((len(distinct), *values.shape[1:]), values.dtype), values[:1].size
-        indices = inverse[:, None] * width + np.arange(width)
-        np.add.at(sums.ravel(), indices.ravel(), values.ravel())
-        return RowGradient(distinct, sums)
-    ones = np.ones(len(rows), values.dtype)
+    ones, inverse = np.ones(len(rows), values.dtype), slots.take(rows)
     one_hot = csc_array((ones, inverse, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
     return RowGradient(distinct, one_hot @ values)
