@@ -109,19 +109,11 @@ class PackedBatch:
         greatest[self.lengths == 0] = 0
         return greatest
 
-    def _rectangles(self, packed: Floats) -> list[Floats]:
+    def _rectangles(self, packed: Floats) -> Iterator[Floats]:
         """Views of shape (steps, sequences, width): the runs of steps in which no sequence ends."""
-        return [
-            packed[start:stop].reshape(n_steps, -1, packed.shape[1])
-            for start, stop, n_steps in self._rectangle_bounds
-        ]
-
-    @cached_property
-    def _rectangle_bounds(self) -> list[tuple[int, int, int]]:
-        return [
-            (int(self._step_starts[begin]), int(self._step_starts[end]), end - begin)
-            for begin, end in pairwise(sorted({0, *self.lengths.tolist()}))
-        ]
+        for begin, end in pairwise(sorted({0, *self.lengths.tolist()})):
+            run = packed[self._step_starts[begin] : self._step_starts[end]]
+            yield run.reshape(end - begin, -1, packed.shape[1])
 
 
 class OneSequence(PackedBatch):
