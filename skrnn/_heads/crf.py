@@ -1,5 +1,6 @@
 """A tag for each token, with a linear chain that allows only legal sequences of tags."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,11 +17,12 @@ from skrnn._heads.tagset import TagSet
 from skrnn._input.rows import is_sequence
 from skrnn._input.tags import as_tag_lists
 from skrnn._input.targets import checked_labels
-from skrnn._nn.crf import Chain, Posterior, crf_loss, viterbi
+from skrnn._nn.crf import Chain, Posterior, crf_loss, span_log_prob, viterbi
 from skrnn._nn.layer import Context
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
 from skrnn.text.schemes import BEGIN, OUTSIDE, SINGLE, UNKNOWN, stripped
+from skrnn.text.spans import Span
 
 
 @saved_part("crf_head", "classes scheme crf n_edge_bonuses")
@@ -126,6 +128,12 @@ class CRFHead(Head):
         path = self.decode(scores, ctx, span_bonus)
         log_probs = Posterior(self.chain(ctx.weights), scores, ctx.batch).path_log_probs(path)
         return np.column_stack([path, *log_probs])
+
+    def spans(self, decoded: Floats) -> Iterator[Span]:
+        """The spans, with their confidences, in what `decode_with_log_probs` gives."""
+        for label, start, end in self.tagset.spans(decoded[:, 0].astype(np.int64)):
+            confidence = float(np.exp(span_log_prob(decoded[:, 1:], start, end)))
+            yield Span(label, start, end, confidence=min(confidence, 1.0))
 
     def marginals(self, scores: Floats, ctx: Context) -> Floats:
         """(tokens, classes)"""

@@ -160,9 +160,8 @@ class SpanScorer:
         sums: dict[Phrase, Floats] = defaultdict(lambda: np.zeros(len(self.labels)))
         decode = partial(self.model.head.decode_with_log_probs, span_bonus=self.tagger.span_bonus)
         for row, decoded in zip(words, self._run(sentences, decode), strict=True):
-            for label, start, end in self.tagset.spans(decoded[:, 0].astype(np.int64)):
-                confidence = np.exp(span_log_prob(decoded[:, 1:], start, end))
-                sums[row[start:end]][self.labels.index(label)] += confidence
+            for span in self.model.head.spans(decoded):
+                sums[row[span.start : span.end]][self.labels.index(span.label)] += span.confidence
         return dict(sums)
 
     def _ranked(self, scores: Mapping[Phrase, Floats], n: int) -> list[Ranking]:

@@ -20,7 +20,6 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._core.threads import one_blas_thread
 from skrnn._heads.crf import CRFHead
 from skrnn._linear.blend import PRIOR_DEVIATION, Blend
-from skrnn._nn.crf import span_log_prob
 from skrnn._nn.layer import Context, Gathered
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Weights
@@ -61,13 +60,13 @@ class _Fold:
         batch, tagset = self.batch, self.head.tagset
         order = np.lexsort((batch.time, batch.sequence))
         decoded = self.head.decode_with_log_probs(*self._blended(blend), SPAN_BONUS)[order]
-        path, tags = decoded[:, 0].astype(np.int64), self.tags[order]
+        tags = self.tags[order]
         weights = self.weights[batch.sequence[order]] * np.isin(tags, range(len(tagset.states)))
-        total = 0.0
-        for _, start, end in tagset.spans(path):
-            confidence = np.exp(span_log_prob(decoded[:, 1:], start, end))
-            total += weights[start] * (confidence - (path[start:end] == tags[start:end]).all())
-        return total
+        is_right = decoded[:, 0] == tags
+        spans = self.head.spans(decoded)
+        return sum(
+            weights[s.start] * (s.confidence - is_right[s.start : s.end].all()) for s in spans
+        )
 
     def _blended(self, blend: Floats) -> tuple[Floats, Context]:
         weights = self.head.blended(self.network, blend[0])

@@ -8,14 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Array, Floats, Ragged, object_array
+from skrnn._core.arrays import Array, Ragged, object_array
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite, Jobs
 from skrnn._heads.crf import CRFHead
-from skrnn._heads.tagset import TagSet
 from skrnn._input.featured_words import words_of
 from skrnn._input.sequences import Kind, Sequences
-from skrnn._nn.crf import span_log_prob
 from skrnn._training.model import Model
 from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
@@ -53,7 +51,7 @@ class Decoder:
         elif isinstance(self.model.preprocessor, TaggerPreprocessor):
             has_dicts = sequences.kind is Kind.FEATURES
             sentences = words_of(sequences.rows) if has_dicts else map(list, sequences.rows)
-        return DisplayedRows(map(partial(_records, head.tagset), sentences, rows))
+        return DisplayedRows(map(_in_sentence, map(head.spans, rows), sentences))
 
     def run(self, X: Sequences, method: Callable[..., Ragged], *arguments: Any) -> Ragged:
         """A method of the model, at each row's tokens. A document's sentences are concatenated."""
@@ -75,17 +73,14 @@ class Decoder:
         return self.run(sequences, self.model.predict_steps, with_bonus)
 
 
-def _records(tagset: TagSet, sentence: Document | list[str] | None, decoded: Floats) -> list[Span]:
-    """A row's spans, from what `CRFHead.decode_with_log_probs` gives."""
-    path, along = decoded[:, 0], decoded[:, 1:]
+def _in_sentence(found: Iterable[Span], sentence: Document | list[str] | None) -> list[Span]:
+    """A row's spans, with their text and, in a string, their character offsets."""
     spans = SentenceSpans(sentence=sentence.text if isinstance(sentence, Document) else sentence)
-    for label, start, end in tagset.spans(path.astype(np.int64)):
-        log_prob = span_log_prob(along, start, end)
-        span = Span(label, start, end, confidence=min(float(np.exp(log_prob)), 1.0))
+    for span in found:
         if isinstance(sentence, Document):
-            first, last = sentence.bounds[start][0], sentence.bounds[end - 1][1]
+            first, last = sentence.bounds[span.start][0], sentence.bounds[span.end - 1][1]
             span = span._replace(start_char=first, end_char=last, text=sentence.text[first:last])
         elif sentence:
-            span = span._replace(text=" ".join(sentence[start:end]))
+            span = span._replace(text=" ".join(sentence[span.start : span.end]))
         spans.append(span)
     return spans
