@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -29,12 +29,6 @@ from skrnn.text.spans import Span
 
 MASK = "\ufffd"
 _MOST_LOG_PROBABILITY = -1e-12
-
-
-class TokenSpan(NamedTuple):
-    label: Any
-    start: int
-    end: int
 
 
 class SpanScorer:
@@ -80,18 +74,16 @@ class SpanScorer:
                 scores[first : first + len(tokens)] = log_odds[-1] - log_odds[:-1]
         return scores
 
-    def _given_span(
-        self, sample: Sample, cuts: list[int], target: Any, name: str
-    ) -> TokenSpan | None:
+    def _given_span(self, sample: Sample, cuts: list[int], target: Any, name: str) -> Span | None:
         """The single span that `target` specifies, or None if `target` is a label or None."""
         if isinstance(target, Span):
-            span = TokenSpan(*target[:3])
+            span = target
         elif isinstance(target, tuple) and len(target) == 3 and all(map(is_whole, target[:2])):
-            span = _in_tokens(TokenSpan(target[2], *target[:2]), sample)
+            span = _in_tokens(Span(target[2], *target[:2]), sample)
         elif target is None or target in self.labels:
             return None
         else:
-            span = TokenSpan(target, 0, 0)
+            span = Span(target, 0, 0)
         if span.label not in self.labels:
             raise ValueError(
                 f"target={target!r:.200} must be one of the labels {self.labels!r:.200}, or a Span "
@@ -101,7 +93,7 @@ class SpanScorer:
             raise ValueError(f"target={target!r:.200} is not within one sentence of {name}.")
         return span
 
-    def _states(self, span: TokenSpan) -> list[int]:
+    def _states(self, span: Span) -> list[int]:
         length = span.end - span.start
         roles = [SINGLE] if length == 1 else [BEGIN, *[INSIDE] * (length - 2), END]
         if not {(role, span.label) for role in roles} <= set(self.tagset.states):
@@ -173,12 +165,12 @@ class SpanScorer:
         return self.model.predict_steps(Sequences(self.kind, rows), self.tagger.n_jobs, decode)
 
 
-def _in_tokens(span: TokenSpan, sample: Sample) -> TokenSpan:
+def _in_tokens(span: Span, sample: Sample) -> Span:
     """Convert a string's span from characters to the range of tokens that it overlaps."""
     if sample.text is None:
         return span
     touched = [i for i, t in enumerate(sample.steps) if t.start < span.end and span.start < t.stop]
-    return TokenSpan(span.label, min(touched, default=0), max(touched, default=-1) + 1)
+    return Span(span.label, min(touched, default=0), max(touched, default=-1) + 1)
 
 
 def name_of(target: object) -> str:
