@@ -87,10 +87,6 @@ class Explanation(list[TokenScore]):
         The character offsets ``(start, end)`` of each token, or ``None`` if it has none.
     """
 
-    text: str | None = None
-    classes: Sequence[Any] = ()
-    is_binary: bool = False
-
     def __init__(
         self,
         records: Iterable[TokenScore] = (),
