@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skrnn._core.arrays import Floats, Ints
+from skrnn._core.arrays import Floats
 from skrnn._core.caching import cached_property
 from skrnn._core.mapped import in_memory
 from skrnn._core.search import ABSENT
@@ -67,7 +67,7 @@ class WordVectors:
         self._set_table(Vocabulary(first_rows), table)
 
     def _set_table(self, vocabulary: Vocabulary, table: Floats) -> None:
-        self._vocabulary = vocabulary
+        self._vocabulary, self._words = vocabulary, tuple(vocabulary.numbers)
         self._table = table.view()
         self._table.flags.writeable = False
 
@@ -105,22 +105,9 @@ class WordVectors:
         return f"WordVectors({len(self)} words, {self._table.shape[1]} dimensions)"
 
     @cached_property
-    def _words(self) -> tuple[str, ...]:
-        return tuple(self._vocabulary.numbers)
-
-    @cached_property
     def _rows_by_lower_case(self) -> dict[str, int]:
         numbers = self._vocabulary.numbers
         return {word.lower(): numbers[word] for word in reversed(numbers) if not word.islower()}
-
-    def _rows_ignoring_case(self, words: list[str]) -> Ints:
-        """Each word's row, or failing that the row of the word in another case, or ABSENT."""
-        rows = self._vocabulary.look_up(words)
-        for i in np.flatnonzero(rows == ABSENT):
-            lower = words[i].lower()
-            other_case = self._rows_by_lower_case.get(lower, ABSENT)
-            rows[i] = self._vocabulary.numbers.get(lower, other_case)
-        return rows
 
     @cached_property
     def _root_mean_square(self) -> float:
@@ -128,8 +115,12 @@ class WordVectors:
         return float(np.sqrt(squares.mean() / self._table.shape[1])) or 1.0
 
     def _standardised(self, words: list[str]) -> Floats:
-        """The words' vectors, on a scale that is the same for every table; zeros for no vector."""
-        rows = self._rows_ignoring_case(words)
+        """Each word's vector, or that of another case, or zeros; on one scale for every table."""
+        rows = self._vocabulary.look_up(words)
+        for i in np.flatnonzero(rows == ABSENT):
+            lower = words[i].lower()
+            other_case = self._rows_by_lower_case.get(lower, ABSENT)
+            rows[i] = self._vocabulary.numbers.get(lower, other_case)
         vectors = self._table[rows] * (_INPUT_SCALE / self._root_mean_square)
         vectors[rows == ABSENT] = 0
         return vectors
