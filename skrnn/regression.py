@@ -161,8 +161,6 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
 
         Parameters
         ----------
-        X : array-like of length n_samples
-            The training samples, as in `fit`.
         y : array-like of length n_samples
             The targets, as in `fit`.
         """

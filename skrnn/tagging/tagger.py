@@ -276,8 +276,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         classes : array-like, default=None
             All tags or, if `X` holds strings, all span labels. Needed on the first call if its `y`
             does not contain them all.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Sample weights, as in `fit`.
         """
         return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
@@ -361,8 +359,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         ----------
         y : list of lists
             Their true tags or spans, as in `fit`.
-        sample_weight : array-like of shape (n_samples,), default=None
-            Sample weights.
 
         Returns
         -------

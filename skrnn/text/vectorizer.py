@@ -29,7 +29,10 @@ class _TokenIds:
     vocabulary: Vocabulary
 
 
-@shared_parameters()
+@shared_parameters("""
+    X : list of str, list of lists of str, or list of integer sequences
+        The documents, raw or tokenised. After `fit`, they must be in the form that it was given.
+""")
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class SequenceVectorizer(
@@ -66,23 +69,12 @@ class SequenceVectorizer(
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the vocabulary.
-
-        Parameters
-        ----------
-        X : list of str, list of lists of str, or list of integer sequences
-            The training documents, raw or tokenised.
-        """
+        """Learn the vocabulary."""
         self._fit(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Learn the vocabulary and return the token ids, tokenising the documents only once.
-
-        Parameters
-        ----------
-        X : list of str, list of lists of str, or list of integer sequences
-            The training documents, raw or tokenised.
 
         Returns
         -------
@@ -97,11 +89,6 @@ class SequenceVectorizer(
         The result is an object column because that is the only container for sequences of unequal
         length that works with all of ``Pipeline(memory=)``, ``ColumnTransformer``, ``set_output``
         and bagging.
-
-        Parameters
-        ----------
-        X : list of str, list of lists of str, or list of integer sequences
-            The documents, in the form that `fit` was given.
 
         Returns
         -------
