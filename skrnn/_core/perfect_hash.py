@@ -16,12 +16,12 @@ _UNSET = 0
 
 
 class PerfectHash:
-    """An index of one or more int64 keys, in 12 bytes per key. It finds one of any duplicates."""
+    """An index of int64 keys, in 12 bytes per key. It finds one of any duplicates."""
 
     def __init__(self, keys: Ints) -> None:
         self.keys = keys
-        self.multipliers = np.full(len(keys) + 1, _UNSET, np.uint32)
-        self.slots = np.full(_SLOTS_PER_KEY * len(keys), ABSENT, np.int32)
+        self.multipliers = np.full(len(keys) + 2, _UNSET, np.uint32)
+        self.slots = np.full(_SLOTS_PER_KEY * len(keys) + 2, ABSENT, np.int32)
         self.bucket_width, self.slot_width = _bin_width(self.multipliers), _bin_width(self.slots)
         pending: Ints = np.arange(len(keys), dtype=np.int32)
         rng = np.random.default_rng(0)
@@ -30,9 +30,11 @@ class PerfectHash:
 
     def find(self, wanted: Ints) -> Ints:
         """The index of each wanted key among the keys, or ABSENT. `wanted` may have any shape."""
+        if not len(self.keys):
+            return np.full(wanted.shape, ABSENT)
         hashes = wanted.view(np.uint64) * _GOLDEN_RATIO
-        multipliers = self.multipliers[_bin(hashes, self.bucket_width)].astype(np.uint64)
-        indices = self.slots[self._slots_of(hashes, multipliers)].astype(np.intp)
+        multipliers = self.multipliers.take(_bin(hashes, self.bucket_width)).astype(np.uint64)
+        indices = self.slots.take(self._slots_of(hashes, multipliers)).astype(np.intp)
         # ABSENT has every bit set. Assigning it through a mask would take twice as long.
         indices |= -(self.keys[indices] != wanted).astype(np.intp)
         return indices

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from skrnn._core.arrays import Array, Ints, Ragged
-from skrnn._core.search import ABSENT, HashIndex
+from skrnn._core.perfect_hash import PerfectHash
+from skrnn._core.search import ABSENT
 
 _WIDTH = 16
 # Row n sets every byte from the nth on to 0xFF, which UTF-8 never holds.
@@ -21,7 +22,7 @@ class WordIndex:
         encoded = Ragged.from_strings(words)
         self.numbers = {word: number for number, word in enumerate(words)}
         keys, heads = _keys(encoded.values.tobytes(), encoded.offsets[:-1], encoded.lengths)
-        self.index = HashIndex(keys)
+        self.index = PerfectHash(keys)
         self.heads = np.append(heads, 0)  # so that ABSENT is a valid index, even with no words
 
     def find(self, data: bytes, starts: Ints, lengths: Ints) -> Ints:
