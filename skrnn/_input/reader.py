@@ -1,7 +1,6 @@
 """The one reader of X."""
 
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from itertools import chain
@@ -162,7 +161,8 @@ class Reader:
             return Sequences(kind, read_ids(rows, self.pad_id))
         if kind is Kind.NUMERIC:
             return Sequences(kind, read_numeric(rows, self.n_features, self._channels_first))
-        if kind is Kind.TOKENS and not _hold_only_strings(rows):
+        token_types = set(map(type, chain.from_iterable(rows))) if kind is Kind.TOKENS else set()
+        if not all(issubclass(each, str) for each in token_types):
             for i, row in enumerate(rows):
                 require_all(row, lambda token: isinstance(token, str), "a string", f"X[{i}]")
         return Sequences(kind, rows)
@@ -232,15 +232,6 @@ def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
 
 def _firsts(rows: list[Any]) -> Iterator[Any]:
     return (next(iter(row)) for row in rows if len(row))
-
-
-def _hold_only_strings(rows: list[Any]) -> bool:
-    """`join` checks the items' types faster than a loop can."""
-    try:
-        deque(map("".join, rows), maxlen=0)
-    except TypeError:
-        return False
-    return True
 
 
 def _is_reading(value: object) -> bool:
