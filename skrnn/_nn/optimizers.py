@@ -5,7 +5,7 @@ from dataclasses import field
 
 import numpy as np
 
-from skrnn._nn.types import Floats, Gradients, Ints, Weights, rows_of, take_rows, values_of
+from skrnn._nn.types import Floats, Gradients, Ints, Weights, rows_of, values_of
 from skrnn._persistence.parts import saved_part
 
 
@@ -30,9 +30,7 @@ class SGD:
         for name, gradient in gradients.items():
             rows, step = rows_of(gradient), values_of(gradient)
             self._make_step(name, weights[name], rows, step, rate)
-            updated = take_rows(weights[name], rows)
-            updated -= step
-            weights[name][rows] = updated
+            weights[name][rows] -= step
 
     def _make_step(
         self, name: str, weight: Floats, rows: Ints | slice, gradient: Floats, rate: float
@@ -70,7 +68,7 @@ class Adam(SGD):
     ) -> Floats:
         if name not in self.moments:
             self.moments[name] = np.zeros_like(weight)
-        moment = take_rows(self.moments[name], rows)
+        moment = self.moments[name][rows]
         moment *= decay
         moment += addition
         self.moments[name][rows] = moment  # free, where `rows` is a slice

@@ -55,11 +55,6 @@ def values_of(gradient: Floats | RowGradient) -> Floats:
     return gradient.values if isinstance(gradient, RowGradient) else gradient
 
 
-def take_rows(table: Floats, rows: Ints | slice) -> Floats:
-    """``table[rows]``. For rows that are listed, `take` is twice as fast."""
-    return table[rows] if isinstance(rows, slice) else table.take(rows, axis=0)
-
-
 def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
     """The gradient of a table, summed from gradients for rows that may repeat."""
     # Of the entries that name a row, whichever is written last stands for all: no sort is needed.
