@@ -1,12 +1,10 @@
-"""Deduplicate and look up many keys: by sorting and binary search, or through hash tables."""
+"""Deduplicate and look up many keys, by sorting and binary search."""
 
 import numpy as np
 
 from skrnn._core.arrays import Bools, Ints
-from skrnn._core.hashing import mix
 
 ABSENT = -1
-_SLOTS_PER_KEY = 3
 _FEW_KEYS = 256
 _ROWS_PER_SORTED_KEY = 200
 
@@ -66,43 +64,3 @@ def distinct_rows(rows: Ints, n_rows: int) -> tuple[Ints, Ints]:
 def is_among(hashes: Ints, others: Ints) -> Bools:
     # Left to choose, NumPy 2.0 may take a method that overflows on 64-bit hashes.
     return np.isin(hashes, others, kind="sort")
-
-
-class HashIndex:
-    """A cascade of hash tables, three times as fast as binary search. A slot holds one of the keys
-    that hash to it; those that collide go to the next table, about a seventh of the size.
-
-    The earlier of two keys keeps the slot, since a vocabulary lists its most frequent words first.
-    """
-
-    def __init__(self, keys: Ints) -> None:
-        self.keys = keys
-        self.tables: list[tuple[Ints, np.uint64]] = []
-        pending = np.arange(len(keys), dtype=np.int32)[::-1]
-        while len(pending):
-            slots = np.full(_SLOTS_PER_KEY * len(pending), ABSENT, np.int32)
-            multiplier = mix(np.array([len(self.tables)]))[0] | np.uint64(1)
-            hashes = _hashes(keys[pending], multiplier, len(slots))
-            slots[hashes] = pending
-            self.tables.append((slots, multiplier))
-            pending = pending[keys[slots[hashes]] != keys[pending]]
-
-    def find(self, wanted: Ints, depth: int = 0) -> Ints:
-        """The index of each wanted key among the keys, or ABSENT."""
-        if depth == len(self.tables) or not len(wanted):
-            return np.full(len(wanted), ABSENT)
-        slots, multiplier = self.tables[depth]
-        indices = slots.take(_hashes(wanted, multiplier, len(slots))).astype(np.intp)
-        # An empty slot proves a key absent. One that holds another key is a collision.
-        collided = np.flatnonzero((self.keys.take(indices) != wanted) & (indices != ABSENT))
-        indices[collided] = self.find(wanted[collided], depth + 1)
-        return indices
-
-
-def _hashes(keys: Ints, multiplier: np.uint64, n_slots: int) -> Ints:
-    """Multiplicative hashing: the top 31 bits of the product, scaled to the number of slots."""
-    hashes = keys.view(np.uint64) * multiplier
-    hashes >>= 33
-    hashes *= np.uint64(n_slots)
-    hashes >>= 31
-    return hashes.view(np.int64)

@@ -114,19 +114,3 @@ class PackedBatch:
         for begin, end in pairwise(sorted({0, *self.lengths.tolist()})):
             run = packed[self._step_starts[begin] : self._step_starts[end]]
             yield run.reshape(end - begin, -1, packed.shape[1])
-
-
-class OneSequence(PackedBatch):
-    """A batch of a data set's only row. It needs no packing, which cuts prediction latency."""
-
-    def __init__(self, length: int) -> None:
-        self.rows, self.lengths = np.zeros(1, np.int64), np.array([length])
-        self._step_starts = np.arange(length + 1)
-        self.tokens = self.time = self._step_starts[:-1]
-        self.sequence, self.mirror = np.zeros(length, np.int64), self.time[::-1]
-
-    def sums(self, packed: Floats) -> Floats:
-        return packed.sum(axis=0, keepdims=True)
-
-    def maxima(self, packed: Floats) -> Floats:
-        return packed.max(axis=0, keepdims=True) if len(packed) else self.sums(packed)

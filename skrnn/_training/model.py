@@ -22,7 +22,7 @@ from skrnn._linear.base import HeadType, LinearModel
 from skrnn._linear.blend import Blend
 from skrnn._nn.layer import Context, Gathered, Layer, chain, concatenate
 from skrnn._nn.long_sequences import can_run_in_windows, run_in_windows
-from skrnn._nn.packing import OneSequence, PackedBatch
+from skrnn._nn.packing import PackedBatch
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
@@ -205,10 +205,10 @@ class Model(Generic[HeadType]):
         return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
 
     def _run_short(self, one: Sequences, layers: Layer, decode: Decode | None) -> Ragged:
-        """The fast path for one short sample: no workers, no sorting and no BLAS thread limit."""
+        """The fast path for one short sample: no workers, no chunks and no BLAS thread limit."""
         with np.errstate(over="ignore", invalid="ignore"):
             rows = self.preprocessor.rows(one)
-            ctx = self._context(self.transform(rows), OneSequence(int(rows.offsets[-1])))
+            ctx = self._context(self.transform(rows), PackedBatch(rows.offsets, np.arange(1)))
             outputs = ctx.run(layers)[0]
             if decode:
                 outputs = decode(self.blended(outputs, self.linear_scores(rows), ctx.batch), ctx)

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from skrnn._core.perfect_hash import PerfectHash
-from skrnn._core.search import HashIndex
 from skrnn.language import NGramLanguageModel
 from skrnn.language._scanner import scan_documents, scan_tokens
 from skrnn.text.word_index import WordIndex
@@ -16,7 +15,7 @@ def test_the_hash_index_finds_what_a_dict_would(n_keys, shift):
     wanted = np.arange(-4000, 4000) << shift
     keys = np.random.default_rng(0).permutation(wanted)[:n_keys]
     index = {key: i for i, key in enumerate(keys.tolist())}
-    assert HashIndex(keys).find(wanted).tolist() == [index.get(key, -1) for key in wanted.tolist()]
+    assert PerfectHash(keys).find(wanted).tolist() == [index.get(k, -1) for k in wanted.tolist()]
 
 
 def test_the_scanner_finds_what_split_and_a_dict_would():

@@ -11,7 +11,8 @@ import numpy as np
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.caching import cached_property
 from skrnn._core.mapped import StaysMapped
-from skrnn._core.search import ABSENT, HashIndex, find_sorted
+from skrnn._core.perfect_hash import PerfectHash
+from skrnn._core.search import ABSENT, find_sorted
 from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.flat import FlatTable
 from skrnn.language._ngram.trie import extensions, make_keys, symbols_of
@@ -99,8 +100,8 @@ class BackoffTable(StaysMapped):
         return self._indexes[k].find(wanted)
 
     @cached_property
-    def _indexes(self) -> list[HashIndex]:
-        return [HashIndex(keys) for keys in self.keys]
+    def _indexes(self) -> list[PerfectHash]:
+        return [PerfectHash(keys) for keys in self.keys]
 
     @cached_property
     def _offsets(self) -> Ints:
