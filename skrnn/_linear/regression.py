@@ -11,7 +11,7 @@ so far, which is narrower for a feature that they had more of (Laplace's approxi
 from abc import ABC, abstractmethod
 from dataclasses import field, replace
 from functools import partial
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array, issparse
@@ -95,11 +95,13 @@ class Regression(LinearModel[PooledHead]):
         start = replace(self, features=features, bias=bias, seen=seen)
         return start._solved(rows, targets, weights, head)
 
-    def relearned(
-        self, earlier: Self, rows: Rows, targets: Floats, weights: Floats, head: PooledHead
-    ) -> Self:
-        """With the weights that `earlier` learns from these rows, in place of the last call's."""
-        solved = replace(earlier, features=self.features)._solved(rows, targets, weights, head)
+    def relearned(self, earlier: Self, fraction: float, *data: Any) -> Self:
+        """With the weights that `earlier` learns from other data, in place of the last call's.
+
+        That data stands in for a `fraction` of the earlier rows, so the prior is for the rest.
+        """
+        information = (1 - fraction) * earlier.information
+        solved = replace(earlier, features=self.features, information=information)._solved(*data)
         return replace(self, weights=solved.weights, bias=solved.bias)
 
     def _solved(self, rows: Rows, targets: Array, weights: Floats, head: PooledHead) -> Self:

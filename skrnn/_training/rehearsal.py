@@ -28,6 +28,8 @@ from skrnn._training.samples import TrainingSet
 
 _TEXTS_PER_ROW, _MIN_TEXTS, _MAX_FOR_NETWORK = 3, 300, 2000
 _MAX_TOKENS, _MAX_TOKENS_TO_ENCODE = 150_000, 20_000
+_DRAWN_WEIGHT = 0.7
+"""Several light texts are harder to learn by heart than one real row, and so pull harder."""
 _LEAST_RATE = 1e-3
 
 
@@ -78,11 +80,13 @@ class Rehearsal:
         targets[len(old) + np.arange(len(new)), classes] = 1
         of_real = y if y.ndim > 1 else y[:, None] == np.arange(n_outputs)
         targets = np.vstack([targets, of_real], dtype=np.float32)
-        of_drawn = np.repeat([1 / per_row, 0], [len(old), len(new)])
+        of_drawn = np.repeat([_DRAWN_WEIGHT / per_row, 0], [len(old), len(new)])
         weights = np.append(of_drawn, data.capped_weights(held=False))
+        # To an encoder, drawn texts are too unlike real ones to take the place of the prior.
+        fraction = 0 if after.preprocessor.encoder else self.mix.fraction
         linear: list[Any] = after.linear_models
         linear = [
-            own.relearned(earlier, rows, targets, weights, after.head)
+            own.relearned(earlier, fraction, rows, targets, weights, after.head)
             for own, earlier in zip(linear, before.linear_models, strict=True)
         ]
         model = self._with_priors(replace(after, linear_models=linear))
