@@ -2,7 +2,7 @@
 
 A number is its z-score, and its rank among the training values interpolated between the two nearest
 of a few bins, so that its effect can be non-linear. Both come from quantiles, which an outlier does
-not move.
+not move. They are saved, so they are rounded: one may be a row's card number.
 """
 
 from dataclasses import replace
@@ -44,7 +44,8 @@ class NumberEncoding:
             new = type(self)(quantiles, np.where(inner > 0, inner, whole), np.inf)
             limits = _LINEAR_UP_TO
         extremes = np.vstack([quantiles.T, np.fmin.reduce(numbers), np.fmax.reduce(numbers)])
-        return replace(new, limits=np.fmax(np.fmax.reduce(abs(new._z_scores(extremes))), limits))
+        reach = np.ceil(np.fmax.reduce(abs(new._z_scores(extremes))))  # or it would tell a value
+        return replace(new, limits=np.fmax(reach, limits))
 
     def transform(self, numbers: Floats) -> Floats:
         """For each column: whether it is missing, its z-score, and its weight in each bin."""
@@ -68,9 +69,8 @@ class NumberEncoding:
 def _deviations(quantiles: Floats) -> Floats:
     """Exactly zero for a constant row, and with no square that could overflow."""
     shifted = quantiles - quantiles[:, :1]
-    return (
-        np.hypot.reduce(shifted - shifted.mean(axis=1)[:, None], axis=1) / shifted.shape[1] ** 0.5
-    )
+    centred = shifted - shifted.mean(axis=1)[:, None]
+    return np.hypot.reduce(centred, axis=1) / centred.shape[1] ** 0.5
 
 
 def _updated(old: Floats, values: Floats, update_weight: float) -> Floats:
@@ -80,6 +80,13 @@ def _updated(old: Floats, values: Floats, update_weight: float) -> Floats:
     if not (len(values) and (update_weight or is_first)):
         return old
     new = np.quantile(values.astype(float), _LEVELS)
+    # Each is rounded to a fraction of the gap to the next, unless they tie: then rows share it.
+    gaps = np.fmin(np.diff(new, prepend=np.nan), np.diff(new, append=np.nan))
+    if len(values) == 1:
+        has_spread = old[1] < old[-2]
+        gaps[:] = np.ptp([old[1], old[-2], new[0]]) / len(old) if has_spread else abs(new[0]) / 256
+    units = np.ldexp(1.0, np.frexp(gaps)[1] - 6)
+    new = np.where(gaps > 0, np.rint(new / units) * units, new)
     if is_first:
         return new
     points = np.union1d(old, new)
