@@ -30,7 +30,7 @@ def infer_scheme(rows: Array, listed: list[Any], scheme: str) -> tuple[Array, st
         or (are_typed and not (name or is_told or letter == "O"))
     ]
     if strays or (not is_told and _too_many_invalid(parsed, scheme)):
-        if is_told or _look_like_span_tags([parts[t] for t in parts.keys() - strays], strays):
+        if is_told or _look_like_span_tags([parts[t] for t in parts.keys() - strays], strays, rows):
             raise ValueError(
                 f"{_culprit(rows, parsed, scheme, strays)}, which scheme={scheme!r} does not have "
                 "there. Correct it, or fit with scheme='plain' if the tags do not encode spans."
@@ -69,14 +69,16 @@ def _too_many_invalid(parsed: SpanTags, scheme: str) -> bool:
     return bool(parsed.invalid(scheme).sum() > fraction * (parsed.types >= 0).sum())
 
 
-def _look_like_span_tags(valid: list[tuple[str, str]], strays: list[Any]) -> bool:
+def _look_like_span_tags(valid: list[tuple[str, str]], strays: list[Any], rows: Array) -> bool:
     """`valid` has the letter and the type of each distinct tag that is not a stray."""
     letters = {letter for letter, _ in valid}
     are_most = sum(letter != "O" for letter, _ in valid) >= len(strays)
     if any(name for _, name in valid):
         return len(letters & {"B", "I", "O"}) > 1 or (are_most and bool(letters & {"B", "I"}))
     is_bio = letters >= {"B", "I", "O"} and len(strays) < 10  # and not the whole alphabet
-    return bool(strays) and (is_bio or (are_most and "B" in letters and len(letters - {"O"}) > 1))
+    capitals = (tag in strays and str(tag).isupper() for row in rows for tag in row)
+    are_slips = are_most and sum(capitals) <= max(1, sum(map(len, rows)) / 20)  # and not classes
+    return bool(strays) and (is_bio or (are_slips and "B" in letters and len(letters - {"O"}) > 1))
 
 
 def _culprit(rows: Array, parsed: SpanTags, scheme: str, strays: list[Any]) -> str:

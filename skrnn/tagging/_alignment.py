@@ -167,8 +167,8 @@ def _report(changes: list[Any], samples: Samples) -> None:
         changed[how].append(shown := f"{texts[i][start:end]!r:.40} in {y_name}[{i}]")
         lost[label, how] += [shown] * (is_lost and samples.purpose != "validation")
     for (label, how), of in lost.items():
-        is_sure = len(of) >= _FEW or (how == _OVERLAPPING and samples.purpose == "fit")
-        if is_sure and 2 * len(of) > totals[label]:
+        few = totals.total() / 10 if how == _OVERLAPPING and samples.purpose == "fit" else _FEW
+        if len(of) >= min(few, _FEW) and 2 * len(of) > totals[label]:
             raise ValueError(
                 f"The label {label!r} cannot be learned: {len(of)} of its {totals[label]} spans, "
                 f"such as {of[0]}, {_REMEDIES[how]}"

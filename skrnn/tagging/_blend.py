@@ -9,7 +9,7 @@ The prior is on their logarithms. Unlike a classifier, a tagger has no intercept
 a few unlucky sentences must not bring them to zero.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -104,13 +104,12 @@ class HeldOutEmissions:
             loss = float(sum(losses) + pull @ (logs - start) / 2)
             return loss, sum(gradients) * np.exp(logs) + pull
 
-        def excess(log_scale: float) -> float:
-            total = sum(f.overconfidence(np.exp(best + log_scale)) for f in self.folds)
-            return total + log_scale / PRIOR_DEVIATION**2
-
         with one_blas_thread():
             best = minimize(objective, start, jac=True, method="L-BFGS-B", tol=1e-5).x
-            log_scale = _root(excess, -1, 1)
+            log_scale = 0.0
+            for step in 0.5 ** np.arange(1, 7):  # a bisection, between -1 and 1
+                excess = sum(f.overconfidence(np.exp(best + log_scale)) for f in self.folds)
+                log_scale += -step if excess + log_scale / PRIOR_DEVIATION**2 > 0 else step
         network, *linear = np.exp(best + log_scale).tolist()
         return Blend(network, linear)
 
@@ -118,14 +117,6 @@ class HeldOutEmissions:
 def prior_blend(has_linear_model: bool) -> Blend:
     """A sentence teaches a network more than a label does, so it counts however few they are."""
     return Blend(_NETWORK_PRIOR, [1 - _NETWORK_PRIOR]) if has_linear_model else Blend(1.0, [])
-
-
-def _root(rising: Callable[[float], float], low: float, high: float) -> float:
-    """By bisection, which stops at a bound if there is no root between them."""
-    for _ in range(6):
-        middle = (low + high) / 2
-        low, high = (low, middle) if rising(middle) > 0 else (middle, high)
-    return (low + high) / 2
 
 
 FOLDS = Folds(enough=1500, max_for_folds=30_000, max_held=6000, scores=HeldOutEmissions.of)

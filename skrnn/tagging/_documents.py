@@ -25,7 +25,7 @@ VERSION = 3
 _LINE_BREAK = re.compile(r"[\n\r\f\u2028\u2029]\s*")
 _LINE = re.compile(r"(\S{1,20})[^\n\r\f\u2028\u2029]*")
 _PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
-_NARROWEST, _LONG, _FULL = 25, 0.7, 0.9
+_NARROWEST, _LONG, _FULL = 20, 0.7, 0.9
 """A paragraph's least width, and fractions of its width. A font's letters are not equally wide."""
 _SENTENCE_END = re.compile(r"""[.!?…।؟۔]["'”’»)\]]*\s+|[。！？][」』”）]*\s*""")
 _LAST_WORD = re.compile(r"(\w*) ?\Z")

@@ -115,7 +115,7 @@ PROSE = (
 RECORDS = [f"Table {i} is booked for Ann van Lee in New York" for i in range(6)]
 
 
-@pytest.mark.parametrize("width", [30, 45, 60, 72, 100])
+@pytest.mark.parametrize("width", [24, 30, 45, 60, 72, 100])
 @pytest.mark.parametrize("joint", ["\n", "\r\n", " \n    "])
 def test_wrapped_lines_are_read_as_the_paragraph_that_they_were(tagger, width, joint):
     wrapped = joint.join(textwrap.wrap(PROSE, width))

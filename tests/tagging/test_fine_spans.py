@@ -106,3 +106,9 @@ def test_a_label_is_not_lost_to_itself():
     spans = [(0, 12, "ORG"), (0, 12, "ORG"), (0, 4, "ORG"), (8, 12, "ORG")]
     with pytest.warns(UserWarning, match="2 of 3 spans"):
         assert small().fit(["Bank of Oslo"], [spans]).predict(["Bank of Oslo"])[0] == spans[:1]
+
+
+def test_one_stray_nested_span_among_many_is_dropped():
+    spans = [[(0, 12, "ORG"), (8, 12, "LOC")], *[[(0, 12, "ORG")]] * 20]
+    with pytest.warns(UserWarning, match="1 of 22 spans"):
+        small(max_iter=1).fit(["Bank of Oslo City"] * 21, spans)

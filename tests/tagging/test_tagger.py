@@ -163,6 +163,18 @@ def test_the_scheme_is_told_from_the_tags(tags, scheme):
     assert model.predict([["a", "b"], ["c"]]).tolist() == repaired
 
 
+@pytest.mark.parametrize("letters", ["ABI", "BSEN"])
+def test_letters_are_plain_tags_if_one_that_no_scheme_has_is_common(letters):
+    tags = np.random.default_rng(0).choice(list(letters), (10, 6)).tolist()
+    assert small(max_iter=1).fit(tags, tags).scheme_ == "plain"
+
+
+def test_one_stray_letter_among_bare_span_tags_is_refused():
+    tags = [list("BMES")] * 9 + [list("BEXS")]
+    with pytest.raises(ValueError, match=r"y\[9\]\[2\] is 'X'"):
+        small(max_iter=1).fit(tags, tags)
+
+
 @pytest.mark.parametrize("stray", ["?", "b-PER", "S-PER", "E-LOC", "PER", "0", "", " ", "B", "B-"])
 def test_a_stray_tag_is_refused_by_row(stray):
     spoilt = [*y[:7], [y[7][0], stray, *y[7][2:]], *y[8:]]
