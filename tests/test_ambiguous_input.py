@@ -36,11 +36,14 @@ AMBIGUOUS = {
     "a text and a category": ([(text, "free") for text in TEXTS], "tokens"),
     "lists of sentences": ([TEXTS[i : i + 1 + i % 3] for i in range(N)], "tokens"),
     "Japanese": ([["パスワードを忘れました"], ["請求書が届いていません"]] * 20, "tokens"),
+    "short Japanese": ([["良い映画"], ["悪い映画だ"]] * 20, "tokens"),
+    "pairs of titles": ([(f"part {i}", f"item {i}") for i in range(N)], "tokens"),
     "padded": (PADDED, "tokens"),
     "padded on the left": (PADDED[:, ::-1].tolist(), "tokens"),
     "padded with another id": (pd.DataFrame(np.where(PADDED, PADDED, 50256)), "features"),
     "one channel first": (RNG.normal(size=(N, 1, 80)), "channels_first"),
     "three channels first": (RNG.normal(size=(N, 3, 80)), "features"),
+    "many channels first": (RNG.normal(size=(N, 12, 60)).cumsum(axis=2), "channels_first"),
     "readings": (READINGS, "series"),
     "noisy readings": ([(x + RNG.integers(60, size=len(x))).tolist() for x in READINGS], "tokens"),
 }
@@ -64,6 +67,7 @@ TABLES = {
     "ratings": RNG.integers(1, 6, (N, 8)),
     "one-hot": np.eye(8, dtype=int)[np.arange(N) % 8],
     "thermometer": np.tri(8, dtype=int)[np.arange(N) % 8],
+    "named payments": pd.DataFrame(PADDED).add_prefix("month "),
     "pixels": load_digits().data[:N],
     "an optional amount": RNG.integers(1, 90, (N, 3)) * [1, 1, 0] + np.outer(Y, [0, 0, 7]),
 }
@@ -80,11 +84,20 @@ def test_any_other_table_of_integers_is_a_table_with_no_warning(X):
         [row + 100 * label for row, label in zip(IDS, Y, strict=True)],
         [row.repeat(4) for row in IDS],
         [["New York", "is", "big"], ["olive oil", "salt", "black pepper"]] * 20,
+        [["whole milk", "sour cream"], ["sour cream", "rye bread"]] * 20,
+        [["コンピューター"], ["スマートフォン"]] * 20,
+        [np.unique(row) for row in IDS],
     ],
-    ids=["ids by topic", "repeated ids", "phrases"],
+    ids=["ids by topic", "repeated ids", "phrases", "groceries", "katakana", "sorted baskets"],
 )
 def test_ordinary_ids_and_tokens_are_not_refused(X):
     assert set(X[0]) & {*classifier(lowercase=False).fit(X, Y).vocabulary_}
+
+
+@pytest.mark.parametrize("shape", [(5, 20), (20, 300)])
+def test_windows_and_word_vectors_are_not_taken_for_channels(shape):
+    X = np.random.default_rng(0).normal(size=(N, *shape))
+    assert len(classifier().fit(X, Y).predict(X[:, :3])) == N
 
 
 @pytest.mark.parametrize(

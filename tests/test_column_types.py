@@ -83,6 +83,7 @@ def test_so_does_a_polars_frame():
         (pd.Period("1970Q2"), 90 * 86400),
         (pd.Period("1970-01-07", "W"), 4 * 86400),
         (time(1, 30), 5400),
+        ("24:37", 88620),
         (pd.Timedelta(hours=-1), -3600),
         (np.timedelta64(3, "h"), 10800),
         (np.timedelta64(2 * 10**9, "ns"), 2),
@@ -109,12 +110,54 @@ def test_a_cell_is_its_number_or_its_seconds(cell, number):
         (RNG.integers(1, 9, N).cumsum(), "ignored"),
         (np.arange(N, dtype=float), "number"),
         (np.arange(N) // 2, "number"),
-        (RNG.permutation(N), "number"),
+        (RNG.permutation(50)[:N], "ignored"),
+        (10**6 + RNG.integers(1, 900, N).cumsum(), "ignored"),
+        (range(1980, 1980 + N), "number"),
+        (500 + RNG.integers(1, 200, N).cumsum(), "number"),
+        (RNG.permutation(1000)[:N], "number"),
+        (["07", *[f"{1.1 * i:.1f}" for i in range(1, 10)]] * 4, "category"),
+        (["1", "1.0", "2", "2.5"] * 10, "number"),
+        (["15000", "20000", "45000", "52500"] * 10, "number"),
+        (["202001", "202002", "202011", "202112"] * 10, "number"),
+        (["2020-01-31 09:30:00", "2020-02-01 10:00:00"] * 20, "number"),
+        ([str(10001 + 977 * (i * 7 % N)) for i in range(N)], "number"),
     ],
 )
 def test_a_columns_type_is_told_from_its_values(cells, kind):
     X = pd.DataFrame({"x": RNG.normal(size=N), "other": cells})
     assert brief().fit(X, Y).column_types_ == {"x": "number", "other": kind}
+
+
+CODES = {
+    "postcodes": [str(10001 + 977 * i) for i in range(N)],
+    "diagnoses": ["038.8", "008.45", *(f"{101 + 7 * i}.{i % 10}" for i in range(N))],
+    "versions": ["3.1", "3.10", "3.9", "3.2"],
+    "long ids": [str(10**18 + i) for i in range(4)],
+    "marks": ["-", "--", "?", "NA"],
+    "an answer beside blanks": ["None", None, "1", "2"],
+    "stock codes": ["85123A", "POST", *(str(7 + 97 * i) for i in range(N))],
+    "local dates": list(pd.date_range("2020", periods=30).strftime("%m/%d/%Y")),
+}
+
+
+@pytest.mark.parametrize("codes", CODES.values(), ids=CODES)
+def test_codes_that_repeat_are_categories_and_stay_apart(codes):
+    X = pd.DataFrame({"code": codes * 3, "x": 0.5})
+    model = brief().fit(X, np.arange(len(X)) % len(codes))
+    assert model.column_types_["code"] == "category"
+    assert len(np.unique(model.predict(X[: len(codes)]))) == len(codes)
+
+
+def test_one_leading_zero_does_not_make_codes_of_many_decimals():
+    X = pd.DataFrame({"x": ["07", *(f"{0.3 * i:.1f}" for i in range(299))], "plan": "free"})
+    assert brief().fit(X, np.arange(300)).column_types_["x"] == "number"
+
+
+def test_a_new_value_in_a_column_of_numerals_is_refused_and_the_remedy_works():
+    X = pd.DataFrame({"rooms": ["1", "2"] * 20, "x": 0.5})
+    with pytest.raises(ValueError, match=r"Row 0 of X has '4\+'.*categorical dtype"):
+        brief().fit(X, Y).predict(X.assign(rooms="4+"))
+    assert len(brief().fit(X.astype({"rooms": "category"}), Y).predict(X.assign(rooms="4+"))) == N
 
 
 def test_a_mark_among_numerals_is_a_missing_value():
@@ -131,6 +174,8 @@ def test_a_mark_among_numerals_is_a_missing_value():
         ([f"{100 * i:,}" for i in range(N)], "10 of X has '1,000'"),
         ([cell.replace(".", ",") for cell in NUMERALS], "0 of X"),
         ([*NUMERALS[:25], *["unknown"] * 15], "25 of X"),
+        ([*(str(18 + i * 7 % 25) for i in range(N - 1)), "unknown"], "39 of X"),
+        (["1:02:03", *(f"59:{i:02}" for i in range(1, N))], "1 of X has '59:01'"),
         (pd.date_range("2020", periods=N).strftime("%d/%m/%Y"), "0 of X has '01/01/2020'"),
     ],
 )
@@ -170,8 +215,7 @@ def test_the_first_values_of_a_column_that_was_empty_settle_its_type(blank, form
     X, y = pd.DataFrame({"late": form(x), "noise": RNG.normal(size=400), **others}), x > 50
     model = RNNSentimentClassifier(**SMALL, learning_rate_init=0.05)
     model.partial_fit(X[:60].assign(late=blank), y[:60], [False, True])
-    unsettled = model.predict_proba(X)
-    np.testing.assert_array_equal(unsettled, model.predict_proba(X.assign(late=blank)))
+    np.testing.assert_array_equal(model.predict_proba(X), model.predict_proba(X.assign(late=None)))
     for _ in range(4):
         model.partial_fit(X[60:300], y[60:300])
     assert model.column_types_["late"] == kind

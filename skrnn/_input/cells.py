@@ -16,7 +16,7 @@ WRONG = object()
 
 _NO_NUMBER = {"?", "-", "--", ".", "na", "n/a", "#n/a", "<na>", "nan", "nat", "none", "null", r"\n"}
 _NUMERAL = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf)")
-_DURATION = re.compile(r"(?:(-?\d+) days?,? ?\+?)?(?:(\d\d?)(:\d\d.*))?")
+_DURATION = re.compile(r"(?:(-?\d+) days?,? ?\+?)?(?:(\d+)(:\d\d.*))?")
 _PERIOD = re.compile(r"(\d{4})(?:-(\d\d)|-?Q([1-4]))")
 
 
@@ -60,7 +60,7 @@ def as_number(cell: Any) -> Any:
 def _seconds(text: str) -> float:
     if found := _DURATION.fullmatch(text):
         days, hours, rest = found.groups("")
-        return 86400 * int(days or 0) + _seconds(f"1970-01-01T{hours:0>2}{rest}")
+        return 86400 * int(days or 0) + 3600 * int(hours or 0) + _seconds(f"1970-01-01T00{rest}")
     if found := _PERIOD.fullmatch(text):
         year, month, quarter = found.groups()
         text = f"{year}-{month or 3 * int(quarter) - 2:0>2}-01"

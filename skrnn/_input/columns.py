@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Collection
-from itertools import pairwise
+from itertools import takewhile
 from typing import Any, Literal
 
 from skrnn._input.cells import WRONG, as_category, as_number, as_text, is_empty
@@ -13,20 +13,22 @@ ColumnType = Literal["text", "category", "number", "ignored"]
 
 MOST_WORDS = 2
 """The most that a category has, on average."""
-_FEW_VALUES, _MOST_STRAYS = 20, 0.1
+_FEW_VALUES = 20
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]{{1,4}}|[^\s{_UNSPACED}]+")
+_WORD = re.compile(rf"[ァ-ー]+|[{_UNSPACED}]{{1,4}}|[^\s{_UNSPACED}]+")
 _LOCAL = re.compile(
     r"[-+$€£¥ ]*\d+((,\d{3})*(\.\d+)?|(\.\d{3})*,\d+) ?[%€]?|\d\d?[-./]\d\d?[-./]\d{4}( [\d:]+)?"
 )
 """An amount or a date as people write it. Its value depends on their country, so it is refused."""
+_POSTCODE = re.compile(r"(?!(19|20)\d\d[01]\d)\d{4,5}[1-9]")  # not round, nor a year and month
 _CONVERTERS = {
+    "ignored": (lambda cell: None, ""),
     "text": (as_text, "a string or a list of strings is expected"),
     "category": (as_category, "a string or a number is expected"),
     "number": (
         as_number,
         "a finite number or an ISO date is expected. Convert or blank such cells or, if the column "
-        "holds no numbers, fit with it in text_columns or as a categorical dtype",
+        "holds text or codes, fit with it in text_columns or as a categorical dtype",
     ),
 }
 
@@ -43,36 +45,59 @@ def infer_type(cells: list[Any], may_be_text: bool) -> ColumnType | None:
     values = {str(cell): as_number(cell) for cell in filled}
     if all(number is None for number in values.values()):
         return None
-    strays = [value for value, number in values.items() if number is WRONG]
-    n_others = sum(not _LOCAL.fullmatch(stray) for stray in strays)
-    if not strays or (len(values) > _FEW_VALUES and n_others <= _MOST_STRAYS * len(values)):
-        return "category" if any(re.fullmatch(r"0\d+", value) for value in values) else "number"
     repeat = len(values) <= max(len(filled) / 2, min(len(filled) - 1, _FEW_VALUES))
+    strays = [value for value, number in values.items() if number is WRONG]
+    are_numbers = sum(not _LOCAL.fullmatch(stray) for stray in strays) <= len(values) / 10
+    if len(values) <= _FEW_VALUES:  # beside blank cells, a mark such as "None" is an answer
+        has_answer = repeat and None in values.values() and len(filled) < len(cells)
+        are_numbers = not (strays or has_answer)
+    if are_numbers:
+        strings = {str(c) for c in filled if isinstance(c, str) and values[str(c)] is not None}
+        return "category" if _are_codes(strings - {*strays}, strays, repeat) else "number"
     is_category = not may_be_text or (repeat and mean_words(values) <= MOST_WORDS)
     return "category" if is_category else "text"
 
 
+def _are_codes(numerals: set[str], strays: list[str], repeat: bool) -> bool:
+    """Whether the spelling matters, as in "038.8" or, in values that repeat, "3.10" by "3.1"."""
+    odd = [each for each in numerals if re.fullmatch(r"0\d+(\.\d+)?", each)]
+    are_postcodes = repeat and 2 * len([*filter(_POSTCODE.fullmatch, numerals)]) > len(numerals)
+    if (odd or are_postcodes) and len(set(map(len, numerals))) == 1:
+        return True
+    if repeat:
+        odd += [each for each in numerals if "." in each and each + "0" in numerals]
+        odd += filter(re.compile(r"\d{16,}").fullmatch, numerals)  # not exact as floats
+        odd += [stray for stray in strays if re.search(r"\d", stray)]
+    return 50 * len(odd) > len(numerals)
+
+
 def mean_words(strings: Collection[str]) -> float:
-    """In a script without spaces, four letters count as a word."""
+    """In a script without spaces, four letters count as a word, as does a run of katakana."""
     return sum(len(_WORD.findall(string)) for string in strings) / max(len(strings), 1)
 
 
 def is_row_number(cells: list[Any]) -> bool:
-    """Whether there are many cells, which are integers that always rise, or that count down."""
-    numbers = (int(text) if text.isdecimal() else math.nan for text in map(str, cells))
-    steps = (later - earlier for earlier, later in pairwise(numbers))
-    first = next(steps, 0)
-    return len(cells) > _FEW_VALUES and all(s > 0 < first or s == -1 == first for s in steps)
+    """Whether the cells are many distinct integers, not years, that are close together or rise.
+
+    Rising ones are sorted measurements if they are spread as sizes are, and distinct by chance.
+    """
+    numbers = [int(text) for text in takewhile(str.isdecimal, map(str, cells))]
+    if not _FEW_VALUES < (n := len(cells)) == len(set(numbers)):
+        return False
+    low, high = min(numbers), max(numbers)
+    would_repeat = n * n > 16 * (high - low)  # as birthdays do, in all but 1 case of 3,000
+    rises = numbers == sorted(numbers) and (would_repeat or not 2 * low < high < 20 * low)
+    return (rises or (would_repeat and high - low < 5 * n)) and not 1700 <= low < high <= 2100
 
 
 def read_column(cells: list[Any], name: Any, kind: ColumnType) -> list[Any]:
     """Each cell as a string, a list of tokens or a float; or None if it is empty."""
-    if kind == "ignored":
-        return [None] * len(cells)
     convert, expected = _CONVERTERS[kind]
     read = [None if is_empty(cell) else convert(cell) for cell in cells]
+    has_seconds = kind == "number" and any(isinstance(c, str) and c.count(":") == 2 for c in cells)
     for row, value in enumerate(read):
-        if value in (WRONG, math.inf, -math.inf):
+        is_minutes = has_seconds and re.fullmatch(r"(2[4-9]|[3-5]\d):\d\d", str(cells[row]))
+        if is_minutes or value in (WRONG, math.inf, -math.inf):  # "59:30" is read as hours
             raise ValueError(
                 f"Row {row} of X has {cells[row]!r:.60} in the {kind} column {name!r}, where "
                 f"{expected}."

@@ -34,10 +34,8 @@ def as_frame(X: Any) -> Any:
 
 def cells_of(column: nw.Series) -> list[Any]:
     """With None for each null, whatever the library calls it."""
-    cells = column.to_list()
-    for row in np.flatnonzero(column.is_null().to_numpy()).tolist():
-        cells[row] = None
-    return cells
+    cells = zip(column.to_list(), column.is_null().to_list(), strict=True)
+    return [None if is_null else cell for cell, is_null in cells]
 
 
 def lone_text_column(X: Any, expects_text: bool) -> list[Any] | None:

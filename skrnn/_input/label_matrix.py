@@ -10,6 +10,7 @@ from skrnn._core.arrays import Bools, Floats
 from skrnn._core.limits import check_size, shape_of
 from skrnn._input.frames import names_of
 from skrnn._input.rows import is_sequence, unmasked
+from skrnn._input.tags import is_whole_number
 
 _MAX_CELLS = 1 << 30
 _ADVICE = "MultiLabelBinarizer makes such a matrix from lists of labels"
@@ -28,9 +29,8 @@ def has_several_labels(y: Any) -> bool:
         return shape_of(y)[1] > 1
     if not (isinstance(y, list | tuple) or hasattr(y, "shape")):
         return False
-    return all(is_sequence(row) or isinstance(row, set) for row in y) and any(
-        len(row) != 1 for row in y
-    )
+    are_collections = all(is_sequence(row) or isinstance(row, set) for row in y)
+    return are_collections and any(len(row) != 1 for row in y)
 
 
 def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
@@ -42,12 +42,12 @@ def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
     if n_samples not in (None, n_rows):
         raise ValueError(f"X and y have inconsistent numbers of samples: {n_samples} and {n_rows}.")
     check_size(n_rows * n_labels, _MAX_CELLS, "cells in y", "use partial_fit on parts of it")
-    cells = _dense(y)
+    cells = given = y.toarray() if issparse(y) else np.asarray(unmasked(y))
     if cells.dtype.kind not in "biuf":
-        cells = np.vectorize(_as_number, otypes=[float])(cells.astype(object))
+        cells = np.where(np.vectorize(is_whole_number, [bool])(cells), cells.astype(object), np.nan)
     if (wrong := (cells != 0) & (cells != 1)).any():
         row, column = np.argwhere(wrong)[0].tolist()
-        cell = _dense(y)[row].tolist()[column]
+        cell = given[row].tolist()[column]
         raise ValueError(
             f"Unknown label type: y has {n_labels} columns, so it must be a 0/1 matrix of labels, "
             f"but y[{row}, {column}] is {cell!r:.60}. {_ADVICE}."
@@ -62,11 +62,3 @@ def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
 def label_log_odds(y: Bools) -> Floats:
     """Each label's log-odds, smoothed by half a count on each side to keep them finite."""
     return logit((np.asarray(y).sum(axis=0) + 0.5) / (len(y) + 1))
-
-
-def _dense(y: Any) -> np.ndarray:
-    return y.toarray() if issparse(y) else np.asarray(unmasked(y))
-
-
-def _as_number(cell: object) -> float:
-    return float(cell) if isinstance(cell, int | float | np.number | np.bool_) else np.nan

@@ -1,7 +1,7 @@
 """The one reader of X."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import replace
 from itertools import chain
 from numbers import Number
@@ -72,23 +72,19 @@ class Reader:
         if is_frame(X) and (rows is None or X.shape[1] > 1):  # a lone column's name is free
             check_column_names(estimator, X, at_fit=self.kind is None)
         if self.kind is Kind.NUMERIC and sequences.n_features != self.n_features:
-            layout = "(channels, time)" if self._channels_first else "(time, features)"
+            layout = "channels, time" if self.input_type == "channels_first" else "time, features"
             raise ValueError(
                 f"X has {sequences.n_features} features per step, but {type(estimator).__name__} "
                 f"was fitted on numeric sequences with {self.n_features}. Each sequence must have "
-                f"shape {layout}."
+                f"shape ({layout})."
             )
         return sequences
 
     def as_given(self, sequences: Sequences) -> Any:
         """Convert parsed rows back to the layout in which the user passes X."""
-        if self._channels_first and sequences.kind is Kind.NUMERIC:
+        if self.input_type == "channels_first" and sequences.kind is Kind.NUMERIC:
             return [row.T for row in sequences.rows]
         return sequences.rows
-
-    @property
-    def _channels_first(self) -> bool:
-        return self.input_type == "channels_first"
 
     @property
     def _reads_series(self) -> bool:
@@ -160,7 +156,8 @@ class Reader:
         if kind is Kind.IDS:
             return Sequences(kind, read_ids(rows, self.pad_id))
         if kind is Kind.NUMERIC:
-            return Sequences(kind, read_numeric(rows, self.n_features, self._channels_first))
+            channels_first = self.input_type == "channels_first"
+            return Sequences(kind, read_numeric(rows, self.n_features, channels_first))
         token_types = set(map(type, chain.from_iterable(rows))) if kind is Kind.TOKENS else set()
         if not all(issubclass(each, str) for each in token_types):
             for i, row in enumerate(rows):
@@ -169,9 +166,9 @@ class Reader:
 
     def _kind_of(self, rows: list[Any]) -> Kind:
         """Judge sequences by their elements: a container's dtype may be just `object`."""
-        if any(isinstance(first, str | bytes) for first in _firsts(rows)):
+        firsts = [next(iter(row)) for row in rows if len(row)]
+        if any(isinstance(first, str | bytes) for first in firsts):
             return Kind.TOKENS
-        firsts = list(_firsts(rows))
         if not firsts:
             if self.kind is None:
                 raise ValueError("Every sequence in X is empty.")
@@ -230,18 +227,13 @@ def _is_table(rows: list[Any], arrays_too: bool = False) -> bool:
     )
 
 
-def _firsts(rows: list[Any]) -> Iterator[Any]:
-    return (next(iter(row)) for row in rows if len(row))
-
-
 def _is_reading(value: object) -> bool:
     return isinstance(value, Number | np.bool_) or value is None
 
 
 def _is_features(token: object) -> bool:
-    if isinstance(token, Mapping | Set):
-        return True
-    return isinstance(token, list | tuple) and any(isinstance(name, str) for name in token)
+    has_names = isinstance(token, list | tuple) and any(isinstance(name, str) for name in token)
+    return has_names or isinstance(token, Mapping | Set)
 
 
 def _holds_integers(row: list[Any] | Array) -> bool:

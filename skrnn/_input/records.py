@@ -7,7 +7,7 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skrnn._input.cells import category_key
+from skrnn._input.cells import as_number, category_key
 from skrnn._input.columns import ColumnType, infer_type, is_row_number, read_column
 from skrnn._input.frames import as_frame, cells_of, check_column_names
 from skrnn._input.reader import OtherKindError, Reader
@@ -34,16 +34,20 @@ class RecordReader(Reader):
 
         With no `text_columns`, the text columns are inferred from their cells.
         """
-        frame = as_frame(X)
-        if text_columns is not None:
-            _require_columns(frame, text_columns)
-        elif frame is None or _is_one_column_of_sequences(frame):
+        if (frame := as_frame(X)) is None:
+            if text_columns is None:
+                return None
+            raise ValueError("text_columns is set, but X is not a pandas or polars frame.")
+        is_lone = text_columns is None and len(frame.columns) == 1
+        if is_lone and infer_type(cells_of(frame[:, 0]), may_be_text=True) != "number":
             return None
+        if absent := [name for name in text_columns or () if name not in frame.columns]:
+            raise ValueError(
+                f"text_columns has {absent[0]!r}, which is not a column of X. The columns are "
+                f"{frame.columns!r:.200}."
+            )
         found = [_type_of(column, text_columns) for column in frame.iter_columns()]
         types: list[ColumnType] = [kind or "category" for kind in found]
-        for i, column in enumerate(frame.iter_columns()):
-            if types[i] == "number" and is_row_number(column.to_list()):
-                types[i] = "ignored"
         types = ["number"] * len(types) if set(types) == {"ignored"} else types
         unsettled = [i for i, kind in enumerate(found) if kind is None]
         return cls(names=list(frame.columns), column_types=types, unsettled=unsettled)
@@ -55,11 +59,11 @@ class RecordReader(Reader):
     def settled_by(self, X: Any) -> Self:
         """The reader in which a column's first values, if X has them, have settled its type."""
         types, columns = list(self.column_types), self._columns(X) if self.unsettled else []
-        # A column's first few categories need not repeat, so each cell is counted twice.
-        found = {i: infer_type(2 * columns[i], may_be_text=True) for i in self.unsettled}
+        found = {i: infer_type(columns[i], may_be_text=False) for i in self.unsettled}
         for i, kind in found.items():
             types[i] = kind or "category"
-            if kind == "text":
+            # A column's first few categories need not repeat, so each cell is counted twice.
+            if infer_type(2 * columns[i], may_be_text=True) == "text":
                 raise ValueError(
                     f"The column {self.names[i]!r} was empty at first, and now holds text. Fit a "
                     "new model, with that column in text_columns or as a categorical dtype."
@@ -70,14 +74,18 @@ class RecordReader(Reader):
         """A frame is checked by its names. Rows with no names are read in the same order."""
         frame = as_frame(X)
         is_table = self.kind is not Kind.RECORDS and set(self.column_types) <= {"number"}
-        if is_table and (frame is None or (frame.columns == self.names and _is_numeric(frame))):
+        dtypes = [] if frame is None else frame.schema.values()
+        is_numeric = all(dtype.is_numeric() or dtype == nw.Boolean for dtype in dtypes)
+        if is_table and is_numeric and (frame is None or frame.columns == self.names):
             return super().read(estimator, X)
         check_column_names(estimator, X, at_fit=self.kind is None)
         columns = self._columns(X)
         if self.kind is None:
             estimator.n_features_in_ = len(self.names)
         for i, (name, kind) in enumerate(self.types.items()):
-            cells = read_column(columns[i], name, "ignored" if i in self.unsettled else kind)
+            if i in self.unsettled:  # only its marks, such as "?", can be known
+                columns[i] = [cell if as_number(cell) is None else None for cell in columns[i]]
+            cells = read_column(columns[i], name, kind)
             is_keyed = kind == "category" and self.normalises
             columns[i] = [cell and category_key(cell) for cell in cells] if is_keyed else cells
         if not (rows := list(zip(*columns, strict=True))):
@@ -100,29 +108,11 @@ class RecordReader(Reader):
         )
 
 
-def _is_one_column_of_sequences(frame: nw.DataFrame) -> bool:
-    return len(frame.columns) == 1 and infer_type(cells_of(frame[:, 0]), True) != "number"
-
-
-def _is_numeric(frame: nw.DataFrame) -> bool:
-    return all(dtype.is_numeric() or dtype == nw.Boolean for dtype in frame.schema.values())
-
-
 def _type_of(column: nw.Series, text_columns: Collection[Any] | None) -> ColumnType | None:
     if text_columns is not None and column.name in text_columns:
         return "text"
     if column.dtype in (nw.Categorical, nw.Enum):
         return "category"
-    if column.dtype.is_numeric() and column.null_count() < len(column):
-        return "number"
-    return infer_type(cells_of(column), may_be_text=text_columns is None)
-
-
-def _require_columns(frame: Any, text_columns: Collection[Any]) -> None:
-    if frame is None:
-        raise ValueError("text_columns is set, but X is not a pandas or polars frame.")
-    if absent := [name for name in text_columns if name not in frame.columns]:
-        raise ValueError(
-            f"text_columns has {absent[0]!r}, which is not a column of X. The columns are "
-            f"{frame.columns!r:.200}."
-        )
+    is_numeric = column.dtype.is_numeric() and column.null_count() < len(column)
+    kind = "number" if is_numeric else infer_type(cells_of(column), text_columns is None)
+    return "ignored" if kind == "number" and is_row_number(column.to_list()) else kind

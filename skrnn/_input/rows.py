@@ -53,8 +53,7 @@ def is_sequence(row: object) -> bool:
 
 def bad_item_error(index: int, item: object, expected: str, name: str = "X") -> ValueError:
     advice = " Decode it first." if isinstance(item, bytes) else ""
-    if item is None or isinstance(item, float):
-        advice = " Drop or fill missing values."
+    advice += " Drop or fill missing values." if isinstance(item, float | None) else ""
     return ValueError(f"{name}[{index}] is {item!r:.60}, where {expected} is expected.{advice}")
 
 

@@ -216,7 +216,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         read = sequences, self._read_y(y, sequences), checked_weights(sample_weight, len(sequences))
         samples = Samples(*read, "partial_fit" if partial else "fit", classes)
         if self.input_type == "auto" and not earlier:
-            refuse_if_ambiguous(sequences, self.pad_id)
+            refuse_if_ambiguous(sequences, self.pad_id, hasattr(self, "feature_names_in_"))
         preprocessor = earlier.preprocessor if earlier else self._preprocessor(reader, sequences)
         preprocessor = preprocessor.fit(sequences, samples.y, samples.weights)
         samples = self._as_sequences(samples, preprocessor, earlier)
