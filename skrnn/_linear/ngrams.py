@@ -157,7 +157,7 @@ def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple
 
 
 def _spellings(words: list[Any], also_plain: bool) -> tuple[list[Any], Ints]:
-    """Each word, followed by any other that it is without its accents; and where each word's are."""
+    """Each word and then, if it has accents, the word without; and where each word's start."""
     if not also_plain or "".join(words).isascii():
         return words, np.arange(len(words) + 1)
     forms = [dict.fromkeys([word, without_accents(word)]) for word in words]

@@ -65,7 +65,8 @@ class Rehearsal:
             is_all = np.arange(len(given)) == n_outputs
             missing, given = missing * is_all, given * (given > missing) * ~is_all
         limit = _MAX_TOKENS_TO_ENCODE if after.preprocessor.encoder else _MAX_TOKENS
-        n_rows, length = (missing + given).sum(), max(data.rows.lengths.mean(), 1)
+        lexicon, n_rows = _part(after, LearnedLexicon), (missing + given).sum()
+        length = max(lexicon.totals[0].sum() / lexicon.sizes.sum(), 1)
         per_row = min(max(_TEXTS_PER_ROW * n_rows, _MIN_TEXTS), limit / length) / n_rows
 
         words = [*dict.fromkeys([*_part(after, Words).vocabulary.numbers, *tokens.types])]

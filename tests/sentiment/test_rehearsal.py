@@ -23,7 +23,7 @@ MODEL = RNNSentimentClassifier(hidden_size=8, embedding_size=8, warm_start=True,
 
 
 def topics(classes, per_class, seed=0):
-    """Texts in which a third of the words are the class's own. The rest, many rare, are anyone's."""
+    """Texts in which a third of the words are the class's own. Many words are rare."""
     rng, y = np.random.default_rng(seed), np.repeat(classes, per_class)
 
     def word(label):

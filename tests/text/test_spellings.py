@@ -3,6 +3,7 @@
 import pickle
 import unicodedata
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import joblib
@@ -17,7 +18,7 @@ SMALL = {"hidden_size": 4, "embedding_size": 4, "random_state": 0}
 WORDS = (
     "office flat isn't it's 3.5 10:30 :D <3 ... ! PDF Straße größer café niño İzmir ılık καλός "
     "ΐ σοφός ёлка được việt ǆep カード パスワード ガス サーバー 한국어 값 किताब"
-).split()
+)
 WIDE = {point: point + 0xFEE0 for point in range(0x21, 0x7F)} | {0x20: 0x3000}
 HALF = {ord(unicodedata.normalize("NFKC", chr(p))): p for p in range(0xFF66, 0xFFA0)}
 
@@ -57,7 +58,7 @@ def test_respelling_a_text_changes_no_probability(analyzer, seed):
                 text = change(text)
             yield text.split() if analyzer == "tokens" else text
 
-    originals = [" ".join(rng.choice(WORDS, rng.integers(1, 7))) for _ in range(150)]
+    originals = [" ".join(rng.choice(WORDS.split(), rng.integers(1, 7))) for _ in range(150)]
     model = RNNSentimentClassifier(**SMALL, analyzer="word" if analyzer == "tokens" else analyzer)
     model.fit(list(texts(originals[:40], 1)), [max(text) > "ヿ" for text in originals[:40]])
     expected = model.predict_proba(list(texts(originals, 0)))
@@ -113,8 +114,8 @@ def test_a_model_of_an_earlier_release_keeps_its_keys():
 
 def vietnamese(topics, n, seed):
     rng, y = np.random.default_rng(seed), np.arange(n) % len(topics)
-    others = "tôi muốn hỏi về cái này được không của một người rất mới xin cảm ơn".split()
-    rows = ([rng.choice(topics[label]), *rng.choice(others, 6)] for label in y)
+    others = "tôi muốn hỏi về cái này được không của một người rất mới xin cảm ơn"
+    rows = ([rng.choice(topics[label]), *rng.choice(others.split(), 6)] for label in y)
     return [" ".join(rng.permutation(row)) for row in rows], y
 
 
@@ -145,7 +146,7 @@ def test_a_long_run_of_marks_is_sorted_before_it_is_normalised(marks, monkeypatc
 
     def counting(form, text):
         classes = [unicodedata.combining(c) for p in text for c in normalize(form[:-1] + "D", p)]
-        disorder.append(sum(a > b > 0 for a, b in zip(classes, classes[1:], strict=False)))
+        disorder.append(sum(a > b > 0 for a, b in pairwise(classes)))
         return normalize(form, text)
 
     text = f"a{marks * 300} b"
