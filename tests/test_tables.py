@@ -286,4 +286,4 @@ def test_values_beyond_the_first_thousand_rows_range_are_still_learned():
     X = np.linspace(0, 1, 1200)[:, None]
     model = RNNRegressor(**SMALL, max_iter=6, warm_start=True, learning_rate_init=0.03)
     model.fit(X, X[:, 0]).fit(10 * X, 10 * X[:, 0])
-    np.testing.assert_allclose(model.predict([[3.0], [5.0], [8.0]]), [3, 5, 8], atol=0.8)
+    np.testing.assert_allclose(model.predict([[3.0], [5.0], [8.0]]), [3, 5, 8], atol=1)

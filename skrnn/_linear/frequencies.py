@@ -40,7 +40,7 @@ class Frequencies:
         return type(self)(self.keys, self.counts + added.astype(np.float32), self.n_texts + n_texts)
 
     def counts_of(self, keys: Ints) -> Floats:
-        return np.append(self.counts, 0)[self.find(keys)]
+        return np.append(self.counts, np.float64(0))[self.find(keys)]
 
     def idf(self, counts: Floats) -> Floats:
         """The inverse document frequency for such counts, as if words came independently."""

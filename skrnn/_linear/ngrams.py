@@ -98,7 +98,7 @@ class Ngrams(RowFeatures):
     @cached_property
     def _known_idf(self) -> Floats:
         counts = self.frequencies.counts
-        return np.append(self.frequencies.idf(counts) * (counts > 0), 0)
+        return np.append(self.frequencies.idf(counts) * (counts > 0), np.float64(0))
 
     def _terms(self, rows: Rows) -> Terms:
         key = Ngrams, self.version

@@ -109,7 +109,7 @@ class Regression(LinearModel[PooledHead]):
         table = np.vstack([self.bias, padded(self.weights, len(scales))], dtype=np.float32)
         new, weights = np.flatnonzero(weights), weights.astype(np.float32)
         information = padded(self.information, len(table)).astype(np.float32)
-        scales = np.append(DENSE_SCALE, scales).astype(np.float32)
+        scales = np.append([DENSE_SCALE], scales).astype(np.float32)
         n_blocks = 1 + (len(new) - 1) * head.n_outputs // _SCORES_AT_ONCE
         with one_blas_thread():
             for block in np.array_split(new, n_blocks):

@@ -153,7 +153,7 @@ def _linear_model(old: State) -> State:
         hashes = np.array(list(map(_hash, _strings(old["features"]))), np.uint64)
         frequencies = _part("frequencies", keys=hashes, counts=counts, n_texts=n_rows)
         features = _part("text_ngrams", n_outputs=len(bias), frequencies=frequencies, version=1)
-    more = {"weights": weights, "bias": bias, "information": np.append(n_rows, squares)}
+    more = {"weights": weights, "bias": bias, "information": np.append([n_rows], squares)}
     return _part("regression", old, "seen", features=features, **more)
 
 
