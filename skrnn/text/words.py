@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, groupby
 from typing import Literal, overload
 
+from skrnn._core.caching import cached_property
 from skrnn.text.spellings import OTHER_WIDTH, USUAL_WIDTH, fold_case, normal_form
 
 # Scripts that are written without spaces, in which a character with its marks is a useful token.
@@ -99,11 +100,11 @@ class WordRules:
     def _pattern(self, text: str) -> re.Pattern[str]:
         return self._ascii_token if text.isascii() else self._unicode_token
 
-    @functools.cached_property
+    @cached_property
     def _ascii_token(self) -> re.Pattern[str]:
         return self._compile(word=r"\w+", other=r"\S")
 
-    @functools.cached_property
+    @cached_property
     def _unicode_token(self) -> re.Pattern[str]:
         # Python's \w leaves out combining marks, and so would cut Hindi words at every vowel sign.
         marks = _combining_marks()
