@@ -29,8 +29,7 @@ class ClassMix:
 
     @classmethod
     def of(cls, earlier: ClassifierHead, head: ClassifierHead, *counts: Floats) -> Self:
-        old = list(map(head.classes.tolist().index, earlier.classes.tolist()))
-        return cls(head.classes, np.array(old), *counts)
+        return cls(head.classes, _old_indices(earlier, head), *counts)
 
     @classmethod
     def of_labels(
@@ -38,8 +37,7 @@ class ClassMix:
     ) -> Self:
         """With no record of the earlier rows, these are taken to be among them where they can."""
         sums = np.bincount(y, None, head.n_outputs) if y.ndim == 1 else [*y.sum(axis=0), len(y)]
-        given = np.array(sums, float)
-        old = cls.of(earlier, head, given, given).old
+        given, old = np.array(sums, float), _old_indices(earlier, head)
         before = scatter(n_rows * earlier.rates, old, len(given))
         before[head.n_outputs :] = n_rows
         return cls(head.classes, old, given, np.maximum(before, given))
@@ -107,3 +105,7 @@ class ClassMix:
     def _is_chosen(self) -> Bools:
         """The new labels for which these rows were evidently chosen."""
         return self.is_new & (self._given_rates > (0.5 if self._is_unusual.any() else _NEARLY_ALL))
+
+
+def _old_indices(earlier: ClassifierHead, head: ClassifierHead) -> Ints:
+    return np.array(list(map(head.classes.tolist().index, earlier.classes.tolist())))

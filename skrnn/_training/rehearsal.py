@@ -61,7 +61,7 @@ class Rehearsal:
         """The model that the network is to train in, and on what. `after` has counted `data`."""
         tokens, y, n_outputs = data.rows.tokens, np.asarray(data.targets), after.head.n_outputs
         missing, given = self.mix.missing, self.mix.given
-        if y.ndim > 1:  # any rows, and those of the labels that this call has too many of
+        if self.mix.has_labels:  # any rows, and those of the labels that this call has too many of
             is_all = np.arange(len(given)) == n_outputs
             missing, given = missing * is_all, given * (given > missing) * ~is_all
         limit = _MAX_TOKENS_TO_ENCODE if after.preprocessor.encoder else _MAX_TOKENS
@@ -77,9 +77,9 @@ class Rehearsal:
         rows, n_drawn = after.preprocessor.rows(X), len(old) + len(new)
 
         targets = self._probabilities(X[np.arange(n_drawn)])
-        targets[len(old) :] *= y.ndim > 1
+        targets[len(old) :] *= self.mix.has_labels
         targets[len(old) + np.arange(len(new)), classes] = 1
-        of_real = y if y.ndim > 1 else y[:, None] == np.arange(n_outputs)
+        of_real = y if self.mix.has_labels else y[:, None] == np.arange(n_outputs)
         targets = np.vstack([targets, of_real], dtype=np.float32)
         of_drawn = np.repeat([_DRAWN_WEIGHT / per_row, 0], [len(old), len(new)])
         weights = np.append(of_drawn, data.capped_weights(held=False))
