@@ -3,6 +3,7 @@
 import json
 import pickle
 from dataclasses import replace
+from importlib.metadata import version
 from types import SimpleNamespace
 
 import numpy as np
@@ -67,7 +68,8 @@ def assert_read(encoder, monkeypatch):
 def test_a_token_is_the_mean_of_the_pieces_that_overlap_it_by_their_own_offsets(
     encoder, window, prefix
 ):
-    """Only releases of tokenizers before 1.0 give offsets."""
+    if not version("tokenizers").startswith("0."):
+        pytest.skip("only releases of tokenizers before 1.0 give the offsets to compare with")
     texts = random_texts(KNOWN + AWKWARD, 150)
     texts += ["".join(texts[:90]), KNOWN[0], KNOWN[2] * 20 + "。" + KNOWN[2]]
     found = encoder.vectors(window=window, prefix=prefix).encode(texts)
