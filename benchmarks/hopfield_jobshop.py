@@ -75,11 +75,11 @@ def best_of_random_priorities(shop, seconds, rng):
 def greedy_starts(shop, rng):
     """Most work remaining: as it is, and with enough noise to fill the polishing's population."""
     noise = rng.normal(0, shop.durations.mean(), (POPULATION - 1, len(shop.jobs)))
-    return [shop.dispatch(change - shop.work_left) for change in (0, *noise)]
+    return [shop.greedy, *shop.decode(noise - shop.work_left, patience=0)]
 
 
 def random_starts(shop, rng):
-    return [shop.dispatch(priorities) for priorities in rng.random((POPULATION, len(shop.jobs)))]
+    return list(shop.decode(rng.random((POPULATION, len(shop.jobs))), patience=0))
 
 
 def polish_from(make_starts, shop, seconds, seed):

@@ -182,7 +182,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def _search(self, shop: Shop, deadlines: Deadlines) -> tuple[Floats, Floats]:
         """Return the network's best schedule, and the best after any fallback and polishing."""
-        greedy, seed = shop.dispatch(-shop.work_left), self._seed
+        greedy, seed = shop.greedy, self._seed
         found, finished = run_network(shop, self.n_init, self.polish, seed, deadlines, self.n_jobs)
         if not finished:
             warn_unfinished(self.max_time, "the dispatching rule 'most work remaining'")

@@ -147,11 +147,18 @@ def test_operations_of_no_duration_keep_their_place_in_the_job():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_dispatching_gives_giffler_and_thompsons_non_delay_schedule(seed):
+def test_with_no_patience_an_idle_machine_starts_the_best_waiting_operation(seed):
     jobs, machines, durations = random_shop(8, 5, seed).T
     shop = Shop(jobs, machines, 1.0 + durations % 4)  # so that many operations end together
     priorities = np.random.default_rng(seed).integers(6, size=40)
-    assert_array_equal(shop.dispatch(priorities), shop.decode(priorities[None], patience=0)[0])
+    starts = np.full(40, np.inf)
+    for now, machine in itertools.product(range(160), range(5)):
+        ends, own = starts + shop.durations, machines == machine
+        ready = np.roll(shop.is_last | (ends <= now), 1)
+        waiting = np.flatnonzero(own & ready & np.isinf(starts))
+        if len(waiting) and not np.any(own & (starts <= now) & (now < ends)):
+            starts[waiting[priorities[waiting].argmin()]] = now
+    assert_array_equal(shop.decode(priorities[None], patience=0)[0], starts)
 
 
 def test_the_field_is_minus_the_overlaps_and_prices_that_a_start_would_meet():
@@ -189,7 +196,7 @@ def test_the_outputs_are_the_marginals_of_all_timetables_that_keep_a_job_in_orde
 def test_the_network_alone_keeps_the_busiest_machine_busy():
     X = random_shop(24, 8, seed=2)
     shop = Shop(*X.T)
-    by_rule = shop.makespan(shop.dispatch(-shop.work_left))
+    by_rule = shop.makespan(shop.greedy)
     assert schedule(X, polish=False).makespan_ < 1.02 * shop.lower_bound < 0.97 * by_rule
 
 
@@ -208,7 +215,7 @@ def earliest_starts(shop, sequences):
 def test_a_move_gives_the_schedule_of_the_new_orders_unless_they_form_a_cycle(machines):
     jobs, routes, durations = random_shop(6, 5).T
     shop, random = Shop(jobs, routes % machines, durations.astype(float)), Random(0)
-    graph, refused = ScheduleGraph(shop, shop.dispatch(shop.durations)), 0
+    graph, refused = ScheduleGraph(shop, shop.decode(shop.durations[None], patience=0)[0]), 0
     for _ in range(150):
         before = graph.starts()
         order = np.argsort(before)
@@ -229,7 +236,7 @@ def test_a_move_gives_the_schedule_of_the_new_orders_unless_they_form_a_cycle(ma
 def test_a_moves_estimate_is_the_longest_path_through_the_operations_that_it_shifts(seed):
     jobs, machines, durations = random_shop(10, 4, seed).T
     shop = Shop(jobs, machines, durations.astype(float))
-    starts = shop.dispatch(np.random.default_rng(seed).random(40))
+    starts = shop.decode(np.random.default_rng(seed).random((1, 40)), patience=0)[0]
     graph = ScheduleGraph(shop, starts)
     moves = graph.moves(Random(0))
     assert len(moves) > 5

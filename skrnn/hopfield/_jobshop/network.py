@@ -54,11 +54,10 @@ def decoder_patience(shop: Shop) -> float:
     return min(2.4 / len(shop.firsts) ** 0.5, 1.0)
 
 
-def anneal(
-    shop: Shop, upper_bound: float, restarts: int, rng: np.random.Generator, deadlines: Deadlines
-) -> Floats:
+def anneal(shop: Shop, restarts: int, rng: np.random.Generator, deadlines: Deadlines) -> Floats:
     """Return the start times of the best schedule that each restart passed through."""
-    slack = max(upper_bound - shop.lower_bound, 0)  # rounding can make equal bounds cross
+    # Rounding can make equal bounds cross.
+    slack = max(shop.makespan(shop.greedy) - shop.lower_bound, 0)
     network = ShopNetwork(shop, shop.lower_bound + slack * rng.uniform(*HORIZONS, restarts))
     u = np.zeros(network.times.shape)
     v = network.outputs(u)
@@ -78,8 +77,8 @@ def anneal(
             break
     try:
         starts = shop.decode(np.concatenate(midpoints), decoder_patience(shop), deadlines.final)
-    except TimeoutError:  # there is only time to read the last state, by the quicker decoder
-        return np.array([shop.dispatch(priorities) for priorities in midpoints[-1]])
+    except TimeoutError:  # there is only time to read the last state
+        return shop.decode(midpoints[-1], patience=0)
     starts = starts.reshape(len(midpoints), restarts, -1)
     return starts[shop.makespan(starts).argmin(axis=0), np.arange(restarts)]
 

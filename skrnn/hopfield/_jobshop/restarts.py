@@ -24,14 +24,14 @@ def run_network(
     """Return the best restarts' schedules, the shortest first, and whether enough finished."""
     n, last_start = len(shop.jobs), deadlines.network
     if n / OPERATIONS_PER_SECOND > time_left(last_start):
-        return [shop.dispatch(initial_priorities(shop))], False
+        return list(shop.decode(initial_priorities(shop)[None], patience=0)), False
     fits_time = n_init == "auto" and last_start < math.inf
     if fits_time and polish:
         last_start = partway(deadlines.final, FRACTION_BEFORE_POLISHING)
     restarts = min(max(3_600 // n, 2), 64) if isinstance(n_init, str) else n_init
     found, finished, solved = list[Floats](), False, False
     batches = run_restarts(
-        partial(anneal, shop, shop.makespan(shop.dispatch(-shop.work_left)), deadlines=deadlines),
+        partial(anneal, shop, deadlines=deadlines),
         sys.maxsize if fits_time and not polish else restarts,
         batch_size=min(max(UNITS_PER_BATCH // (n * count_slots(shop)), 1), 16, restarts),
         random_state=seed,

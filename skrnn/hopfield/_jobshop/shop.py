@@ -1,9 +1,7 @@
-"""A job shop, and the decoders that turn priorities into a feasible schedule."""
+"""A job shop, and the decoder that turns priorities into a feasible schedule."""
 
 import math
-from collections import defaultdict
 from dataclasses import dataclass
-from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
@@ -52,6 +50,11 @@ class Shop:
             loads = loads + shortest
         return float(max(loads.max(), self.work_left.max()))
 
+    @cached_property
+    def greedy(self) -> Floats:
+        """The start times that the dispatching rule "most work remaining" gives."""
+        return self.decode(-self.work_left[None], patience=0)[0]
+
     def meets_bound(self, makespan: float) -> bool:
         """Whether this is the lower bound, but for the rounding of sums, and so optimal."""
         return makespan <= self.lower_bound * (1 + 1e-12)
@@ -91,32 +94,3 @@ class Shop:
             job_free[rows, job] = np.where(finished, np.inf, end)
             waiting[rows, job] = operation + ~finished
         return starts
-
-    def dispatch(self, priorities: Floats) -> Floats:
-        """Whenever a machine is idle, start the waiting operation with the lowest priority.
-
-        This gives the start times that `decode` does at patience 0, but in O(n log n).
-        """
-        machines, durations = self.machines.tolist(), self.durations.tolist()
-        starts = np.empty(len(machines))
-        queues: dict[int, list[tuple[float, int]]] = defaultdict(list)
-        running: list[tuple[float, int]] = []  # (end, operation)
-        busy: set[int] = set()
-        now, ready, freed = 0.0, self.firsts.tolist(), set[int]()
-        while True:
-            for operation in ready:
-                heappush(queues[machines[operation]], (float(priorities[operation]), operation))
-            for machine in (freed | {machines[operation] for operation in ready}) - busy:
-                if queues[machine]:
-                    _, operation = heappop(queues[machine])
-                    starts[operation] = now
-                    busy.add(machine)
-                    heappush(running, (now + durations[operation], operation))
-            if not running:
-                return starts
-            now, ended = running[0][0], []
-            while running and running[0][0] == now:
-                ended.append(heappop(running)[1])
-            freed = {machines[operation] for operation in ended}
-            busy -= freed
-            ready = [operation + 1 for operation in ended if not self.is_last[operation]]
