@@ -14,6 +14,7 @@ from skrnn._core.estimator import Estimator
 from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Count, Flag, Jobs, Positive, Seed
+from skrnn._input.frames import names_of
 from skrnn.hopfield._deadlines import Deadlines, warn_unfinished
 from skrnn.hopfield._jobshop.durations import in_ticks, is_time_delta
 from skrnn.hopfield._jobshop.polish import polish_schedules
@@ -155,11 +156,11 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     def _read_table(self, X: Any, reset: bool) -> OperationTable:
         reason = "each needs up to 128 network units"
         check_size(shape_of(X)[0], MAX_OPERATIONS, "operations", reason)
-        cells, names = read_cells(X), getattr(X, "columns", ())
+        cells, names = read_cells(X), names_of(X)
         # Two named columns identify all three, so the frame need not match the fitted one.
         if reset or len(named_columns(names)) < 2:
             validate_data(self, X, reset=reset, skip_check_array=True)
-            names = names if len(names) else getattr(self, "feature_names_in_", ())
+            names = names or list(getattr(self, "feature_names_in_", []))
         jobs, machines, durations = split_columns(cells, names)
         return OperationTable(number_labels(jobs), number_labels(machines), durations)
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from sklearn.utils.validation import check_is_fitted
 
+from skrnn._input.frames import names_of
 from skrnn.hopfield._arrays import mask_of, refuse_masked
 from skrnn.hopfield._jobshop.durations import NANOSECONDS, is_time_delta, nanoseconds
 from skrnn.hopfield._jobshop.table import read_cells, split_columns
@@ -159,7 +160,7 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
     cells, starts = read_cells(X), np.asarray(start_times)
     if cells.shape != (len(starts), 3):
         raise ValueError(f"X must have shape ({len(starts)}, 3); got {cells.shape}.")
-    jobs, machines, durations = split_columns(cells, getattr(X, "columns", ()))
+    jobs, machines, durations = split_columns(cells, names_of(X))
     starts, durations, unit = _on_time_axis(starts, durations)
     colour_of, row_of = _ranks(jobs), _ranks(machines)
     rows = [row_of[machine] for machine in machines]

@@ -4,6 +4,7 @@ from random import Random
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -302,6 +303,13 @@ def test_columns_that_are_not_named_take_the_remaining_roles_in_order(names):
     assert_array_equal(
         schedule(as_frame(pd, X, names, [1, 0, 2])).start_times_, schedule(X).start_times_
     )
+
+
+def test_a_pyarrow_tables_columns_are_read_by_name():
+    table = pa.table({"duration": [3, 2, 1, 4], "job": [0, 0, 1, 1], "machine": [0, 1, 0, 1]})
+    scheduler = schedule(table)
+    assert scheduler.start_times_.tolist() == [1, 5, 0, 1]
+    assert scheduler.score(table.select([2, 0, 1])) == -7
 
 
 def test_an_array_is_read_in_the_order_of_the_fitted_frame():

@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from skrnn._core.arrays import Array, Ints
+from skrnn._input.frames import as_frame, cells_of
 from skrnn.hopfield._arrays import mask_of, refuse_masked
 from skrnn.hopfield._jobshop.durations import read_durations
 
@@ -38,12 +39,12 @@ def read_cells(X: Any) -> Array:
     One type for them all would turn numbers into strings, or round large ids into one float.
     """
     refuse_masked(mask_of(X), "X", "Fill it in, or drop the operation")
-    if hasattr(X, "isna"):  # pandas
-        X = np.where(X.isna(), None, X.to_numpy(dtype=object))
-    elif hasattr(X, "iter_rows"):  # polars
-        # Python's time deltas, which polars would give, have no nanoseconds.
-        columns = [c.to_numpy() if c.dtype.is_temporal() else c for c in X.iter_columns()]
-        X = np.array(list(zip(*columns, strict=True)), dtype=object)
+    if (frame := as_frame(X)) is not None:
+        # Python's time deltas, which a column's list would hold, have no nanoseconds.
+        columns = [
+            c.to_numpy() if c.dtype.is_temporal() else cells_of(c) for c in frame.iter_columns()
+        ]
+        X = np.array(list(zip(*columns, strict=True)), dtype=object).reshape(frame.shape)
     elif isinstance(X, list | tuple):
         for row, operation in enumerate(X):
             if np.shape(operation) != np.shape(X[0]):
