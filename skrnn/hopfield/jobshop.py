@@ -41,13 +41,9 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     X has a row for each operation: (job, machine, duration). In a data frame, columns with those
     names may be in any order. A job's operations run in the order of their rows, a machine runs one
-    operation at a time, and operations are never interrupted. An operation of duration 0 occupies
-    no machine. Jobs and machines may be numbers or names. Durations may be numbers, or Python,
-    NumPy, pandas or polars time deltas, in which case the results are NumPy time deltas.
-
-    The network has a unit for each operation at each start time, and its energy measures constraint
-    violations. Its states are converted to priorities, from which a decoder builds schedules that
-    are always feasible. The best schedules are then improved by local search ("polishing").
+    operation at a time, and operations are never interrupted. Jobs and machines may be numbers or
+    names, and durations numbers or time deltas. The schedule is always feasible. docs/hopfield.md
+    explains how it is found.
 
     Parameters
     ----------
@@ -59,9 +55,8 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         ``polish=False``, as many as time allows.
     max_time : float, default=None
         The search time in seconds. The search stops earlier if the makespan reaches a lower bound.
-        The network may use 70% of the time, or 90% if ``polish=False``. If the network does not
-        finish, there is a warning, and the result is no worse than that of the dispatching rule
-        "most work remaining". With None, the number of steps depends on the size of the problem.
+        The network may use 70% of the time, or 90% if ``polish=False``, and there is a warning if
+        it does not finish. With None, the number of steps depends on the size of the problem.
     random_state : int or RandomState, default=None
         Makes the result reproducible, if there is no `max_time`.
     n_jobs : int, default=None

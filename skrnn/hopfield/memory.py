@@ -62,12 +62,9 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     Parameters
     ----------
     rule : {"auto", "pseudo_inverse", "hebb", "storkey", "dense"}, default="auto"
-        The learning rule. With n units, Hebb's rule stores about 0.14 n random patterns, and far
-        fewer correlated ones; Storkey's stores more. The pseudo-inverse rule makes any patterns
-        stable, and corrects noise for up to about n / 2 patterns. The dense (modern) network stores
-        far more than n patterns, which may be greyscale. "auto" is the pseudo-inverse rule if that
-        restores the patterns from 10% noise, and otherwise, or for greyscale, the dense one. `fit`
-        warns if a rule that you chose cannot store them all.
+        The learning rule. docs/hopfield.md lists their capacities. "auto" is the pseudo-inverse
+        rule if that restores the patterns from 10% noise, and otherwise, or for greyscale, the
+        dense (modern) network. `fit` warns if a rule that you chose cannot store them all.
     update : {"random", "sequential", "synchronous"}, default="random"
         The order of updates during recall. "random" updates one unit at a time, in a new random
         order in each sweep, and "sequential" does so in index order. "synchronous" updates all

@@ -47,10 +47,8 @@ MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstanc
 class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     """Find a short travelling salesman tour or open route with a Hopfield network.
 
-    The network has a unit for each city at each position in the tour. With many cities, the default
-    method keeps only the active units. The result is always a valid tour, because an invalid final
-    state is repaired. The tour is then improved by local search ("polishing"). The attributes that
-    begin with ``network_`` describe the network's own result, before polishing.
+    The result is always a valid tour. The attributes that begin with ``network_`` describe the
+    network's own, before local search ("polishing"). docs/hopfield.md explains how both are found.
 
     Parameters
     ----------
@@ -67,14 +65,11 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
           be asymmetric, and its diagonal is ignored. An infinite or masked cost forbids an edge,
           and `fit` raises a ValueError if it finds no tour that avoids them all.
 
-        "euclidean", "minkowski", "seuclidean", "mahalanobis", "cityblock", "chebyshev" and
-        "haversine" support up to 50,000 cities. The others need a distance matrix, and support up
-        to 10,000. "euclidean" refuses an X that looks like a cost matrix.
+        The limit is 50,000 cities or, if the metric needs a distance matrix, 10,000. "euclidean"
+        refuses an X that looks like a cost matrix.
     polish : bool, default=True
-        Whether to improve the network's tours by local search. Each restart's tour is improved by
-        2-opt and Or-opt moves, and the best is then repeatedly perturbed and improved again. The
-        candidate edges are those to each city's nearest neighbours, and those that the network
-        found likely. A polished tour is never longer than the nearest-neighbour tour.
+        Whether to improve the network's tours by iterated local search, with 2-opt and Or-opt
+        moves. A polished tour is never longer than the nearest-neighbour tour.
     n_init : int or "auto", default="auto"
         The number of restarts. "auto" is 3 for a network that keeps only its active units, as
         "mean_field" does for over 150 cities with map-like costs. Otherwise it is 12, falling to 2
