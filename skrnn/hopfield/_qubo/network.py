@@ -39,8 +39,9 @@ class QuboNetwork:
         order = np.argsort(colours, kind="stable")
         self.n_units = len(order)
         self.unit_of_variable = np.argsort(order)
-        in_order = np.array_equal(order, np.arange(len(order)))
-        self.weights = weights if in_order else _reordered(weights, order)
+        if np.any(np.diff(colours) < 0):  # a fully connected network is in order already
+            weights = weights[np.ix_(order, order)]
+        self.weights = weights.sorted_indices() if sparse.issparse(weights) else weights
         self.bias = bias[order]
         self.group_of = colours[order]
         ends = np.cumsum(np.bincount(colours))
@@ -145,12 +146,6 @@ def _weights(Q: Matrix) -> Matrix:
         return weights
     off_diagonal = Q - sparse.diags_array(Q.diagonal())
     return sparse.csr_array(-(off_diagonal + off_diagonal.T))
-
-
-def _reordered(weights: Matrix, order: Ints) -> Matrix:
-    if isinstance(weights, np.ndarray):
-        return weights[np.ix_(order, order)]
-    return weights[order][:, order].sorted_indices()
 
 
 def _row_sums(weights: Matrix, function: Callable[[Matrix], Matrix]) -> Floats:
