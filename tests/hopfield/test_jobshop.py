@@ -4,7 +4,6 @@ from random import Random
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
@@ -306,6 +305,7 @@ def test_columns_that_are_not_named_take_the_remaining_roles_in_order(names):
 
 
 def test_a_pyarrow_tables_columns_are_read_by_name():
+    pa = pytest.importorskip("pyarrow")
     table = pa.table({"duration": [3, 2, 1, 4], "job": [0, 0, 1, 1], "machine": [0, 1, 0, 1]})
     scheduler = schedule(table)
     assert scheduler.start_times_.tolist() == [1, 5, 0, 1]

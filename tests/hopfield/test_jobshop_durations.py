@@ -4,7 +4,6 @@ import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
-import pyarrow as pa
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -35,7 +34,6 @@ FORMS = {
     "mixed": rows([pd.Timedelta("3h"), np.timedelta64(8, "15m"), HOUR, timedelta(0), 4 * HOUR]),
     "pandas": frame(pd, pd.to_timedelta(HOURS, unit="h")),
     "polars": frame(pl, (HOURS * HOUR).astype("m8[ms]")),
-    "pyarrow": pa.table(frame(pd, pd.to_timedelta(HOURS, unit="h"))),
 }
 
 

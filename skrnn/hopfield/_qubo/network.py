@@ -41,7 +41,7 @@ class QuboNetwork:
         self.unit_of_variable = np.argsort(order)
         if np.any(np.diff(colours) < 0):  # a fully connected network is in order already
             weights = weights[np.ix_(order, order)]
-        self.weights = weights.sorted_indices() if sparse.issparse(weights) else weights
+        self.weights = weights if isinstance(weights, np.ndarray) else weights.sorted_indices()
         self.bias = bias[order]
         self.group_of = colours[order]
         ends = np.cumsum(np.bincount(colours))
