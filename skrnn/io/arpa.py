@@ -15,8 +15,7 @@ r"""The ARPA format for back-off n-gram models, as KenLM, SRILM, IRSTLM and Kald
 
 import math
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +25,7 @@ from skrnn._core.caching import cached_property
 from skrnn._core.hashing import mix
 from skrnn._core.search import ABSENT, is_among
 from skrnn.io._arpa.decimals import WIDTH, format_decimals, parse_decimals
-from skrnn.io._arpa.fields import FieldBlock, LineCursor
+from skrnn.io._arpa.fields import FieldBlock, field_blocks
 from skrnn.io._files import FilePath, atomic_write, line_error
 from skrnn.text.word_index import WordIndex
 
@@ -59,8 +58,7 @@ class Section(NamedTuple):
     """0 where a line has no back-off weight. The top order's are never written."""
 
 
-@dataclass(frozen=True)
-class Arpa:
+class Arpa(NamedTuple):
     preamble: list[str]
     words: list[str]
     """The words, in the order of the unigrams."""
@@ -130,49 +128,72 @@ class _ArpaFormatter:
 
 
 class _ArpaParser:
-    """A one-pass parser, which reads the header line by line and the n-grams in runs."""
+    """A one-pass parser, which reads the header line by line and the n-grams in blocks."""
 
     def __init__(self, path: FilePath, encoding: str) -> None:
         self.path = path
-        self.cursor = LineCursor(path, encoding)
+        self.blocks = field_blocks(path, encoding)
+        self.number, self.line = 1, ""
+        """The latest line to have been read."""
         self.words: dict[str, int] = {}
 
     def parse(self) -> Arpa:
-        preamble = []
-        while (line := self._next("a \\data\\ line; is this an ARPA file?")) != "\\data\\":
-            for prefix, description in _OTHER_FORMATS.items():
-                if re.match(prefix, line):
-                    raise self.error(f"this is not plain ARPA, but {description}")
-            preamble.append(line)
-        sizes: list[int] = []
-        while count := _COUNT.fullmatch(self._next("the n-grams.")):
-            if int(count[1]) != len(sizes) + 1:
-                raise self._unexpected(f"the count of {len(sizes) + 1}-grams")
-            sizes.append(int(count[2]))
-        if not sizes:
-            raise self._unexpected("a count, such as 'ngram 1=100',")
+        preamble, sizes = self._preamble(), self._sizes()
         sections = [self._section(order, size) for order, size in enumerate(sizes, start=1)]
-        if self.cursor.line != "\\end\\":
+        if self.line != "\\end\\":
             raise self._unexpected("\\end\\")
         # Reading to the end also verifies a compressed file's checksum.
-        if "\\data\\" in iter(self.cursor.next_line, None):
+        if "\\data\\" in self._lines():
             raise self.error("a second model begins. Keep each in a file of its own.")
         return Arpa(preamble, list(self.words), sections)
 
     def error(self, problem: str) -> ValueError:
-        return line_error(self.path, self.cursor.number, problem)
+        return line_error(self.path, self.number, problem)
+
+    def _lines(self) -> Iterator[str]:
+        """Read on, a line at a time. Stopping at a heading leaves no block half read."""
+        for block in self.blocks:
+            for row, number in enumerate(block.numbers):
+                self.number, self.line = number, block.text(row)
+                yield self.line
+
+    def _preamble(self) -> list[str]:
+        preamble: list[str] = []
+        for line in self._lines():
+            if line == "\\data\\":
+                return preamble
+            for prefix, description in _OTHER_FORMATS.items():
+                if re.match(prefix, line):
+                    raise self.error(f"this is not plain ARPA, but {description}")
+            preamble.append(line)
+        raise self.error("the file ends without a \\data\\ line; is this an ARPA file?")
+
+    def _sizes(self) -> list[int]:
+        sizes: list[int] = []
+        for line in self._lines():
+            if not (count := _COUNT.fullmatch(line)):
+                if not sizes:
+                    raise self._unexpected("a count, such as 'ngram 1=100',")
+                return sizes
+            if int(count[1]) != len(sizes) + 1:
+                raise self._unexpected(f"the count of {len(sizes) + 1}-grams")
+            sizes.append(int(count[2]))
+        raise self.error("the file ends without the n-grams.")
 
     def _section(self, order: int, size: int) -> Section:
-        """Read from a section's heading up to the next line that begins with a backslash."""
-        if self.cursor.line != f"\\{order}-grams:":
+        """Read from a section's heading up to the next heading."""
+        if self.line != f"\\{order}-grams:":
             raise self._unexpected(f"\\{order}-grams:")
         parts = [Section(np.zeros((0, order), np.int32), np.zeros(0), np.zeros(0))]
-        line_numbers: list[Ints] = []
-        for lines in self.cursor.runs_before("\\"):
+        line_numbers, n_found = [], 0
+        for lines in self.blocks:
+            self.number, self.line = lines.numbers[-1], lines.text(-1)
+            if self.line.startswith("\\"):
+                break
             parts.append(self._entries(lines, order))
             line_numbers.append(lines.numbers)
-        n_found = sum(map(len, line_numbers))
-        if self.cursor.next_line() is None:
+            n_found += len(lines.numbers)
+        else:
             raise self.error(
                 f"the file ends after {n_found} of its {size} {order}-grams, with no \\end\\. "
                 "It may have been cut off."
@@ -199,7 +220,7 @@ class _ArpaParser:
 
         log10_probs, is_number = parse_decimals(*lines.spans(first))
         is_entry &= is_number
-        log10_backoffs = np.zeros(len(lines))
+        log10_backoffs = np.zeros(len(first))
         log10_backoffs[has_backoff], is_number = parse_decimals(*lines.spans(last[has_backoff]))
         is_entry[has_backoff] &= is_number
 
@@ -229,14 +250,8 @@ class _ArpaParser:
         """The index of the words, which is first needed once the unigrams have been read."""
         return WordIndex(list(self.words))
 
-    def _next(self, expected: str) -> str:
-        line = self.cursor.next_line()
-        if line is None:
-            raise self.error(f"the file ends without {expected}")
-        return line
-
     def _unexpected(self, expected: str) -> ValueError:
-        return self.error(_mismatch(expected, self.cursor.line))
+        return self.error(_mismatch(expected, self.line))
 
 
 def _mismatch(expected: str, line: str) -> str:
