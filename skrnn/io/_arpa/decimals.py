@@ -4,8 +4,6 @@ Nearly every logarithm in an ARPA file has one digit before its point and no exp
 digits then has a fixed column, and the numbers are the rows of a matrix. Python converts the rest.
 """
 
-from functools import cache
-
 import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints
@@ -47,41 +45,27 @@ def parse_decimals(data: bytes, starts: Ints, lengths: Ints) -> tuple[Floats, Bo
 
 
 def format_decimals(numbers: Floats) -> Array:
-    """Each number as WIDTH bytes: its text, with NULs before it and perhaps within and after.
+    """Each number as WIDTH bytes: its text, with NULs before it and perhaps after.
 
     A number within rounding error of a tie may go to either side.
     """
     sizes = np.abs(numbers)
     is_usual = ((sizes >= 1e-4) & (sizes < 9.9999999)) | (sizes == 0)
     sizes[~is_usual] = 0
-    # Round to eight significant digits, and then write twelve digits: d.ddd dddd dddd.
+    # Round to eight significant digits, and then write twelve digits: d.ddddddddddd.
     n_leading_zeros = np.add.reduce([sizes < limit for limit in (1, 0.1, 0.01, 0.001)], dtype="i1")
     rounded = np.rint(sizes * _POWERS_OF_TEN.take(7 + n_leading_zeros))
-    twelve = (rounded * _POWERS_OF_TEN.take(4 - n_leading_zeros)).astype(np.int64)
-    eight, first = twelve // 10**4, twelve // 10**8
-    second, third = eight - first * 10**4, twelve - eight * 10**4
+    unwritten = (rounded * _POWERS_OF_TEN.take(4 - n_leading_zeros)).astype(np.int64)
 
-    openings, fours = _digit_groups()
-    rows = np.empty(len(numbers), [("opening", "S8"), ("second", "S4"), ("third", "S4")])
-    variant = (second + third == 0) + 2 * np.signbit(numbers)
-    rows["opening"] = openings.take(first + 10**4 * variant)
-    rows["second"] = fours.take(second + 10**4 * (third == 0))
-    rows["third"] = fours.take(third + 10**4)
-    texts = rows.view(f"S{WIDTH}")
+    cells = np.zeros((len(numbers), WIDTH), np.uint8)
+    cells[:, 1] = np.signbit(numbers) * ord("-")
+    units, unwritten = np.divmod(unwritten, 10**11)
+    cells[:, 2] = units + ord("0")
+    cells[:, 3] = (unwritten > 0) * ord(".")
+    for column, power in enumerate(reversed(range(11)), start=4):
+        digit = unwritten // 10**power
+        cells[:, column] = (digit.astype(np.uint8) + ord("0")) * (unwritten > 0)  # no trailing 0
+        unwritten -= digit * 10**power
+    texts = cells.view(f"S{WIDTH}").ravel()
     texts[~is_usual] = [b"\0%.8g" % number for number in numbers[~is_usual].tolist()]
     return texts
-
-
-@cache
-def _digit_groups() -> tuple[Array, Array]:
-    """The texts of all 10,000 groups "d.ddd", and of all "dddd".
-
-    Each table goes on with the same less trailing zeros, for a group that ends its number. The
-    first then has both again, with a minus sign.
-    """
-    openings = [b"%d.%03d" % divmod(value, 1000) for value in range(10**4)]
-    openings += [text.rstrip(b"0").rstrip(b".") for text in openings]
-    fours = [b"%04d" % value for value in range(10**4)]
-    fours += [text.rstrip(b"0") for text in fours]
-    signed = [sign + text for sign in (b"\0", b"\0-") for text in openings]
-    return np.array(signed, "S8"), np.array(fours, "S4")
