@@ -12,7 +12,7 @@ in place of the cosine, but then the best sharpness depends on the length of a n
 """
 
 from collections.abc import Iterator
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import numpy as np
 
@@ -36,17 +36,6 @@ _MAX_WEIGHT = 0.9
 _EMPTY = -1
 """Marks the unused slots of a cache that is not yet full."""
 _BLOCK_STEPS = 256
-
-
-class _Block(NamedTuple):
-    """Some consecutive steps of one row."""
-
-    row: int
-    positions: Ints
-    """Positions in the text: up to `size` earlier steps, then the block's own steps."""
-    keys: Floats
-    """The outputs at those positions, as unit vectors."""
-    n_earlier: int
 
 
 class CachedModel(SymbolModel):
@@ -80,12 +69,13 @@ class CachedModel(SymbolModel):
 
     def start(self, prefixes: Ragged, bos: bool = True) -> State:
         state, text = self._with_empty_cache(self.network.start(prefixes, bos)), with_ends(prefixes)
-        for row, positions, keys, _ in self._blocks(text, self.network.outputs(text, bos)):
-            if positions[-1] == text.offsets[row + 1] - 1:
-                cached = slice(-1 - self.size, -1)  # the symbol of the last step is yet to come
-                filled = row, slice(self.size - len(positions[cached]), None)
-                state.arrays["keys"][filled] = keys[cached]
-                state.arrays["symbols"][filled] = text.values[positions[cached]]
+        rows = text.row_of_values()
+        ages = prefixes.lengths[rows] - text.positions()  # 0 for the step whose symbol is to come
+        for positions, outputs in self.network.outputs(text, bos):
+            is_cached = (ages[positions] > 0) & (ages[positions] <= self.size)
+            cached = positions[is_cached]
+            state.arrays["keys"][rows[cached], -ages[cached]] = _unit(outputs[is_cached])
+            state.arrays["symbols"][rows[cached], -ages[cached]] = text.values[cached]
         return state
 
     @property
@@ -111,36 +101,22 @@ class CachedModel(SymbolModel):
         """For each symbol, ln P_network; and P_cache under each sharpness."""
         rnn_log_p = np.empty(len(text.values))
         cache_ps = np.empty((len(sharpnesses), len(text.values)))
-
-        def scored_outputs() -> Iterator[tuple[Ints, Floats]]:
-            for positions, outputs in self.network.outputs(text, bos):
-                symbols = text.values[positions]
-                rnn_log_p[positions] = self.network.softmax_log_probs(outputs, symbols)
-                yield positions, outputs
-
-        for _, positions, keys, n_earlier in self._blocks(text, scored_outputs()):
-            current, cosines = positions[n_earlier:], keys[n_earlier:] @ keys.T
-            ages = current[:, None] - positions
-            is_cached = (ages > 0) & (ages <= self.size)
-            is_same = text.values[current, None] == text.values[positions]
-            for cache_p, sharpness in zip(cache_ps, sharpnesses, strict=True):
-                cache_p[current] = _votes(sharpness * cosines, is_cached).sum(axis=1, where=is_same)
-        return rnn_log_p, cache_ps
-
-    def _blocks(self, text: Ragged, windows: Iterator[tuple[Ints, Floats]]) -> Iterator[_Block]:
-        """Split the network's windows, which interleave the rows, into single-row blocks."""
         earlier: dict[int, Floats] = {}  # the keys in the cache of each unfinished row
-        for positions, outputs in windows:
-            order = np.argsort(positions)
-            rows = np.searchsorted(text.offsets, positions[order], side="right") - 1
-            is_first = (np.diff(rows, prepend=-1) > 0) | (np.arange(len(rows)) % _BLOCK_STEPS == 0)
-            firsts = np.flatnonzero(is_first)
-            for row, steps in zip(rows[firsts].tolist(), np.split(order, firsts[1:]), strict=True):
+        for window, outputs in self.network.outputs(text, bos):
+            rnn_log_p[window] = self.network.softmax_log_probs(outputs, text.values[window])
+            for row, steps in _single_row_blocks(text, window):
+                current, stop = window[steps], window[steps[-1]] + 1
                 keys = np.concatenate([earlier.pop(row, outputs[:0]), _unit(outputs[steps])])
-                stop = positions[steps[-1]] + 1
                 if stop < text.offsets[row + 1]:
                     earlier[row] = keys[-self.size :]
-                yield _Block(row, np.arange(stop - len(keys), stop), keys, len(keys) - len(steps))
+                positions, cosines = np.arange(stop - len(keys), stop), keys[-len(steps) :] @ keys.T
+                ages = current[:, None] - positions
+                is_cached = (ages > 0) & (ages <= self.size)
+                is_same = text.values[current, None] == text.values[positions]
+                for cache_p, sharpness in zip(cache_ps, sharpnesses, strict=True):
+                    votes = _votes(sharpness * cosines, is_cached)
+                    cache_p[current] = votes.sum(axis=1, where=is_same)
+        return rnn_log_p, cache_ps
 
     def _cache_votes(self, state: State) -> tuple[Floats, Floats]:
         """The votes of each row's cache, and the weight of that cache."""
@@ -161,6 +137,15 @@ class CachedModel(SymbolModel):
             for name, new in newest.items()
         }
         return State(**after.arrays, **cache)
+
+
+def _single_row_blocks(text: Ragged, window: Ints) -> Iterator[tuple[int, Ints]]:
+    """Split a window, which interleaves rows, into (row, indices of its consecutive steps)."""
+    order = np.argsort(window)
+    rows = np.searchsorted(text.offsets, window[order], side="right") - 1
+    is_first = (np.diff(rows, prepend=-1) > 0) | (np.arange(len(rows)) % _BLOCK_STEPS == 0)
+    firsts = np.flatnonzero(is_first)
+    return zip(rows[firsts].tolist(), np.split(order, firsts[1:]), strict=True)
 
 
 def _unit(vectors: Floats) -> Floats:
