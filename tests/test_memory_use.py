@@ -67,7 +67,6 @@ def test_a_text_read_in_windows_gives_what_it_gives_whole(
     X = [" ".join(case.X[:3])]
     whole = model.decision_function(X), model.embed(X)
     monkeypatch.setattr(model_module, "MAX_TOKENS", 10)
-    monkeypatch.setattr(model_module, "_SHORT", 0)
     monkeypatch.setattr(model_module, "_WINDOW", 4)
     monkeypatch.setattr(model_module.Context, "run", None)
     np.testing.assert_allclose(model.decision_function(X), whole[0], rtol=1e-4, atol=1e-5)

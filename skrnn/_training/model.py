@@ -43,8 +43,6 @@ Part = TypeVar("Part", bound=Featurizer)
 _CHUNK, _CHUNK_WITH_ENCODER = 1 << 19, 1 << 15
 """About how many tokens or numbers of X are featurized at a time, for prediction."""
 _STATES_PER_BATCH = 1 << 22
-_NARROW, _SHORT = 128, 128
-"""The most units and tokens of a request that takes the short path."""
 _WINDOW = 1 << 12
 """The tokens at a time in which a sequence that is longer than any batch is pooled."""
 
@@ -196,23 +194,11 @@ class Model(Generic[HeadType]):
 
         With `decode`, the output is the network's scores, which are blended and then decoded.
         """
-        if len(X) == 1 and self.stack.width <= _NARROW and X.sizes[0] <= _SHORT:
-            return self._run_short(X, layers, decode)
         # An encoder has threads of its own, and would take long to send to a worker.
         size, n_jobs = (_CHUNK_WITH_ENCODER, 1) if self.preprocessor.encoder else (_CHUNK, n_jobs)
         pieces = (partial(self._run_chunk, x, layers, per, decode) for x in X.chunks(size))
         values, lengths = zip(*in_parallel(pieces, n_jobs), strict=True)
         return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))
-
-    def _run_short(self, one: Sequences, layers: Layer, decode: Decode | None) -> Ragged:
-        """The fast path for one short sample: no workers, no chunks and no BLAS thread limit."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            rows = self.preprocessor.rows(one)
-            ctx = self._context(self.transform(rows), PackedBatch(rows.offsets, np.arange(1)))
-            outputs = ctx.run(layers)[0]
-            if decode:
-                outputs = decode(self.blended(outputs, self.linear_scores(rows), ctx.batch), ctx)
-        return Ragged(outputs, np.array([0, len(outputs)]))
 
     def _run_chunk(
         self, X: Sequences, layers: Layer, per: Per, decode: Decode | None

@@ -79,7 +79,7 @@ def fitted_with(featurizer):
 def test_a_text_that_is_longer_than_a_batch_scores_as_if_it_were_not(name, monkeypatch):
     model, text = fitted_with(WordLength(name)), [" ".join(TOKENS)]
     whole = model.decision_function(text)
-    for constant, value in {"MAX_TOKENS": 10, "_SHORT": 0, "_WINDOW": 4}.items():
+    for constant, value in {"MAX_TOKENS": 10, "_WINDOW": 4}.items():
         monkeypatch.setattr(f"skrnn._training.model.{constant}", value)
     np.testing.assert_allclose(model.decision_function(text), whole, atol=1e-5)
 
