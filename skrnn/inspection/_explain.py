@@ -1,6 +1,6 @@
 """Explain a prediction token by token, and rank the features of each class."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from skrnn._core.arrays import Floats
@@ -58,16 +58,9 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
     array([1., 1., 2., 2., 1.])
     """
     scorer = Scorer(members(estimator, _POOLED, "a classifier or regressor"))
-    explanations = DisplayedRows()
     if target is None and scorer.palette.is_binary:
         target = scorer.targets[1]
-    for sample in _short_samples(scorer, X):
-        scores = scorer.scores(MemberScorer.prefixes, sample.steps)
-        index = scorer.choose(target, scores)
-        tokens = scorer.tokens(sample)
-        running, target_here = scores[:-1, index], scorer.targets[index]
-        explanations.append(_explanation(sample, tokens, running, target_here, scorer.palette))
-    return explanations
+    return _explained(scorer, X, target, MemberScorer.prefixes, lambda scores: scores[:-1])
 
 
 def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
@@ -122,14 +115,7 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
             words = [j if (w := word_of(t)) is None else w for j, t in enumerate(sample.steps)]
             explanations.append(_explanation(sample, words, scores, target, tagger.palette))
         return explanations
-    scorer = Scorer(found)
-    for sample in _short_samples(scorer, X):
-        scores = scorer.scores(MemberScorer.deletions, sample.steps)
-        index = scorer.choose(target, scores)
-        falls, tokens = scores[-1, index] - scores[:-1, index], scorer.tokens(sample)
-        target_here = scorer.targets[index]
-        explanations.append(_explanation(sample, tokens, falls, target_here, scorer.palette))
-    return explanations
+    return _explained(Scorer(found), X, target, MemberScorer.deletions, lambda s: s[-1] - s[:-1])
 
 
 def top_features(
@@ -203,11 +189,19 @@ def top_features(
     return features
 
 
-def _short_samples(scorer: Scorer, X: Any) -> list[Sample]:
-    samples = scorer.samples(X)
+def _explained(
+    scorer: Scorer, X: Any, target: Any, edits: Callable, of_tokens: Callable[[Floats], Floats]
+) -> list[Explanation]:
+    """`of_tokens` is given the target's score after each of the `edits`, and then with none."""
+    samples, explanations = scorer.samples(X), DisplayedRows()
     for i, sample in enumerate(samples):
         require_short(len(sample.steps), scorer.first.has_encoder, f"X[{i}]")
-    return samples
+    for sample in samples:
+        scores = scorer.scores(edits, sample.steps)
+        index = scorer.choose(target, scores)
+        scored = scorer.tokens(sample), of_tokens(scores[:, index]), scorer.targets[index]
+        explanations.append(_explanation(sample, *scored, scorer.palette))
+    return explanations
 
 
 def _explanation(

@@ -4,20 +4,23 @@ Every candidate is first scored as a text of its own, which is cheap. Then, if t
 best candidates are rescored by how much deleting them lowers the scores of those texts.
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Floats, Ints, Ragged
+from skrnn._core.arrays import Bools, Floats, Ragged
 from skrnn._input.sequences import Kind
 from skrnn.inspection._samples import TableCell
 from skrnn.inspection._scorer import MemberScorer, Scorer
 
 Phrase = tuple[Any, ...]
 Ranking = list[tuple[Phrase, float]]
+Candidates = dict[Phrase, list[tuple[int, int]]]
+"""The row of each occurrence of a phrase, and its start in that row."""
 
 MAX_CANDIDATES, _MAX_ENCODED_CANDIDATES = 20_000, 2000
 """The number of candidates of each n-gram length. The most frequent are kept."""
@@ -30,22 +33,6 @@ _SHORTLIST = 4
 _GAIN = 1.25
 """An n-gram must score this many times as much as any part of it."""
 _PUNCTUATION = frozenset(".,;:!?")
-
-
-@dataclass(frozen=True)
-class _Occurrences:
-    rows: Ints
-    """The rows that contain the phrase, each listed once."""
-    row_of_each: Ints
-    positions: Ints
-    """(occurrences, length): the positions of the phrase's tokens within their rows."""
-
-    def deleted(self, row: int, steps: Any) -> list[Any]:
-        gone = set(self.positions[self.row_of_each == row].ravel().tolist())
-        return [step for i, step in enumerate(steps) if i not in gone]
-
-
-Candidates = dict[Phrase, _Occurrences]
 
 
 def best_of(phrases: list[Phrase], scores: Floats, n: int) -> Ranking:
@@ -81,22 +68,26 @@ def _alone(scorer: Scorer, phrases: list[Phrase]) -> Floats:
 def top_phrases(scorer: Scorer, X: Any, n: int, max_length: int, sign: int) -> list[Ranking]:
     """For each target, rank the phrases by how much deleting them lowers the texts' scores."""
     rows = [sample.steps for sample in scorer.samples(X)]
-    candidates = dict(_candidates(scorer.first, rows, max_length))
+    candidates = _candidates(scorer.first, rows, max_length)
     phrases, alone = list(candidates), sign * _alone(scorer, list(candidates))
     promise = np.where(_beat_their_parts(phrases, alone), alone * _trust(candidates), -np.inf)
     best = np.unique(np.argsort(-promise, axis=0, kind="stable")[: _SHORTLIST * n])
     shortlist = (each for i in best for each in (phrases[i], *_parts(phrases[i])))
     candidates = {phrase: candidates[phrase] for phrase in shortlist if phrase in candidates}
 
-    phrases, effects = list(candidates), sign * _mean_effects(scorer, rows, candidates.values())
+    phrases, effects = list(candidates), sign * _mean_effects(scorer, rows, candidates)
     scores = np.where(_beat_their_parts(phrases, effects), effects * _trust(candidates), 0)
     rankings = (best_of(phrases, column, len(phrases)) for column in scores.T)
     return [list(islice(_without_repeats(ranking, candidates), n)) for ranking in rankings]
 
 
 def _trust(candidates: Candidates) -> Floats:
-    n_texts = np.array([len(found.rows) for found in candidates.values()])
+    n_texts = np.array([len(_rows_of(found)) for found in candidates.values()])
     return (n_texts / (n_texts + PRIOR_TEXTS))[:, None]
+
+
+def _rows_of(occurrences: list[tuple[int, int]]) -> list[int]:
+    return sorted({row for row, _ in occurrences})
 
 
 def _beat_their_parts(phrases: list[Phrase], scores: Floats) -> Bools:
@@ -113,11 +104,7 @@ def _without_repeats(ranking: Ranking, candidates: Candidates) -> Iterator[tuple
     parts: set[Phrase] = set()
     for phrase, score in ranking:
         if len(phrase) > 1:
-            found = candidates[phrase]
-            covers = [
-                {(row, i) for i in at}
-                for row, at in zip(found.row_of_each, found.positions, strict=True)
-            ]
+            covers = [{(row, i + k) for k in range(len(phrase))} for row, i in candidates[phrase]]
             if phrase in parts or np.mean([covered.isdisjoint(each) for each in covers]) < 0.5:
                 continue
             covered.update(*covers)
@@ -130,39 +117,32 @@ def _parts(phrase: Phrase) -> Iterator[Phrase]:
     return (phrase[i : i + k] for k in range(1, n) for i in range(n - k + 1))
 
 
-def _candidates(
-    member: MemberScorer, rows: list[Any], max_length: int
-) -> Iterator[tuple[Phrase, _Occurrences]]:
-    """The most frequent phrases of each length. An n-gram must occur twice, within one clause."""
-    written: dict[Any, int] = {}
-    steps = np.array([written.setdefault(s, len(written)) for s in chain(*rows)], np.int64)
-    keys: dict[Any, int] = {}
-    of_written = [keys.setdefault(_key(member, step), len(keys)) for step in written]
-    tokens = Ragged.from_lengths(np.array(of_written, np.int64)[steps], list(map(len, rows)))
-    names, ids = list(keys), tokens.values
-    row_of, position = tokens.row_of_values(), tokens.positions()
-    columns: dict[Any, int] = {}
-    cell = np.array([columns.setdefault(getattr(k, "column", 0), len(columns)) for k in names])[ids]
-    is_read = ids != keys.get(None, -1)
-    joins = (
-        is_read & np.array([getattr(k, "value", k) not in _PUNCTUATION for k in names], bool)[ids]
-    )
-
-    starts = np.flatnonzero(is_read)
-    codes = ids[starts]
+def _candidates(member: MemberScorer, rows: list[Any], max_length: int) -> Candidates:
+    """The most frequent phrases of each length."""
+    numbers: dict[Any, int] = {}
+    number = cache(lambda step: numbers.setdefault(_key(member, step), len(numbers)))
+    texts, keys = [tuple(map(number, row)) for row in rows], list(numbers)
+    starts = [(row, i) for row, text in enumerate(texts) for i in range(len(text))]
+    candidates: Candidates = {}
     for length in range(1, max_length + 1):
-        _, codes, counts = np.unique(codes, return_inverse=True, return_counts=True)
-        groups = Ragged.from_lengths(starts[np.argsort(codes, kind="stable")], counts)
-        for code in np.argsort(-counts, kind="stable")[: _limit(member)].tolist():
-            if length == 1 or counts[code] > 1:
-                at = groups.values[groups.offsets[code] : groups.offsets[code + 1]]
-                phrase = tuple(names[i] for i in ids[at[0] : at[0] + length])
-                positions = position[at, None] + np.arange(length)
-                yield phrase, _Occurrences(np.unique(row_of[at]), row_of[at], positions)
-        ends = np.minimum(starts + length, len(ids) - 1)
-        goes_on = (position[ends] == position[starts] + length) & (cell[ends] == cell[starts])
-        goes_on &= joins[starts] & joins[ends] & (counts[codes] > 1)
-        starts, codes = starts[goes_on], (codes * len(names) + ids[ends])[goes_on]
+        found = defaultdict(list)
+        for row, i in starts:
+            found[texts[row][i : i + length]].append((row, i))
+        phrases = ((tuple(keys[i] for i in ids), found[ids]) for ids in sorted(found))
+        kept = [(p, at) for p, at in phrases if len(p) == length and _is_candidate(p, len(at))]
+        candidates.update(sorted(kept, key=lambda each: -len(each[1]))[: _limit(member)])
+        starts = [start for _, at in kept for start in at]  # a longer one begins with one of these
+    return candidates
+
+
+def _is_candidate(phrase: Phrase, count: int) -> bool:
+    if None in phrase:
+        return False
+    if len(phrase) == 1:
+        return True
+    is_in_one_cell = len({getattr(key, "column", 0) for key in phrase}) == 1
+    is_in_one_clause = _PUNCTUATION.isdisjoint(getattr(key, "value", key) for key in phrase)
+    return count > 1 and is_in_one_cell and is_in_one_clause
 
 
 def _key(member: MemberScorer, step: Any) -> Any:
@@ -178,15 +158,19 @@ def _key(member: MemberScorer, step: Any) -> Any:
     return key if is_listed or key not in member.tokenizer.stop_words else None
 
 
-def _mean_effects(scorer: Scorer, rows: list[Any], phrases: Collection[_Occurrences]) -> Floats:
+def _mean_effects(scorer: Scorer, rows: list[Any], phrases: Candidates) -> Floats:
     """(phrases, targets): the mean effect of deleting each phrase from a sample of its texts."""
     if not phrases:
         return np.zeros((0, len(scorer.targets)))
     affordable = _TOKENS_IN_ALL * len(rows) // (len(phrases) * sum(map(len, rows)))
     n_texts = min(max(affordable, _MIN_TEXTS), _MAX_TEXTS)
-    texts = [found.rows[:: -(-len(found.rows) // n_texts)] for found in phrases]
+    texts, edited = [], list[Any]()
+    for phrase, found in phrases.items():
+        own = _rows_of(found)
+        texts.append(chosen := own[:: -(-len(own) // n_texts)])
+        gone = {(row, i + k) for row, i in found for k in range(len(phrase))}
+        edited += ([s for i, s in enumerate(rows[row]) if (row, i) not in gone] for row in chosen)
     used, index = np.unique(np.concatenate(texts), return_inverse=True)
-    edited = [f.deleted(i, rows[i]) for f, some in zip(phrases, texts, strict=True) for i in some]
     scores = scorer.scores(MemberScorer.outputs, [*(rows[i] for i in used), *edited])
     effects = Ragged.from_lengths(scores[index] - scores[len(used) :], list(map(len, texts)))
     return np.array([each.mean(axis=0) for each in effects])
