@@ -1,4 +1,4 @@
-"""The parameters that every trained RNN estimator has."""
+"""The parameters that every trained RNN estimator has. Each describes its own "auto" values."""
 
 import math
 from dataclasses import dataclass
@@ -53,9 +53,6 @@ class RNNParameters(TextParameters):
         scarce.
     learn_initial_state : bool, default=$
         Whether to learn the initial hidden state. If False, it is zero.
-    dropout : "auto" or float, default=$
-        The dropout probability for the inputs of each layer. ``"auto"`` is 0 for numeric input,
-        where every value may matter. Otherwise it is 0.5, or 0.25 with `embeddings`.
     word_dropout : float, default=$
         The probability that, in training, a token's embedding is replaced by zeros, as for an
         out-of-vocabulary token.
@@ -76,12 +73,6 @@ class RNNParameters(TextParameters):
     average : bool, default=$
         Whether to predict with a running average of the weights over training, rather than with the
         final weights.
-    batch_size : "auto" or int, default=$
-        The number of sequences in a mini-batch. A mini-batch has fewer if it would exceed 16,384
-        tokens. ``"auto"`` is 32, or less for a small data set, so that it still gets enough
-        updates.
-    max_iter : "auto" or int, default=$
-        The maximum number of epochs. ``"auto"`` is 100.
     max_grad_norm : float or None, default=$
         The threshold for gradient clipping: a gradient with a larger norm is scaled down to this
         norm. None turns clipping off.
@@ -90,10 +81,6 @@ class RNNParameters(TextParameters):
     bptt_steps : int or None, default=$
         If set, backpropagation through time is truncated to windows of this many time steps. The
         hidden state is still carried from one window to the next.
-    early_stopping : "auto" or bool, default=$
-        Whether to stop when the validation score stops improving, and restore the best epoch's
-        weights. ``"auto"`` does so if `X_val` is given or there are at least 200 distinct samples.
-        Without early stopping, training ends when the training loss stops improving.
     validation_fraction : float, default=$
         The fraction of the samples to hold out as a validation set for early stopping. Ignored if
         `X_val` is given.

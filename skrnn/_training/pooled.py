@@ -171,8 +171,10 @@ class PooledRNN(SupervisedRNN[HeadType]):
             of features, or a data frame of text, categories and numbers. docs/input.md lists the
             accepted forms.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            The targets. With ``pooling=None``, one array of shape (n_steps,) or (n_steps,
-            n_outputs) per sample, with NaN for unknown targets.
+            The targets. The classifier takes the class of each sample or, for multi-label
+            classification, a 0/1 indicator matrix (dense, sparse or a data frame) with one column
+            per label. The regressor takes numbers or, with ``pooling=None``, one array of shape
+            (n_steps,) or (n_steps, n_outputs) per sample, with NaN for unknown targets.
         sample_weight : array-like of shape (n_samples,), default=None
             The weight of each sample. A weight of n is equivalent to n copies.
         y_val : array-like, default=None

@@ -16,12 +16,13 @@ class Classifier(ClassifierMixin):
 
         Parameters
         ----------
-        y : array-like of shape (n_samples,)
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
             The true labels.
 
         Returns
         -------
         score : float
-            The fraction of samples that are classified correctly.
+            The fraction of samples that are classified correctly. For a multi-label model this is
+            subset accuracy: every label of a sample must be correct.
         """
         return super().score(X, without_string_dtype(unmasked(y)), unmasked(sample_weight))

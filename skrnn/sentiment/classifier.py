@@ -165,34 +165,11 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             attributes["thresholds_"] = old + fraction * (new - old)
         return attributes
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, X_val: Any = None, y_val: Any = None
-    ) -> Self:
-        """Train the classifier on X and y.
-
-        Parameters
-        ----------
-        X : array-like of length n_samples
-            The training samples: strings, lists of tokens or token ids, numeric sequences, a table
-            of features, or a data frame of text, categories and numbers. docs/input.md lists the
-            accepted forms.
-        y : array-like of shape (n_samples,) or (n_samples, n_classes)
-            The class of each sample or, for multi-label classification, a 0/1 indicator matrix
-            (dense, sparse or a data frame) with one column per label.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The weight of each sample. A weight of n is equivalent to n copies.
-        y_val : array-like, default=None
-            The labels of `X_val`. Pass both or neither.
-        """
-        return self._fit(X, y, sample_weight, X_val, y_val)
-
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Train for one epoch on X and y, continuing from any earlier training.
 
         Parameters
         ----------
-        X : array-like of length n_samples
-            The training samples, as in `fit`.
         y : array-like of shape (n_samples,) or (n_samples, n_classes)
             The labels, as in `fit`.
         classes : array-like of shape (n_classes,), default=None
@@ -227,19 +204,6 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         return head.labels(scores, thresholds_of(self))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on X and y.
-
-        Parameters
-        ----------
-        y : array-like of shape (n_samples,) or (n_samples, n_classes)
-            The true labels.
-
-        Returns
-        -------
-        score : float
-            The accuracy. For a multi-label model this is subset accuracy: the fraction of samples
-            with every label correct.
-        """
         if isinstance(head := fitted_model(self).head, SigmoidHead) and has_several_labels(y):
             y = head.encode(read_label_matrix(y))[0]
         return super().score(X, y, sample_weight)
