@@ -15,7 +15,7 @@ from skrnn._features.base import Featurizer
 from skrnn._features.series.drift import DriftingNumbers
 from skrnn._features.series.numbers import GapFlags
 from skrnn._features.text.contextual import Contextual
-from skrnn._features.text.number_lexicon import NumberLexicon
+from skrnn._features.text.learned_lexicon import NumberLexicon
 from skrnn._heads.per_step import PerStepHead, read_step_numbers, stacked_if_even
 from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
 from skrnn._input.rows import unmasked

@@ -24,7 +24,7 @@ from skrnn._core.parallel import in_parallel, in_threads
 from skrnn._core.rules import Jobs
 from skrnn._core.search import distinct_rows, find_sorted
 from skrnn._features.base import Featurizer, Lookup
-from skrnn._features.text.lexicon_layers import ClassScores, LabelScores, LexiconVote
+from skrnn._features.text.lexicon_layers import ClassScores, LabelScores, LexiconVote, MeanScores
 from skrnn._features.text.ngram_counts import (
     HASHING,
     MIN_ROWS,
@@ -69,8 +69,8 @@ class LearnedLexicon(Featurizer):
     """The width of its input to the RNN, frozen when classes are first added."""
 
     reach = N_WORD_KINDS - 1
-    n_extra_columns: ClassVar[int] = 0
-    """The columns that each fold has after those of the classes."""
+    counts_rows: ClassVar[bool] = False
+    """Whether each fold has a column that counts all rows, after those of the classes."""
     trust_scale: ClassVar[float] = 4.5
 
     @classmethod
@@ -86,7 +86,7 @@ class LearnedLexicon(Featurizer):
             "the learned lexicon gives every token a score per class, so set learned_lexicon=False"
         )
         check_size(n_classes, _MAX_CLASSES, "classes", reason)
-        return n_classes + cls.n_extra_columns
+        return n_classes + cls.counts_rows
 
     @property
     def n_classes(self) -> int:
@@ -124,7 +124,7 @@ class LearnedLexicon(Featurizer):
 
     def _columns_of(self, targets: Array) -> csr_array:
         """(rows, a fold's columns): where each row is counted."""
-        if self.n_extra_columns:
+        if self.counts_rows:
             return csr_array(np.column_stack([targets, np.ones(len(targets), targets.dtype)]))
         return Ragged.one_per_row(targets).to_csr(self.n_classes)
 
@@ -212,6 +212,8 @@ class LearnedLexicon(Featurizer):
         return _stacked(list(map(self._table, range(N_KINDS))))
 
     def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
+        if self.counts_rows:  # its layer computes the scores, which would not be sparse
+            return self.counts[kind].summed(rows, left_out)
         return self.counts[kind].scores(self.totals[kind], rows, left_out)
 
 
@@ -219,19 +221,26 @@ class LearnedLexicon(Featurizer):
 class LabelLexicon(LearnedLexicon):
     """For several labels. Each fold has a column for each label, and one that counts all rows."""
 
-    n_extra_columns, trust_scale = 1, 3.0
+    counts_rows, trust_scale = True, 3.0
 
     def skip(self, n_outputs: int) -> Layer:
         """The strongest token decides: one that is about another label is no evidence against."""
         return chain(LexiconVote(self._scores(), self._n_ngrams, self.trust_scale), MaxPool())
 
-    def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
-        return self.counts[kind].summed(rows, left_out)
-
     def _scores(self) -> LabelScores:
         totals = self.totals.reshape(N_KINDS, N_FOLDS, -1).sum(axis=1)
         priors = totals[:, :-1] / np.maximum(totals[:, -1:], np.finfo(float).tiny)
         return LabelScores(self.n_classes, priors.astype(np.float32))
+
+
+@saved_part("number_lexicon", "counts totals sizes counted ids skips_own_fold version width")
+class NumberLexicon(LearnedLexicon):
+    """For a regressor. Each fold sums each standardised output, and counts the rows."""
+
+    counts_rows, trust_scale = True, 1.5
+
+    def _scores(self) -> MeanScores:
+        return MeanScores(self.n_classes)
 
 
 def _stacked(tables: Sequence[csr_array]) -> tuple[Floats | csr_array, Ints]:

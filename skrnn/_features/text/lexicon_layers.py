@@ -61,6 +61,14 @@ class LabelScores(ClassScores):
         return np.log(ratios, out=ratios)
 
 
+class MeanScores(ClassScores):
+    """A regressor's: sum / (count + a), which shrinks a rare n-gram's mean target towards zero."""
+
+    def _scores(self, ngrams: Floats) -> Floats:
+        sums = ngrams.reshape(len(ngrams), N_KINDS, self.n_classes + 1)
+        return sums[..., :-1] / (sums[..., -1:] + LABEL_SMOOTHING)
+
+
 @dataclass(frozen=True)
 class LexiconVote(Layer):
     """For each token, y = sum over kinds of (|vote[kind]| + trust[n-gram]) * scores

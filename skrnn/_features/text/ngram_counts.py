@@ -141,10 +141,8 @@ class FoldCounts:
 
     def scores(self, totals: Floats, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         """The scores of those sums."""
-        scores, class_totals = (
-            self.summed(rows, left_out),
-            totals @ _fold_adder(len(totals), left_out),
-        )
+        scores = self.summed(rows, left_out)
+        class_totals = totals @ _fold_adder(len(totals), left_out)
         priors = class_totals[scores.indices] / class_totals.sum()
         scores.data = np.log1p(scores.data / (SMOOTHING * priors), dtype=np.float32)
         return scores
