@@ -54,10 +54,8 @@ class Lattice:
         allowed = np.where(self._agrees(y), emissions[:, states], -np.inf)
         every, d_every, expected = log_partition(chain, emissions, batch, weights)
         agreeing, d_agreeing, (start, moves, end) = log_partition(of_nodes, allowed, batch, weights)
-        seen, dtype = (
-            (by_state(start), by_state(by_state(moves).T).T, by_state(end)),
-            emissions.dtype,
-        )
+        seen = by_state(start), by_state(by_state(moves).T).T, by_state(end)
+        dtype = emissions.dtype
         d_chain = Chain(*((e - s).astype(dtype) for e, s in zip(expected, seen, strict=True)))
         return every - agreeing, (d_every - by_state(d_agreeing)).astype(dtype), d_chain
 

@@ -1,6 +1,6 @@
 """Ridge regression from running sums, so that rows may come a few at a time."""
 
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -11,13 +11,6 @@ _PENALTIES = np.geomspace(1e-9, 1e3, 37)
 """The candidate penalties, per row of data."""
 _CONSTANT = 1e-12
 """A deviation below this fraction of the mean is only rounding."""
-
-
-class Ridge(NamedTuple):
-    coefficients: Floats
-    """(features, outputs), for centred features and targets."""
-    error: Floats
-    """Each output's root mean square error on new rows, by generalised cross-validation."""
 
 
 @saved_part("running_sums", "n_rows weight mean squares products")
@@ -59,8 +52,9 @@ class RunningSums:
             self.products + weighted[:, :n_features].T @ centred,
         )
 
-    def ridge(self, emphasis: Floats) -> Ridge:
-        """Each output gets the penalty that does best. Features are scaled to their `emphasis`."""
+    def ridge(self, emphasis: Floats) -> tuple[Floats, Floats]:
+        """The coefficients of the centred features, which are scaled to their `emphasis`; and each
+        output's root mean square error by generalised cross-validation, at its best penalty."""
         n = len(self.products)
         scale, covariance = emphasis / self.deviation[:n], self.products / self.weight
         spectrum, basis = np.linalg.eigh(scale[:, None] * covariance[:, :n] * scale)
@@ -73,4 +67,4 @@ class RunningSums:
         # Near interpolation, the estimate is a ratio of two roundings.
         errors = np.where(freedom > 0.2, np.sqrt(unexplained) / freedom.clip(0.2), np.inf)
         best = errors.argmin(axis=0)
-        return Ridge(scale[:, None] * (basis @ (inverse[best].T * along)), errors.min(axis=0))
+        return scale[:, None] * (basis @ (inverse[best].T * along)), errors.min(axis=0)

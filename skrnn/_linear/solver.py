@@ -38,10 +38,8 @@ def solve(
         momentum = max(size - overlap, 0) / previous if previous else 0.0  # Polak-Ribiere
         if momentum * _dot(gradient, direction_k) >= size:  # it would lead uphill
             momentum = 0.0
-        direction, direction_k = (
-            momentum * direction - gradient,
-            momentum * direction_k - gradient_k,
-        )
+        direction = momentum * direction - gradient
+        direction_k = momentum * direction_k - gradient_k
 
         slope, length = _dot(gradient, direction_k), _dot(direction_k, direction_k)
         if not slope < 0 < length:  # what is left of the gradient is rounding

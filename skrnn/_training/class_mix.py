@@ -12,6 +12,7 @@ from scipy.special import betainc
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, scatter
 from skrnn._heads.base import ClassifierHead
+from skrnn._input.targets import label_numbers
 
 TINY = 1e-12
 _SIGNIFICANCE, _NEARLY_ALL = 1e-3, 0.9
@@ -28,16 +29,12 @@ class ClassMix:
     """T_c."""
 
     @classmethod
-    def of(cls, earlier: ClassifierHead, head: ClassifierHead, *counts: Floats) -> Self:
-        return cls(head.classes, _old_indices(earlier, head), *counts)
-
-    @classmethod
     def of_labels(
         cls, earlier: ClassifierHead, n_rows: int, head: ClassifierHead, y: Array
     ) -> Self:
         """With no record of the earlier rows, these are taken to be among them where they can."""
         sums = np.bincount(y, None, head.n_outputs) if y.ndim == 1 else [*y.sum(axis=0), len(y)]
-        given, old = np.array(sums, float), _old_indices(earlier, head)
+        given, old = np.array(sums, float), label_numbers(earlier.classes, head.classes)
         before = scatter(n_rows * earlier.rates, old, len(given))
         before[head.n_outputs :] = n_rows
         return cls(head.classes, old, given, np.maximum(before, given))
@@ -105,7 +102,3 @@ class ClassMix:
     def _is_chosen(self) -> Bools:
         """The new labels for which these rows were evidently chosen."""
         return self.is_new & (self._given_rates > (0.5 if self._is_unusual.any() else _NEARLY_ALL))
-
-
-def _old_indices(earlier: ClassifierHead, head: ClassifierHead) -> Ints:
-    return np.array(list(map(head.classes.tolist().index, earlier.classes.tolist())))

@@ -19,6 +19,7 @@ from skrnn._features.text.synthetic_texts import draw_texts
 from skrnn._features.text.words import Words
 from skrnn._heads.base import ClassifierHead
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.targets import label_numbers
 from skrnn._linear.blend import Blend
 from skrnn._preprocessing.text import TextPreprocessor
 from skrnn._training.class_mix import TINY, ClassMix
@@ -48,8 +49,9 @@ class Rehearsal:
             return None
         y, lexicon = np.asarray(data.targets), model.featurizer(LearnedLexicon)
         if lexicon and type(model.preprocessor) is TextPreprocessor:
-            weights = data.capped_weights(held=False)
-            mix = ClassMix.of(earlier.head, model.head, *lexicon.sizes_with(data.rows, y, weights))
+            classes = model.head.classes
+            counts = lexicon.sizes_with(data.rows, y, data.capped_weights(held=False))
+            mix = ClassMix(classes, label_numbers(earlier.head.classes, classes), *counts)
             return cls(earlier, mix) if mix.needs_rehearsal(partial) else None
         if not partial:
             ClassMix.of_labels(earlier.head, n_rows, model.head, y).require_every_class()

@@ -25,9 +25,9 @@ def test_keys_are_numbered_and_found_though_they_differ_only_in_their_lowest_bit
     rng = np.random.default_rng(0)
     high = rng.integers(np.iinfo(dtype).max - 9, size=300, dtype=dtype)
     hashes = rng.choice(high, n) + rng.integers(9, size=n, dtype=dtype)
-    keys, indices = np.unique(hashes, return_inverse=True)
-    for actual, expected in zip(distinct_hashes(hashes), (keys, indices), strict=True):
-        np.testing.assert_array_equal(actual, expected)
+    keys, indices = distinct_hashes(hashes)
+    assert keys.tolist() == sorted(set(hashes.tolist()))
+    np.testing.assert_array_equal(keys[indices], hashes)
     expected = np.where(indices % 2, ABSENT, indices // 2)
     np.testing.assert_array_equal(find_sorted(keys[::2], hashes), expected)
 

@@ -122,7 +122,7 @@ def test_ridge_from_running_sums_is_scikit_learns(monkeypatch):
     for rows in np.split(np.arange(50), [1, 20]):
         sums = sums.with_rows(table[rows], weights[rows])
     peer = Ridge(0.3 * weights.sum()).fit(table[:, :3], table[:, 3:], weights)
-    np.testing.assert_allclose(sums.ridge(sums.deviation[:3]).coefficients, peer.coef_.T, 1e-6)
+    np.testing.assert_allclose(sums.ridge(sums.deviation[:3])[0], peer.coef_.T, 1e-6)
 
 
 def test_ridge_knows_its_error_on_new_rows():
