@@ -66,9 +66,10 @@ def test_texts_in_the_place_of_n_are_refused(model):
         top_features(model, X)
 
 
-def test_an_ngram_that_occurs_once_or_crosses_a_comma_is_not_listed():
-    wired = LexiconRNNClassifier(positive=["top notch", "well, well", "first rate"]).fit()
-    texts = ["top notch", "well, well"] * 2 + ["first rate"]
-    texts += [f"{word} {i}" for word in ("top", "notch", "well", "first", "rate") for i in range(9)]
+def test_an_ngram_that_occurs_once_or_has_punctuation_is_not_listed():
+    wired = LexiconRNNClassifier(positive=["top notch", "yes!", "first rate"]).fit()
+    texts = ["top notch", "yes!"] * 2 + ["first rate"]
+    words = "top", "notch", "yes", "!", "first", "rate"
+    texts += [f"{word} {i}" for word in words for i in range(9)]
     ngrams = [phrase for phrase in top_features(wired, X=texts)[1].tokens if " " in phrase]
     assert ngrams == ["top notch"]
