@@ -1,0 +1,208 @@
+"""The outline of distillation: a teacher labels the unlabelled samples, and a student learns."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Set
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from tqdm import tqdm
+
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.docstrings import shared_parameters
+from skrnn._core.estimator import Estimator, all_or_nothing
+from skrnn._core.parameters import check_parameters, draw_seed
+from skrnn._core.rules import Flag, Rule, Seed
+from skrnn._input.reader import materialised
+from skrnn._input.sequences import Sequences
+from skrnn._training.supervised import SupervisedRNN
+from skrnn.semi_supervised._joining import joined
+from skrnn.text.contextual import ContextualVectors
+
+UNLABELLED_WEIGHT = 0.25
+"""The weight of a sample of which the teacher is sure. A labelled one has 1."""
+_ROWS_AT_ONCE = 1024
+_NOT_SAVED = "not saved"
+
+Predictor = Annotated[Any, Rule("an estimator", lambda value: hasattr(value, "predict"))]
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a subclass needs in order to label the unlabelled samples."""
+
+    teacher: Any
+    samples: Any
+    """The labelled samples, followed by the unlabelled ones."""
+    labelled: Sequences
+    y: Array
+    unlabelled: Ints
+    """Their indices in `samples`."""
+    progress: Callable[[int], object]
+
+    def batches(self, rows: Ints) -> Iterator[Any]:
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            yield _safe_indexing(self.samples, batch := rows[start : start + _ROWS_AT_ONCE])
+            self.progress(int((batch >= len(self.y)).sum()))
+
+
+@shared_parameters()
+@dataclass(repr=False, eq=False)
+class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
+    """
+    Parameters
+    ----------
+    estimator : estimator, default=None
+        The student, whose ``fit`` must take ``sample_weight``. ``None`` is skrnn's own.
+    teacher : ContextualVectors or estimator, default=None
+        A `~skrnn.text.ContextualVectors` stands for the student with those ``embeddings``. An
+        estimator is fitted on X and y or, if it is fitted already, used as it is, in a search too.
+        With ``None`` the student teaches itself. A saved model leaves out a teacher that is fitted
+        or whose encoder is a function, so set it again before another `fit`.
+    random_state : int, RandomState instance or None, default=None
+        The seed, also of a student or a teacher that has none of its own.
+    verbose : bool, default=False
+        Whether to show a progress bar.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted student, which needs neither the teacher nor this wrapper.
+    classes_ : ndarray
+        The student's classes.
+    """
+
+    estimator: Predictor | None = None
+    _: KW_ONLY
+    teacher: ContextualVectors | Predictor | None = None
+    random_state: Seed = None
+    verbose: Flag = False
+
+    _default: ClassVar[type[SupervisedRNN]]
+
+    @abstractmethod
+    def _teach(self, student: Any, lesson: Lesson, seed: int) -> Any:
+        """The fitted student. Set `pseudo_labels_` and `confidences_` here."""
+
+    @all_or_nothing
+    def fit(self, X: Any, y: Any, *, X_unlabeled: Any = None) -> Self:
+        """Let the teacher label `X_unlabeled`, and train the student on all the samples.
+
+        Parameters
+        ----------
+        X : array-like of length n_samples
+            The labelled samples, in any form that the student takes.
+        y : array-like of length n_samples
+            Their labels, likewise. -1 is an ordinary class.
+        X_unlabeled : array-like, default=None
+            The unlabelled samples, of the same kind as X. With none, the student is fitted alone.
+        """
+        if isinstance(self.teacher, str) and self.teacher == _NOT_SAVED:
+            raise ValueError("The teacher was not saved. Call set_params(teacher=...) before fit.")
+        check_parameters(self)
+        student = self._seeded(self._student())
+        _weight_parameter(student)
+        own = student if isinstance(student, self._default) else self._seeded(self._default())
+        own._check_parameters()
+        X, y = materialised(X), list(y) if isinstance(y, Iterator) else y
+        reader = own._reader(X)
+        labelled = reader.read(self, X)
+        samples, n_unlabelled = joined(self, reader, X, labelled, X_unlabeled)
+        if n_unlabelled:
+            labels, rows = own._read_y(y, labelled), len(labelled) + np.arange(n_unlabelled)
+            with tqdm(total=n_unlabelled, desc="labelling", disable=not self.verbose) as bar:
+                teacher = self._fitted_teacher(student, own, X, y)
+                lesson = Lesson(teacher, samples, labelled, labels, rows, bar.update)
+                self.estimator_ = self._teach(student, lesson, draw_seed(own.random_state))
+        else:
+            if self.teacher is not None:
+                warnings.warn("X_unlabeled is empty, so the teacher is not used.", stacklevel=3)
+            self.estimator_ = student.fit(X, y)
+            self.pseudo_labels_, self.confidences_ = np.zeros(0, object), np.zeros(0)
+        self.classes_: Array = self.estimator_.classes_
+        return self
+
+    def _student(self) -> Any:
+        return self._default() if self.estimator is None else self.estimator
+
+    def _seeded(self, estimator: Any) -> Any:
+        estimator = clone(estimator)
+        unset = (name for name, value in estimator.get_params().items() if value is None)
+        seeds = [name for name in unset if name.split("__")[-1] == "random_state"]
+        return estimator.set_params(**dict.fromkeys(seeds, self.random_state))
+
+    def _fitted_teacher(self, student: Any, own: Any, X: Any, y: Any) -> Any:
+        if isinstance(self.teacher, ContextualVectors):
+            return clone(own).set_params(embeddings=self.teacher).fit(X, y)
+        if _is_fitted(self.teacher):
+            return self.teacher
+        return self._seeded(student if self.teacher is None else self.teacher).fit(X, y)
+
+    def _fitted_student(self) -> Any:
+        check_is_fitted(self)
+        return self.estimator_
+
+    def predict(self, X: Any) -> Array:
+        """Return the student's predictions."""
+        return self._fitted_student().predict(X)
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return the student's probabilities, in the order of `classes_`."""
+        return self._fitted_student().predict_proba(X)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the student's score.
+
+        Parameters
+        ----------
+        y : array-like of length n_samples
+            The true labels.
+        """
+        return self._fitted_student().score(X, y, sample_weight=sample_weight)
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        return twin.set_params(teacher=self.teacher) if _is_fitted(self.teacher) else twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        encoder = getattr(self.teacher, "embeddings", self.teacher)
+        holds_model = _is_fitted(self.teacher) or callable(getattr(encoder, "model", None))
+        is_left_out = holds_model and hasattr(self, "estimator_")
+        return super().__getstate__() | ({"teacher": _NOT_SAVED} if is_left_out else {})
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = get_tags(self._default())
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
+        return tags
+
+
+def fit_with_weights(student: Any, lesson: Lesson, y: Any, certainties: Floats) -> Any:
+    weights = np.append(np.ones(len(lesson.y)), UNLABELLED_WEIGHT * certainties)
+    return student.fit(lesson.samples, y, **{_weight_parameter(student): weights})
+
+
+def require_same_classes(of_teacher: Set[Any], of_y: Set[Any]) -> None:
+    if of_teacher != of_y:
+        extra, missing = sorted(of_teacher - of_y, key=str), sorted(of_y - of_teacher, key=str)
+        raise ValueError(
+            f"The teacher must have the classes of y, but only it has {extra!r:.200}, and only y "
+            f"has {missing!r:.200}. Label a sample of each, or pass a teacher that is not fitted."
+        )
+
+
+def _weight_parameter(student: Any) -> str:
+    if isinstance(student, Pipeline):
+        return f"{student.steps[-1][0]}__{_weight_parameter(student[-1])}"
+    if not has_fit_parameter(student, "sample_weight"):
+        raise ValueError(f"The student's fit must take sample_weight, but {student!r} does not.")
+    return "sample_weight"
+
+
+def _is_fitted(teacher: Any) -> bool:
+    return getattr(teacher, "classes_", None) is not None

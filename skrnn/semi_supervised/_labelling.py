@@ -1,0 +1,78 @@
+"""A classifier's labels for a block of unlabelled samples, and how sure it is of each."""
+
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._features.text.contextual import Contextual
+from skrnn._input.label_matrix import LabelMatrix
+from skrnn._linear.mean_vector import unit
+from skrnn.semi_supervised._base import Lesson, require_same_classes
+from skrnn.semi_supervised._spreading import spread, towards_shares
+from skrnn.text.contextual import ContextualVectors
+
+_TOKENS_AT_ONCE = 1 << 15
+
+
+def label(lesson: Lesson, rows: Ints, anchors: Ints) -> tuple[Array, Floats, Floats]:
+    """The labels, their probabilities, and their margins over the alternatives.
+
+    `anchors` are the labelled samples whose classes may spread to their neighbours.
+    """
+    if isinstance(lesson.y, LabelMatrix):
+        return _several_labels(np.vstack([probabilities(lesson, X) for X in lesson.batches(rows)]))
+    classes, y, counts = np.unique(lesson.y, return_inverse=True, return_counts=True)
+    has_encoder = isinstance(getattr(lesson.teacher, "embeddings", None), ContextualVectors)
+    vectors = [_vectors(lesson.teacher, X) for X in lesson.batches(anchors) if has_encoder]
+    parts = []
+    for X in lesson.batches(rows):  # so that each batch is still in the encoder's cache
+        parts.append(probabilities(lesson, X))
+        vectors += [_vectors(lesson.teacher, X)] if has_encoder else []
+    found = np.vstack(parts)
+    doubt = 1 - found.max(axis=1).mean()
+    if has_encoder:
+        known = y[anchors, None] == np.arange(len(classes))
+        found = spread(np.vstack([known, found]), np.vstack(vectors), len(anchors))
+    found = towards_shares(found, counts / len(y), doubt)
+    second, best = np.sort(found, axis=1)[:, -2:].T
+    # An array of strings would take as much room for each as for the longest.
+    names = classes.astype(object) if classes.dtype.kind == "U" else classes
+    return names[found.argmax(axis=1)], best, best - second
+
+
+def _several_labels(found: Floats) -> tuple[Array, Floats, Floats]:
+    """Each label goes to as many samples as it is expected to have. At a threshold of 0.5, a rare
+    one would go to none."""
+    n_expected = found.sum(axis=0).round().astype(int)
+    ordered = np.vstack([np.full(found.shape[1], np.inf), -np.sort(-found, axis=0)])
+    labels = found >= ordered[n_expected, np.arange(found.shape[1])]
+    confidences = np.where(labels, found, 1 - found).min(axis=1)
+    return labels.astype(np.int8), confidences, confidences
+
+
+def probabilities(lesson: Lesson, X: Any) -> Floats:
+    """The teacher's, with the columns in the student's order. Without any, it is taken as sure."""
+    teacher, y = lesson.teacher, lesson.y
+    theirs, names = list(teacher.classes_), getattr(y, "names", None)
+    ours = (names or list(range(y.shape[1]))) if y.ndim > 1 else np.unique(y)
+    if y.ndim > 1 and (np.ndim(theirs[0]) or not names or theirs == list(range(len(theirs)))):
+        theirs, ours = list(range(len(theirs))), list(range(len(ours)))  # which go by position
+    require_same_classes(
+        set(np.array(theirs, object).tolist()), set(np.array(ours, object).tolist())
+    )
+    if not hasattr(teacher, "predict_proba"):
+        found = np.asarray(teacher.predict(X))
+        found = found if y.ndim > 1 else found[:, None] == np.asarray(teacher.classes_)
+    elif isinstance(found := teacher.predict_proba(X), list):  # a classifier for each label
+        found = np.column_stack([p @ of for p, of in zip(found, teacher.classes_, strict=True)])
+    return np.asarray(found, np.float32)[:, [theirs.index(each) for each in ours]]
+
+
+def _vectors(teacher: Any, X: Any) -> Floats:
+    """The encoder's mean vector of each text, at unit length. A row's texts stand end to end."""
+    model = teacher._model
+    chunks = map(model.preprocessor.rows, model.read(teacher, X).chunks(_TOKENS_AT_ONCE))
+    width = len(model.featurizer(Contextual).mean)
+    means = np.vstack([unit(rows.for_encoder.means(width)) for rows in chunks])
+    return means.reshape(len(means), -1)

@@ -1,0 +1,85 @@
+"""DistillationTagger: a small tagger that learns from a teacher's tags."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from skrnn._core.arrays import Array, object_array
+from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._heads.scheme_inference import infer_scheme
+from skrnn._input.sequences import Kind
+from skrnn._input.tags import as_tag_lists
+from skrnn.semi_supervised._base import Distillation, Lesson, fit_with_weights, require_same_classes
+from skrnn.tagging.tagger import BiRNNSequenceTagger
+from skrnn.text.offsets import read_offsets
+from skrnn.text.schemes import Notation
+from skrnn.text.spans import Span
+
+
+@shared_parameters()
+@inherit_docstring
+@dataclass(repr=False, eq=False)
+class DistillationTagger(Distillation):
+    """A tagger that learns from a few labelled samples and a teacher's tags for many more.
+
+    The default student is a `~skrnn.BiRNNSequenceTagger`. It takes lists of tokens with their tags,
+    or strings with their spans. docs/unlabelled.md gives the method.
+
+    Parameters
+    ----------
+
+    Attributes
+    ----------
+    pseudo_labels_ : ndarray of shape (n_unlabeled,), dtype object
+        The list of tags, or of ``(start, end, label)`` spans, given to each unlabelled sample.
+    confidences_ : ndarray of shape (n_unlabeled,)
+        The teacher's probability for the tag of the sample's least certain token.
+
+    Examples
+    --------
+    >>> from skrnn.semi_supervised import DistillationTagger
+    >>> texts, spans = ["Meet at 7pm.", "Meet me.", "At 10pm?"], [[(8, 11, "T")], [], [(3, 7, "T")]]
+    >>> tagger = DistillationTagger(random_state=0).fit(texts, spans, X_unlabeled=["Eat at 9pm."])
+    >>> tagger.pseudo_labels_[0]
+    [(7, 10, 'T')]
+    """
+
+    _default = BiRNNSequenceTagger
+
+    def _teach(self, student: Any, lesson: Lesson, seed: int) -> Any:
+        teacher, are_strings = lesson.teacher, lesson.labelled.kind is Kind.DOCUMENTS
+        if teacher is self.teacher:
+            _check_tags(teacher, lesson.y, are_strings, getattr(student, "scheme", "auto"))
+        predict = getattr(teacher, "predict_spans" if are_strings else "predict", teacher.predict)
+        labels, confidences = list[Any](), list[float]()
+        for X in lesson.batches(lesson.unlabelled):
+            labels += (
+                read_offsets(predict(X), "pseudo_labels_") if are_strings else list(predict(X))
+            )
+            if hasattr(teacher, "predict_proba"):
+                confidences += [p.max(axis=-1).min(initial=1) for p in teacher.predict_proba(X)]
+        self.pseudo_labels_ = object_array(labels)
+        self.confidences_ = np.array(confidences or np.ones(len(labels)), float)
+        return fit_with_weights(student, lesson, [*lesson.y, *labels], self.confidences_)
+
+    def predict_spans(self, X: Any) -> list[list[Span]]:
+        """Return the student's spans, with their positions and confidences."""
+        return self._fitted_student().predict_spans(X)
+
+
+def _check_tags(teacher: Any, y: Array, are_spans: bool, scheme: str) -> None:
+    """A few sentences may lack a tag such as I-LOC, so only the types of spans must be the same."""
+    theirs = np.asarray(teacher.classes_).tolist()
+    notation = Notation.of(theirs)
+    if are_spans:
+        types = {(notation.split(tag) or ("", tag))[1] for tag in theirs}
+        return require_same_classes(types - {""}, {span[2] for row in y for span in row} - {None})
+    classes, scheme = infer_scheme(as_tag_lists(y), [], scheme)
+    if scheme != (other := getattr(teacher, "scheme_", scheme)):
+        raise ValueError(f"The teacher's scheme is {other!r}, but y's is {scheme!r}.")
+    ours = set(classes.tolist())
+    if scheme != "plain":
+        types = {parts[1] for parts in map(notation.split, ours) if parts}
+        ours |= {tag for tag in theirs if (notation.split(tag) or "??")[1] in types}
+    return require_same_classes(set(theirs), ours)
