@@ -10,9 +10,11 @@ import re
 import pytest
 
 import skrnn
+from skrnn import semi_supervised
 from skrnn._persistence.parts import FORMAT_VERSION
 
 ESTIMATORS = [getattr(skrnn, name) for name in skrnn.__all__]
+ESTIMATORS += [getattr(semi_supervised, name) for name in semi_supervised.__all__]
 MODULES = [f"skrnn.{m.name}" for m in pkgutil.iter_modules(skrnn.__path__) if m.name[0] != "_"]
 PUBLIC = {
     name: getattr(module, name)

@@ -21,6 +21,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 
 import skrnn
+from skrnn import semi_supervised
 from skrnn._persistence import format1, format2, parts
 from skrnn._persistence.parts import FORMAT_VERSION, from_state, saved_part, to_state
 from tests.support.conformance import with_few_updates
@@ -46,7 +47,8 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.Inconsistent
 
 def test_every_estimator_has_a_golden_file_in_todays_format():
     files = GOLDEN.glob(f"format-{FORMAT_VERSION}/*.joblib")
-    assert {type(joblib.load(file)["model"]).__name__ for file in files} == set(skrnn.__all__)
+    names = {type(joblib.load(file)["model"]).__name__ for file in files}
+    assert names == {*skrnn.__all__, *semi_supervised.__all__}
 
 
 @pytest.mark.parametrize("mmap_mode", [None, "r"])
@@ -200,6 +202,15 @@ def models_to_keep():
         classes = {"classes": case.y} if is_classifier(case.estimator) else {}
         model = clone(case.estimator).set_params(solver=solver)
         yield f"{name}_streaming", case, model.partial_fit(case.X, case.y, **classes)
+    for name, wrapper in [
+        ("classifier_attention", semi_supervised.DistillationClassifier),
+        ("tagger_offsets", semi_supervised.DistillationTagger),
+    ]:
+        case = CASES[name]
+        model = wrapper(
+            case.estimator, teacher=ENCODER_CASES["encoder_tagger"].estimator.embeddings
+        )
+        yield f"distilled_{name}", case, model.fit(case.X[:8], case.y[:8], X_unlabeled=case.X[8:])
     texts, labels = reviews(30)
     stars = CASES["regressor"]._replace(X=texts, y=np.where(labels == "pos", 5.0, 1.0))
     yield "regressor_stars", stars, stars.fitted()

@@ -53,7 +53,7 @@ def read_label_matrix(y: Any, n_samples: int | None = None) -> LabelMatrix:
             f"but y[{row}, {column}] is {cell!r:.60}. {_ADVICE}."
         )
     matrix = cells.astype(bool).view(LabelMatrix)
-    matrix.names = names_of(y) or None
+    matrix.names = y.names if isinstance(y, LabelMatrix) else names_of(y) or None
     if matrix.names and len(set(matrix.names)) < n_labels:
         raise ValueError(f"The columns of y must have distinct names; got {matrix.names!r:.200}.")
     return matrix

@@ -1,4 +1,4 @@
-"""Find the models inside pipelines, searches and calibrated classifiers."""
+"""Find the models inside pipelines, searches and other wrappers."""
 
 import copy
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array, Floats
+from skrnn.semi_supervised._base import Distillation
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,8 @@ def members(estimator: Any, kinds: Any, description: str) -> list[Member]:
             return inside(outer.estimator, before, calibrator)
         if hasattr(outer, "best_estimator_"):
             return inside(outer.best_estimator_, before, calibrator)
+        if isinstance(outer, Distillation):
+            return inside(outer._fitted_student(), before, calibrator)
         if isinstance(outer, Pipeline):
             steps = (step for _, step in outer.steps[:-1] if hasattr(step, "transform"))
             return inside(outer[-1], (*before, *steps), calibrator)

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from tqdm import tqdm
 
@@ -151,6 +152,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         """Return the student's predictions."""
         return self._fitted_student().predict(X)
 
+    @available_if(lambda self: hasattr(self._student(), "predict_proba"))
     def predict_proba(self, X: Any) -> Array:
         """Return the student's probabilities, in the order of `classes_`."""
         return self._fitted_student().predict_proba(X)

@@ -54,13 +54,11 @@ def _several_labels(found: Floats) -> tuple[Array, Floats, Floats]:
 def probabilities(lesson: Lesson, X: Any) -> Floats:
     """The teacher's, with the columns in the student's order. Without any, it is taken as sure."""
     teacher, y = lesson.teacher, lesson.y
-    theirs, names = list(teacher.classes_), getattr(y, "names", None)
-    ours = (names or list(range(y.shape[1]))) if y.ndim > 1 else np.unique(y)
-    if y.ndim > 1 and (np.ndim(theirs[0]) or not names or theirs == list(range(len(theirs)))):
-        theirs, ours = list(range(len(theirs))), list(range(len(ours)))  # which go by position
-    require_same_classes(
-        set(np.array(theirs, object).tolist()), set(np.array(ours, object).tolist())
-    )
+    theirs = [np.asarray(each).tolist() for each in teacher.classes_]
+    ours = getattr(y, "names", None) or (np.unique(y) if y.ndim == 1 else np.zeros(0)).tolist()
+    if y.ndim > 1 and not (ours and isinstance(theirs[0], str)):  # so labels go by their position
+        theirs, ours = list(range(len(theirs))), list(range(y.shape[1]))
+    require_same_classes(set(theirs), set(ours))
     if not hasattr(teacher, "predict_proba"):
         found = np.asarray(teacher.predict(X))
         found = found if y.ndim > 1 else found[:, None] == np.asarray(teacher.classes_)

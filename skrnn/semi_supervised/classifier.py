@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import expit, logit
-from sklearn.base import ClassifierMixin
 from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 
@@ -26,7 +25,7 @@ _MAX_HELD = 200
 @shared_parameters()
 @inherit_docstring
 @dataclass(repr=False, eq=False)
-class DistillationClassifier(Distillation, ClassifierMixin):
+class DistillationClassifier(Distillation):
     """A classifier that learns from a few labelled samples and a teacher's labels for many more.
 
     With a pretrained encoder as the teacher, a default `~skrnn.RNNSentimentClassifier` gets near
@@ -59,6 +58,8 @@ class DistillationClassifier(Distillation, ClassifierMixin):
 
     def _teach(self, student: Any, lesson: Lesson, seed: int) -> Any:
         y, rng = lesson.y, np.random.default_rng(seed)
+        if np.ndim(lesson.teacher.predict(_safe_indexing(lesson.samples, [0]))) != y.ndim:
+            raise ValueError("Of the teacher and y, one has a class per sample and one has labels.")
         anchors = rng.permutation(len(y))[:BLOCK]
         # A random block is like the whole, even if the samples are sorted.
         order = rng.permutation(lesson.unlabelled)
@@ -67,10 +68,10 @@ class DistillationClassifier(Distillation, ClassifierMixin):
         labels, confidences, margins = (np.concatenate(each)[order.argsort()] for each in parts)
         margins /= margins.max() or 1
         self.pseudo_labels_, self.confidences_ = labels, confidences
-        targets = np.concatenate([y, labels])
+        targets: Any = np.concatenate([y, labels])
         if isinstance(y, LabelMatrix):
-            matrix = targets = targets.view(LabelMatrix)
-            matrix.names = y.names
+            targets = targets.view(LabelMatrix)
+            targets.names = y.names
         if not isinstance(student, RNNSentimentClassifier):
             return fit_with_weights(student, lesson, np.asarray(targets), margins)
         held = blocks[-1][: min(len(order) // 20, _MAX_HELD)]
@@ -80,6 +81,11 @@ class DistillationClassifier(Distillation, ClassifierMixin):
             X = _safe_indexing(lesson.samples, held)
             _calibrate(student, X, probabilities(lesson, X))
         return student
+
+    @available_if(lambda self: hasattr(self._student(), "predict_log_proba"))
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the student's log-probabilities."""
+        return self._fitted_student().predict_log_proba(X)
 
     @available_if(lambda self: hasattr(self._student(), "decision_function"))
     def decision_function(self, X: Any) -> Floats:

@@ -80,6 +80,6 @@ def _check_tags(teacher: Any, y: Array, are_spans: bool, scheme: str) -> None:
         raise ValueError(f"The teacher's scheme is {other!r}, but y's is {scheme!r}.")
     ours = set(classes.tolist())
     if scheme != "plain":
-        types = {parts[1] for parts in map(notation.split, ours) if parts}
+        types = {"", *(parts[1] for parts in map(notation.split, ours) if parts)}
         ours |= {tag for tag in theirs if (notation.split(tag) or "??")[1] in types}
     return require_same_classes(set(theirs), ours)

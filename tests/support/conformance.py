@@ -5,6 +5,8 @@ import os
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
+from skrnn.semi_supervised._base import Distillation
+
 _SMALL_AND_QUICK = {"hidden_size": 8, "embedding_size": 8, "max_iter": 2, "batch_size": 32}
 _SMALL_AND_QUICK |= {"learning_rate_init": 0.05}
 
@@ -20,8 +22,11 @@ def with_few_updates(case):
 
 def assert_passes_every_check(estimator, at_least):
     """`at_least` guards against a tag that makes the suite run one check and report success."""
-    if os.environ.get("SKRNN_SHORT_CHECKS") and getattr(estimator, "max_iter", None) == "auto":
-        estimator = clone(estimator).set_params(**_SMALL_AND_QUICK)
+    if os.environ.get("SKRNN_SHORT_CHECKS"):
+        if isinstance(estimator, Distillation):
+            estimator = type(estimator)(estimator._default(**_SMALL_AND_QUICK))
+        elif getattr(estimator, "max_iter", None) == "auto":
+            estimator = clone(estimator).set_params(**_SMALL_AND_QUICK)
     results = check_estimator(estimator, on_fail=None, on_skip=None)
     problems = [
         f"{result['check_name']} {result['status']}: {result['exception']!r}"
