@@ -64,11 +64,6 @@ def token_accuracy_score(y_true: Samples, y_pred: Samples, *, sample_weight: Any
     sample_weight : array-like of shape (n_samples,), default=None
         The weight of each sentence's tokens.
 
-    Returns
-    -------
-    float
-        The accuracy, between 0 and 1.
-
     Examples
     --------
     >>> from skrnn.metrics import token_accuracy_score
@@ -98,6 +93,8 @@ def span_f1_score(
 ) -> float:
     """Return the harmonic mean of span precision and recall, micro-averaged over span types.
 
+    It is 0 if `y_true` or `y_pred` has no spans.
+
     Parameters
     ----------
     y_true, y_pred : list of lists
@@ -116,11 +113,6 @@ def span_f1_score(
     strict : bool, default=False
         By default tags are interpreted as in conlleval, so ``I-X`` after ``O`` starts a span. If
         ``True``, a span counts only if its tags are valid in the scheme of `y_true`.
-
-    Returns
-    -------
-    float
-        The F1 score. It is 0 if `y_true` or `y_pred` has no spans.
 
     Examples
     --------
@@ -143,13 +135,7 @@ def span_precision_score(
     strict: bool = False,
     sample_weight: Any = None,
 ) -> float:
-    """Return span precision: how well the predicted spans match true spans, on average.
-
-    Returns
-    -------
-    float
-        The mean credit of the predicted spans, or 0 if there are none.
-    """
+    """Return span precision: the mean credit of the predicted spans, or 0 if there are none."""
     return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["precision"]
 
 
@@ -162,13 +148,7 @@ def span_recall_score(
     strict: bool = False,
     sample_weight: Any = None,
 ) -> float:
-    """Return span recall: how well the true spans are matched by predicted spans, on average.
-
-    Returns
-    -------
-    float
-        The mean credit of the true spans, or 0 if there are none.
-    """
+    """Return span recall: the mean credit of the true spans, or 0 if there are none."""
     return _scores(y_true, y_pred, overlap, strict, sample_weight)[1]["recall"]
 
 
@@ -184,17 +164,13 @@ def span_report(
 ) -> str | dict[str, dict[str, float]]:
     """Return precision, recall, F1 and support for each span type, and their micro average.
 
+    The support is the number of true spans.
+
     Parameters
     ----------
     output_dict : bool, default=False
-        Whether to return a dict instead of a string.
-
-    Returns
-    -------
-    str or dict
-        A table to print or, with `output_dict`, a dict from each type and ``"micro avg"`` to a dict
-        of ``"precision"``, ``"recall"``, ``"f1"`` and ``"support"``. The support is the number of
-        true spans.
+        Whether to return, instead of a table to print, a dict from each type and ``"micro avg"`` to
+        a dict of ``"precision"``, ``"recall"``, ``"f1"`` and ``"support"``.
 
     Examples
     --------

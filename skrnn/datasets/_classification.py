@@ -173,18 +173,13 @@ def fetch_clothing_reviews(subset: str = "train") -> tuple[dict[str, list[Any]],
 
 
 def fetch_lexicon(name: str = "afinn") -> dict[str, float]:
-    """Load a lexicon of English words and their sentiment scores.
+    """Load a sentiment lexicon, as a dict from English words to their scores.
 
     Parameters
     ----------
     name : {"afinn", "vader"}, default="afinn"
         AFINN (Nielsen, 2011) has 3,382 entries, scored from -5 to 5. VADER (Hutto & Gilbert, 2014)
         has 7,506 entries, including emoticons, scored from -4 to 4.
-
-    Returns
-    -------
-    lexicon : dict of str to float
-        The score of each entry.
     """
     files = {"afinn": "afinn/AFINN-en-165.txt", "vader": "vader/vader_lexicon.txt"}
     return read_lexicon(fetch(f"lexicons/{choose('name', name, files)}"))

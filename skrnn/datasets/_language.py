@@ -8,10 +8,7 @@ from skrnn.io._files import read_lines
 def fetch_ptb(subset: str = "train") -> list[str]:
     """Load the Penn Treebank sentences, with a vocabulary of 10,000 words (Mikolov et al., 2010).
 
-    Returns
-    -------
-    sentences : list of str
-        One string per sentence: 42,068 in "train", 3,370 in "dev" and 3,761 in "test".
+    There is one string per sentence: 42,068 in "train", 3,370 in "dev" and 3,761 in "test".
     """
     part = choose("subset", subset, {"train": "train", "dev": "valid", "test": "test"})
     return fetch_lines(f"ptb/ptb.{part}.txt")
@@ -21,40 +18,22 @@ def fetch_ptb(subset: str = "train") -> list[str]:
 def fetch_wikitext2(subset: str = "dev") -> list[str]:
     """Load WikiText-2, tokenised Wikipedia paragraphs and headings (Merity et al., 2016).
 
-    The training split is not available.
-
-    Returns
-    -------
-    lines : list of str
-        One string per paragraph or heading.
+    There is one string per paragraph or heading. The training split is not available.
     """
     part = choose("subset", subset, {"dev": "valid", "test": "test"})
     return fetch_lines(f"wikitext2/{part}.txt")
 
 
 def fetch_tiny_shakespeare() -> str:
-    """Load Tiny Shakespeare, text from Shakespeare's plays (compiled by Karpathy, 2015).
-
-    Returns
-    -------
-    text : str
-        One string of 1,115,394 characters.
-    """
+    """Load 1,115,394 characters of Shakespeare's plays as one string (Karpathy, 2015)."""
     return "".join(f"{line}\n" for _, line in read_lines(fetch("tinyshakespeare/input.txt")))
 
 
 def fetch_transliterations() -> tuple[list[str], list[str]]:
     """Load 14,919 Hindi words and their crowdsourced Latin spellings (Khapra et al., 2014).
 
-    Words occur more than once, so group by word when splitting into training and test sets. The
-    licence is CC BY-NC-SA 4.0.
-
-    Returns
-    -------
-    hindi : list of str
-        The Hindi words.
-    latin : list of str
-        How a person spelt each word in Latin letters.
+    The result is two lists, ``(hindi, latin)``. Words occur more than once, so group by word when
+    splitting into training and test sets. The licence is CC BY-NC-SA 4.0.
     """
     lines = fetch_lines("translit_hi_en/crowd_transliterations.hi-en.txt")
     pairs = [line.split("\t") for line in lines]

@@ -27,33 +27,23 @@ def _instance(folder: str, name: str) -> Path:
 
 
 def fetch_tsplib(name: str = "berlin52") -> TSPLIBInstance:
-    """Load one of 19 travelling salesman instances from TSPLIB (Reinelt, 1991).
+    """Load one of 19 problems from TSPLIB (Reinelt, 1991), as a `skrnn.io.TSPLIBInstance`.
 
     Parameters
     ----------
     name : str, default="berlin52"
         The name of the instance. An unknown name raises a `ValueError` that lists the valid ones.
-
-    Returns
-    -------
-    instance : TSPLIBInstance
-        The problem, as `skrnn.io.read_tsplib` returns it.
     """
     return read_tsplib(_instance("tsplib", name))
 
 
 def fetch_jobshop(name: str = "ft06") -> Array:
-    """Load a job-shop instance, as input for `HopfieldJobShopScheduler`.
+    """Load a job shop for `HopfieldJobShopScheduler`: integer rows of (job, machine, duration).
 
     Parameters
     ----------
     name : str, default="ft06"
         "ft06" or "ft10" (Fisher & Thompson, 1963), or "la01" to "la05" (Lawrence, 1984).
-
-    Returns
-    -------
-    X : ndarray of int of shape (n_operations, 3)
-        The job, machine and duration of each operation.
     """
     return read_jobshop(_instance("jobshop", name))
 

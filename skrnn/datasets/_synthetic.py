@@ -15,9 +15,6 @@ def make_binary_addition(
 ) -> tuple[Floats, Ints]:
     """Generate random binary additions, as a sequence tagging task.
 
-    Each time step holds one bit of each of two numbers, least significant bit first. Its tag is the
-    corresponding bit of their sum.
-
     Parameters
     ----------
     n_samples : int, default=1000
@@ -30,9 +27,9 @@ def make_binary_addition(
     Returns
     -------
     X : ndarray of shape (n_samples, n_bits, 2)
-        The bits of the two numbers.
+        The bits of the two numbers: one of each per time step, least significant first.
     y : ndarray of shape (n_samples, n_bits)
-        The bits of their sum.
+        The tags, which are the bits of their sum.
 
     Examples
     --------

@@ -65,7 +65,7 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     Attributes
     ----------
     start_times_ : ndarray of shape (n_operations,)
-        The start time of each operation, in the order of the rows of X.
+        The start time of each row of X: a float, or a timedelta64 if the durations are time deltas.
     makespan_ : float or timedelta64
         The time at which the last operation ends.
     network_makespan_ : float or timedelta64
@@ -103,35 +103,18 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
-        """Schedule the operations in X, and return their start times.
-
-        Returns
-        -------
-        start_times : ndarray of shape (n_operations,)
-            Floats, or ``timedelta64`` if the durations are time deltas.
-        """
+        """Schedule the operations in X, and return a copy of `start_times_`."""
         return self.fit(X).start_times_.copy()
 
     def predict(self, X: Any) -> Array:
-        """Return start times for the operations in X.
+        """Return a start time for each operation in X.
 
         If X is the fitted problem, these are `start_times_`. Otherwise a new schedule is computed.
-
-        Returns
-        -------
-        start_times : ndarray of shape (n_operations,)
-            Floats, or ``timedelta64`` if the durations are time deltas.
         """
         return self._table_and_starts(X)[1]
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the negative makespan of the schedule that `predict` gives.
-
-        Returns
-        -------
-        score : float
-            Higher is better. It is in seconds if the durations are time deltas.
-        """
+        """Return the negative makespan of `predict`'s schedule, in seconds if X has time deltas."""
         table, starts = self._table_and_starts(X)
         makespan = table.makespan(starts)
         return -float(makespan / np.timedelta64(1, "s") if is_time_delta(makespan) else makespan)

@@ -115,17 +115,14 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     def from_weights(cls, W: Any, **params: Any) -> Self:
         """Create a network of +1/-1 units from a weight matrix, ready to use without `fit`.
 
+        It has no stored patterns, so `match` and `partial_fit` are not available.
+
         Parameters
         ----------
         W : array-like of shape (n_units, n_units)
             The weights, which must be symmetric with a zero diagonal.
         **params : dict
             Parameters of `HopfieldMemory`, such as `update`.
-
-        Returns
-        -------
-        memory : HopfieldMemory
-            The network. It has no stored patterns, so `match` and `partial_fit` are not available.
         """
         memory = cls(**params)
         check_parameters(memory)
@@ -154,58 +151,38 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         return self
 
     def predict(self, X: Any) -> Array:
-        """Recall a pattern from each cue, with no units clamped. `transform` is the same.
-
-        Returns
-        -------
-        recalled : ndarray of shape (n_samples, n_units)
-            The final states, in the encoding of the stored patterns.
-        """
+        """Return `recall` of each cue, with no units clamped. `transform` is the same."""
         return self.recall(X)
 
     transform = predict
 
     def recall(self, X: Any, known: Any = None) -> Array:
-        """Return the pattern that each cue converges to, optionally clamping the known units.
-
-        Returns
-        -------
-        recalled : ndarray of shape (n_samples, n_units)
-            The final states, in the encoding of the stored patterns.
-        """
+        """Return the state that each cue converges to, in the encoding of the stored patterns."""
         states = self._settle(*self._read_cues(X, known))
         return self._encoding.decode(states)
 
     def match(self, X: Any, known: Any = None) -> Ints:
-        """Return the index of the stored pattern that each cue converges to, or -1 if none.
+        """Return the index in `patterns_` of the pattern that each cue converges to, or -1 if none.
 
         A cue matches a pattern if `recall` returns that pattern exactly or, for greyscale patterns,
         to within 1% of the range in every unit. An inverted pattern or a mixture is not a match,
-        and nor is a pattern that disagrees with a known unit.
-
-        Returns
-        -------
-        rows : ndarray of int of shape (n_samples,)
-            Indices into `patterns_`, or -1. If several patterns are stored identically, the index
-            of the first is returned.
+        and nor is a pattern that disagrees with a known unit. Of identical patterns, the first is
+        returned.
         """
         self._refuse_from_weights("match")
         states, network = self._settle(*self._read_cues(X, known)), self._dense_network(beta=1.0)
         return np.concatenate([network.match(states[rows]) for rows in self._batches(states)])
 
     def trajectory(self, x: Any, known: Any = None) -> Trajectory:
-        """Return the states that one cue passes through during recall, and their energies.
+        """Return the `Trajectory` of one cue: the states that it passes through during recall.
+
+        They are the cue, and then the state after each flip, or after each step if all units update
+        at once. The dense network's energies are those of its states before thresholding.
 
         Parameters
         ----------
         x : array-like of shape (n_units,) or (1, n_units)
             The cue.
-
-        Returns
-        -------
-        trajectory : Trajectory
-            The cue, followed by the state after each flip, or after each step if all units update
-            at once. The dense network's energies are those of its states before thresholding.
         """
         cues, known = self._read_cues(np.reshape(x, (1, -1)) if np.ndim(x) == 1 else x, known)
         if len(cues) != 1:
@@ -220,24 +197,16 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
     def energy(self, X: Any) -> Floats:
         """Return the energy of each row of X.
 
-        Returns
-        -------
-        energies : ndarray of shape (n_samples,)
-            ``-x @ weights_ @ x / 2`` for each +1/-1 state x, or the dense network's log-sum-exp.
+        It is ``-x @ weights_ @ x / 2`` for the +1/-1 state x, or the dense network's log-sum-exp.
         """
         states = self._read_cues(X)[0]
         network = self._network()
         return np.concatenate([network.energy(states[rows]) for rows in self._batches(states)])
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Flip a tenth of the bits in each row of X, and return the accuracy of recall.
+        """Flip a tenth of each row's bits, and return the fraction of all bits right after recall.
 
         X is usually the stored patterns.
-
-        Returns
-        -------
-        score : float
-            The fraction of all bits that are correct after recall.
         """
         states = self._read_cues(X)[0]
         centre, _ = self._encoding.centre_and_radius

@@ -176,23 +176,11 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Ints:
-        """Find a tour, and return each city's position in it.
-
-        Returns
-        -------
-        positions : ndarray of int of shape (n_cities,)
-            The position of each row of X in `tour_`.
-        """
+        """Find a tour, and return the position of each row of X in `tour_`."""
         return np.argsort(self.fit(X).tour_)
 
     def predict(self, X: Any) -> Ints:
-        """Return the tour position of the fitted city nearest to each row of X.
-
-        Returns
-        -------
-        positions : ndarray of int of shape (n_samples,)
-            Indices into `tour_`.
-        """
+        """Return the position in `tour_` of the fitted city nearest to each row of X."""
         nearest = [(block.argmin(axis=1), block.min(axis=1)) for block in self._costs_to_tour(X)]
         positions, costs = map(np.concatenate, zip(*nearest, strict=True))
         if np.isinf(costs.max()):
@@ -202,11 +190,8 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     def score(self, X: Any, y: Any = None) -> float:
         """Return the negative of the tour's length plus the cheapest detour to each row of X.
 
-        Returns
-        -------
-        score : float
-            Higher is better. The fitted cities need no detours, so their score is
-            ``-tour_length_``. The score is ``-inf`` if a detour needs a forbidden edge.
+        The fitted cities need no detours, so their score is ``-tour_length_``. The score is
+        ``-inf`` if a detour needs a forbidden edge.
         """
         detours = sum(_total(self._detours(block)) for block in self._costs_to_tour(X))
         return -(self.tour_length_ + detours)

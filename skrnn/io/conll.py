@@ -23,7 +23,7 @@ _UNWRITABLE = re.compile(rf"^$|^[ \ufeff]| $|[\t\n\r\0\ud800-\udfff]|^{_DOCUMENT
 def read_conll(
     path: FilePath, column: int = -1, *, token_column: int | None = None, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
-    """Read tagged sentences from a file in CoNLL format.
+    """Read a CoNLL file as ``(X, y)``: a list of tokens, and one of tags, for each sentence.
 
     The file has one token per line, followed by its tags, and a blank line after each sentence.
     Columns are separated by tabs or spaces; with tabs, a token may contain spaces. Comments (``#``)
@@ -36,13 +36,6 @@ def read_conll(
     token_column : int or None, default=None
         The index of the column that holds the tokens. None means the first column, but raises a
         `ValueError` if that column appears to hold row numbers.
-
-    Returns
-    -------
-    X : list of list of str
-        The tokens of each sentence.
-    y : list of list of str
-        The tags of each sentence.
 
     Examples
     --------
@@ -161,7 +154,7 @@ def _writable(field: object, where: str) -> str:
 def read_conllu(
     path: FilePath, column: str = "upos", *, encoding: str = "utf-8"
 ) -> tuple[Sentences, Sentences]:
-    """Read tagged sentences from a Universal Dependencies treebank in CoNLL-U format.
+    """Read a Universal Dependencies treebank in CoNLL-U format as ``(X, y)``, like `read_conll`.
 
     Multiword ranges (``1-2``) and empty nodes (``8.1``) are skipped.
 
@@ -170,13 +163,6 @@ def read_conllu(
     column : str, default="upos"
         The field to use as the tag: "upos", "xpos", "lemma", "feats", "deprel" and so on. In
         CoNLL-U Plus, it may be any field listed in the ``# global.columns`` line.
-
-    Returns
-    -------
-    X : list of list of str
-        The words of each sentence.
-    y : list of list of str
-        The tags of each sentence.
 
     Examples
     --------

@@ -20,18 +20,15 @@ def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str =
     """Read a job-shop instance in OR-Library's format, as input for `HopfieldJobShopScheduler`.
 
     The file has an optional description, and then a line with the numbers of jobs and machines.
-    Each job then has a line of (machine, duration) pairs, one per machine, in processing order.
+    Each job then has a line of (machine, duration) pairs, one per machine, in processing order. The
+    result has a row for each operation: its job (from 0), its machine (as written) and its
+    duration.
 
     Parameters
     ----------
     instance : str, default=None
         The name of the instance to read from a file that has several, each introduced by a line
         such as ``instance ft06``.
-
-    Returns
-    -------
-    X : ndarray of shape (n_operations, 3)
-        A row for each operation: its job (from 0), its machine (as written) and its duration.
 
     Examples
     --------

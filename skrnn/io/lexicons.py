@@ -32,7 +32,10 @@ def read_lexicon(
     delimiter: str | None = None,
     encoding: str = "utf-8",
 ) -> dict[str, float]:
-    """Read a sentiment lexicon, for the `lexicon` parameter or for a `LexiconRNNClassifier`.
+    """Read a sentiment lexicon as a dict from words to scores.
+
+    Pass it as the `lexicon` parameter, or to a `LexiconRNNClassifier`. A word that is listed more
+    than once gets the mean of its scores.
 
     Parameters
     ----------
@@ -52,11 +55,6 @@ def read_lexicon(
     delimiter : str or None, default=None
         The character between columns. By default it is whichever of tab, semicolon, comma and space
         separates a score on the most lines.
-
-    Returns
-    -------
-    lexicon : dict of str to float
-        The score of each word. A word that is listed more than once gets the mean of its scores.
 
     Examples
     --------

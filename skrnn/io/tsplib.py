@@ -26,9 +26,7 @@ _TRIANGLES = tuple(map("".join, product(["UPPER", "LOWER"], ["", "_DIAG"], ["_RO
 
 @dataclass(frozen=True, eq=False)
 class TSPLIBInstance:
-    """A TSPLIB problem or tour, as returned by `read_tsplib`.
-
-    Cities are numbered from 0. Use `read_tsplib` to create an instance.
+    """A TSPLIB problem or tour, as returned by `read_tsplib`. Cities are numbered from 0.
 
     Parameters
     ----------
@@ -81,15 +79,10 @@ class TSPLIBInstance:
 
 @file_parameters
 def read_tsplib(path: FilePath, *, encoding: str = "utf-8") -> TSPLIBInstance:
-    """Read a TSPLIB problem (``TSP`` or ``ATSP``) or tour.
+    """Read a TSPLIB problem (``TSP`` or ``ATSP``) or tour, as a `TSPLIBInstance`.
 
     Distances may be ``EUC_2D``, ``CEIL_2D``, ``ATT``, ``GEO``, ``EUC_3D``, ``MAN_2D``, ``MAN_3D``,
     ``MAX_2D``, ``MAX_3D``, or ``EXPLICIT`` in any layout.
-
-    Returns
-    -------
-    instance : TSPLIBInstance
-        The problem or tour, with the attributes `name`, `distances`, `coordinates` and `tour`.
 
     Examples
     --------

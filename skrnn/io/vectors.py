@@ -38,7 +38,7 @@ Entries = Iterator[tuple[int, str, Floats]]
 def read_word_vectors(
     path: FilePath, *, max_words: int | None = None, encoding: str = "utf-8"
 ) -> WordVectors:
-    """Read pretrained word vectors in GloVe, word2vec or fastText format.
+    """Read a GloVe, word2vec or fastText file of pretrained vectors, as `skrnn.text.WordVectors`.
 
     The format is detected from the content. word2vec can truncate a long word in the middle of a
     UTF-8 character; such words are skipped, with a warning.
@@ -53,11 +53,6 @@ def read_word_vectors(
         Read only the first `max_words` words. Published files list the most frequent words first.
     encoding : str, default="utf-8"
         The encoding of the words.
-
-    Returns
-    -------
-    vectors : WordVectors
-        The words and their vectors.
 
     Examples
     --------

@@ -56,33 +56,23 @@ class LanguageModel(SequenceScorer[ModelType]):
         return {token: FIRST_TOKEN + number for token, number in numbers.items()}
 
     def predict_proba(self, X: Any) -> Floats:
-        """Predict the probability distribution of the next token after each sequence.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, n_classes)
-            The probabilities, with columns in the order of `classes_`.
-        """
+        """Predict each sequence's distribution of the next token, in the order of `classes_`."""
         return np.concatenate([p / p.sum(axis=1, keepdims=True) for p in self._next_probs(X)])
 
     def predict(self, X: Any) -> Array:
-        """Predict the most likely next token after each sequence.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            The predicted tokens. ``"</s>"`` and ``"<unk>"`` are never predicted.
-        """
+        """Predict each sequence's most likely next token, other than ``"</s>"`` or ``"<unk>"``."""
         best = np.concatenate([p[:, FIRST_TOKEN:].argmax(axis=1) for p in self._next_probs(X)])
         tokens = self.classes_[FIRST_TOKEN + best]
         return tokens.astype(np.int64) if fitted_model(self).codec.kind is Kind.IDS else tokens
 
     def complete(self, prefixes: Any, k: int = 5) -> list[list[Any]]:
-        """Suggest the most likely completions of each prefix.
+        """Return a list of completions for each prefix, most likely first.
 
         If a string ends inside a word, that word is completed. If it is empty or ends in a space, a
         new word is added. A character model generates the word one character at a time. A list of
-        tokens or ids is extended by one token.
+        tokens or ids is extended by one token. Each completion starts with the prefix as typed.
+        ``"<unk>"`` and ``"</s>"`` are never suggested, so the list is empty if no word in the
+        vocabulary starts with the unfinished word.
 
         Parameters
         ----------
@@ -90,13 +80,6 @@ class LanguageModel(SequenceScorer[ModelType]):
             The beginnings of sequences, of the same type as in `fit`.
         k : int, default=5
             The maximum number of completions per prefix.
-
-        Returns
-        -------
-        list of lists
-            The completions of each prefix, most likely first. Each starts with the prefix as typed.
-            ``"<unk>"`` and ``"</s>"`` are never suggested, so the list is empty if no word in the
-            vocabulary starts with the unfinished word.
         """
         model = self._predictor()
         check_value("k", k, Count)
@@ -107,7 +90,7 @@ class LanguageModel(SequenceScorer[ModelType]):
             return [found for block in blocks for found in completions(model, block, k)]
 
     def start(self, prompts: Any, *, bos: bool = True) -> State:
-        """Return the decoding state after each prompt, to be continued with `step`.
+        """Return a `skrnn.language.State` with one row per prompt, to be continued with `step`.
 
         Parameters
         ----------
@@ -116,11 +99,6 @@ class LanguageModel(SequenceScorer[ModelType]):
             the start of a sentence.
         bos : bool, default=True
             Whether each prompt begins a sentence. If False, the preceding context is unknown.
-
-        Returns
-        -------
-        skrnn.language.State
-            A state with one row per prompt.
         """
         model = self._predictor()
         check_value("bos", bos, Flag)
@@ -164,13 +142,7 @@ class LanguageModel(SequenceScorer[ModelType]):
             return step_by_tokens(model, state, tokens)
 
     def next_log_probs(self, state: State) -> Floats:
-        """Return the log-probability of every possible next token, for each row of a state.
-
-        Returns
-        -------
-        ndarray of shape (len(state), n_classes)
-            The log-probability that `step` would return for each token in `classes_`.
-        """
+        """Return the log-probability of each of `classes_` coming next: (len(state), n_classes)."""
         model = self._predictor()
         check_state(model, state)
         with model.thread_limit:
@@ -187,7 +159,7 @@ class LanguageModel(SequenceScorer[ModelType]):
         max_length: int = 100,
         random_state: int | np.random.RandomState | None = None,
     ) -> list[Any]:
-        """Generate random sequences from the model.
+        """Generate a list of random sequences: strings, lists of tokens or ids, as in `fit`.
 
         A sequence stops at the end marker or after `max_length` new tokens. ``"<unk>"`` is never
         drawn. `temperature`, `top_k` and `top_p` are applied in that order.
@@ -209,11 +181,6 @@ class LanguageModel(SequenceScorer[ModelType]):
             The maximum number of tokens added to the prompt.
         random_state : int, RandomState or None, default=None
             Controls the random sampling.
-
-        Returns
-        -------
-        list of length n_samples
-            Strings, lists of tokens or arrays of ids, as in `fit`. Each starts with the prompt.
         """
         model = self._predictor()
         check_value("n_samples", n_samples, Count)

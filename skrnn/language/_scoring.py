@@ -38,11 +38,8 @@ class SequenceScorer(Estimator[ModelType]):
     def token_log_probs(self, X: Any, *, bos: bool = True, eos: bool = True) -> Array:
         """Return the natural log of each token's probability, given the tokens before it.
 
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            For each sequence, an array with one value per token, followed by one for the end marker
-            if `eos` is True.
+        The result is an object array with an array for each sequence: one value per token, and then
+        one for the end marker if `eos` is True.
 
         Examples
         --------
@@ -57,38 +54,23 @@ class SequenceScorer(Estimator[ModelType]):
         return object_array([row for _, scored in self._scored(X, bos, eos) for row in scored])
 
     def score_samples(self, X: Any, *, bos: bool = True, eos: bool = True) -> Floats:
-        """Return the natural log of each sequence's probability.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            The sum of each sequence's `token_log_probs`.
-        """
+        """Return the natural log of each sequence's probability: its `token_log_probs`, summed."""
         return np.concatenate([_row_sums(scored) for _, scored in self._scored(X, bos, eos)])
 
     def score(self, X: Any, y: Any = None, *, bos: bool = True, eos: bool = True) -> float:
         """Return the mean log-probability per token, with a penalty for out-of-vocabulary tokens.
 
-        The penalty is 16 per unknown token, as in `rerank`. It makes models with different
-        vocabularies comparable, so `min_count` and `max_vocab` can be tuned on this score.
-
-        Returns
-        -------
-        float
-            ``(log P - 16 * n_unknown) / n_scored``, over all of `X`. Higher is better.
+        This is ``(log P - 16 * n_unknown) / n_scored``, over all of `X`. The penalty, as in
+        `rerank`, makes models with different vocabularies comparable, so `min_count` and
+        `max_vocab` can be tuned on this score.
         """
         return _mean(self._penalised(X, UNKNOWN_PENALTY, bos, eos))
 
     def perplexity(self, X: Any, *, bos: bool = True, eos: bool = True) -> float:
-        """Return the perplexity of the model on all of `X`, as KenLM defines it.
+        """Return ``exp(-mean)`` of all the `token_log_probs`, as in KenLM. Lower is better.
 
         Out-of-vocabulary tokens are scored as ``"<unk>"``, with no penalty. That favours a small
         vocabulary, so use `score` to compare models whose vocabularies differ.
-
-        Returns
-        -------
-        float
-            ``exp(-m)``, where m is the mean of all the `token_log_probs`. Lower is better.
         """
         with np.errstate(over="ignore"):
             return float(np.exp(-_mean(scored for _, scored in self._scored(X, bos, eos))))
@@ -108,24 +90,15 @@ class SequenceScorer(Estimator[ModelType]):
 
             exp(-(log P - unknown_penalty * n_unknown) / n_scored)
 
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-            Lower values mean text that is more like the training text. With ``unknown_penalty=0``,
-            each is the plain `perplexity`. With ``eos=False``, an empty sequence gives NaN.
+        Lower values mean text that is more like the training text. With ``unknown_penalty=0``, each
+        is the plain `perplexity`. With ``eos=False``, an empty sequence gives NaN.
         """
         parts = self._penalised(X, unknown_penalty, bos, eos)
         with np.errstate(over="ignore", invalid="ignore"):
             return np.concatenate([np.exp(-_row_sums(part) / part.lengths) for part in parts])
 
     def count_unknown(self, X: Any) -> int:
-        """Count the out-of-vocabulary tokens in `X`.
-
-        Returns
-        -------
-        int
-            The total number of tokens that are scored as ``"<unk>"``.
-        """
+        """Count all the out-of-vocabulary tokens in `X`, which are scored as ``"<unk>"``."""
         return sum(int(np.count_nonzero(text.values == UNKNOWN)) for text in self._texts(X))
 
     def rerank(
@@ -139,9 +112,9 @@ class SequenceScorer(Estimator[ModelType]):
         bos: bool = True,
         eos: bool = True,
     ) -> Ints:
-        """Rank candidate sequences, such as alternative translations of one sentence.
+        """Return the indices of candidate sequences, such as a sentence's translations, best first.
 
-        The candidates are sorted by::
+        Ties keep their order. The candidates are sorted by::
 
             scores + lm_weight * (log P - unknown_penalty * n_unknown) + length_bonus * n_tokens
 
@@ -155,11 +128,6 @@ class SequenceScorer(Estimator[ModelType]):
             The weight of this model's log-probability.
         length_bonus : float, default=0.0
             Added for each token, to offset a language model's bias towards short sequences.
-
-        Returns
-        -------
-        ndarray of shape (n_candidates,)
-            Indices into `candidates`, best first. Ties keep their order.
         """
         check_value("lm_weight", lm_weight, NonNegative)
         check_value("length_bonus", length_bonus, Finite)

@@ -173,6 +173,9 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
     def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
         """Load a fitted model from an ARPA file.
 
+        The model accepts strings or lists of tokens. Cloning or fitting it discards the loaded
+        n-grams, so wrap it in `sklearn.frozen.FrozenEstimator` wherever either would happen.
+
         Parameters
         ----------
         path : str or path-like
@@ -182,13 +185,6 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         **params : dict
             Any of `analyzer`, `lowercase` and `stop_words`, which control how the text to be scored
             is tokenised. A file written by `to_arpa` records these, except for a callable analyzer.
-
-        Returns
-        -------
-        NGramLanguageModel
-            A fitted model that accepts strings or lists of tokens. Cloning or fitting it discards
-            the loaded n-grams, so wrap it in `sklearn.frozen.FrozenEstimator` wherever either would
-            happen.
         """
         if others := sorted(params.keys() - {"analyzer", "lowercase", "stop_words"}):
             raise ValueError(

@@ -173,13 +173,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         return self._fit(self._incremental_rows(X), y, partial=True)
 
     def hidden_states(self, X: Any) -> Array:
-        """Return the top layer's hidden state after each token.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            For each sequence, an array of shape (n_tokens, hidden_size).
-        """
+        """Return an object array of each sequence's top-layer states: (n_tokens, hidden_size)."""
         with one_blas_thread():
             states = map(fitted_model(self).hidden_states, self._texts(X))
             return object_array([row for chunk in states for row in chunk])

@@ -30,8 +30,8 @@ class State:
     --------
     >>> from skrnn import NGramLanguageModel
     >>> state = NGramLanguageModel().fit(["we are here"]).start(["we", "we are"])
-    >>> len(state[[1, 1, 0]])
-    3
+    >>> len(state[[1, 1, 0]]), len(State.concatenate([state, state]))
+    (3, 4)
     """
 
     def __init__(self, **arrays: Array) -> None:
@@ -39,24 +39,12 @@ class State:
 
     @classmethod
     def concatenate(cls, states: Iterable[Self]) -> Self:
-        """Join several states into one.
+        """Join several states into one that has all their rows, in order.
 
         Parameters
         ----------
         states : iterable of State
             One or more states, all from the same model.
-
-        Returns
-        -------
-        State
-            A state with the rows of all the given states, in order.
-
-        Examples
-        --------
-        >>> from skrnn import NGramLanguageModel
-        >>> model = NGramLanguageModel().fit(["we are here"])
-        >>> len(State.concatenate([model.start(["we"]), model.start(["", "we are"])]))
-        3
         """
         parts = [state.arrays for state in states]
         if not parts or any(part.keys() != parts[0].keys() for part in parts):

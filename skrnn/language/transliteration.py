@@ -83,7 +83,7 @@ class Transliterator(Estimator[Speller]):
         return self
 
     def candidates(self, words: Any, k: int = 5) -> list[list[str]]:
-        """Return the most likely spellings of each word.
+        """Return a list of up to `k` distinct spellings for each word, most likely first.
 
         Parameters
         ----------
@@ -92,11 +92,6 @@ class Transliterator(Estimator[Speller]):
         k : int, default=5
             The maximum number of spellings per word. If `k` is above 1, the beam size is at least
             ``2 * k``.
-
-        Returns
-        -------
-        list of lists of str
-            Up to `k` distinct spellings of each word, most likely first.
         """
         speller = fitted_model(self)
         check_value("k", k, Count)
@@ -106,23 +101,11 @@ class Transliterator(Estimator[Speller]):
         return [found[:k] for found in speller.spellings(words, beam_size)]
 
     def predict(self, X: Any) -> Array:
-        """Predict the most likely spelling of each word.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            The spellings in the target script.
-        """
+        """Predict each word's most likely spelling in the target script, as an object array."""
         return object_array([best for (best,) in self.candidates(X, 1)])
 
     def score(self, X: Any, y: Any) -> float:
-        """Return the word accuracy, accepting any of a word's listed spellings.
-
-        Returns
-        -------
-        float
-            The fraction of distinct words whose prediction is one of their spellings in `y`.
-        """
+        """Return the fraction of distinct words predicted as one of their spellings in `y`."""
         accepted = defaultdict(set)
         for word, spelling in _pairs(X, y):
             accepted[word].add(spelling)

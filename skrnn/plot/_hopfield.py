@@ -30,12 +30,7 @@ def plot_recall(trajectory: Any, *, shape: tuple[int, int] | None = None, ax: An
     shape : (rows, columns) or None, default=None
         The shape in which to draw a pattern. By default a square if possible, or else a column.
     ax : pair of matplotlib Axes, one Axes, or None, default=None
-        The axes of the two panels. A single one is split in two. By default, a new figure's.
-
-    Returns
-    -------
-    ndarray of two matplotlib Axes
-        The panels of the states and of the energy.
+        The two panels, which are returned. One Axes is split in two. By default, a new figure's.
 
     Examples
     --------
@@ -77,12 +72,7 @@ def plot_tour(solver: Any, coordinates: Any, *, ax: Any = None) -> Any:
     coordinates : array-like of shape (n_cities, 2)
         Where to draw each city: (latitude, longitude) if the metric is ``"haversine"``.
     ax : pair of matplotlib Axes, one Axes, or None, default=None
-        The axes of the two panels. A single one is split in two. By default, a new figure's.
-
-    Returns
-    -------
-    ndarray of two matplotlib Axes
-        The panels of the tour and of the activations.
+        The two panels, which are returned. One Axes is split in two. By default, a new figure's.
 
     Examples
     --------
@@ -143,12 +133,7 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
         When each operation starts, such as a `skrnn.HopfieldJobShopScheduler`'s ``start_times_``.
         These are time deltas if the durations are, and the axis then has a suitable unit.
     ax : matplotlib Axes or None, default=None
-        The axes to draw on. By default, those of a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The axes that hold the chart.
+        The axes to draw on, which are returned. By default, those of a new figure.
 
     Examples
     --------

@@ -33,12 +33,8 @@ def plot_tokens(explanation: Sequence[Any], *, ax: Any = None) -> Any:
         `skrnn.inspection.running_scores`, or one class's from `skrnn.inspection.top_features`.
         For a row of a table, each column's name is written before its tokens.
     ax : matplotlib Axes or None, default=None
-        The axes to draw on. The text is shrunk to fit them. A new figure is as tall as the text.
-
-    Returns
-    -------
-    matplotlib Axes
-        The axes that hold the text.
+        The axes to draw on, which are returned. The text is shrunk to fit them. A new figure is as
+        tall as the text.
 
     Examples
     --------
@@ -136,12 +132,7 @@ def plot_hidden_states(states: Any, tokens: Sequence[Any] | None = None, *, ax: 
     tokens : list or None, default=None
         A label for each step. For a long sequence, only as many are written as fit.
     ax : matplotlib Axes or None, default=None
-        The axes to draw on. By default, those of a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The axes that hold the heat map.
+        The axes to draw on, which are returned. By default, those of a new figure.
 
     Examples
     --------

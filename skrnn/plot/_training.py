@@ -19,12 +19,7 @@ def plot_training(estimator: Any, *, ax: Any = None) -> Any:
     estimator : estimator
         A fitted RNN classifier, regressor, tagger or language model.
     ax : pair of matplotlib Axes, one Axes, or None, default=None
-        The axes of the two panels. A single one is split in two. By default, a new figure's.
-
-    Returns
-    -------
-    ndarray of two matplotlib Axes
-        The panels of the loss and of the gradient norm.
+        The two panels, which are returned. One Axes is split in two. By default, a new figure's.
 
     Examples
     --------
@@ -70,12 +65,7 @@ def plot_gradient_flow(flow: Any, *, ax: Any = None) -> Any:
     flow : array-like or dict of array-like
         A result of `skrnn.inspection.gradient_flow`, or several by name, to compare them.
     ax : matplotlib Axes or None, default=None
-        The axes to draw on. By default, those of a new figure.
-
-    Returns
-    -------
-    matplotlib Axes
-        The axes that hold the curves.
+        The axes to draw on, which are returned. By default, those of a new figure.
 
     Examples
     --------
