@@ -16,12 +16,13 @@ from skrnn._core.parameters import draw_seed
 from skrnn._core.rules import Count, Flag, Jobs, Positive, Seed
 from skrnn._input.frames import names_of
 from skrnn.hopfield._deadlines import Deadlines, warn_unfinished
-from skrnn.hopfield._jobshop.durations import in_ticks, is_time_delta
 from skrnn.hopfield._jobshop.polish import polish_schedules
 from skrnn.hopfield._jobshop.restarts import run_network
 from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._jobshop.table import (
     OperationTable,
+    in_ticks,
+    is_time_delta,
     named_columns,
     number_labels,
     read_cells,

@@ -20,12 +20,11 @@ from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule
 from skrnn.hopfield._arrays import mask_of, refuse_masked
 from skrnn.hopfield._deadlines import Deadlines, has_passed, time_left, warn_unfinished
 from skrnn.hopfield._tsp.costs import Costs
-from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
+from skrnn.hopfield._tsp.distances import NORMS, Space, distances_between, metric_settings, space_of
 from skrnn.hopfield._tsp.forbidden import joined_cycles
 from skrnn.hopfield._tsp.networks import MAX_UNBANDED_CITIES, NetworkResults, run_network
 from skrnn.hopfield._tsp.polish import Polisher
 from skrnn.hopfield._tsp.routes import Route
-from skrnn.hopfield._tsp.space import Space
 
 MAX_CITIES = 50_000
 MAX_MATRIX_CITIES = 10_000

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +14,6 @@ from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array, read_text
 from skrnn._persistence.parts import saved_part
-from skrnn.language._scanner import scan_documents, scan_tokens
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, to_text
 from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
@@ -30,6 +30,7 @@ _KENLM = "ascii_whitespace"
 skrnn 0.1 and 0.2 it does not, so they keep the analyzer "whitespace"."""
 _SHORT = {Kind.DOCUMENTS: 4000, Kind.TOKENS: 800}
 """Input with fewer characters or tokens than this is looked up one token at a time."""
+_IS_IN_WORD = bytes(not bytes([byte]).isspace() for byte in range(256))
 
 
 @saved_part("codec", "tokenizer kind from_table vocabulary", kind="fitted_kind")
@@ -128,7 +129,7 @@ class Codec:
         return WordIndex([*self.vocabulary.numbers, START_MARKER, END_MARKER])
 
     def _scanned_text(self, numbers: Ragged) -> Ragged:
-        """Convert indices into `_words` to an encoded text."""
+        """Encode indices into `_words`, which were found all at once in a buffer of UTF-8."""
         start, end = len(self.vocabulary), len(self.vocabulary) + 1
         if numbers.values.max(initial=ABSENT) >= start:
             numbers = _without_edges(numbers, start, end)
@@ -196,3 +197,27 @@ def _without_edges(rows: Ragged, start: int | None, end: int | None) -> Ragged:
         last = (rows.lengths - 1)[rows.row_of_values()]
         rows = rows.where((rows.values != end) | (rows.positions() != last))
     return rows
+
+
+def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
+    """The index in `words`, or ABSENT, of each word between ASCII white space."""
+    encoded = [each.encode("utf-8", "surrogatepass") for each in documents]
+    data = b" ".join([b"", *encoded, b""])
+    is_in_word = np.frombuffer(data.translate(_IS_IN_WORD), bool)
+    edges = np.flatnonzero(is_in_word[1:] != is_in_word[:-1])
+    starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
+    document_bounds = np.cumsum([0, *(len(each) + 1 for each in encoded)])
+    return Ragged(words.find(data, starts, lengths), np.searchsorted(starts, document_bounds))
+
+
+def scan_tokens(rows: list[Sequence[str]], words: WordIndex) -> Ragged:
+    """The index in `words`, or ABSENT, of each token."""
+    row_lengths = list(map(len, rows))
+    joined = "\0".join(["", *map("\0".join, compress(rows, row_lengths)), ""])
+    data = joined.encode("utf-8", "surrogatepass")
+    cuts = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
+    if len(cuts) != sum(row_lengths) + 1:  # a token holds NUL itself
+        sizes = Ragged.from_strings([token for row in rows for token in row]).lengths
+        cuts = np.append(0, np.cumsum(sizes + 1))
+    starts = cuts[:-1] + 1
+    return Ragged.from_lengths(words.find(data, starts, cuts[1:] - starts), row_lengths)

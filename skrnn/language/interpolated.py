@@ -1,11 +1,12 @@
 """InterpolatedLanguageModel: a weighted average of other language models' probabilities."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch
 
 from skrnn._core.arrays import Floats, Ragged
@@ -15,15 +16,17 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters, draw_seed
 from skrnn._core.rules import Fraction, Rule, Seed, is_real
 from skrnn._core.threads import one_blas_thread
+from skrnn._input.sequences import Kind
 from skrnn.language._base import LanguageModel
-from skrnn.language._codec import Codec, rows_for
+from skrnn.language._codec import Codec, rows_for, settings_of, tokenizer_of
 from skrnn.language._holdout import hold_out_text
-from skrnn.language._mixture.members import Named, check_members, frozen_codecs, read_for_members
-from skrnn.language._mixture.model import Mixture
-from skrnn.language._mixture.weights import em_weights
+from skrnn.language._mixture import Mixture, em_weights
 from skrnn.language._symbols import FIRST_TOKEN, in_canonical_order, renumbering
 from skrnn.language.ngram import NGramLanguageModel
+from skrnn.text.tokens import Tokens
 from skrnn.text.vocabulary import Vocabulary
+
+Named = list[tuple[str, Any]]
 
 
 def _is_named(value: object) -> bool:
@@ -108,21 +111,21 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
             The validation sequences. If None and `weights` is None, part of `X` is held out.
         """
         check_parameters(self)
-        check_members(self.estimators, reserved=self.get_params(deep=False).keys())
+        _check_members(self.estimators, reserved=self.get_params(deep=False).keys())
         if self.weights is not None and len(self.weights) != len(self.estimators):
             raise ValueError(
                 f"There are {len(self.estimators)} estimators, but {len(self.weights)} weights. "
                 "Pass one weight per estimator."
             )
-        codecs = frozen_codecs(self.estimators).values()
+        codecs = _frozen_codecs(self.estimators).values()
         return self._fit(rows_for(X, *codecs), y, X_val=rows_for(X_val, *codecs), y_val=y_val)
 
     @single_task_fit
     def _fit(self, X: Any, y: Any, X_val: Any, y_val: Any) -> Self:
         named = [(name, clone(member)) for name, member in self.estimators]
         names, members = [name for name, _ in named], [member for _, member in named]
-        codec, tokens = read_for_members(self, named, X)
-        frozen, counts = frozen_codecs(named), tokens.counts()
+        codec, tokens = _read_for_members(self, named, X)
+        frozen, counts = _frozen_codecs(named), tokens.counts()
         known = _all_tokens(frozen.values())
         unfrozen = {m: codec.with_vocabulary(counts, m, known) for n, m in named if n not in frozen}
         vocabulary = Vocabulary(known | _all_tokens(unfrozen.values()))
@@ -185,3 +188,57 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
 
 def _all_tokens(codecs: Iterable[Codec]) -> dict[Any, None]:
     return dict.fromkeys(token for codec in codecs for token in codec.vocabulary.numbers)
+
+
+def _check_members(named: Named, reserved: Collection[str]) -> None:
+    """Raise a ValueError for a bad name, member or parameter, before any member is trained."""
+    names = [name for name, _ in named]
+    for name, member in named:
+        if names.count(name) > 1 or name in reserved or "__" in name:
+            raise ValueError(
+                f"A member cannot be named {name!r}: a name must be unique, must not contain "
+                f"'__', and must not be one of {sorted(reserved)}."
+            )
+        if isinstance(member, FrozenEstimator) and isinstance(member.estimator, LanguageModel):
+            continue
+        if isinstance(member, FrozenEstimator) or not hasattr(member, "_fit_text"):
+            raise ValueError(
+                f"The member {name!r} must be an NGramLanguageModel, an RNNLanguageModel, or a "
+                f"fitted language model in a FrozenEstimator; got {member!r:.80}."
+            )
+        check_parameters(member)
+        if hasattr(member, "_model") and member._model.codec.fitted_kind is None:
+            raise ValueError(
+                f"The member {name!r} was loaded from an ARPA file, and fitting would discard its "
+                "n-grams. Wrap it in sklearn.frozen.FrozenEstimator."
+            )
+
+
+def _frozen_codecs(named: Named) -> dict[str, Codec]:
+    frozen = ((name, member) for name, member in named if isinstance(member, FrozenEstimator))
+    return {name: fitted_model(member.estimator).codec for name, member in frozen}
+
+
+def _read_for_members(mixture: Any, named: Named, X: Any) -> tuple[Codec, Tokens]:
+    """Read X with the members' tokenizer. The codec has no vocabulary yet."""
+    frozen = _frozen_codecs(named)
+    # A frozen member may be from an earlier release. The others then use its word rules.
+    rules = [(codec.tokenizer.version, codec.tokenizer.normalises) for codec in frozen.values()]
+    tokenizers = {name: codec.tokenizer for name, codec in frozen.items()}
+    tokenizers |= {n: tokenizer_of(m, *next(iter(rules), ())) for n, m in named if n not in frozen}
+    (first, tokenizer), *others = tokenizers.items()
+    for name, other in others:
+        for setting, value in settings_of(other).items():
+            if value != settings_of(tokenizer)[setting]:
+                raise ValueError(
+                    f"The members {first!r} and {name!r} differ in {setting}, so their tokens "
+                    "differ. Use the same setting for every member."
+                )
+    codec, tokens = Codec.first_read(mixture, X, tokenizer)
+    for name, fitted in frozen.items():
+        if (fitted.kind is Kind.IDS) != (codec.kind is Kind.IDS):
+            raise ValueError(
+                f"The frozen member {name!r} expects {fitted.kind.value}, but X contains "
+                f"{codec.kind.value}."
+            )
+    return codec, tokens

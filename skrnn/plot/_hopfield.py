@@ -10,8 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn._input.frames import names_of
 from skrnn.hopfield._arrays import mask_of, refuse_masked
-from skrnn.hopfield._jobshop.durations import NANOSECONDS, is_time_delta, nanoseconds
-from skrnn.hopfield._jobshop.table import read_cells, split_columns
+from skrnn.hopfield._jobshop.table import (
+    NANOSECONDS,
+    is_time_delta,
+    nanoseconds,
+    read_cells,
+    split_columns,
+)
 from skrnn.plot._axes import VERBATIM, integer_ticks, one_panel, printable, two_panels
 
 _MAX_SNAPSHOTS = 5

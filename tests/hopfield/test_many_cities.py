@@ -10,9 +10,9 @@ from scipy.spatial.distance import cdist
 
 from skrnn.hopfield import HopfieldTSPSolver, tsp
 from skrnn.hopfield._tsp import banded
+from skrnn.hopfield._tsp.banded import nested_levels
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import NORMS, distances_between, metric_settings, space_of
-from skrnn.hopfield._tsp.levels import nested_levels
 from skrnn.hopfield._tsp.routes import Route
 
 N = 160

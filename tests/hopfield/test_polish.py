@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from skrnn.hopfield._tsp import candidates, polish
+from skrnn.hopfield._tsp import moves, polish
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.moves import find_move
 from skrnn.hopfield._tsp.polish import Polisher
@@ -80,7 +80,7 @@ def test_kicks_reach_the_optimum_of_a_grid():
 
 
 def test_a_suggested_leg_is_tried_where_nearness_would_miss_it(monkeypatch):
-    monkeypatch.setattr(candidates, "EDGES_OF_A_SMALL_PROBLEM", 0)
+    monkeypatch.setattr(moves, "EDGES_OF_A_SMALL_PROBLEM", 0)
     # Four distant rows of 60 cities, at a square's corners, are toured in a figure of eight.
     corners = np.array([[0, 0], [1000, 1000], [1000, 0], [0, 1000]])
     cities = (corners[:, None] + np.c_[np.zeros(60), np.arange(60)] / 60).reshape(-1, 2)

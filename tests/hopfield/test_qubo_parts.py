@@ -8,8 +8,8 @@ import pytest
 from scipy import sparse
 
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
-from skrnn.hopfield._qubo.crossover import crossover
 from skrnn.hopfield._qubo.network import QuboNetwork
+from skrnn.hopfield._qubo.search import crossover
 
 
 def bifurcate(Q):

@@ -5,7 +5,7 @@ import pytest
 
 from skrnn._core.perfect_hash import PerfectHash
 from skrnn.language import NGramLanguageModel
-from skrnn.language._scanner import scan_documents, scan_tokens
+from skrnn.language._codec import scan_documents, scan_tokens
 from skrnn.text.word_index import WordIndex
 
 

@@ -9,8 +9,10 @@ where ``d[a, k, l]`` is the edge from position a's k-th city to position a+1's l
 chosen afresh at each temperature, so that cities can drift along the tour or jump across it.
 
 A band holds too few cities for an outline of them all. So the network settles on a small sample,
-and gains cities and positions together (see `levels`): a new city starts where its nearest is.
+and gains cities and positions together (see `Level`): a new city starts where its nearest is.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
@@ -18,7 +20,11 @@ from scipy.sparse import csr_array, diags_array, eye_array
 from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._tsp.costs import Costs
-from skrnn.hopfield._tsp.levels import Level, nested_levels
+
+MIN_CITIES = 12
+GROWTH = 1.2
+NEIGHBOURS = 6
+JITTER = 3  # the largest random factor on a city's spacing, so that restarts sample differently
 
 BAND = 12  # cities at each position
 STEPS = 20  # at each temperature
@@ -39,6 +45,45 @@ TO_ADJACENT_POSITIONS = 0.05
 SINKHORN_PASSES = 2
 LIKELY = 0.05  # an edge with this probability, before cooling, is worth trying when polishing
 MAX_COST = 1e4  # keeps float32 from losing the short edges to rounding
+
+
+class Level(NamedTuple):
+    cities: Ints
+    neighbours: Ints  # (city, NEIGHBOURS), as indices in `cities`
+    distances: Floats  # to those neighbours, minus the constant `Costs.offset`
+    parents: Ints  # for each city, the index in the level before of itself or its nearest
+
+
+def nested_levels(costs: Costs, rng: np.random.Generator) -> list[Level]:
+    """Nested samples of the cities, from a few that outline the map to all of them.
+
+    Each is the next larger one without its most crowded cities, so it covers the map evenly.
+    """
+    cities = np.arange(1, len(costs))
+    levels: list[Level] = []
+    while True:
+        neighbours = costs.nearest(cities, NEIGHBOURS)
+        distances = costs.edges[cities[:, None], cities[neighbours]] - costs.offset
+        if len(cities) <= MIN_CITIES:
+            return [Level(cities, neighbours, distances, np.arange(len(cities))), *levels[::-1]]
+        representatives = _thin(neighbours[:, 0], distances[:, 0], rng)
+        kept, parents = np.unique(representatives, return_inverse=True)
+        levels.append(Level(cities, neighbours, distances, parents))
+        cities = cities[kept]
+
+
+def _thin(nearest: Ints, distances: Floats, rng: np.random.Generator) -> Ints:
+    """Drop the cities that are closest to another. Return each city's representative."""
+    n = len(nearest)
+    representatives, needed, to_drop = list(range(n)), set(), n - int(n / GROWTH)
+    for city in np.lexsort((rng.random(n), distances * rng.uniform(1, JITTER, n))).tolist():
+        other = int(nearest[city])
+        if city not in needed and representatives[other] == other:
+            representatives[city] = other
+            needed.add(other)
+            if not (to_drop := to_drop - 1):
+                break
+    return np.array(representatives)
 
 
 def anneal(

@@ -11,7 +11,7 @@ from skrnn.hopfield._deadlines import has_passed, time_left
 from skrnn.hopfield._restarts import run_restarts
 from skrnn.hopfield._tsp import banded, mean_field, penalty_networks
 from skrnn.hopfield._tsp.costs import Costs
-from skrnn.hopfield._tsp.space import SpaceCosts
+from skrnn.hopfield._tsp.distances import SpaceCosts
 
 MAX_UNBANDED_CITIES = 150
 MAX_UNBANDED_IRREGULAR_CITIES = 1_000

@@ -17,10 +17,9 @@ import numpy as np
 
 from skrnn._core.arrays import Ints
 from skrnn.hopfield._deadlines import has_passed
-from skrnn.hopfield._tsp.candidates import CandidateEdges
 from skrnn.hopfield._tsp.costs import Costs, EdgeCost
 from skrnn.hopfield._tsp.editable import DirectedTour, EditableTour, Reversal
-from skrnn.hopfield._tsp.moves import find_move
+from skrnn.hopfield._tsp.moves import CandidateEdges, find_move
 
 KICK_SPAN = (30, 100)  # a kick spans a third of the tour, clipped to this range
 LONGEST_COPY = 200

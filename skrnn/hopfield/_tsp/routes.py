@@ -13,8 +13,8 @@ from scipy.sparse import block_diag, csr_array
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._tsp.costs import Costs
+from skrnn.hopfield._tsp.distances import Space, SpaceCosts
 from skrnn.hopfield._tsp.forbidden import lower_huge_costs
-from skrnn.hopfield._tsp.space import Space, SpaceCosts
 
 
 @dataclass(frozen=True)

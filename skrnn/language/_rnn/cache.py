@@ -18,7 +18,7 @@ import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints, Ragged
 from skrnn._core.rules import Rule, is_whole
-from skrnn.language._mixture.weights import em_weights
+from skrnn.language._mixture import em_weights
 from skrnn.language._model import SymbolModel
 from skrnn.language._rnn.model import RecurrentModel
 from skrnn.language._symbols import with_ends

@@ -20,6 +20,8 @@ from skrnn.language._model import SymbolModel
 from skrnn.language._symbols import UNKNOWN, UNKNOWN_PENALTY, renumbering
 from skrnn.language.state import State
 
+_MAX_EM_STEPS, _EM_TOLERANCE = 1000, 1e-7
+
 
 @saved_part("mixture", "codec names members weights")
 class Mixture(SymbolModel):
@@ -80,3 +82,21 @@ class Mixture(SymbolModel):
         is_lacking = np.stack([ids == UNKNOWN for _, ids in self._parts])
         n_words = np.where(np.arange(self.codec.n_symbols) == UNKNOWN, np.exp(UNKNOWN_PENALTY), 1)
         return is_lacking * np.log(n_words / (is_lacking @ n_words)[:, None])
+
+
+def em_weights(log_probs: Floats) -> Floats:
+    """The maximum-likelihood mixture weights, given log-probabilities of shape (members, tokens).
+
+    Each EM step sets a member's weight to its mean posterior probability over the tokens. The
+    log-likelihood is concave, so the steps converge to its maximum.
+    """
+    weights = np.full(len(log_probs), 1 / len(log_probs))
+    log_probs = log_probs[:, np.isfinite(log_probs).any(axis=0)]  # drop the impossible tokens
+    if not log_probs.size:
+        return weights
+    probs = np.exp(log_probs - log_probs.max(axis=0))
+    for _ in range(_MAX_EM_STEPS):
+        previous, weights = weights, weights * (probs @ (1 / (weights @ probs))) / probs.shape[1]
+        if np.abs(weights - previous).max() < _EM_TOLERANCE:
+            break
+    return weights / weights.sum()

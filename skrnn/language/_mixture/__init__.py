@@ -1,1 +1,0 @@
-"""The parts of InterpolatedLanguageModel: member checks, the mixture, and its weights."""
