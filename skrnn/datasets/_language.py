@@ -25,7 +25,7 @@ def fetch_wikitext2(subset: str = "dev") -> list[str]:
 
 
 def fetch_tiny_shakespeare() -> str:
-    """Load 1,115,394 characters of Shakespeare's plays as one string (Karpathy, 2015)."""
+    """Load 1,115,394 characters of Shakespeare's plays, compiled by Karpathy (2015), as a str."""
     return "".join(f"{line}\n" for _, line in read_lines(fetch("tinyshakespeare/input.txt")))
 
 

@@ -151,7 +151,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         return self
 
     def predict(self, X: Any) -> Array:
-        """Return `recall` of each cue, with no units clamped. `transform` is the same."""
+        """Return the result of `recall` with no units clamped. `transform` is the same."""
         return self.recall(X)
 
     transform = predict
@@ -204,9 +204,9 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         return np.concatenate([network.energy(states[rows]) for rows in self._batches(states)])
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Flip a tenth of each row's bits, and return the fraction of all bits right after recall.
+        """Flip a tenth of the bits in each row of X, and return the accuracy of recall.
 
-        X is usually the stored patterns.
+        This is the fraction of all bits that are correct. X is usually the stored patterns.
         """
         states = self._read_cues(X)[0]
         centre, _ = self._encoding.centre_and_radius

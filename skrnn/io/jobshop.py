@@ -20,9 +20,9 @@ def read_jobshop(path: FilePath, *, instance: str | None = None, encoding: str =
     """Read a job-shop instance in OR-Library's format, as input for `HopfieldJobShopScheduler`.
 
     The file has an optional description, and then a line with the numbers of jobs and machines.
-    Each job then has a line of (machine, duration) pairs, one per machine, in processing order. The
-    result has a row for each operation: its job (from 0), its machine (as written) and its
-    duration.
+    Each job then has a line of (machine, duration) pairs, one per machine, in processing order.
+
+    The result has a row for each operation: its job (from 0), machine (as written) and duration.
 
     Parameters
     ----------

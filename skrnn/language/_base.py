@@ -56,7 +56,7 @@ class LanguageModel(SequenceScorer[ModelType]):
         return {token: FIRST_TOKEN + number for token, number in numbers.items()}
 
     def predict_proba(self, X: Any) -> Floats:
-        """Predict each sequence's distribution of the next token, in the order of `classes_`."""
+        """Predict the next token's probabilities after each sequence. Columns follow `classes_`."""
         return np.concatenate([p / p.sum(axis=1, keepdims=True) for p in self._next_probs(X)])
 
     def predict(self, X: Any) -> Array:
@@ -142,7 +142,7 @@ class LanguageModel(SequenceScorer[ModelType]):
             return step_by_tokens(model, state, tokens)
 
     def next_log_probs(self, state: State) -> Floats:
-        """Return the log-probability of each of `classes_` coming next: (len(state), n_classes)."""
+        """Return every next token's log-probability: (len(state), n_classes), as in `classes_`."""
         model = self._predictor()
         check_state(model, state)
         with model.thread_limit:
@@ -159,7 +159,7 @@ class LanguageModel(SequenceScorer[ModelType]):
         max_length: int = 100,
         random_state: int | np.random.RandomState | None = None,
     ) -> list[Any]:
-        """Generate a list of random sequences: strings, lists of tokens or ids, as in `fit`.
+        """Generate a list of random sequences: strings, token lists or id arrays, as in `fit`.
 
         A sequence stops at the end marker or after `max_length` new tokens. ``"<unk>"`` is never
         drawn. `temperature`, `top_k` and `top_p` are applied in that order.
