@@ -12,19 +12,22 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import require_unchanged
 from skrnn._core.rules import Fixed, Flag, one_of
 from skrnn._features.base import Featurizer
-from skrnn._features.series.drift import DriftingNumbers
-from skrnn._features.series.numbers import GapFlags
+from skrnn._features.series.numbers import DriftingNumbers, GapFlags
 from skrnn._features.text.contextual import Contextual
 from skrnn._features.text.learned_lexicon import NumberLexicon
-from skrnn._heads.per_step import PerStepHead, read_step_numbers, stacked_if_even
-from skrnn._heads.squared_error import SquaredErrorHead, read_numbers
+from skrnn._heads.squared_error import (
+    PerStepHead,
+    SquaredErrorHead,
+    read_numbers,
+    read_step_numbers,
+    stacked_if_even,
+)
 from skrnn._input.rows import unmasked
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
 from skrnn._linear.autoregression import Autoregression
 from skrnn._linear.base import LinearModel
-from skrnn._linear.blend import HeldOutScores
-from skrnn._linear.bounded_blend import bounded
+from skrnn._linear.blend import HeldOutScores, bounded
 from skrnn._nn.stack import Stack
 from skrnn._training.model import Model
 from skrnn._training.networks import POOLINGS, Network, PerStepNetwork

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from skrnn import RNNRegressor, RNNSentimentClassifier
-from skrnn._input.cells import as_number
+from skrnn._input.columns import as_number
 from tests.support.corpora import reviews
 
 N = 40

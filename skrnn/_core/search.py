@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Ints
+from skrnn._core.arrays import Array, Bools, Floats, Hashes, Ints
+from skrnn._core.hashing import combine, hash_rows
 
 ABSENT = -1
 _FEW_KEYS = 256
 _ROWS_PER_SORTED_KEY = 200
+MAX_ROWS_REMEMBERED = 1 << 20
 
 
 def find_sorted(keys: Ints, wanted: Ints, absent: int = ABSENT) -> Ints:
@@ -43,3 +45,13 @@ def distinct_rows(rows: Ints, n_rows: int) -> tuple[Ints, Ints]:
 def is_among(hashes: Ints, others: Ints) -> Bools:
     # Left to choose, NumPy 2.0 may take a method that overflows on 64-bit hashes.
     return np.isin(hashes, others, kind="sort")
+
+
+def new_rows(
+    row_hashes: Hashes, targets: Array, weights: Floats, seen: Hashes
+) -> tuple[Ints, Hashes]:
+    """The labelled rows of positive weight that are not among those `seen`, and `seen` with them.
+    Learning only from those makes a second pass over the same rows add nothing."""
+    fingerprints = combine(row_hashes, targets if targets.ndim == 1 else hash_rows(targets))
+    new = np.flatnonzero(~is_among(fingerprints, seen) & (weights > 0))
+    return new, np.concatenate([seen, fingerprints[new]])[-MAX_ROWS_REMEMBERED:]

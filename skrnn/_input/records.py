@@ -7,8 +7,14 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skrnn._input.cells import as_number, category_key
-from skrnn._input.columns import ColumnType, infer_type, is_row_number, read_column
+from skrnn._input.columns import (
+    ColumnType,
+    as_number,
+    category_key,
+    infer_type,
+    is_row_number,
+    read_column,
+)
 from skrnn._input.frames import as_frame, cells_of, check_column_names
 from skrnn._input.reader import OtherKindError, Reader
 from skrnn._input.sequences import Kind, Sequences

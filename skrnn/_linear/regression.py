@@ -19,8 +19,7 @@ from scipy.sparse import csr_array, issparse
 from skrnn._core.arrays import Array, Floats, Hashes, Ints, Targets, scatter
 from skrnn._core.caching import cached_property
 from skrnn._core.hashing import hash_rows
-from skrnn._core.new_rows import new_rows
-from skrnn._core.search import distinct_rows
+from skrnn._core.search import distinct_rows, new_rows
 from skrnn._core.threads import one_blas_thread
 from skrnn._heads.base import PooledHead
 from skrnn._linear.base import LinearModel

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from sklearn.exceptions import ConvergenceWarning
+from tqdm import tqdm
 
 from skrnn._core.arrays import Floats
 from skrnn._core.callbacks import CallbackSupportMixin, Task
@@ -15,8 +16,7 @@ from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._core.parameters import draw_seed, fixed_parameters, require_unchanged
 from skrnn._nn.types import Weights
 from skrnn._training.history import TrainingHistory
-from skrnn._training.loop import FittedNetwork, fit_network
-from skrnn._training.monitor import Reporter
+from skrnn._training.loop import FittedNetwork, Monitor, fit_network
 from skrnn._training.parameters import RNNParameters
 from skrnn._training.plan import plan
 from skrnn._training.recipes import RECIPES, Problem, Recipe
@@ -37,6 +37,40 @@ class HasWeights(Protocol):
 Trainable = TypeVar("Trainable", bound=HasWeights)
 Validation = Callable[[Any], float]
 """From an estimator to its score on held-out data. Higher is better."""
+
+
+class Reporter(Monitor):
+    """Reports each epoch to scikit-learn's callbacks and, if verbose, in a progress bar. Otherwise
+    it makes no tqdm: even a disabled one starts a thread, and takes a lock."""
+
+    def __init__(
+        self, fit_task: Task, attributes: Callable[[FittedNetwork], dict[str, Any]], verbose: bool
+    ) -> None:
+        self.fit_task, self.attributes, self.verbose = fit_task, attributes, verbose
+        self.bar: tqdm | None = None
+
+    def begin_epoch(self, number: int, n_batches: int) -> None:
+        self.epoch_task = self.fit_task.begin_epoch()
+        if self.verbose:
+            self.bar = tqdm(desc=f"epoch {number}", total=n_batches, unit="batch")
+
+    def update(self) -> None:
+        if self.bar:
+            self.bar.update()
+
+    def end_epoch(self, so_far: FittedNetwork) -> bool:
+        if self.bar:
+            summary = f"loss {so_far.loss_curve[-1]:.4f}"
+            if len(so_far.loss_curve) in so_far.validation_epochs[-1:]:
+                summary += f", validation score {so_far.validation_scores[-1]:.4f}"
+            self.bar.set_postfix_str(summary)
+        self.close()
+        return self.epoch_task.end(lambda: self.attributes(so_far))
+
+    def close(self) -> None:
+        if self.bar:
+            self.bar.close()
+        self.bar = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

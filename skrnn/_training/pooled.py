@@ -10,9 +10,8 @@ from skrnn._core.arrays import Floats
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Count, Fixed, Flag, Positive, Rate, Rule, one_of
-from skrnn._features.tables.tabular import TabularFeatures
+from skrnn._features.tables.tabular import SharedTokens, TabularFeatures
 from skrnn._features.text.learned_lexicon import LearnedLexicon
-from skrnn._features.text.shared_tokens import SharedTokens
 from skrnn._input.columns import ColumnType
 from skrnn._input.reader import Reader
 from skrnn._input.records import RecordReader
@@ -20,11 +19,10 @@ from skrnn._input.rows import is_sequence
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._linear.base import HeadType, LinearModel
 from skrnn._linear.blend import HeldOutScores
-from skrnn._linear.columns import Columns
 from skrnn._linear.mean_vector import MeanVector
 from skrnn._linear.ngrams import Ngrams
 from skrnn._linear.regression import Regression, RowFeatures
-from skrnn._linear.similarities import Similarities
+from skrnn._linear.tables import Columns, Similarities
 from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.tables import TablePreprocessor

@@ -17,9 +17,8 @@ from skrnn._core.rules import Count, Fixed, Flag, Whole
 from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import GapFlags, Numbers
 from skrnn._features.tables.sparse import SparseRow
-from skrnn._features.tables.tabular import TabularFeatures
+from skrnn._features.tables.tabular import SharedTokens, TabularFeatures
 from skrnn._features.text.contextual import Contextual
-from skrnn._features.text.shared_tokens import SharedTokens
 from skrnn._features.text.vectors import Pretrained
 from skrnn._features.text.words import Words
 from skrnn._input.ambiguity import refuse_if_ambiguous

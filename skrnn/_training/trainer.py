@@ -9,9 +9,8 @@ import numpy as np
 
 from skrnn._core.allocator import keeping_freed_memory
 from skrnn._nn.averaging import Average
-from skrnn._nn.clipping import clip_norm
 from skrnn._nn.inputs import padded
-from skrnn._nn.optimizers import OPTIMIZERS, SGD, add_l2_gradient
+from skrnn._nn.optimizers import OPTIMIZERS, SGD, add_l2_gradient, clip_norm
 from skrnn._nn.types import Floats, Gradients, Training, Weights, values_of
 from skrnn._persistence.parts import saved_part
 

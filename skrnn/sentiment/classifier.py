@@ -5,17 +5,20 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from scipy.special import expit, logit
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Fixed, Rule, is_real
+from skrnn._core.parameters import check_value
+from skrnn._core.rules import Fixed, Fraction, Rule, is_real
 from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import Numbers
 from skrnn._features.text.learned_lexicon import LabelLexicon, LearnedLexicon
 from skrnn._features.text.vectors import UserLexicon
 from skrnn._features.text.words import Words
+from skrnn._heads.base import Head
 from skrnn._heads.sigmoid import SigmoidHead
 from skrnn._heads.softmax import SoftmaxHead, read_labels
 from skrnn._input.label_matrix import LabelMatrix, has_several_labels, read_label_matrix
@@ -31,13 +34,6 @@ from skrnn._training.pooled import PooledRNN
 from skrnn._training.recipes import FEW_SERIES, RECIPES, Problem, Recipe
 from skrnn._training.samples import TrainingSet
 from skrnn.sentiment._scoring import Classifier
-from skrnn.sentiment._thresholds import (
-    UNFITTED,
-    Threshold,
-    check_threshold,
-    f1_thresholds,
-    thresholds_of,
-)
 from skrnn.text.tokens import Tokenizer
 
 
@@ -48,6 +44,8 @@ def _is_word_scores(value: object) -> bool:
 
 WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _is_word_scores)]
 Output = SoftmaxHead | SigmoidHead
+Threshold = Literal["f1"] | Fraction
+UNFITTED = 0.5
 
 
 @shared_parameters()
@@ -201,7 +199,11 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         """
         scores, head = self._scores(X), self._model.head
         check_threshold(self.threshold, head)
-        return head.labels(scores, thresholds_of(self))
+        if self.threshold == "f1" and not hasattr(self, "thresholds_"):
+            raise ValueError(
+                "threshold='f1' was set after fit, so no thresholds were fitted. Call fit again."
+            )
+        return head.labels(scores, self.thresholds_ if self.threshold == "f1" else self.threshold)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         if isinstance(head := fitted_model(self).head, SigmoidHead) and has_several_labels(y):
@@ -246,3 +248,34 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
         return tags
+
+
+def check_threshold(threshold: Threshold, head: Head) -> None:
+    check_value("threshold", threshold, Threshold)
+    suits_one_label = threshold == 0.5 or (threshold != "f1" and head.n_outputs == 2)
+    if not (suits_one_label or isinstance(head, SigmoidHead)):
+        raise ValueError(
+            f"threshold={threshold!r} is for multi-label classification, but y has one of "
+            f"{head.n_outputs} classes per sample. Leave threshold=0.5 or, for two classes, pass a "
+            "number or use TunedThresholdClassifierCV."
+        )
+
+
+def f1_thresholds(log_odds: Floats, weights: Floats, class_weights: Floats) -> Floats:
+    """Each label's threshold for the best F1, allowing for class weights, which multiply the odds.
+
+    For calibrated probabilities that is half of the best F1 (Lipton, Elkan & Naryanaswamy, 2014),
+    and the expected F1 can be computed from the probabilities alone. So a rare label's threshold
+    does not depend on its few held-out positives. The rows must be unseen, because the model is
+    overconfident on its training data.
+    """
+    shifts = np.log(np.where(class_weights > 0, class_weights, 1))
+    best = [_best_f1(expit(column), weights) for column in (log_odds - shifts).T]
+    return expit(logit(np.array(best) / 2) + shifts)
+
+
+def _best_f1(probabilities: Floats, weights: Floats) -> float:
+    """The best expected F1 over all cut-offs: 2 * true positives / (predicted + actual)."""
+    order = np.argsort(-probabilities)
+    chosen, right = weights[order].cumsum(), (weights * probabilities)[order].cumsum()
+    return float((2 * right / (chosen + right[-1])).max())

@@ -12,10 +12,8 @@ from skrnn._core.parameters import check_parameters
 from skrnn._core.rules import Count, Function, NonNegative, Path, Whole
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind
-from skrnn.text._encoders.cache import CACHE
-from skrnn.text._encoders.encoding import Encoder, encode, texts_for
-from skrnn.text._encoders.extra import require_extra
-from skrnn.text._encoders.files import find_files
+from skrnn.text._encoders.encoding import CACHE, Encoder, encode, texts_for
+from skrnn.text._encoders.files import find_files, require_extra
 from skrnn.text._encoders.function import FunctionEncoder
 from skrnn.text._encoders.transformer import load_transformer
 from skrnn.text.tokens import Tokenizer

@@ -22,7 +22,7 @@ from skrnn._nn.layer import Context
 from skrnn.inspection import gradient_flow, running_scores, token_importance
 from skrnn.text import ContextualVectors
 from skrnn.text._encoders import encoding
-from skrnn.text._encoders.cache import CACHE
+from skrnn.text._encoders.encoding import CACHE
 from tests.support.corpora import BAD, GOOD, reviews
 from tests.support.encoders import Recorder, hashed_vectors
 from tests.support.estimators import SMALL
@@ -142,7 +142,7 @@ def new_process():
     """The modules that importing skrnn loads there, and the texts cached after a prediction."""
     script = (
         "import json, pickle, sys, skrnn, skrnn.text; modules = list(sys.modules); "
-        "from skrnn.text._encoders.cache import CACHE; "
+        "from skrnn.text._encoders.encoding import CACHE; "
         "pickle.load(sys.stdin.buffer).predict(['private']); "
         "print(json.dumps({'modules': modules, 'n_cached': len(CACHE.entries)}))"
     )

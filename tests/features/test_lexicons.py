@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from skrnn import RNNSentimentClassifier
-from skrnn._core import new_rows
+from skrnn._core import search
 from skrnn._core.estimator import fitted_model
 from skrnn._features.text import ngram_counts, rare_tokens
 from skrnn._features.text.learned_lexicon import LearnedLexicon
@@ -141,7 +141,7 @@ def test_a_users_lexicon_is_refused_with_ids_or_without_scores():
 
 def test_a_stream_of_new_words_stops_growing_at_the_caps(monkeypatch):
     monkeypatch.setattr(ngram_counts, "MAX_NGRAMS", 500)
-    monkeypatch.setattr(new_rows, "MAX_ROWS_REMEMBERED", 200)
+    monkeypatch.setattr(search, "MAX_ROWS_REMEMBERED", 200)
     monkeypatch.setattr(ngrams, "MAX_FEATURES", 8000)
     monkeypatch.setattr(rare_tokens, "MAX_OCCURRENCES", 500)
     model, rng, sizes = small(max_vocab=300), np.random.default_rng(0), []

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from skrnn._features.tables.relevance import relevance
+from skrnn._features.tables.tabular import relevance
 
 RNG = np.random.default_rng(0)
 

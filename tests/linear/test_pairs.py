@@ -6,7 +6,7 @@ import pytest
 
 from skrnn import RNNRegressor, RNNSentimentClassifier
 from skrnn._core.estimator import fitted_model
-from skrnn._features.text.shared_tokens import SharedTokens
+from skrnn._features.tables.tabular import SharedTokens
 from skrnn.text import ContextualVectors
 from tests.support.encoders import hashed_vectors
 from tests.support.parts import rows_of

@@ -8,8 +8,7 @@ from scipy.stats import zscore
 
 from skrnn.text import ContextualVectors
 from skrnn.text._encoders.files import find_files
-from skrnn.text._encoders.transformer import load_transformer
-from skrnn.text._encoders.windows import windows
+from skrnn.text._encoders.transformer import load_transformer, windows
 from tests.support.corpora import BAD, GOOD, reviews
 from tests.support.encoders import (
     MAX_PIECES,

@@ -1,4 +1,4 @@
-"""A table's categories and numbers: a row of features for each of its rows.
+"""A table's features: each row's categories and numbers, and the tokens that its texts share.
 
 A category is one-hot, and so is an empty cell. A projection of the features is an input to the RNN
 at every token, beside the token's text column. They also have a skip connection to the scores. A
@@ -12,13 +12,13 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from skrnn._core.arrays import Floats, Ints, Ragged, Targets
+from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, Targets
 from skrnn._core.caching import cached_property
+from skrnn._core.hashing import combine
 from skrnn._core.rules import Jobs
-from skrnn._core.search import ABSENT
+from skrnn._core.search import ABSENT, distinct_hashes
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.tables.numbers import N_FEATURES, NumberEncoding
-from skrnn._features.tables.relevance import relevance
 from skrnn._nn.inputs import Input, LinearInput
 from skrnn._nn.layer import Layer, chain, concatenate
 from skrnn._nn.pooling import MeanPool
@@ -119,3 +119,47 @@ class TabularFeatures(Featurizer):
     def feature_gates(self) -> Floats:
         gates = np.ones(self.n_columns) if self.gates is None else self.gates
         return gates[self._columns].astype(np.float32)
+
+
+def relevance(features: Floats | csr_array, groups: Ints, targets: Array, n_groups: int) -> Floats:
+    """How much of what each group of features says about the targets is not chance, from 0 to 1.
+
+    A feature's squared covariance with the targets, over what chance alone would give, has a mean
+    of 1 if the two are unrelated. Where a group's mean is F, the James-Stein estimator keeps
+    1 - 1 / F of its effects. `targets` is class numbers, or a row of numbers for each row.
+    """
+    if targets.ndim == 1:
+        targets = Ragged.one_per_row(targets).to_csr(targets.max() + 1).toarray()
+    centred = targets - targets.mean(axis=0)
+    observed = np.square(features.T @ centred).sum(axis=1)
+    totals = features.sum(axis=0, dtype=float)
+    squares = (features**2).sum(axis=0, dtype=float) - totals**2 / len(targets)
+    by_chance = squares * centred.var(axis=0).sum()
+    varies = by_chance > 1e-6
+    ratios = np.bincount(groups[varies], observed[varies] / by_chance[varies], n_groups)
+    n_features = np.bincount(groups[varies], minlength=n_groups)
+    return 1 - n_features / np.maximum(ratios, np.maximum(n_features, 1))
+
+
+@saved_part("shared_tokens", "stem_length")
+class SharedTokens(Featurizer):
+    """Two flags: whether the row's other texts have the word too, and its first letters."""
+
+    stem_length: int = 4
+
+    def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
+        stems = rows.tokens.mapped(lambda word: word[: self.stem_length])
+        flags = [_is_shared(each.index.values, rows) for each in (rows.tokens, stems)]
+        return {"shared_tokens": Lookup(np.column_stack(flags).astype(np.float32))}
+
+    def layer(self) -> Layer:
+        return Input("shared_tokens", 2)
+
+
+def _is_shared(types: Ints, rows: Rows) -> Bools:
+    columns = rows.text_columns
+    keys, groups = distinct_hashes(combine(columns.row_of_values(), types))
+    one_column, is_shared = np.empty(len(keys), columns.values.dtype), np.zeros(len(keys), bool)
+    one_column[groups] = columns.values
+    is_shared[groups[one_column[groups] != columns.values]] = True
+    return is_shared[groups]

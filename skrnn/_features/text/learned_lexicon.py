@@ -19,10 +19,9 @@ from scipy.sparse import csr_array, vstack
 from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, scatter
 from skrnn._core.caching import cached_property
 from skrnn._core.limits import check_size
-from skrnn._core.new_rows import new_rows
 from skrnn._core.parallel import in_parallel, in_threads
 from skrnn._core.rules import Jobs
-from skrnn._core.search import distinct_rows, find_sorted
+from skrnn._core.search import distinct_rows, find_sorted, new_rows
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.text.lexicon_layers import ClassScores, LabelScores, LexiconVote, MeanScores
 from skrnn._features.text.ngram_counts import (

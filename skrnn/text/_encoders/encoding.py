@@ -2,7 +2,7 @@
 
 import hashlib
 import tempfile
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from itertools import accumulate
@@ -12,8 +12,8 @@ import numpy as np
 from tqdm import tqdm
 
 from skrnn._core.arrays import Floats
+from skrnn._core.threads import fork_safe_lock
 from skrnn._input.sequences import Kind, Sequences
-from skrnn.text._encoders.cache import CACHE
 from skrnn.text._encoders.function import FunctionEncoder
 from skrnn.text._encoders.texts import Text, running_text, tokens_of
 from skrnn.text._encoders.transformer import Transformer
@@ -24,6 +24,45 @@ Encoder = Transformer | FunctionEncoder
 MAX_BYTES_IN_MEMORY = 1 << 30
 """A larger table is kept in a temporary file."""
 _TOKENS_AT_ONCE, _BLOCK = 1 << 14, 1 << 24
+Key = tuple[object, bytes]
+"""An encoder's key, and the digest of a text. The text itself is not kept."""
+_ENTRY_BYTES = 512
+"""Python's overhead for an entry, beyond its vectors."""
+
+
+class Cache:
+    """The vectors of the texts last used, by any fit. Its size is 0 until a fit sets it."""
+
+    def __init__(self) -> None:
+        self.entries: OrderedDict[Key, Floats] = OrderedDict()
+        self.n_bytes = self.max_bytes = 0
+        self.lock = fork_safe_lock()
+
+    def resize(self, max_bytes: int) -> None:
+        with self.lock:
+            self.max_bytes = max_bytes
+            self._evict()
+
+    def get(self, key: Key) -> Floats | None:
+        with self.lock:
+            if key in self.entries:
+                self.entries.move_to_end(key)
+            return self.entries.get(key)
+
+    def put(self, key: Key, vectors: Floats) -> None:
+        size = _ENTRY_BYTES + vectors.nbytes
+        with self.lock:
+            if key not in self.entries and size <= self.max_bytes:
+                self.entries[key] = vectors
+                self.n_bytes += size
+                self._evict()
+
+    def _evict(self) -> None:
+        while self.n_bytes > self.max_bytes:
+            self.n_bytes -= _ENTRY_BYTES + self.entries.popitem(last=False)[1].nbytes
+
+
+CACHE = Cache()
 
 
 class Encoding(NamedTuple):

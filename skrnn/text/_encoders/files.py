@@ -1,13 +1,15 @@
-"""Find an encoder's files, in a folder or on the Hugging Face Hub. No code is loaded."""
+"""Find an encoder's files, in a folder or on the Hugging Face Hub, and the packages that read them.
+
+No code of the model's is loaded, and the packages are imported only when an encoder needs them.
+"""
 
 import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from skrnn.text._encoders.extra import imported
 
 _DEFAULT_GRAPHS = "onnx/model.onnx", "model.onnx"
 _TOKENIZER = "tokenizer.json"
@@ -16,6 +18,23 @@ _HOW_TO_EXPORT = (
     "Use a copy of the model in ONNX format, such as 'Xenova/all-MiniLM-L6-v2', or export one: "
     "optimum-cli export onnx --task feature-extraction --model NAME FOLDER"
 )
+_PACKAGES = "onnxruntime", "onnx", "tokenizers"
+
+
+def imported(package: str) -> Any:
+    try:
+        return import_module(package)
+    except ImportError as error:
+        raise ImportError(
+            f"A pretrained encoder needs {package}, which cannot be imported. Install skrnn with "
+            f"its 'pretrained' extra, or: pip install {' '.join(_PACKAGES)} huggingface_hub"
+        ) from error
+
+
+def require_extra() -> None:
+    """Fail before a download, rather than after it."""
+    for package in _PACKAGES:
+        imported(package)
 
 
 class Files(NamedTuple):

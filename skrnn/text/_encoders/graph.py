@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Ints
-from skrnn.text._encoders.extra import imported
+from skrnn.text._encoders.files import imported
 
 INPUTS: dict[str, Callable[[Ints], Ints]] = {
     "input_ids": np.asarray,

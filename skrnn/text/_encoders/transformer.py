@@ -6,11 +6,12 @@ not depend on the other texts.
 
 import hashlib
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,13 +20,12 @@ from skrnn._core.caching import cached_property
 from skrnn._core.threads import in_native_threads
 from skrnn._persistence.parts import saved_part
 from skrnn.text._encoders import graph, pieces
-from skrnn.text._encoders.extra import imported
-from skrnn.text._encoders.files import Files, read_json
+from skrnn.text._encoders.files import Files, imported, read_json
 from skrnn.text._encoders.texts import Text
-from skrnn.text._encoders.windows import windows
 
 _DEFAULT_WINDOW = 512
 _PIECES_PER_BATCH = 1024
+_OVERLAP = 0.25
 
 
 @saved_part("transformer", "graph tokenizer window batches version digest prefix")
@@ -99,6 +99,26 @@ class Transformer:
         options = runtime.SessionOptions()
         options.intra_op_num_threads = 1  # batches run in parallel instead
         return runtime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
+
+
+class EncoderWindow(NamedTuple):
+    read: slice
+    """The part of the sequence that is encoded."""
+    kept: slice
+    """The part of the window whose vectors are kept. Concatenated, these cover the sequence."""
+
+
+def windows(length: int, size: int) -> list[EncoderWindow]:
+    """Overlapping windows of one size, evenly spaced, so that every position has context on both
+    sides. Two neighbours each keep half of their overlap."""
+    size = min(size, length)
+    n_strides = math.ceil((length - size) / max(int(size * (1 - _OVERLAP)), 1))
+    starts = np.linspace(0, length - size, n_strides + 1).round().astype(int)
+    cuts = [0, *((starts[1:] + starts[:-1] + size) // 2).tolist(), length]
+    return [
+        EncoderWindow(slice(start, start + size), slice(cuts[i] - start, cuts[i + 1] - start))
+        for i, start in enumerate(starts.tolist())
+    ]
 
 
 def _run(session: Any, ids: Ints) -> Floats:

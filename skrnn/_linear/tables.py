@@ -1,10 +1,4 @@
-"""How alike a row's texts are, for each pair of a table's text columns.
-
-The measures are the cosines of two texts' TF-IDF vectors, of runs of characters and of words; the
-least fraction of either text's words, by weight, that the other has; the ratio of their lengths;
-whether their numbers differ; and, with an encoder, the cosine of their mean vectors. Each is then
-encoded as any number of a table is.
-"""
+"""What a linear model reads of a table, beside its n-grams."""
 
 from dataclasses import field, replace
 from itertools import combinations
@@ -16,20 +10,46 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Array, Floats, Ragged
 from skrnn._core.search import distinct_hashes, distinct_rows
 from skrnn._features.tables.numbers import N_FEATURES, NumberEncoding
-from skrnn._linear.frequencies import Frequencies
+from skrnn._features.tables.tabular import TabularFeatures
 from skrnn._linear.mean_vector import unit
-from skrnn._linear.ngrams import MAX_FEATURES, RUN_LENGTHS, word_features
+from skrnn._linear.ngrams import MAX_FEATURES, RUN_LENGTHS, Frequencies, word_features
 from skrnn._linear.regression import DENSE_SCALE, Matrix, RowFeatures
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
+from skrnn.text.parameters import TextParameters
 
 _MIN_COUNT = 3
 """Rarer features all have one weight, so a row's own texts do not lower it."""
 _TOKENS_AT_ONCE = 1 << 17
 
 
+@saved_part("columns", "table")
+class Columns(RowFeatures):
+    """The categories and numbers, encoded as the network gets them."""
+
+    table: TabularFeatures
+
+    def fit(self, rows: Rows, y: Array, weights: Floats, update_weight: float) -> Self:
+        table = self.table.fit(rows, TextParameters(), update_weight)
+        return type(self)(table.fit_targets(rows, y, weights, None))
+
+    def factors(self, rows: Rows) -> list[Matrix]:
+        return [self.table.features(rows)]
+
+    def scales(self, rows: Rows) -> Floats:
+        return DENSE_SCALE * self.table.feature_gates
+
+
 @saved_part("similarities", "frequencies encoding")
 class Similarities(RowFeatures):
+    """How alike a row's texts are, for each pair of text columns.
+
+    The measures are the cosines of two texts' TF-IDF vectors, of runs of characters and of words;
+    the least fraction of either text's words, by weight, that the other has; the ratio of their
+    lengths; whether their numbers differ; and, with an encoder, the cosine of their mean vectors.
+    Each is then encoded as any number of a table is.
+    """
+
     frequencies: Frequencies = field(default_factory=Frequencies)
     encoding: NumberEncoding | None = None
 
