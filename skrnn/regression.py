@@ -49,12 +49,8 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     error. Targets and numeric inputs are standardised internally, with statistics from the first
     thousand samples or more, so `loss_curve_` is in units of the targets' variance.
 
-    On text it works as the classifier does: the network reads the mean target of each n-gram (the
-    "learned lexicon"), and is blended with a ridge regression on TF-IDF features.
-
-    For numeric sequences, a linear model of the most recent values is fitted first. If it explains
-    enough of the targets, the network learns its residuals, which lets a forecast follow a trend
-    beyond the range of the training data.
+    On text it works as the classifier does (docs/classification.md). For numeric sequences it
+    learns the residuals of a linear forecast, and so can follow a trend (docs/series.md).
 
     Parameters
     ----------
@@ -70,8 +66,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
     Attributes
     ----------
     n_outputs_ : int
-        The number of values predicted for each sample or, with ``pooling=None``, for each time
-        step.
+        The number of values predicted for each sample or, with ``pooling=None``, for each step.
 
     Examples
     --------

@@ -68,10 +68,8 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
 
     A token's importance is the score of the whole sample minus the score with that token deleted.
     In a table, a category or a number counts as one token, and deleting it leaves a missing value.
-
-    For a tagger, the score is the log-odds of a span's ``confidence``, summed over the target
-    spans. Tokens are masked instead of deleted: each in turn is replaced by an out-of-vocabulary
-    token.
+    For a tagger, tokens are masked instead, and the score is the log-odds of the target spans'
+    ``confidence``: see docs/inspection.md.
 
     Parameters
     ----------
@@ -83,13 +81,8 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     target : class, label, int or span, default=None
         The class or label whose log-odds is the score. The default is the most probable one, so a
         positive importance means that the token supports the prediction. For a regressor, the index
-        of the output.
-
-        For a tagger, the default is all predicted spans, and a label selects the predicted spans
-        with that label. To explain a single span, predicted or not, pass a `~skrnn.text.Span` or a
-        tuple ``(start, end, label)``. The tuple's offsets count characters if the sample is a
-        string, and tokens otherwise. A plain tag, such as a part of speech, counts as a span of one
-        token.
+        of the output. For a tagger, the default is all predicted spans; pass a label for only its
+        spans, or any one span as a `~skrnn.text.Span` or a ``(start, end, label)``.
 
     Returns
     -------
@@ -101,11 +94,8 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     >>> from skrnn import LexiconRNNClassifier
     >>> from skrnn.inspection import token_importance
     >>> model = LexiconRNNClassifier(positive=["tasty"], inverters=["never"]).fit()
-    >>> (explanation,) = token_importance(model, ["never tasty"])
-    >>> explanation
+    >>> token_importance(model, ["never tasty"])[0]
     [TokenScore(token='never', score=2.0), TokenScore(token='tasty', score=1.0)]
-    >>> explanation.offsets
-    [(0, 5), (6, 11)]
     """
     found, explanations = members(estimator, *_SUPERVISED), DisplayedRows()
     if isinstance(found[0].estimator, BiRNNSequenceTagger):
@@ -123,11 +113,8 @@ def top_features(
 ) -> TopFeatures:
     """Return the words and n-grams that most strongly indicate each class, label or output.
 
-    With `X`, a phrase's score is the mean drop in log-odds when it is deleted from the texts that
-    contain it, shrunk towards zero for rare phrases. Without `X`, the candidates are the words of
-    the vocabulary, each scored by how much it adds to the score of an empty text. For a tagger, the
-    phrases are those that it most confidently predicts as spans of each label. The user guide's
-    page on inspection gives the details.
+    With `X`, a phrase is scored by deleting it from the texts. Without `X`, the candidates are the
+    words of the vocabulary. docs/inspection.md defines the scores, and those for a tagger.
 
     Parameters
     ----------
@@ -152,9 +139,7 @@ def top_features(
     --------
     >>> from skrnn import LexiconRNNClassifier
     >>> from skrnn.inspection import top_features
-    >>> model = LexiconRNNClassifier(positive=["tasty", "top notch"], negative=["stale"]).fit()
-    >>> top_features(model)[0]
-    [TokenScore(token='stale', score=1.0)]
+    >>> model = LexiconRNNClassifier(positive=["tasty"], negative=["stale"]).fit()
     >>> top_features(model, 1, ["Tasty!", "tasty but stale", "so tasty"])[1]
     [TokenScore(token='tasty', score=0.5)]
     """

@@ -29,8 +29,7 @@ class TokenScore(_Pair):
     Parameters
     ----------
     token : object
-        A word, a token id, a category or number from a table, or the index of a time step in a
-        series.
+        A word, a token id, a category or number from a table, or the index of a series' step.
     score : float
         The token's score. Its meaning depends on the function that returned it.
     start_char, end_char : int or None, default=None

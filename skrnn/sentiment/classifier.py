@@ -57,10 +57,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     Despite its name, it is not limited to sentiment: use it for topics, intents, spam or time
     series, with two classes, many classes or several labels per sample.
 
-    By default, a bidirectional LSTM takes as input each token's embedding and its naive Bayes
-    scores from the training set (the "learned lexicon"). The hidden states are max-pooled into
-    logits, which are blended with those of a logistic regression on TF-IDF features. The blend is
-    fitted on held-out rows, so it also calibrates the probabilities. Training takes a few epochs.
+    By default, a bidirectional LSTM reads each token's embedding and naive Bayes scores (the
+    "learned lexicon"), and is blended with a logistic regression: see docs/classification.md.
 
     Parameters
     ----------

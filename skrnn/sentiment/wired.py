@@ -143,8 +143,7 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     Parameters
     ----------
     positive, negative : list of str, default=()
-        The positive and the negative words and phrases. Where several match, the longest is
-        counted.
+        The positive and the negative words and phrases. Where several match, the longest counts.
     inverters : "english" or list of str, default="english"
         The negation words that flip the polarity of the next word. ``"english"`` is "not", "n't",
         "no", "never", "without", "hardly" and the like. Pass ``[]`` only to count.
@@ -192,8 +191,7 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
         Parameters
         ----------
         X : array-like of length n_samples, default=None
-            Texts, as strings or lists of tokens. They are validated, but nothing is learned from
-            them.
+            Texts, as strings or lists of tokens. They are only validated.
         y : array-like of shape (n_samples,), default=None
             Labels of two classes, used only to set `classes_`.
         """

@@ -23,10 +23,8 @@ from skrnn.text.tokens import Tokenizer
 class ContextualVectors(BaseEstimator):
     """A frozen pretrained encoder that gives each token a vector depending on the whole text.
 
-    Pass it as the ``embeddings`` parameter of the classifier, the regressor or the tagger. Nothing
-    is loaded or downloaded until the estimator's ``fit`` or `encode` is called. The fitted
-    estimator stores the encoder, so the model's files are not needed afterwards. A hyperparameter
-    search can tune the parameters below, as in ``embeddings__layer``.
+    Pass it as the ``embeddings`` parameter of the classifier, the regressor or the tagger: see
+    docs/pretrained.md. Nothing is loaded or downloaded until ``fit`` or `encode` is called.
 
     Parameters
     ----------
@@ -38,9 +36,8 @@ class ContextualVectors(BaseEstimator):
     prefix : str, default=""
         Text that is put before each input, such as the ``"query: "`` that e5 models expect.
     layer : "auto" or int, default="auto"
-        The layer whose hidden states are used: 0 is the embedding layer, 1 the first layer and -1
-        the last. ``"auto"`` is the last layer or, for a tagger, the layer two thirds of the way up.
-        Layers above the chosen one are not run.
+        The layer whose hidden states are used: 0 is the embedding layer, and -1 the last.
+        ``"auto"`` is the last layer or, for a tagger, the layer two thirds of the way up.
     window : int or None, default=None
         The maximum number of subword pieces encoded at once. A longer text is encoded in windows
         that overlap by at least a quarter. ``None`` is the model's limit, up to 512.
@@ -53,9 +50,8 @@ class ContextualVectors(BaseEstimator):
         Only for a callable `model`. If set, the function receives a list of up to this many token
         lists, and must return an array for each.
     cache_size : float, default=1024
-        The size in megabytes of the in-process cache of vectors, which saves later fits and
-        predictions from encoding the same texts again. All encoders share one cache, whose size is
-        set by the latest fit.
+        The size in megabytes of the cache of vectors, which saves encoding a text again. All the
+        encoders of a process share one cache, whose size is set by the latest fit.
 
     Examples
     --------

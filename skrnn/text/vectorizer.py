@@ -86,10 +86,6 @@ class SequenceVectorizer(
     def transform(self, X: Any) -> Array:
         """Convert documents to sequences of token ids.
 
-        The result is an object column because that is the only container for sequences of unequal
-        length that works with all of ``Pipeline(memory=)``, ``ColumnTransformer``, ``set_output``
-        and bagging.
-
         Returns
         -------
         ndarray of shape (n_samples, 1), dtype object
