@@ -39,7 +39,10 @@ from skrnn._training.trainer import Config
 __all__ = ["RNNRegressor"]
 
 
-@shared_parameters()
+@shared_parameters("""
+    y : array-like of length n_samples
+        The targets, as in `fit`.
+""")
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
 class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]):
@@ -153,27 +156,14 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         return {"_model": replace(model, blend=blend)}
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train for one epoch on X and y, continuing from any earlier training.
-
-        There is no early stopping.
-
-        Parameters
-        ----------
-        y : array-like of length n_samples
-            The targets, as in `fit`.
-        """
+        """Train for one epoch on X and y, with no early stopping, continuing any earlier fit."""
         return self._fit(X, y, sample_weight, partial=True)
 
     def predict(self, X: Any) -> Array:
-        """Predict the targets of X.
+        """Predict the targets, with shape (n_samples,) or (n_samples, n_outputs) as y had.
 
-        Returns
-        -------
-        y_pred : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            The predictions, with as many dimensions as y had in `fit`. With ``pooling=None``, the
-            shape is (n_samples, n_steps) or (n_samples, n_steps, n_outputs); or, if the sequences
-            in X or in the training y differ in length, the result is a 1-D object array with one
-            array per sequence.
+        With ``pooling=None``, there is an axis of time steps after the first; or, if the sequences
+        in X or in the training y differ in length, a 1-D object array has an array per sequence.
         """
         head = fitted_model(self).head
         outputs = 0 if head.is_flat else slice(None)
@@ -184,18 +174,9 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
         return rows if head.is_ragged else stacked_if_even(rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the coefficient of determination, R², of the predictions.
+        """Return the coefficient of determination, R², averaged over the outputs.
 
-        Parameters
-        ----------
-        y : array-like of length n_samples
-            The true targets, as in `fit`.
-
-        Returns
-        -------
-        score : float
-            R², averaged over the outputs. With ``pooling=None``, it is computed over all time steps
-            with a known target.
+        With ``pooling=None``, it is computed over all time steps with a known target.
         """
         head = fitted_model(self).head
         if not isinstance(head, PerStepHead):

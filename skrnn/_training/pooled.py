@@ -181,14 +181,9 @@ class PooledRNN(SupervisedRNN[HeadType]):
         return self._fit(X, y, sample_weight, X_val, y_val)
 
     def embed(self, X: Any) -> Floats:
-        """Return the pooled hidden states, one vector per sample.
+        """Return the top layer's pooled states, of shape (n_samples, n_directions * hidden_size).
 
         For a regressor with ``pooling=None``, use `hidden_states` instead.
-
-        Returns
-        -------
-        embeddings : ndarray of shape (n_samples, n_directions * hidden_size)
-            The top layer's hidden states, combined as `pooling` specifies.
         """
         model = fitted_model(self)
         if not isinstance(model.network, PooledNetwork):

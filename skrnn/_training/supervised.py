@@ -167,13 +167,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         return [*Pretrained.of(self.embeddings, kind)]
 
     def hidden_states(self, X: Any) -> Array:
-        """Return the top layer's hidden state at each time step.
+        """Return an object array of the top layer's hidden states in each sequence.
 
-        Returns
-        -------
-        states : ndarray of shape (n_samples,), dtype object
-            For each sequence, an array of shape (n_steps, n_directions * hidden_size), with the
-            forward direction's units first.
+        Each has shape (n_steps, n_directions * hidden_size), with the forward units first.
         """
         model = fitted_model(self)
         sequences = model.read(self, X)

@@ -25,7 +25,7 @@ _SUPERVISED = (*_POOLED, BiRNNSequenceTagger), "a classifier, regressor or tagge
 
 
 def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
-    """Return the model's score for each prefix of a text, one token at a time.
+    """Return an `Explanation` for each sample, with the model's score after each of its tokens.
 
     This shows how the prediction develops along the text. For a `~skrnn.LexiconRNNClassifier`, the
     score is the difference between the positive and negative counts in the hidden state, in which a
@@ -44,11 +44,6 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
         classification, as in ``decision_function``, and otherwise the most probable class or label.
         For a regressor, the index of the output.
 
-    Returns
-    -------
-    list of Explanation
-        One explanation per sample, with the score after each token.
-
     Examples
     --------
     >>> from skrnn import LexiconRNNClassifier
@@ -64,7 +59,7 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
 
 
 def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Explanation]:
-    """Return how much each token contributes to the prediction.
+    """Return an `Explanation` for each sample, of how much each token adds to the prediction.
 
     A token's importance is the score of the whole sample minus the score with that token deleted.
     In a table, a category or a number counts as one token, and deleting it leaves a missing value.
@@ -83,11 +78,6 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
         positive importance means that the token supports the prediction. For a regressor, the index
         of the output. For a tagger, the default is all predicted spans; pass a label for only its
         spans, or any one span as a `~skrnn.text.Span` or a ``(start, end, label)``.
-
-    Returns
-    -------
-    list of Explanation
-        One explanation per sample, with the importance of each token.
 
     Examples
     --------
@@ -113,6 +103,7 @@ def top_features(
 ) -> TopFeatures:
     """Return the words and n-grams that most strongly indicate each class, label or output.
 
+    The result is a `TopFeatures`: a dict from each of those to an `Explanation` of its phrases.
     With `X`, a phrase is scored by deleting it from the texts. Without `X`, the candidates are the
     words of the vocabulary. docs/inspection.md defines the scores, and those for a tagger.
 
@@ -129,11 +120,6 @@ def top_features(
     against : bool, default=False
         If ``True``, list instead the phrases that count most strongly against each class, or that
         lower a regression output, with negative scores. Not supported for a tagger.
-
-    Returns
-    -------
-    TopFeatures
-        A dict from each class to an `Explanation` whose tokens are the phrases.
 
     Examples
     --------

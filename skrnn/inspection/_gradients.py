@@ -17,11 +17,12 @@ from skrnn.inspection._wrappers import members
 
 
 def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats:
-    """Return the norm of the gradient at each distance back in time.
+    """Return an array of the gradient's norm at each distance back in time.
 
     Use it to diagnose vanishing or exploding gradients: a network cannot learn from time steps that
     its gradient does not reach. A gradient of norm 1, in a random direction, is backpropagated from
-    the top layer's forward state at the last time step of each sequence.
+    the top layer's forward state at the last time step of each sequence. Entry ``k`` is its norm at
+    the input ``k`` steps earlier, as a root mean square over the sequences that are long enough.
 
     Parameters
     ----------
@@ -32,12 +33,6 @@ def gradient_flow(estimator: Any, X: Any, *, max_distance: int = 1000) -> Floats
     max_distance : int, default=1000
         The largest distance to measure. A longer sequence is truncated to its last time step and
         this many steps before it.
-
-    Returns
-    -------
-    ndarray of shape (n_distances,)
-        Entry ``k`` is the norm of the gradient with respect to the input ``k`` steps before the
-        last, as a root mean square over the sequences that are long enough.
 
     Examples
     --------

@@ -112,28 +112,16 @@ class Explanation(list[TokenScore]):
         return [None if r.start_char is None else (r.start_char, r.end_char) for r in self]
 
     def to_dict(self) -> dict[str, list[Any]]:
-        """Return all attributes of the records as columns for a ``DataFrame``.
+        """Return a dict of columns for a ``DataFrame``, one for each attribute of `TokenScore`.
 
-        Returns
-        -------
-        dict of str to list
-            The columns ``"token"``, ``"score"``, ``"start_char"``, ``"end_char"`` and ``"column"``.
-            Tokens of mixed types, such as words and numbers, are all converted to strings, so that
-            the column has a single type.
+        Tokens of mixed types, such as words and numbers, are all converted to strings.
         """
         names = "token", "score", "start_char", "end_char", "column"
         columns = {name: [getattr(record, name) for record in self] for name in names}
         return columns | ({"token": self.words()} if len(set(map(type, self.tokens))) > 1 else {})
 
     def words(self) -> list[str]:
-        """Return the tokens as strings for display.
-
-        Returns
-        -------
-        list of str
-            Each token as written in `text`, if that is known, even if the network's input was token
-            ids. Otherwise, the token converted to a string.
-        """
+        """Return the tokens as strings: as written in `text` if that is known, even for ids."""
         if self.text is None:
             return [f"{t:.12g}" if isinstance(t, float) else str(t) for t, _ in self]
         pairs = zip(self.tokens, self.offsets, strict=True)

@@ -12,17 +12,11 @@ from skrnn._input.targets import without_string_dtype
 @shared_parameters()
 class Classifier(ClassifierMixin):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy on X and y.
+        """Return the accuracy. For a multi-label model, every label of a sample must be correct.
 
         Parameters
         ----------
         y : array-like of shape (n_samples,) or (n_samples, n_classes)
             The true labels.
-
-        Returns
-        -------
-        score : float
-            The fraction of samples that are classified correctly. For a multi-label model this is
-            subset accuracy: every label of a sample must be correct.
         """
         return super().score(X, without_string_dtype(unmasked(y)), unmasked(sample_weight))

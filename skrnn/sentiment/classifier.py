@@ -188,13 +188,7 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
     def predict(self, X: Any) -> Array:
-        """Predict the class, or the labels, of each sample.
-
-        Returns
-        -------
-        y_pred : ndarray of shape (n_samples,) or (n_samples, n_classes)
-            The predicted classes or, for a multi-label model, a 0/1 indicator matrix.
-        """
+        """Predict each sample's class or, for a multi-label model, its row of a 0/1 matrix."""
         scores, head = self._scores(X), self._model.head
         check_threshold(self.threshold, head)
         if self.threshold == "f1" and not hasattr(self, "thresholds_"):
@@ -209,36 +203,20 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
         return super().score(X, y, sample_weight)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Predict the probability of each class or label.
+        """Predict probabilities, with shape (n_samples, n_classes), in the order of `classes_`.
 
-        Returns
-        -------
-        probabilities : ndarray of shape (n_samples, n_classes)
-            The probabilities, in the order of `classes_`. Each row sums to 1, unless the model is
-            multi-label.
+        Each row sums to 1, unless the model is multi-label.
         """
         return fitted_model(self).head.probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
-        """Predict the log-probability of each class or label.
-
-        Returns
-        -------
-        log_probabilities : ndarray of shape (n_samples, n_classes)
-            The natural logarithm of `predict_proba`. It stays finite even where a probability
-            rounds to zero.
-        """
+        """Return the natural log of `predict_proba`. It is finite even where that rounds to 0."""
         return fitted_model(self).head.log_probabilities(self._scores(X))
 
     def decision_function(self, X: Any) -> Floats:
-        """Return a confidence score for each sample and class.
+        """Return confidence scores: `predict_log_proba` or, if multi-label, each label's log-odds.
 
-        Returns
-        -------
-        scores : ndarray of shape (n_samples,) or (n_samples, n_classes)
-            For two classes, the log-odds of ``classes_[1]``, with shape (n_samples,). For more
-            classes, the same as `predict_log_proba`. For a multi-label model, the log-odds of each
-            label.
+        For two classes, they are the log-odds of ``classes_[1]``, with shape (n_samples,).
         """
         return fitted_model(self).head.decisions(self._scores(X))
 

@@ -228,35 +228,19 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
         return Wiring(tokenizer, Vocabulary(words), inputs[:, :n_inputs], weights, sign)
 
     def predict(self, X: Any) -> Array:
-        """Predict the class of each text.
-
-        Returns
-        -------
-        y_pred : ndarray of shape (n_samples,)
-            The class with the higher word count, or ``classes_[0]`` in a tie.
-        """
+        """Predict each text's class: the one with the higher count, or ``classes_[0]`` in a tie."""
         is_second = self.decision_function(X) > 0
         return self.classes_[is_second.astype(int)]
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the difference between the two classes' word counts in each text.
-
-        Returns
-        -------
-        scores : ndarray of shape (n_samples,)
-            The count for ``classes_[1]`` minus the count for ``classes_[0]``.
-        """
+        """Return each text's word count for ``classes_[1]`` minus that for ``classes_[0]``."""
         return fitted_model(self).predict(Wiring.read(self, X))[:, 0]
 
     def hidden_states(self, X: Any) -> Array:
-        """Return the hidden state after each token.
+        """Return an object array of each text's hidden states, with shape (n_tokens, n_units).
 
-        Returns
-        -------
-        states : ndarray of shape (n_samples,), dtype object
-            For each text, an array of shape (n_tokens, n_units). Units 0 and 1 count the positive
-            and the negative words so far. With `inverters` there are three more, which flag an
-            inverter, an inverted negative word and an inverted positive word.
+        Units 0 and 1 count the positive and the negative words so far. With `inverters` there are
+        three more, which flag an inverter, an inverted negative word and an inverted positive word.
         """
         return object_array(list(fitted_model(self).states(Wiring.read(self, X))))
 

@@ -75,18 +75,14 @@ class ContextualVectors(BaseEstimator):
     cache_size: NonNegative = 1024
 
     def encode(self, X: Any) -> Array:
-        """Return the encoder's vector for each token of each text.
+        """Return an object array of each text's vectors, with shape (n_tokens, n_dimensions).
+
+        A token's vector is the mean of the vectors of its subword pieces.
 
         Parameters
         ----------
         X : list of str, or list of lists of str
             Texts or lists of tokens. Strings are split by `skrnn.text.tokenize`.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            For each sample, an array of shape (n_tokens, n_dimensions). A token's vector is the
-            mean of the vectors of its subword pieces.
         """
         sequences = Reader().read(BaseEstimator(), X)
         encoder = self._encoder(sequences.kind, auto_depth=1.0)

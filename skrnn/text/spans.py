@@ -40,7 +40,7 @@ class Span(NamedTuple):
 
 
 def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> list[Span]:
-    """Return the spans that one sentence's tags encode.
+    """Return the spans that one sentence's tags encode, in order, as a list of `Span` records.
 
     As in conlleval, a tag that cannot continue the previous one starts a new span.
 
@@ -50,11 +50,6 @@ def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> l
         One tag per token, in any scheme that `spans_to_tags` supports.
     tokens : sequence of str or None, default=None
         The sentence's tokens. If given, they are used to fill each span's ``text``.
-
-    Returns
-    -------
-    list of Span
-        The spans in order, with token offsets.
 
     Examples
     --------
@@ -79,7 +74,7 @@ def tags_to_spans(tags: Sequence[str], tokens: Sequence[str] | None = None) -> l
 
 
 def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "iob2") -> list[str]:
-    """Return the tags that encode one sentence's spans.
+    """Return a list of the tags, one per token, that encode one sentence's spans.
 
     Parameters
     ----------
@@ -90,11 +85,6 @@ def spans_to_tags(spans: Iterable[Sequence[Any]], length: int, scheme: str = "io
     scheme : str, default="iob2"
         One of ``"iob1"``, ``"iob2"``, ``"ioe1"``, ``"ioe2"``, ``"iobes"``, ``"bilou"``, ``"bioe"``,
         ``"bmes"`` and ``"bmewo"``.
-
-    Returns
-    -------
-    list of str
-        One tag per token.
 
     Examples
     --------

@@ -74,39 +74,24 @@ class SequenceVectorizer(
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Array:
-        """Learn the vocabulary and return the token ids, tokenising the documents only once.
-
-        Returns
-        -------
-        ndarray of shape (n_samples, 1), dtype object
-            The token ids of each sample, as in `transform`.
-        """
+        """Learn the vocabulary and `transform` the documents, tokenising them only once."""
         return self._ids(self._fit(X, y))
 
     def transform(self, X: Any) -> Array:
-        """Convert documents to sequences of token ids.
+        """Convert documents to int32 arrays of token ids, in an (n_samples, 1) object array.
 
-        Returns
-        -------
-        ndarray of shape (n_samples, 1), dtype object
-            An int32 array of token ids for each sample. If `X` is a 2-D table of integers, the
-            result is a 2-D table of ids.
+        If `X` is a 2-D table of integers, the result is a 2-D table of ids.
         """
         sequences = fitted_model(self).reader.read(self, X)
         return self._ids(self._model.tokenizer(as_text(self, sequences)))
 
     def inverse_transform(self, X: Any) -> list[list[Any]]:
-        """Convert sequences of token ids back to tokens.
+        """Convert sequences of token ids back to lists of tokens, with ``"<unk>"`` for the id 0.
 
         Parameters
         ----------
         X : ndarray of shape (n_samples, 1), or list of integer sequences
             Token ids, as returned by `transform`.
-
-        Returns
-        -------
-        list of lists
-            The tokens of each sample, with ``"<unk>"`` for the id 0.
         """
         tokens = [UNKNOWN_TOKEN, *fitted_model(self).vocabulary.numbers]
         rows = Reader("tokens", kind=Kind.IDS).read(self, X).rows
@@ -116,17 +101,12 @@ class SequenceVectorizer(
         return [[tokens[number] for number in ids] for ids in rows]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """Return the names of the output columns.
+        """Return the array ``["token_ids"]`` or, for a table of integers, its columns' names.
 
         Parameters
         ----------
         input_features : array-like of str or None, default=None
             The names of the input columns. Used only if `fit` was given a table of integers.
-
-        Returns
-        -------
-        ndarray of str
-            ``["token_ids"]`` or, for a table of integers, the names of its columns.
         """
         if fitted_model(self).reader.kind is Kind.TABLE:
             return OneToOneFeatureMixin.get_feature_names_out(self, input_features)

@@ -184,7 +184,7 @@ def tokenize(text: str, offsets: Literal[False] = False) -> list[str]: ...
 @overload
 def tokenize(text: str, offsets: Literal[True]) -> list[tuple[str, int, int]]: ...
 def tokenize(text: str, offsets: bool = False) -> list[str] | list[tuple[str, int, int]]:
-    """Split a text into tokens as ``analyzer="word"`` does, without lower-casing.
+    """Split a text into a list of tokens as ``analyzer="word"`` does, without lower-casing.
 
     Punctuation, emoticons, emoji and the markers ``<unk>``, ``<s>`` and ``</s>`` are tokens.
     English clitics are split off as in the Penn Treebank, so that "n't" is the same token in every
@@ -199,13 +199,8 @@ def tokenize(text: str, offsets: bool = False) -> list[str] | list[tuple[str, in
     text : str
         The text to split.
     offsets : bool, default=False
-        Whether to also return each token's character offsets in `text`.
-
-    Returns
-    -------
-    list of str, or list of (str, int, int)
-        The tokens. With `offsets`, tuples ``(token, start, end)``, where ``text[start:end]`` is the
-        token as it was written.
+        Whether to return tuples ``(token, start, end)``, where ``text[start:end]`` is the token as
+        it was written.
 
     Examples
     --------
