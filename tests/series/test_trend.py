@@ -9,7 +9,7 @@ from sklearn.metrics import mean_absolute_error
 
 from skrnn import RNNRegressor
 from skrnn._core.arrays import Ragged
-from skrnn._linear import ridge
+from skrnn._linear import autoregression
 from skrnn._preprocessing.series import autocorrelation
 from skrnn._training.split import in_time_order
 
@@ -116,9 +116,9 @@ def test_autocorrelation_is_within_rows_and_leaves_out_gaps():
 
 
 def test_ridge_from_running_sums_is_scikit_learns(monkeypatch):
-    monkeypatch.setattr(ridge, "_PENALTIES", np.array([0.3]))
+    monkeypatch.setattr(autoregression, "_PENALTIES", np.array([0.3]))
     table, weights = 1e6 + RNG.standard_normal((50, 5)), RNG.random(50)
-    sums = ridge.RunningSums.empty(3, 2)
+    sums = autoregression.RunningSums.empty(3, 2)
     for rows in np.split(np.arange(50), [1, 20]):
         sums = sums.with_rows(table[rows], weights[rows])
     peer = Ridge(0.3 * weights.sum()).fit(table[:, :3], table[:, 3:], weights)
@@ -128,7 +128,7 @@ def test_ridge_from_running_sums_is_scikit_learns(monkeypatch):
 def test_ridge_knows_its_error_on_new_rows():
     x = RNG.standard_normal((4200, 60))
     y = x @ RNG.standard_normal((60, 1)) + RNG.standard_normal((4200, 1))
-    sums = ridge.RunningSums.empty(60, 1).with_rows(np.hstack([x, y])[:200], np.ones(200))
+    sums = autoregression.RunningSums.empty(60, 1).with_rows(np.hstack([x, y])[:200], np.ones(200))
     coefficients, error = sums.ridge(np.ones(60))
     assert error[0] == pytest.approx(np.std((y - x @ coefficients)[200:]), rel=0.15)
 
