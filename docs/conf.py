@@ -35,7 +35,6 @@ numpydoc_validation_checks = {
     "PR01",  # a parameter that is not described
     "PR02",  # a description of a parameter that does not exist
     "PR04",  # a parameter with no type
-    "RT01",  # a result that is not described
 }
 numpydoc_validation_exclude = {
     r"\.(set_\w+|get_params|get_metadata_routing|fit_transform)$",  # inherited from scikit-learn
