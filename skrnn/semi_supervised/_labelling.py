@@ -9,7 +9,7 @@ from skrnn._features.text.contextual import Contextual
 from skrnn._input.label_matrix import LabelMatrix
 from skrnn._linear.mean_vector import unit
 from skrnn.semi_supervised._base import Lesson, require_same_classes
-from skrnn.semi_supervised._spreading import spread, towards_shares
+from skrnn.semi_supervised._spreading import spread, without_bias
 from skrnn.text.contextual import ContextualVectors
 
 _TOKENS_AT_ONCE = 1 << 15
@@ -34,7 +34,7 @@ def label(lesson: Lesson, rows: Ints, anchors: Ints) -> tuple[Array, Floats, Flo
     if has_encoder:
         known = y[anchors, None] == np.arange(len(classes))
         found = spread(np.vstack([known, found]), np.vstack(vectors), len(anchors))
-    found = towards_shares(found, counts / len(y), doubt)
+    found = without_bias(found, counts, doubt)
     second, best = np.sort(found, axis=1)[:, -2:].T
     # An array of strings would take as much room for each as for the longest.
     names = classes.astype(object) if classes.dtype.kind == "U" else classes

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import normalize
 
-from skrnn._core.arrays import Floats
+from skrnn._core.arrays import Floats, Ints
 
 _N_NEIGHBOURS, _N_STEPS, _MAX_SPREAD = 10, 20, 0.9
 
@@ -40,10 +40,11 @@ def spread(probabilities: Floats, vectors: Floats, n_labelled: int) -> Floats:
     return (probabilities + amount * (votes[copy_of.ravel()] - probabilities))[n_labelled:]
 
 
-def towards_shares(probabilities: Floats, shares: Floats, doubt: float) -> Floats:
-    """Move the classes' shares towards the given ones, by as much as the teacher is in doubt.
+def without_bias(probabilities: Floats, n_labelled: Ints, doubt: float) -> Floats:
+    """Hold back the classes that the teacher favours, by as much as it is in doubt.
 
-    An unsure teacher favours some classes by accident. A sure one has found their real sizes.
+    An unsure teacher leans to the classes that happen to have more labels, or a broader name. A
+    sure one has found the classes' real sizes, and they stay as they are.
     """
-    found = probabilities.mean(axis=0).clip(1e-12)
-    return normalize(probabilities * (shares / found) ** doubt, "l1")
+    favour = probabilities.mean(axis=0).clip(1e-12) * np.sqrt(n_labelled)
+    return normalize(probabilities / favour**doubt, "l1")

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from skrnn.semi_supervised._spreading import spread, towards_shares
+from skrnn.semi_supervised._spreading import spread, without_bias
 
 rng = np.random.default_rng(0)
 CLASSES = rng.choice(3, 900, p=[0.8, 0.1, 0.1])
@@ -40,12 +40,18 @@ def test_a_labelled_text_decides_its_cluster_where_the_teacher_cannot():
 
 def test_a_sure_teachers_classes_keep_their_unequal_sizes():
     sure = 0.94 * np.eye(3)[CLASSES] + 0.02
-    assert accuracy(towards_shares(sure, np.full(3, 1 / 3), doubt=0.04)) == 1
+    assert accuracy(without_bias(sure, np.full(3, 5), doubt=0.04)) == 1
 
 
 def test_an_unsure_teachers_bias_towards_one_class_is_removed():
     truth = np.eye(3)[np.arange(90) % 3]
     biased = softmax(0.3 * truth + [0.5, 0, 0], axis=1)
     assert not biased.argmax(axis=1).any()
-    corrected = towards_shares(biased, np.full(3, 1 / 3), doubt=0.55)
+    corrected = without_bias(biased, np.full(3, 5), doubt=0.55)
     np.testing.assert_array_equal(corrected.argmax(axis=1), truth.argmax(axis=1))
+
+
+def test_a_class_is_not_favoured_for_having_more_labels():
+    even = np.array([[0.51, 0.49], [0.49, 0.51]])
+    assert without_bias(even, np.array([9, 1]), doubt=0.49).argmax(axis=1).tolist() == [1, 1]
+    assert without_bias(even, np.array([9, 9]), doubt=0.49).argmax(axis=1).tolist() == [0, 1]
