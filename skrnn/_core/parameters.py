@@ -46,7 +46,7 @@ def _contents(value: Any) -> object:
     if isinstance(value, BaseEstimator):
         return {name: _contents(item) for name, item in value.get_params(deep=False).items()}
     if isinstance(value, Mapping):
-        return dict(value)
+        return {key: _contents(item) for key, item in value.items()}
     if isinstance(value, Set):
         return set(value)
     is_array = bool(getattr(value, "shape", None))
