@@ -72,6 +72,7 @@ NETWORKS = {
     "labels": (RNNSentimentClassifier(class_weight={0: 3}), *complaints(40)),
     "frame": (RNNSentimentClassifier(), pd.DataFrame(tickets(40)[0]), LABELS),
     "crf": (BiRNNSequenceTagger(n_layers=2, embeddings=VECTORS), TOKENS, TAGS),
+    "known_names": (BiRNNSequenceTagger(lexicon={"PER": ["Ann", "Bob Stone"]}), TOKENS, TAGS),
     "no_crf": (BiRNNSequenceTagger(crf=False), TOKENS, TAGS),
     "feature_dicts": (BiRNNSequenceTagger(), [[{w: len(w)} for w in x] for x in TOKENS], TAGS),
     "featured_words": (BiRNNSequenceTagger(), [[(w, {"n": 1}) for w in x] for x in TOKENS], TAGS),

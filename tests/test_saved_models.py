@@ -41,6 +41,7 @@ NEW_IN_FORMAT_2 |= {"autoregression", "drifting_numbers", "gap_flags", "patch_pr
 NEW_IN_FORMAT_2 |= {"per_step_head", "running_sums", "frequencies", "regression", "text_ngrams"}
 NEW_IN_FORMAT_3 = {"bounded_blend", "token_window"}
 NEW_IN_FORMAT_3 |= {"columns", "number_lexicon", "shared_tokens", "similarities"}
+NEW_IN_FORMAT_3 |= {"known_names", "name_lists", "token_window_with_names"}
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 

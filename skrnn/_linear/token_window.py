@@ -7,7 +7,7 @@ because its L2 penalty makes it prefer a common feature, such as a shape, to a r
 """
 
 from dataclasses import dataclass, field, replace
-from typing import Self, cast
+from typing import ClassVar, Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,6 +15,7 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Floats, Ints, Ragged, Targets, scatter
 from skrnn._core.search import ABSENT, find_sorted
 from skrnn._core.threads import one_blas_thread
+from skrnn._features.text.known_names import name_matches
 from skrnn._features.text.spelling import digits_to_zero, spelling_features
 from skrnn._heads.crf import CRFHead
 from skrnn._heads.tagset import TagSet
@@ -25,12 +26,15 @@ from skrnn._nn.packing import PackedBatch
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.hashing import hash_pairs, hash_strings
+from skrnn.text.names import NameLists
 from skrnn.text.schemes import BEGIN, END, OUTSIDE, SINGLE
 from skrnn.text.tokens import intern
 
 _PENALTY = 0.1
 _TOLERANCE = 1e-6
 """It is relative to the first gradient, nearly all of which says only that most tags are O."""
+_NAME_VALUE = 3
+"""The value of a token's own match. Its weight is then penalised a ninth as much as a word's."""
 
 
 @saved_part("token_window", "features counts weights")
@@ -39,16 +43,17 @@ class TokenWindow(LinearModel[CRFHead]):
     """Their hashes, sorted."""
     counts: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     weights: Floats = field(default_factory=lambda: np.zeros((0, 1), np.float32))
+    n_copies: ClassVar[int] = 1
 
     def fit(
         self, rows: Rows, targets: Targets, weights: Floats, head: CRFHead, update_weight: float
     ) -> Self:
         """The penalty is on the change in a weight, and grows with its feature's count in earlier
         calls. It stands in for their loss."""
-        chosen = np.flatnonzero(weights)
+        chosen, weights = np.tile(np.flatnonzero(weights), self.n_copies), weights / self.n_copies
         rows, batch = rows[chosen], PackedBatch(rows[chosen].offsets, np.arange(len(chosen)))
         y, weights = cast(Ragged, targets)[chosen].values[batch.tokens], weights[chosen][batch.rows]
-        old = self._with_features(features := _features(rows), head.n_outputs)
+        old = self._with_features(features := self._groups(rows, self.n_copies), head.n_outputs)
         x = old._table(features)[batch.tokens]
         variances, covariance = 1 / (1 + old.counts[:, None]), _state_covariance(head.tagset)
         head = replace(head, crf=head.crf and head.scheme != "plain")  # the same loss, but faster
@@ -64,26 +69,52 @@ class TokenWindow(LinearModel[CRFHead]):
             dual = solve(
                 lambda dual: x @ change(dual), d_loss, x @ old.weights, _PENALTY, _TOLERANCE
             )
-            counts = old.counts + np.bincount(x.indices, minlength=x.shape[1]).astype(np.float32)
-            return replace(old, counts=counts, weights=old.weights + change(dual))
+            counts = np.bincount(x.indices, minlength=x.shape[1]).astype(np.float32) / self.n_copies
+            return replace(old, counts=old.counts + counts, weights=old.weights + change(dual))
 
     def scores(self, rows: Rows, head: CRFHead) -> Ragged:
-        return Ragged(self._table(_features(rows)) @ self.weights, rows.offsets)
+        return Ragged(self._table(self._groups(rows, 1)) @ self.weights, rows.offsets)
 
     def with_outputs(self, indices: Ints, n_outputs: int) -> Self:
         return replace(self, weights=scatter(self.weights, indices, n_outputs))
+
+    def _groups(self, rows: Rows, n_copies: int) -> list["_Group"]:
+        return _features(rows)
 
     def _with_features(self, groups: list["_Group"], n_outputs: int) -> Self:
         features = np.unique(np.concatenate([self.features, *(g.learnable() for g in groups)]))
         old, n = features.searchsorted(self.features), len(features)
         weights = np.zeros((n, n_outputs), np.float32)
         weights[old] = self.weights
-        return type(self)(features, scatter(self.counts, old, n), weights)
+        return replace(
+            self, features=features, counts=scatter(self.counts, old, n), weights=weights
+        )
 
     def _table(self, groups: list["_Group"]) -> csr_array:
         """(tokens, features)"""
         first, *others = (group.table(self.features) for group in groups)
         return sum(others, first)
+
+
+@saved_part("token_window_with_names", "features counts weights names")
+class TokenWindowWithNames(TokenWindow):
+    """It also reads the three tokens' matches in lists of names. Each sentence is learned once with
+    them and once without, so that the other features must find the names too."""
+
+    names: NameLists = field(kw_only=True)
+    n_copies = 2
+
+    def _groups(self, rows: Rows, n_copies: int) -> list["_Group"]:
+        matches, groups = name_matches(self.names, rows), _features(rows)
+        steps, sentences = np.arange(n := rows.offsets[-1]), rows.tokens.index.row_of_values()
+        for side, (shift, value) in enumerate([(0, _NAME_VALUE), (-1, 1), (1, 1)], start=3):
+            hashes = hash_pairs(matches.indices.astype(np.uint32), np.array(side, np.uint32))
+            bags = Ragged(hashes, np.append(matches.indptr, matches.nnz))  # bag n is empty
+            is_read = (np.pad(sentences + 1, 1)[steps + shift + 1] == sentences + 1) & (
+                steps < n // n_copies
+            )
+            groups.append(_Group(bags, np.where(is_read, steps + shift, n), value * matches.data))
+        return groups
 
 
 @dataclass(frozen=True)

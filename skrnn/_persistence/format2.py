@@ -25,6 +25,8 @@ def upgrade(state: State) -> State:
         state["_history"] = run = state.pop("_run")
         if type(encoder := run["fixed"].get("embeddings")) is dict:  # its parameters
             run["fixed"] = run["fixed"] | {"embeddings": encoder | {"prefix": ""}}
+        if "scheme" in run["fixed"]:  # a tagger
+            run["fixed"] = run["fixed"] | {"lexicon": None}
     splitting = state.pop("_texts", None)
     if "_model" in state and state["_model"]["__part__"] == "model":
         state["_model"] = _model(state["_model"], splitting)

@@ -1,6 +1,6 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags encode."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -9,9 +9,10 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, one_of
+from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, Rule, one_of
 from skrnn._features.base import Featurizer
 from skrnn._features.text.feature_dicts import FeatureDicts
+from skrnn._features.text.known_names import KnownNames
 from skrnn._features.text.spelling import Spelling
 from skrnn._heads.crf import CRFHead
 from skrnn._input.featured_words import have_words
@@ -19,7 +20,7 @@ from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.tags import as_tag_lists, read_tags
 from skrnn._linear.base import LinearModel
-from skrnn._linear.token_window import TokenWindow
+from skrnn._linear.token_window import TokenWindow, TokenWindowWithNames
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.token_features import FeaturePreprocessor
@@ -37,11 +38,16 @@ from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
 from skrnn.tagging._rehearsal import with_rehearsal
 from skrnn.tagging._splitter import Splitter
+from skrnn.text.names import NameLists
 from skrnn.text.offsets import holds_spans, read_offsets
 from skrnn.text.parameters import Analyzer
 from skrnn.text.schemes import SCHEMES, stripped
 from skrnn.text.spans import Span
 from skrnn.text.tokens import Tokenizer
+
+Lexicon = Annotated[
+    Mapping[Any, Collection], Rule("a dict of lists of names", lambda v: isinstance(v, Mapping))
+]
 
 
 @shared_parameters("""
@@ -73,6 +79,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         each of its tokens and each of its two ends. Higher values favour recall, lower values
         favour precision, and 0 gives the most probable tag sequence. It can be changed after `fit`,
         and does not affect probabilities or confidences.
+    lexicon : dict of lists, or None, default=$
+        Lists of known names, under any keys: ``{"PER": ["Ada Lovelace", ...], ...}``. A name is a
+        string or a list of tokens, and matches whole tokens, whatever their case and spacing. The
+        tagger learns from `y` what a match means, and still finds names that are not listed.
     analyzer : {"auto", "word", "char", "whitespace"} or callable, default=$
         How a string is split into tokens. ``"auto"`` imitates the tokenisation of the training
         data. If `fit` was given strings, ``"auto"`` splits as ``"word"`` does, between letters and
@@ -141,6 +151,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     crf: Fixed[Flag] = True
     scheme: Fixed[Annotated[str, one_of(["auto", *SCHEMES, "plain"])]] = "auto"
     span_bonus: Finite = SPAN_BONUS
+    lexicon: Fixed[Lexicon | None] = None
     analyzer: Literal["auto"] | Analyzer = "auto"  # type: ignore[assignment]
     cell: Fixed[Literal["lstm", "gru", "elman"]] = "gru"
     word_dropout: Literal["auto"] | Rate = "auto"  # type: ignore[assignment]
@@ -168,7 +179,8 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def _preprocessor(self, reader: Reader, sequences: Sequences) -> Preprocessor:
         if (kind := sequences.kind) not in (Kind.DOCUMENTS, Kind.TOKENS, Kind.FEATURES):
             return super()._preprocessor(reader, sequences)
-        if kind is Kind.FEATURES and not have_words(sequences.rows, self.embeddings is not None):
+        needs_words = self.embeddings is not None or bool(self.lexicon)
+        if kind is Kind.FEATURES and not have_words(sequences.rows, needs_words):
             self._encoder(kind)  # which refuses tokens that have no words
             return FeaturePreprocessor()
         analyzer = "word" if self.analyzer == "auto" else self.analyzer
@@ -199,7 +211,14 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
             # At full scale, an encoder's vectors would fit the tags before spelling was learned.
             vectors = self._vectors(Kind.TOKENS, scale=0.5, dropout_scale=0.5)
             dicts = [FeatureDicts(size, is_beside_words=True)] if preprocessor.has_features else []
-            return [Spelling(preprocessor.tokenizer, size), *vectors, *dicts]
+            tokenizer = preprocessor.tokenizer
+            names = [KnownNames(NameLists.of(self.lexicon, tokenizer))] if self.lexicon else []
+            return [Spelling(tokenizer, size), *names, *vectors, *dicts]
+        if self.lexicon:
+            raise ValueError(
+                f"The names in lexicon are matched to words, but X holds {sequences.kind.value}. "
+                "Pass strings, lists of words or (word, features) pairs, or leave lexicon=None."
+            )
         usual, has_dicts = super()._featurizers(model, sequences), sequences.kind is Kind.FEATURES
         return [FeatureDicts(size, is_beside_words=False)] if has_dicts else usual
 
@@ -219,7 +238,9 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
     def _linear_models(self, model: Model[CRFHead], sequences: Sequences) -> list[LinearModel]:
         """It would outvote pretrained vectors on the very words that only they know."""
-        return [TokenWindow()] if _reads_text(model) and self.embeddings is None else []
+        known = model.featurizer(KnownNames)
+        linear = TokenWindowWithNames(names=known.names) if known else TokenWindow()
+        return [linear] if _reads_text(model) and self.embeddings is None else []
 
     def _model_for(
         self, samples: Samples, reader: Reader, preprocessor: Preprocessor, earlier: Model | None

@@ -104,6 +104,7 @@ CASES = ENCODER_CASES | {
     ),
     "vectorizer": Case(skrnn.SequenceVectorizer(stop_words="english"), _texts, None, "transform"),
     "tagger": _tagger(_tokens, embeddings=_vectors),
+    "tagger_lexicon": _tagger(_tokens, lexicon={"PER": ["Ann", "eve van Dam"], 2: ["New York"]}),
     "tagger_features": _tagger(_dicts, crf=False),
     "tagger_pairs": _tagger([[(each["word"], each) for each in row] for row in _dicts]),
     "tagger_offsets": Case(skrnn.BiRNNSequenceTagger(**SMALL), *annotated(12), "predict_proba"),

@@ -1,0 +1,53 @@
+"""Each token's place in a name from the user's lists."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import csr_array, hstack
+
+from skrnn._core.rules import Jobs
+from skrnn._features.base import Featurizer, Lookup
+from skrnn._nn.dropout import Dropout
+from skrnn._nn.inputs import EmbedBags
+from skrnn._nn.layer import Context, Layer, chain
+from skrnn._nn.types import Backprop, Floats
+from skrnn._persistence.parts import saved_part
+from skrnn._preprocessing.rows import Rows
+from skrnn.text.names import NameLists
+
+_WIDTH, _HIDDEN_RATE = 16, 0.7
+
+
+@saved_part("known_names", "names")
+class KnownNames(Featurizer):
+    names: NameLists
+
+    def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
+        return {"known_names": Lookup(name_matches(self.names, rows))}
+
+    def layer(self) -> Layer:
+        size, weight = (4 * self.names.n_lists + 1, _WIDTH), "lexicon_embedding"
+        return chain(NameEmbed("known_names", *size, weight=weight, dropout_scale=0), Dropout())
+
+
+class NameEmbed(EmbedBags):
+    """A list may have every name in the training set, and few others. So training hides the matches
+    in most sentences, and in the rest gives each unlisted token the embedding's last row.
+    Prediction never reads that row, so to be unlisted is no evidence against a name."""
+
+    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+        bags: csr_array = ctx.inputs[self.name]
+        if ctx.training:
+            is_shown = ctx.training.rng.random((len(ctx.batch), 1)) >= _HIDDEN_RATE
+            is_unlisted = csr_array(np.diff(bags.indptr)[:, None] == 0)
+            bags = hstack([bags, is_unlisted]).multiply(is_shown[ctx.batch.sequence]).tocsr()
+        else:
+            bags = csr_array((bags.data, bags.indices, bags.indptr), (bags.shape[0], self.n_rows))
+        return super().__call__(x, replace(ctx, inputs={self.name: bags}))
+
+
+def name_matches(names: NameLists, rows: Rows) -> csr_array:
+    """The network and the linear model share one search."""
+    if "known_names" not in rows.derived:
+        rows.derived["known_names"] = names.find(rows.tokens)
+    return rows.derived["known_names"]
