@@ -7,7 +7,7 @@ because its L2 penalty makes it prefer a common feature, such as a shape, to a r
 """
 
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self, cast
+from typing import Self, cast
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -33,8 +33,8 @@ from skrnn.text.tokens import intern
 _PENALTY = 0.1
 _TOLERANCE = 1e-6
 """It is relative to the first gradient, nearly all of which says only that most tags are O."""
-_NAME_VALUE = 3
-"""The value of a token's own match. Its weight is then penalised a ninth as much as a word's."""
+_MATCH_VALUE, _MATCH_WEIGHT = 3, 0.6
+"""A match's value as a feature, and the weight in a matched token's scores of the model with it."""
 
 
 @saved_part("token_window", "features counts weights")
@@ -43,17 +43,16 @@ class TokenWindow(LinearModel[CRFHead]):
     """Their hashes, sorted."""
     counts: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     weights: Floats = field(default_factory=lambda: np.zeros((0, 1), np.float32))
-    n_copies: ClassVar[int] = 1
 
     def fit(
         self, rows: Rows, targets: Targets, weights: Floats, head: CRFHead, update_weight: float
     ) -> Self:
         """The penalty is on the change in a weight, and grows with its feature's count in earlier
         calls. It stands in for their loss."""
-        chosen, weights = np.tile(np.flatnonzero(weights), self.n_copies), weights / self.n_copies
+        chosen = np.flatnonzero(weights)
         rows, batch = rows[chosen], PackedBatch(rows[chosen].offsets, np.arange(len(chosen)))
         y, weights = cast(Ragged, targets)[chosen].values[batch.tokens], weights[chosen][batch.rows]
-        old = self._with_features(features := self._groups(rows, self.n_copies), head.n_outputs)
+        old = self._with_features(features := self._groups(rows), head.n_outputs)
         x = old._table(features)[batch.tokens]
         variances, covariance = 1 / (1 + old.counts[:, None]), _state_covariance(head.tagset)
         head = replace(head, crf=head.crf and head.scheme != "plain")  # the same loss, but faster
@@ -69,16 +68,16 @@ class TokenWindow(LinearModel[CRFHead]):
             dual = solve(
                 lambda dual: x @ change(dual), d_loss, x @ old.weights, _PENALTY, _TOLERANCE
             )
-            counts = np.bincount(x.indices, minlength=x.shape[1]).astype(np.float32) / self.n_copies
-            return replace(old, counts=old.counts + counts, weights=old.weights + change(dual))
+            counts = old.counts + np.bincount(x.indices, minlength=x.shape[1]).astype(np.float32)
+            return replace(old, counts=counts, weights=old.weights + change(dual))
 
     def scores(self, rows: Rows, head: CRFHead) -> Ragged:
-        return Ragged(self._table(self._groups(rows, 1)) @ self.weights, rows.offsets)
+        return Ragged(self._table(self._groups(rows)) @ self.weights, rows.offsets)
 
     def with_outputs(self, indices: Ints, n_outputs: int) -> Self:
         return replace(self, weights=scatter(self.weights, indices, n_outputs))
 
-    def _groups(self, rows: Rows, n_copies: int) -> list["_Group"]:
+    def _groups(self, rows: Rows) -> list["_Group"]:
         return _features(rows)
 
     def _with_features(self, groups: list["_Group"], n_outputs: int) -> Self:
@@ -96,25 +95,34 @@ class TokenWindow(LinearModel[CRFHead]):
         return sum(others, first)
 
 
-@saved_part("token_window_with_names", "features counts weights names")
+@saved_part("token_window_with_names", "features counts weights names plain")
 class TokenWindowWithNames(TokenWindow):
-    """It also reads the three tokens' matches in lists of names. Each sentence is learned once with
-    them and once without, so that the other features must find the names too."""
+    """It also reads a token's matches in lists of names. It may learn that an unlisted token is
+    never a name, so such a token is scored by the `plain` model alone."""
 
     names: NameLists = field(kw_only=True)
-    n_copies = 2
+    plain: TokenWindow = field(default_factory=TokenWindow)
 
-    def _groups(self, rows: Rows, n_copies: int) -> list["_Group"]:
-        matches, groups = name_matches(self.names, rows), _features(rows)
-        steps, sentences = np.arange(n := rows.offsets[-1]), rows.tokens.index.row_of_values()
-        for side, (shift, value) in enumerate([(0, _NAME_VALUE), (-1, 1), (1, 1)], start=3):
-            hashes = hash_pairs(matches.indices.astype(np.uint32), np.array(side, np.uint32))
-            bags = Ragged(hashes, np.append(matches.indptr, matches.nnz))  # bag n is empty
-            is_read = (np.pad(sentences + 1, 1)[steps + shift + 1] == sentences + 1) & (
-                steps < n // n_copies
-            )
-            groups.append(_Group(bags, np.where(is_read, steps + shift, n), value * matches.data))
-        return groups
+    def fit(
+        self, rows: Rows, targets: Targets, weights: Floats, head: CRFHead, update_weight: float
+    ) -> Self:
+        given = rows, targets, weights, head, update_weight
+        return replace(super().fit(*given), plain=self.plain.fit(*given))
+
+    def scores(self, rows: Rows, head: CRFHead) -> Ragged:
+        own, plain = super().scores(rows, head).values, self.plain.scores(rows, head).values
+        is_listed = np.diff(name_matches(self.names, rows).indptr)[:, None] > 0
+        return Ragged(plain + _MATCH_WEIGHT * (own - plain) * is_listed, rows.offsets)
+
+    def with_outputs(self, indices: Ints, n_outputs: int) -> Self:
+        plain = self.plain.with_outputs(indices, n_outputs)
+        return replace(super().with_outputs(indices, n_outputs), plain=plain)
+
+    def _groups(self, rows: Rows) -> list["_Group"]:
+        matches = name_matches(self.names, rows)
+        hashes = hash_pairs(matches.indices.astype(np.uint32), np.array([3], np.uint32))
+        bags = Ragged(hashes, matches.indptr)
+        return [*_features(rows), _Group(bags, np.arange(len(bags)), _MATCH_VALUE * matches.data)]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Hashes, Ints, ranges
+from skrnn._core.arrays import Ints, ranges
 from skrnn._core.search import ABSENT, find_sorted
 from skrnn._persistence.parts import saved_part
 from skrnn.text.hashing import BASE, hash_strings
@@ -24,8 +24,8 @@ from skrnn.text.tokens import Tokenizer, Tokens
 class NameLists:
     """Each key has two lists: its names in folded case, and as they were written."""
 
-    hashes: Hashes
-    """For each entry, twice its hash, plus 1 if it is as written. Sorted."""
+    hashes: Ints
+    """For each entry, twice its 64-bit hash, plus 1 if it is as written. Sorted."""
     lists: Ints
     """The list that each entry is in."""
     n_lists: int
@@ -61,7 +61,7 @@ class NameLists:
         cells = np.ones(len(columns), bool), (covered.values, columns)
         return csr_array(cells, (len(stops), 4 * self.n_lists)).astype(np.float32)
 
-    def _longest_matches(self, tokens: Tokens) -> tuple[Ints, Hashes]:
+    def _longest_matches(self, tokens: Tokens) -> tuple[Ints, Ints]:
         """For each token, where the longest name from it stops, or 0; and that text's hashes."""
         spellings, index = _spellings(tokens.types), tokens.index
         own = np.array([hash_strings(each, np.uint64) for each in spellings])[:, index.values]
