@@ -107,7 +107,8 @@ class TokenWindowWithNames(TokenWindow):
         self, rows: Rows, targets: Targets, weights: Floats, head: CRFHead, update_weight: float
     ) -> Self:
         given = rows, targets, weights, head, update_weight
-        return replace(super().fit(*given), plain=self.plain.fit(*given))
+        fitted = TokenWindow.fit(replace(self, names=self.names.for_training()), *given)
+        return replace(fitted, names=self.names, plain=self.plain.fit(*given))
 
     def scores(self, rows: Rows, head: CRFHead) -> Ragged:
         own, plain = super().scores(rows, head).values, self.plain.scores(rows, head).values

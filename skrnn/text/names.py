@@ -7,12 +7,14 @@ split. An n-gram's hash follows from those of its tokens:
 """
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Ints, ranges
+from skrnn._core.hashing import combine
 from skrnn._core.search import ABSENT, find_sorted
 from skrnn._persistence.parts import saved_part
 from skrnn.text.hashing import BASE, hash_strings
@@ -20,7 +22,7 @@ from skrnn.text.spellings import fold_case
 from skrnn.text.tokens import Tokenizer, Tokens
 
 
-@saved_part("name_lists", "hashes lists n_lists longest")
+@saved_part("name_lists", "hashes lists n_lists longest miss_rate")
 class NameLists:
     """Each key has two lists: its names in folded case, and as they were written."""
 
@@ -31,6 +33,8 @@ class NameLists:
     n_lists: int
     longest: int
     """The most characters in a name."""
+    miss_rate: float = 0.0
+    """The fraction of the names that each sentence, by its hash, treats as unlisted."""
 
     @classmethod
     def of(cls, lexicon: Mapping[Any, Any], tokenizer: Tokenizer) -> Self:
@@ -43,6 +47,10 @@ class NameLists:
         lists = np.arange(len(hashes), dtype=np.int32).repeat(list(map(len, hashes)))
         order = np.argsort(every := np.concatenate(hashes), kind="stable")
         return cls(every[order], lists[order], len(hashes), longest)
+
+    def for_training(self) -> Self:
+        """With gaps, so that training too meets a listed name inside a longer, unlisted one."""
+        return replace(self, miss_rate=0.4)
 
     def find(self, tokens: Tokens) -> csr_array:
         """(tokens, 4 * lists): whether a token is inside, begins, ends or is a name in a list.
@@ -75,6 +83,9 @@ class NameLists:
             firsts = np.flatnonzero(is_printed & (room > n))
             hashes[:, firsts] = (hashes[:, firsts] - 1) * powers[:, firsts + n] + own[:, firsts + n]
             is_name = find_sorted(self.hashes, 2 * hashes[0, firsts]) != ABSENT
+            if self.miss_rate:
+                sentences = tokens.row_hashes[index.row_of_values()[firsts]]
+                is_name &= combine(sentences, hashes[0, firsts]) >= self.miss_rate * 2.0**64
             found = firsts[is_name & is_printed[firsts + n]]
             stops[found], matched[:, found] = found + n + 1, hashes[:, found]
         return stops, matched

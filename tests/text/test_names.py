@@ -85,3 +85,9 @@ def test_random_lists_match_as_a_search_of_every_ngram_does():
             for t in range(len(row))
         ]
     assert matches(lexicon, *rows) == expected
+
+
+def test_in_training_some_sentences_miss_a_name_and_match_the_shorter_one_within_it():
+    names = NameLists.of({"key": ["New York", "York"]}, TOKENIZER).for_training()
+    york = names.find(intern([str(i), "New", "York"] for i in range(2000))).toarray()[2::3]
+    np.testing.assert_allclose(york.mean(axis=0)[:4], [0, 0, 0.6, 0.4 * 0.6], atol=0.04)

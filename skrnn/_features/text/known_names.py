@@ -1,6 +1,7 @@
 """Each token's place in a name from the user's lists."""
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array, hstack
@@ -21,6 +22,9 @@ _WIDTH, _HIDDEN_RATE = 16, 0.7
 @saved_part("known_names", "names")
 class KnownNames(Featurizer):
     names: NameLists
+
+    def out_of_fold(self) -> Self:
+        return replace(self, names=self.names.for_training())
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
         return {"known_names": Lookup(name_matches(self.names, rows))}
@@ -48,6 +52,6 @@ class NameEmbed(EmbedBags):
 
 def name_matches(names: NameLists, rows: Rows) -> csr_array:
     """The network and the linear model share one search."""
-    if "known_names" not in rows.derived:
-        rows.derived["known_names"] = names.find(rows.tokens)
-    return rows.derived["known_names"]
+    if (key := ("known_names", names.miss_rate)) not in rows.derived:
+        rows.derived[key] = names.find(rows.tokens)
+    return rows.derived[key]
