@@ -7,6 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags
@@ -38,6 +39,8 @@ class Lesson:
     """What a subclass needs in order to label the unlabelled samples."""
 
     teacher: Any
+    is_frozen: bool
+    """Whether the teacher came fitted, and so owes nothing to y."""
     samples: Any
     """The labelled samples, followed by the unlabelled ones."""
     labelled: Sequences
@@ -62,7 +65,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         The student, whose ``fit`` must take ``sample_weight``. ``None`` is skrnn's own.
     teacher : ContextualVectors or estimator, default=None
         A `~skrnn.text.ContextualVectors` stands for the student with those ``embeddings``. An
-        estimator is fitted on X and y or, if it is fitted already, used as it is, in a search too.
+        estimator is fitted on X and y or, if it is fitted already, used as it is, by clones too.
         With ``None`` the student teaches itself. A saved model leaves out a teacher that is fitted
         or whose encoder is a function, so set it again before another `fit`.
     random_state : int, RandomState instance or None, default=None
@@ -117,8 +120,9 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         if n_unlabelled:
             labels, rows = own._read_y(y, labelled), len(labelled) + np.arange(n_unlabelled)
             with tqdm(total=n_unlabelled, desc="labelling", disable=not self.verbose) as bar:
-                teacher = self._fitted_teacher(student, own, X, y)
-                lesson = Lesson(teacher, samples, labelled, labels, rows, bar.update)
+                is_frozen = _is_fitted(self.teacher)
+                teacher = self.teacher if is_frozen else self._new_teacher(student, own).fit(X, y)
+                lesson = Lesson(teacher, is_frozen, samples, labelled, labels, rows, bar.update)
                 self.estimator_ = self._teach(student, lesson, draw_seed(own.random_state))
         else:
             if self.teacher is not None:
@@ -137,12 +141,15 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         seeds = [name for name in unset if name.split("__")[-1] == "random_state"]
         return estimator.set_params(**dict.fromkeys(seeds, self.random_state))
 
-    def _fitted_teacher(self, student: Any, own: Any, X: Any, y: Any) -> Any:
+    def _new_teacher(self, student: Any, own: Any) -> Any:
         if isinstance(self.teacher, ContextualVectors):
-            return clone(own).set_params(embeddings=self.teacher).fit(X, y)
-        if _is_fitted(self.teacher):
-            return self.teacher
-        return self._seeded(student if self.teacher is None else self.teacher).fit(X, y)
+            teacher = clone(own).set_params(embeddings=self.teacher)
+        elif self.teacher is None:
+            teacher = clone(student)
+        else:
+            return self._seeded(self.teacher)
+        # The student applies these, and they would count twice.
+        return teacher.set_params(**dict.fromkeys({"class_weight"} & teacher.get_params().keys()))
 
     def _fitted_student(self) -> Any:
         check_is_fitted(self)
@@ -167,14 +174,22 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         """
         return self._fitted_student().score(X, y, sample_weight=sample_weight)
 
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, as any estimator does. ``estimator__`` reaches a default student too."""
+        nested = {name.split("__")[0] for name in params if "__" in name}
+        if "teacher" in nested and _is_fitted(params.get("teacher", self.teacher)):
+            raise ValueError("The teacher is fitted already, so its parameters have no effect.")
+        if "estimator" in nested and params.get("estimator", self.estimator) is None:
+            params["estimator"] = self._default()
+        return super().set_params(**params)
+
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()
         return twin.set_params(teacher=self.teacher) if _is_fitted(self.teacher) else twin
 
     def __getstate__(self) -> dict[str, Any]:
-        encoder = getattr(self.teacher, "embeddings", self.teacher)
-        holds_model = _is_fitted(self.teacher) or callable(getattr(encoder, "model", None))
-        is_left_out = holds_model and hasattr(self, "estimator_")
+        parts = (part for name, part in self.get_params().items() if name.startswith("teacher"))
+        is_left_out = hasattr(self, "estimator_") and any(map(_holds_a_model, parts))
         return super().__getstate__() | ({"teacher": _NOT_SAVED} if is_left_out else {})
 
     def __sklearn_tags__(self) -> Tags:
@@ -200,7 +215,8 @@ def require_same_classes(of_teacher: Set[Any], of_y: Set[Any]) -> None:
 
 def _weight_parameter(student: Any) -> str:
     if isinstance(student, Pipeline):
-        return f"{student.steps[-1][0]}__{_weight_parameter(student[-1])}"
+        prefix = "" if get_config()["enable_metadata_routing"] else f"{student.steps[-1][0]}__"
+        return prefix + _weight_parameter(student[-1])
     if not has_fit_parameter(student, "sample_weight"):
         raise ValueError(f"The student's fit must take sample_weight, but {student!r} does not.")
     return "sample_weight"
@@ -208,3 +224,7 @@ def _weight_parameter(student: Any) -> str:
 
 def _is_fitted(teacher: Any) -> bool:
     return getattr(teacher, "classes_", None) is not None
+
+
+def _holds_a_model(part: Any) -> bool:
+    return _is_fitted(part) or (isinstance(part, ContextualVectors) and callable(part.model))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from skrnn._input.frames import as_frame
-from skrnn._input.reader import Reader, materialised
+from skrnn._input.reader import OtherKindError, Reader, materialised
 from skrnn._input.rows import errors_in
 from skrnn._input.sequences import Kind, Sequences
 
@@ -21,7 +21,10 @@ def joined(
         return X, 0
     first, second = as_frame(X), as_frame(more)
     with errors_in("X_unlabeled"):
-        others = reader.fitted_to(labelled).read(estimator, more)
+        try:
+            others = reader.fitted_to(labelled).read(estimator, more)
+        except OtherKindError:
+            raise ValueError(f"It must be of the same kind as X: {labelled.kind.value}.") from None
         if first is not None and second is not None and first.columns == second.columns:
             return _joined_frames(first, second), len(others)
         if labelled.kind is Kind.RECORDS or sparse.issparse(X) != sparse.issparse(more):

@@ -24,7 +24,7 @@ def label(lesson: Lesson, rows: Ints, anchors: Ints) -> tuple[Array, Floats, Flo
         return _several_labels(np.vstack([probabilities(lesson, X) for X in lesson.batches(rows)]))
     classes, y, counts = np.unique(lesson.y, return_inverse=True, return_counts=True)
     has_encoder = isinstance(getattr(lesson.teacher, "embeddings", None), ContextualVectors)
-    vectors = [_vectors(lesson.teacher, X) for X in lesson.batches(anchors) if has_encoder]
+    vectors = [_vectors(lesson.teacher, X) for X in lesson.batches(anchors)] if has_encoder else []
     parts = []
     for X in lesson.batches(rows):  # so that each batch is still in the encoder's cache
         parts.append(probabilities(lesson, X))
@@ -34,7 +34,8 @@ def label(lesson: Lesson, rows: Ints, anchors: Ints) -> tuple[Array, Floats, Flo
     if has_encoder:
         known = y[anchors, None] == np.arange(len(classes))
         found = spread(np.vstack([known, found]), np.vstack(vectors), len(anchors))
-    found = without_bias(found, counts, doubt)
+    if not lesson.is_frozen:
+        found = without_bias(found, counts, doubt)
     second, best = np.sort(found, axis=1)[:, -2:].T
     # An array of strings would take as much room for each as for the longest.
     names = classes.astype(object) if classes.dtype.kind == "U" else classes
@@ -43,10 +44,10 @@ def label(lesson: Lesson, rows: Ints, anchors: Ints) -> tuple[Array, Floats, Flo
 
 def _several_labels(found: Floats) -> tuple[Array, Floats, Floats]:
     """Each label goes to as many samples as it is expected to have. At a threshold of 0.5, a rare
-    one would go to none."""
+    one would go to none. Samples that tie for the last place do not get it."""
     n_expected = found.sum(axis=0).round().astype(int)
-    ordered = np.vstack([np.full(found.shape[1], np.inf), -np.sort(-found, axis=0)])
-    labels = found >= ordered[n_expected, np.arange(found.shape[1])]
+    ordered = np.vstack([-np.sort(-found, axis=0), np.zeros(found.shape[1])])
+    labels = found > ordered[n_expected, np.arange(found.shape[1])].clip(max=0.5)
     confidences = np.where(labels, found, 1 - found).min(axis=1)
     return labels.astype(np.int8), confidences, confidences
 

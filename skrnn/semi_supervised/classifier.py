@@ -68,7 +68,7 @@ class DistillationClassifier(Distillation):
         labels, confidences, margins = (np.concatenate(each)[order.argsort()] for each in parts)
         margins /= margins.max() or 1
         self.pseudo_labels_, self.confidences_ = labels, confidences
-        targets: Any = np.concatenate([y, labels])
+        targets: Any = np.concatenate([y, labels.astype(y.dtype)])
         if isinstance(y, LabelMatrix):
             targets = targets.view(LabelMatrix)
             targets.names = y.names

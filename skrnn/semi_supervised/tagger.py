@@ -49,7 +49,7 @@ class DistillationTagger(Distillation):
 
     def _teach(self, student: Any, lesson: Lesson, seed: int) -> Any:
         teacher, are_strings = lesson.teacher, lesson.labelled.kind is Kind.DOCUMENTS
-        if teacher is self.teacher:
+        if self.teacher is not None and hasattr(teacher, "classes_"):
             _check_tags(teacher, lesson.y, are_strings, getattr(student, "scheme", "auto"))
         predict = getattr(teacher, "predict_spans" if are_strings else "predict", teacher.predict)
         labels, confidences = list[Any](), list[float]()
@@ -70,16 +70,14 @@ class DistillationTagger(Distillation):
 
 def _check_tags(teacher: Any, y: Array, are_spans: bool, scheme: str) -> None:
     """A few sentences may lack a tag such as I-LOC, so only the types of spans must be the same."""
-    theirs = np.asarray(teacher.classes_).tolist()
-    notation = Notation.of(theirs)
+    notation = Notation.of(theirs := np.asarray(teacher.classes_).tolist())
+
+    def types(tags: list[Any]) -> set[Any]:
+        return {(notation.split(tag) or ("", tag))[1] for tag in tags} - {""}
+
     if are_spans:
-        types = {(notation.split(tag) or ("", tag))[1] for tag in theirs}
-        return require_same_classes(types - {""}, {span[2] for row in y for span in row} - {None})
-    classes, scheme = infer_scheme(as_tag_lists(y), [], scheme)
-    if scheme != (other := getattr(teacher, "scheme_", scheme)):
-        raise ValueError(f"The teacher's scheme is {other!r}, but y's is {scheme!r}.")
-    ours = set(classes.tolist())
-    if scheme != "plain":
-        types = {"", *(parts[1] for parts in map(notation.split, ours) if parts)}
-        ours |= {tag for tag in theirs if (notation.split(tag) or "??")[1] in types}
-    return require_same_classes(set(theirs), ours)
+        return require_same_classes(types(theirs), {span[2] for row in y for span in row} - {None})
+    ours, of_y = infer_scheme(as_tag_lists(y), [], scheme)
+    if scheme == "auto" and getattr(teacher, "scheme_", of_y) != of_y:
+        raise ValueError(f"The teacher's scheme is {teacher.scheme_!r}, but y's is {of_y!r}.")
+    return require_same_classes(types(theirs), types(ours.tolist()))

@@ -16,6 +16,8 @@ from scipy.sparse import csr_array
 from skrnn._core.arrays import Ints, ranges
 from skrnn._core.hashing import combine
 from skrnn._core.search import ABSENT, find_sorted
+from skrnn._input.rows import is_frame
+from skrnn._input.tags import as_list
 from skrnn._persistence.parts import saved_part
 from skrnn.text.hashing import BASE, hash_strings
 from skrnn.text.spellings import fold_case
@@ -96,19 +98,14 @@ def _spellings(strings: list[str]) -> list[list[str]]:
     return [["".join(s.split()) for s in each] for each in (map(fold_case, strings), strings)]
 
 
-def _checked_names(key: object, names: Any) -> list[str]:
-    if (
-        isinstance(names, str)
-        or not isinstance(names, Collection)
-        or getattr(names, "ndim", 1) != 1
-    ):
-        raise ValueError(f"lexicon[{key!r}] must be a list of names; got {names!r:.80}.")
-    for name in names:
-        if not all(
-            isinstance(t, str) for t in (name if isinstance(name, list | tuple) else [name])
-        ):
+def _checked_names(key: object, given: Any) -> list[str]:
+    if not isinstance(names := as_list(given), Collection) or is_frame(names) or type(names) is str:
+        raise ValueError(f"lexicon[{key!r}] must be a list of names; got {given!r:.80}.")
+    rows = [name if isinstance(name, list | tuple) else [name] for name in map(as_list, names)]
+    for name, tokens in zip(names, rows, strict=True):
+        if not all(isinstance(token, str) for token in tokens):
             raise ValueError(
                 f"lexicon[{key!r}] has the entry {name!r:.80}. A name must be a string, or a list "
                 "of tokens that are strings."
             )
-    return [name if isinstance(name, str) else " ".join(name) for name in names]
+    return list(map(" ".join, rows))

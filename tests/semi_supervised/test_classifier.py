@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy.sparse import csr_array
+from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier
@@ -120,6 +121,35 @@ def test_a_fitted_teacher_is_not_fitted_again_even_in_a_search(wrap):
     model = DistillationClassifier(small(), teacher=teacher, random_state=0)
     search = GridSearchCV(model, {"estimator__max_iter": [3]}, cv=2)
     assert search.fit(*FEW, X_unlabeled=PILE).score(*TEST) == 1
+
+
+def test_a_fitted_teacher_owes_nothing_to_the_class_counts_in_y():
+    teacher = Oracle(lambda text: 0.6 if is_good(text) else 0.4)
+    model = distilled(teacher, (["fine"] * 30 + ["dull"], ["pos"] * 30 + ["neg"]))
+    assert model.pseudo_labels_.tolist() == TRUTH.tolist()
+    assert model.classes_.dtype == TRUTH.dtype
+
+
+def test_nested_parameters_reach_the_default_student_but_not_a_fitted_teacher():
+    assert DistillationClassifier().set_params(estimator__cell="gru").estimator.cell == "gru"
+    with pytest.raises(ValueError, match="teacher is fitted already"):
+        DistillationClassifier(teacher=Oracle(is_good)).set_params(teacher__function=len)
+
+
+def test_class_weights_tilt_the_student_and_not_its_teacher_too():
+    tilted = distilled(student=small(class_weight={"pos": 9, "neg": 1}))
+    np.testing.assert_array_equal(tilted.confidences_, distilled().confidences_)
+
+
+def test_copies_of_a_text_do_not_all_get_an_unlikely_label():
+    X, y = complaints(60)
+    assert not distilled(data=(X, y), pile=["the film is"] * 100).pseudo_labels_.any()
+
+
+def test_a_pipeline_student_gets_its_weights_by_metadata_routing():
+    with config_context(enable_metadata_routing=True):
+        student = bag_of_words(LinearSVC().set_fit_request(sample_weight=True))
+        assert distilled(Oracle(is_good), student=student).estimator_.score(*TEST) == 1
 
 
 def test_a_pipeline_can_be_the_student():
@@ -244,8 +274,8 @@ def test_with_no_pile_the_student_is_fitted_alone(pile):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"pile": [["a", "film"]]}, "In X_unlabeled: .* documents .* but X holds lists of tokens"),
-        ({"pile": np.zeros((3, 2))}, "In X_unlabeled: .* a table"),
+        ({"pile": [["a", "film"]]}, "In X_unlabeled: .* same kind as X: documents"),
+        ({"pile": np.zeros((3, 2))}, "In X_unlabeled: .* same kind as X: documents"),
         ({"pile": "a film"}, "X_unlabeled is a single string"),
         ({"pile": [*PILE * 9, None]}, r"In X_unlabeled: X\[2700\] is None"),
         ({"teacher": "all-MiniLM-L6-v2"}, "'teacher' parameter must be a ContextualVectors"),
@@ -277,7 +307,12 @@ def test_a_pile_with_other_columns_is_refused_and_the_fitted_model_is_kept():
 
 
 @pytest.mark.parametrize(
-    "teacher", [Oracle(lambda text: is_good(text)), ContextualVectors(lambda x: knows_the_words(x))]
+    "teacher",
+    [
+        Oracle(lambda text: is_good(text)),
+        ContextualVectors(lambda x: knows_the_words(x)),
+        make_pipeline(small(embeddings=ContextualVectors(lambda x: knows_the_words(x)))),
+    ],
 )
 def test_a_saved_model_holds_neither_the_teacher_nor_the_pile(teacher):
     model = distilled(teacher, pile=[*PILE, "my password is swordfish"])

@@ -71,7 +71,7 @@ def test_a_teacher_needs_no_probabilities():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (([["Ann", "IBM"]], [["B-PER", "B-ORG"]]), r"only it has \['B-LOC', 'I-LOC'\].*'B-ORG'"),
+        (([["Ann", "IBM"]], [["B-PER", "B-ORG"]]), r"only it has \['LOC'\].*\['ORG'\]"),
         ((["Ann IBM"], [[(0, 3, "PER"), (4, 7, "ORG")]]), r"only it has \['LOC'\].*\['ORG'\]"),
         (tagged(20, scheme="bilou"), "teacher's scheme is 'iob2', but y's is 'bilou'"),
     ],
@@ -81,6 +81,13 @@ def test_a_teacher_with_other_tags_is_refused(data, message, expert):
         distilled(expert, data, data[0])
 
 
+def test_an_unfitted_teacher_may_not_change_the_scheme_unless_the_student_has_its_own():
+    with pytest.raises(ValueError, match="teacher's scheme is 'iobes', but y's is 'iob2'"):
+        distilled(small(scheme="iobes"), tagged(20), tagged(5)[0])
+    model = DistillationTagger(small(scheme="iobes"), teacher=small())
+    assert model.fit(*tagged(40), X_unlabeled=tagged(20)[0]).score(*tagged(9, 1, "iobes")) == 1
+
+
 def test_strings_beside_lists_of_tokens_are_refused():
-    with pytest.raises(ValueError, match=r"In X_unlabeled: .* lists of tokens, but X holds doc"):
+    with pytest.raises(ValueError, match=r"In X_unlabeled: .* same kind as X: lists of tokens"):
         distilled(None, tagged(5), annotated(5)[0])

@@ -74,7 +74,7 @@ def test_words_with_features_are_matched(token):
     assert f1_on_new_names(small(lexicon=LEXICON).fit(rows[:100], Y[:100]), rows[100:]) > 0.9
 
 
-@pytest.mark.parametrize("kind", [set, tuple, np.array, pd.Series, lambda x: [[w] for w in x * 2]])
+@pytest.mark.parametrize("kind", [set, tuple, np.array, pd.Series, lambda x: np.c_[x * 2]])
 def test_any_collection_gives_the_same_model_and_can_learn_more_after_loading(kind):
     outputs = []
     for lexicon in (LEXICON, {key: kind(names) for key, names in LEXICON.items()}):
