@@ -6,7 +6,8 @@ precision for several labels.
 
 The peer is logistic regression on MiniLM's vectors from sentence-transformers, a text's or, for
 tags, a token's. It chooses its C on up to 1,000 rows of the pile with their true labels, which
-skrnn never sees. Times are seconds on the clock for the first draw, with nothing cached.
+skrnn never sees. Times are seconds on the clock for the first draw, with nothing cached. The peer's
+fit includes that choice, and loading its encoder.
 """
 
 import pickle
@@ -227,9 +228,9 @@ def cost_table() -> None:
 
 
 def million_table() -> None:
-    """Run it by itself: the memory is the process's peak. Each text is two halves of SST-2's,
+    """Run it by itself: the memory is the process's peak. Each text is two halves of Banking77's,
     cut to twelve words, and the encoder is a table of 384 random numbers for each word."""
-    drawn, rng = draw("SST-2", 500, 0), np.random.default_rng(0)
+    drawn, rng = draw("Banking77", FIVE, 0), np.random.default_rng(0)
     table, words = rng.normal(size=(1 << 12, 384)), [text.split() for text in drawn.pile.X]
     teacher = ContextualVectors(lambda tokens: table[[hash(each) % len(table) for each in tokens]])
 
@@ -237,7 +238,7 @@ def million_table() -> None:
         for n in (100_000, 1_000_000):
             pairs = rng.integers(len(words), size=(n, 2)).tolist()
             pile = Split([" ".join(words[i][:6] + words[j][-6:]) for i, j in pairs], None)
-            seconds = timed(taught, "SST-2", drawn._replace(pile=pile), 0, teacher)[1]
+            seconds = timed(taught, "Banking77", drawn._replace(pile=pile), 0, teacher)[1]
             yield [f"{n:,}", f"{seconds:.0f}", f"{peak_bytes() / 1e9:.2f}"]
 
     print_table(["unlabelled texts", "seconds", "peak GB"], rows())
