@@ -35,7 +35,7 @@ Predictor = Annotated[Any, Rule("an estimator", lambda value: hasattr(value, "pr
 
 
 @dataclass(frozen=True)
-class Lesson:
+class LabellingJob:
     """What a subclass needs in order to label the unlabelled samples."""
 
     teacher: Any
@@ -90,7 +90,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
     _default: ClassVar[type[SupervisedRNN]]
 
     @abstractmethod
-    def _teach(self, student: Any, lesson: Lesson, seed: int) -> Any:
+    def _teach(self, student: Any, job: LabellingJob, seed: int) -> Any:
         """The fitted student. Set `pseudo_labels_` and `confidences_` here."""
 
     @all_or_nothing
@@ -122,8 +122,10 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
             with tqdm(total=n_unlabelled, desc="labelling", disable=not self.verbose) as bar:
                 is_frozen = _is_fitted(self.teacher)
                 teacher = self.teacher if is_frozen else self._new_teacher(student, own).fit(X, y)
-                lesson = Lesson(teacher, is_frozen, samples, labelled, labels, rows, bar.update)
-                self.estimator_ = self._teach(student, lesson, draw_seed(own.random_state))
+                if isinstance(encoder := getattr(teacher, "embeddings", None), ContextualVectors):
+                    encoder._resize_cache()  # which a teacher that was loaded has not done
+                job = LabellingJob(teacher, is_frozen, samples, labelled, labels, rows, bar.update)
+                self.estimator_ = self._teach(student, job, draw_seed(own.random_state))
         else:
             if self.teacher is not None:
                 warnings.warn("X_unlabeled is empty, so the teacher is not used.", stacklevel=3)
@@ -199,9 +201,9 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         return tags
 
 
-def fit_with_weights(student: Any, lesson: Lesson, y: Any, certainties: Floats) -> Any:
-    weights = np.append(np.ones(len(lesson.y)), UNLABELLED_WEIGHT * certainties)
-    return student.fit(lesson.samples, y, **{_weight_parameter(student): weights})
+def fit_with_weights(student: Any, job: LabellingJob, y: Any, certainties: Floats) -> Any:
+    weights = np.append(np.ones(len(job.y)), UNLABELLED_WEIGHT * certainties)
+    return student.fit(job.samples, y, **{_weight_parameter(student): weights})
 
 
 def require_same_classes(of_teacher: Set[Any], of_y: Set[Any]) -> None:

@@ -8,33 +8,33 @@ from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._features.text.contextual import Contextual
 from skrnn._input.label_matrix import LabelMatrix
 from skrnn._linear.mean_vector import unit
-from skrnn.semi_supervised._base import Lesson, require_same_classes
+from skrnn.semi_supervised._base import LabellingJob, require_same_classes
 from skrnn.semi_supervised._spreading import spread, without_bias
 from skrnn.text.contextual import ContextualVectors
 
 _TOKENS_AT_ONCE = 1 << 15
 
 
-def label(lesson: Lesson, rows: Ints, anchors: Ints) -> tuple[Array, Floats, Floats]:
+def label(job: LabellingJob, rows: Ints, labelled: Ints) -> tuple[Array, Floats, Floats]:
     """The labels, their probabilities, and their margins over the alternatives.
 
-    `anchors` are the labelled samples whose classes may spread to their neighbours.
+    `labelled` indexes the samples whose true classes may spread to their neighbours.
     """
-    if isinstance(lesson.y, LabelMatrix):
-        return _several_labels(np.vstack([probabilities(lesson, X) for X in lesson.batches(rows)]))
-    classes, y, counts = np.unique(lesson.y, return_inverse=True, return_counts=True)
-    has_encoder = isinstance(getattr(lesson.teacher, "embeddings", None), ContextualVectors)
-    vectors = [_vectors(lesson.teacher, X) for X in lesson.batches(anchors)] if has_encoder else []
+    if isinstance(job.y, LabelMatrix):
+        return _several_labels(np.vstack([probabilities(job, X) for X in job.batches(rows)]))
+    classes, y, counts = np.unique(job.y, return_inverse=True, return_counts=True)
+    has_encoder = isinstance(getattr(job.teacher, "embeddings", None), ContextualVectors)
+    vectors = [_vectors(job.teacher, X) for X in job.batches(labelled)] if has_encoder else []
     parts = []
-    for X in lesson.batches(rows):  # so that each batch is still in the encoder's cache
-        parts.append(probabilities(lesson, X))
-        vectors += [_vectors(lesson.teacher, X)] if has_encoder else []
+    for X in job.batches(rows):  # so that each batch is still in the encoder's cache
+        parts.append(probabilities(job, X))
+        vectors += [_vectors(job.teacher, X)] if has_encoder else []
     found = np.vstack(parts)
     doubt = 1 - found.max(axis=1).mean()
     if has_encoder:
-        known = y[anchors, None] == np.arange(len(classes))
-        found = spread(np.vstack([known, found]), np.vstack(vectors), len(anchors))
-    if not lesson.is_frozen:
+        known = y[labelled, None] == np.arange(len(classes))
+        found = spread(np.vstack([known, found]), np.vstack(vectors), len(labelled))
+    if not job.is_frozen:
         found = without_bias(found, counts, doubt)
     second, best = np.sort(found, axis=1)[:, -2:].T
     # An array of strings would take as much room for each as for the longest.
@@ -52,9 +52,9 @@ def _several_labels(found: Floats) -> tuple[Array, Floats, Floats]:
     return labels.astype(np.int8), confidences, confidences
 
 
-def probabilities(lesson: Lesson, X: Any) -> Floats:
+def probabilities(job: LabellingJob, X: Any) -> Floats:
     """The teacher's, with the columns in the student's order. Without any, it is taken as sure."""
-    teacher, y = lesson.teacher, lesson.y
+    teacher, y = job.teacher, job.y
     theirs = [np.asarray(each).tolist() for each in teacher.classes_]
     ours = getattr(y, "names", None) or (np.unique(y) if y.ndim == 1 else np.zeros(0)).tolist()
     if y.ndim > 1 and not (ours and isinstance(theirs[0], str)):  # so labels go by their position

@@ -4,8 +4,8 @@ Spreading (Zhou et al., 2004) repeats ``F = (1 - a) P + a W F``, where W average
 neighbours. It gains much where similar texts share a class, as intents do, and loses as much where
 they need not. So `a` is measured, on the half of the texts of which the teacher is surest. It was
 calibrated on the labelled rows, and expects to get a fraction e of those wrong. If the neighbours'
-vote contradicts it on a fraction d, then a = 1 - 2 d / e: no spreading, unless the neighbours
-agree with it too well for their errors to be worse than its own.
+vote contradicts it on a fraction d, then a = 1 - 2 d / e, clipped to [0, 0.9]. That errs on the
+safe side: neighbours that were always right would also give d = e.
 """
 
 import numpy as np

@@ -13,7 +13,7 @@ from skrnn._core.arrays import Floats
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._input.label_matrix import LabelMatrix
 from skrnn._linear.blend import PRIOR_DEVIATION, Blend
-from skrnn.semi_supervised._base import Distillation, Lesson, fit_with_weights
+from skrnn.semi_supervised._base import Distillation, LabellingJob, fit_with_weights
 from skrnn.semi_supervised._labelling import label, probabilities
 from skrnn.sentiment.classifier import RNNSentimentClassifier
 
@@ -56,15 +56,15 @@ class DistillationClassifier(Distillation):
 
     _default = RNNSentimentClassifier
 
-    def _teach(self, student: Any, lesson: Lesson, seed: int) -> Any:
-        y, rng = lesson.y, np.random.default_rng(seed)
-        if np.ndim(lesson.teacher.predict(_safe_indexing(lesson.samples, [0]))) != y.ndim:
-            raise ValueError("Of the teacher and y, one has a class per sample and one has labels.")
-        anchors = rng.permutation(len(y))[:BLOCK]
+    def _teach(self, student: Any, job: LabellingJob, seed: int) -> Any:
+        y, rng = job.y, np.random.default_rng(seed)
+        if np.ndim(job.teacher.predict(_safe_indexing(job.samples, [0]))) != y.ndim:
+            raise ValueError("The teacher and y must both be multi-label, or neither.")
+        labelled = rng.permutation(len(y))[:BLOCK]
         # A random block is like the whole, even if the samples are sorted.
-        order = rng.permutation(lesson.unlabelled)
+        order = rng.permutation(job.unlabelled)
         blocks = np.array_split(order, -(-len(order) // BLOCK))
-        parts = zip(*(label(lesson, block, anchors) for block in blocks), strict=True)
+        parts = zip(*(label(job, block, labelled) for block in blocks), strict=True)
         labels, confidences, margins = (np.concatenate(each)[order.argsort()] for each in parts)
         margins /= margins.max() or 1
         self.pseudo_labels_, self.confidences_ = labels, confidences
@@ -73,13 +73,13 @@ class DistillationClassifier(Distillation):
             targets = targets.view(LabelMatrix)
             targets.names = y.names
         if not isinstance(student, RNNSentimentClassifier):
-            return fit_with_weights(student, lesson, np.asarray(targets), margins)
+            return fit_with_weights(student, job, np.asarray(targets), margins)
         held = blocks[-1][: min(len(order) // 20, _MAX_HELD)]
         margins[held - len(y)] = 0
-        fit_with_weights(student, lesson, targets, margins)
+        fit_with_weights(student, job, targets, margins)
         if len(held):
-            X = _safe_indexing(lesson.samples, held)
-            _calibrate(student, X, probabilities(lesson, X))
+            X = _safe_indexing(job.samples, held)
+            _calibrate(student, X, probabilities(job, X))
         return student
 
     @available_if(lambda self: hasattr(self._student(), "predict_log_proba"))

@@ -10,7 +10,12 @@ from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._heads.scheme_inference import infer_scheme
 from skrnn._input.sequences import Kind
 from skrnn._input.tags import as_tag_lists
-from skrnn.semi_supervised._base import Distillation, Lesson, fit_with_weights, require_same_classes
+from skrnn.semi_supervised._base import (
+    Distillation,
+    LabellingJob,
+    fit_with_weights,
+    require_same_classes,
+)
 from skrnn.tagging.tagger import BiRNNSequenceTagger
 from skrnn.text.offsets import read_offsets
 from skrnn.text.schemes import Notation
@@ -47,21 +52,19 @@ class DistillationTagger(Distillation):
 
     _default = BiRNNSequenceTagger
 
-    def _teach(self, student: Any, lesson: Lesson, seed: int) -> Any:
-        teacher, are_strings = lesson.teacher, lesson.labelled.kind is Kind.DOCUMENTS
+    def _teach(self, student: Any, job: LabellingJob, seed: int) -> Any:
+        teacher, are_strings = job.teacher, job.labelled.kind is Kind.DOCUMENTS
         if self.teacher is not None and hasattr(teacher, "classes_"):
-            _check_tags(teacher, lesson.y, are_strings, getattr(student, "scheme", "auto"))
+            _check_tags(teacher, job.y, are_strings, getattr(student, "scheme", "auto"))
         predict = getattr(teacher, "predict_spans" if are_strings else "predict", teacher.predict)
         labels, confidences = list[Any](), list[float]()
-        for X in lesson.batches(lesson.unlabelled):
-            labels += (
-                read_offsets(predict(X), "pseudo_labels_") if are_strings else list(predict(X))
-            )
+        for X in job.batches(job.unlabelled):
+            labels += read_offsets(predict(X), "y") if are_strings else list(predict(X))
             if hasattr(teacher, "predict_proba"):
                 confidences += [p.max(axis=-1).min(initial=1) for p in teacher.predict_proba(X)]
         self.pseudo_labels_ = object_array(labels)
         self.confidences_ = np.array(confidences or np.ones(len(labels)), float)
-        return fit_with_weights(student, lesson, [*lesson.y, *labels], self.confidences_)
+        return fit_with_weights(student, job, [*job.y, *labels], self.confidences_)
 
     def predict_spans(self, X: Any) -> list[list[Span]]:
         """Return the student's spans, with their positions and confidences."""

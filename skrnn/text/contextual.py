@@ -99,7 +99,7 @@ class ContextualVectors(BaseEstimator):
                 f"ContextualVectors needs text, but X holds {kind.value}. Pass the texts or their "
                 "tokens as strings."
             )
-        CACHE.resize(int(self.cache_size * 2**20))
+        self._resize_cache()
         if not isinstance(self.model, str | os.PathLike):
             self._refuse("a function", "prefix", "layer", "window", "file", "revision")
             return FunctionEncoder(self.model, self.batch_size)
@@ -108,6 +108,9 @@ class ContextualVectors(BaseEstimator):
         layer = auto_depth if self.layer == "auto" else int(self.layer)
         files = find_files(self.model, self.file, self.revision)
         return load_transformer(files, layer, self.window and int(self.window), self.prefix)
+
+    def _resize_cache(self) -> None:
+        CACHE.resize(int(self.cache_size * 2**20))
 
     def _refuse(self, encoder: str, *names: str) -> None:
         for name in names:

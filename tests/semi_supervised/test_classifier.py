@@ -26,6 +26,7 @@ from skrnn import RNNSentimentClassifier
 from skrnn.inspection import top_features
 from skrnn.semi_supervised import DistillationClassifier, classifier
 from skrnn.text import ContextualVectors
+from skrnn.text._encoders.encoding import CACHE
 from tests.support.conformance import assert_passes_every_check
 from tests.support.corpora import BAD, GOOD, TOPICS, complaints, reviews, tickets
 from tests.support.encoders import Recorder, hashed_vectors
@@ -286,7 +287,7 @@ def test_with_no_pile_the_student_is_fitted_alone(pile):
         ),
         (
             {"teacher": Oracle(is_good), "data": (FEW[0], np.eye(4, 2))},
-            "one has a class per sample and one has labels",
+            "must both be multi-label, or neither",
         ),
     ],
 )
@@ -333,6 +334,14 @@ def test_a_search_encodes_each_text_once():
     search.fit(*reviews(12), X_unlabeled=PILE)
     assert set(Counter(encoder.texts).values()) == {1}
     assert len(encoder.texts) == len({*PILE, *reviews(12)[0]})
+
+
+def test_a_teacher_that_was_fitted_in_another_process_encodes_each_text_once():
+    teacher = small(embeddings=ContextualVectors(encoder := Recorder())).fit(*FEW)
+    CACHE.resize(0)
+    encoder.texts.clear()
+    distilled(teacher)
+    assert set(Counter(encoder.texts).values()) == {1}
 
 
 def test_blocks_of_a_sorted_pile_come_back_in_order_under_one_bar(monkeypatch, capsys):
