@@ -20,7 +20,7 @@ VERSION_TESTS += test_input.py test_tables.py hopfield/test_jobshop_durations.py
 	text/test_token_keys.py text/test_words.py tagging/test_offsets.py test_plot.py
 # Quick files that hold the other estimators' checks, and show that they learn:
 VERSION_TESTS += test_regression.py language/test_interface.py text/test_vectorizer.py \
-	linear sentiment/test_wired.py $(addprefix hopfield/test_, jobshop.py memory.py qubo.py)
+	linear semi_supervised sentiment/test_wired.py $(addprefix hopfield/test_, jobshop.py memory.py qubo.py)
 
 # There is a worker on each core, so more BLAS threads would only get in each other's way.
 docs test test-oldest test-newest: export OPENBLAS_NUM_THREADS = 1

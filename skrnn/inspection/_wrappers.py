@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.arrays import Array, Floats
-from skrnn.semi_supervised._base import Distillation
+from skrnn.semi_supervised import DistillationClassifier, DistillationTagger
 
 
 @dataclass(frozen=True)
@@ -57,8 +57,9 @@ def members(estimator: Any, kinds: Any, description: str) -> list[Member]:
             return inside(outer.estimator, before, calibrator)
         if hasattr(outer, "best_estimator_"):
             return inside(outer.best_estimator_, before, calibrator)
-        if isinstance(outer, Distillation):
-            return inside(outer._fitted_student(), before, calibrator)
+        if isinstance(outer, DistillationClassifier | DistillationTagger):
+            check_is_fitted(outer)
+            return inside(outer.estimator_, before, calibrator)
         if isinstance(outer, Pipeline):
             steps = (step for _, step in outer.steps[:-1] if hasattr(step, "transform"))
             return inside(outer[-1], (*before, *steps), calibrator)
