@@ -162,6 +162,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         return self._fitted_student().predict(X)
 
     @available_if(lambda self: hasattr(self._student(), "predict_proba"))
+    @shared_parameters()
     def predict_proba(self, X: Any) -> Array:
         """Return the student's probabilities, in the order of `classes_`."""
         return self._fitted_student().predict_proba(X)

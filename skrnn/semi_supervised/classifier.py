@@ -22,7 +22,6 @@ BLOCK = 1 << 14
 _MAX_HELD = 200
 
 
-@shared_parameters()
 @inherit_docstring
 @dataclass(repr=False, eq=False)
 class DistillationClassifier(Distillation):
@@ -83,11 +82,13 @@ class DistillationClassifier(Distillation):
         return student
 
     @available_if(lambda self: hasattr(self._student(), "predict_log_proba"))
+    @shared_parameters()
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the student's log-probabilities."""
         return self._fitted_student().predict_log_proba(X)
 
     @available_if(lambda self: hasattr(self._student(), "decision_function"))
+    @shared_parameters()
     def decision_function(self, X: Any) -> Floats:
         """Return the student's scores."""
         return self._fitted_student().decision_function(X)

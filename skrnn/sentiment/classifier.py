@@ -202,6 +202,8 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
             y = head.encode(read_label_matrix(y))[0]
         return super().score(X, y, sample_weight)
 
+    score.__doc__ = Classifier.score.__doc__
+
     def predict_proba(self, X: Any) -> Floats:
         """Predict probabilities, with shape (n_samples, n_classes), in the order of `classes_`.
 
