@@ -40,7 +40,7 @@ Decode = Callable[[Floats, Context], Array]
 Per = Literal["rows", "tokens"]
 Part = TypeVar("Part", bound=Featurizer)
 
-_CHUNK, _CHUNK_WITH_ENCODER = 1 << 19, 1 << 15
+_CHUNK, CHUNK_WITH_ENCODER = 1 << 19, 1 << 15
 """About how many tokens or numbers of X are featurized at a time, for prediction."""
 _STATES_PER_BATCH = 1 << 22
 _WINDOW = 1 << 12
@@ -195,7 +195,7 @@ class Model(Generic[HeadType]):
         With `decode`, the output is the network's scores, which are blended and then decoded.
         """
         # An encoder has threads of its own, and would take long to send to a worker.
-        size, n_jobs = (_CHUNK_WITH_ENCODER, 1) if self.preprocessor.encoder else (_CHUNK, n_jobs)
+        size, n_jobs = (CHUNK_WITH_ENCODER, 1) if self.preprocessor.encoder else (_CHUNK, n_jobs)
         pieces = (partial(self._run_chunk, x, layers, per, decode) for x in X.chunks(size))
         values, lengths = zip(*in_parallel(pieces, n_jobs), strict=True)
         return Ragged.from_lengths(np.concatenate(values), np.concatenate(lengths))

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 from tqdm import tqdm
 
 from skrnn._core.arrays import Array, Floats, Ints
+from skrnn._core.callbacks import listed
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.parameters import check_parameters, draw_seed
@@ -113,7 +114,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         _weight_parameter(student)
         own = student if isinstance(student, self._default) else self._seeded(self._default())
         own._check_parameters()
-        X, y = materialised(X), list(y) if isinstance(y, Iterator) else y
+        X, y = materialised(X), listed(y)
         reader = own._reader(X)
         labelled = reader.read(self, X)
         samples, n_unlabelled = joined(self, reader, X, labelled, X_unlabeled)

@@ -8,11 +8,10 @@ from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._features.text.contextual import Contextual
 from skrnn._input.label_matrix import LabelMatrix
 from skrnn._linear.mean_vector import unit
+from skrnn._training.model import CHUNK_WITH_ENCODER
 from skrnn.semi_supervised._base import LabellingJob, require_same_classes
 from skrnn.semi_supervised._spreading import spread, without_bias
 from skrnn.text.contextual import ContextualVectors
-
-_TOKENS_AT_ONCE = 1 << 15
 
 
 def label(job: LabellingJob, rows: Ints, labelled: Ints) -> tuple[Array, Floats, Floats]:
@@ -71,7 +70,7 @@ def probabilities(job: LabellingJob, X: Any) -> Floats:
 def _vectors(teacher: Any, X: Any) -> Floats:
     """The encoder's mean vector of each text, at unit length. A row's texts stand end to end."""
     model = teacher._model
-    chunks = map(model.preprocessor.rows, model.read(teacher, X).chunks(_TOKENS_AT_ONCE))
+    chunks = map(model.preprocessor.rows, model.read(teacher, X).chunks(CHUNK_WITH_ENCODER))
     width = len(model.featurizer(Contextual).mean)
     means = np.vstack([unit(rows.for_encoder.means(width)) for rows in chunks])
     return means.reshape(len(means), -1)

@@ -64,7 +64,8 @@ class DistillationClassifier(Distillation):
         order = rng.permutation(job.unlabelled)
         blocks = np.array_split(order, -(-len(order) // BLOCK))
         parts = zip(*(label(job, block, labelled) for block in blocks), strict=True)
-        labels, confidences, margins = (np.concatenate(each)[order.argsort()] for each in parts)
+        as_given = order.argsort()
+        labels, confidences, margins = (np.concatenate(each)[as_given] for each in parts)
         margins /= margins.max() or 1
         self.pseudo_labels_, self.confidences_ = labels, confidences
         targets: Any = np.concatenate([y, labels.astype(y.dtype)])
