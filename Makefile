@@ -48,8 +48,9 @@ test: .venv/dev/ready
 	.venv/dev/bin/python -m compileall -q skrnn
 	.venv/dev/bin/python -m pytest -q -n auto --dist worksteal
 
-# onnxruntime is slow to support a new Python, so only the oldest versions run an encoder.
-test-oldest: VERSION_TESTS += $(addprefix pretrained/test_, estimators.py files.py vectors.py)
+# onnxruntime is slow to support a new Python, so only the oldest versions run an encoder or an export.
+test-oldest: VERSION_TESTS += $(addprefix pretrained/test_, estimators.py files.py vectors.py) \
+	export/test_answers.py export/test_file.py
 test-oldest test-newest: test-%: .venv/%/ready
 	.venv/$*/bin/python -m pytest -q -n auto --dist worksteal $(addprefix tests/, $(VERSION_TESTS))
 

@@ -30,8 +30,9 @@ def skip_without_the_data_of(code, request):
         request.getfixturevalue("data_dir")
     if "fetch_" in code and "ContextualVectors" in code:
         request.getfixturevalue("real_encoder")
-    if "statsmodels" in code:
-        pytest.importorskip("statsmodels")
+    for package in "statsmodels", "onnx":
+        if re.search(f"(import|from) {package}", code):
+            pytest.importorskip(package)
 
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)

@@ -117,11 +117,13 @@ class CRFHead(Head):
 
     def decode(self, scores: Floats, ctx: Context, span_bonus: float = 0) -> Ints:
         """The states of the best path."""
+        return viterbi(self.chain(ctx.weights), scores + self.bonuses(span_bonus), ctx.batch)
+
+    def bonuses(self, span_bonus: float) -> Floats:
         roles = self.tagset.roles
         opens_span = (roles == BEGIN) | (roles == SINGLE)
         n_bonuses = self.n_edge_bonuses * opens_span - (roles == OUTSIDE)
-        bonuses = (span_bonus * n_bonuses).astype(np.float32)
-        return viterbi(self.chain(ctx.weights), scores + bonuses, ctx.batch)
+        return (span_bonus * n_bonuses).astype(np.float32)
 
     def decode_with_log_probs(self, scores: Floats, ctx: Context, span_bonus: float) -> Floats:
         """For each token, its state on the best path, and `Posterior.path_log_probs`."""

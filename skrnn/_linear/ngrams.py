@@ -28,10 +28,10 @@ from skrnn.text.spellings import without_accents
 
 MAX_FEATURES, _MAX_WEIGHTS = 1 << 18, 1 << 23
 RUN_LENGTHS = [2, 3, 4, 5]
-_LONGEST_WORD = 40
-_RUN_SCALE = 0.5
+LONGEST_WORD = 40
+RUN_SCALE = 0.5
 """A word has many runs, which together should count for about as much as it does."""
-_IDF_UNIT = 8
+IDF_UNIT = 8
 """It keeps the weights near the size of the scores."""
 _WORD, _BIGRAM = 0, -1
 
@@ -134,10 +134,10 @@ class Ngrams(RowFeatures):
 
     def _scales(self, found: Ints, kinds: Ints) -> Floats:
         """Zero for a feature that no learned row has."""
-        return self._known_idf[found] * np.where(kinds > 0, _RUN_SCALE / _IDF_UNIT, 1 / _IDF_UNIT)
+        return self.known_idf[found] * np.where(kinds > 0, RUN_SCALE / IDF_UNIT, 1 / IDF_UNIT)
 
     @cached_property
-    def _known_idf(self) -> Floats:
+    def known_idf(self) -> Floats:
         counts = self.frequencies.counts
         return np.append(self.frequencies.idf(counts) * (counts > 0), np.float64(0))
 
@@ -184,9 +184,9 @@ def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple
     A word has a space on each side. A token id, or a very long word, has no runs.
     """
     marked = [f" {word} " for word in words]
-    points = code_points([word[:_LONGEST_WORD] for word in marked], dtype)
+    points = code_points([word[:LONGEST_WORD] for word in marked], dtype)
     sizes, are_strings = points.lengths, bool(words) and isinstance(words[0], str)
-    is_whole = np.array([len(word) <= _LONGEST_WORD for word in marked], bool)
+    is_whole = np.array([len(word) <= LONGEST_WORD for word in marked], bool)
     room = (points.offsets[1:].repeat(sizes) - np.arange(len(points.values)))[:, None]
     kinds = np.array([_WORD, *run_lengths], np.int8)
     is_kept = (kinds <= room) & (kinds < (sizes * is_whole * are_strings).repeat(sizes)[:, None])

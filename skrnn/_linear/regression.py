@@ -36,7 +36,7 @@ DENSE_SCALE = 0.2
 """The scale of a feature that every row has: the constant 1, or one of a table's."""
 _SCORES_AT_ONCE = 1 << 22
 """More rows than have this many scores are learned a block at a time, to bound the memory."""
-_PRECISION = 2.0**-7
+PRECISION = 2.0**-7
 """Weights are rounded to multiples of this, which makes them compress."""
 
 
@@ -114,7 +114,7 @@ class Regression(LinearModel[PooledHead]):
             for block in np.array_split(new, n_blocks):
                 x = [first[block], *rest]
                 _learn(table, information, x, scales, head, targets[block], weights[block])
-        rounded = (np.round(table[1:] / _PRECISION) * _PRECISION + 0.0).astype(np.float16)
+        rounded = (np.round(table[1:] / PRECISION) * PRECISION + 0.0).astype(np.float16)
         information = information.clip(max=np.finfo(np.float16).max).astype(np.float16)
         return replace(self, weights=rounded, bias=table[0].copy(), information=information)
 

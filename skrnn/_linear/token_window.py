@@ -33,7 +33,7 @@ from skrnn.text.tokens import intern
 _PENALTY = 0.1
 _TOLERANCE = 1e-6
 """It is relative to the first gradient, nearly all of which says only that most tags are O."""
-_MATCH_VALUE, _MATCH_WEIGHT = 3, 0.6
+MATCH_VALUE, MATCH_WEIGHT = 3, 0.6
 """A match's value as a feature, and the weight in a matched token's scores of the model with it."""
 
 
@@ -113,7 +113,7 @@ class TokenWindowWithNames(TokenWindow):
     def scores(self, rows: Rows, head: CRFHead) -> Ragged:
         own, plain = super().scores(rows, head).values, self.plain.scores(rows, head).values
         is_listed = np.diff(name_matches(self.names, rows).indptr)[:, None] > 0
-        return Ragged(plain + _MATCH_WEIGHT * (own - plain) * is_listed, rows.offsets)
+        return Ragged(plain + MATCH_WEIGHT * (own - plain) * is_listed, rows.offsets)
 
     def with_outputs(self, indices: Ints, n_outputs: int) -> Self:
         plain = self.plain.with_outputs(indices, n_outputs)
@@ -123,7 +123,7 @@ class TokenWindowWithNames(TokenWindow):
         matches = name_matches(self.names, rows)
         hashes = hash_pairs(matches.indices.astype(np.uint32), np.array([3], np.uint32))
         bags = Ragged(hashes, matches.indptr)
-        return [*_features(rows), _Group(bags, np.arange(len(bags)), _MATCH_VALUE * matches.data)]
+        return [*_features(rows), _Group(bags, np.arange(len(bags)), MATCH_VALUE * matches.data)]
 
 
 @dataclass(frozen=True)

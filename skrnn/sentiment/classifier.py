@@ -189,13 +189,15 @@ class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
 
     def predict(self, X: Any) -> Array:
         """Predict each sample's class or, for a multi-label model, its row of a 0/1 matrix."""
-        scores, head = self._scores(X), self._model.head
-        check_threshold(self.threshold, head)
+        return fitted_model(self).head.labels(self._scores(X), self._threshold())
+
+    def _threshold(self) -> Floats | float:
+        check_threshold(self.threshold, self._model.head)
         if self.threshold == "f1" and not hasattr(self, "thresholds_"):
             raise ValueError(
                 "threshold='f1' was set after fit, so no thresholds were fitted. Call fit again."
             )
-        return head.labels(scores, self.thresholds_ if self.threshold == "f1" else self.threshold)
+        return self.thresholds_ if self.threshold == "f1" else self.threshold
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         if isinstance(head := fitted_model(self).head, SigmoidHead) and has_several_labels(y):

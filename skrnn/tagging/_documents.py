@@ -22,14 +22,14 @@ LONG_LINE = 50
 VERSION = 3
 """Version 1 read a text whole, and version 2 also cut wrapped lines apart."""
 
-_LINE_BREAK = re.compile(r"[\n\r\f\u2028\u2029]\s*")
-_LINE = re.compile(r"(\S{1,20})[^\n\r\f\u2028\u2029]*")
-_PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
-_NARROWEST, _LONG, _FULL = 20, 0.7, 0.9
+LINE_BREAK = re.compile(r"[\n\r\f\u2028\u2029]\s*")
+LINE = re.compile(r"(\S{1,20})[^\n\r\f\u2028\u2029]*")
+PARAGRAPH = re.compile(r"\S.*(?:\n[^\S\n]*\S.*)*")
+NARROWEST, LONG, FULL = 20, 0.7, 0.9
 """A paragraph's least width, and fractions of its width. A font's letters are not equally wide."""
-_SENTENCE_END = re.compile(r"""[.!?…।؟۔]["'”’»)\]]*\s+|[。！？][」』”）]*\s*""")
+SENTENCE_END = re.compile(r"""[.!?…।؟۔]["'”’»)\]]*\s+|[。！？][」』”）]*\s*""")
 _LAST_WORD = re.compile(r"(\w*) ?\Z")
-_LONGEST_WORD = 20
+LONGEST_WORD = 20
 
 Breaks = Iterator[tuple[int, str]]
 """The offset at which each new line or sentence would start, and a name for that kind of break."""
@@ -49,7 +49,7 @@ class Document:
 
     @cached_property
     def tokens(self) -> Sequence[str]:
-        if isinstance(self.splitter, Tokenizer):
+        if isinstance(self.splitter, Tokenizer) and self.splitter.analyzer != "word":
             splitter = self.splitter
             return tokens_of(self.text, splitter) if self.has_encoder else splitter.split(self.text)
         spelled = self.splitter.rules.token
@@ -59,7 +59,7 @@ class Document:
     def cuts(self) -> list[int]:
         """The index of each sentence's first token, followed by the total number of tokens."""
         n_tokens = len(self.tokens)
-        if self.version == 1 or not (n_tokens > LONG_LINE or _LINE_BREAK.search(self.text)):
+        if self.version == 1 or not (n_tokens > LONG_LINE or LINE_BREAK.search(self.text)):
             return [0, n_tokens]
         try:
             starts = [start for start, _ in self.bounds]
@@ -95,8 +95,8 @@ def trimmed(text: str, start: int, end: int) -> tuple[int, int]:
 
 
 def _line_breaks(text: str, version: int) -> Breaks:
-    wraps = set(_wraps(text) if version > 2 and _LINE_BREAK.search(text) else [])
-    for match in _LINE_BREAK.finditer(text):
+    wraps = set(_wraps(text) if version > 2 and LINE_BREAK.search(text) else [])
+    for match in LINE_BREAK.finditer(text):
         if match.end() not in wraps:
             yield match.end(), "\n\n" if match[0].count("\n") > 1 else "\n"
 
@@ -107,21 +107,21 @@ def _wraps(text: str) -> Iterator[int]:
     A line may be full by chance. So in its paragraph, most long lines that end no sentence must be.
     """
     ends = dict(_sentence_ends(text))
-    for paragraph in _PARAGRAPH.finditer(text):
-        lines = list(_LINE.finditer(text, *paragraph.span()))
+    for paragraph in PARAGRAPH.finditer(text):
+        lines = list(LINE.finditer(text, *paragraph.span()))
         width = sorted(len(line[0]) for line in lines)[len(lines) * 19 // 20]
         fills = {b.start(): len(a[0] + b[1]) / width for a, b in pairwise(lines)}
-        votes = [fill >= _FULL for i, fill in fills.items() if fill > _LONG and i not in ends]
+        votes = [fill >= FULL for i, fill in fills.items() if fill > LONG and i not in ends]
         is_list = len(lines) > 4 and all(m[0][0].isupper() or m[0][0].isdigit() for m in lines)
-        if width >= _NARROWEST and 5 * sum(votes) > 3 * len(votes) and not is_list:
-            yield from (start for start, fill in fills.items() if fill >= _FULL)
+        if width >= NARROWEST and 5 * sum(votes) > 3 * len(votes) and not is_list:
+            yield from (start for start, fill in fills.items() if fill >= FULL)
 
 
 def _sentence_ends(text: str) -> Breaks:
     """Sentence ends, each named by the preceding word. Initials and titles ("Mrs.") are skipped."""
     has_capitals = not text.islower()
-    for match in _SENTENCE_END.finditer(text):
-        before = text[max(match.start() - _LONGEST_WORD, 0) : match.start()]
+    for match in SENTENCE_END.finditer(text):
+        before = text[max(match.start() - LONGEST_WORD, 0) : match.start()]
         word = _LAST_WORD.findall(before)[0]
         is_short = len(word) == 1 or (len(word) <= 3 and word.istitle())
         is_title = is_short and match[0][0] == "." and before[-1].isalpha()

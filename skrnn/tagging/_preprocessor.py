@@ -66,12 +66,14 @@ class TaggerPreprocessor(TextPreprocessor):
                 return replace(new, by_character=True)
         return replace(new, splitter=splitter, by_character=False)
 
-    def documents(self, texts: Iterable[str], analyzer: Any) -> Iterator[Document]:
+    def resolved(self, analyzer: Any) -> Any:
         """`analyzer` is the tagger's parameter, which may have changed since `fit`."""
         check_value("analyzer", analyzer, Literal["auto"] | Analyzer)
-        analyzer = "char" if analyzer == "auto" and self.by_character else analyzer
-        tokenizer = replace(self.tokenizer, analyzer=analyzer)
-        splitter = self.splitter if analyzer == "auto" else tokenizer
+        return "char" if analyzer == "auto" and self.by_character else analyzer
+
+    def documents(self, texts: Iterable[str], analyzer: Any) -> Iterator[Document]:
+        tokenizer = replace(self.tokenizer, analyzer=self.resolved(analyzer))
+        splitter = self.splitter if tokenizer.analyzer == "auto" else tokenizer
         options = self.unbroken, self.version, self.encoder is not None
         return (Document(text, splitter, *options) for text in texts)
 

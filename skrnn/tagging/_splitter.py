@@ -17,7 +17,7 @@ particle, votes to cut every token that has the same prefix or suffix.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import field, replace
 from functools import reduce
 from itertools import accumulate, pairwise
@@ -35,8 +35,8 @@ _Chunk = tuple[str, frozenset[int]]
 """Text with no space in it, and its token boundaries."""
 
 _CHUNK = re.compile(r"\S+")
-_BESIDE_A_DIGIT = re.compile(r"(?<=\D)(?=\d)|(?<=\d)(?=[^\W\d]|[.,:])|(?=_)|(?<=_)(?=\w)")
-_ADDRESS = re.compile(r"(?:\b(?:https?://|www\.)\S*|(?<![\w.+-])[\w.+-]+@[\w.-]+)[\w/]")
+BESIDE_A_DIGIT = re.compile(r"(?<=\D)(?=\d)|(?<=\d)(?=[^\W\d]|[.,:])|(?=_)|(?<=_)(?=\w)")
+ADDRESS = re.compile(r"(?:\b(?:https?://|www\.)\S*|(?<![\w.+-])[\w.+-]+@[\w.-]+)[\w/]")
 _UNPRINTED_SPACE = re.compile(
     r"""[ ](?:
         (?=[.,;:!?)\]}%/-](?!\w)|['’]|[nN]['’][tT]\b)   # before what clings to the last word
@@ -55,7 +55,7 @@ _N_SHAPE_CONTEXTS = 2
 """The contexts that contain no word. They are few, so all their votes are kept for later fits."""
 _EDGE_VOTES = 4
 """A span's edge outvotes this many spans that run across, as a needless cut loses no span."""
-_LONGEST_AFFIX = 20
+LONGEST_AFFIX = 20
 
 
 class _Joint(NamedTuple):
@@ -84,12 +84,11 @@ class Splitter:
 
     def offsets(self, text: str) -> Bounds:
         """Where each token starts and stops."""
-        if not self._cut_off:
+        if not self.cut_off:
             return self._words(text)
         bounds: Bounds = []
         for start, stop in self._words(text):
-            affixes = {i: self._affixes(text, start, i, stop) for i in range(start + 1, stop)}
-            cuts = (i for i, names in affixes.items() if self._cut_off.intersection(names))
+            cuts = (i for i, names in self._affixes(text, start, stop) if self.cut_off & names)
             bounds += pairwise([start, *cuts, stop])
         return bounds
 
@@ -100,8 +99,9 @@ class Splitter:
             votes = {i: crossings for start, end, _ in spans for i in range(start, end)}
             votes |= {i: edges for span in spans for i in span[:2]}
             for start, stop in self._words(text) if spans else []:
-                for i in filter(votes.__contains__, range(start + 1, stop)):
-                    votes[i].update(self._affixes(text, start, i, stop))
+                if not votes.keys().isdisjoint(range(start + 1, stop)):
+                    for i, names in self._affixes(text, start, stop):
+                        votes.get(i, Counter()).update(names)
         net = {a: _EDGE_VOTES * edges[a] - crossings[a] for a in sorted({*self.affixes, *edges})}
         return replace(self, affixes={a: n + self.affixes.get(a, 0) for a, n in net.items()})
 
@@ -111,13 +111,20 @@ class Splitter:
         return [not inside.isdisjoint(span[:2]) for span in spans]
 
     @cached_property
-    def _cut_off(self) -> set[str]:
+    def cut_off(self) -> set[str]:
         return {name for name, votes in self.affixes.items() if votes > _EDGE_VOTES}
 
-    def _affixes(self, text: str, start: int, cut: int, stop: int) -> list[str]:
-        start, stop = max(start, cut - _LONGEST_AFFIX), min(stop, cut + _LONGEST_AFFIX)
-        sides = text[start:cut] + " ", " " + text[cut:stop]
-        return [concealed(digits_to_zero(self.rules.normalise(side).lower())) for side in sides]
+    def _affixes(self, text: str, start: int, stop: int) -> Iterator[tuple[int, set[str]]]:
+        """Each place where a word may be cut, with the names of the prefix and the suffix."""
+        word = text[start:stop]
+        cuts = sorted(set(range(len(word) + 1)) - self.rules.inside_clusters(word))
+        for k, cut in enumerate(cuts[1:-1], 1):
+            near = cuts[max(k - LONGEST_AFFIX, 0) : k + LONGEST_AFFIX + 1]
+            sides = word[near[0] : cut] + " ", " " + word[cut : near[-1]]
+            yield start + cut, {concealed(digits_to_zero(self._spelled(s).lower())) for s in sides}
+
+    def _spelled(self, written: str) -> str:
+        return self.rules.normalise(self.rules.token(written))
 
     def _words(self, text: str) -> Bounds:
         bounds: Bounds = []
@@ -190,13 +197,14 @@ class Splitter:
     def _pieces(self, chunk: str) -> tuple[Bounds, list[_Joint]]:
         """The finest pieces of a chunk that has no space, and the joints between them."""
         pieces: Bounds = []
-        inside_words: set[int] = set()
+        inside_words, uncut = set[int](), self.rules.inside_clusters(chunk)
         for _, start, stop in self.rules.locate(chunk):
-            cuts = [cut.start() for cut in _BESIDE_A_DIGIT.finditer(chunk, start + 1, stop)]
-            inside_words.update(cuts)
-            pieces += pairwise([start, *cuts, stop])
-        words = ["", *(self.rules.token(chunk[start:stop]) for start, stop in pieces), ""]
-        in_address = {i for m in _ADDRESS.finditer(chunk) for i in range(m.start() + 1, m.end())}
+            found = (cut.start() for cut in BESIDE_A_DIGIT.finditer(chunk, start + 1, stop))
+            inside_words.update(cuts := [cut for cut in found if cut not in uncut])
+            first = pieces.pop()[0] if start in uncut else start
+            pieces += pairwise([first, *cuts, stop])
+        words = ["", *(self._spelled(chunk[start:stop]) for start, stop in pieces), ""]
+        in_address = {i for m in ADDRESS.finditer(chunk) for i in range(m.start() + 1, m.end())}
         joints = []
         for i, ((_, stop), (offset, _)) in enumerate(pairwise(pieces)):
             if stop == offset:

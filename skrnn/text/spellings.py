@@ -18,8 +18,8 @@ OTHER_WIDTH = re.compile("[\uff01-\uffee]")
 
 _LONG_RUN = re.compile(r"(?<![^\w\s])[^\w\s]{100,}")
 # Arabic and Hebrew are mostly written without their vowel marks. Other scripts' marks are letters.
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u05c7\u064b-\u0655\u0670]")
-_WITHOUT_STROKES = str.maketrans("đłøħĐŁØĦ", "dlohDLOH")
+ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u05c7\u064b-\u0655\u0670]")
+WITHOUT_STROKES = str.maketrans("đłøħĐŁØĦ", "dlohDLOH")
 
 
 def normal_form(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
@@ -44,5 +44,5 @@ def without_accents(word: str) -> str:
     """The word as it is typed on a keyboard that lacks them: "được" is "duoc"."""
     if word.isascii():
         return word
-    letters = _ACCENTS.sub("", normal_form("NFD", word))
-    return normal_form("NFC", letters.translate(_WITHOUT_STROKES))
+    letters = ACCENTS.sub("", normal_form("NFD", word))
+    return normal_form("NFC", letters.translate(WITHOUT_STROKES))

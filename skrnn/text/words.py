@@ -32,17 +32,22 @@ _DISPLAY_ONLY = (
     "\u00ad\u034f\u2060-\u2064\ufeff"  # soft hyphen, grapheme and word joiners, byte-order mark
     "\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"  # direction marks
     "\u0640]"  # Arabic tatweel
-    # Joiners affect spelling in Persian, Indic scripts and emoji, but only ligatures in these.
-    "|(?<=[A-Za-z\u00c0-\u052f])[\u200c\u200d]+"
+)
+# Joiners affect spelling in Persian, Indic scripts and emoji, but only ligatures in these.
+LIGATURE_JOINERS = "(?<=[A-Za-z\u00c0-\u052f])[\u200c\u200d]+"
+# Hangul's letters, in each width, where normal forms make them a part of the syllable before.
+_JAMO = (
+    "[\u1160-\u11ff\u3133\u3135\u3136\u313a-\u313f\uffa3\uffa5\uffa6\uffaa-\uffaf]"
+    f"|(?<=[\u1100-\u115f\u3131-\u314e\u3260-\u326d\uffa1-\uffbe]|{_DISPLAY_ONLY})"
+    "[\u314f-\u3163\uffc2-\uffdc]"
 )
 _JOINERS = "\u00ad\u200c\u200d\u2060"  # soft hyphen, non-joiner, joiner, word joiner
 _INVISIBLE = "\u200b\u200e\u200f\ufeff"  # zero-width space, direction marks, byte-order mark
 _SKIN_TONES = "\U0001f3fb-\U0001f3ff"
 _FLAG_LETTERS = "\U0001f1e6-\U0001f1ff"
 _FLAG_TAGS = "\U000e0020-\U000e007f"
-_SELECTORS = re.compile(f"[{_VARIATION_SELECTORS}]+")
+SELECTORS = re.compile(f"[{_VARIATION_SELECTORS}]+")
 _NOTHING = "(?!)"
-_LOWERED_DOTTED_I = "İ".lower()
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,10 @@ class WordRules:
     def characters(self, text: str) -> list[str]:
         return list(text)
 
+    def inside_clusters(self, text: str) -> set[int]:
+        """The offsets at which a tagger must not cut the text."""
+        return set()
+
     def locate(self, text: str) -> list[tuple[str, int, int]]:
         """Each token of `split`, with where it starts and stops in the text."""
         if text.isascii():
@@ -84,7 +93,7 @@ class WordRules:
         for match in self._pattern(text).finditer(self._for_splitting(shown)):
             token = normal_form("NFC", shown[match.start() : match.end()]).replace("’", "'")
             start, stop = visible[match.start()], visible[match.end() - 1] + 1
-            if selectors := _SELECTORS.match(text, stop, visible[match.end()]):
+            if selectors := SELECTORS.match(text, stop, visible[match.end()]):
                 stop = selectors.end()  # they belong to the character before
             found.append((token, start, stop))
         return found
@@ -98,14 +107,14 @@ class WordRules:
         return text
 
     def _pattern(self, text: str) -> re.Pattern[str]:
-        return self._ascii_token if text.isascii() else self._unicode_token
+        return self._ascii_token if text.isascii() else self.unicode_token
 
     @cached_property
     def _ascii_token(self) -> re.Pattern[str]:
         return self._compile(word=r"\w+", other=r"\S")
 
     @cached_property
-    def _unicode_token(self) -> re.Pattern[str]:
+    def unicode_token(self) -> re.Pattern[str]:
         # Python's \w leaves out combining marks, and so would cut Hindi words at every vowel sign.
         marks = _combining_marks()
         letter = rf"[^\W{self.unspaced}]"
@@ -143,17 +152,29 @@ class FoldingRules(WordRules):
         return fold_case(normalised)
 
     def characters(self, text: str) -> list[str]:
-        """A letter keeps any mark with which it makes one character."""
-        if self.normalise(text) == text and _LOWERED_DOTTED_I not in text:
-            return list(text)
-        found = list(text[0])
-        for point in text[1:]:
-            joined = unicodedata.normalize("NFKC", found[-1] + point)
-            if len(joined) == 1 or joined == _LOWERED_DOTTED_I:
-                found[-1] += point
-            else:
-                found.append(point)
-        return found
+        return list(text) if text.isascii() else self.character.findall(text)
+
+    def inside_clusters(self, text: str) -> set[int]:
+        clusters = [] if text.isascii() else self.cluster.finditer(text)
+        return {i for match in clusters for i in range(match.start() + 1, match.end())}
+
+    @cached_property
+    def character(self) -> re.Pattern[str]:
+        """A letter keeps the marks that can be composed, so it is one token in any normal form.
+        Hangul's stand-alone letters are not marks."""
+        forms = {c: unicodedata.normalize("NFKD", c) for c in map(chr, range(0xC0, 0x12000))}
+        whole = [d for c, d in forms.items() if d[1:] and len(unicodedata.normalize("NFC", d)) == 1]
+        firsts, rest = {d[0] for d in whole}, {point for d in whole for point in d[1:]}
+        marks = [c for c, d in forms.items() if d in rest and not "\u3131" <= c <= "\u318e"]
+        bases = [*firsts, *(c for c, d in forms.items() if d[0] in firsts)]
+        base, mark = (re.escape("".join(sorted(set(each)))) for each in (bases, marks))
+        return re.compile(rf"[{base}][{mark}]*|[\s\S]")
+
+    @cached_property
+    def cluster(self) -> re.Pattern[str]:
+        """A character with its marks. A text's normal form is that of each cluster in turn."""
+        marks = rf"[{_combining_marks()}{_JOINERS}\uff9e\uff9f]"
+        return re.compile(rf"(?!{_DISPLAY_ONLY})[^\s\u200b](?:{marks}|{_DISPLAY_ONLY}|{_JAMO})*")
 
     def _for_splitting(self, text: str) -> str:
         return (
@@ -162,11 +183,12 @@ class FoldingRules(WordRules):
 
 
 _UNSPACED, _MARKERS = _HAN_AND_KANA + _OTHER_UNSPACED, "<(?i:unk|/?s)>"
+_HIDDEN = re.compile(f"{_DISPLAY_ONLY}|{LIGATURE_JOINERS}")
 VERSION = 3
 WORD_RULES = {
     1: WordRules(_HAN_AND_KANA, re.compile(_NOTHING), _NOTHING),
-    2: WordRules(_UNSPACED, re.compile(_DISPLAY_ONLY), _MARKERS),
-    3: FoldingRules(_UNSPACED, re.compile(_DISPLAY_ONLY), rf"{_MARKERS} | [:;=]-?d(?!\w)"),
+    2: WordRules(_UNSPACED, _HIDDEN, _MARKERS),
+    3: (RULES := FoldingRules(_UNSPACED, _HIDDEN, rf"{_MARKERS} | [:;=]-?d(?!\w)")),
 }
 
 
@@ -212,5 +234,4 @@ def tokenize(text: str, offsets: bool = False) -> list[str] | list[tuple[str, in
     """
     if not isinstance(text, str):
         raise TypeError(f"text must be a string; got {type(text).__name__}.")
-    rules = WORD_RULES[VERSION]
-    return rules.locate(text) if offsets else rules.split(text)
+    return RULES.locate(text) if offsets else RULES.split(text)

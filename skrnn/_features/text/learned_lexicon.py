@@ -200,7 +200,7 @@ class LearnedLexicon(Featurizer):
         for fold, tokens in by_fold.items():
             distinct, index = distinct_rows(rows.take(tokens), len(counts.keys) + 1)
             known = distinct[distinct < len(counts.keys)]
-            tables.append(self._table(kind, known, left_out=fold))
+            tables.append(self.table(kind, known, left_out=fold))
             rows[tokens] = n_rows + index
             n_rows += len(known) + 1
         return vstack(tables, format="csr"), rows
@@ -208,9 +208,9 @@ class LearnedLexicon(Featurizer):
     @cached_property
     def _all_folds(self) -> tuple[Floats | csr_array, Ints]:
         """The scores from all folds, used for unseen text."""
-        return _stacked(list(map(self._table, range(N_KINDS))))
+        return _stacked(list(map(self.table, range(N_KINDS))))
 
-    def _table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
+    def table(self, kind: int, rows: Ints | None = None, left_out: int = -1) -> csr_array:
         if self.counts_rows:  # its layer computes the scores, which would not be sparse
             return self.counts[kind].summed(rows, left_out)
         return self.counts[kind].scores(self.totals[kind], rows, left_out)

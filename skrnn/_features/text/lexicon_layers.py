@@ -8,7 +8,7 @@ from skrnn._features.text.ngram_counts import N_KINDS, N_WORD_KINDS
 from skrnn._nn.layer import Context, Layer
 from skrnn._nn.types import Backprop, Floats, Weights, sum_by_row
 
-_VOTE, _TRUST = "learned_lexicon.vote", "learned_lexicon.trust"
+VOTE, TRUST = "learned_lexicon.vote", "learned_lexicon.trust"
 _INITIAL_VOTE, _MAX_BUCKETS = 0.2, 1 << 22
 LABEL_SMOOTHING = 6.0
 
@@ -89,15 +89,15 @@ class LexiconVote(Layer):
 
     def init(self, n_in: int, rng: np.random.Generator) -> tuple[Weights, int]:
         vote, trust = np.full(N_KINDS, _INITIAL_VOTE), np.zeros((self._n_buckets, 1))
-        return {_VOTE: vote, _TRUST: trust}, self.scores.n_classes
+        return {VOTE: vote, TRUST: trust}, self.scores.n_classes
 
     def resize(self, weights: Weights) -> Weights:
         # Repeating the table leaves each hash, modulo its length, with the weight that it had.
-        n_copies = self._n_buckets // len(weights[_TRUST])
-        return {_TRUST: np.tile(weights[_TRUST], (n_copies, 1))} if n_copies > 1 else {}
+        n_copies = self._n_buckets // len(weights[TRUST])
+        return {TRUST: np.tile(weights[TRUST], (n_copies, 1))} if n_copies > 1 else {}
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        vote, trust = ctx.weights[_VOTE], ctx.weights[_TRUST]
+        vote, trust = ctx.weights[VOTE], ctx.weights[TRUST]
         scores = self.scores(x, ctx)[0].reshape(-1, N_KINDS, self.scores.n_classes)
         buckets, scale = ctx.inputs["ngram_hashes"] % len(trust), self.trust_scale
         token_weights = np.abs(vote)[None].repeat(len(scores), axis=0)
@@ -107,8 +107,8 @@ class LexiconVote(Layer):
             d_token_weights = np.einsum("tc,tkc->tk", d_y, scores)
             d_trust = scale * d_token_weights[:, :N_WORD_KINDS]
             (known,) = (d_trust != 0).ravel().nonzero()
-            ctx.add_gradient(_VOTE, np.copysign(1, vote) * d_token_weights.sum(axis=0))
-            ctx.add_gradient(_TRUST, sum_by_row(buckets.take(known), d_trust.take(known)[:, None]))
+            ctx.add_gradient(VOTE, np.copysign(1, vote) * d_token_weights.sum(axis=0))
+            ctx.add_gradient(TRUST, sum_by_row(buckets.take(known), d_trust.take(known)[:, None]))
             return np.zeros_like(x)
 
         return np.einsum("tk,tkc->tc", token_weights, scores), backprop

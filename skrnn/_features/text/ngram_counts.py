@@ -38,7 +38,7 @@ MIN_ROWS = 1, 2, 2, 1, 1
 """The rows of one call that must hold a new n-gram of each kind. One row's own bigrams and trigrams
 could be chained to rebuild its text, even as hashes."""
 
-_STEM, _ENDING = slice(5), slice(-4, None)
+STEM, ENDING = slice(5), slice(-4, None)
 
 
 class Hashing(NamedTuple):
@@ -76,7 +76,7 @@ def ngram_hashes(rows: Rows, hashing: Hashing) -> Iterator[tuple[Ints, Ints | sl
     parts = types * 2
     if rows.tokens.are_strings:
         plain = list(map(hashing.plain, types))
-        parts = [word[part] for part in (_STEM, _ENDING) for word in plain]
+        parts = [word[part] for part in (STEM, ENDING) for word in plain]
     of_words, of_stems, of_endings = hashing.of_types(types + parts).reshape(3, -1)
     words = ngrams = of_words.take(index.values)
     if rows.text_columns is not None:

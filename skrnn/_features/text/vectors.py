@@ -24,7 +24,7 @@ from skrnn.io.vectors import read_word_vectors
 from skrnn.text.phrases import Phrases, entry_keys
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vectors import WordVectors
-from skrnn.text.words import VERSION, WORD_RULES
+from skrnn.text.words import RULES
 
 
 @saved_part("pretrained", "vectors aliases")
@@ -43,9 +43,8 @@ class Pretrained(Featurizer):
         _require_words("embeddings", kind)
         if not isinstance(embeddings, WordVectors):
             embeddings = read_word_vectors(embeddings)
-        rules = WORD_RULES[VERSION]
-        normal = [(rules.normalise(word), word) for word in embeddings if not word.isascii()][::-1]
-        folded = [(key, w) for form, w in normal if (key := rules.lower(form)) != w.lower()]
+        normal = [(RULES.normalise(word), word) for word in embeddings if not word.isascii()][::-1]
+        folded = [(key, w) for form, w in normal if (key := RULES.lower(form)) != w.lower()]
         forms = folded + normal
         return [cls(embeddings, {form: word for form, word in forms if form not in embeddings})]
 
@@ -74,11 +73,11 @@ class UserLexicon(Featurizer):
     @property
     def reach(self) -> int:
         """A phrase that a deletion breaks may let the next, overlapping one match."""
-        return 2 * max(self._phrases.lengths, default=0)
+        return 2 * max(self.phrases.lengths, default=0)
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
         tokens = rows.tokens
-        phrases = self._phrases.find(tokens.mapped(str.lower))
+        phrases = self.phrases.find(tokens.mapped(str.lower))
         matched, of_phrases = np.unique(phrases.keys, return_inverse=True)
         keys = [*tokens.types, *(self.vectors.words[key] for key in matched)]
         table = padded(self.vectors._standardised(keys), len(keys) + 1)
@@ -97,7 +96,7 @@ class UserLexicon(Featurizer):
         return self, {"lexicon.vote": scatter(weights["lexicon.vote"], indices, n_outputs)}
 
     @cached_property
-    def _phrases(self) -> Phrases:
+    def phrases(self) -> Phrases:
         """They match in any case, as a word's vector does."""
         return Phrases(map(str.lower, self.vectors.words))
 

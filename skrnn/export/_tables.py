@@ -1,0 +1,71 @@
+"""Counting and look-ups in a graph. Tables are stored compactly, and read a row at a time."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from skrnn._core.arrays import Ints
+from skrnn._nn.inputs import padded
+from skrnn.export._graph import INT32, arange, concat, op
+
+_KEYS_PER_BUCKET, _POSITIVE = 4, 2**63 - 1
+_INTEGERS = np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int64
+
+
+def bincount(index: Any, size: Any, weights: Any = 1) -> Any:
+    weights = op.Expand(weights, op.Shape(index))
+    return op.ScatterElements(op.Expand(0, size[None]), index, weights, reduction="add")
+
+
+def totals(values: Any) -> Any:
+    """0, and then the running totals: entry i is the sum of the first i values."""
+    return op.CumSum(concat([0], values.as_int()), 0)
+
+
+def nonzero(mask: Any) -> Any:
+    return op.NonZero(mask)[0]
+
+
+def ranges(starts: Any, lengths: Any) -> tuple[Any, Any]:
+    """Ranges of integers, end to end: the range that each integer is in, and the integer."""
+    offsets = totals(lengths)
+    rows = op.CumSum(bincount(offsets[1:], offsets[-1] + 1), 0)[:-1]
+    return rows, arange(offsets[-1]) + op.GatherElements(starts - offsets[:-1], rows)
+
+
+def take(table: Any, index: Any) -> Any:
+    """Rows of a table, as float32 or int64, by a 1-D index. A row of zeros follows the last."""
+    if issparse(table):
+        offsets, width = np.append(table.indptr, table.nnz), table.shape[1]
+        rows, cells = ranges(starts := take(offsets, index), take(offsets, index + 1) - starts)
+        places, values = rows * width + take(table.indices, cells), take(table.data, cells)
+        zeros = op.Expand(0.0, op.Shape(index) * width)
+        return op.ScatterElements(zeros, places, values).reshape([-1, width])
+    table = padded(table, len(table) + 1)
+    gather = op.Gather if table.ndim > 1 else op.GatherElements  # which is far faster
+    if table.dtype.kind != "f":
+        dtype = next(each for each in _INTEGERS if (table.astype(each) == table).all())
+        return gather(table.astype(dtype), index).as_int()
+    distinct, codes = np.unique(table := table.astype(np.float32), return_inverse=True)
+    repeats = table.ndim == 1 and len(distinct) < min(len(table) // 2, 1 << 16)
+    return gather(distinct, take(codes, index)) if repeats else gather(table, index)
+
+
+def look_up(keys: Ints, table: Any, wanted: Any) -> Any:
+    """For each wanted key, its row of the table, or zeros.
+
+    Keys are put in buckets by their remainder, so only the quotient is stored. The largest bucket
+    decides how many are compared.
+    """
+    keys, wanted = keys.astype(np.int64) & _POSITIVE, op.BitwiseAnd(wanted, _POSITIVE)
+    n_buckets = len(keys) // _KEYS_PER_BUCKET // 6 * 6 + 5
+    order = np.argsort(keys % n_buckets, kind="stable")
+    offsets = np.searchsorted(keys[order] % n_buckets, np.arange(n_buckets + 1))
+    window = np.arange(np.diff(offsets).max(initial=1))
+    quotients = padded(keys[order] // n_buckets, len(keys) + len(window))
+    quotient, first = wanted // n_buckets, take(offsets, bucket := wanted % n_buckets)
+    near = take(quotients, (first[:, None] + window).reshape([-1])).reshape([-1, len(window)])
+    found = first + op.ArgMax(op.Cast(near == quotient[:, None], to=INT32), axis=1, keepdims=0)
+    is_known = (take(quotients, found) == quotient) & (found < take(offsets, bucket + 1))
+    return take(table[order], op.Where(is_known, found, len(keys)))
