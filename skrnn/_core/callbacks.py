@@ -60,54 +60,45 @@ def _route(estimator: Any, metadata: dict[str, Any]) -> Mapping[str, Any]:
     return estimator._get_manual_callback_params(given.get("sample_weight"))
 
 
-def reported_fit(fit: Method) -> Method:
+def reported_fit(fit: Method, streams: bool = False) -> Method:
     """For a `fit` that begins a `Task`: undo it if it fails, and tear the callbacks down.
 
-    An argument that is an iterator becomes a list, so that callbacks can read it too.
+    An argument that is an iterator becomes a list, so that callbacks can read it too. If the fit
+    `streams`, that is done only for a callback that asks for X.
     """
 
     @functools.wraps(fit)
     def with_lists(self: Any, *args: Any, **kwargs: Any) -> Any:
+        if streams and not any(map(_asks_for_x, getattr(self, "_skl_callbacks", []))):
+            return fit(self, *args, **kwargs)
         return fit(self, *map(listed, args), **{name: listed(v) for name, v in kwargs.items()})
 
     return cast(Method, all_or_nothing(with_callbacks(with_lists)))
+
+
+def single_task_fit(fit: Method, streams: bool = False) -> Method:
+    """`reported_fit` for a `fit` with no epochs. It also checks the parameters."""
+
+    @functools.wraps(fit)
+    def one_task(self: Any, X: Any, y: Any = None, **kwargs: Any) -> Any:
+        check_parameters(self)
+        task = Task.begin_fit(self, 0, X, y, X_val=kwargs.get("X_val"), y_val=kwargs.get("y_val"))
+        result = fit(self, X, y, **kwargs)
+        task.end()
+        return result
+
+    return reported_fit(cast(Method, one_task), streams)
+
+
+def streaming_fit(fit: Method) -> Method:
+    return single_task_fit(fit, streams=True)
 
 
 def listed(argument: Any) -> Any:
     return list(argument) if isinstance(argument, Iterator) else argument
 
 
-def single_task_fit(fit: Method) -> Method:
-    """`reported_fit` for a `fit` with no epochs. It also checks the parameters."""
-    return reported_fit(_as_one_task(fit))
-
-
-def streaming_fit(fit: Method) -> Method:
-    """`single_task_fit`, except that an iterator becomes a list only if a callback asks for X."""
-    guarded = all_or_nothing(with_callbacks(_as_one_task(fit)))
-
-    @functools.wraps(fit)
-    def with_stream(self: Any, X: Any, y: Any = None, **kwargs: Any) -> Any:
-        is_read_twice = any(map(_asks_for_x, getattr(self, "_skl_callbacks", [])))
-        return guarded(self, listed(X) if is_read_twice else X, y, **kwargs)
-
-    return cast(Method, with_stream)
-
-
 def _asks_for_x(callback: Any) -> bool:
     """scikit-learn passes a hook only what its signature names."""
     hooks = callback.on_fit_task_begin, callback.on_fit_task_end
     return any("X" in inspect.signature(hook).parameters for hook in hooks)
-
-
-def _as_one_task(fit: Method) -> Method:
-    @functools.wraps(fit)
-    def one_task(self: Any, X: Any, y: Any = None, **kwargs: Any) -> Any:
-        check_parameters(self)
-        validation = {name: kwargs.get(name) for name in ("X_val", "y_val")}
-        task = Task.begin_fit(self, 0, X, y, **validation)
-        result = fit(self, X, y, **kwargs)
-        task.end()
-        return result
-
-    return cast(Method, one_task)

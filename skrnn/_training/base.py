@@ -3,12 +3,10 @@
 import copy
 import warnings
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from sklearn.exceptions import ConvergenceWarning
-from tqdm import tqdm
 
 from skrnn._core.arrays import Floats
 from skrnn._core.callbacks import CallbackSupportMixin, Task
@@ -16,7 +14,7 @@ from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._core.parameters import draw_seed, fixed_parameters, require_unchanged
 from skrnn._nn.types import Weights
 from skrnn._training.history import TrainingHistory
-from skrnn._training.loop import FittedNetwork, Monitor, fit_network
+from skrnn._training.loop import EndEpoch, FittedNetwork, fit_network
 from skrnn._training.parameters import RNNParameters
 from skrnn._training.plan import plan
 from skrnn._training.recipes import RECIPES, Problem, Recipe
@@ -37,40 +35,6 @@ class HasWeights(Protocol):
 Trainable = TypeVar("Trainable", bound=HasWeights)
 Validation = Callable[[Any], float]
 """From an estimator to its score on held-out data. Higher is better."""
-
-
-class Reporter(Monitor):
-    """Reports each epoch to scikit-learn's callbacks and, if verbose, in a progress bar. Otherwise
-    it makes no tqdm: even a disabled one starts a thread, and takes a lock."""
-
-    def __init__(
-        self, fit_task: Task, attributes: Callable[[FittedNetwork], dict[str, Any]], verbose: bool
-    ) -> None:
-        self.fit_task, self.attributes, self.verbose = fit_task, attributes, verbose
-        self.bar: tqdm | None = None
-
-    def begin_epoch(self, number: int, n_batches: int) -> None:
-        self.epoch_task = self.fit_task.begin_epoch()
-        if self.verbose:
-            self.bar = tqdm(desc=f"epoch {number}", total=n_batches, unit="batch")
-
-    def update(self) -> None:
-        if self.bar:
-            self.bar.update()
-
-    def end_epoch(self, so_far: FittedNetwork) -> bool:
-        if self.bar:
-            summary = f"loss {so_far.loss_curve[-1]:.4f}"
-            if len(so_far.loss_curve) in so_far.validation_epochs[-1:]:
-                summary += f", validation score {so_far.validation_scores[-1]:.4f}"
-            self.bar.set_postfix_str(summary)
-        self.close()
-        return self.epoch_task.end(lambda: self.attributes(so_far))
-
-    def close(self) -> None:
-        if self.bar:
-            self.bar.close()
-        self.bar = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -153,13 +117,16 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
             assert validation is not None
             return validation(with_attributes(self, **attributes(fitted)))
 
+        def begin_epoch() -> EndEpoch:
+            task = fit_task.begin_epoch()
+            return lambda fitted: task.end(lambda: attributes(fitted))
+
         history, fit_task = self._history, Task.begin_fit(self, config.max_iter, **given)
         so_far = {name: getattr(self, f"{name}_") for name in _RECORD}
         state = history.state if config.is_incremental else None
         start = FittedNetwork(model.weights, state, **so_far)
-        with closing(Reporter(fit_task, attributes, bool(self.verbose))) as reporter:
-            scoring = validate if validation else None
-            fitted = fit_network(start, objective, config, history.seed, scoring, reporter)
+        scoring = validate if validation else None
+        fitted = fit_network(start, objective, config, history.seed, scoring, begin_epoch)
         if fitted.was_improving and not config.uses_fixed_epochs:
             warnings.warn(
                 f"{type(self).__name__} was still improving after max_iter={config.max_iter} "

@@ -95,7 +95,10 @@ class Run:
         def validate(fitted: FittedNetwork) -> float:
             return -held.mean_loss(fitted.weights)
 
-        config, start = replace(self.config, n_shards=1), FittedNetwork(model.weights)
+        config, start = (
+            replace(self.config, n_shards=1, verbose=False),
+            FittedNetwork(model.weights),
+        )
         stopping = validate if config.early_stopping else None
         weights = fit_network(start, objective, config, self.seed, stopping).weights
         return self.folds.scores(held, replace(model, weights=weights), data)

@@ -3,10 +3,12 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.random import Generator
+from tqdm import tqdm
 
 from skrnn._core.threads import one_blas_thread
 from skrnn._nn.types import Training, Weights
@@ -34,16 +36,10 @@ class FittedNetwork:
     """Whether the last epoch that `max_iter` allowed was still a gain."""
 
 
-class Monitor:
-    """Is told of each epoch and each update. This one does nothing."""
-
-    def begin_epoch(self, number: int, n_batches: int) -> None: ...
-
-    def update(self) -> None: ...
-
-    def end_epoch(self, so_far: FittedNetwork) -> bool:
-        """True to stop training."""
-        return False
+Validate = Callable[[FittedNetwork], float] | None
+"""From a network to its validation score, if there is one. Higher is better."""
+EndEpoch = Callable[[FittedNetwork], bool]
+"""Is given the network after an epoch, and returns True to stop training."""
 
 
 def fit_network(
@@ -51,23 +47,21 @@ def fit_network(
     objective: Objective,
     config: Config,
     seed: int,
-    validate: Callable[[FittedNetwork], float] | None = None,
-    monitor: Monitor | None = None,
+    validate: Validate = None,
+    begin_epoch: Callable[[], EndEpoch] | None = None,
 ) -> FittedNetwork:
-    """Train until the validation score (higher is better), or else the loss, stops improving."""
-    monitor, stops_early = monitor or Monitor(), validate and config.early_stopping
-    scores, epochs = start.validation_scores, start.validation_epochs
+    """Train until the validation score, or else the loss, stops improving."""
+    epochs = train(start, objective, config, seed, validate)
+    stops_early = validate and config.early_stopping
     best, best_score, n_without_gain = start, -math.inf, 0
-    for fitted in train(start, objective, config, seed, monitor):
-        if validate:
-            with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-                scores, epochs = [*scores, validate(fitted)], [*epochs, len(fitted.loss_curve)]
-            fitted = replace(fitted, validation_scores=scores, validation_epochs=epochs)
-        score = scores[-1] if stops_early else -fitted.loss_curve[-1]
+    for _ in range(config.max_iter):
+        end_epoch = begin_epoch() if begin_epoch else None
+        fitted = next(epochs)
+        score = fitted.validation_scores[-1] if stops_early else -fitted.loss_curve[-1]
         n_without_gain = 0 if score > best_score + config.tol else n_without_gain + 1
         if score > best_score or best is start:
             best, best_score = fitted, max(best_score, score)
-        if monitor.end_epoch(fitted) or n_without_gain >= config.n_iter_no_change:
+        if (end_epoch and end_epoch(fitted)) or n_without_gain >= config.n_iter_no_change:
             break
     else:
         fitted = replace(fitted, was_improving=not n_without_gain)
@@ -77,7 +71,7 @@ def fit_network(
 
 
 def train(
-    fitted: FittedNetwork, objective: Objective, config: Config, seed: int, monitor: Monitor
+    fitted: FittedNetwork, objective: Objective, config: Config, seed: int, validate: Validate
 ) -> Iterator[FittedNetwork]:
     """Yield the network after each epoch. Its weights are a copy, but its state is not."""
     trainer, first_loss = Trainer(fitted.weights, config, fitted.state), None
@@ -86,25 +80,33 @@ def train(
     for epoch in range(config.max_iter):
         number = len(fitted.loss_curve) + 1
         schedule = _schedule(objective, config, epoch, epoch_rng(seed, number))
-        monitor.begin_epoch(number, len(schedule.batches))
-        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            updates = descend(trainer, schedule, monitor.update)
+        # Even a disabled tqdm would start a thread, and take a lock.
+        bar = tqdm(schedule.batches, f"epoch {number}", unit="batch") if config.verbose else None
+        with bar or nullcontext(), one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+            updates = descend(trainer, schedule, bar.update if bar else lambda: None)
             weights = trainer.average.of(trainer.weights)
-
-        loss, gradient_norm = np.mean(updates, axis=0).tolist()
-        loss *= objective.capped_weight / objective.total_weight
-        first_loss = updates[0].loss if first_loss is None else first_loss
-        if not all(np.isfinite(weight).all() for weight in weights.values()):
-            raise config.diverged("the weights overflowed")
-        if loss > _MAX_LOSS_GROWTH * max(first_loss, 1) and not config.is_incremental:
-            raise config.diverged(f"the loss rose from {first_loss:.3g} to {loss:.3g}")
-        fitted = replace(
-            fitted,
-            weights=weights,
-            state=TrainState(trainer.optimizer, trainer.average),
-            loss_curve=[*fitted.loss_curve, loss],
-            grad_norm_curve=[*fitted.grad_norm_curve, gradient_norm],
-        )
+            loss, gradient_norm = np.mean(updates, axis=0).tolist()
+            loss *= objective.capped_weight / objective.total_weight
+            first_loss = updates[0].loss if first_loss is None else first_loss
+            if not all(np.isfinite(weight).all() for weight in weights.values()):
+                raise config.diverged("the weights overflowed")
+            if loss > _MAX_LOSS_GROWTH * max(first_loss, 1) and not config.is_incremental:
+                raise config.diverged(f"the loss rose from {first_loss:.3g} to {loss:.3g}")
+            fitted = replace(
+                fitted,
+                weights=weights,
+                state=TrainState(trainer.optimizer, trainer.average),
+                loss_curve=[*fitted.loss_curve, loss],
+                grad_norm_curve=[*fitted.grad_norm_curve, gradient_norm],
+            )
+            summary = f"loss {loss:.4f}"
+            if validate:
+                scores = [*fitted.validation_scores, validate(fitted)]
+                epochs = [*fitted.validation_epochs, number]
+                fitted = replace(fitted, validation_scores=scores, validation_epochs=epochs)
+                summary += f", validation score {scores[-1]:.4f}"
+            if bar:
+                bar.set_postfix_str(summary)
         yield fitted
 
 

@@ -70,6 +70,7 @@ class Config:
     max_steps: int | None
     n_shards: int
     n_jobs: int | None
+    verbose: bool
 
     def diverged(self, symptom: str) -> ValueError:
         unclipped = ", or set max_grad_norm" if self.max_grad_norm is None else ""
@@ -127,12 +128,12 @@ class Trainer:
         self.weights = average.latest(weights)
 
     @keeping_freed_memory()
+    @np.errstate(over="ignore", invalid="ignore")
     def descend(self, schedule: Schedule, on_update: Callable[[], object]) -> list[Update]:
         updates = []
         for batch, rate in zip(schedule.batches, schedule.rates.tolist(), strict=True):
-            with np.errstate(over="ignore", invalid="ignore"):
-                loss, gradients = schedule.objective.loss(self.weights, batch, schedule.training)
-                norm = self._update(gradients, schedule.scale, rate)
+            loss, gradients = schedule.objective.loss(self.weights, batch, schedule.training)
+            norm = self._update(gradients, schedule.scale, rate)
             if not math.isfinite(loss + norm):
                 raise self.config.diverged("the loss or its gradient overflowed")
             updates.append(Update(loss * schedule.scale, norm))
