@@ -100,7 +100,9 @@ def built_by_fit(name):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(base, "fit_network", no_training)
         patch.setattr(folds.Run, "cross_validated", lambda *_: None)
-        patch.setattr(supervised, "by_loss", lambda held: objectives.update(validation=held))
+        patch.setattr(
+            supervised, "validation_score", lambda held, *_: objectives.update(validation=held)
+        )
         patch.setattr("skrnn._features.text.learned_lexicon._ROWS_FOR_FULL_SCALE", 50)
         estimator.fit(X, y, **{"X_val": X, "y_val": y} if name in BLENDED else {})
     return estimator, objectives

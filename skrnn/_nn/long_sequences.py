@@ -11,9 +11,10 @@ from typing import cast
 import numpy as np
 
 from skrnn._nn.layer import Context, Layer, add, chain
+from skrnn._nn.packing import PackedBatch
 from skrnn._nn.pooling import Pooling
 from skrnn._nn.stack import Recurrent
-from skrnn._nn.types import Carry, Floats
+from skrnn._nn.types import Carry, Floats, Ints
 
 LazyWindow = Callable[[], tuple[Floats, Context]]
 
@@ -25,14 +26,14 @@ def can_run_in_windows(layer: Layer) -> bool:
     return layer.is_tokenwise or isinstance(layer, Pooling) or type(layer) is Recurrent
 
 
-def run_in_windows(network: Layer, contexts: list[Callable[[], Context]]) -> Floats:
-    """The network's output, (1, width), given a function for each window that makes its context."""
+def run_in_windows(layer: Layer, offsets: Ints, ctx_of: Callable[[PackedBatch], Context]) -> Floats:
+    """A pooled layer's output, (1, width). Window i is the tokens ``offsets[i]:offsets[i + 1]``."""
 
-    def start(make_context: Callable[[], Context]) -> tuple[Floats, Context]:
-        ctx = make_context()
+    def start(window: int) -> tuple[Floats, Context]:
+        ctx = ctx_of(PackedBatch(offsets, np.array([window])))
         return ctx.no_input, ctx
 
-    (output,) = _apply([partial(start, each) for each in contexts], network)
+    (output,) = _apply([partial(start, window) for window in range(len(offsets) - 1)], layer)
     return output()[0]
 
 

@@ -28,16 +28,13 @@ def training_batches(
     return [batches[i] for i in rng.permutation(len(batches))]
 
 
-def prediction_batches(lengths: Ints, rows: Ints) -> Iterator[Ints]:
-    return _by_length(lengths, rows, _PREDICTION_BATCH_SIZE, MAX_TOKENS)
-
-
-def packed_batches(offsets: Ints, max_tokens: int = MAX_TOKENS) -> Iterator[PackedBatch]:
-    """Every row, for prediction."""
-    batches = _by_length(
-        np.diff(offsets), np.arange(len(offsets) - 1), _PREDICTION_BATCH_SIZE, max_tokens
-    )
-    return (PackedBatch(offsets, rows) for rows in batches)
+def packed_batches(
+    offsets: Ints, rows: Ints | None = None, max_tokens: int = MAX_TOKENS
+) -> Iterator[PackedBatch]:
+    """Those rows, or else every row, for prediction."""
+    rows = np.arange(len(offsets) - 1) if rows is None else rows
+    batches = _by_length(np.diff(offsets), rows, _PREDICTION_BATCH_SIZE, max_tokens)
+    return (PackedBatch(offsets, batch) for batch in batches)
 
 
 def _by_length(lengths: Ints, rows: Ints, batch_size: int, max_tokens: int) -> Iterator[Ints]:

@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 
 from skrnn._core.arrays import Array, Floats, Ints, Ragged, Targets, ranges
+from skrnn._core.threads import one_blas_thread
 from skrnn._features.base import Lookup
 from skrnn._heads.base import Head
 from skrnn._linear.blend import Blend
 from skrnn._nn.layer import Context, Gathered, Layer
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Gradients, Training, Weights
-from skrnn._training.batches import prediction_batches, training_batches
+from skrnn._training.batches import packed_batches, training_batches
 from skrnn._training.split import capped
 
 
@@ -25,12 +26,6 @@ class Dataset:
     targets: Targets
     weights: Floats
     linear_scores: list[Targets] = field(default_factory=list)
-
-    def __getitem__(self, rows: Ints) -> Self:
-        tokens = ranges(self.offsets[rows], self.offsets[rows + 1] - self.offsets[rows])
-        inputs = {name: lookup.only(tokens.values) for name, lookup in self.inputs.items()}
-        linear = [scores[rows] for scores in self.linear_scores]
-        return type(self)(tokens.offsets, inputs, self.targets[rows], self.weights[rows], linear)
 
 
 def in_batch(values: Targets, batch: PackedBatch) -> Array:
@@ -81,19 +76,31 @@ class SupervisedObjective:
         return loss, ctx.gradients
 
     def mean_loss(self, weights: Weights) -> float:
-        batches = prediction_batches(np.diff(self.data.offsets), self.rows)
-        return sum(self.loss(weights, rows, None)[0] for rows in batches) / self.total_weight
+        batches = packed_batches(self.data.offsets, self.rows)
+        return sum(self.loss(weights, batch.rows, None)[0] for batch in batches) / self.total_weight
 
-    def network_scores(self, weights: Weights) -> Floats:
-        """A pooled network's own scores for the rows, in their order."""
-        offsets, scores = self.data.offsets, dict[int, Floats]()
-        for rows in prediction_batches(np.diff(offsets), self.rows):
-            packed = PackedBatch(offsets, rows)
-            ctx = Context(weights, packed, Gathered(self.data.inputs, packed.tokens))
-            scores.update(zip(packed.rows.tolist(), ctx.run(self.network)[0], strict=True))
-        return np.array([scores[row] for row in self.rows.tolist()])
+    def scores(self, weights: Weights, batch: PackedBatch) -> Floats:
+        """The network's own scores, and then each linear model's."""
+        ctx = Context(weights, batch, Gathered(self.data.inputs, batch.tokens))
+        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+            network = require_finite(ctx.run(self.network)[0])
+        return np.array([network, *(in_batch(own, batch) for own in self.data.linear_scores)])
 
     def shard(self, batches: list[Ints]) -> tuple[Self, list[Ints]]:
-        old = Ragged.from_rows(batches)
-        new = old.with_values(np.arange(len(old.values)))
-        return replace(self, data=self.data[old.values], rows=new.values), list(new)
+        data, rows = self.data, np.concatenate(batches)
+        tokens = ranges(data.offsets[rows], data.offsets[rows + 1] - data.offsets[rows])
+        inputs = {name: lookup.only(tokens.values) for name, lookup in data.inputs.items()}
+        linear = [scores[rows] for scores in data.linear_scores]
+        data = Dataset(tokens.offsets, inputs, data.targets[rows], data.weights[rows], linear)
+        renumbered = Ragged.from_lengths(np.arange(len(rows)), list(map(len, batches)))
+        return replace(self, data=data, rows=renumbered.values), list(renumbered)
+
+
+def require_finite(outputs: Floats) -> Floats:
+    if not np.isfinite(outputs).all():
+        raise ValueError(
+            "The network's hidden states overflowed on this input, which is longer or has larger "
+            "values than the training data. Use a cell with bounded states: cell='lstm', "
+            "cell='gru' or activation='tanh'."
+        )
+    return outputs

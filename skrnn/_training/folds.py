@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Ragged
-from skrnn._core.threads import one_blas_thread
 from skrnn._linear.blend import HeldOutScores
+from skrnn._training.batches import packed_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective
 from skrnn._training.loop import FittedNetwork, fit_network
-from skrnn._training.model import Model, require_finite
+from skrnn._training.model import Model
 from skrnn._training.recipes import MANY_COPIES
 from skrnn._training.rehearsal import Rehearsal
 from skrnn._training.samples import TrainingSet
@@ -107,9 +107,9 @@ class Run:
 def held_out_scores(held: SupervisedObjective, model: Model, data: TrainingSet) -> HeldOutScores:
     """`model` has learned the rows of `data` that are not held out."""
     rows, targets = held.rows, np.asarray(held.data.targets)
-    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        network = require_finite(held.network_scores(model.weights))
-    scores = np.array([network, *(own[rows] for own in held.data.linear_scores)])
+    batches = list(packed_batches(held.data.offsets, rows))
+    in_order = np.concatenate([batch.rows for batch in batches]).argsort()
+    scores = np.hstack([held.scores(model.weights, batch) for batch in batches]).take(in_order, 1)
     intercept = model.head.intercept(data.targets, data.weights * ~data.is_held)
     # Uneven weights make the rows worth fewer: their effective sample size.
     weights = held.data.weights[rows].astype(float)

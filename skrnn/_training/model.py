@@ -1,8 +1,4 @@
-"""A supervised model: all that a fitted classifier, regressor or tagger needs to predict. ::
-
-X -> reader -> preprocessor -> Rows -+-> featurizers -> network -+-> blend -> head -> y
-                                     +-> linear models ----------+
-"""
+"""A supervised model: all that a fitted classifier, regressor or tagger needs to predict."""
 
 from collections.abc import Callable
 from dataclasses import field, replace
@@ -30,7 +26,7 @@ from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.rows import Rows
 from skrnn._preprocessing.text import TextPreprocessor
 from skrnn._training.batches import MAX_TOKENS, packed_batches
-from skrnn._training.dataset import Dataset, SupervisedObjective, in_batch
+from skrnn._training.dataset import Dataset, SupervisedObjective, in_batch, require_finite
 from skrnn._training.networks import Network
 from skrnn._training.samples import TrainingSet
 from skrnn.text.parameters import TextParameters
@@ -163,10 +159,11 @@ class Model(Generic[HeadType]):
         weights = weights.astype(self.preprocessor.dtype)
         return Dataset(rows.offsets, self.transform(rows, n_jobs), targets, weights)
 
-    def objective(self, rows: Rows, data: Dataset, chosen: Ints) -> SupervisedObjective:
-        """The loss on the `chosen` rows of the data set that was made from `rows`."""
+    def objective(self, rows: Rows, data: Dataset, used: Ints | None = None) -> SupervisedObjective:
+        """The loss on the `used` rows, or on all, of the data set that was made from `rows`."""
+        used = np.arange(len(data.weights)) if used is None else used
         data = replace(data, linear_scores=self.linear_scores(rows))
-        return SupervisedObjective(self.layers, self.blend, self.head, data, chosen)
+        return SupervisedObjective(self.layers, self.blend, self.head, data, used)
 
     # Prediction.
 
@@ -207,11 +204,12 @@ class Model(Generic[HeadType]):
         with np.errstate(over="ignore", invalid="ignore"):
             rows = self.preprocessor.rows(X)
             inputs, linear = self.transform(rows), self.linear_scores(rows) if decode else []
-            for batch in packed_batches(rows.offsets, self._tokens_per_batch):
+            for batch in packed_batches(rows.offsets, max_tokens=self._tokens_per_batch):
                 ctx = self._context(inputs, batch)
                 is_long = per == "rows" and len(batch) == 1 and len(batch.tokens) > MAX_TOKENS
                 if is_long and can_run_in_windows(layers):
-                    outputs = run_in_windows(layers, self._windows(inputs, batch.tokens))
+                    offsets = np.append(batch.tokens[::_WINDOW], batch.tokens[-1] + 1)
+                    outputs = run_in_windows(layers, offsets, partial(self._context, inputs))
                 else:
                     outputs = ctx.run(layers)[0]
                 outputs = decode(self.blended(outputs, linear, batch), ctx) if decode else outputs
@@ -231,21 +229,3 @@ class Model(Generic[HeadType]):
     def _context(self, inputs: dict[str, Lookup], batch: PackedBatch) -> Context:
         weights = self.head.blended(self.weights, self.blend.network)
         return Context(weights, batch, Gathered(inputs, batch.tokens))
-
-    def _windows(self, inputs: dict[str, Lookup], tokens: Ints) -> list[Callable[[], Context]]:
-        offsets = np.append(tokens[::_WINDOW], tokens[-1] + 1)
-
-        def context(window: int) -> Context:
-            return self._context(inputs, PackedBatch(offsets, np.array([window])))
-
-        return [partial(context, window) for window in range(len(offsets) - 1)]
-
-
-def require_finite(outputs: Floats) -> Floats:
-    if not np.isfinite(outputs).all():
-        raise ValueError(
-            "The network's hidden states overflowed on this input, which is longer or has larger "
-            "values than the training data. Use a cell with bounded states: cell='lstm', "
-            "cell='gru' or activation='tanh'."
-        )
-    return outputs

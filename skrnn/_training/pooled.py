@@ -26,7 +26,8 @@ from skrnn._linear.tables import Columns, Similarities
 from skrnn._nn.layer import chain
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.tables import TablePreprocessor
-from skrnn._training.model import Model, require_finite
+from skrnn._training.dataset import require_finite
+from skrnn._training.model import Model
 from skrnn._training.networks import POOLINGS, PooledNetwork
 from skrnn._training.recipes import RECIPES, Recipe
 from skrnn._training.samples import TrainingSet

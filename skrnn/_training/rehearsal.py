@@ -190,7 +190,7 @@ class Rehearsal:
         chosen = rng.permutation(n_drawn)[:_MAX_FOR_NETWORK]
         rows = replace(rows[chosen], folds=np.append(old_folds, new_folds)[chosen])
         inputs = model.out_of_fold().dataset(rows, targets[chosen], np.ones(len(chosen)))
-        return model, model.as_trained().objective(rows, inputs, np.arange(len(chosen)))
+        return model, model.as_trained().objective(rows, inputs)
 
     def _probabilities(self, X: Sequences) -> Floats:
         """The teacher's, given that a text is one of the missing rows."""

@@ -6,11 +6,12 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged, Targets
+from skrnn._core.hashing import combine, hash_rows
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Sequences
-from skrnn._preprocessing.rows import Rows
+from skrnn._preprocessing.rows import SEVERAL, Rows
 from skrnn._training.recipes import MANY_COPIES
-from skrnn._training.split import capped_by_input, contiguous_holdout, hold_out_rows
+from skrnn._training.split import capped, contiguous_holdout, hold_out_rows
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,26 @@ class TrainingSet:
     is_held: Bools
     """Whether each row is held out, as the validation set."""
     n_copies: int
-    """The copies that most rows had in X."""
+    """The copies that three quarters of the rows had in X, at least."""
+
+    @classmethod
+    def of(cls, rows: Rows, targets: Targets, weights: Floats, origins: Ints | None) -> Self:
+        """The distinct rows of positive weight, ordered by content. `origins` are `Rows.samples`.
+
+        So a weight of n trains exactly as n copies do, and the order of X does not matter.
+        """
+        if not len(kept := np.flatnonzero(weights)):
+            raise ValueError("Every sample's weight is zero; at least one must be positive.")
+        contents = combine(rows.hashes, hash_rows(targets))[kept]
+        _, first, merged = np.unique(contents, return_index=True, return_inverse=True)
+        indices, totals = kept[first], np.bincount(merged, weights[kept]).astype(float)
+        rows = rows[indices].renumbered()
+        if origins is not None:
+            shared = origins[indices]
+            shared[merged[shared[merged] != origins[kept]]] = SEVERAL
+            rows = replace(rows, samples=shared)
+        n_copies = int(np.quantile(np.bincount(merged), 0.25))
+        return cls(rows, targets[indices], totals, indices, np.zeros(len(indices), bool), n_copies)
 
     @property
     def rows_recur(self) -> bool:
@@ -53,8 +73,11 @@ class TrainingSet:
         return len(self.targets.values if isinstance(self.targets, Ragged) else self.targets)
 
     def capped_weights(self, held: bool) -> Floats:
-        """The weights for counting either the held-out rows or the others. The rest get zero."""
-        return capped_by_input(self.weights, self.rows.hashes) * (self.is_held == held)
+        """The weights for counting either the held-out rows or the others. The rest get zero.
+        Each input's total is capped, so where it has several labels, they keep their ratios."""
+        _, group = np.unique(self.rows.hashes, return_inverse=True)
+        totals = np.bincount(group, self.weights).astype(float)
+        return self.weights * (capped(totals) / totals)[group] * (self.is_held == held)
 
     def indices_of(self, held: bool) -> Ints:
         return np.flatnonzero(self.is_held == held)

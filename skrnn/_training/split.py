@@ -1,43 +1,15 @@
-"""Merge duplicate rows, cap extreme weights, and split off the validation set."""
+"""Cap extreme weights, and split off the validation set."""
 
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Hashes, Ints, Ragged, Targets
 from skrnn._core.hashing import combine, hash_rows
 from skrnn._core.search import is_among
-from skrnn._preprocessing.rows import SEVERAL
 
 _USUAL_QUANTILE, _OUTSIZE_FACTOR = 0.9, 4
 _MAX_SHIFT = 16
-
-
-class Merged(NamedTuple):
-    indices: Ints
-    weights: Floats
-    """The total of each row's copies."""
-    origins: Ints
-    """The sample of X that its copies came from, or `SEVERAL`."""
-    n_copies: int
-    """The copies that three quarters of the rows have, at least."""
-
-
-def merge_duplicates(hashes: Hashes, targets: Targets, weights: Floats, origins: Ints) -> Merged:
-    """The distinct rows of positive weight, ordered by content.
-
-    So a weight of n trains exactly as n copies do, and the order of X does not matter.
-    """
-    rows = np.flatnonzero(weights)
-    if not len(rows):
-        raise ValueError("Every sample's weight is zero; at least one must be positive.")
-    contents = combine(hashes, hash_rows(targets))[rows]
-    _, first, merged = np.unique(contents, return_index=True, return_inverse=True)
-    shared = origins[rows[first]]
-    shared[merged[shared[merged] != origins[rows]]] = SEVERAL
-    n_copies = int(np.quantile(np.bincount(merged), 0.25))
-    return Merged(rows[first], np.bincount(merged, weights[rows]).astype(float), shared, n_copies)
 
 
 def capped(weights: Floats) -> Floats:
@@ -48,13 +20,6 @@ def capped(weights: Floats) -> Floats:
     """
     usual = np.quantile(weights, _USUAL_QUANTILE, method="higher")
     return np.minimum(weights, _OUTSIZE_FACTOR * usual)
-
-
-def capped_by_input(weights: Floats, hashes: Hashes) -> Floats:
-    """`capped`, for each input's total. Where it has several labels, they keep their ratios."""
-    _, group = np.unique(hashes, return_inverse=True)
-    totals = np.bincount(group, weights).astype(float)
-    return weights * (capped(totals) / totals)[group]
 
 
 def hold_out_rows(

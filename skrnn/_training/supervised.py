@@ -1,14 +1,14 @@
 """The outline of a fit on X and y, which the classifier, the regressor and the tagger share."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import Tags
 
-from skrnn._core.arrays import Array, Floats, Ints, object_array
+from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.callbacks import reported_fit
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
@@ -34,7 +34,7 @@ from skrnn._preprocessing.base import Preprocessor
 from skrnn._preprocessing.series import SeriesPreprocessor
 from skrnn._preprocessing.tables import SparsePreprocessor, TablePreprocessor
 from skrnn._preprocessing.text import TextPreprocessor
-from skrnn._training.base import TrainedRNN, Validation
+from skrnn._training.base import TrainedRNN, Validation, with_attributes
 from skrnn._training.batches import training_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective
 from skrnn._training.folds import POOLED_FOLDS, Folds, Run
@@ -43,16 +43,18 @@ from skrnn._training.networks import Network
 from skrnn._training.recipes import Problem
 from skrnn._training.rehearsal import Rehearsal
 from skrnn._training.samples import Samples, TrainingSet
-from skrnn._training.split import capped, merge_duplicates
+from skrnn._training.split import capped
 from skrnn._training.trainer import Config, epoch_rng
-from skrnn._training.validation import by_loss, by_scorer, validation_objective
+from skrnn._training.validation import validation_score
 from skrnn.text._encoders.encoding import Encoder
 from skrnn.text.contextual import ContextualVectors
-from skrnn.text.parameters import TextParameters
 from skrnn.text.tokens import Tokenizer
 
 _MAX_STATES = 1 << 26
 """The most states of a sequence, over its steps, units and layers. Training them takes 4 GB."""
+_TOO_LONG = (
+    "training keeps all of a sequence's hidden states in memory, so split it into shorter sequences"
+)
 
 
 @shared_parameters()
@@ -231,7 +233,8 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
 
         update_weight = self._history.update_weight(problem.n_rows)
         model = replace(model, head=model.head.fit(data.targets, update_weight))
-        model = model.fit_inputs(data.rows, self._text_parameters(), update_weight)
+        planned = with_attributes(self, **self.training_params_)
+        model = model.fit_inputs(data.rows, planned, update_weight)
         run = Run(model, config, self._history.seed, update_weight, self._folds, rehearsal)
         given = {"X": X, "y": y, "sample_weight": sample_weight, "X_val": X_val, "y_val": y_val}
         self._train_and_measure(run, samples, data, given)
@@ -297,16 +300,14 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     def _distinct_rows(self, model: Model[HeadType], samples: Samples) -> TrainingSet:
         targets, class_weights = model.head.encode(samples.y)
         rows = model.preprocessor.rows(samples.sequences, self.n_jobs, bool(self.verbose))
-        weights: Floats = samples.weights * class_weights
-        indices, weights, origins, n_copies = merge_duplicates(
-            rows.hashes, targets, weights, samples.origins()
-        )
-        _check_lengths(model.stack, rows.lengths[indices], indices)
-        rows = rows[indices].renumbered()
-        rows = rows if self.min_count == 1 else replace(rows, samples=origins)
-        self._history = self._history.with_mean_weight(len(indices), float(capped(weights).mean()))
-        weights, none_held = weights / self._history.mean_weight, np.zeros(len(indices), bool)
-        return TrainingSet(rows, targets[indices], weights, indices, none_held, n_copies)
+        origins = None if self.min_count == 1 else samples.origins()
+        data = TrainingSet.of(rows, targets, samples.weights * class_weights, origins)
+        lengths, stack = data.rows.lengths, model.stack
+        limit = _MAX_STATES // (stack.width * stack.n_layers)
+        check_size(lengths.max(), limit, f"steps in X[{data.indices[lengths.argmax()]}]", _TOO_LONG)
+        mean_weight = float(capped(data.weights).mean())
+        self._history = self._history.with_mean_weight(len(lengths), mean_weight)
+        return replace(data, weights=data.weights / self._history.mean_weight)
 
     def _problem(self, data: TrainingSet, model: Model, earlier: Model | None) -> Problem:
         rows, lengths, n_outputs = data.rows, data.rows.lengths, model.head.n_outputs
@@ -322,10 +323,6 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             adds_outputs=earlier is not None and earlier.head.n_outputs < n_outputs,
             rows_recur=data.rows_recur,
         )
-
-    def _text_parameters(self) -> TextParameters:
-        settings = vars(self) | self.training_params_
-        return TextParameters(**{each.name: settings[each.name] for each in fields(TextParameters)})
 
     def _with_holdout(self, data: TrainingSet, fraction: float) -> TrainingSet:
         data = data.with_holdout(fraction, self._history.seed)
@@ -349,24 +346,28 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
             fresh = self._linear_models(model, samples.sequences)[: len(model.linear_models)]
             model = replace(model, linear_models=fresh).fit_linear(data, False, update_weight=1.0)
         held = model.objective(data.rows, inputs, rows)
-        if self.scoring == "loss":
-            return held, by_loss(held)
         X, y = samples.as_given(data.indices[rows], model.reader)
         weights = data.weights[rows] if is_weighted else None
-        return held, by_scorer(self.scoring, model, X, y, weights)
+        return held, validation_score(held, self.scoring, model, X, y, weights)
 
     def _on_validation_set(
         self, model: Model[HeadType], X: Any, y: Any
     ) -> tuple[SupervisedObjective, Validation]:
+        """The loss leaves out the samples whose labels the model cannot give."""
         with errors_in("X_val and y_val"):
             sequences = replace(model.read(self, X := materialised(X)), name="X_val")
             y = self._read_y(y, sequences)
             samples = Samples(sequences, y, np.ones(len(sequences)), "validation", None)
             samples = self._as_sequences(samples, model.preprocessor, model)
-            held = validation_objective(model, samples)
-        if self.scoring == "loss":
-            return held, by_loss(held)
-        return held, by_scorer(self.scoring, model, X, y)
+            targets, weights = model.head.encode(samples.y, validation=True)
+            if not len(known := np.flatnonzero(weights)):
+                raise ValueError(
+                    "no validation sample has both a positive weight and labels that also occur "
+                    "in y."
+                )
+            rows = model.preprocessor.rows(samples.sequences[known])
+            held = model.objective(rows, model.dataset(rows, targets[known], weights[known]))
+        return held, validation_score(held, self.scoring, model, X, y)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -374,12 +375,3 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
         tags.input_tags.allow_nan = True
         tags.input_tags.three_d_array = True
         return tags
-
-
-def _check_lengths(stack: Stack, lengths: Ints, rows: Ints) -> None:
-    limit, longest = _MAX_STATES // (stack.width * stack.n_layers), lengths.argmax()
-    reason = (
-        "training keeps all of a sequence's hidden states in memory, so split it into shorter "
-        "sequences"
-    )
-    check_size(lengths[longest], limit, f"steps in X[{rows[longest]}]", reason)

@@ -6,7 +6,6 @@ from dataclasses import replace
 from inspect import signature
 from typing import Any
 
-import numpy as np
 from sklearn.metrics import get_scorer
 
 from skrnn._core.arrays import Floats
@@ -14,15 +13,14 @@ from skrnn._input.rows import is_frame
 from skrnn._training.base import Validation, with_attributes
 from skrnn._training.dataset import SupervisedObjective
 from skrnn._training.model import Model
-from skrnn._training.samples import Samples
 
 
-def by_loss(held: SupervisedObjective) -> Validation:
-    return lambda fitted: -replace(held, blend=fitted._model.blend).mean_loss(fitted.weights_)
-
-
-def by_scorer(scoring: Any, model: Model, X: Any, y: Any, weights: Any = None) -> Validation:
-    """The scorer's result for `model`, with the weights and the blend of each epoch."""
+def validation_score(
+    held: SupervisedObjective, scoring: Any, model: Model, X: Any, y: Any, weights: Any = None
+) -> Validation:
+    """The score of `model`, with the weights and the blend of each epoch."""
+    if scoring == "loss":
+        return lambda fitted: -replace(held, blend=fitted._model.blend).mean_loss(fitted.weights_)
     scorer = get_scorer(scoring)
     weighted = {} if weights is None else _weight_argument(scorer, weights)
 
@@ -34,18 +32,6 @@ def by_scorer(scoring: Any, model: Model, X: Any, y: Any, weights: Any = None) -
         return float(scorer(twin, X, y, **weighted))
 
     return score
-
-
-def validation_objective(model: Model, samples: Samples) -> SupervisedObjective:
-    """The loss on `X_val`, without the samples whose labels the model cannot give."""
-    targets, weights = model.head.encode(samples.y, validation=True)
-    if not len(known := np.flatnonzero(weights)):
-        raise ValueError(
-            "no validation sample has both a positive weight and labels that also occur in y."
-        )
-    rows = model.preprocessor.rows(samples.sequences[known])
-    data = model.dataset(rows, targets[known], weights[known])
-    return model.objective(rows, data, np.arange(len(known)))
 
 
 def _weight_argument(scorer: Callable, weights: Floats) -> dict[str, Floats]:

@@ -20,12 +20,12 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._core.threads import one_blas_thread
 from skrnn._heads.crf import CRFHead
 from skrnn._linear.blend import PRIOR_DEVIATION, Blend
-from skrnn._nn.layer import Context, Gathered
+from skrnn._nn.layer import Context
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Weights
 from skrnn._training.dataset import SupervisedObjective, in_batch
 from skrnn._training.folds import Folds
-from skrnn._training.model import Model, require_finite
+from skrnn._training.model import Model
 from skrnn._training.samples import TrainingSet
 from skrnn._training.split import capped
 
@@ -83,10 +83,7 @@ class HeldOutEmissions:
         data, lengths = held.data, np.diff(held.data.offsets)[held.rows]
         step = max(int(lengths.sum() / FOLDS.max_held), 1)
         batch = PackedBatch(data.offsets, held.rows[lengths > 0][::step])
-        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            ctx = Context(model.weights, batch, Gathered(data.inputs, batch.tokens))
-            network = require_finite(ctx.run(held.network)[0])
-        scores = np.array([network, *(in_batch(own, batch) for own in data.linear_scores)], float)
+        scores = held.scores(model.weights, batch).astype(float)
         truth = in_batch(data.targets, batch), capped(data.weights)[batch.rows]
         return cls([_Fold(model.head, model.weights, batch, scores, *truth)])
 
