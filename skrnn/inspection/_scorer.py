@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ class MemberScorer:
         """The outputs for each prefix, followed by those for the whole sample."""
         if self.is_wired:
             return self.model.running_scores(steps)
-        return self._edits(steps, lambda steps, i: steps[: i + 1])
+        return over_edits(self.outputs, steps, lambda steps, i: steps[: i + 1])
 
     def deletions(self, steps: Any) -> Floats:
         """The outputs with each step deleted, followed by those for the whole sample."""
@@ -111,18 +112,15 @@ class MemberScorer:
             reaches = [featurizer.reach for featurizer in self.model.featurizers]
             if None not in reaches:
                 return leave_one_out(self.model, self.kind, self.row(steps), max(reaches))
-        return self._edits(steps, without)
-
-    def _edits(self, steps: Any, edit: Callable[[Any, int], Any]) -> Floats:
-        n, outputs = len(steps), []
-        for some in in_batches(n + 1, getattr(steps, "size", n)):
-            outputs.append(self.outputs([edit(steps, i) if i < n else steps for i in some]))
-        return np.concatenate(outputs)
+        return over_edits(self.outputs, steps, without)
 
 
-def in_batches(n_rows: int, row_size: int) -> Iterator[range]:
-    size = max(_TOKENS_AT_ONCE // (row_size + 1), 1)
-    return (range(first, min(first + size, n_rows)) for first in range(0, n_rows, size))
+def over_edits(run: Callable[[list], Floats], steps: Any, edit: Callable[..., Any]) -> Floats:
+    """The outputs with each step edited in turn, and then with none, a few copies at a time."""
+    n = len(steps)
+    size = max(_TOKENS_AT_ONCE // (getattr(steps, "size", n) + 1), 1)
+    copies = (edit(steps, i) if i < n else steps for i in range(n + 1))
+    return np.concatenate([run(list(islice(copies, size))) for _ in range(0, n + 1, size)])
 
 
 class Scorer:

@@ -21,7 +21,7 @@ from skrnn._nn.layer import Context
 from skrnn.inspection._colours import Palette
 from skrnn.inspection._phrases import MAX_CANDIDATES, PRIOR_TEXTS, Phrase, Ranking, best_of
 from skrnn.inspection._samples import Sample, require_short
-from skrnn.inspection._scorer import in_batches
+from skrnn.inspection._scorer import over_edits
 from skrnn.inspection._wrappers import Member
 from skrnn.text._encoders.texts import Located, located
 from skrnn.text.schemes import BEGIN, END, INSIDE, SINGLE
@@ -104,19 +104,19 @@ class SpanScorer:
 
     def _log_odds_masked(self, tokens: list[Any], path: Ints, spans: list[Any]) -> Floats:
         """The spans' summed log-odds with each token masked, followed by that with no mask."""
-        n, sums = len(tokens), []
+        n = len(tokens)
 
         def along_path(scores: Floats, ctx: Context) -> Floats:
             posterior = Posterior(self.model.head.chain(ctx.weights), scores, ctx.batch)
             return np.column_stack(posterior.path_log_probs(path[ctx.batch.tokens % n]))
 
-        for some in in_batches(n + 1, n):
-            rows = [[_masked(t) if j == i else t for j, t in enumerate(tokens)] for i in some]
+        def log_odds(rows: list[Any]) -> Floats:
             along = self._run(rows, along_path).values.reshape(len(rows), n, 2)
             of_spans = [span_log_prob(along, start, end) for _, start, end in spans]
             log_p = np.minimum(of_spans, _MOST_LOG_PROBABILITY)
-            sums.append(np.sum(log_p - np.log(-np.expm1(log_p)), axis=0))
-        return np.concatenate(sums)
+            return np.sum(log_p - np.log(-np.expm1(log_p)), axis=0)
+
+        return over_edits(log_odds, tokens, lambda x, i: [*x[:i], _masked(x[i]), *x[i + 1 :]])
 
     def top_spans(self, X: Any, n: int) -> list[Ranking]:
         """For each label, the phrases most confidently and most often predicted as its spans."""
