@@ -3,15 +3,13 @@
 import dataclasses
 import inspect
 import re
-import textwrap
 from collections.abc import Callable
 from typing import Any, Self, TypeVar
 
 Documented = TypeVar("Documented", bound=type)
 Described = TypeVar("Described", bound=Callable)
 
-_SECTION = re.compile(r"^(Parameters|Attributes)\n-+$(.*?)(?=\n\n\w[\w ]*\n-+$|\Z)", re.M | re.S)
-_TITLE = re.compile(r"\n\n(\w[\w ]*)\n-+\n")
+_TITLE = re.compile(r"(?:\A|\n\n)(\w[\w ]*)\n-+\n")
 _ENTRY = re.compile(r"^\**(\w[\w, ]*?) :.*(?:\n(?: .*|(?=\n )))*", re.M)
 _USUAL = """
 X : array-like of length n_samples
@@ -28,7 +26,7 @@ X_val : array-like, default=None
 
 
 def inherit_docstring(cls: Documented) -> Documented:
-    """Extend a dataclass's Parameters and Attributes sections with those of its base classes.
+    """Give a dataclass's docstring the Parameters and Attributes of its base classes too.
 
     In a parameter's first line, ``default=$`` stands for the default that it has in this class.
     """
@@ -37,19 +35,16 @@ def inherit_docstring(cls: Documented) -> Documented:
     estimator: Any = cls
     defaults = {field.name: field.default for field in dataclasses.fields(estimator)}
     entries: dict[str, dict[str, str]] = {"Parameters": {}, "Attributes": {}}
-    for base in cls.__mro__:
-        if base.__module__.startswith("skrnn."):
-            for title, body in _SECTION.findall(inspect.cleandoc(base.__doc__ or "")):
-                for entry in _ENTRY.finditer(body):
-                    default = repr(defaults.get(entry[1])).replace("'", '"')
-                    text = entry[0].replace("default=$", f"default={default}")
-                    entries[title].setdefault(entry[1], text)
-
-    def section(match: re.Match[str]) -> str:
-        return "\n".join([match[1], "-" * len(match[1]), *entries[match[1]].values()])
-
-    merged = _SECTION.sub(section, inspect.cleandoc(cls.__doc__))
-    cls.__doc__ = textwrap.indent(merged, "    ").lstrip() + "\n    "
+    for base in (base for base in cls.__mro__ if base.__module__.startswith("skrnn.")):
+        for title, known in entries.items():
+            for name, entry in _by_name(_split(base)[1].get(title, "")).items():
+                default = repr(defaults.get(name)).replace("'", '"')
+                known.setdefault(name, entry.replace("default=$", f"default={default}"))
+    summary, own = _split(cls)
+    inherited = {
+        title: "\n".join(dict.fromkeys(known.values())) for title, known in entries.items()
+    }
+    cls.__doc__ = _joined(summary, inherited | own | inherited)
     return cls
 
 
@@ -75,10 +70,19 @@ def _by_name(section: str) -> dict[str, str]:
 
 
 def _completed(function: Callable, shared: dict[str, str]) -> str:
-    summary, *parts = _TITLE.split(inspect.cleandoc(function.__doc__ or ""))
-    own, signature = dict(zip(parts[::2], parts[1::2], strict=True)), inspect.signature(function)
+    (summary, own), signature = _split(function), inspect.signature(function)
     entries = shared | _by_name(own.pop("Parameters", ""))
     described = dict.fromkeys(entries[name] for name in signature.parameters if name in entries)
     returns = "self : object\n    The fitted estimator." * (signature.return_annotation is Self)
-    sections = ({"Parameters": "\n".join(described), "Returns": returns} | own).items()
-    return summary + "".join(f"\n\n{t}\n{'-' * len(t)}\n{body}" for t, body in sections if body)
+    return _joined(summary, {"Parameters": "\n".join(described), "Returns": returns} | own)
+
+
+def _split(thing: object) -> tuple[str, dict[str, str]]:
+    """A docstring's summary, and its sections by their titles."""
+    summary, *parts = _TITLE.split(inspect.cleandoc(thing.__doc__ or ""))
+    return summary, dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _joined(summary: str, sections: dict[str, str]) -> str:
+    titled = (f"{title}\n{'-' * len(title)}\n{body}" for title, body in sections.items() if body)
+    return "\n\n".join([summary, *titled])

@@ -6,7 +6,7 @@ memory and files that local processes share, or in the caller's own memory.
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -46,21 +46,17 @@ def in_rounds(
             return _on_dask(shards, backend)
         if isinstance(backend, LokyBackend | MultiprocessingBackend):
             return _in_processes(shards, n_jobs)
-    return _in_memory(shards, n_jobs)
+
+    def in_memory(message: Any) -> list[Any]:
+        shards[:] = in_parallel([partial(_advance, message, shard) for shard in shards], n_jobs)
+        return [shard.report for shard in shards]
+
+    return nullcontext(in_memory)
 
 
 def _advance(message: Any, shard: _Shard) -> _Shard:
     with one_blas_thread():
         return _Shard(shard.step, shard.data, *shard.step(shard.data, shard.state, message))
-
-
-@contextmanager
-def _in_memory(shards: list[_Shard], n_jobs: int | None) -> Iterator[Round]:
-    def run(message: Any) -> list[Any]:
-        shards[:] = in_parallel([partial(_advance, message, shard) for shard in shards], n_jobs)
-        return [shard.report for shard in shards]
-
-    yield run
 
 
 @contextmanager

@@ -92,9 +92,11 @@ def is_row_number(cells: list[Any]) -> bool:
     return (rises or (would_repeat and high - low < 5 * n)) and not 1700 <= low < high <= 2100
 
 
-def read_column(cells: list[Any], name: Any, kind: ColumnType) -> list[Any]:
+def read_column(cells: list[Any], name: Any, kind: ColumnType, is_settled: bool) -> list[Any]:
     """Each cell as a string, a list of tokens or a float; or None if it is empty."""
     convert, expected = _CONVERTERS[kind]
+    if not is_settled:  # only its marks, such as "?", can be known
+        cells = [cell if as_number(cell) is None else None for cell in cells]
     read = [None if is_empty(cell) else convert(cell) for cell in cells]
     has_seconds = kind == "number" and any(isinstance(c, str) and c.count(":") == 2 for c in cells)
     for row, value in enumerate(read):

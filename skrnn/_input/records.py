@@ -7,14 +7,7 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from skrnn._input.columns import (
-    ColumnType,
-    as_number,
-    category_key,
-    infer_type,
-    is_row_number,
-    read_column,
-)
+from skrnn._input.columns import ColumnType, category_key, infer_type, is_row_number, read_column
 from skrnn._input.frames import as_frame, cells_of, check_column_names
 from skrnn._input.reader import OtherKindError, Reader
 from skrnn._input.sequences import Kind, Sequences
@@ -89,9 +82,7 @@ class RecordReader(Reader):
         if self.kind is None:
             estimator.n_features_in_ = len(self.names)
         for i, (name, kind) in enumerate(self.types.items()):
-            if i in self.unsettled:  # only its marks, such as "?", can be known
-                columns[i] = [cell if as_number(cell) is None else None for cell in columns[i]]
-            cells = read_column(columns[i], name, kind)
+            cells = read_column(columns[i], name, kind, is_settled=i not in self.unsettled)
             is_keyed = kind == "category" and self.normalises
             columns[i] = [cell and category_key(cell) for cell in cells] if is_keyed else cells
         if not (rows := list(zip(*columns, strict=True))):

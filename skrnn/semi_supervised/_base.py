@@ -55,6 +55,11 @@ class LabellingJob:
             yield _safe_indexing(self.samples, batch := rows[start : start + _ROWS_AT_ONCE])
             self.progress(int((batch >= len(self.y)).sum()))
 
+    def fit(self, student: Any, y: Any, certainties: Floats) -> Any:
+        """Fit the student on all the samples, weighting the unlabelled ones by `certainties`."""
+        weights = np.append(np.ones(len(self.y)), UNLABELLED_WEIGHT * certainties)
+        return student.fit(self.samples, y, **{_weight_parameter(student): weights})
+
 
 @shared_parameters()
 @dataclass(repr=False, eq=False)
@@ -201,11 +206,6 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         if hasattr(self.estimator, "__sklearn_tags__"):
             tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
         return tags
-
-
-def fit_with_weights(student: Any, job: LabellingJob, y: Any, certainties: Floats) -> Any:
-    weights = np.append(np.ones(len(job.y)), UNLABELLED_WEIGHT * certainties)
-    return student.fit(job.samples, y, **{_weight_parameter(student): weights})
 
 
 def require_same_classes(of_teacher: Set[Any], of_y: Set[Any]) -> None:

@@ -13,7 +13,7 @@ from skrnn._core.arrays import Floats
 from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._input.label_matrix import LabelMatrix
 from skrnn._linear.blend import PRIOR_DEVIATION, Blend
-from skrnn.semi_supervised._base import Distillation, LabellingJob, fit_with_weights
+from skrnn.semi_supervised._base import Distillation, LabellingJob
 from skrnn.semi_supervised._labelling import label, probabilities
 from skrnn.sentiment.classifier import RNNSentimentClassifier
 
@@ -30,9 +30,6 @@ class DistillationClassifier(Distillation):
     With a pretrained encoder as the teacher, a default `~skrnn.RNNSentimentClassifier` gets near
     the encoder's accuracy, and keeps its own size and speed. It takes one class or several labels
     per sample. docs/unlabelled.md gives the method.
-
-    Parameters
-    ----------
 
     Attributes
     ----------
@@ -73,10 +70,10 @@ class DistillationClassifier(Distillation):
             targets = targets.view(LabelMatrix)
             targets.names = y.names
         if not isinstance(student, RNNSentimentClassifier):
-            return fit_with_weights(student, job, np.asarray(targets), margins)
+            return job.fit(student, np.asarray(targets), margins)
         held = blocks[-1][: min(len(order) // 20, _MAX_HELD)]
         margins[held - len(y)] = 0
-        fit_with_weights(student, job, targets, margins)
+        job.fit(student, targets, margins)
         if len(held):
             X = _safe_indexing(job.samples, held)
             _calibrate(student, X, probabilities(job, X))

@@ -10,12 +10,7 @@ from skrnn._core.docstrings import inherit_docstring, shared_parameters
 from skrnn._heads.scheme_inference import infer_scheme
 from skrnn._input.sequences import Kind
 from skrnn._input.tags import as_tag_lists
-from skrnn.semi_supervised._base import (
-    Distillation,
-    LabellingJob,
-    fit_with_weights,
-    require_same_classes,
-)
+from skrnn.semi_supervised._base import Distillation, LabellingJob, require_same_classes
 from skrnn.tagging.tagger import BiRNNSequenceTagger
 from skrnn.text.offsets import read_offsets
 from skrnn.text.schemes import Notation
@@ -30,9 +25,6 @@ class DistillationTagger(Distillation):
 
     The default student is a `~skrnn.BiRNNSequenceTagger`. It takes lists of tokens with their tags,
     or strings with their spans. docs/unlabelled.md gives the method.
-
-    Parameters
-    ----------
 
     Attributes
     ----------
@@ -64,7 +56,7 @@ class DistillationTagger(Distillation):
                 confidences += [p.max(axis=-1).min(initial=1) for p in teacher.predict_proba(X)]
         self.pseudo_labels_ = object_array(labels)
         self.confidences_ = np.array(confidences or np.ones(len(labels)), float)
-        return fit_with_weights(student, job, [*job.y, *labels], self.confidences_)
+        return job.fit(student, [*job.y, *labels], self.confidences_)
 
     def predict_spans(self, X: Any) -> list[list[Span]]:
         """Return the student's spans, with their positions and confidences."""

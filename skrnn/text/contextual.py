@@ -13,7 +13,7 @@ from skrnn._core.rules import Count, Function, NonNegative, Path, Whole
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind
 from skrnn.text._encoders.encoding import CACHE, Encoder, encode, texts_for
-from skrnn.text._encoders.files import find_files, require_extra
+from skrnn.text._encoders.files import find_files
 from skrnn.text._encoders.function import FunctionEncoder
 from skrnn.text._encoders.transformer import load_transformer
 from skrnn.text.tokens import Tokenizer
@@ -104,7 +104,6 @@ class ContextualVectors(BaseEstimator):
             self._refuse("a function", "prefix", "layer", "window", "file", "revision")
             return FunctionEncoder(self.model, self.batch_size)
         self._refuse("an ONNX model", "batch_size")
-        require_extra()
         layer = auto_depth if self.layer == "auto" else int(self.layer)
         files = find_files(self.model, self.file, self.revision)
         return load_transformer(files, layer, self.window and int(self.window), self.prefix)

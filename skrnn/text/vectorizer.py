@@ -45,9 +45,6 @@ class SequenceVectorizer(
     transformer only if an intermediate step needs a numeric column, or to share one tokenisation
     between estimators.
 
-    Parameters
-    ----------
-
     Attributes
     ----------
     vocabulary_ : dict

@@ -31,12 +31,6 @@ def imported(package: str) -> Any:
         ) from error
 
 
-def require_extra() -> None:
-    """Fail before a download, rather than after it."""
-    for package in _PACKAGES:
-        imported(package)
-
-
 class Files(NamedTuple):
     graph: Path
     tokenizer: Path
@@ -47,6 +41,8 @@ class Files(NamedTuple):
 
 
 def find_files(model: str | os.PathLike, file: str | None, revision: str | None) -> Files:
+    for package in _PACKAGES:  # so as to fail before a download, rather than after it
+        imported(package)
     folder = Path(model).expanduser()
     if not folder.is_dir():
         is_path = not isinstance(model, str) or model.startswith((".", "~"))

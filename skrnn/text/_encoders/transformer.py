@@ -7,10 +7,9 @@ not depend on the other texts.
 import hashlib
 import json
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,19 +74,16 @@ class Transformer:
         return results
 
     def _states(self, inputs: Sequence[Ints]) -> list[Floats]:
-        batches, session = list(self._batches(inputs)), self._session
+        batches, session = list[list[int]](), self._session
+        lengths = list(map(len, inputs))
+        for length, group in groupby(np.argsort(lengths, kind="stable"), lengths.__getitem__):
+            size = max(_PIECES_PER_BATCH // max(length, 1), 1) if self.batches else 1
+            while batch := list(islice(group, size)):
+                batches.append(batch)
         stacked = [np.stack([inputs[i] for i in batch]) for batch in batches]
         outputs = in_native_threads(lambda ids: _run(session, ids), stacked)
         by_input = dict(zip(chain(*batches), chain(*outputs), strict=True))
         return [by_input[i] for i in range(len(inputs))]
-
-    def _batches(self, inputs: Sequence[Ints]) -> Iterator[list[int]]:
-        by_length = defaultdict(list)
-        for i, ids in enumerate(inputs):
-            by_length[len(ids)].append(i)
-        for length, members in by_length.items():
-            size = max(_PIECES_PER_BATCH // max(length, 1), 1) if self.batches else 1
-            yield from (members[start : start + size] for start in range(0, len(members), size))
 
     @cached_property
     def _to_pieces(self) -> pieces.PieceTokenizer:
