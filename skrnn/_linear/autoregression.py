@@ -2,10 +2,8 @@
 
     prediction = linear forecast + its usual error * network
 
-A network's output is bounded, so alone it cannot follow a trend beyond the targets that it saw. A
-linear forecast can. It is fitted first, by ridge regression, and the network learns its residuals.
-Where it explains little of an output, its errors would only be noise for the network to undo, so
-that output is left to the network alone.
+"Forecasting" in docs/series.md gives the method and its reasons. Where the forecast explains little
+of an output, its errors would only be noise for the network to undo, so the network has it alone.
 """
 
 from collections.abc import Iterator

@@ -1,13 +1,8 @@
 """The classifier's view of a series: patches of values, and the local shape of each.
 
 From a few dozen rows a network cannot learn to see a slope through noise, nor to carry it over
-hundreds of steps. So a typical row is cut into about 16 patches, and each step's inputs are
-
-    the patch's readings, and how far along its row it stands
-    the least and the greatest in the patch of the readings, and of their slope and curvature at
-    lags of 1, 2, 4, ...: the longer the lag, the more the series is smoothed first
-
-Those extremes hardly change when a shape comes a little sooner or later.
+hundreds of steps. A step reads a patch, with the extremes in it of the readings and of their slope
+and curvature: see docs/series.md. Those hardly change when a shape comes a little sooner or later.
 """
 
 import math

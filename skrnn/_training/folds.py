@@ -1,8 +1,7 @@
 """Scores on rows that the model has not learned, to fit the blend and the thresholds on.
 
-With few rows, a network is trained without each of up to three folds, and then discarded. With
-many, that would cost too much, and one small part is enough. The model's own network is then
-trained without that part, which the linear models and the learned lexicon take in afterwards.
+With many rows, a network for each fold would cost too much, and one small held-out part is enough.
+"The blend" in docs/classification.md gives both ways.
 """
 
 import math

@@ -46,11 +46,9 @@ class RNNParameters(TextParameters):
     embedding_size : int, default=$
         The dimension of the learned token embedding.
     embeddings : path, WordVectors, ContextualVectors or None, default=$
-        Pretrained vectors, which are kept frozen and concatenated with the learned embedding. A
-        word gets its vector even if it did not occur in training. A path is loaded in `fit` with
-        `skrnn.io.read_word_vectors`, and the vectors are stored in the model. `ContextualVectors`
-        come from a pretrained encoder that sees the whole text, and help most when labelled data is
-        scarce.
+        Pretrained vectors, which are kept frozen and concatenated with the learned embedding: see
+        docs/input.md. A path is loaded in `fit` with `skrnn.io.read_word_vectors`. For
+        `ContextualVectors`, which help most when labelled data is scarce, see docs/pretrained.md.
     learn_initial_state : bool, default=$
         Whether to learn the initial hidden state. If False, it is zero.
     word_dropout : float, default=$
@@ -93,18 +91,16 @@ class RNNParameters(TextParameters):
     tol : float, default=$
         The amount by which the score or loss must improve for an epoch to count as an improvement.
     warm_start : bool, default=$
-        Whether `fit` continues from the fitted weights. If it gets fewer than half as many samples
-        as before, it trains as `partial_fit` does, so that the earlier samples are not forgotten:
-        at a constant rate, and for one epoch unless you set `max_iter`.
+        Whether `fit` continues from the fitted weights. On fewer than half as many samples as
+        before it trains as `partial_fit` does, so as not to forget them: see docs/training.md.
     random_state : int, RandomState or None, default=$
         Controls the initial weights, the mini-batches, dropout and the validation split. Pass an
         int for reproducible results.
     verbose : bool or int, default=$
         Whether to show a progress bar.
     n_shards : int, default=$
-        The number of copies of the network for data-parallel training. Each trains on its own
-        mini-batches, and their weights are merged every 64 updates. Unlike `n_jobs`, this changes
-        the result; see docs/scaling.md.
+        The number of copies of the network for data-parallel training, each on its own
+        mini-batches. Unlike `n_jobs`, this changes the result: see docs/scaling.md.
     n_jobs : int or None, default=$
         The number of workers that train the shards and that tokenise, count and predict on a large
         X. -1 uses all cores. It never changes the result.

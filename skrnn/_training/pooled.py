@@ -47,24 +47,21 @@ class PooledRNN(SupervisedRNN[HeadType]):
         state of each direction, and ``"attention"`` a mean with learned weights.
     text_columns : "auto" or list, default=$
         If X is a data frame, the names of its text columns; its other strings are then categories,
-        numerals or dates. ``"auto"`` treats other strings as categorical if they repeat and average
-        at most two words, and otherwise as text.
+        numerals or dates. ``"auto"`` infers each column's type, by the rules in docs/tables.md.
     learned_lexicon : bool, default=$
         Whether to give the network what each token, and the n-grams that end at it, say about y in
         the training set, and to blend it with a linear model of n-grams. Without these, a small RNN
         trains more slowly and is less accurate than an SVM. Applies only to text and token ids.
     max_iter : "auto" or int, default=$
-        The maximum number of epochs. With the learned lexicon, ``"auto"`` is a "short run" of 1 to
-        3, or as many as make 60 updates. A classifier of fewer than 500 distinct numeric sequences
-        has a short run of 50. Otherwise it is 100.
+        The maximum number of epochs. ``"auto"`` is 100, except in a "short run": 1 to 3 with the
+        learned lexicon (more on small data), or 50 to classify few series. See docs/training.md.
     early_stopping : "auto" or bool, default=$
         Whether to stop when the validation score stops improving, and restore the best epoch's
         weights. ``"auto"`` does so if `X_val` is given or, outside a short run (see `max_iter`), if
         there are at least 200 distinct samples (40 to forecast a slowly varying series).
     learning_rate : {"auto", "constant", "linear"}, default=$
-        The learning rate schedule. ``"linear"`` decays to zero over the epochs. ``"auto"`` is
-        ``"linear"`` in a short run and ``"constant"`` otherwise. `partial_fit` always uses a
-        constant learning rate.
+        The learning rate schedule. ``"linear"`` decays to zero over the epochs, as ``"auto"`` does
+        in a short run. Otherwise, and always in `partial_fit`, the rate is constant.
     learning_rate_init : "auto" or float, default=$
         The initial learning rate. ``"auto"`` is 0.012 in a short run on text, 0.015 in one on
         numeric sequences, and 0.006 otherwise.

@@ -1,11 +1,8 @@
 """Data-parallel training, by local steps and averaging (McDonald, Hall & Mann, 2010).
 
-An epoch is cut into rounds. In a round every shard starts from the same weights, and trains on
-batches of its own. Then each row moves by the sum of the changes that were made to it, over the
-square root of their number: the mean would halve two shards' progress, and the sum would overshoot
-where they agree. A rare word's row, which only one shard read, gets that shard's whole change.
-
-Between rounds a shard keeps its data, weights and optimiser, so only the changes travel.
+docs/scaling.md describes the rounds. After one, each row moves by the sum of the changes that were
+made to it, over the square root of their number: the mean would halve two shards' progress, and the
+sum would overshoot where they agree. A row that only one shard read gets that shard's whole change.
 """
 
 import copy

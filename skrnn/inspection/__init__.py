@@ -1,8 +1,7 @@
 """Explain predictions, rank the features of each class, and diagnose vanishing gradients.
 
 Each function takes a fitted estimator and an ``X`` in the form that its ``predict`` method accepts.
-The estimator may be wrapped in a ``Pipeline``, a hyperparameter search, a
-``CalibratedClassifierCV`` or a ``FrozenEstimator``, nested in any order.
+The estimator may be inside a ``Pipeline``, a search or another wrapper: see docs/inspection.md.
 """
 
 from skrnn.inspection._explain import running_scores, token_importance, top_features

@@ -62,9 +62,7 @@ def token_importance(estimator: Any, X: Any, *, target: Any = None) -> list[Expl
     """Return an `Explanation` for each sample, of how much each token adds to the prediction.
 
     A token's importance is the score of the whole sample minus the score with that token deleted.
-    In a table, a category or a number counts as one token, and deleting it leaves a missing value.
-    For a tagger, tokens are masked instead, and the score is the log-odds of the target spans'
-    ``confidence``: see docs/inspection.md.
+    docs/inspection.md says what is deleted from a table, and how a tagger's spans are scored.
 
     Parameters
     ----------

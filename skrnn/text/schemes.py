@@ -1,15 +1,4 @@
-"""Tag schemes: how spans are encoded as one letter per token.
-
-                 Ann   van   Lee   Bob   met   Eve
-    iob1         I     I     I     B     O     I       B only separates two spans of one type
-    iob2         B     I     I     B     O     B
-    ioe1         I     I     E     I     O     I       likewise E
-    ioe2         I     I     E     E     O     E
-    iobes        B     I     E     S     O     S
-    bilou        B     I     L     U     O     U
-    bioe         B     I     E     B     O     B
-    bmes         B     M     E     S     O     S
-    bmewo        B     M     E     W     O     W
+"""Tag schemes: how spans are encoded as one letter per token. docs/tagging.md shows each of them.
 
 A `Notation` joins the letter to the span's type.
 """

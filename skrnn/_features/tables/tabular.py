@@ -1,9 +1,7 @@
 """A table's features: each row's categories and numbers, and the tokens that its texts share.
 
-A category is one-hot, and so is an empty cell. A projection of the features is an input to the RNN
-at every token, beside the token's text column. They also have a skip connection to the scores. A
-column that says little about the targets is scaled down: the network would use one with many
-values, such as a customer number, to memorise rows.
+docs/tables.md says how they are encoded. A column that says little about the targets is scaled
+down: the network would use one with many values, such as a customer number, to memorise rows.
 """
 
 from dataclasses import field, replace
@@ -103,6 +101,7 @@ class TabularFeatures(Featurizer):
         return chain(direct, MeanPool())  # each token has its row's features
 
     def features(self, rows: Rows) -> Floats | csr_array:
+        """A category is one-hot, and so is an empty cell."""
         numbers = self.numbers.transform(rows.numbers)
         if not len(self.categories):
             return numbers
