@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 Documented = TypeVar("Documented", bound=type)
 Described = TypeVar("Described", bound=Callable)
 
-_TITLE = re.compile(r"(?:\A|\n\n)(\w[\w ]*)\n-+\n")
+_TITLE = re.compile(r"^(\w[\w ]*)\n-+$", re.M)
 _ENTRY = re.compile(r"^\**(\w[\w, ]*?) :.*(?:\n(?: .*|(?=\n )))*", re.M)
 _USUAL = """
 X : array-like of length n_samples
@@ -37,14 +37,12 @@ def inherit_docstring(cls: Documented) -> Documented:
     entries: dict[str, dict[str, str]] = {"Parameters": {}, "Attributes": {}}
     for base in (base for base in cls.__mro__ if base.__module__.startswith("skrnn.")):
         for title, known in entries.items():
-            for name, entry in _by_name(_split(base)[1].get(title, "")).items():
-                default = repr(defaults.get(name)).replace("'", '"')
-                known.setdefault(name, entry.replace("default=$", f"default={default}"))
+            for entry in _ENTRY.finditer(_split(base)[1].get(title, "")):
+                default = repr(defaults.get(entry[1])).replace("'", '"')
+                known.setdefault(entry[1], entry[0].replace("default=$", f"default={default}"))
     summary, own = _split(cls)
-    inherited = {
-        title: "\n".join(dict.fromkeys(known.values())) for title, known in entries.items()
-    }
-    cls.__doc__ = _joined(summary, inherited | own | inherited)
+    inherited = {title: "\n".join(known.values()) for title, known in entries.items()}
+    cls.__doc__ = _joined(summary, inherited | own | inherited)  # which go first, and win
     return cls
 
 
@@ -79,7 +77,7 @@ def _completed(function: Callable, shared: dict[str, str]) -> str:
 
 def _split(thing: object) -> tuple[str, dict[str, str]]:
     """A docstring's summary, and its sections by their titles."""
-    summary, *parts = _TITLE.split(inspect.cleandoc(thing.__doc__ or ""))
+    summary, *parts = map(str.strip, _TITLE.split(inspect.cleandoc(thing.__doc__ or "")))
     return summary, dict(zip(parts[::2], parts[1::2], strict=True))
 
 

@@ -75,9 +75,9 @@ def _text_epochs(data: Problem) -> int:
     return 1 if data.n_steps >= 4_000_000 else 2 if data.n_steps >= 100_000 else 3
 
 
-def _text_min_count(data: Problem, limit: int) -> int:
+def _min_count_up_to(limit: int) -> Setting:
     """A rare word's embedding would only help the network to memorise the training rows."""
-    return min(1 + data.n_steps // 4000, limit)
+    return lambda data: min(1 + data.n_steps // 4000, limit)
 
 
 def _language_batch(data: Problem) -> int:
@@ -105,6 +105,7 @@ _TEXT = replace(
     learning_rate_init=0.012,
     dropout=0.15,
     word_dropout=lambda data: 0.3 if data.has_pretrained_vectors else 0.1,
+    min_count=_min_count_up_to(3),
     max_steps=512,
     counts_classes=True,
 )
@@ -127,25 +128,16 @@ RECIPES = {
     "default": Recipe(),
     # With the learned lexicon, a classifier starts as accurate as naive Bayes, and begins to
     # overfit soon after its best epoch.
-    "text": replace(
-        _TEXT,
-        max_iter=_text_epochs,
-        min_count=lambda data: _text_min_count(data, limit=10),
-    ),
+    "text": replace(_TEXT, max_iter=_text_epochs, min_count=_min_count_up_to(10)),
     # Rare labels need rare words, and a third epoch.
     "text with several labels": replace(
         _TEXT,
         max_iter=lambda data: 3 if _text_epochs(data) == 2 else _text_epochs(data),
-        min_count=lambda data: _text_min_count(data, limit=3),
         max_batch_size=128,
     ),
     # The texts are many, however few the rows are, and less like the user's.
     "rehearsal": replace(
-        _TEXT,
-        uses_fixed_epochs=False,
-        min_batch_size=BATCH_SIZE,
-        learning_rate_init=0.002,
-        min_count=lambda data: _text_min_count(data, limit=3),
+        _TEXT, uses_fixed_epochs=False, min_batch_size=BATCH_SIZE, learning_rate_init=0.002
     ),
     # With few rows, a validation set is both noisy and costly.
     "few series": replace(_SHORT_RUN, max_iter=50),

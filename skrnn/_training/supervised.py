@@ -66,11 +66,9 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     bidirectional : bool, default=$
         Whether each layer processes the sequence both forward and backward.
     input_type : {"auto", "tokens", "features", "series", "channels_first"}, default=$
-        How to interpret an array of numbers. In a 2-D array, each row is a sequence of token ids
-        (``"tokens"``), a single time step of features (``"features"``), or a series with one time
-        step per column (``"series"``). ``"auto"`` is ``"features"``, but refuses an X that looks
-        like another form, such as padded ids. ``"channels_first"`` is for series of shape
-        (n_samples, n_channels, n_steps), as in aeon and sktime.
+        How to interpret an array of numbers: as token ids, as single time steps of features, as
+        series, or as aeon's and sktime's (n_samples, n_channels, n_steps). ``"auto"`` is
+        ``"features"``, but refuses an X that looks like another form. See docs/input.md.
     pad_id : int or None, default=$
         The token id used for padding. It is removed wherever it occurs.
 

@@ -72,8 +72,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
     teacher : ContextualVectors or estimator, default=None
         A `~skrnn.text.ContextualVectors` stands for the student with those ``embeddings``. An
         estimator is fitted on X and y or, if it is fitted already, used as it is, by clones too.
-        With ``None`` the student teaches itself. A saved model leaves out a teacher that is fitted
-        or whose encoder is a function, so set it again before another `fit`.
+        With ``None`` the student teaches itself. docs/unlabelled.md says which are not saved.
     random_state : int, RandomState instance or None, default=None
         The seed, also of a student or a teacher that has none of its own.
     verbose : bool, default=False

@@ -56,7 +56,7 @@ def test_a_text_has_the_same_vectors_alone_and_in_any_batch(tmp_path, quantised)
 def test_a_long_text_is_read_in_windows_to_its_end(tiny, window):
     tokens = np.random.default_rng(0).choice(GOOD + BAD, 100).tolist()
     plan = windows(100, (window or MAX_PIECES) - 2)
-    expected = [reference_states(tokens[w.read])[1:-1][w.kept] for w in plan]
+    expected = [reference_states(tokens[read])[1:-1][kept] for read, kept in plan]
     assert_allclose(encode(tiny, [tokens], window=window)[0], np.vstack(expected), atol=1e-5)
 
 
@@ -64,10 +64,10 @@ def test_a_long_text_is_read_in_windows_to_its_end(tiny, window):
 def test_windows_keep_each_position_once_with_context_on_both_sides(size):
     for length in [*range(40), 511, 2000]:
         plan, positions = windows(length, size), list(range(length))
-        assert [i for w in plan for i in positions[w.read][w.kept]] == positions
-        assert all(len(positions[w.read]) == min(size, length) for w in plan)
-        assert all(w.kept.start >= size // 8 for w in plan[1:])
-        assert all(size - w.kept.stop >= size // 8 for w in plan[:-1])
+        assert [i for read, kept in plan for i in positions[read][kept]] == positions
+        assert all(len(positions[read]) == min(size, length) for read, _ in plan)
+        assert all(kept.start >= size // 8 for _, kept in plan[1:])
+        assert all(size - kept.stop >= size // 8 for _, kept in plan[:-1])
 
 
 def test_the_layers_above_the_chosen_one_are_cut_off(tiny):
@@ -130,7 +130,7 @@ def test_the_layers_of_a_graph_with_fused_embeddings_and_attention_are_found(tmp
 
 def test_a_prefix_opens_every_window_and_belongs_to_no_token(tiny):
     tokens, plan = np.random.default_rng(0).choice(GOOD + BAD, 30).tolist(), windows(30, 8)
-    expected = [reference_states(["q", "!", *tokens[w.read]])[3:-1][w.kept] for w in plan]
+    expected = [reference_states(["q", "!", *tokens[read]])[3:-1][kept] for read, kept in plan]
     for X in [tokens], [" ".join(tokens)]:
         ContextualVectors(tiny, window=12).encode(X)  # whose cached vectors must not be reused
         vectors = ContextualVectors(tiny, window=12, prefix="q! ").encode(X)[0]

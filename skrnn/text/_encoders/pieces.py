@@ -15,7 +15,6 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from skrnn._core.arrays import Floats, Ints, ranges
 from skrnn.text._encoders.files import imported
@@ -42,8 +41,7 @@ class Pieces(NamedTuple):
         """(pieces, width) -> (tokens, width). A token that the encoder leaves out gets zeros."""
         counts = self.stops - self.starts
         weights = np.repeat(1 / np.maximum(counts, 1), counts).astype(vectors.dtype)
-        rows, shape = ranges(self.starts, counts), (len(counts), len(vectors))
-        return csr_array((weights, rows.values, rows.offsets), shape) @ vectors
+        return ranges(self.starts, counts).to_csr(len(vectors), weights) @ vectors
 
 
 class PieceTokenizer:

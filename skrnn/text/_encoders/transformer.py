@@ -10,7 +10,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, groupby, islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -60,14 +60,14 @@ class Transformer:
         closing = self._to_pieces.closing
         plans = [windows(len(t.ids), self.window - len(t.opening + closing)) for t in tokenized]
         inputs = [
-            np.array([*text.opening, *text.ids[window.read], *closing], np.int64)
+            np.array([*text.opening, *text.ids[encoded], *closing], np.int64)
             for text, plan in zip(tokenized, plans, strict=True)
-            for window in plan
+            for encoded, _ in plan
         ]
         states, results = iter(self._states(inputs)), []
         for text, plan in zip(tokenized, plans, strict=True):
             read, n = [next(states) for _ in plan], len(text.opening)
-            kept = [h[n:][window.kept] for h, window in zip(read, plan, strict=True)]
+            kept = [h[n:][part] for h, (_, part) in zip(read, plan, strict=True)]
             whole = np.concatenate([read[0][:n], *kept, read[-1][len(read[-1]) - len(closing) :]])
             mean = whole.sum(axis=0, keepdims=True) / max(len(whole), 1)
             results.append(np.concatenate([text.token_means(whole[n:]), mean]))
@@ -97,22 +97,16 @@ class Transformer:
         return runtime.InferenceSession(self.graph, options, providers=["CPUExecutionProvider"])
 
 
-class EncoderWindow(NamedTuple):
-    read: slice
-    """The part of the sequence that is encoded."""
-    kept: slice
-    """The part of the window whose vectors are kept. Concatenated, these cover the sequence."""
-
-
-def windows(length: int, size: int) -> list[EncoderWindow]:
+def windows(length: int, size: int) -> list[tuple[slice, slice]]:
     """Overlapping windows of one size, evenly spaced, so that every position has context on both
-    sides. Two neighbours each keep half of their overlap."""
+    sides. Each is the part of the sequence that is encoded, and the part of that whose vectors are
+    kept. Two neighbours each keep half of their overlap."""
     size = min(size, length)
     n_strides = math.ceil((length - size) / max(int(size * (1 - _OVERLAP)), 1))
     starts = np.linspace(0, length - size, n_strides + 1).round().astype(int)
     cuts = [0, *((starts[1:] + starts[:-1] + size) // 2).tolist(), length]
     return [
-        EncoderWindow(slice(start, start + size), slice(cuts[i] - start, cuts[i + 1] - start))
+        (slice(start, start + size), slice(cuts[i] - start, cuts[i + 1] - start))
         for i, start in enumerate(starts.tolist())
     ]
 
