@@ -128,19 +128,7 @@ class Explanation(list[TokenScore]):
         return [self.text[slice(*bounds)] if bounds else str(token) for token, bounds in pairs]
 
     def _repr_html_(self) -> str:
-        largest, parts = np.abs(self.scores).max(initial=0) or 1, []
-        negative, positive = Palette.of(self).colours(self.target)
-        shown = zip(self, self.words(), strict=True)
-        for column, pairs in groupby(shown, lambda pair: pair[0].column):
-            if column is not None:
-                parts.append(f"<i>{escape(str(column))}:</i>")
-            for (_, score), word in pairs:
-                full = np.array(positive if score > 0 else negative)
-                strength = _STRONGEST_TINT * abs(score) / largest
-                red, green, blue = np.rint(255 * (1 + (full - 1) * strength)).astype(int)
-                parts.append(mark(word, f"rgb({red},{green},{blue})", f"{score:+.3g}"))
-        title = "" if self.target is None else f"<b>{escape(name_of(self.target))}:</b> "
-        return paragraph(title + " ".join(parts))
+        return _as_html(self)
 
 
 class TopFeatures(dict[Any, Explanation]):
@@ -151,4 +139,20 @@ class TopFeatures(dict[Any, Explanation]):
     """
 
     def _repr_html_(self) -> str:
-        return "".join(map(Explanation._repr_html_, self.values()))
+        return "".join(map(_as_html, self.values()))
+
+
+def _as_html(explanation: Explanation) -> str:
+    largest, parts = np.abs(explanation.scores).max(initial=0) or 1, []
+    negative, positive = Palette.of(explanation).colours(explanation.target)
+    shown = zip(explanation, explanation.words(), strict=True)
+    for column, pairs in groupby(shown, lambda pair: pair[0].column):
+        if column is not None:
+            parts.append(f"<i>{escape(str(column))}:</i>")
+        for (_, score), word in pairs:
+            full = np.array(positive if score > 0 else negative)
+            strength = _STRONGEST_TINT * abs(score) / largest
+            red, green, blue = np.rint(255 * (1 + (full - 1) * strength)).astype(int)
+            parts.append(mark(word, f"rgb({red},{green},{blue})", f"{score:+.3g}"))
+    title = "" if explanation.target is None else f"<b>{escape(name_of(explanation.target))}:</b> "
+    return paragraph(title + " ".join(parts))
