@@ -81,7 +81,8 @@ class PatchPreprocessor(Preprocessor):
 
 
 def _shapes(series: Ragged, n_lags: int) -> Iterator[Floats]:
-    """The series, then its slope and curvature at each lag: an undecimated wavelet transform."""
+    """The series, then its slope and curvature at each lag: an undecimated wavelet transform.
+    The longer the lag, the more the series is smoothed first."""
     smooth = series.values
     yield smooth
     for lag in (2**i for i in range(n_lags)):
