@@ -1,8 +1,7 @@
 """Scores on rows that the model has not learned, to fit the blend and the thresholds on.
 
-With few rows, a network is trained without each of up to three folds, and then discarded. With
-many, that would cost too much, and one small part is enough. The model's own network is then
-trained without that part, which the linear models and the learned lexicon take in afterwards.
+With many rows, a network for each fold would cost too much, and one small held-out part is enough.
+"The blend" in docs/classification.md gives both ways.
 """
 
 import math
@@ -13,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Ragged
-from skrnn._core.threads import one_blas_thread
 from skrnn._linear.blend import HeldOutScores
+from skrnn._training.batches import packed_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective
 from skrnn._training.loop import FittedNetwork, fit_network
-from skrnn._training.model import Model, require_finite
+from skrnn._training.model import Model
 from skrnn._training.recipes import MANY_COPIES
 from skrnn._training.rehearsal import Rehearsal
 from skrnn._training.samples import TrainingSet
@@ -95,7 +94,10 @@ class Run:
         def validate(fitted: FittedNetwork) -> float:
             return -held.mean_loss(fitted.weights)
 
-        config, start = replace(self.config, n_shards=1), FittedNetwork(model.weights)
+        config, start = (
+            replace(self.config, n_shards=1, verbose=False),
+            FittedNetwork(model.weights),
+        )
         stopping = validate if config.early_stopping else None
         weights = fit_network(start, objective, config, self.seed, stopping).weights
         return self.folds.scores(held, replace(model, weights=weights), data)
@@ -104,9 +106,9 @@ class Run:
 def held_out_scores(held: SupervisedObjective, model: Model, data: TrainingSet) -> HeldOutScores:
     """`model` has learned the rows of `data` that are not held out."""
     rows, targets = held.rows, np.asarray(held.data.targets)
-    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        network = require_finite(held.network_scores(model.weights))
-    scores = np.array([network, *(own[rows] for own in held.data.linear_scores)])
+    batches = list(packed_batches(held.data.offsets, rows))
+    in_order = np.concatenate([batch.rows for batch in batches]).argsort()
+    scores = np.hstack([held.scores(model.weights, batch) for batch in batches]).take(in_order, 1)
     intercept = model.head.intercept(data.targets, data.weights * ~data.is_held)
     # Uneven weights make the rows worth fewer: their effective sample size.
     weights = held.data.weights[rows].astype(float)

@@ -55,6 +55,11 @@ class LabellingJob:
             yield _safe_indexing(self.samples, batch := rows[start : start + _ROWS_AT_ONCE])
             self.progress(int((batch >= len(self.y)).sum()))
 
+    def fit(self, student: Any, y: Any, certainties: Floats) -> Any:
+        """Fit the student on all the samples, weighting the unlabelled ones by `certainties`."""
+        weights = np.append(np.ones(len(self.y)), UNLABELLED_WEIGHT * certainties)
+        return student.fit(self.samples, y, **{_weight_parameter(student): weights})
+
 
 @shared_parameters()
 @dataclass(repr=False, eq=False)
@@ -67,8 +72,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
     teacher : ContextualVectors or estimator, default=None
         A `~skrnn.text.ContextualVectors` stands for the student with those ``embeddings``. An
         estimator is fitted on X and y or, if it is fitted already, used as it is, by clones too.
-        With ``None`` the student teaches itself. A saved model leaves out a teacher that is fitted
-        or whose encoder is a function, so set it again before another `fit`.
+        With ``None`` the student teaches itself. docs/unlabelled.md says which are not saved.
     random_state : int, RandomState instance or None, default=None
         The seed, also of a student or a teacher that has none of its own.
     verbose : bool, default=False
@@ -201,11 +205,6 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         if hasattr(self.estimator, "__sklearn_tags__"):
             tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
         return tags
-
-
-def fit_with_weights(student: Any, job: LabellingJob, y: Any, certainties: Floats) -> Any:
-    weights = np.append(np.ones(len(job.y)), UNLABELLED_WEIGHT * certainties)
-    return student.fit(job.samples, y, **{_weight_parameter(student): weights})
 
 
 def require_same_classes(of_teacher: Set[Any], of_y: Set[Any]) -> None:
