@@ -77,21 +77,17 @@ def read_lines(path: FilePath, encoding: str = "utf-8") -> Iterator[tuple[int, s
 
 def read_verbatim(path: FilePath, encoding: str, keep_undecoded: bool = False) -> Iterator[str]:
     """Yield each line with its ending and with any U+FEFF, even a byte-order mark."""
-    for _, lines in _batches(path, encoding, 256, "", keep_undecoded):
+    for _, lines in read_batches(path, encoding, 256, keep_undecoded):
         yield from lines
 
 
-def read_blocks(path: FilePath, encoding: str, n_lines: int) -> Iterator[tuple[int, bytes]]:
-    """Yield `n_lines` at a time, as UTF-8 with "\\n" after each, and the number of the first."""
-    for number, lines in _batches(path, encoding, n_lines, None, False):
-        block = "".join(lines).removesuffix("\n") + "\n"
-        yield number, (re.sub("(?m)^\ufeff+", "", block) if "\ufeff" in block else block).encode()
-
-
-def _batches(
-    path: FilePath, encoding: str, size: int, newline: str | None, keep_undecoded: bool
+def read_batches(
+    path: FilePath, encoding: str, size: int, keep_undecoded: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
-    """Yield the lines before any fault, and then raise it. A BOM overrides `encoding`."""
+    """Yield `size` verbatim lines at a time, with the number of the first.
+
+    The lines before any fault are yielded, and then it is raised. A BOM overrides `encoding`.
+    """
 
     def is_text(text: str) -> bool:
         is_decoded = keep_undecoded or text.isascii() or not UNDECODED_BYTE.search(text)
@@ -102,7 +98,7 @@ def _batches(
         marked = (name for name in _UNICODE_ENCODINGS if start.startswith("\ufeff".encode(name)))
         encoding = next(marked, encoding)
         # Escaping bad bytes, rather than failing on a whole batch, tells which line holds them.
-        text = io.TextIOWrapper(file, encoding, "surrogateescape", newline)
+        text = io.TextIOWrapper(file, encoding, "surrogateescape", newline="")
         while True:
             lines: list[str] = []
             try:

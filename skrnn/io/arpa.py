@@ -15,25 +15,23 @@ r"""The ARPA format for back-off n-gram models, as KenLM, SRILM, IRSTLM and Kald
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints, object_array
-from skrnn._core.caching import cached_property
 from skrnn._core.hashing import mix
-from skrnn._core.search import ABSENT, is_among
-from skrnn.io._arpa.decimals import WIDTH, format_decimals, parse_decimals
-from skrnn.io._arpa.fields import FieldBlock, field_blocks
-from skrnn.io._files import FilePath, atomic_write, line_error
-from skrnn.text.word_index import WordIndex
+from skrnn._core.search import is_among
+from skrnn.io._files import FilePath, atomic_write, line_error, read_batches
 
 _COUNT = re.compile(r"ngram\s+(\d+)\s*=\s*(\d+)", re.ASCII)
 _LOG_OF_ZERO = -99.0
 _ROUNDING = 1e-4
 """The tolerance for log-probabilities that a toolkit's rounding has left above 0."""
-_LINES_AT_A_TIME = 1 << 12
+_LINES_PER_BLOCK = 1 << 10
 
 _COMPILE = "Convert it to ARPA with IRSTLM's `compile-lm --text=yes IN OUT`."
 _USE_THE_SOURCE = "Read the ARPA file that it was made from."
@@ -84,47 +82,33 @@ def write_arpa(
     preamble: Sequence[str] = (),
 ) -> None:
     """Write an ARPA file, one section in memory at a time. No word may contain a separator."""
-    formatter = _ArpaFormatter(words)
-    with atomic_write(path) as text:
-        file = text.buffer
+    spellings = object_array(words)
+    with atomic_write(path) as file:
         counts = (f"ngram {order}={size}" for order, size in enumerate(sizes, start=1))
-        file.write("\n".join([*preamble, "\\data\\", *counts, ""]).encode())
-        for grams, log10_probs, log10_backoffs in sections:
+        file.write("\n".join([*preamble, "\\data\\", *counts, ""]))
+        for grams, *logs in sections:
             order = grams.shape[1]
-            file.write(b"\n\\%d-grams:" % order)
-            logs = [log10_probs, log10_backoffs] if order < len(sizes) else [log10_probs]
-            for start in range(0, len(grams), _LINES_AT_A_TIME):
-                block = slice(start, start + _LINES_AT_A_TIME)
-                file.write(formatter.lines(grams[block], [each[block] for each in logs]))
-            file.write(b"\n")
-        file.write(b"\n\\end\\\n")
+            file.write(f"\n\\{order}-grams:\n")
+            has_backoffs = order < len(sizes)
+            line = "%.8g\t" + " ".join(["%s"] * order) + "\t%.8g" * has_backoffs + "\n"
+            for start in range(0, len(grams), _LINES_PER_BLOCK):
+                block = slice(start, start + _LINES_PER_BLOCK)
+                probs, backoffs = (np.nan_to_num(a[block], neginf=_LOG_OF_ZERO) for a in logs)
+                table = np.column_stack([probs, spellings[grams[block]], backoffs])
+                fields = table if has_backoffs else table[:, :-1]
+                file.write(line * len(fields) % tuple(fields.ravel().tolist()))
+        file.write("\n\\end\\\n")
 
 
-class _ArpaFormatter:
-    """A writer that lays lines out in cells of WIDTH bytes, one a field, and drops the padding.
-
-    A cell's first byte is the separator before its field.
-    """
-
-    def __init__(self, words: Sequence[str]) -> None:
-        self.words = object_array([word.encode() for word in words])
-        # A word that does not fit its cell is put in afterwards, by the % operator.
-        self.is_deferred = np.array([len(word) >= WIDTH or b"%" in word for word in self.words])
-        self.cells = np.array([b" " + word for word in self.words], f"S{WIDTH}")
-        self.cells[self.is_deferred] = b" %b"
-
-    def lines(self, grams: Ints, logs: list[Floats]) -> bytes:
-        """The lines, each after a "\\n". `logs` has the probabilities and any back-off weights."""
-        order = grams.shape[1]
-        table = np.empty((len(grams), order + len(logs)), self.cells.dtype)
-        table[:, 1 : order + 1] = self.cells.take(grams)
-        for column, values in zip((0, -1), logs, strict=False):
-            table[:, column] = format_decimals(np.where(values == -np.inf, _LOG_OF_ZERO, values))
-        separators = table.view(np.uint8)[:, ::WIDTH]
-        separators[:, 0] = ord("\n")
-        separators[:, 1::order] = ord("\t")  # before the first word, and after the last
-        deferred = self.words[grams[self.is_deferred.take(grams)]]
-        return table.tobytes().translate(None, b"\0") % tuple(deferred)
+def _blocks(path: FilePath, encoding: str) -> Iterator[tuple[Ints, list[str]]]:
+    """The numbers and the text of the lines that are not blank. A heading has a block to itself."""
+    for first, batch in read_batches(path, encoding, _LINES_PER_BLOCK):
+        stripped = object_array([line.lstrip("\ufeff").strip(" \t\r\n") for line in batch])
+        filled = np.flatnonzero(stripped)
+        lines = stripped[filled].tolist()
+        headings = [i for i, line in enumerate(lines) if line[0] == "\\"]
+        for start, stop in pairwise(sorted({0, *headings, *(i + 1 for i in headings), len(lines)})):
+            yield first + filled[start:stop], lines[start:stop]
 
 
 class _ArpaParser:
@@ -132,10 +116,10 @@ class _ArpaParser:
 
     def __init__(self, path: FilePath, encoding: str) -> None:
         self.path = path
-        self.blocks = field_blocks(path, encoding)
+        self.blocks = _blocks(path, encoding)
         self.number, self.line = 1, ""
         """The latest line to have been read."""
-        self.words: dict[str, int] = {}
+        self.words: defaultdict[str, int] = defaultdict(count().__next__)
 
     def parse(self) -> Arpa:
         preamble, sizes = self._preamble(), self._sizes()
@@ -152,10 +136,10 @@ class _ArpaParser:
 
     def _lines(self) -> Iterator[str]:
         """Read on, a line at a time. Stopping at a heading leaves no block half read."""
-        for block in self.blocks:
-            for row, number in enumerate(block.numbers):
-                self.number, self.line = number, block.text(row)
-                yield self.line
+        for numbers, lines in self.blocks:
+            for number, line in zip(numbers, lines, strict=True):
+                self.number, self.line = number, line
+                yield line
 
     def _preamble(self) -> list[str]:
         preamble: list[str] = []
@@ -171,13 +155,13 @@ class _ArpaParser:
     def _sizes(self) -> list[int]:
         sizes: list[int] = []
         for line in self._lines():
-            if not (count := _COUNT.fullmatch(line)):
+            if not (declared := _COUNT.fullmatch(line)):
                 if not sizes:
                     raise self._unexpected("a count, such as 'ngram 1=100',")
                 return sizes
-            if int(count[1]) != len(sizes) + 1:
+            if int(declared[1]) != len(sizes) + 1:
                 raise self._unexpected(f"the count of {len(sizes) + 1}-grams")
-            sizes.append(int(count[2]))
+            sizes.append(int(declared[2]))
         raise self.error("the file ends without the n-grams.")
 
     def _section(self, order: int, size: int) -> Section:
@@ -186,13 +170,13 @@ class _ArpaParser:
             raise self._unexpected(f"\\{order}-grams:")
         parts = [Section(np.zeros((0, order), np.int32), np.zeros(0), np.zeros(0))]
         line_numbers, n_found = [], 0
-        for lines in self.blocks:
-            self.number, self.line = lines.numbers[-1], lines.text(-1)
+        for numbers, lines in self.blocks:
+            self.number, self.line = numbers[-1], lines[-1]
             if self.line.startswith("\\"):
                 break
-            parts.append(self._entries(lines, order))
-            line_numbers.append(lines.numbers)
-            n_found += len(lines.numbers)
+            parts.append(self._entries(numbers, lines, order))
+            line_numbers.append(numbers)
+            n_found += len(lines)
         else:
             raise self.error(
                 f"the file ends after {n_found} of its {size} {order}-grams, with no \\end\\. "
@@ -202,6 +186,7 @@ class _ArpaParser:
             raise self.error(
                 f"the header declares {size} {order}-grams, but their section has {n_found}."
             )
+        self.words.default_factory = None  # only a unigram may bring a new word
         grams, log10_probs, log10_backoffs = map(np.concatenate, zip(*parts, strict=True))
         for is_wrong, problem in [
             (~(log10_probs <= _ROUNDING), "a log-probability must be a number, at most 0."),
@@ -212,50 +197,34 @@ class _ArpaParser:
                 raise line_error(self.path, np.concatenate(line_numbers)[is_wrong][0], problem)
         return Section(grams, np.minimum(log10_probs, 0), log10_backoffs)
 
-    def _entries(self, lines: FieldBlock, order: int) -> Section:
-        """Parse every line as if it were well formed, and then report the first that is not."""
-        first, last = lines.first_fields, lines.first_fields + lines.n_fields - 1
-        has_backoff = lines.n_fields == order + 2
-        is_entry = has_backoff | (lines.n_fields == order + 1)
-
-        log10_probs, is_number = parse_decimals(*lines.spans(first))
-        is_entry &= is_number
-        log10_backoffs = np.zeros(len(first))
-        log10_backoffs[has_backoff], is_number = parse_decimals(*lines.spans(last[has_backoff]))
-        is_entry[has_backoff] &= is_number
-
-        fields = np.minimum(first + np.arange(1, order + 1)[:, None], last)
-        grams = self._word_numbers(lines, fields.ravel(), are_new=order == 1).reshape(order, -1)
-
-        if (is_wrong := ~is_entry | (grams == ABSENT).any(axis=0)).any():
-            row = int(is_wrong.argmax())
-            if is_entry[row]:
-                word = lines.strings(fields[grams[:, row] == ABSENT, row])[0]
-                problem = f"the word {word!r} is not among the 1-grams."
-            else:
-                words = "a word" if order == 1 else f"{order} words"
-                expected = f"a log-probability, {words} and an optional back-off weight"
-                problem = _mismatch(expected, lines.text(row))
-            raise line_error(self.path, lines.numbers[row], problem)
-        return Section(grams.T.astype(np.int32), log10_probs, log10_backoffs)
-
-    def _word_numbers(self, lines: FieldBlock, fields: Ints, are_new: bool) -> Ints:
-        if are_new:
-            words = self.words
-            return np.array([words.setdefault(word, len(words)) for word in lines.strings(fields)])
-        return self._index.find(*lines.spans(fields))
-
-    @cached_property
-    def _index(self) -> WordIndex:
-        """The index of the words, which is first needed once the unigrams have been read."""
-        return WordIndex(list(self.words))
+    def _entries(self, numbers: Ints, lines: list[str], order: int) -> Section:
+        try:
+            return _parse_entries(lines, order, self.words)
+        except ValueError as error:
+            if len(lines) > 1:  # Parse the lines one by one, to raise for the first bad one.
+                for i in range(len(lines)):
+                    self._entries(numbers[i : i + 1], lines[i : i + 1], order)
+            self.number, self.line = numbers[0], lines[0]
+            if isinstance(unknown := error.__cause__, KeyError):
+                raise self.error(f"the word {unknown} is not among the 1-grams.") from None
+            words = "a word" if order == 1 else f"{order} words"
+            expected = f"a log-probability, {words} and an optional back-off weight"
+            raise self._unexpected(expected) from None
 
     def _unexpected(self, expected: str) -> ValueError:
-        return self.error(_mismatch(expected, self.line))
+        return self.error(f"expected {expected} but found {self.line!r:.80}.")
 
 
-def _mismatch(expected: str, line: str) -> str:
-    return f"expected {expected} but found {line!r:.80}."
+def _parse_entries(lines: list[str], order: int, words: dict[str, int]) -> Section:
+    # Only spaces and tabs separate fields. By default, NumPy would also cut at a no-break space.
+    text = "\n".join(lines).replace("\t", " ")
+    while "  " in text:
+        text = text.replace("  ", " ")
+    rows = [row + " 0" if row.count(" ") == order else row for row in text.split("\n")]
+    columns = [("prob", float), ("gram", np.int32, (order,)), ("backoff", float)]
+    look_ups = dict.fromkeys(range(1, order + 1), words.__getitem__)
+    table = np.loadtxt(rows, columns, comments=None, delimiter=" ", converters=look_ups, ndmin=1)
+    return Section(table["gram"], table["prob"], table["backoff"])
 
 
 def _is_repeat(grams: Ints) -> Bools:

@@ -3,7 +3,6 @@ import gzip
 import numpy as np
 import pytest
 
-from skrnn.io._arpa import fields
 from skrnn.io.arpa import Section, read_arpa, write_arpa
 
 CLEAN = """\\data\\
@@ -25,7 +24,7 @@ ngram 2=2
 
 @pytest.fixture(params=[1, 3, 100])
 def _block_sizes(request, monkeypatch):
-    monkeypatch.setattr(fields, "_LINES_PER_BLOCK", request.param)
+    monkeypatch.setattr("skrnn.io.arpa._LINES_PER_BLOCK", request.param)
 
 
 def read(tmp_path, content):
@@ -70,6 +69,9 @@ def test_every_layout_gives_the_same_model(tmp_path, content):
         ("ngram 2=2\n", "", r"line 9: expected \\end"),
         ("\\2-grams:", "\\3-grams:", r"line 10: expected \\2-grams"),
         ("-0.25", "-0,25", "line 7: expected a log-probability, a word"),
+        ("-0.25", "-0.25x", "line 7: expected a log-probability, a word"),
+        ("-0.25", "\u22120.25", "line 7: expected a log-probability, a word"),
+        ("-0.5", "-0.5 0", "line 6: expected a log-probability, a word"),
         ("-0.25", "nan", "line 7: a log-probability must be"),
         ("-0.25", "0.25", "line 7: a log-probability must be"),
         ("-0.5", "inf", "line 6: the back-off weight"),
@@ -112,8 +114,19 @@ def test_writes_the_usual_layout(tmp_path):
     assert (tmp_path / "model").read_text(encoding="utf-8") == CLEAN
 
 
+def test_numbers_are_written_with_eight_significant_digits_and_read_to_the_bit(tmp_path):
+    logs = -np.append(10 ** np.random.default_rng(0).uniform(-6, 3, 5000), [0, 99, 1.2345678e-300])
+    words, texts = [f"w{i}" for i in range(len(logs))], [f"{log:.8g}" for log in logs]
+    unigrams = Section(np.arange(len(logs))[:, None], logs, logs)
+    write_arpa(tmp_path / "model", words, [len(words)], [unigrams])
+    assert (tmp_path / "model").read_text().split()[4:-1:2] == texts
+    read_back = read_arpa(tmp_path / "model").sections[0].log10_probs
+    assert read_back.tolist() == list(map(float, texts))
+
+
 def test_words_of_any_length_and_script_are_written_and_read(tmp_path):
     words = [*("a" * n for n in range(1, 40)), "a" * 16 + "b", "%", "%b", "5%s", "я" * 8, "\x1f"]
+    words += ["#", '"', "a\vb", "\x85", "\u2028", "\\", "0"]
     rng = np.random.default_rng(0)
     pairs = rng.permutation(np.argwhere(np.ones((len(words), len(words)))))
     zeros = np.zeros(len(words))
