@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import field, replace
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -30,7 +29,6 @@ _KENLM = "ascii_whitespace"
 skrnn 0.1 and 0.2 it does not, so they keep the analyzer "whitespace"."""
 _SHORT = {Kind.DOCUMENTS: 4000, Kind.TOKENS: 800}
 """Input with fewer characters or tokens than this is looked up one token at a time."""
-_IS_IN_WORD = bytes(not bytes([byte]).isspace() for byte in range(256))
 
 
 @saved_part("codec", "tokenizer kind from_table vocabulary", kind="fitted_kind")
@@ -86,11 +84,13 @@ class Codec:
     def tokenize(self, sequences: Sequences) -> Tokens:
         """Tokenise the sequences, dropping literal start and end markers at a row's edges."""
         tokens = self.tokenizer(sequences)
-        start, end = (
-            tokens.types.index(marker) if marker in tokens.types else None
-            for marker in (START_MARKER, END_MARKER)
-        )
-        return Tokens(tokens.types, _without_edges(tokens.index, start, end))
+        types, rows = tokens.types, tokens.index
+        if START_MARKER in types:
+            rows = rows.where((rows.values != types.index(START_MARKER)) | (rows.positions() != 0))
+        if END_MARKER in types:
+            last = (rows.lengths - 1)[rows.row_of_values()]
+            rows = rows.where((rows.values != types.index(END_MARKER)) | (rows.positions() != last))
+        return Tokens(types, rows)
 
     def encode(self, tokens: Tokens) -> Ragged:
         """Out-of-vocabulary tokens, and markers inside a row, become UNKNOWN."""
@@ -98,16 +98,12 @@ class Codec:
 
     def text(self, sequences: Sequences) -> Ragged:
         """``encode(tokenize(sequences))``, with fast paths for short or unnormalised text."""
-        kind, rows = sequences.kind, sequences.rows
-        if kind is Kind.IDS:
-            return self.encode(self.tokenize(sequences))
-        if sum(map(len, rows)) < _SHORT[kind]:
-            tokens = map(self.tokenizer.split, rows) if kind is Kind.DOCUMENTS else rows
-            return self._short_text(tokens)
-        if self.tokenizer.is_verbatim and kind is Kind.TOKENS:
-            return self._scanned_text(scan_tokens(rows, self._words))
-        if self.tokenizer.is_verbatim and self.tokenizer.analyzer == _KENLM:
-            return self._scanned_text(scan_documents(rows, self._words))
+        kind, rows, tokenizer = sequences.kind, sequences.rows, self.tokenizer
+        if kind is not Kind.IDS and sum(map(len, rows)) < _SHORT[kind]:
+            return self._short_text(map(tokenizer.split, rows) if kind is Kind.DOCUMENTS else rows)
+        is_plain = kind is Kind.DOCUMENTS and tokenizer.is_verbatim and tokenizer.analyzer == _KENLM
+        if is_plain and "s>" not in "".join(rows):  # no start or end marker to drop
+            return to_text(self._words.scan(rows))
         return self.encode(self.tokenize(sequences))
 
     def _short_text(self, rows: Iterable[Sequence[str]]) -> Ragged:
@@ -126,15 +122,7 @@ class Codec:
 
     @cached_property
     def _words(self) -> WordIndex:
-        return WordIndex([*self.vocabulary.numbers, START_MARKER, END_MARKER])
-
-    def _scanned_text(self, numbers: Ragged) -> Ragged:
-        """Encode indices into `_words`, which were found all at once in a buffer of UTF-8."""
-        start, end = len(self.vocabulary), len(self.vocabulary) + 1
-        if numbers.values.max(initial=ABSENT) >= start:
-            numbers = _without_edges(numbers, start, end)
-            numbers.values[numbers.values >= start] = ABSENT
-        return to_text(numbers)
+        return WordIndex(self.vocabulary.numbers)
 
     def with_vocabulary(
         self, counts: dict[Any, int], parameters: TextParameters, also: Iterable[Any] = ()
@@ -187,37 +175,3 @@ def settings_of(tokenizer: Tokenizer) -> dict[str, Any]:
 
 def without_markers(counts: dict[Any, int]) -> dict[Any, int]:
     return {token: count for token, count in counts.items() if token not in MARKERS}
-
-
-def _without_edges(rows: Ragged, start: int | None, end: int | None) -> Ragged:
-    """Drop each row's first value if it is `start`, and its last value if it is `end`."""
-    if start is not None:
-        rows = rows.where((rows.values != start) | (rows.positions() != 0))
-    if end is not None:
-        last = (rows.lengths - 1)[rows.row_of_values()]
-        rows = rows.where((rows.values != end) | (rows.positions() != last))
-    return rows
-
-
-def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
-    """The index in `words`, or ABSENT, of each word between ASCII white space."""
-    encoded = [each.encode("utf-8", "surrogatepass") for each in documents]
-    data = b" ".join([b"", *encoded, b""])
-    is_in_word = np.frombuffer(data.translate(_IS_IN_WORD), bool)
-    edges = np.flatnonzero(is_in_word[1:] != is_in_word[:-1])
-    starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
-    document_bounds = np.cumsum([0, *(len(each) + 1 for each in encoded)])
-    return Ragged(words.find(data, starts, lengths), np.searchsorted(starts, document_bounds))
-
-
-def scan_tokens(rows: list[Sequence[str]], words: WordIndex) -> Ragged:
-    """The index in `words`, or ABSENT, of each token."""
-    row_lengths = list(map(len, rows))
-    joined = "\0".join(["", *map("\0".join, compress(rows, row_lengths)), ""])
-    data = joined.encode("utf-8", "surrogatepass")
-    cuts = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
-    if len(cuts) != sum(row_lengths) + 1:  # a token holds NUL itself
-        sizes = Ragged.from_strings([token for row in rows for token in row]).lengths
-        cuts = np.append(0, np.cumsum(sizes + 1))
-    starts = cuts[:-1] + 1
-    return Ragged.from_lengths(words.find(data, starts, cuts[1:] - starts), row_lengths)

@@ -5,7 +5,6 @@ import pytest
 
 from skrnn._core.perfect_hash import PerfectHash
 from skrnn.language import NGramLanguageModel
-from skrnn.language._codec import scan_documents, scan_tokens
 from skrnn.text.word_index import WordIndex
 
 
@@ -33,18 +32,12 @@ def test_the_scanner_finds_what_split_and_a_dict_would():
         return [word.decode("utf-8", "surrogatepass") for word in words]
 
     documents = [document() for _ in range(2000)]
-    known = list(dict.fromkeys(["", "a b", *split(" ".join(documents[:1000]))]))
-    words, numbers = WordIndex(known), {word: number for number, word in enumerate(known)}
-
-    def expected(rows):
-        return [[numbers.get(word, -1) for word in row] for row in rows]
-
-    rows = list(map(split, documents))
-    assert [row.tolist() for row in scan_documents(documents, words)] == expected(rows)
-    assert scan_documents(["", " "], words).lengths.tolist() == [0, 0]
-    without_nul = [[word for word in row if "\0" not in word] for row in rows]
-    for tokens in (rows, [*without_nul, [""], [], ["a b", "", "b a"]], [[]]):
-        assert [row.tolist() for row in scan_tokens(tokens, words)] == expected(tokens)
+    known = dict.fromkeys(["", "a b", *split(" ".join(documents[:1000]))])
+    numbers = {word: number for number, word in enumerate(known)}
+    words = WordIndex(numbers)
+    expected = [[numbers.get(word, -1) for word in split(each)] for each in documents]
+    assert [row.tolist() for row in words.scan(documents)] == expected
+    assert words.scan(["", " "]).lengths.tolist() == [0, 0]
 
 
 @pytest.mark.parametrize(
@@ -54,9 +47,10 @@ def test_the_scanner_finds_what_split_and_a_dict_would():
 @pytest.mark.parametrize("form", [str, str.split, lambda line: np.array(line.split(), object)])
 def test_a_long_batch_scores_as_a_short_one_does(form, parameters):
     lines = ["a B b <unk> zz", "<s> a b </s>", "", "<s>", "</s> a <s>", "b <s> <s> a </s> </s>"]
-    X = list(map(form, lines))
     model = NGramLanguageModel(**parameters).fit([form("a b c"), form("A B")])
-    assert model.score_samples(X * 300).tolist() == model.score_samples(X).tolist() * 300
+    for rows in (lines, [line for line in lines if "s>" not in line]):
+        X = list(map(form, rows))
+        assert model.score_samples(X * 400).tolist() == model.score_samples(X).tolist() * 400
 
 
 @pytest.mark.parametrize("n_keys", [0, 1, 7, 50, 5000])
