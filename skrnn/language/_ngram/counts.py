@@ -4,6 +4,7 @@ No n-gram runs from one row into the next: BOUNDARY may stand first in it, as th
 as the end. As a unigram it counts the ends.
 """
 
+from array import array
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -53,23 +54,22 @@ class Counts(StaysMapped):
         unigram_counts = np.zeros(n_symbols, np.int64)
         for source in sources:
             source.add_unigrams(unigram_counts)
-        capacity = sum(source.max_ngrams for source in sources)
         tasks = (
             partial(_count_shard, [source.runs(first, stop, order) for source in sources])
             for first, stop in (_shard_bounds(unigram_counts) if order > 1 else [])
         )
-        keys = [_GrowingArray(capacity, np.int64) for _ in range(order - 1)]
-        counts = [_GrowingArray(capacity, np.uint8) for _ in range(order - 1)]
+        keys = [array("q") for _ in range(order - 1)]  # grown in place, so never stored twice
+        counts: list[list[Ints]] = [[] for _ in range(order - 1)]
         for shard in in_parallel(tasks, n_jobs, prefer="threads"):
             # The contexts of earlier shards come first, except that a unigram's number is its own.
-            shifts = make_keys(np.array([0, *(each.size for each in keys[:-1])]), 0)
+            shifts = make_keys(np.array([0, *map(len, keys[:-1])]), 0)
             for k, (shard_keys, shard_counts) in enumerate(shard):
-                check_size(keys[k].size + len(shard_keys), MAX_NGRAMS, "n-grams", _WHY_31_BITS)
-                keys[k].extend(shard_keys + shifts[k])
-                counts[k].extend(shard_counts)
+                check_size(len(keys[k]) + len(shard_keys), MAX_NGRAMS, "n-grams", _WHY_31_BITS)
+                keys[k].frombytes((shard_keys + shifts[k]).tobytes())
+                counts[k].append(shard_counts)
         return cls(
-            [np.arange(n_symbols), *(each.finished() for each in keys)],
-            [_compact(unigram_counts), *(each.finished() for each in counts)],
+            [np.arange(n_symbols), *(np.frombuffer(each, np.int64) for each in keys)],
+            [_compact(unigram_counts), *map(np.concatenate, counts)],
         )
 
     @property
@@ -127,22 +127,3 @@ def _sort_rows(*columns: Ints) -> list[Ints]:
 
 def _compact(counts: Ints) -> Ints:
     return counts.astype(np.min_scalar_type(int(counts.max(initial=0))))
-
-
-class _GrowingArray:
-    """Concatenates arrays without storing them twice. Unwritten capacity takes no memory."""
-
-    def __init__(self, capacity: int, dtype: type) -> None:
-        self.array: Ints = np.empty(capacity, dtype)
-        self.size = 0
-
-    def extend(self, values: Ints) -> None:
-        if values.itemsize > self.array.itemsize:
-            narrow, self.array = self.array, np.empty_like(self.array, values.dtype)
-            self.array[: self.size] = narrow[: self.size]
-        self.array[self.size : self.size + len(values)] = values
-        self.size += len(values)
-
-    def finished(self) -> Ints:
-        self.array.resize(self.size, refcheck=False)
-        return self.array

@@ -27,11 +27,6 @@ class Runs(NamedTuple):
 class TextSource(NamedTuple):
     symbols: Ints
 
-    @property
-    def max_ngrams(self) -> int:
-        """An upper bound on the number of distinct n-grams of any one order."""
-        return len(self.symbols)
-
     def add_unigrams(self, counts: Ints) -> None:
         """Add how often each symbol occurs."""
         np.add.at(counts, self.symbols, 1)
@@ -49,10 +44,6 @@ class CountsSource(NamedTuple):
     counts: list[Ints]
     mapping: Ints
     """Maps each symbol of the counts to a new symbol. Several may map to the same one."""
-
-    @property
-    def max_ngrams(self) -> int:
-        return max(map(len, self.keys))
 
     def add_unigrams(self, counts: Ints) -> None:
         np.add.at(counts, self.mapping, self.counts[0].astype(counts.dtype))
