@@ -14,11 +14,13 @@ from skrnn._core.mapped import StaysMapped
 from skrnn._core.perfect_hash import PerfectHash
 from skrnn._core.search import ABSENT, find_sorted
 from skrnn._persistence.parts import saved_part
-from skrnn.language._ngram.flat import FlatTable
-from skrnn.language._ngram.trie import extensions, make_keys, symbols_of
+from skrnn.language._ngram.trie import SYMBOL_BITS, extensions, make_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY, preceding
 
 _MIN_KEYS_TO_HASH = 2000
+_FLAT_ENTRY = np.dtype([("key", np.int64), ("log_prob", float), ("log_backoff", float)])
+# As arrays, which NumPy need not convert at each call.
+_SYMBOL_BITS, _ABSENT = np.array(SYMBOL_BITS), np.array(ABSENT)
 
 
 @saved_part("backoff_table", "keys log_probs log_backoffs")
@@ -56,7 +58,7 @@ class BackoffTable(StaysMapped):
         return scores
 
     # Decoding keeps a history: (sequences, order - 1). Column k holds the flat index (see
-    # `flat`) of the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
+    # `_flat`) of the n-gram that is each sequence's last k + 1 symbols, or ABSENT.
 
     def start(self, prefixes: Ragged, bos: bool = True) -> Ints:
         history, lengths = np.full((len(prefixes), self.order - 1), ABSENT), prefixes.lengths
@@ -69,8 +71,20 @@ class BackoffTable(StaysMapped):
         return history
 
     def step(self, history: Ints, symbols: Ints) -> tuple[Floats, Ints]:
-        scores, after = self._flat.step(history.T, symbols)
-        return scores, after.T
+        index, flat_log_probs, flat_log_backoffs = self._flat
+        contexts = np.ascontiguousarray(history.T)
+        keys = contexts << _SYMBOL_BITS
+        keys |= symbols
+        # Every key with no context becomes the same, so that they all read the same memory.
+        indices = index.find(np.maximum(keys, _ABSENT, out=keys))
+        scores, listed = flat_log_probs[symbols], indices != _ABSENT
+        log_probs, log_backoffs = flat_log_probs[indices], flat_log_backoffs[contexts]
+        for k in range(len(contexts)):
+            scores += log_backoffs[k]
+            np.putmask(scores, listed[k], log_probs[k])
+        # The keys have been used, so their memory is reused for the history.
+        keys[:1], keys[1:] = symbols, indices[:-1]
+        return scores, keys.T
 
     def next_log_probs(self, history: Ints) -> Floats:
         scores = np.tile(self.log_probs[0], (len(history), 1))
@@ -109,5 +123,20 @@ class BackoffTable(StaysMapped):
         return np.cumsum([0, *map(len, self.keys)])
 
     @cached_property
-    def _flat(self) -> FlatTable:
-        return FlatTable(self.keys, self.log_probs, self.log_backoffs, self._offsets)
+    def _flat(self) -> tuple[PerfectHash, Floats, Floats]:
+        """Every order's keys, log-probabilities and log back-offs, by flat index.
+
+        A decoder steps a few hundred beams, so NumPy's call overhead and CPU cache misses dominate.
+        Here one look-up searches all orders, and each n-gram's numbers are stored beside its key,
+        which holds its context's flat index.
+        """
+        offsets = self._offsets
+        entries = np.zeros(offsets[-1] + 1, _FLAT_ENTRY)  # ABSENT reads the last: a back-off of 0
+        keys, log_probs, log_backoffs = entries["key"], entries["log_prob"], entries["log_backoff"]
+        np.concatenate(self.log_probs, out=log_probs[:-1])
+        np.concatenate([*self.log_backoffs, []], out=log_backoffs[: offsets[-2]])
+        # A unigram's flat index is its symbol, so all unigrams get a key that is never looked up.
+        keys[:] = np.iinfo(np.int64).min
+        for k in range(1, self.order):
+            keys[offsets[k] : offsets[k + 1]] = self.keys[k] + make_keys(offsets[k - 1], 0)
+        return PerfectHash(keys), log_probs, log_backoffs
