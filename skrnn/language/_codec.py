@@ -1,6 +1,6 @@
 """Convert between the user's sequences and a language model's integer symbols."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import field, replace
 from typing import Any, Self
 
@@ -8,12 +8,11 @@ import numpy as np
 
 from skrnn._core.arrays import Ints, Ragged, object_array
 from skrnn._core.caching import cached_property
-from skrnn._core.search import ABSENT
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array, read_text
 from skrnn._persistence.parts import saved_part
-from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, to_text
+from skrnn.language._symbols import FIRST_TOKEN, to_text
 from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
@@ -27,8 +26,7 @@ VERSION = 2
 _KENLM = "ascii_whitespace"
 """What analyzer="whitespace" stands for: a word may hold a no-break space. In models saved by
 skrnn 0.1 and 0.2 it does not, so they keep the analyzer "whitespace"."""
-_SHORT = {Kind.DOCUMENTS: 4000, Kind.TOKENS: 800}
-"""Input with fewer characters or tokens than this is looked up one token at a time."""
+_MIN_CHARACTERS_TO_SCAN = 4000
 
 
 @saved_part("codec", "tokenizer kind from_table vocabulary", kind="fitted_kind")
@@ -97,28 +95,13 @@ class Codec:
         return to_text(self.vocabulary.encode(tokens))
 
     def text(self, sequences: Sequences) -> Ragged:
-        """``encode(tokenize(sequences))``, with fast paths for short or unnormalised text."""
-        kind, rows, tokenizer = sequences.kind, sequences.rows, self.tokenizer
-        if kind is not Kind.IDS and sum(map(len, rows)) < _SHORT[kind]:
-            return self._short_text(map(tokenizer.split, rows) if kind is Kind.DOCUMENTS else rows)
-        is_plain = kind is Kind.DOCUMENTS and tokenizer.is_verbatim and tokenizer.analyzer == _KENLM
-        if is_plain and "s>" not in "".join(rows):  # no start or end marker to drop
-            return to_text(self._words.scan(rows))
+        """``encode(tokenize(sequences))``. Long documents that need only splitting are scanned."""
+        is_plain = self.tokenizer.is_verbatim and self.tokenizer.analyzer == _KENLM
+        if is_plain and sequences.kind is Kind.DOCUMENTS:
+            joined = "".join(sequences.rows)
+            if len(joined) >= _MIN_CHARACTERS_TO_SCAN and "s>" not in joined:  # no <s> or </s>
+                return to_text(self._words.scan(sequences.rows))
         return self.encode(self.tokenize(sequences))
-
-    def _short_text(self, rows: Iterable[Sequence[str]]) -> Ragged:
-        """Encode in plain Python: one NumPy call takes as long as a dozen token look-ups."""
-        number_of, symbols, offsets = self.vocabulary.numbers.get, [], [0]
-        for row in rows:
-            keys = self.tokenizer.keys(row)
-            if keys and keys[0] == START_MARKER:
-                del keys[0]
-            if keys and keys[-1] == END_MARKER:
-                del keys[-1]
-            symbols += [FIRST_TOKEN + number_of(key, ABSENT) for key in keys]
-            symbols.append(BOUNDARY)
-            offsets.append(len(symbols))
-        return Ragged(np.array(symbols, np.int32), np.array(offsets))
 
     @cached_property
     def _words(self) -> WordIndex:
