@@ -4,6 +4,7 @@ No n-gram runs from one row into the next: BOUNDARY may stand first in it, as th
 as the end. As a unigram it counts the ends.
 """
 
+import math
 from array import array
 from collections.abc import Sequence
 from functools import partial
@@ -104,25 +105,16 @@ def _count_shard(parts: list[Runs]) -> Shard:
     return shard
 
 
-def _sort_rows(*columns: Ints) -> list[Ints]:
+def _sort_rows(*columns: Ints) -> Sequence[Ints]:
     """Columns of integers >= 0, with their rows in order.
 
     If a row fits in one integer, sorting those is many times as fast as `lexsort`.
     """
-    widths = [int(column.max(initial=0)).bit_length() for column in columns]
-    if sum(widths) > 63:
-        order = np.lexsort(columns[::-1])
-        return [column[order] for column in columns]
-    rows = np.zeros(len(columns[0]), np.int64)
-    for column, width in zip(columns, widths, strict=True):
-        rows <<= width
-        rows |= column
-    rows.sort()
-    unpacked: list[Ints] = []
-    for width in reversed(widths):
-        unpacked.append(rows & (1 << width) - 1)
-        rows >>= width
-    return unpacked[::-1]
+    shape = [int(column.max(initial=0)) + 1 for column in columns]
+    if math.prod(shape) < 2**63:
+        return np.unravel_index(np.sort(np.ravel_multi_index(columns, shape)), shape)
+    order = np.lexsort(columns[::-1])
+    return [column[order] for column in columns]
 
 
 def _compact(counts: Ints) -> Ints:
