@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._core.arrays import Bools, Floats, Ints, object_array
+from skrnn._core.arrays import Array, Bools, Floats, Ints, object_array
 from skrnn._core.hashing import mix
 from skrnn._core.search import is_among
 from skrnn.io._files import FilePath, atomic_write, line_error, read_batches
@@ -86,18 +86,21 @@ def write_arpa(
     with atomic_write(path) as file:
         counts = (f"ngram {order}={size}" for order, size in enumerate(sizes, start=1))
         file.write("\n".join([*preamble, "\\data\\", *counts, ""]))
-        for grams, *logs in sections:
-            order = grams.shape[1]
+        for section in sections:
+            order = section.grams.shape[1]
             file.write(f"\n\\{order}-grams:\n")
-            has_backoffs = order < len(sizes)
-            line = "%.8g\t" + " ".join(["%s"] * order) + "\t%.8g" * has_backoffs + "\n"
-            for start in range(0, len(grams), _LINES_PER_BLOCK):
-                block = slice(start, start + _LINES_PER_BLOCK)
-                probs, backoffs = (np.nan_to_num(a[block], neginf=_LOG_OF_ZERO) for a in logs)
-                table = np.column_stack([probs, spellings[grams[block]], backoffs])
-                fields = table if has_backoffs else table[:, :-1]
-                file.write(line * len(fields) % tuple(fields.ravel().tolist()))
+            file.writelines(_formatted(section, spellings, has_backoffs=order < len(sizes)))
         file.write("\n\\end\\\n")
+
+
+def _formatted(section: Section, words: Array, has_backoffs: bool) -> Iterator[str]:
+    """The section's lines, a block at a time."""
+    line = "%.8g\t" + " ".join(["%s"] * section.grams.shape[1]) + "\t%.8g" * has_backoffs + "\n"
+    for start in range(0, len(section.grams), _LINES_PER_BLOCK):
+        grams, *logs = (column[start : start + _LINES_PER_BLOCK] for column in section)
+        probs, backoffs = (np.where(values == -np.inf, _LOG_OF_ZERO, values) for values in logs)
+        fields = [probs, words[grams], backoffs] if has_backoffs else [probs, words[grams]]
+        yield (line * len(grams)) % tuple(np.column_stack(fields).ravel().tolist())
 
 
 def _blocks(path: FilePath, encoding: str) -> Iterator[tuple[Ints, list[str]]]:

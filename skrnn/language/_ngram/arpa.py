@@ -9,7 +9,6 @@ import math
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from skrnn.io._files import FilePath
 from skrnn.io.arpa import Arpa, Section, read_arpa, write_arpa
 from skrnn.language._codec import END_MARKER, START_MARKER, UNKNOWN_MARKER, Codec, settings_of
 from skrnn.language._ngram.backoff import BackoffTable
-from skrnn.language._ngram.trie import contexts_of, make_keys, spelled_out, symbols_of
+from skrnn.language._ngram.trie import contexts_of, make_keys, spelled_out
 from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, UNKNOWN
 from skrnn.text.tokens import Tokenizer
 from skrnn.text.vocabulary import Vocabulary
@@ -54,11 +53,9 @@ def _sections(table: BackoffTable) -> Iterator[Section]:
     yield Section(np.arange(start + 1)[:, None], log_probs / _LN_10, log_backoffs / _LN_10)
     if table.order == 1:  # KenLM refuses a file that has no section for bigrams.
         yield Section(np.zeros((0, 2), int), np.zeros(0), np.zeros(0))
-    grams: Ints = np.arange(start, dtype=np.int32)[:, None]
-    grams[BOUNDARY] = start  # as a context, it is the start marker
-    for k, keys in enumerate(table.keys[1:], start=1):
-        contexts = grams.take(contexts_of(keys), axis=0)
-        grams = np.hstack([contexts, symbols_of(keys)[:, None]], dtype=np.int32)
+    for k in range(1, table.order):
+        grams = spelled_out(table.keys[: k + 1])
+        grams[grams[:, 0] == BOUNDARY, 0] = start  # as a context, it is the start marker
         log_backoffs = table.log_backoffs[k] if k < table.order - 1 else np.zeros(len(grams))
         yield Section(grams, table.log_probs[k] / _LN_10, log_backoffs / _LN_10)
 
@@ -118,11 +115,8 @@ def _within_sentences(
 ) -> tuple[Ints, Floats, Floats]:
     """Convert a section, dropping the cross-sentence n-grams that some toolkits count."""
     grams, log10_probs, log10_backoffs = section
-    crosses = np.zeros(len(grams), bool)
-    for before, after in pairwise(grams.T):
-        crosses |= is_end.take(before) | is_start.take(after)
-    kept = ~crosses if crosses.any() else slice(None)
-    return symbols.take(grams[kept].T).T, log10_probs[kept] * _LN_10, log10_backoffs[kept] * _LN_10
+    kept = ~(is_end[grams[:, :-1]] | is_start[grams[:, 1:]]).any(axis=1)
+    return symbols[grams[kept]], log10_probs[kept] * _LN_10, log10_backoffs[kept] * _LN_10
 
 
 def _table(
