@@ -26,7 +26,6 @@ from skrnn.language._ngram.corpus import CorpusCounter
 from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.estimation import estimate
 from skrnn.language._ngram.tally import Tally
-from skrnn.language._symbols import FIRST_TOKEN
 from skrnn.language.state import State
 from skrnn.text.parameters import Analyzer, TextParameters
 
@@ -216,16 +215,11 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         counter = CorpusCounter(self, codec, self.order, self.n_jobs)
         kind, tally = counter.count(X, earlier.tally if earlier else None)
         codec = Codec(codec.tokenizer, kind, codec.from_table if earlier else is_2d_array(X))
-        self._estimate(self._with_vocabulary(codec, tally), tally)
+        codec = codec.with_vocabulary(tally.token_counts(), self)
+        if codec.vocabulary.numbers == tally.seen.numbers:  # then it need not be stored twice
+            codec = replace(codec, vocabulary=tally.seen)
+        self._estimate(codec, tally)
         return self
-
-    def _with_vocabulary(self, codec: Codec, tally: Tally) -> Codec:
-        """Set the codec's vocabulary, reusing the tally's if no token is left out."""
-        counts = tally.counts.counts[0][FIRST_TOKEN:]
-        is_uncapped = self.vocabulary is None and 0 < len(counts) <= (self.max_vocab or len(counts))
-        if is_uncapped and counts.min() >= self.min_count:
-            return replace(codec, vocabulary=tally.seen)
-        return codec.with_vocabulary(tally.token_counts(), self)
 
     def _fit_text(self, codec: Codec, text: Ragged, val: Ragged | None) -> None:
         """Fit on already encoded text, as a member of a mixture."""

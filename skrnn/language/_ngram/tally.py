@@ -35,7 +35,7 @@ class Tally(StaysMapped):
 
     def counts_under(self, vocabulary: Vocabulary, n_jobs: int | None) -> Counts:
         """The counts, had every token outside the vocabulary been read as UNKNOWN."""
-        if vocabulary is self.seen or vocabulary.numbers == self.seen.numbers:
+        if vocabulary is self.seen:
             return self.counts
         keys = self.counts.keys
         source = CountsSource(keys, self.counts.counts, renumbering(self.seen, vocabulary))
