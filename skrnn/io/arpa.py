@@ -18,7 +18,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -97,7 +97,8 @@ def _formatted(section: Section, words: Array, has_backoffs: bool) -> Iterator[s
     """The section's lines, a block at a time."""
     line = "%.8g\t" + " ".join(["%s"] * section.grams.shape[1]) + "\t%.8g" * has_backoffs + "\n"
     for start in range(0, len(section.grams), _LINES_PER_BLOCK):
-        grams, *logs = (column[start : start + _LINES_PER_BLOCK] for column in section)
+        block = slice(start, start + _LINES_PER_BLOCK)
+        grams, logs = section.grams[block], (each[block] for each in section[1:])
         probs, backoffs = (np.where(values == -np.inf, _LOG_OF_ZERO, values) for values in logs)
         fields = [probs, words[grams], backoffs] if has_backoffs else [probs, words[grams]]
         yield (line * len(grams)) % tuple(np.column_stack(fields).ravel().tolist())
@@ -225,7 +226,7 @@ def _parse_entries(lines: list[str], order: int, words: dict[str, int]) -> Secti
         text = text.replace("  ", " ")
     rows = [row + " 0" if row.count(" ") == order else row for row in text.split("\n")]
     columns = [("prob", float), ("gram", np.int32, (order,)), ("backoff", float)]
-    look_ups = dict.fromkeys(range(1, order + 1), words.__getitem__)
+    look_ups: dict[int | str, Any] = dict.fromkeys(range(1, order + 1), words.__getitem__)
     table = np.loadtxt(rows, columns, comments=None, delimiter=" ", converters=look_ups, ndmin=1)
     return Section(table["gram"], table["prob"], table["backoff"])
 

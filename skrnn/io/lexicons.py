@@ -48,12 +48,8 @@ def read_lexicon(
     Parameters
     ----------
     path : str or path-like
-        One of:
-
-        - a table whose first two columns are a word and its score, such as AFINN, VADER or a CSV
-          file, where the scores "positive" and "negative" stand for 1 and -1;
-        - a list with one word per line, such as either of Hu & Liu's;
-        - a folder, whose files with "positive" or "negative" in their names are read together.
+        A table of words and scores (AFINN, VADER, CSV), a list of words (Hu & Liu), or a folder of
+        such lists. docs/files.md describes each layout.
     score : float or None, default=None
         The score to give every word of a word list. By default it is 1 if the file name contains
         "positive", and -1 if it contains "negative".

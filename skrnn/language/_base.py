@@ -68,11 +68,8 @@ class LanguageModel(SequenceScorer[ModelType]):
     def complete(self, prefixes: Any, k: int = 5) -> list[list[Any]]:
         """Return a list of completions for each prefix, most likely first.
 
-        If a string ends inside a word, that word is completed. If it is empty or ends in a space, a
-        new word is added. A character model generates the word one character at a time. A list of
-        tokens or ids is extended by one token. Each completion starts with the prefix as typed.
-        ``"<unk>"`` and ``"</s>"`` are never suggested, so the list is empty if no word in the
-        vocabulary starts with the unfinished word.
+        Each is the prefix as typed, with its last word finished or with one token added. The list
+        is empty if no word matches. docs/language-models.md gives the rule for each kind of prefix.
 
         Parameters
         ----------

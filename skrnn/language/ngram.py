@@ -16,7 +16,7 @@ from skrnn._core.rules import Count, Flag, Index, Jobs, Positive, Rule, is_whole
 from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array
 from skrnn._persistence.parts import saved_part
-from skrnn.io._files import FilePath
+from skrnn.io._files import FilePath, file_parameters
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import VERSION, Codec, settings_of, tokenizer_of
 from skrnn.language._model import SymbolModel
@@ -155,11 +155,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         return self._fit(self._incremental_rows(X), y, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
-        """Write the model to an ARPA file.
-
-        A token that is a single ASCII white-space character is written as an escape such as
-        ``<U+0020>``, which `from_arpa` restores. Any other token that the format cannot represent
-        raises a `ValueError`.
+        """Write the model to an ARPA file. docs/language-models.md lists the tokens it refuses.
 
         Parameters
         ----------
@@ -169,18 +165,15 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         arpa.save(path, fitted_model(self).codec, self._model.table)
 
     @classmethod
+    @file_parameters
     def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
-        """Load a fitted model from an ARPA file.
+        """Load a fitted model from an ARPA file, which may be compressed.
 
         The model accepts strings or lists of tokens. Cloning or fitting it discards the loaded
         n-grams, so wrap it in `sklearn.frozen.FrozenEstimator` wherever either would happen.
 
         Parameters
         ----------
-        path : str or path-like
-            The file to read, which may be compressed.
-        encoding : str, default="utf-8"
-            The file's text encoding.
         **params : dict
             Any of `analyzer`, `lowercase` and `stop_words`, which control how the text to be scored
             is tokenised. A file written by `to_arpa` records these, except for a callable analyzer.

@@ -33,10 +33,8 @@ _LONGEST_WORD = 200
 class Transliterator(Estimator[Speller]):
     """Learn from pairs of words to spell new words in another script.
 
-    Each source character is aligned with the target letters that spell it, and Kneser-Ney n-gram
-    models are fitted to these aligned units. A beam search then finds the most likely spellings of
-    a new word. Text is normalised to NFC, and a character that was not seen in training is copied
-    unchanged.
+    It fits n-gram models to aligned characters, as docs/language-models.md explains. Text is
+    normalised to NFC, and a character that was not seen in training is copied unchanged.
 
     Parameters
     ----------

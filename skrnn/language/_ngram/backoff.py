@@ -8,13 +8,13 @@ A context that is not listed has a log_backoff of 0.
 
 import numpy as np
 
-from skrnn._core.arrays import Floats, Ints, Ragged
+from skrnn._core.arrays import Floats, Ints, Ragged, ranges
 from skrnn._core.caching import cached_property
 from skrnn._core.mapped import StaysMapped
 from skrnn._core.perfect_hash import PerfectHash
 from skrnn._core.search import ABSENT, find_sorted
 from skrnn._persistence.parts import saved_part
-from skrnn.language._ngram.trie import SYMBOL_BITS, extensions, make_keys, symbols_of
+from skrnn.language._ngram.trie import SYMBOL_BITS, make_keys, symbols_of
 from skrnn.language._symbols import BOUNDARY, preceding
 
 _MIN_KEYS_TO_HASH = 2000
@@ -91,8 +91,10 @@ class BackoffTable(StaysMapped):
         for k, contexts in enumerate(self._numbers(history), start=1):
             rows = np.flatnonzero(contexts != ABSENT)
             scores[rows] += self.log_backoffs[k - 1][contexts[rows], None]
-            parents, numbers = extensions(self.keys[k], contexts[rows])
-            scores[rows[parents], symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
+            # The n-grams that extend a context are adjacent.
+            first, stop = self.keys[k].searchsorted(make_keys(contexts[rows] + [[0], [1]], 0))
+            numbers, parents = ranges(first, stop - first).values, rows.repeat(stop - first)
+            scores[parents, symbols_of(self.keys[k][numbers])] = self.log_probs[k][numbers]
         return scores
 
     def advance(self, history: Ints, symbols: Ints) -> Ints:

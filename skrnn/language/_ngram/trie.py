@@ -31,13 +31,6 @@ def symbols_of(keys: Ints) -> Ints:
     return keys & (1 << SYMBOL_BITS) - 1
 
 
-def extensions(keys: Ints, contexts: Ints) -> tuple[Ints, Ints]:
-    """For each n-gram that extends one of the contexts, that context's index and its own number."""
-    first, stop = np.searchsorted(keys, make_keys(np.stack([contexts, contexts + 1]), 0))
-    parents = np.repeat(np.arange(len(contexts)), stop - first)
-    return parents, np.arange(len(parents)) + (stop - np.cumsum(stop - first))[parents]
-
-
 def descendants(keys: list[Ints], symbols: Ints) -> Iterator[Ints]:
     """For each order, the start and stop of the n-grams that each symbol begins: (2, symbols)."""
     bounds = np.stack([symbols, symbols + 1])
