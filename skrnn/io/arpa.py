@@ -204,16 +204,23 @@ class _ArpaParser:
     def _entries(self, numbers: Ints, lines: list[str], order: int) -> Section:
         try:
             return _parse_entries(lines, order, self.words)
-        except ValueError as error:
-            if len(lines) > 1:  # Parse the lines one by one, to raise for the first bad one.
-                for i in range(len(lines)):
-                    self._entries(numbers[i : i + 1], lines[i : i + 1], order)
-            self.number, self.line = numbers[0], lines[0]
-            if isinstance(unknown := error.__cause__, KeyError):
-                raise self.error(f"the word {unknown} is not among the 1-grams.") from None
-            words = "a word" if order == 1 else f"{order} words"
-            expected = f"a log-probability, {words} and an optional back-off weight"
+        except ValueError:
+            for number, line in zip(numbers, lines, strict=True):
+                self.number, self.line = number, line
+                self._check_entry(order)
+            raise
+
+    def _check_entry(self, order: int) -> None:
+        """Raise for whatever is wrong with the latest line."""
+        words: dict[str, int] = defaultdict(int)
+        try:
+            _parse_entries([self.line], order, words)
+        except ValueError:
+            gram = "a word" if order == 1 else f"{order} words"
+            expected = f"a log-probability, {gram} and an optional back-off weight"
             raise self._unexpected(expected) from None
+        if order > 1 and (unknown := [word for word in words if word not in self.words]):
+            raise self.error(f"the word {unknown[0]!r} is not among the 1-grams.") from None
 
     def _unexpected(self, expected: str) -> ValueError:
         return self.error(f"expected {expected} but found {self.line!r:.80}.")

@@ -72,6 +72,7 @@ def test_every_layout_gives_the_same_model(tmp_path, content):
         ("-0.25", "-0.25x", "line 7: expected a log-probability, a word"),
         ("-0.25", "\u22120.25", "line 7: expected a log-probability, a word"),
         ("-0.5", "-0.5 0", "line 6: expected a log-probability, a word"),
+        ("-0.125", "-0.1 25", "line 11: expected a log-probability, 2 words"),
         ("-0.25", "nan", "line 7: a log-probability must be"),
         ("-0.25", "0.25", "line 7: a log-probability must be"),
         ("-0.5", "inf", "line 6: the back-off weight"),
