@@ -1,20 +1,18 @@
 """Convert between the user's sequences and a language model's integer symbols."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import field, replace
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 
 from skrnn._core.arrays import Ints, Ragged, object_array
 from skrnn._core.caching import cached_property
-from skrnn._core.search import ABSENT
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array, read_text
 from skrnn._persistence.parts import saved_part
-from skrnn.language._symbols import BOUNDARY, FIRST_TOKEN, to_text
+from skrnn.language._symbols import FIRST_TOKEN, to_text
 from skrnn.text.parameters import TextParameters, grow_vocabulary
 from skrnn.text.tokens import Tokenizer, Tokens
 from skrnn.text.vocabulary import Vocabulary
@@ -28,9 +26,7 @@ VERSION = 2
 _KENLM = "ascii_whitespace"
 """What analyzer="whitespace" stands for: a word may hold a no-break space. In models saved by
 skrnn 0.1 and 0.2 it does not, so they keep the analyzer "whitespace"."""
-_SHORT = {Kind.DOCUMENTS: 4000, Kind.TOKENS: 800}
-"""Input with fewer characters or tokens than this is looked up one token at a time."""
-_IS_IN_WORD = bytes(not bytes([byte]).isspace() for byte in range(256))
+_MIN_CHARACTERS_TO_SCAN = 4000
 
 
 @saved_part("codec", "tokenizer kind from_table vocabulary", kind="fitted_kind")
@@ -86,55 +82,30 @@ class Codec:
     def tokenize(self, sequences: Sequences) -> Tokens:
         """Tokenise the sequences, dropping literal start and end markers at a row's edges."""
         tokens = self.tokenizer(sequences)
-        start, end = (
-            tokens.types.index(marker) if marker in tokens.types else None
-            for marker in (START_MARKER, END_MARKER)
-        )
-        return Tokens(tokens.types, _without_edges(tokens.index, start, end))
+        types, rows = tokens.types, tokens.index
+        if START_MARKER in types:
+            rows = rows.where((rows.values != types.index(START_MARKER)) | (rows.positions() != 0))
+        if END_MARKER in types:
+            last = (rows.lengths - 1)[rows.row_of_values()]
+            rows = rows.where((rows.values != types.index(END_MARKER)) | (rows.positions() != last))
+        return Tokens(types, rows)
 
     def encode(self, tokens: Tokens) -> Ragged:
         """Out-of-vocabulary tokens, and markers inside a row, become UNKNOWN."""
         return to_text(self.vocabulary.encode(tokens))
 
     def text(self, sequences: Sequences) -> Ragged:
-        """``encode(tokenize(sequences))``, with fast paths for short or unnormalised text."""
-        kind, rows = sequences.kind, sequences.rows
-        if kind is Kind.IDS:
-            return self.encode(self.tokenize(sequences))
-        if sum(map(len, rows)) < _SHORT[kind]:
-            tokens = map(self.tokenizer.split, rows) if kind is Kind.DOCUMENTS else rows
-            return self._short_text(tokens)
-        if self.tokenizer.is_verbatim and kind is Kind.TOKENS:
-            return self._scanned_text(scan_tokens(rows, self._words))
-        if self.tokenizer.is_verbatim and self.tokenizer.analyzer == _KENLM:
-            return self._scanned_text(scan_documents(rows, self._words))
+        """``encode(tokenize(sequences))``. Long documents that need only splitting are scanned."""
+        is_plain = self.tokenizer.is_verbatim and self.tokenizer.analyzer == _KENLM
+        if is_plain and sequences.kind is Kind.DOCUMENTS:
+            joined = "".join(sequences.rows)
+            if len(joined) >= _MIN_CHARACTERS_TO_SCAN and "s>" not in joined:  # no <s> or </s>
+                return to_text(self._words.scan(sequences.rows))
         return self.encode(self.tokenize(sequences))
-
-    def _short_text(self, rows: Iterable[Sequence[str]]) -> Ragged:
-        """Encode in plain Python: one NumPy call takes as long as a dozen token look-ups."""
-        number_of, symbols, offsets = self.vocabulary.numbers.get, [], [0]
-        for row in rows:
-            keys = self.tokenizer.keys(row)
-            if keys and keys[0] == START_MARKER:
-                del keys[0]
-            if keys and keys[-1] == END_MARKER:
-                del keys[-1]
-            symbols += [FIRST_TOKEN + number_of(key, ABSENT) for key in keys]
-            symbols.append(BOUNDARY)
-            offsets.append(len(symbols))
-        return Ragged(np.array(symbols, np.int32), np.array(offsets))
 
     @cached_property
     def _words(self) -> WordIndex:
-        return WordIndex([*self.vocabulary.numbers, START_MARKER, END_MARKER])
-
-    def _scanned_text(self, numbers: Ragged) -> Ragged:
-        """Encode indices into `_words`, which were found all at once in a buffer of UTF-8."""
-        start, end = len(self.vocabulary), len(self.vocabulary) + 1
-        if numbers.values.max(initial=ABSENT) >= start:
-            numbers = _without_edges(numbers, start, end)
-            numbers.values[numbers.values >= start] = ABSENT
-        return to_text(numbers)
+        return WordIndex(self.vocabulary.numbers)
 
     def with_vocabulary(
         self, counts: dict[Any, int], parameters: TextParameters, also: Iterable[Any] = ()
@@ -187,37 +158,3 @@ def settings_of(tokenizer: Tokenizer) -> dict[str, Any]:
 
 def without_markers(counts: dict[Any, int]) -> dict[Any, int]:
     return {token: count for token, count in counts.items() if token not in MARKERS}
-
-
-def _without_edges(rows: Ragged, start: int | None, end: int | None) -> Ragged:
-    """Drop each row's first value if it is `start`, and its last value if it is `end`."""
-    if start is not None:
-        rows = rows.where((rows.values != start) | (rows.positions() != 0))
-    if end is not None:
-        last = (rows.lengths - 1)[rows.row_of_values()]
-        rows = rows.where((rows.values != end) | (rows.positions() != last))
-    return rows
-
-
-def scan_documents(documents: list[str], words: WordIndex) -> Ragged:
-    """The index in `words`, or ABSENT, of each word between ASCII white space."""
-    encoded = [each.encode("utf-8", "surrogatepass") for each in documents]
-    data = b" ".join([b"", *encoded, b""])
-    is_in_word = np.frombuffer(data.translate(_IS_IN_WORD), bool)
-    edges = np.flatnonzero(is_in_word[1:] != is_in_word[:-1])
-    starts, lengths = edges[::2] + 1, edges[1::2] - edges[::2]
-    document_bounds = np.cumsum([0, *(len(each) + 1 for each in encoded)])
-    return Ragged(words.find(data, starts, lengths), np.searchsorted(starts, document_bounds))
-
-
-def scan_tokens(rows: list[Sequence[str]], words: WordIndex) -> Ragged:
-    """The index in `words`, or ABSENT, of each token."""
-    row_lengths = list(map(len, rows))
-    joined = "\0".join(["", *map("\0".join, compress(rows, row_lengths)), ""])
-    data = joined.encode("utf-8", "surrogatepass")
-    cuts = np.flatnonzero(np.frombuffer(data, np.uint8) == 0)
-    if len(cuts) != sum(row_lengths) + 1:  # a token holds NUL itself
-        sizes = Ragged.from_strings([token for row in rows for token in row]).lengths
-        cuts = np.append(0, np.cumsum(sizes + 1))
-    starts = cuts[:-1] + 1
-    return Ragged.from_lengths(words.find(data, starts, cuts[1:] - starts), row_lengths)

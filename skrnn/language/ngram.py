@@ -16,7 +16,7 @@ from skrnn._core.rules import Count, Flag, Index, Jobs, Positive, Rule, is_whole
 from skrnn._input.streams import without_line_ends
 from skrnn._input.text import is_2d_array
 from skrnn._persistence.parts import saved_part
-from skrnn.io._files import FilePath
+from skrnn.io._files import FilePath, file_parameters
 from skrnn.language._base import LanguageModel
 from skrnn.language._codec import VERSION, Codec, settings_of, tokenizer_of
 from skrnn.language._model import SymbolModel
@@ -26,7 +26,6 @@ from skrnn.language._ngram.corpus import CorpusCounter
 from skrnn.language._ngram.counts import Counts
 from skrnn.language._ngram.estimation import estimate
 from skrnn.language._ngram.tally import Tally
-from skrnn.language._symbols import FIRST_TOKEN
 from skrnn.language.state import State
 from skrnn.text.parameters import Analyzer, TextParameters
 
@@ -156,11 +155,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         return self._fit(self._incremental_rows(X), y, earlier=getattr(self, "_model", None))
 
     def to_arpa(self, path: FilePath) -> None:
-        """Write the model to an ARPA file.
-
-        A token that is a single ASCII white-space character is written as an escape such as
-        ``<U+0020>``, which `from_arpa` restores. Any other token that the format cannot represent
-        raises a `ValueError`.
+        """Write the model to an ARPA file. docs/language-models.md lists the tokens it refuses.
 
         Parameters
         ----------
@@ -170,18 +165,15 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         arpa.save(path, fitted_model(self).codec, self._model.table)
 
     @classmethod
+    @file_parameters
     def from_arpa(cls, path: FilePath, *, encoding: str = "utf-8", **params: Any) -> Self:
-        """Load a fitted model from an ARPA file.
+        """Load a fitted model from an ARPA file, which may be compressed.
 
         The model accepts strings or lists of tokens. Cloning or fitting it discards the loaded
         n-grams, so wrap it in `sklearn.frozen.FrozenEstimator` wherever either would happen.
 
         Parameters
         ----------
-        path : str or path-like
-            The file to read, which may be compressed.
-        encoding : str, default="utf-8"
-            The file's text encoding.
         **params : dict
             Any of `analyzer`, `lowercase` and `stop_words`, which control how the text to be scored
             is tokenised. A file written by `to_arpa` records these, except for a callable analyzer.
@@ -216,16 +208,11 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         counter = CorpusCounter(self, codec, self.order, self.n_jobs)
         kind, tally = counter.count(X, earlier.tally if earlier else None)
         codec = Codec(codec.tokenizer, kind, codec.from_table if earlier else is_2d_array(X))
-        self._estimate(self._with_vocabulary(codec, tally), tally)
+        codec = codec.with_vocabulary(tally.token_counts(), self)
+        if codec.vocabulary.numbers == tally.seen.numbers:  # then it need not be stored twice
+            codec = replace(codec, vocabulary=tally.seen)
+        self._estimate(codec, tally)
         return self
-
-    def _with_vocabulary(self, codec: Codec, tally: Tally) -> Codec:
-        """Set the codec's vocabulary, reusing the tally's if no token is left out."""
-        counts = tally.counts.counts[0][FIRST_TOKEN:]
-        is_uncapped = self.vocabulary is None and 0 < len(counts) <= (self.max_vocab or len(counts))
-        if is_uncapped and counts.min() >= self.min_count:
-            return replace(codec, vocabulary=tally.seen)
-        return codec.with_vocabulary(tally.token_counts(), self)
 
     def _fit_text(self, codec: Codec, text: Ragged, val: Ragged | None) -> None:
         """Fit on already encoded text, as a member of a mixture."""
