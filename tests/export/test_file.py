@@ -42,7 +42,7 @@ SMALL = {"hidden_size": 2, "embedding_size": 2, "max_iter": 1, "random_state": 0
 X, Y = reviews(40)
 REFUSED = {
     "an encoder's": "CentredInput Contextual MeanVector",
-    "a frame's or a table's": "Columns Similarities SharedTokens TabularFeatures SparseRow LinearInput",
+    "a table's": "Columns Similarities SharedTokens TabularFeatures SparseRow LinearInput",
     "a series'": "Numbers DriftingNumbers GapFlags Autoregression",
     "a token's own features": "FeatureDicts EmbedBags",
 }

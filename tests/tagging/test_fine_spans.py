@@ -112,3 +112,18 @@ def test_one_stray_nested_span_among_many_is_dropped():
     spans = [[(0, 12, "ORG"), (8, 12, "LOC")], *[[(0, 12, "ORG")]] * 20]
     with pytest.warns(UserWarning, match="1 of 22 spans"):
         small(max_iter=1).fit(["Bank of Oslo City"] * 21, spans)
+
+
+@pytest.mark.parametrize("text", ["it's\u0301 so", "Oslos\u0301", "3.5\u0301", "가ㄳ"])
+def test_no_cut_separates_a_letter_from_its_marks(text):
+    X = [f"{name}s here" for name in ("Oslo", "Bonn", "Rome")]
+    model = small(max_iter=1).fit(X, [[(0, 4, "LOC")]] * 3)
+    assert words(model, "Oslos") == ["Oslo", "s"]
+    assert not [start for _, start, _ in model.tokenize(text) if text[start] in "\u0301ㄳ"]
+
+
+def test_the_word_analyzers_tokens_stand_at_their_offsets():
+    model = small(max_iter=1, analyzer="word").fit(["Ann is"], [[(0, 3, "PER")]])
+    text = "n't\u0307 Ann"
+    assert model.tokenize(text)[-1] == ("Ann", 5, 8)
+    assert len(model.predict_proba([text])[0]) == len(model.tokenize(text))
