@@ -17,7 +17,7 @@ from functools import partial
 
 import numpy as np
 
-from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place, tanh
+from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place
 from skrnn._nn.types import Floats
 
 CellState = Sequence[Floats] | Floats
@@ -72,7 +72,7 @@ def gru_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     gates += from_input[:2]
     logistic_in_place(gates)
     r, z = gates
-    n = tanh(from_input[2] + r * w_h)
+    n = np.tanh(from_input[2] + r * w_h)
     h_minus_n = h - n
     new_h = n + z * h_minus_n
 
@@ -105,10 +105,10 @@ def lstm_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     gates += from_input
     logistic_in_place(gates[:3])
     i, f, o, g = gates[0], gates[1], gates[2], gates[3]
-    tanh(g, out=g)
+    np.tanh(g, out=g)
     new_c = f * c
     new_c += i * g
-    tanh_c = tanh(new_c)
+    tanh_c = np.tanh(new_c)
     new_h = o * tanh_c
 
     def backprop(d_state: CellState) -> StepGradients:

@@ -152,8 +152,6 @@ class concatenate(_Combinator):
         return reduce(operator.or_, weights), sum(widths)
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        if len(self.layers) == 1:
-            return self.layers[0](x, ctx)
         outputs, backprops = zip(*(layer(x, ctx) for layer in self.layers), strict=True)
         trained, start, n_trained = [], 0, 0
         for y, backprop_layer in zip(outputs, backprops, strict=True):

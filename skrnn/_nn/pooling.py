@@ -31,15 +31,11 @@ class MaxPool(Pooling):
     """Each unit's greatest value. Steps that tie for it split its gradient."""
 
     def __call__(self, states: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        pooled, sequence, width = ctx.batch.maxima(states), ctx.batch.sequence, states.shape[1]
+        batch, pooled = ctx.batch, ctx.batch.maxima(states)
 
         def backprop(d_pooled: Floats) -> Floats:
-            winners = np.flatnonzero(states == pooled.take(sequence, axis=0))
-            position = winners // width
-            won = winners + (sequence.take(position) - position) * width  # its index in `pooled`
-            d_states = np.zeros(states.size, states.dtype)
-            d_states[winners] = d_pooled.take(won) / np.bincount(won).astype(states.dtype).take(won)
-            return d_states.reshape(states.shape)
+            wins = (states == pooled.take(batch.sequence, axis=0)).astype(states.dtype)
+            return wins * (d_pooled / np.maximum(batch.sums(wins), 1)).take(batch.sequence, axis=0)
 
         return pooled, backprop
 

@@ -55,11 +55,11 @@ def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Float
     recurrence = _Recurrence(cell, weights, batch, ctx.training)
     states = recurrence.forward(inputs, order, state.swapaxes(1, 2))
     ctx.final_states.append(state)
-    outputs = states.reshape(-1, hidden).take(_flat_indices(inverse), axis=0)
+    outputs = states[inverse.T, np.arange(n_directions)]
 
     def backprop(d_outputs: Floats) -> Floats:
         n_trained, d_inputs = ctx.n_trained(inputs), np.zeros_like(inputs)
-        d_states = d_outputs.reshape(-1, hidden).take(_flat_indices(order), axis=0)
+        d_states = d_outputs.reshape(-1, n_directions, hidden)[order.T, np.arange(n_directions)]
         d_read, d_start, gradients = recurrence.backward(d_states, n_trained)
         if "initial_state" in weights:
             starts_here = ~carry.continues if carry else slice(None)
@@ -71,12 +71,6 @@ def run_rnn(cell: Cell, depth: int, inputs: Floats, ctx: Context) -> tuple[Float
         return d_inputs
 
     return outputs.reshape(len(inputs), n_directions * hidden), backprop
-
-
-def _flat_indices(order: Ints) -> Ints:
-    """Indices into (tokens * directions) rows that put each direction's tokens in its own order.
-    `take` with these is twice as fast as indexing by token and direction."""
-    return (order * len(order) + np.arange(len(order))[:, None]).T
 
 
 class _Window(NamedTuple):
@@ -123,8 +117,7 @@ class _Recurrence:
         U, W = self._by_gate(self.biased), self._by_gate(self.weights["recurrent"])
         if cell.separate_products:
             bias = self._by_gate(self.weights["recurrent_bias"][:, None]).swapaxes(1, 2).copy()
-        with_ones = np.empty((len(inputs), inputs.shape[1] + 1), inputs.dtype)
-        with_ones[:, :-1], with_ones[:, -1] = inputs, 1
+        with_ones = np.hstack([inputs, np.ones((len(inputs), 1), inputs.dtype)])
         states = np.empty((len(inputs), *carried.shape[2:]), inputs.dtype)
         state: CellState = carried.copy()
         n = len(self.batch)

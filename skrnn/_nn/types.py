@@ -57,11 +57,7 @@ def values_of(gradient: Floats | RowGradient) -> Floats:
 
 def sum_by_row(rows: Ints, values: Floats) -> RowGradient:
     """The gradient of a table, summed from gradients for rows that may repeat."""
-    # Of the entries that name a row, whichever is written last stands for all: no sort is needed.
-    entries, slots = np.arange(len(rows)), np.empty(rows.max(initial=0) + 1, np.intp)
-    slots[rows] = entries
-    distinct = rows.compress(slots.take(rows) == entries)
-    slots[distinct] = entries[: len(distinct)]
-    ones, inverse = np.ones(len(rows), values.dtype), slots.take(rows)
+    distinct, inverse = np.unique(rows, return_inverse=True)
+    ones = np.ones(len(rows), values.dtype)
     one_hot = csc_array((ones, inverse, np.arange(len(rows) + 1)), shape=(len(distinct), len(rows)))
     return RowGradient(distinct, one_hot @ values)

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from skrnn._nn import recurrent
-from skrnn._nn.activations import logistic_in_place, tanh
+from skrnn._nn.activations import logistic_in_place
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import Embed, Input
 from skrnn._nn.layer import Context, chain, concatenate
@@ -159,10 +159,9 @@ def test_a_vanishing_gradient_becomes_zero_before_it_is_subnormal():
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_activations_of_many_values_are_right_up_to_rounding(dtype):
+def test_the_logistic_function_is_right_up_to_rounding(dtype):
     a = np.concatenate([np.linspace(-30, 30, 5000), [-1e30, 1e30]]).astype(dtype)
     with np.errstate(over="ignore"):
-        np.testing.assert_allclose(tanh(a), np.tanh(a), rtol=0, atol=4 * np.finfo(dtype).eps)
         np.testing.assert_allclose(logistic_in_place(a.copy()), expit(a), rtol=1e-6)
 
 

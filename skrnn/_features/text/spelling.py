@@ -3,13 +3,13 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from skrnn._core.arrays import Bools, Floats, Ints, Ragged
-from skrnn._core.caching import cached_property
+from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.rules import Jobs
 from skrnn._core.search import ABSENT
 from skrnn._features.base import Lookup
@@ -67,14 +67,10 @@ class Spelling(Words):
 
     def layer(self) -> Layer:
         size = len(self.features), self.embedding_size
-        return chain(SpellingEmbed("spelling", *size, is_shape=self._is_shape), Dropout())
+        return chain(SpellingEmbed("spelling", *size, shapes=self.shapes), Dropout())
 
     def embedding_rows(self) -> dict[str, int]:
         return {word: self.features.numbers[f"word={word}"] for word in self.vocabulary.numbers}
-
-    @cached_property
-    def _is_shape(self) -> Bools:
-        return np.isin(np.arange(len(self.features)), self.shapes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,32 +78,13 @@ class SpellingEmbed(EmbedBags):
     """Some affix nearly always survives word dropout, and identifies a known word. So some words
     lose all but their shape, and must be tagged from their context, as a new name must."""
 
-    is_shape: Bools
+    shapes: Ints
 
     def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
         mask = super().word_dropout_mask(bags, training)
         chosen = training.rng.random(bags.shape[0]) < _SHAPE_ONLY_RATE * training.word_dropout
-        mask[np.repeat(chosen, np.diff(bags.indptr)) & ~self.is_shape[bags.indices]] = 0
+        mask[np.repeat(chosen, np.diff(bags.indptr)) & ~np.isin(bags.indices, self.shapes)] = 0
         return mask
-
-
-class _Classes(dict[int, str]):
-    """For `str.translate`: each character's class, worked out when it is first met."""
-
-    def __missing__(self, point: int) -> str:
-        category = unicodedata.category(chr(point))
-        if category in ("Lo", "Lm"):
-            # A script without case: its name, such as HIRAGANA or KATAKANA, says what case would.
-            symbol = unicodedata.name(chr(point), "o")[0].lower()
-        else:
-            symbol = {"Lu": "X", "Lt": "X", "Ll": "x"}.get(category) or {"N": "9", "M": ""}.get(
-                category[0], chr(point)
-            )
-        self[point] = symbol
-        return symbol
-
-
-_CLASSES = _Classes()
 
 
 def in_sentences(names: Tokens, sentences: Ragged) -> Tokens:
@@ -118,7 +95,17 @@ def in_sentences(names: Tokens, sentences: Ragged) -> Tokens:
 
 def shape(word: str) -> str:
     """The classes of a word's characters, at most two in a row: "McGee-2" is "XxXxx-9"."""
-    return _BEFORE_TWO_MORE.sub("", word.translate(_CLASSES))
+    return _BEFORE_TWO_MORE.sub("", "".join(map(_character_class, word)))
+
+
+@cache
+def _character_class(character: str) -> str:
+    category = unicodedata.category(character)
+    if category in ("Lo", "Lm"):
+        # A script without case: its name, such as HIRAGANA or KATAKANA, says what case would.
+        return unicodedata.name(character, "o")[0].lower()
+    by_case = {"Lu": "X", "Lt": "X", "Ll": "x"}
+    return by_case.get(category) or {"N": "9", "M": ""}.get(category[0], character)
 
 
 def digits_to_zero(word: str) -> str:
