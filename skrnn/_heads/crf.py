@@ -112,8 +112,8 @@ class CRFHead(Head):
         chain_loss = self._lattice.loss if is_partial else crf_loss
         loss, d_scores, d_chain = chain_loss(self.chain(ctx.weights), scores, batch, y, weights)
         for name, gradient in zip(self._legal, d_chain, strict=True):
-            ctx.add_gradient(name, gradient)
-        return loss, d_scores
+            ctx.add_gradient(name, gradient.astype(scores.dtype))
+        return loss, d_scores.astype(scores.dtype)
 
     def decode(self, scores: Floats, ctx: Context, span_bonus: float = 0) -> Ints:
         """The states of the best path."""

@@ -55,9 +55,8 @@ class Lattice:
         every, d_every, expected = log_partition(chain, emissions, batch, weights)
         agreeing, d_agreeing, (start, moves, end) = log_partition(of_nodes, allowed, batch, weights)
         seen = by_state(start), by_state(by_state(moves).T).T, by_state(end)
-        dtype = emissions.dtype
-        d_chain = Chain(*((e - s).astype(dtype) for e, s in zip(expected, seen, strict=True)))
-        return every - agreeing, (d_every - by_state(d_agreeing)).astype(dtype), d_chain
+        d_chain = Chain(*map(np.subtract, expected, seen))
+        return every - agreeing, d_every - by_state(d_agreeing), d_chain
 
     def possible(self, batch: PackedBatch, y: Ints) -> Bools:
         """(tokens, states): whether some path that agrees with y passes through the state."""

@@ -9,7 +9,7 @@ and has probability exp(score) / Z. A score of -inf forbids the paths that take 
 
 from collections.abc import Callable
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,7 +67,7 @@ class Posterior:
     def _log_matmul(self, matrix: Floats) -> Callable[[Floats], Floats]:
         """The function log(exp(vectors) @ exp(matrix)), by BLAS if that cannot underflow."""
         if not self._is_exp_safe:
-            return partial(_exact_log_matmul, matrix=matrix)
+            return partial(_log_space_matmul, np.logaddexp, matrix=matrix)
         weights, offset = _shifted_exp(matrix, axis=None)
 
         def product(vectors: Floats) -> Floats:
@@ -133,18 +133,14 @@ def span_log_prob(along: Floats, start: int, end: int) -> Floats:
     return along[..., start, 0] + along[..., start + 1 : end, 1].sum(axis=-1)
 
 
-def _exact_log_matmul(vectors: Floats, matrix: Floats) -> Floats:
-    parts = (
-        np.logaddexp.reduce(vectors[..., block, None] + matrix[..., None, block, :], axis=-2)
-        for block in _blocks(vectors)
-    )
-    return reduce(np.logaddexp, parts)
-
-
-def _blocks(scores: Floats) -> list[slice]:
-    """The states that transitions leave from, a block at a time."""
-    size = max(_PAIRS_AT_ONCE // max(scores.size, 1), 1)
-    return [slice(first, first + size) for first in range(0, scores.shape[-1], size)]
+def _log_space_matmul(plus: np.ufunc, vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix, with + for the products and `plus` for their sums, a block at a time."""
+    # (from, to, sequences): NumPy is fastest with the longest axis last.
+    leaving = np.ascontiguousarray(vectors.mT)[..., None, :]
+    size = max(_PAIRS_AT_ONCE // max(vectors.size, 1), 1)
+    blocks = (slice(first, first + size) for first in range(0, vectors.shape[-1], size))
+    pairs = (leaving[..., block, :, :] + matrix[..., block, :, None] for block in blocks)
+    return reduce(plus, (plus.reduce(each, axis=-3) for each in pairs)).mT
 
 
 def _shifted_exp(scores: Floats, axis: int | None) -> tuple[Floats, Floats]:
@@ -159,23 +155,16 @@ def crf_loss(
 
     Each gradient is how often the model expects a score to be used, less how often the path does.
     """
-    posterior = Posterior(chain, emissions, batch)
-    weights = weights[batch.sequence].astype(np.float64)
-    loss = -weights @ posterior.path_log_probs(path)[1]
-
-    d_emissions = posterior.marginals()
-    d_emissions[np.arange(len(path)), path] -= 1
-    d_emissions *= weights[:, None]
-    n_first, n_states = len(batch.last), emissions.shape[1]
-    moves = path[batch.previous] * n_states + path[n_first:]
-    taken = np.bincount(moves, weights[n_first:], n_states**2).reshape(n_states, n_states)
-    d_chain = (
-        d_emissions[:n_first].sum(axis=0),
-        posterior.expected_transitions(weights) - taken,
-        d_emissions[batch.last].sum(axis=0),
-    )
-    dtype = emissions.dtype
-    return float(loss), d_emissions.astype(dtype), Chain(*(d.astype(dtype) for d in d_chain))
+    loss, d_emissions, d_chain = log_partition(chain, emissions, batch, weights)
+    weights, n_first = weights[batch.sequence].astype(np.float64), len(batch.last)
+    moves, states = (path[batch.previous], path[n_first:]), (np.arange(len(path)), path)
+    used: list[Any] = [path[:n_first], moves, path[batch.last], states]
+    counts = weights[:n_first], weights[n_first:], weights[:n_first], weights
+    parts = zip([*chain, emissions], [*d_chain, d_emissions], used, counts, strict=True)
+    for scores, gradient, indices, count in parts:
+        loss -= float(count @ scores[indices])
+        np.subtract.at(gradient, indices, count)
+    return loss, d_emissions, d_chain
 
 
 def log_partition(
@@ -197,15 +186,10 @@ def viterbi(chain: Chain, emissions: Floats, batch: PackedBatch) -> Ints:
     """The state, at each token, of its sequence's best path."""
     best = np.empty_like(emissions)  # the best score up to each state, minus their maximum
     messages = chain.start[None]
-    transitions = chain.transitions[:, :, None]
     for step in batch.steps:
-        n = step.stop - step.start
-        scores = messages[:n] + emissions[step]
+        scores = messages[: step.stop - step.start] + emissions[step]
         best[step] = scores - scores.max(axis=1, keepdims=True)
-        # (from, to, sequences): NumPy is fastest with the longest axis last.
-        leaving = np.ascontiguousarray(best[step].T)[:, None]
-        parts = ((leaving[block] + transitions[block]).max(axis=0) for block in _blocks(scores))
-        messages = reduce(np.maximum, parts).T
+        messages = _log_space_matmul(np.maximum, best[step], chain.transitions)
 
     # Recomputing the path's backpointers costs less than an argmax over all the transitions.
     path = np.empty(len(emissions), np.int64)
