@@ -56,8 +56,8 @@ class Embed(Layer):
     name: str
     n_rows: int
     width: int
-    initializer: Initializer = zeros
     weight: str = "embedding"
+    initializer: Initializer = zeros
     is_tokenwise = True
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
@@ -93,9 +93,7 @@ class EmbedBags(Embed):
     """Training drops a bag's entries at this multiple of the rate of word dropout."""
 
     def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        bags: csr_array = ctx.inputs[self.name]
-        if ctx.training and ctx.training.word_dropout:
-            bags = _with_factors(bags, self.word_dropout_mask(bags, ctx.training))
+        bags = self.read(ctx)
 
         def backprop(d_y: Floats) -> Floats:
             ctx.add_gradient(self.weight, _table_gradient(bags, d_y))
@@ -103,43 +101,32 @@ class EmbedBags(Embed):
 
         return bags @ ctx.weights[self.weight], backprop
 
+    def read(self, ctx: Context) -> csr_array:
+        bags: csr_array = ctx.inputs[self.name]
+        if ctx.training and ctx.training.word_dropout:
+            return _with_factors(bags, self.word_dropout_mask(bags, ctx.training))
+        return bags
+
     def word_dropout_mask(self, bags: csr_array, training: Training) -> Floats:
         """A factor for each entry. An emptied bag also teaches the network about unknown words."""
         rate = self.dropout_scale * training.word_dropout
         return dropout_mask((bags.nnz,), rate, training.rng, bags.dtype)
 
 
-@dataclass(frozen=True)
-class LinearInput(Layer):
-    """y = (x * scales) W, for the dense or sparse features `name`. `weight` is W's name."""
+@dataclass(frozen=True, kw_only=True)
+class LinearInput(EmbedBags):
+    """y = (x * scales) W, for dense or sparse features x, none of which is dropped."""
 
-    name: str
-    weight: str
     scales: Floats
-    width: int
     deviation: float = 0.0
     """The standard deviation of W's initial entries. Rows that are added later start at zero."""
-    is_tokenwise = True
 
     def init(self, n_in: int, rng: Generator) -> tuple[Weights, int]:
-        table = rng.normal(0, self.deviation, (len(self.scales), self.width))
-        return {self.weight: table}, self.width
+        return {self.weight: rng.normal(0, self.deviation, (self.n_rows, self.width))}, self.width
 
-    def resize(self, weights: Weights) -> Weights:
-        return {self.weight: padded(weights[self.weight], len(self.scales))}
-
-    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
-        features: csr_array = ctx.inputs[self.name]
-        if issparse(features):
-            features = _with_factors(features, self.scales[features.indices])
-        else:
-            features = features * self.scales
-
-        def backprop(d_y: Floats) -> Floats:
-            ctx.add_gradient(self.weight, _table_gradient(features, d_y))
-            return np.zeros_like(x)
-
-        return features @ ctx.weights[self.weight], backprop
+    def read(self, ctx: Context) -> csr_array:
+        x: csr_array = ctx.inputs[self.name]
+        return _with_factors(x, self.scales[x.indices]) if issparse(x) else x * self.scales
 
 
 def _with_factors(bags: csr_array, factors: Floats) -> csr_array:

@@ -131,7 +131,7 @@ def test_leaving_out_the_gradient_of_fixed_inputs_changes_no_weights_gradient(pa
     fixed, batch = chain(Input("numbers", 3), Scale(2.0), Dropout()), batch_of(LENGTHS)
     layers = {
         "fixed": fixed,
-        "embedded": Embed("words", 5, 2, lambda shape, rng: rng.standard_normal(shape)),
+        "embedded": Embed("words", 5, 2, initializer=lambda shape, rng: rng.standard_normal(shape)),
         "projected": chain(fixed, Linear("projection", 2)),
     }
     first = concatenate(*(layers[part] for part in parts.split()))

@@ -90,14 +90,17 @@ class TabularFeatures(Featurizer):
     def layer(self) -> Layer:
         floor = np.minimum(_FEW_FEATURES / np.bincount(self._columns)[self._columns], 1)
         scales = np.maximum(self.feature_gates, floor, dtype=np.float32)
-        projection = LinearInput("cells", "cells.projection", scales, self.width)
+        projection = LinearInput(
+            "cells", len(scales), self.width, "cells.projection", scales=scales
+        )
         if self.n_texts:
             return concatenate(projection, Input("text_column", self.n_texts))
         # With no text to break the symmetry, zeros would never learn what columns say together.
         return replace(projection, deviation=0.3 / self.n_columns**0.5)
 
     def skip(self, n_outputs: int) -> Layer:
-        direct = LinearInput("cells", "output.cells", self.feature_gates, n_outputs)
+        gates = self.feature_gates
+        direct = LinearInput("cells", len(gates), n_outputs, "output.cells", scales=gates)
         return chain(direct, MeanPool())  # each token has its row's features
 
     def features(self, rows: Rows) -> Floats | csr_array:

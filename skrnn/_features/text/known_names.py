@@ -11,7 +11,6 @@ from skrnn._features.base import Featurizer, Lookup
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import EmbedBags
 from skrnn._nn.layer import Context, Layer, chain
-from skrnn._nn.types import Backprop, Floats
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.names import NameLists
@@ -39,15 +38,14 @@ class NameEmbed(EmbedBags):
     in most sentences, and in the rest gives each unlisted token the embedding's last row.
     Prediction never reads that row, so to be unlisted is no evidence against a name."""
 
-    def __call__(self, x: Floats, ctx: Context) -> tuple[Floats, Backprop]:
+    def read(self, ctx: Context) -> csr_array:
         bags: csr_array = ctx.inputs[self.name]
-        if ctx.training:
-            is_shown = ctx.training.rng.random((len(ctx.batch), 1)) >= _HIDDEN_RATE
-            is_unlisted = csr_array(np.diff(bags.indptr)[:, None] == 0)
-            bags = hstack([bags, is_unlisted]).multiply(is_shown[ctx.batch.sequence]).tocsr()
-        else:
-            bags = csr_array((bags.data, bags.indices, bags.indptr), (bags.shape[0], self.n_rows))
-        return super().__call__(x, replace(ctx, inputs={self.name: bags}))
+        if not ctx.training:
+            return csr_array((bags.data, bags.indices, bags.indptr), (bags.shape[0], self.n_rows))
+        is_shown = ctx.training.rng.random((len(ctx.batch), 1)) >= _HIDDEN_RATE
+        is_unlisted = csr_array(np.diff(bags.indptr)[:, None] == 0)
+        bags = hstack([bags, is_unlisted]).multiply(is_shown[ctx.batch.sequence]).tocsr()
+        return super().read(replace(ctx, inputs={self.name: bags}))
 
 
 def name_matches(names: NameLists, rows: Rows) -> csr_array:
