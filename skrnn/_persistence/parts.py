@@ -7,12 +7,13 @@ class can be renamed or moved without changing any file.
 """
 
 import dataclasses
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeVar, dataclass_transform
 
+import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
-
-from skrnn._persistence.compression import Compressed, compress, decompress
 
 FORMAT_VERSION = 3
 PART = "__part__"
@@ -37,25 +38,20 @@ def saved_part(
 ) -> Callable[[T], T]:
     """Make a dataclass, saved under this name. After renaming a field, add ``key="new_name"``.
 
-    The arrays under the `compressed` keys go through zlib. Unsigned ones are taken to be sorted.
+    The arrays under the `compressed` keys go through zlib, so they are never memory-mapped.
+    Unsigned ones are taken to be sorted.
     """
     fields = {key: renamed.get(key, key) for key in keys.split()}
 
     def save(value: Any) -> SavedState:
         state = {key: getattr(value, field) for key, field in fields.items()}
-        arrays = {key: state[key] for key in compressed.split() if state[key] is not None}
-        return state | {key: Compressed(a, a.dtype.kind == "u") for key, a in arrays.items()}
+        return state | {key: _compress(state[key]) for key in compressed.split()}
 
     def decorate(cls: Any) -> Any:
         cls = dataclasses.dataclass(frozen=frozen)(cls)
         if set(fields.values()) != {field.name for field in dataclasses.fields(cls)}:
             raise TypeError(f"The keys of the part {name!r} are not the fields of {cls.__name__}.")
-        register(
-            name,
-            cls,
-            save,
-            lambda **state: cls(**{field: state[key] for key, field in fields.items()}),
-        )
+        register(name, cls, save, lambda **state: cls(**{f: state[k] for k, f in fields.items()}))
         return cls
 
     return decorate
@@ -85,7 +81,28 @@ def check_format(version: int, saved_class: type) -> None:
         )
 
 
-register("compressed", Compressed, compress, decompress)
+def _compress(array: Any, is_sorted: bool = False) -> SavedState:
+    """Of sorted whole numbers, the gaps are saved."""
+    if isinstance(array, csr_array):
+        arrays = [_compress(array.data), _compress(array.indices), _compress(array.indptr, True)]
+        return {PART: "csr", "arrays": arrays, "shape": array.shape}
+    if gaps := is_sorted or array.dtype.kind == "u":
+        array = np.diff(array, prepend=np.zeros(1, array.dtype))
+    # Every value's first byte, then every second byte and so on: bytes in one place are alike.
+    planes = array.ravel().view(np.uint8).reshape(-1, array.itemsize).T
+    coder = zlib.compressobj(strategy=zlib.Z_RLE)  # which suits them best, and is the fastest
+    data = np.frombuffer(coder.compress(planes.tobytes()) + coder.flush(), np.uint8)
+    layout = {"dtype": array.dtype.str, "shape": array.shape, "gaps": gaps}
+    return {PART: "compressed", "zlib": data, **layout}
+
+
+def _decompress(dtype: str, shape: tuple[int, ...], gaps: bool, **saved: NDArray) -> NDArray:
+    data = np.frombuffer(zlib.decompress(saved["zlib"].data), np.uint8)
+    values = data.reshape(np.dtype(dtype).itemsize, -1).T.copy().view(dtype).reshape(shape)
+    return np.cumsum(values, dtype=values.dtype) if gaps else values
+
+
+_loaders["compressed"] = _decompress
 register("set", frozenset, lambda items: {"items": sorted(items)}, lambda items: frozenset(items))
 register(
     "csr",

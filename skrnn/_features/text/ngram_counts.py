@@ -10,7 +10,6 @@ so, it is zero where the count is, and the table stays sparse however many class
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 from zlib import crc32
 
@@ -21,8 +20,7 @@ from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.hashing import combine
 from skrnn._core.search import distinct_hashes
 from skrnn._features.text.spelling import digits_to_zero
-from skrnn._persistence.compression import Compressed
-from skrnn._persistence.parts import PART, SavedState, register, to_state
+from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.hashing import hash_pairs, hash_strings
 from skrnn.text.spellings import without_accents
@@ -112,7 +110,7 @@ def count_ngrams(rows: Rows, destination: csr_array, hashing: Hashing) -> list[N
     return counts
 
 
-@dataclass(frozen=True)
+@saved_part("fold_counts", "keys table", compressed="keys table")
 class FoldCounts:
     """Row i counts the n-gram `keys[i]`; column f * n_classes + c is fold f and class c."""
 
@@ -147,16 +145,7 @@ class FoldCounts:
         scores.data = np.log1p(scores.data / (SMOOTHING * priors), dtype=np.float32)
         return scores
 
-    def to_state(self) -> SavedState:
-        table = self.table
-        arrays = [Compressed(table.data), Compressed(table.indices), Compressed(table.indptr, True)]
-        saved_table = {PART: "csr", "arrays": to_state(arrays), "shape": table.shape}
-        return {"keys": Compressed(self.keys, is_sorted=True), "table": saved_table}
-
 
 def _fold_adder(n_columns: int, left_out: int) -> csr_array:
     folds, classes = np.divmod(np.arange(n_columns), n_columns // N_FOLDS)
     return Ragged.one_per_row(classes).where(folds != left_out).to_csr(n_columns // N_FOLDS)
-
-
-register("fold_counts", FoldCounts, FoldCounts.to_state, FoldCounts)
