@@ -44,9 +44,8 @@ class Blend:
         return cls(network, [(1 - network) * own / sum(odds) for own in odds])
 
     def __call__(self, network_scores: Floats, linear_scores: list[Floats]) -> Floats:
-        scores = self.network * network_scores + self.bias
-        for weight, own in zip(self.linear, linear_scores, strict=True):
-            scores = scores + weight * own
+        linear = (weight * own for weight, own in zip(self.linear, linear_scores, strict=True))
+        scores = sum(linear, self.network * network_scores + self.bias)
         return scores.astype(network_scores.dtype, copy=False)
 
     def towards(self, prior: "Blend", fraction: float) -> "Blend":

@@ -64,9 +64,6 @@ class Frequencies:
         added = np.bincount(self.find(keys) + 1, counts, len(self.keys) + 1)[1:]
         return type(self)(self.keys, self.counts + added.astype(np.float32), self.n_texts + n_texts)
 
-    def counts_of(self, keys: Ints) -> Floats:
-        return np.append(self.counts, np.float64(0))[self.find(keys)]
-
     def idf(self, counts: Floats) -> Floats:
         """The inverse document frequency for such counts, as if words came independently."""
         n = self.n_texts + 1

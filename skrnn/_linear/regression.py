@@ -58,9 +58,7 @@ class RowFeatures(ABC):
 
 
 @saved_part(
-    "regression",
-    "features weights bias information seen",
-    compressed="weights information",
+    "regression", "features weights bias information seen", compressed="weights information"
 )
 class Regression(LinearModel[PooledHead]):
     features: RowFeatures

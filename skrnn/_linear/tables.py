@@ -93,7 +93,8 @@ class Similarities(RowFeatures):
     def _by_words(self, rows: Rows) -> Floats:
         words, counts, keys, is_run = _words(rows)
         distinct, numbers = distinct_hashes(keys.values)
-        idf = self.frequencies.idf(self.frequencies.counts_of(keys.values).clip(_MIN_COUNT))
+        n_texts_with = np.append(self.frequencies.counts, 0.0)[self.frequencies.find(keys.values)]
+        idf = self.frequencies.idf(n_texts_with.clip(_MIN_COUNT))
         of_runs = counts @ keys.with_values(numbers).to_csr(len(distinct), is_run * idf**2)
         weights = idf[keys.offsets[:-1]]
         is_number = np.array([any(map(str.isdigit, str(word))) for word in words], float)

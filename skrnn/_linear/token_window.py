@@ -28,7 +28,7 @@ from skrnn._preprocessing.rows import Rows
 from skrnn.text.hashing import hash_pairs, hash_strings
 from skrnn.text.names import NameLists
 from skrnn.text.schemes import BEGIN, END, OUTSIDE, SINGLE
-from skrnn.text.tokens import intern
+from skrnn.text.tokens import Tokens, intern
 
 _PENALTY = 0.1
 _TOLERANCE = 1e-6
@@ -65,9 +65,7 @@ class TokenWindow(LinearModel[CRFHead]):
             return head.loss(scores, y, weights.astype(np.float32), Context(no_chain, batch))[1]
 
         with one_blas_thread():
-            dual = solve(
-                lambda dual: x @ change(dual), d_loss, x @ old.weights, _PENALTY, _TOLERANCE
-            )
+            dual = solve(lambda d: x @ change(d), d_loss, x @ old.weights, _PENALTY, _TOLERANCE)
             counts = old.counts + np.bincount(x.indices, minlength=x.shape[1]).astype(np.float32)
             return replace(old, counts=counts, weights=old.weights + change(dual))
 
@@ -78,16 +76,24 @@ class TokenWindow(LinearModel[CRFHead]):
         return replace(self, weights=scatter(self.weights, indices, n_outputs))
 
     def _groups(self, rows: Rows) -> list["_Group"]:
-        return _features(rows)
+        groups = []
+        if (given := rows.token_features) is not None:
+            # The penalty suits values near 1, which this leaves as they are.
+            values = np.copysign(np.log2(1 + abs(given.values)), given.values).astype(np.float32)
+            groups.append(_Group(_hashed(given.names), given.sentences.values, values))
+        if (tokens := rows.tokens) is not None:
+            names = ([digits_to_zero(w.lower()), *spelling_features(w)] for w in tokens.types)
+            own = _hashed(intern(names))
+            groups += [_Group(own, tokens.index.values), _neighbours(own, tokens.index)]
+        bias = _Group(Ragged.one_per_row(np.zeros(1, np.uint32)), np.zeros(rows.offsets[-1], int))
+        return [*groups, bias]
 
     def _with_features(self, groups: list["_Group"], n_outputs: int) -> Self:
         features = np.unique(np.concatenate([self.features, *(g.learnable() for g in groups)]))
         old, n = features.searchsorted(self.features), len(features)
-        weights = np.zeros((n, n_outputs), np.float32)
+        counts, weights = scatter(self.counts, old, n), np.zeros((n, n_outputs), np.float32)
         weights[old] = self.weights
-        return replace(
-            self, features=features, counts=scatter(self.counts, old, n), weights=weights
-        )
+        return replace(self, features=features, counts=counts, weights=weights)
 
     def _table(self, groups: list["_Group"]) -> csr_array:
         """(tokens, features)"""
@@ -123,7 +129,8 @@ class TokenWindowWithNames(TokenWindow):
         matches = name_matches(self.names, rows)
         hashes = hash_pairs(matches.indices.astype(np.uint32), np.array([3], np.uint32))
         bags = Ragged(hashes, matches.indptr)
-        return [*_features(rows), _Group(bags, np.arange(len(bags)), MATCH_VALUE * matches.data)]
+        own = _Group(bags, np.arange(len(bags)), MATCH_VALUE * matches.data)
+        return [*super()._groups(rows), own]
 
 
 @dataclass(frozen=True)
@@ -139,9 +146,8 @@ class _Group:
     def learnable(self) -> Ints:
         if self.words is None:
             return self.bags[np.unique(self.index)].values
-        pairs = np.unique(
-            self.words.astype(np.uint64).repeat(self.bags.lengths) << 32 | self.bags.values
-        )
+        words = self.words.astype(np.uint64).repeat(self.bags.lengths)
+        pairs = np.unique(words << 32 | self.bags.values)
         hashes, n_words = np.unique(pairs.astype(np.uint32), return_counts=True)
         return hashes[n_words > 1]
 
@@ -152,23 +158,8 @@ class _Group:
         return columns.where(known).to_csr(len(features), values)[self.index]
 
 
-def _features(rows: Rows) -> list[_Group]:
-    groups = []
-    if (given := rows.token_features) is not None:
-        bags = given.names.index.with_values(
-            hash_strings(given.names.types)[given.names.index.values]
-        )
-        # The penalty suits values near 1, which this leaves as they are.
-        values = np.copysign(np.log2(1 + abs(given.values)), given.values).astype(np.float32)
-        groups.append(_Group(bags, given.sentences.values, values))
-    if (tokens := rows.tokens) is not None:
-        names = intern(
-            [digits_to_zero(word.lower()), *spelling_features(word)] for word in tokens.types
-        )
-        own = names.index.with_values(hash_strings(names.types)[names.index.values])
-        groups += [_Group(own, tokens.index.values), _neighbours(own, tokens.index)]
-    n_tokens = rows.offsets[-1]
-    return [*groups, _Group(Ragged.one_per_row(np.zeros(1, np.uint32)), np.zeros(n_tokens, int))]
+def _hashed(names: Tokens) -> Ragged:
+    return names.index.with_values(hash_strings(names.types)[names.index.values])
 
 
 def _neighbours(own: Ragged, tokens: Ragged) -> _Group:
@@ -178,12 +169,10 @@ def _neighbours(own: Ragged, tokens: Ragged) -> _Group:
     give away the pair.
     """
     words, shapes = (own.values[own.offsets[tokens.values] + k] for k in (0, 1))
-    positions, columns = tokens.positions(), []
-    at_edges = positions == 0, np.roll(positions == 0, -1)
-    for side, shift, at_edge in zip(
-        np.array([[1], [2]], np.uint32), (1, -1), at_edges, strict=True
-    ):
+    is_first, columns = tokens.positions() == 0, []
+    for number, shift, at_edge in (1, 1, is_first), (2, -1, np.roll(is_first, -1)):
         word, shape = (np.where(at_edge, 1, np.roll(each, shift)) for each in (words, shapes))
+        side = np.array([number], np.uint32)
         columns += [hash_pairs(each, side) for each in (word, shape, hash_pairs(shape, shapes))]
     bags = Ragged.from_lengths(np.column_stack(columns).ravel(), np.full(len(words), len(columns)))
     return _Group(bags, np.arange(len(words)), words=words)
