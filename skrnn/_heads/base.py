@@ -94,8 +94,8 @@ class ClassifierHead(PooledHead):
     def rates(self) -> Floats:
         """The fraction of the rows so far that had each class, or label."""
 
-    @abstractmethod
-    def probabilities(self, logits: Floats) -> Floats: ...
+    def probabilities(self, logits: Floats) -> Floats:
+        return np.exp(self.log_probabilities(logits))
 
     @abstractmethod
     def log_probabilities(self, logits: Floats) -> Floats: ...

@@ -106,9 +106,6 @@ class SigmoidHead(ClassifierHead):
         probabilities = np.exp(np.minimum(scores, 0)) / (1 + small)
         return float(np.vdot(factors, losses)), factors * (probabilities - y)
 
-    def probabilities(self, logits: Floats) -> Floats:
-        return expit(logits)
-
     def log_probabilities(self, logits: Floats) -> Floats:
         return log_expit(logits)
 

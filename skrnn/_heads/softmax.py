@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_softmax, logit, softmax
+from scipy.special import log_softmax, logit
 from sklearn.utils.class_weight import compute_class_weight
 
 from skrnn._core.arrays import Array, Floats, Ints, Targets, scatter
@@ -81,9 +81,6 @@ class SoftmaxHead(ClassifierHead):
 
     def loss_of_rows(self, scores: Floats, y: Array, weights: Floats) -> tuple[float, Floats]:
         return cross_entropy(scores, y, weights)
-
-    def probabilities(self, logits: Floats) -> Floats:
-        return softmax(logits, axis=1)
 
     def log_probabilities(self, logits: Floats) -> Floats:
         return log_softmax(logits, axis=1)

@@ -134,7 +134,7 @@ class Autoregression(LinearModel[SquaredErrorHead]):
     ) -> Self:
         y = targets if isinstance(targets, Ragged) else Ragged.one_per_row(targets)
         new, seen = new_rows(rows.hashes, hash_rows(y), weights, self.seen)
-        series, y, fitted = self._filled(rows.series[new]), y[new], self
+        series, y, fitted = filled(rows.series[new], from_the_past=self.per_step), y[new], self
         with one_blas_thread():
             for ends, row in self._ends(series):
                 features = self._features(series, ends, row)
@@ -169,7 +169,7 @@ class Autoregression(LinearModel[SquaredErrorHead]):
 
     def scores(self, rows: Rows, head: SquaredErrorHead) -> Targets:
         """The forecasts, standardised as the head's targets are. An empty row's is zero."""
-        series = self._filled(rows.series)
+        series = filled(rows.series, from_the_past=self.per_step)
         x_mean, y_mean = np.split(self.sums.mean, [len(self.coefficients)])
         forecasts = np.zeros((len(series.values if self.per_step else series), len(y_mean)))
         for ends, row in self._ends(series) if self._is_used.any() else []:
@@ -186,9 +186,6 @@ class Autoregression(LinearModel[SquaredErrorHead]):
     @property
     def _is_used(self) -> Bools:
         return np.isfinite(self.errors)
-
-    def _filled(self, series: Ragged) -> Ragged:
-        return series.with_values(filled(series, from_the_past=self.per_step))
 
     def _ends(self, series: Ragged) -> Iterator[tuple[Ints, Ints]]:
         """The steps from which there is a forecast, and their rows, a block at a time."""

@@ -59,7 +59,7 @@ class PatchPreprocessor(Preprocessor):
 
     def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
         given = Ragged.from_rows(sequences.rows)
-        series = given.with_values(filled(given))
+        series = filled(given)
         steps = ranges(np.zeros_like(given.lengths), -(-given.lengths // self.size))
         row, n_steps = steps.row_of_values(), len(steps.values)
         # Where each patch's readings stand. A row's last patch is made up with its last reading.

@@ -24,24 +24,24 @@ class SeriesPreprocessor(Preprocessor):
         return Rows(series=Ragged.one_per_row(rows.toarray() if issparse(rows) else rows))
 
 
-def filled(rows: Ragged, from_the_past: bool = False) -> Floats:
+def filled(rows: Ragged, from_the_past: bool = False) -> Ragged:
     """Impute by linear interpolation or, at either end of a row, with the nearest value.
 
     `from_the_past` uses only the previous value. With no value to impute from, NaN stays.
     """
     if not np.isnan(rows.values).any():
-        return rows.values
+        return rows
     last = _last_read(rows)
     before = np.take_along_axis(rows.values, last, axis=0)
     if from_the_past:
-        return before
+        return rows.with_values(before)
     n_steps = len(rows.values)
     backward = Ragged(rows.values[::-1], n_steps - rows.offsets[::-1])
     following = n_steps - 1 - _last_read(backward)[::-1]
     after = np.take_along_axis(rows.values, following, axis=0)
     along = (np.arange(n_steps)[:, None] - last) / np.maximum(following - last, 1)
     line = before + along.astype(before.dtype) * (after - before)
-    return np.where(np.isnan(line), np.fmax(before, after), line)
+    return rows.with_values(np.where(np.isnan(line), np.fmax(before, after), line))
 
 
 def channels_with_gaps(steps: Floats) -> Ints:

@@ -36,9 +36,8 @@ def _offsets(span: Any, index: int, row: str, in_tokens: bool) -> Offsets:
         unit = "" if in_tokens or fields.get("start_char") is None else "_char"
         fields = fields.get(f"start{unit}"), fields.get(f"end{unit}"), fields["label"]
     elif in_tokens:
-        raise bad_item_error(
-            index, span, "a Span, whose token offsets can be compared with tags,", row
-        )
+        expected = "a Span, whose token offsets can be compared with tags,"
+        raise bad_item_error(index, span, expected, row)
     if not (is_sequence(fields) and len(fields) == 3 and all(map(is_whole_number, fields[:2]))):
         raise bad_item_error(index, span, f"{_SPAN},", row)
     start, end, label = fields

@@ -69,10 +69,9 @@ class Tokens:
         return bool(self.types) and isinstance(self.types[0], str)
 
     def mapped(self, change: Callable[[str], str]) -> "Tokens":
-        numbers: dict[str, int] = {}
-        changed = [numbers.setdefault(str(change(token)), len(numbers)) for token in self.types]
-        index = np.array(changed, np.int32).take(self.index.values)
-        return Tokens(list(numbers), self.index.with_values(index))
+        changed = intern([list(map(change, self.types))])
+        index = changed.index.values.take(self.index.values)
+        return Tokens(changed.types, self.index.with_values(index))
 
     def counts(self) -> dict[Any, int]:
         """How often each token occurs, of those that do."""

@@ -59,12 +59,10 @@ class WordVectors:
         finite = np.isfinite(table).all(axis=1)
         if not finite.all():
             raise ValueError(f"The vector of {words[finite.argmin()]!r} contains NaN or infinity.")
-        first_rows: dict[str, int] = {}
-        for row, word in enumerate(words):
-            first_rows.setdefault(str(word), row)
-        if len(first_rows) < len(words):
-            table = table[list(first_rows.values())]
-        self._set_table(Vocabulary(first_rows), table)
+        vocabulary = Vocabulary(dict.fromkeys(map(str, words)))
+        if len(vocabulary) < len(words):
+            table = table[np.unique(vocabulary.look_up(words), return_index=True)[1]]
+        self._set_table(vocabulary, table)
 
     def _set_table(self, vocabulary: Vocabulary, table: Floats) -> None:
         self._vocabulary, self._words = vocabulary, tuple(vocabulary.numbers)

@@ -177,9 +177,8 @@ class FoldingRules(WordRules):
         return re.compile(rf"(?!{_DISPLAY_ONLY})[^\s\u200b](?:{marks}|{_DISPLAY_ONLY}|{_JAMO})*")
 
     def _for_splitting(self, text: str) -> str:
-        return (
-            text if text.isascii() or not OTHER_WIDTH.search(text) else text.translate(USUAL_WIDTH)
-        )
+        is_usual = text.isascii() or not OTHER_WIDTH.search(text)
+        return text if is_usual else text.translate(USUAL_WIDTH)
 
 
 _UNSPACED, _MARKERS = _HAN_AND_KANA + _OTHER_UNSPACED, "<(?i:unk|/?s)>"

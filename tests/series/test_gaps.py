@@ -36,7 +36,7 @@ def with_none(array):
 def test_gaps_are_filled_within_each_row_as_pandas_fills_them(from_the_past, peer):
     rows = [row[:n] for row, n in zip(GAPPY, [0, 1, 1, 2, 10, 0, 3, 9] * 2, strict=True)]
     expected = np.concatenate([peer(pd.DataFrame(row)) for row in rows])
-    np.testing.assert_allclose(filled(Ragged.from_rows(rows), from_the_past), expected)
+    np.testing.assert_allclose(filled(Ragged.from_rows(rows), from_the_past).values, expected)
 
 
 def test_moments_leave_out_gaps_and_keep_those_of_a_column_with_no_reading():

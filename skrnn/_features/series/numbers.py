@@ -39,8 +39,8 @@ class Numbers(Featurizer):
         return replace(self, mean=mean, deviation=deviation)
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
-        scores = (filled(rows.series, from_the_past=True) - self.mean) / as_scale(self.deviation)
-        scores[np.isnan(scores)] = 0
+        centred = filled(rows.series, from_the_past=True).values - self.mean
+        scores = np.where(np.isnan(centred), 0, centred) / as_scale(self.deviation)
         return {"numbers": Lookup(scores.astype(self.dtype, copy=False))}
 
     def layer(self) -> Layer:
@@ -102,7 +102,7 @@ class DriftingNumbers(Numbers):
         return chain(Input("numbers", len(self.mean) + len(self.slow)), Dropout())
 
     def _filled(self, series: Ragged) -> Ragged:
-        values = filled(series, from_the_past=self.per_step)
+        values = filled(series, from_the_past=self.per_step).values
         return series.with_values(np.where(np.isnan(values), self.mean, values))
 
     def _levels(self, series: Ragged) -> Floats:
