@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -26,9 +26,12 @@ _TOKENS_AT_ONCE = 1 << 21
 @dataclass(frozen=True)
 class Decoder:
     model: Model[CRFHead]
-    documents: Callable[[Iterable[str]], Iterator[Document]]
+    analyzer: Any
     span_bonus: float
     n_jobs: Jobs
+
+    def documents(self, texts: Iterable[str]) -> Iterator[Document]:
+        return cast(TaggerPreprocessor, self.model.preprocessor).documents(texts, self.analyzer)
 
     def tags(self, sequences: Sequences) -> Array:
         head = self.model.head

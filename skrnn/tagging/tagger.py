@@ -1,6 +1,6 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags encode."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self, cast
 
@@ -34,7 +34,6 @@ from skrnn.metrics import span_f1_score, token_accuracy_score
 from skrnn.tagging._alignment import as_sentences, read_spans
 from skrnn.tagging._blend import FOLDS, SPAN_BONUS, HeldOutEmissions, prior_blend
 from skrnn.tagging._decoder import Decoder
-from skrnn.tagging._documents import Document
 from skrnn.tagging._preprocessor import TaggerPreprocessor
 from skrnn.tagging._rehearsal import with_rehearsal
 from skrnn.tagging._splitter import Splitter
@@ -52,7 +51,9 @@ Lexicon = Annotated[
 
 @shared_parameters("""
     X : list of lists of tokens, or list of str
-        The samples to tag.
+        The samples: tokenised sentences or raw texts.
+    y : list of lists
+        Their true tags or spans, as in `fit`.
 """)
 @inherit_docstring
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -271,8 +272,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
         Parameters
         ----------
-        X : list of lists of tokens, or list of str
-            The training samples: tokenised sentences or raw texts.
         y : list of lists
             For a list of tokens, one tag per token, with ``None`` where the tag is unknown. For a
             string, its spans, as ``(start, end, label)`` tuples of character offsets, dicts with
@@ -290,10 +289,6 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
 
         Parameters
         ----------
-        X : list of lists of tokens, or list of str
-            The training samples, as in `fit`.
-        y : list of lists
-            Their tags or spans, as in `fit`.
         classes : array-like, default=None
             All tags or, if `X` holds strings, all span labels. Needed on the first call if its `y`
             does not contain them all.
@@ -301,15 +296,11 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return self._fit(X, y, sample_weight, classes=classes, partial=True)
 
     def predict(self, X: Any) -> Array:
-        """Predict the tags or spans of each sample, in the form that `fit` was given.
+        """Return an object array with each sample's best valid sequence of tags, as a list.
 
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            For each sample, a list with the best valid sequence of tags. A string's tags belong to
-            the tokens that `tokenize` returns. If the tagger was last fitted on strings, a string
-            gets a list of ``(start, end, label)`` spans instead. For a 2-D table of features, the
-            array holds one tag per row.
+        A string's tags belong to the tokens that `tokenize` returns. If the tagger was last fitted
+        on strings, a string gets a list of ``(start, end, label)`` spans instead. For a 2-D table
+        of features, the array holds one tag per row.
         """
         sequences = fitted_model(self).read(self, X)
         preprocessor = cast(TaggerPreprocessor, self._model.preprocessor)
@@ -318,13 +309,10 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return self._decoder().tags(sequences)
 
     def predict_proba(self, X: Any) -> Array:
-        """Return the marginal probability of each tag at each token.
+        """Return an object array of each sample's marginals, with shape (n_tokens, n_tags).
 
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            For each sample, an array of shape (n_tokens, n_tags), with columns in the order of
-            `classes_`. For a 2-D table of features, a single array of shape (n_samples, n_tags).
+        These are the probabilities of each tag at each token, in the order of `classes_`. For a
+        2-D table of features, the result is a single array of shape (n_samples, n_tags).
         """
         sequences = fitted_model(self).read(self, X)
         rows = self._decoder().run(sequences, self._model.predict_steps, self._model.head.marginals)
@@ -332,43 +320,30 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         return rows.values if sequences.kind is Kind.TABLE else object_array(list(rows))
 
     def predict_spans(self, X: Any) -> list[list[Span]]:
-        """Predict the spans of each sample, with their positions and confidences.
+        """Return for each sample a list of the spans that `predict` encodes.
 
-        Returns
-        -------
-        list of lists of Span
-            For each sample, the spans that `predict` encodes, as `skrnn.text.Span` records. The
-            spans of a string include character offsets. A notebook displays them as highlighted
-            text.
+        They are `skrnn.text.Span` records, with positions, confidences and, for a string, character
+        offsets. A notebook displays them as highlighted text.
         """
         return self._decoder().spans(fitted_model(self).read(self, X))
 
     def tokenize(self, text: str) -> list[tuple[str, int, int]]:
-        """Split a string into the tokens that the tagger assigns tags to.
+        """Split a string into the tokens that get tags, as a list of ``(token, start, end)``.
 
         Parameters
         ----------
         text : str
-            The text to split.
-
-        Returns
-        -------
-        list of (str, int, int)
-            Each token with its character offsets, as ``(token, start, end)``.
+            The text to split. ``start`` and ``end`` are character offsets in it.
         """
         if not isinstance(text, str):
             raise TypeError(f"text must be a string; got {type(text).__name__}.")
-        (document,) = self._documents(fitted_model(self).read(self, [text]).rows)
+        (document,) = self._decoder().documents(self._model.read(self, [text]).rows)
         return [(str(t), *at) for t, at in zip(document.tokens, document.bounds, strict=True)]
 
     def hidden_states(self, X: Any) -> Array:
-        """Return the top layer's hidden state at each token.
+        """Return an object array of the top layer's hidden states in each sample.
 
-        Returns
-        -------
-        ndarray of shape (n_samples,), dtype object
-            For each sample, an array of shape (n_tokens, n_directions * hidden_size), with the
-            forward direction's units first.
+        Each has shape (n_tokens, n_directions * hidden_size), with the forward units first.
         """
         model = fitted_model(self)
         return object_array(list(self._decoder().run(model.read(self, X), model.hidden_states)))
@@ -376,31 +351,17 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return token accuracy for tags, or exact-match span F1 for strings with spans.
 
-        Parameters
-        ----------
-        y : list of lists
-            Their true tags or spans, as in `fit`.
-
-        Returns
-        -------
-        float
-            `skrnn.metrics.token_accuracy_score` if `y` holds tags, and
-            `skrnn.metrics.span_f1_score` if it holds the spans of strings.
+        These are `skrnn.metrics.token_accuracy_score` and `skrnn.metrics.span_f1_score`.
         """
         sequences, y = fitted_model(self).read(self, X), list(y)
         if sequences.kind is Kind.DOCUMENTS and holds_spans(y):
-            spans = read_spans(sequences, y)
-            return span_f1_score(
-                spans, self._decoder().spans(sequences), sample_weight=sample_weight
-            )
+            spans, found = read_spans(sequences, y), self._decoder().spans(sequences)
+            return span_f1_score(spans, found, sample_weight=sample_weight)
         true, predicted = as_tag_lists(y), as_tag_lists(self._decoder().tags(sequences))
         return token_accuracy_score(true, predicted, sample_weight=sample_weight)
 
     def _decoder(self) -> Decoder:
-        return Decoder(fitted_model(self), self._documents, self.span_bonus, self.n_jobs)
-
-    def _documents(self, texts: Iterable[str]) -> Iterator[Document]:
-        return cast(TaggerPreprocessor, self._model.preprocessor).documents(texts, self.analyzer)
+        return Decoder(fitted_model(self), self.analyzer, self.span_bonus, self.n_jobs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
