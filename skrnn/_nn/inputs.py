@@ -29,7 +29,7 @@ class Input(Layer):
         return ctx.with_n_trained(ctx.inputs[self.name], 0), lambda _: np.zeros_like(x)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class CentredInput(Input):
     """Dense features, less their `mean`, times `scale`."""
 

@@ -45,14 +45,8 @@ class SGD:
         """Take one step. Each gradient is overwritten by the amount subtracted from its weight."""
         self.n_updates += 1
         for name, gradient in gradients.items():
-            rows, step = rows_of(gradient), values_of(gradient)
-            self._make_step(name, weights[name], rows, step, rate)
-            weights[name][rows] -= step
-
-    def _make_step(
-        self, name: str, weight: Floats, rows: Ints | slice, gradient: Floats, rate: float
-    ) -> None:
-        gradient *= rate
+            values_of(gradient)[...] *= rate
+            weights[name][rows_of(gradient)] -= values_of(gradient)
 
 
 @saved_part("adam", "n_updates moments", frozen=False)
@@ -66,19 +60,18 @@ class Adam(SGD):
 
     B1, B2, EPSILON = 0.9, 0.999, 1e-8
 
-    def _make_step(
-        self, name: str, weight: Floats, rows: Ints | slice, gradient: Floats, rate: float
-    ) -> None:
-        # m and v are kept without their factors (1 - b), which join the scalars below.
-        m = self._accumulate(f"{name}.m", weight, rows, self.B1, gradient)
-        squares = np.square(gradient, out=gradient)
-        v = self._accumulate(f"{name}.v", weight, rows, self.B2, squares)
-        m_scale = (1 - self.B1) / (1 - self.B1**self.n_updates)
-        v_scale = math.sqrt((1 - self.B2) / (1 - self.B2**self.n_updates))
-        step = np.sqrt(v, out=gradient)
-        step += self.EPSILON / v_scale
-        np.divide(m, step, out=step)
-        step *= rate * m_scale / v_scale
+    def update(self, weights: Weights, gradients: Gradients, rate: float) -> None:
+        # m and v are kept without their factors (1 - b), which join these scalars.
+        m_scale = (1 - self.B1) / (1 - self.B1 ** (self.n_updates + 1))
+        v_scale = math.sqrt((1 - self.B2) / (1 - self.B2 ** (self.n_updates + 1)))
+        for name, gradient in gradients.items():
+            weight, rows, step = weights[name], rows_of(gradient), values_of(gradient)
+            m = self._accumulate(f"{name}.m", weight, rows, self.B1, step)
+            v = self._accumulate(f"{name}.v", weight, rows, self.B2, np.square(step, out=step))
+            np.sqrt(v, out=step)
+            step += self.EPSILON / v_scale
+            np.divide(m, step, out=step)
+        super().update(weights, gradients, rate * m_scale / v_scale)
 
     def _accumulate(
         self, name: str, weight: Floats, rows: Ints | slice, decay: float, addition: Floats

@@ -95,22 +95,18 @@ class PackedBatch:
 
     def sums(self, packed: Floats) -> Floats:
         """Each sequence's sum: (tokens, width) -> (sequences, width)."""
-        totals = np.zeros((len(self), packed.shape[1]), packed.dtype)
-        for rectangle in self._rectangles(packed):
-            totals[: rectangle.shape[1]] += rectangle.sum(axis=0)
-        return totals
+        return self._reduce(np.add, packed, 0)
 
     def maxima(self, packed: Floats) -> Floats:
         """Each sequence's greatest value in each column, or zero if it is empty."""
-        greatest = np.full((len(self), packed.shape[1]), -np.inf, packed.dtype)
-        for rectangle in self._rectangles(packed):
-            running = greatest[: rectangle.shape[1]]
-            np.maximum(running, rectangle.max(axis=0), out=running)
-        greatest[self.lengths == 0] = 0
-        return greatest
+        return self._reduce(np.maximum, packed, -np.inf)
 
-    def _rectangles(self, packed: Floats) -> Iterator[Floats]:
-        """Views of shape (steps, sequences, width): the runs of steps in which no sequence ends."""
+    def _reduce(self, ufunc: np.ufunc, packed: Floats, initial: float) -> Floats:
+        """A run of steps in which no sequence ends is a view, (steps, sequences, width)."""
+        results = np.full((len(self), width := packed.shape[1]), initial, packed.dtype)
         for begin, end in pairwise(sorted({0, *self.lengths.tolist()})):
             run = packed[self._step_starts[begin] : self._step_starts[end]]
-            yield run.reshape(end - begin, -1, packed.shape[1])
+            part = ufunc.reduce(run.reshape(end - begin, -1, width))
+            ufunc(results[: len(part)], part, out=results[: len(part)])
+        results[self.lengths == 0] = 0
+        return results

@@ -55,7 +55,5 @@ class Contextual(Featurizer):
     def layer(self) -> Layer:
         deviation = float(np.sqrt(np.square(self.deviation).mean())) or 1.0
         mean, scale = self.mean.astype(np.float32), self.scale / deviation
-        vectors = CentredInput(
-            "contextual", len(mean), mean=mean, scale=scale, dropout_scale=self.dropout_scale
-        )
+        vectors = CentredInput("contextual", len(mean), mean, scale, self.dropout_scale)
         return chain(vectors, Dropout())
