@@ -13,19 +13,8 @@ import numpy as np
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
 from skrnn._core.limits import check_size
 from skrnn._nn.crf import Posterior
-from skrnn.text.schemes import (
-    BEGIN,
-    END,
-    INSIDE,
-    OUTSIDE,
-    SCHEMES,
-    SINGLE,
-    UNKNOWN,
-    Notation,
-    SpanTags,
-    numbered,
-    span_bounds,
-)
+from skrnn.text import schemes
+from skrnn.text.schemes import BEGIN, END, INSIDE, OUTSIDE, SINGLE, UNKNOWN, Notation, SpanTags
 
 NO_TAG = -1
 MAX_STATES = 5000
@@ -67,7 +56,7 @@ class TagSet:
         self.notation = Notation.of(tags := self.classes.tolist())
         indices = {self.notation.split(tag): i for i, tag in enumerate(tags)}
         names = sorted({part[1] for part in indices if part and part[0] != "O"})
-        letters, after_touch, before_touch = SCHEMES[self.scheme]
+        letters, after_touch, before_touch = schemes.SCHEMES[self.scheme]
         states = [(OUTSIDE, ""), *product([BEGIN, INSIDE, END, SINGLE], names)]
         self.states = [(role, name) for role, name in states if (letters[role], name) in indices]
         self.tag_of = np.array([indices[letters[role], name] for role, name in self.states])
@@ -82,7 +71,7 @@ class TagSet:
         A state depends on the neighbouring tags. So in a sentence with an UNKNOWN tag, the known
         tags are not converted: each is its index in the classes plus the number of states.
         """
-        distinct, tags = numbered(rows)
+        distinct, tags = schemes.numbered(rows)
         if self.scheme == "plain":
             states = of_tags = self._places(distinct, lambda tag: tag)[tags.values]
             wrong = states == NO_TAG
@@ -134,5 +123,5 @@ class TagSet:
         return None if letter == "O" else name
 
     def spans(self, path: Ints) -> list[tuple[str, int, int]]:
-        bounds = np.column_stack(span_bounds(self.roles[path])).tolist()
+        bounds = np.column_stack(schemes.span_bounds(self.roles[path])).tolist()
         return [(self.states[path[start]][1], start, stop) for start, stop in bounds]

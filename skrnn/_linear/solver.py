@@ -13,17 +13,14 @@ from skrnn._core.arrays import Floats
 
 Loss = Callable[[Floats], Floats]
 """From the scores to the gradient of their loss."""
+Kernel = Callable[[Floats], Floats]
 
 _MAX_ITERATIONS, _TOLERANCE = 40, 1e-4
 _MAX_TRIALS, _FLAT_ENOUGH = 12, 0.2
 
 
 def solve(
-    kernel: Callable[[Floats], Floats],
-    loss: Loss,
-    start: Floats,
-    penalty: float,
-    tolerance: float = _TOLERANCE,
+    kernel: Kernel, loss: Loss, start: Floats, penalty: float, tolerance: float = _TOLERANCE
 ) -> Floats:
     """A, where the scores are ``start + kernel(A)``. A name ending in `_k` is that times K."""
     dual, scores, d_scores = np.zeros_like(start), start, loss(start)
@@ -44,10 +41,8 @@ def solve(
         slope, length = _dot(gradient, direction_k), _dot(direction_k, direction_k)
         if not slope < 0 < length:  # what is left of the gradient is rounding
             break
-        of_penalty = (
-            penalty * _dot(dual, direction_k),
-            penalty * max(_dot(direction, direction_k), 0),
-        )
+        squared_norm = max(_dot(direction, direction_k), 0)
+        of_penalty = penalty * _dot(dual, direction_k), penalty * squared_norm
         guess = -slope / ((curvature or penalty) * length + of_penalty[1])
         step, scores, d_new = _line_search(loss, scores, direction_k, of_penalty, slope, guess)
         curvature = max(_dot(d_new - d_scores, direction_k), 0) / (step * length)

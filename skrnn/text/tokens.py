@@ -45,12 +45,8 @@ class Tokens:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The rows of all the parts, as if their strings had been read at once."""
-        if len(parts) == 1:
-            return parts[0]
         types = intern(part.types for part in parts)
-        index = [
-            numbers[part.index.values] for numbers, part in zip(types.index, parts, strict=True)
-        ]
+        index = [new[part.index.values] for new, part in zip(types.index, parts, strict=True)]
         lengths = np.concatenate([part.index.lengths for part in parts])
         return cls(types.types, Ragged.from_lengths(np.concatenate(index), lengths))
 

@@ -23,17 +23,9 @@ from skrnn._core.parallel import in_parallel, in_threads
 from skrnn._core.rules import Jobs
 from skrnn._core.search import distinct_rows, find_sorted, new_rows
 from skrnn._features.base import Featurizer, Lookup
+from skrnn._features.text import ngram_counts
 from skrnn._features.text.lexicon_layers import ClassScores, LabelScores, LexiconVote, MeanScores
-from skrnn._features.text.ngram_counts import (
-    HASHING,
-    MIN_ROWS,
-    N_FOLDS,
-    N_KINDS,
-    N_WORD_KINDS,
-    FoldCounts,
-    count_ngrams,
-    ngram_hashes,
-)
+from skrnn._features.text.ngram_counts import HASHING, N_FOLDS, N_KINDS, N_WORD_KINDS, FoldCounts
 from skrnn._nn.layer import Layer, chain
 from skrnn._nn.linear import Linear, Scale, normal
 from skrnn._nn.pooling import MaxPool, MeanPool
@@ -100,11 +92,11 @@ class LearnedLexicon(Featurizer):
         weights = scatter(weights[new], new, len(weights))
         new = self._new_rows(rows, targets, np.ones(len(weights)))[0]
         destination = _in_folds(self._columns_of(targets), _folds(rows), weights)
-        count = partial(count_ngrams, hashing=HASHING[self.version])
+        count = partial(ngram_counts.count_ngrams, hashing=HASHING[self.version])
         text = Rows(rows.tokens, rows.text_columns)  # all that a worker needs
         shards = np.array_split(new, -(-(rows.lengths[new].sum() + 1) // _TOKENS_PER_TASK))
         pieces = (partial(count, text[shard], destination[shard]) for shard in shards)
-        by_kind = zip(self.counts, MIN_ROWS, *in_parallel(pieces, n_jobs), strict=True)
+        by_kind = zip(self.counts, ngram_counts.MIN_ROWS, *in_parallel(pieces, n_jobs), strict=True)
         sums = (partial(old.with_new, parts, min_rows) for old, min_rows, *parts in by_kind)
         counts = in_threads(sums, n_jobs if len(shards) > 1 else 1)
         totals = np.array([each.table.sum(axis=0, dtype=float) for each in counts])
@@ -147,16 +139,15 @@ class LearnedLexicon(Featurizer):
 
     def transform(self, rows: Rows, n_jobs: Jobs) -> dict[str, Lookup]:
         """For each token: a row of the table for each kind, and its word n-grams' hashes."""
-        ngrams = list(ngram_hashes(rows, HASHING[self.version]))
+        ngrams = list(ngram_counts.ngram_hashes(rows, HASHING[self.version]))
         hashes = np.array([keys[indices] for keys, indices in ngrams[:N_WORD_KINDS]], np.uint32)
         if self.skips_own_fold and hashes.size:
             of_rows = _folds(rows).astype(np.int8)
             folds = np.repeat(of_rows, rows.lengths)
             by_fold = {fold: np.flatnonzero(folds == fold) for fold in np.unique(of_rows).tolist()}
             reads = (partial(self._other_folds, k, *ngrams[k], by_fold) for k in range(N_KINDS))
-            tables, found = zip(
-                *in_threads(reads, n_jobs if len(folds) > _TOKENS_PER_TASK else 1), strict=True
-            )
+            n_threads = n_jobs if len(folds) > _TOKENS_PER_TASK else 1
+            tables, found = zip(*in_threads(reads, n_threads), strict=True)
             table, first_rows = _stacked(tables)
         else:
             found = tuple(self._rows(kind, *ngrams[kind]) for kind in range(N_KINDS))

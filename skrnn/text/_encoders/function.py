@@ -25,19 +25,18 @@ class FunctionEncoder:
 
     def __call__(self, texts: Sequence[Text]) -> list[Floats]:
         """For each text, its tokens' vectors, followed by a row with their mean."""
-        rows, size = [text.tokens for text in texts], self.batch_size or 1
-        batches = (rows[start : start + size] for start in range(0, len(rows), size))
-        return [vectors for batch in batches for vectors in self._encode_batch(batch)]
-
-    def _encode_batch(self, batch: Sequence[Sequence[str]]) -> list[Floats]:
-        lists = list(map(list, batch))
-        results = list(self.function(lists) if self.batch_size else map(self.function, lists))
-        if len(results) != len(batch):
-            raise ValueError(
-                "With a batch_size, the function must return an array for each list of tokens; "
-                f"it gave {len(results)} arrays for {len(batch)} lists."
-            )
-        return list(map(_with_mean, results, batch))
+        size, encoded = self.batch_size or 1, list[Floats]()
+        for start in range(0, len(texts), size):
+            batch = [text.tokens for text in texts[start : start + size]]
+            lists = list(map(list, batch))
+            results = list(self.function(lists) if self.batch_size else map(self.function, lists))
+            if len(results) != len(batch):
+                raise ValueError(
+                    "With a batch_size, the function must return an array for each list of tokens; "
+                    f"it gave {len(results)} arrays for {len(batch)} lists."
+                )
+            encoded += map(_with_mean, results, batch)
+        return encoded
 
 
 def _with_mean(result: Any, tokens: Sequence[str]) -> Floats:
