@@ -14,15 +14,37 @@ if there is none). It turns the gradient of any further state into the old state
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place
 from skrnn._nn.types import Floats
 
 CellState = Sequence[Floats] | Floats
 StepGradients = tuple[Floats, Floats, Floats | None]
 Step = tuple[CellState, Callable[[CellState], StepGradients]]
+
+
+class Activation(NamedTuple):
+    value: Callable[[Floats], Floats]
+    derivative: Callable[[Floats], Floats]
+    """As a function of the value."""
+    bounded: bool
+
+
+def logistic_in_place(a: Floats) -> Floats:
+    """1 / (1 + exp(-a)), which is faster than `expit`. Where exp overflows, it is rightly 0."""
+    np.exp(np.negative(a, out=a), out=a)
+    a += 1
+    return np.reciprocal(a, out=a)
+
+
+ACTIVATIONS = {
+    "tanh": Activation(np.tanh, lambda h: 1 - h * h, bounded=True),
+    "logistic": Activation(lambda a: logistic_in_place(a.copy()), lambda h: h - h * h, True),
+    "relu": Activation(lambda a: np.maximum(a, 0), np.sign, bounded=False),
+    "softplus": Activation(lambda a: np.logaddexp(a, 0), lambda h: -np.expm1(-h), bounded=False),
+}
 
 
 @dataclass(frozen=True)

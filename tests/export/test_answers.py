@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 
 from skrnn import BiRNNSequenceTagger, RNNRegressor, RNNSentimentClassifier
 from skrnn._linear.blend import BoundedBlend
-from skrnn._nn.activations import ACTIVATIONS
+from skrnn._nn.cells import ACTIVATIONS
 from skrnn._training.networks import POOLINGS
 from skrnn.semi_supervised import DistillationClassifier, DistillationTagger
 from skrnn.text import WordVectors, spans_to_tags, tokenize

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit
 
 from skrnn._nn import recurrent
-from skrnn._nn.activations import logistic_in_place
+from skrnn._nn.cells import logistic_in_place
 from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import Embed, Input
 from skrnn._nn.layer import Context, chain, concatenate

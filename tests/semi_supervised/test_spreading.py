@@ -5,7 +5,7 @@ import pytest
 from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
-from skrnn.semi_supervised._spreading import spread, without_bias
+from skrnn.semi_supervised._labelling import spread, without_bias
 
 rng = np.random.default_rng(0)
 CLASSES = rng.choice(3, 900, p=[0.8, 0.1, 0.1])
