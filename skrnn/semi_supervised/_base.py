@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, ClassVar, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.pipeline import Pipeline
@@ -21,10 +23,11 @@ from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.parameters import check_parameters, draw_seed
 from skrnn._core.rules import Flag, Rule, Seed
-from skrnn._input.reader import materialised
-from skrnn._input.sequences import Sequences
+from skrnn._input.frames import as_frame
+from skrnn._input.reader import OtherKindError, Reader, materialised
+from skrnn._input.rows import errors_in
+from skrnn._input.sequences import Kind, Sequences
 from skrnn._training.supervised import SupervisedRNN
-from skrnn.semi_supervised._joining import joined
 from skrnn.text.contextual import ContextualVectors
 
 UNLABELLED_WEIGHT = 0.25
@@ -61,7 +64,10 @@ class LabellingJob:
         return student.fit(self.samples, y, **{_weight_parameter(student): weights})
 
 
-@shared_parameters()
+@shared_parameters("""
+    y : array-like of length n_samples
+        The true labels.
+""")
 @dataclass(repr=False, eq=False)
 class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
     """
@@ -121,7 +127,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         X, y = materialised(X), listed(y)
         reader = own._reader(X)
         labelled = reader.read(self, X)
-        samples, n_unlabelled = joined(self, reader, X, labelled, X_unlabeled)
+        samples, n_unlabelled = _joined(self, reader, X, labelled, X_unlabeled)
         if n_unlabelled:
             labels, rows = own._read_y(y, labelled), len(labelled) + np.arange(n_unlabelled)
             with tqdm(total=n_unlabelled, desc="labelling", disable=not self.verbose) as bar:
@@ -173,13 +179,7 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         return self._fitted_student().predict_proba(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the student's score.
-
-        Parameters
-        ----------
-        y : array-like of length n_samples
-            The true labels.
-        """
+        """Return the student's score."""
         return self._fitted_student().score(X, y, sample_weight=sample_weight)
 
     def set_params(self, **params: Any) -> Self:
@@ -205,6 +205,42 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         if hasattr(self.estimator, "__sklearn_tags__"):
             tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
         return tags
+
+
+def _joined(
+    estimator: Any, reader: Reader, X: Any, labelled: Sequences, more: Any
+) -> tuple[Any, int]:
+    """X and then `more`, checked; and the size of `more`. `reader` has read X as `labelled`."""
+    more = [] if more is None else materialised(more, "X_unlabeled")
+    if not (more.shape[0] if sparse.issparse(more) else len(more)):
+        return X, 0
+    first, second = as_frame(X), as_frame(more)
+    with errors_in("X_unlabeled"):
+        try:
+            others = reader.fitted_to(labelled).read(estimator, more)
+        except OtherKindError:
+            raise ValueError(f"It must be of the same kind as X: {labelled.kind.value}.") from None
+        if first is not None and second is not None and first.columns == second.columns:
+            return _joined_frames(first, second), len(others)
+        if labelled.kind is Kind.RECORDS or sparse.issparse(X) != sparse.issparse(more):
+            raise ValueError(f"It is a {type(more).__name__}, but X is a {type(X).__name__}.")
+    rows: Any = [labelled.rows, others.rows]
+    if labelled.kind is Kind.TABLE:
+        return sparse.vstack(rows, "csr") if sparse.issparse(X) else np.vstack(rows), len(others)
+    return reader.as_given(Sequences(labelled.kind, rows[0] + rows[1])), len(others)
+
+
+def _joined_frames(first: nw.DataFrame, second: nw.DataFrame) -> Any:
+    if first.implementation is not second.implementation:
+        raise ValueError(f"It is a {second.implementation} frame, but X is {first.implementation}.")
+    library, frames = nw.get_native_namespace(first), [first.to_native(), second.to_native()]
+    if first.implementation.is_pyarrow():
+        return library.concat_tables(frames, promote_options="permissive")
+    if first.implementation.is_polars():
+        return library.concat(frames, how="vertical_relaxed")
+    # pandas forgets that a column is categorical if the two have different categories.
+    categories = [name for name, kind in first.schema.items() if kind in (nw.Categorical, nw.Enum)]
+    return library.concat(frames, ignore_index=True).astype(dict.fromkeys(categories, "category"))
 
 
 def require_same_classes(of_teacher: Set[Any], of_y: Set[Any]) -> None:
