@@ -15,13 +15,8 @@ from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import DriftingNumbers, GapFlags
 from skrnn._features.text.contextual import Contextual
 from skrnn._features.text.learned_lexicon import NumberLexicon
-from skrnn._heads.squared_error import (
-    PerStepHead,
-    SquaredErrorHead,
-    read_numbers,
-    read_step_numbers,
-    stacked_if_even,
-)
+from skrnn._heads import squared_error
+from skrnn._heads.squared_error import PerStepHead, SquaredErrorHead, read_step_numbers
 from skrnn._input.rows import unmasked
 from skrnn._input.sequences import Kind, Sequences
 from skrnn._input.targets import checked_weights
@@ -105,7 +100,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
             )
         if self.pooling is None and sequences.kind is not Kind.TABLE:
             return read_step_numbers(y, sequences)
-        y = read_numbers(y, sequences)
+        y = squared_error.read_numbers(y, sequences)
         if self.pooling is None and self.input_type == "auto" and y.shape == sequences.rows.shape:
             raise ValueError(
                 "X is a 2-D table, so each row is treated as a single time step, but y has a "
@@ -171,7 +166,7 @@ class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]
             return self._scores(X)[:, outputs]
         steps = self._model.predict_steps(self._model.read(self, X), self.n_jobs)
         rows = object_array([row[:, outputs] for row in steps])
-        return rows if head.is_ragged else stacked_if_even(rows)
+        return rows if head.is_ragged else squared_error.stacked_if_even(rows)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the coefficient of determination, R², averaged over the outputs.

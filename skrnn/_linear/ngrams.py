@@ -139,12 +139,8 @@ class Ngrams(RowFeatures):
         return np.append(self.frequencies.idf(counts) * (counts > 0), np.float64(0))
 
     def _terms(self, rows: Rows) -> Terms:
-        key = Ngrams, self.version
-        if key not in rows.derived:
-            rows.derived[key] = self._read(rows)
-        return rows.derived[key]
-
-    def _read(self, rows: Rows) -> Terms:
+        if (key := (Ngrams, self.version)) in rows.derived:
+            return rows.derived[key]
         types, texts, n_texts = rows.tokens.types, rows.tokens.index, 1
         if self.version > 1 and rows.text_columns is not None:
             n_texts = len(cells := rows.cells()) // len(texts)
@@ -167,12 +163,10 @@ class Ngrams(RowFeatures):
         counts = Ragged(terms, 2 * texts.offsets).to_csr(len(words) + len(bigrams))
         counts.sum_duplicates()
         offsets = np.append(keys.offsets, keys.offsets[-1] + 1 + np.arange(len(bigrams)))
-        return Terms(
-            counts,
-            Ragged(np.append(keys.values, bigrams), offsets),
-            np.append(kinds, np.full(len(bigrams), _BIGRAM, np.int8)),
-            np.append([str(word).isalpha() for word in spelled], np.zeros(len(bigrams))) > 0,
-        )
+        keys = Ragged(np.append(keys.values, bigrams), offsets)
+        kinds = np.append(kinds, np.full(len(bigrams), _BIGRAM, np.int8))
+        is_alphabetic = np.append([str(w).isalpha() for w in spelled], np.zeros(len(bigrams))) > 0
+        return rows.derived.setdefault(key, Terms(counts, keys, kinds, is_alphabetic))
 
 
 def word_features(words: list[Any], run_lengths: list[int], dtype: Any) -> tuple[Ragged, Ints]:

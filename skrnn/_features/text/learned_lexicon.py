@@ -245,10 +245,9 @@ def _stacked(tables: Sequence[csr_array]) -> tuple[Floats | csr_array, Ints]:
 
 def _in_folds(own: csr_array, folds: Ints, weights: Floats) -> csr_array:
     """(rows, folds * columns): each row's weight, in its own columns of its fold."""
-    (n_rows, n_columns), lengths = own.shape, np.diff(own.indptr)
-    data = (weights.repeat(lengths) * own.data).astype(np.float32)
-    columns = n_columns * folds.repeat(lengths)
-    return csr_array((data, columns + own.indices, own.indptr), (n_rows, N_FOLDS * n_columns))
+    (n_rows, n_columns), cells = own.shape, own.tocoo()
+    data, columns = weights[cells.row] * cells.data, n_columns * folds[cells.row] + cells.col
+    return csr_array((data, columns, own.indptr), (n_rows, N_FOLDS * n_columns), np.float32)
 
 
 def _folds(rows: Rows) -> Ints:
