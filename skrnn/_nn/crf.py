@@ -158,6 +158,7 @@ def crf_loss(
     loss, d_emissions, d_chain = log_partition(chain, emissions, batch, weights)
     weights, n_first = weights[batch.sequence].astype(np.float64), len(batch.last)
     moves, states = (path[batch.previous], path[n_first:]), (np.arange(len(path)), path)
+    # For the starts, the transitions, the ends and the emissions: those on the path, and how often.
     used: list[Any] = [path[:n_first], moves, path[batch.last], states]
     counts = weights[:n_first], weights[n_first:], weights[:n_first], weights
     parts = zip([*chain, emissions], [*d_chain, d_emissions], used, counts, strict=True)
