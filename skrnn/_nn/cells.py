@@ -14,15 +14,37 @@ if there is none). It turns the gradient of any further state into the old state
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from skrnn._nn.activations import ACTIVATIONS, Activation, logistic_in_place, tanh
 from skrnn._nn.types import Floats
 
 CellState = Sequence[Floats] | Floats
 StepGradients = tuple[Floats, Floats, Floats | None]
 Step = tuple[CellState, Callable[[CellState], StepGradients]]
+
+
+class Activation(NamedTuple):
+    value: Callable[[Floats], Floats]
+    derivative: Callable[[Floats], Floats]
+    """As a function of the value."""
+    bounded: bool
+
+
+def logistic_in_place(a: Floats) -> Floats:
+    """1 / (1 + exp(-a)), which is faster than `expit`. Where exp overflows, it is rightly 0."""
+    np.exp(np.negative(a, out=a), out=a)
+    a += 1
+    return np.reciprocal(a, out=a)
+
+
+ACTIVATIONS = {
+    "tanh": Activation(np.tanh, lambda h: 1 - h * h, bounded=True),
+    "logistic": Activation(lambda a: logistic_in_place(a.copy()), lambda h: h - h * h, True),
+    "relu": Activation(lambda a: np.maximum(a, 0), np.sign, bounded=False),
+    "softplus": Activation(lambda a: np.logaddexp(a, 0), lambda h: -np.expm1(-h), bounded=False),
+}
 
 
 @dataclass(frozen=True)
@@ -72,7 +94,7 @@ def gru_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     gates += from_input[:2]
     logistic_in_place(gates)
     r, z = gates
-    n = tanh(from_input[2] + r * w_h)
+    n = np.tanh(from_input[2] + r * w_h)
     h_minus_n = h - n
     new_h = n + z * h_minus_n
 
@@ -105,10 +127,10 @@ def lstm_step(from_input: Floats, from_state: Floats, state: CellState) -> Step:
     gates += from_input
     logistic_in_place(gates[:3])
     i, f, o, g = gates[0], gates[1], gates[2], gates[3]
-    tanh(g, out=g)
+    np.tanh(g, out=g)
     new_c = f * c
     new_c += i * g
-    tanh_c = tanh(new_c)
+    tanh_c = np.tanh(new_c)
     new_h = o * tanh_c
 
     def backprop(d_state: CellState) -> StepGradients:

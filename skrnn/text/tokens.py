@@ -45,12 +45,8 @@ class Tokens:
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         """The rows of all the parts, as if their strings had been read at once."""
-        if len(parts) == 1:
-            return parts[0]
         types = intern(part.types for part in parts)
-        index = [
-            numbers[part.index.values] for numbers, part in zip(types.index, parts, strict=True)
-        ]
+        index = [new[part.index.values] for new, part in zip(types.index, parts, strict=True)]
         lengths = np.concatenate([part.index.lengths for part in parts])
         return cls(types.types, Ragged.from_lengths(np.concatenate(index), lengths))
 
@@ -69,10 +65,9 @@ class Tokens:
         return bool(self.types) and isinstance(self.types[0], str)
 
     def mapped(self, change: Callable[[str], str]) -> "Tokens":
-        numbers: dict[str, int] = {}
-        changed = [numbers.setdefault(str(change(token)), len(numbers)) for token in self.types]
-        index = np.array(changed, np.int32).take(self.index.values)
-        return Tokens(list(numbers), self.index.with_values(index))
+        changed = intern([list(map(change, self.types))])
+        index = changed.index.values.take(self.index.values)
+        return Tokens(changed.types, self.index.with_values(index))
 
     def counts(self) -> dict[Any, int]:
         """How often each token occurs, of those that do."""
