@@ -21,7 +21,7 @@ const steps = {
 async function predict(given) {
   const isList = Array.isArray(given), tensors = {}, result = {};
   const strings = { text: [isList ? " ".repeat(given.length) : given] };
-  for (const { name, of, pattern, steps: own } of values) {
+  for (const { name, of, pattern, steps: own = [] } of values) {
     let found = strings[of], spans;
     if (pattern) {
       const text = [...found[0]], inLetters = text.map((c) => letters[c.codePointAt(0)]).join("");

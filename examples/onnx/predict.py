@@ -20,7 +20,7 @@ steps["normalize"] = lambda form: partial(normalize, form)
 steps["translate"] = lambda table: methodcaller("translate", str.maketrans(table))
 steps["replace"] = lambda pattern, new: partial(re.compile(pattern).sub, new)
 for value in contract["values"]:
-    value["steps"] = [steps[name](*arguments) for name, *arguments in value["steps"]]
+    value["steps"] = [steps[name](*arguments) for name, *arguments in value.get("steps", [])]
 
 
 def predict(given):

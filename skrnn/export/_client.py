@@ -35,7 +35,7 @@ def _values(analyzer: str, lowercase: bool, is_tagger: bool) -> dict[str, tuple[
     visible = [["replace", LIGATURE_JOINERS, ""], _translate(RULES.display_only.pattern)]
     composed, normalised = ([*visible, ["replace", "’", "'"], form] for form in (nfc, nfkc))
     folded = [["lower"], ["upper"], ["lower"], ["replace", "i\u0307", "i"], nfkc]
-    folded += [_translate("[σς]", SIGMA)] * is_tagger
+    folded += [["replace", "[σς]", SIGMA]] * is_tagger
     strokes = {chr(old): chr(new) for old, new in WITHOUT_STROKES.items()}
     stops = "".join(c for c in _every_character()[:0x10000] if SENTENCE_END.match(c + " "))
     last_word = rf"(?:\w{{0,{LONGEST_WORD}}}|\w{{0,{LONGEST_WORD - 1}}} )"
@@ -51,7 +51,7 @@ def _values(analyzer: str, lowercase: bool, is_tagger: bool) -> dict[str, tuple[
         "types": ("tokens", normalised + folded * (lowercase and not is_tagger)),
         "keys": ("types", normalised + folded * lowercase),
         "folded": ("types", folded),
-        "lower": ("types", [_translate("Σ", SIGMA)] * is_tagger + [["lower"]]),
+        "lower": ("types", [["replace", "Σ", SIGMA]] * is_tagger + [["lower"]]),
         "lower_with_zeros": ("lower", [_translate(r"\d", "0")]),
         "plain": ("types", [nfd, _translate(ACCENTS.pattern, **strokes), nfc]),
         "plain_with_zeros": ("plain", [_translate(r"\d", "0")]),
@@ -84,15 +84,14 @@ class Client:
         return Tensor(self.graph, name).as_int()
 
     def metadata(self) -> dict[str, Any]:
-        values, patterns = list[dict[str, Any]](), dict[str, Any]()
-        for name, (source, rule) in reversed(self.values.items()):
-            if name in self.inputs or any(later["of"] == name for later in values):
-                patterns |= {name: rule} if isinstance(rule, re.Pattern) else {}
-                values.insert(0, {"name": name, "of": source, "steps": rule})
-        alphabet, written = _in_letters(*patterns.items())
-        for value in values:
-            if value["name"] in written:
-                value |= {"pattern": written[value["name"]], "steps": []}
+        needed = set(self.inputs)
+        for name, (source, _) in reversed(self.values.items()):
+            needed |= {source} if name in needed else set()
+        rules = {name: rule for name, (_, rule) in self.values.items() if name in needed}
+        alphabet, patterns = _in_letters(*(x for x in rules.items() if type(x[1]) is re.Pattern))
+        values = [{"name": name, "of": self.values[name][0]} for name in rules]
+        for value, (name, rule) in zip(values, rules.items(), strict=True):
+            value |= {"pattern": patterns[name]} if name in patterns else {"steps": rule}
         return {"alphabet": alphabet, "values": values}
 
 

@@ -63,7 +63,7 @@ def _learned_lexicon(lexicon: LearnedLexicon, tokens: Tokens) -> dict[str, Any]:
 
 def _vectors(vectors: WordVectors, aliases: dict[str, str], tokens: Tokens) -> tuple[Any, Any]:
     """The table, with a last row of zeros, and each token's row in its own case or another."""
-    numbers, lower = {word: i for i, word in enumerate(vectors)}, tokens("lower").hashes()
+    numbers, lower = vectors._vocabulary.numbers, tokens("lower").hashes()
     rows = index_in(numbers, lower, index_in(vectors._rows_by_lower_case, lower))
     for known in numbers, {form: numbers[word] for form, word in aliases.items()}:
         rows = index_in(known, tokens("types").hashes(), rows)

@@ -3,7 +3,6 @@
 A Python int stands for an int64 and a float for a float32. ONNX converts neither to the other.
 """
 
-from collections import ChainMap
 from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
@@ -17,11 +16,12 @@ FLOAT, INT32, INT64, BOOL, DOUBLE = 1, 6, 7, 9, 11
 
 
 class Graph:
-    """A repeated constant or operation is written once."""
+    """A repeated constant or operation is written once, and outside any loop that it can leave."""
 
     def __init__(self, onnx: Any) -> None:
-        self.onnx, self.names, self.nodes = onnx, map("t{}".format, count()), list[Any]()
-        self.constants, self.results = dict[Any, Any](), ChainMap[str, Any]()
+        self.onnx, self.names = onnx, map("t{}".format, count())
+        self.constants, self.results = dict[Any, Any](), dict[str, Any]()
+        self.scopes: list[list[Any]] = [[]]  # the graph's nodes, and then those of each open loop
 
     def tensor(self, value: Any) -> Any:
         if isinstance(value, Tensor):
@@ -34,12 +34,13 @@ class Graph:
 
 
 def _apply(kind: str, *inputs: Any, n_outputs: int = 1, **attributes: Any) -> Any:
-    graph = next(each.graph for each in inputs if isinstance(each, Tensor))
+    innermost = max((each for each in inputs if isinstance(each, Tensor)), key=lambda x: x.scope)
+    graph, scope = innermost.graph, innermost.scope
     names = ["" if each is None else graph.tensor(each).name for each in inputs]
     if (key := repr((kind, names, attributes))) not in graph.results:
         outputs = graph.results[key] = [next(graph.names) for _ in range(n_outputs)]
-        graph.nodes.append(graph.onnx.helper.make_node(kind, names, outputs, **attributes))
-    tensors = [Tensor(graph, name) for name in graph.results[key]]
+        graph.scopes[scope].append(graph.onnx.helper.make_node(kind, names, outputs, **attributes))
+    tensors = [Tensor(graph, name, scope) for name in graph.results[key]]
     return tensors if n_outputs > 1 else tensors[0]
 
 
@@ -57,8 +58,8 @@ def _method(kind: str, **attributes: Any) -> Any:
 
 
 class Tensor:
-    def __init__(self, graph: Graph, name: str) -> None:
-        self.graph, self.name = graph, name
+    def __init__(self, graph: Graph, name: str, scope: int = 0) -> None:
+        self.graph, self.name, self.scope = graph, name, scope
 
     __add__, __sub__, __mul__, __matmul__ = map(_method, ["Add", "Sub", "Mul", "MatMul"])
     __truediv__, __floordiv__, __mod__, __invert__ = map(_method, ["Div", "Div", "Mod", "Not"])
@@ -101,18 +102,19 @@ def arange(n: Any) -> Any:
 def loop(n: Tensor, step: Callable[..., list[Any]], *state: Any) -> Any:
     """Run `step(i, *state)` n times. It returns the next state, and then any values to be stacked.
     The result is the last state, and then those stacks."""
-    graph, helper = n.graph, n.graph.onnx.helper
-    outer, graph.nodes, graph.results = graph.nodes, [], graph.results.new_child()
-    i, goes_on, *given = (Tensor(graph, next(graph.names)) for _ in range(2 + len(state)))
+    graph, helper, scope = n.graph, n.graph.onnx.helper, len(n.graph.scopes)
+    graph.scopes.append([])
+    i, goes_on, *given = (Tensor(graph, next(graph.names), scope) for _ in range(2 + len(state)))
     returned = [op.Identity(each) for each in (goes_on, *step(i, *given))]
     inputs = [
         helper.make_tensor_value_info(*x, []) for x in ((i.name, INT64), (goes_on.name, BOOL))
     ]
     inputs += [helper.make_empty_tensor_value_info(each.name) for each in given]
     outputs = [helper.make_empty_tensor_value_info(each.name) for each in returned]
-    body = helper.make_graph(graph.nodes, "step", inputs, outputs)
-    graph.nodes, graph.results = outer, graph.results.parents
-    return op.Loop(n, None, *state, body=body, n_outputs=len(returned) - 1)
+    body = helper.make_graph(graph.scopes.pop(), "step", inputs, outputs)
+    return op.Loop(
+        Tensor(graph, n.name, scope - 1), None, *state, body=body, n_outputs=len(returned) - 1
+    )
 
 
 CONVERTERS: dict[type, Any] = {}

@@ -49,11 +49,11 @@ def to_onnx(model: Any) -> "ModelProto":
     (estimator, analyzer), graph, helper = _exportable(model), Graph(onnx), onnx.helper
     is_tagger, classes = isinstance(estimator, BiRNNSequenceTagger), vars(estimator).get("classes_")
     client = Client(graph, analyzer, estimator._model.tokenizer.lowercase, is_tagger)
-    outputs = []
+    (nodes,), outputs = graph.scopes, []
     for name, (x, dtype, shape) in (_spans if is_tagger else _whole)(estimator, client).items():
-        graph.nodes.append(helper.make_node("Cast", [x.name], [name], to=dtype))
+        nodes.append(helper.make_node("Cast", [x.name], [name], to=dtype))
         outputs.append(helper.make_tensor_value_info(name, dtype, shape))
-    parts = graph.nodes, "skrnn", [*client.inputs.values()], outputs, [*graph.constants.values()]
+    parts = nodes, "skrnn", [*client.inputs.values()], outputs, [*graph.constants.values()]
     versions = {"opset_imports": [helper.make_opsetid("", 18)], "ir_version": 8}
     proto = helper.make_model(helper.make_graph(*parts), producer_name="skrnn", **versions)
     classes = span_labels(estimator._model.head) if is_tagger else np.asarray(classes).tolist()
@@ -91,7 +91,10 @@ def _predicted(estimator: Any, tokens: Tokens) -> Any:
         values |= convert(featurizer, tokens)
     linear = [convert(each, tokens) for each in model.linear_models]
     scores = convert(model.blend, convert(model.layers, None, values), linear)
-    return convert(model.head, scores, estimator)
+    # An index out of bounds is the only way to make a run fail.
+    is_broken = ~(op.ReduceSum(scores * 0.0, keepdims=0) == 0.0)
+    one = op.Gather(np.ones(1, np.float32), is_broken.as_int(), name="The hidden states overflowed")
+    return convert(model.head, scores * one, estimator)
 
 
 def _whole(estimator: Any, client: Client) -> Outputs:

@@ -34,8 +34,8 @@ def _ends_sentence(text: Text) -> Any:
     (starts, ends), words = text.matches("sentence_ends"), text.client.strings("last_words")
     lower, title, stop = words.are("lower"), words.are("title"), starts + words.lengths
     follows = concat([False], (lower | title)[:-1])
-    is_title = words.any(title) & ~words.any((title & follows) | (lower & ~follows))
-    is_short = (words.lengths == 1) | ((words.lengths <= 3) & is_title)
+    is_capitalised = words.any(title) & ~words.any((title & follows) | (lower & ~follows))
+    is_short = (words.lengths == 1) | ((words.lengths <= 3) & is_capitalised)
     is_title = is_short & (text.points[stop] == ord(".")) & text.are("alpha")[stop - 1]
     return ~(is_title | (text.whole.any(text.whole.are("title")) & text.are("lower")[ends]))
 

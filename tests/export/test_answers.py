@@ -170,6 +170,16 @@ def test_a_classifier_of_tokens_takes_lists_or_splits_at_white_space(tmp_path):
     assert_same_answers(model, [text.split() for text in TEST], answers)
 
 
+def test_an_overflow_fails_as_it_does_in_skrnn(tmp_path):
+    model = RNNSentimentClassifier(**SMALL, cell="elman", activation="relu", pooling="mean")
+    model.fit(TRAIN, CLASSES)._model.weights["layer0.recurrent"][:] = 2
+    with pytest.raises(ValueError, match="overflowed"):
+        model.predict(["good " * 500])
+    path = exported(model, tmp_path)
+    with pytest.raises(Exception, match="overflowed"):
+        in_this_process(path, ["good " * 500])
+
+
 def test_a_model_that_was_trained_further_on_a_new_class(tmp_path):
     model = RNNSentimentClassifier(**SMALL, warm_start=True).fit(TRAIN[:60], CLASSES[:60])
     model.fit(TRAIN[60:], ["d", "a"] * 30).partial_fit(TEST[:9], CLASSES[:9])

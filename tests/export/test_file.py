@@ -93,12 +93,23 @@ def test_the_file_is_whole_and_standard_and_always_the_same(model):
     assert proto.SerializeToString() == to_onnx(model).SerializeToString()
 
 
+def test_a_loop_repeats_only_what_changes(model):
+    """Otherwise each sentence would take time in proportion to the whole text."""
+    loops = [node for node in nodes(to_onnx(model).graph) if node.op_type == "Loop"]
+    assert loops
+    for body in (node.attribute[0].g for node in loops):
+        own = {each.name for each in body.input}.union(*(node.output for node in body.node))
+        assert all(own.intersection(node.input) for node in body.node)
+
+
 def test_the_patterns_use_only_what_every_language_has(model):
     (entry,) = to_onnx(model).metadata_props
     for value in json.loads(entry.value)["values"]:
         syntax = re.sub(r"\[[\u0100-\u0fff]*\]", "", value.get("pattern", ""))
         assert re.fullmatch(r"(\((\?<?[:=!])?|[)|*+?]|\{[\d,]+\})*", syntax)
-        assert all(max(step[1]) < "\U00010000" for step in value["steps"] if step[0] == "replace")
+        assert all(
+            max(step[1]) < "\U00010000" for step in value.get("steps", []) if step[0] == "replace"
+        )
 
 
 def test_the_file_holds_no_word_in_clear(model):
