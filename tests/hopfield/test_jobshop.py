@@ -234,9 +234,9 @@ def test_a_move_gives_the_schedule_of_the_new_orders_unless_they_form_a_cycle(ma
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_moves_estimate_is_the_longest_path_through_the_operations_that_it_shifts(seed):
-    jobs, machines, durations = random_shop(10, 4, seed).T
+    jobs, machines, durations = random_shop(20, 4, seed).T
     shop = Shop(jobs, machines, durations.astype(float))
-    starts = shop.decode(np.random.default_rng(seed).random((1, 40)), patience=0)[0]
+    starts = shop.decode(np.random.default_rng(seed).random((1, 80)), patience=0)[0]
     graph = ScheduleGraph(shop, starts)
     moves = graph.moves(Random(0))
     assert len(moves) > 5

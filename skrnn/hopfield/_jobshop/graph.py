@@ -8,13 +8,14 @@ durations p, the longest paths that end and that begin with operation o are
 
 The makespan is the length of a longest, or critical, path. A block is a run of that path on one
 machine, and only a change in its first or last operation can shorten the path. So a move takes an
-operation from within a block to one of its ends, or from an end to within: the neighbourhood N7
-of Zhang et al. (2007). A move is judged by the longest path through the operations that it shifts,
-as if the others' ends and tails stayed as they are (Balas and Vazacopoulos, 1998).
+operation from within a block to one of its ends. It is judged by the longest path through the
+operations that it shifts, as if the others' ends and tails stayed as they are (Balas and
+Vazacopoulos, 1998).
 
 The inner loops spell out ``a if a > b else b``, which is several times as fast as `max`.
 """
 
+from collections.abc import Iterator
 from random import Random
 from typing import NamedTuple
 
@@ -79,13 +80,9 @@ class ScheduleGraph:
             # Nothing is gained by changing the very first operation of the path, or the very last.
             new_first, new_last = block is not blocks[0], block is not blocks[-1]
             if new_last:
-                self._moves_to_the_end(block, LATER, moves)
+                moves += self._moves_to_the_end(block, LATER)
             if new_first and (len(block) > 2 or not new_last):
-                self._moves_to_the_end(block[::-1], EARLIER, moves)
-            if new_first and len(block) > 2:
-                self._moves_of_the_first(block[: len(block) - new_last], LATER, moves)
-            if new_last and len(block) > 2:
-                self._moves_of_the_first(block[new_first:][::-1], EARLIER, moves)
+                moves += self._moves_to_the_end(block[::-1], EARLIER)
         return moves
 
     def move(self, u: int, v: int, direction: int) -> list[int]:
@@ -139,28 +136,8 @@ class ScheduleGraph:
             else:
                 return blocks
 
-    def _moves_of_the_first(self, block: list[int], direction: int, moves: list[Move]) -> None:
-        """Add the moves of a block's first operation u past two or more of the others."""
-        end, tail, job_before, job_after, before, after = self.views[direction]
-        duration, u = self.duration, block[0]
-        ready, rest = end[job_before[u]], tail[job_after[u]]
-        cycle = rest - duration[job_after[u]]  # u's job may lead to a v with no longer a tail
-        finish = end[before[u]]  # the new end of v
-        longest = 0.0  # of the paths that leave the block before u
-        for v in block[1:]:
-            if tail[v] <= cycle:
-                return
-            a = end[job_before[v]]
-            finish = (a if a > finish else finish) + duration[v]
-            a = finish + tail[job_after[v]]
-            longest = a if a > longest else longest
-            if before[v] != u:
-                a = tail[after[v]]
-                a = (ready if ready > finish else finish) + duration[u] + (a if a > rest else rest)
-                moves.append((a if a > longest else longest, u, v, direction))
-
-    def _moves_to_the_end(self, block: list[int], direction: int, moves: list[Move]) -> None:
-        """Add the moves of each operation u past the block's last, v.
+    def _moves_to_the_end(self, block: list[int], direction: int) -> Iterator[Move]:
+        """Yield the moves of each operation u past the block's last, v.
 
         The run that u passes grows by one operation at a time, and so each estimate takes O(1).
         """
@@ -188,7 +165,7 @@ class ScheduleGraph:
             through_u = (a if a > b else b) + duration[u] + (rest if rest > beyond else beyond)
             a = free + machine_to_job
             a = a if a > job_to_job else job_to_job
-            moves.append((a if a > through_u else through_u, u, v, direction))
+            yield (a if a > through_u else through_u), u, v, direction
 
 
 def _links(order: Ints, groups: Ints) -> tuple[list[int], list[int]]:
