@@ -22,7 +22,6 @@ from skrnn.hopfield._jobshop.shop import Shop
 from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.network import QuboNetwork
-from skrnn.hopfield._qubo.search import CoolingSchedule
 from skrnn.hopfield._tsp import banded, mean_field, networks, penalty_networks
 from skrnn.hopfield._tsp import polish as polishing
 
@@ -193,10 +192,10 @@ def test_with_its_restarts_and_sweeps_given_a_qubos_time_is_only_a_limit(qubo_cl
 @pytest.mark.parametrize(("n_sweeps", "seconds"), [(4, 100), (1000, 4), (np.inf, 4)])
 def test_a_schedule_ends_cold_whether_sweeps_or_seconds_run_out(clock, n_sweeps, seconds):
     progress = []
-    for value in CoolingSchedule(n_sweeps, seconds, start=0.2):
+    for value in _deadlines.Budget(n_sweeps, seconds):
         progress.append(value)
         clock.now += 1
-    assert progress[1:] == pytest.approx([0.6, 0.8, 1])
+    assert progress[1:] == pytest.approx([0.5, 0.75, 1])
 
 
 def test_the_dynamics_that_does_better_gets_most_of_the_time(qubo_clock):

@@ -85,6 +85,14 @@ class ScheduleGraph:
                 moves += self._moves_to_the_end(block[::-1], EARLIER)
         return moves
 
+    def passed(self, u: int, v: int, direction: int) -> list[int]:
+        """The operations that u passes on its machine if it is put just beyond v."""
+        after = self.views[direction].after
+        passed = [after[u]]
+        while passed[-1] != v:
+            passed.append(after[passed[-1]])
+        return passed
+
     def move(self, u: int, v: int, direction: int) -> list[int]:
         """Put u just beyond v, unless that would close a cycle. Return the operations passed."""
         _, _, job_before, _, before, after = self.views[direction]
@@ -100,9 +108,7 @@ class ScheduleGraph:
                 stay.append(o)
         if v in go:
             return []
-        passed = [o := after[u]]
-        while o != v:
-            passed.append(o := after[o])
+        passed = self.passed(u, v, direction)
         for index, o in enumerate([*stay, *go][::step], low):
             order[index], position[o] = o, index
         after[before[u]], before[after[u]] = after[u], before[u]

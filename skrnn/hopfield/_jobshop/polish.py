@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._deadlines import time_left
-from skrnn.hopfield._jobshop.graph import EARLIER, LATER, Move, ScheduleGraph
+from skrnn.hopfield._deadlines import Budget
+from skrnn.hopfield._jobshop.graph import Move, ScheduleGraph
 from skrnn.hopfield._jobshop.shop import Shop
 
 POPULATION = 12
@@ -39,16 +39,14 @@ def polish_schedules(
     """Return the shortest schedule found, by the deadline or else in a fixed number of steps."""
     n, random = len(shop.jobs), Random(seed)
     max_steps = min(3 * n**2, 40_000, 40_000_000 // n) if deadline == math.inf else math.inf
-    budget = SearchBudget(deadline, max_steps)
+    budget = Budget(max_steps, deadline)
     unused = sorted(schedules, key=shop.makespan)[:POPULATION]
     population = [_solution(shop, unused[0])]
-    while not shop.meets_bound(population[0].makespan) and budget.fraction_left() > 0:
-        if unused and budget.fraction_left() > 1 - INITIAL_FRACTION:
-            priorities = unused.pop(0)
-        else:
-            priorities = _relink(population, random)
+    while not shop.meets_bound(population[0].makespan) and budget.spent < 1:
+        is_initial = unused and budget.spent < INITIAL_FRACTION
+        priorities = unused.pop(0) if is_initial else _relink(population, random)
         starts = tabu_search(shop, priorities, max(n**2 // 50, 100), budget, random)
-        population = _survivors([_solution(shop, starts), *population], budget.fraction_left())
+        population = _survivors([_solution(shop, starts), *population], 1 - budget.spent)
     return population[0].starts
 
 
@@ -74,22 +72,8 @@ def _survivors(members: list[_Solution], fraction_left: float) -> list[_Solution
     return kept[: max(math.ceil(POPULATION * fraction_left), 2)]
 
 
-class SearchBudget:
-    """What a search may spend: the time to a deadline, or a number of steps. One is infinite."""
-
-    def __init__(self, deadline: float, max_steps: float) -> None:
-        self.deadline, self.max_steps = deadline, max_steps
-        self.seconds = time_left(deadline)
-        self.steps = 0
-
-    def fraction_left(self) -> float:
-        if self.seconds == math.inf:
-            return 1 - self.steps / self.max_steps
-        return max(time_left(self.deadline), 0) / self.seconds if self.seconds > 0 else 0
-
-
 def tabu_search(
-    shop: Shop, priorities: Floats, max_idle_steps: int, budget: SearchBudget, random: Random
+    shop: Shop, priorities: Floats, max_idle_steps: int, budget: Budget, random: Random
 ) -> Floats:
     """Return the start times of the best schedule found, starting from the given priorities.
 
@@ -98,49 +82,27 @@ def tabu_search(
     shortest schedule yet (Dell'Amico and Trubian, 1993).
     """
     graph = ScheduleGraph(shop, priorities)
-    tabu = _TabuList(graph, random)
-    best, starts, idle_steps = graph.makespan, graph.starts(), 0
-    while idle_steps < max_idle_steps and not shop.meets_bound(best) and budget.fraction_left() > 0:
-        budget.steps += 1
-        idle_steps += 1
-        if not tabu.make_best_move(graph.moves(random), best):
-            break
-        if graph.makespan < best:
-            best, starts, idle_steps = graph.makespan, graph.starts(), 0
-    return starts
+    best, starts, last_improved = graph.makespan, graph.starts(), budget.steps
+    tabu_until: dict[tuple[int, int], int] = {}  # the last step at which a pair may not be swapped
 
+    def is_allowed(move: Move) -> bool:
+        estimate, u, v, direction = move
+        bans = (tabu_until.get((u, w), 0) for w in graph.passed(u, v, direction))
+        return estimate < best or max(bans) < budget.steps
 
-class _TabuList:
-    def __init__(self, graph: ScheduleGraph, random: Random) -> None:
-        self.graph, self.random = graph, random
-        self.step = 0
-        # bans[direction][u] holds (w, until): up to that step, u may not pass w in that direction.
-        self.bans: list[list[list[tuple[int, int]]]] = [
-            [[] for _ in graph.order] for _ in (LATER, EARLIER)
-        ]
-
-    def make_best_move(self, moves: list[Move], best: float) -> bool:
-        """Make the best move that is allowed, or else any. Return False if none can be made."""
-        self.step += 1
-        moves.sort()
-        for estimate, u, v, direction in moves:
-            allowed = estimate < best or not self._is_tabu(u, v, direction)
-            if allowed and self._make(u, v, direction):
-                return True
-        self.random.shuffle(moves)
-        return any(self._make(u, v, direction) for _, u, v, direction in moves)
-
-    def _is_tabu(self, u: int, v: int, direction: int) -> bool:
-        position, step = self.graph.position, self.step
-        low, high = (position[u], position[v]) if direction == LATER else (position[v], position[u])
-        bans = self.bans[direction]
-        bans[u] = [ban for ban in bans[u] if ban[1] >= step]
-        return any(low <= position[w] <= high for w, _ in bans[u])
-
-    def _make(self, u: int, v: int, direction: int) -> bool:
-        passed = self.graph.move(u, v, direction)
-        until = self.step + self.random.randint(*TENURE)
+    def make(move: Move) -> bool:
+        _, u, v, direction = move
+        passed, until = graph.move(u, v, direction), budget.steps + random.randint(*TENURE)
         for w in passed:
-            self.bans[direction][w].append((u, until))
-            self.bans[1 - direction][u].append((w, until))
+            tabu_until[u, w] = tabu_until[w, u] = until
         return bool(passed)
+
+    for _ in budget:
+        moves = sorted(graph.moves(random))
+        moved = any(make(move) for move in moves if is_allowed(move))
+        moved = moved or any(map(make, random.sample(moves, len(moves))))  # a tabu move will do
+        if graph.makespan < best:
+            best, starts, last_improved = graph.makespan, graph.starts(), budget.steps
+        if not moved or shop.meets_bound(best) or budget.steps - last_improved >= max_idle_steps:
+            break
+    return starts

@@ -5,7 +5,7 @@ tells reliably which will win, so both are tried.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import has_passed, partway, time_left
+from skrnn.hopfield._deadlines import Budget, has_passed, partway
 from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.network import QuboNetwork
@@ -31,29 +31,6 @@ MAX_BATCH = 128
 MAX_UNITS = 1_000_000
 
 Dynamics = Annealing | Bifurcation
-
-
-class CoolingSchedule:
-    """An iterable of each sweep's progress, from `start` (0 is the hottest) to 1 (the coldest).
-
-    That takes `n_sweeps`, or lasts until the deadline if it comes first. Either may be infinite. So
-    the lowest temperature is reached however little time there is.
-    """
-
-    def __init__(self, n_sweeps: float, deadline: float, start: float = 0) -> None:
-        self.n_sweeps, self.deadline, self.start = n_sweeps, deadline, start
-        self.sweeps_made = 0
-
-    def __iter__(self) -> Iterator[float]:
-        seconds, done = time_left(self.deadline), 0.0
-        while done < 1 and seconds > 0:
-            done = (self.sweeps_made + 1) / self.n_sweeps
-            if self.sweeps_made and seconds < math.inf:
-                elapsed = seconds - time_left(self.deadline)
-                elapsed_after_this_sweep = elapsed + elapsed / self.sweeps_made
-                done = min(max(done, elapsed_after_this_sweep / seconds), 1)
-            yield self.start + (1 - self.start) * done
-            self.sweeps_made += 1
 
 
 class LocalMinimum(NamedTuple):
@@ -128,9 +105,9 @@ class QuboSearch:
         start: float = 0,
         parent: LocalMinimum | None = None,
     ) -> LocalMinimum:
-        """Cool a batch of states, descend from each, and combine them."""
-        schedule = CoolingSchedule(n_sweeps, partway(deadline, COOLING_FRACTION), start)
-        x = dynamics.run(x, schedule, rng)
+        """Cool a batch from `start` (0 is hot) to 1, descend from each state, and combine them."""
+        budget = Budget(n_sweeps, partway(deadline, COOLING_FRACTION))
+        x = dynamics.run(x, (start + (1 - start) * spent for spent in budget), rng)
         minima = []
         for restart in np.argsort(self.network.energy(x), kind="stable"):
             minima.append(self._minimum(self.network.descend(x[:, restart])))
@@ -142,7 +119,7 @@ class QuboSearch:
         for other in others:
             best = self._cross(best, other.x, deadline)
         best = self._minimum(self.network.descend_by_pairs(best.x, self.deadline))
-        return best._replace(sweeps=schedule.sweeps_made * x.shape[1])
+        return best._replace(sweeps=budget.steps * x.shape[1])
 
     def _cross(self, best: LocalMinimum, other: Floats, deadline: float) -> LocalMinimum:
         # In a dense network, the units that differ are all one cluster.
