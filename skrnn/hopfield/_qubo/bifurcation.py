@@ -52,7 +52,7 @@ class Bifurcation:
         limit = max(float(np.abs(stiffness).min()), USUAL_STIFFNESS)
         self.dt_squared = min(1, 3.5 / (FIRST_SPRING + COUPLING * GAIN * limit))
         scale = self.dt_squared * COUPLING / rms
-        self.weights = _scale_rows(network.weights, scale / 2)
+        self.weights = (sparse.diags_array(scale / 2) @ network.weights).astype(np.float32)
         self.bias = (scale * network.mean_field)[:, None].astype(np.float32)
         # The force to take away is ``excess @ (along_modes @ force)``.
         root = np.sqrt(rms / rms.max())[:, None]
@@ -99,9 +99,3 @@ def _extreme_modes(
             break
     values, rotation = np.linalg.eigh(basis.T @ image)
     return values, basis @ rotation
-
-
-def _scale_rows(weights: Matrix, scale: Floats) -> Matrix:
-    if isinstance(weights, np.ndarray):
-        return np.multiply(weights, scale[:, None], out=np.empty(weights.shape, np.float32))
-    return sparse.csr_array(weights * scale[:, None], dtype=np.float32)

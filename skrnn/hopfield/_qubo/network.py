@@ -10,12 +10,10 @@ the changes d = 1 - 2 x that flips would make, the energy falls by
 
 import itertools
 import math
-from collections.abc import Callable
 from typing import TypeAlias
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import gen_batches
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._deadlines import has_passed
@@ -47,12 +45,12 @@ class QuboNetwork:
         ends = np.cumsum(np.bincount(colours))
         self.groups = [(units, self.weights[units]) for units in map(slice, [0, *ends], ends)]
         # A bound on the error of each unit's field, in whatever order its terms are added.
-        n_terms = _row_sums(self.weights, lambda w: w != 0) + 1
-        sizes = _row_sums(self.weights, abs) + abs(self.bias)
+        n_terms = (self.weights != 0).sum(axis=1) + 1
+        sizes = abs(self.weights).sum(axis=1) + abs(self.bias)
         self.rounding = n_terms * np.finfo(float).eps * sizes
         # Each unit's field has this mean, and this root mean square, over all states.
         self.mean_field = self.weights.sum(axis=1) / 2 + self.bias
-        self.rms_field = np.sqrt(_row_sums(self.weights, lambda w: w**2) / 4 + self.mean_field**2)
+        self.rms_field = np.sqrt((self.weights**2).sum(axis=1) / 4 + self.mean_field**2)
 
     def energy(self, x: Floats) -> Floats:
         """The energy of one state, or of each state in a batch."""
@@ -139,20 +137,11 @@ class QuboNetwork:
 
 def _weights(Q: Matrix) -> Matrix:
     if isinstance(Q, np.ndarray):
-        weights = np.negative(Q, order="C")
-        for rows in gen_batches(len(Q), 64):  # a whole transpose is far slower, missing the cache
-            weights[:, rows] -= Q[rows].T
+        weights = np.ascontiguousarray(-(Q + Q.T))
         np.fill_diagonal(weights, 0)
         return weights
     off_diagonal = Q - sparse.diags_array(Q.diagonal())
     return sparse.csr_array(-(off_diagonal + off_diagonal.T))
-
-
-def _row_sums(weights: Matrix, function: Callable[[Matrix], Matrix]) -> Floats:
-    """Each row's sum of a function of the weights, without a whole copy of a dense matrix."""
-    size = 64 if isinstance(weights, np.ndarray) else weights.shape[0]
-    blocks = gen_batches(weights.shape[0], size)
-    return np.concatenate([function(weights[rows]).sum(axis=1) for rows in blocks])
 
 
 def _colour(weights: Matrix) -> Ints:

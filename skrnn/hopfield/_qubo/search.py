@@ -81,18 +81,22 @@ class QuboSearch:
 
         while not has_passed(self.deadline):
             x, start = np.tile(best.x[:, None], width), rng.uniform(*REHEAT_STARTS)
-            reheated = self._run(winner, x, self.deadline, rng, REHEAT_SWEEPS, start, best)
+            reheated = self._run(winner, x, self.deadline, rng, REHEAT_SWEEPS, start)
             best = self.combine([reheated, best])
         return best
 
-    def combine(self, results: Iterable[LocalMinimum]) -> LocalMinimum:
+    def combine(self, results: Iterable[LocalMinimum], deadline: float = math.inf) -> LocalMinimum:
         """The best result, improved by crossover with the others while there is time."""
-        results = iter(results)
+        results, deadline = iter(results), min(deadline, self.deadline)
         best = next(results)
         for other in results:
             sweeps = best.sweeps + other.sweeps
             best, other = (best, other) if best.energy <= other.energy else (other, best)
-            best = self._cross(best, other.x, self.deadline)._replace(sweeps=sweeps)
+            # In a dense network, the units that differ are all one cluster.
+            if sparse.issparse(self.network.weights) and not has_passed(deadline):
+                child = self._descend(crossover(self.network, best.x, other.x))
+                best = child if child.energy <= best.energy else best
+            best = best._replace(sweeps=sweeps)
         return best
 
     def _run(
@@ -103,32 +107,21 @@ class QuboSearch:
         rng: np.random.Generator,
         n_sweeps: float = math.inf,
         start: float = 0,
-        parent: LocalMinimum | None = None,
     ) -> LocalMinimum:
         """Cool a batch from `start` (0 is hot) to 1, descend from each state, and combine them."""
         budget = Budget(n_sweeps, partway(deadline, COOLING_FRACTION))
         x = dynamics.run(x, (start + (1 - start) * spent for spent in budget), rng)
         minima = []
         for restart in np.argsort(self.network.energy(x), kind="stable"):
-            minima.append(self._minimum(self.network.descend(x[:, restart])))
+            minima.append(self._descend(x[:, restart]))
             if has_passed(deadline):
                 break
-        best, *others = sorted(minima, key=lambda result: result.energy)
-        if parent is not None:
-            best = self._cross(best, parent.x, deadline)
-        for other in others:
-            best = self._cross(best, other.x, deadline)
-        best = self._minimum(self.network.descend_by_pairs(best.x, self.deadline))
-        return best._replace(sweeps=budget.steps * x.shape[1])
+        best = self.combine(sorted(minima, key=lambda result: result.energy), deadline)
+        best_x = self.network.descend_by_pairs(best.x, self.deadline)
+        return LocalMinimum(best_x, float(self.network.energy(best_x)), budget.steps * x.shape[1])
 
-    def _cross(self, best: LocalMinimum, other: Floats, deadline: float) -> LocalMinimum:
-        # In a dense network, the units that differ are all one cluster.
-        if not sparse.issparse(self.network.weights) or has_passed(deadline):
-            return best
-        child = self._minimum(self.network.descend(crossover(self.network, best.x, other)))
-        return child if child.energy <= best.energy else best
-
-    def _minimum(self, x: Floats) -> LocalMinimum:
+    def _descend(self, x: Floats) -> LocalMinimum:
+        x = self.network.descend(x)
         return LocalMinimum(x, float(self.network.energy(x)), sweeps=0)
 
     def _random(self, restarts: int, rng: np.random.Generator) -> Floats:
