@@ -89,7 +89,7 @@ def _thin(nearest: Ints, distances: Floats, rng: np.random.Generator) -> Ints:
 def anneal(
     costs: Costs, rng: np.random.Generator, deadline: float
 ) -> tuple[csr_array, Floats, Ints]:
-    """Run a restart. Return (city, position) outputs, energies, and (edge, 2) likely edges."""
+    """Run a restart. Return free units (position, city), energies, and (edge, 2) likely edges."""
     levels = nested_levels(costs, rng)
     v = csr_array(np.exp(rng.standard_normal((len(levels[0].cities),) * 2)))  # (position, city)
     scale = levels[0].distances.mean() or 1.0
@@ -102,7 +102,7 @@ def anneal(
             # The outline decides the most and costs the least, so it gets more steps.
             v = band.settle(STEPS * (4 if len(level.cities) < 30 else 1), 0, rng)
     if has_passed(deadline):
-        return _with_city_0(v / v.sum(axis=0).max()), np.empty(0), np.empty((0, 2), int)
+        return v / v.sum(axis=0).max(), np.empty(0), np.empty((0, 2), int)
 
     edges = (v[:-1].T @ v[1:]).tocoo()
     likely = (edges.data > LIKELY) & (edges.row != edges.col)
@@ -113,7 +113,7 @@ def anneal(
         band = _BandedNetwork(costs, levels[-1], scale, v)
         v = band.settle(STEPS, coolings, rng)
         energies.append(band.expected_length())
-    return _with_city_0(v), np.array(energies), 1 + np.column_stack(edges.coords)[likely]
+    return v, np.array(energies), 1 + np.column_stack(edges.coords)[likely]
 
 
 class _BandedNetwork:
@@ -212,9 +212,3 @@ def _sparse_rows(columns: Ints, values: Floats, width: int | None = None) -> csr
 
 def _row_sums(x: Floats) -> Floats:
     return x @ np.ones((x.shape[1], 1), x.dtype)  # several times as quick as a sum over short rows
-
-
-def _with_city_0(v: csr_array) -> csr_array:
-    units, n = v.tocoo(), v.shape[1] + 1
-    cities, positions = np.r_[0, 1 + units.col], np.r_[0, 1 + units.row]
-    return csr_array((np.r_[1, units.data], (cities, positions)), shape=(n, n))

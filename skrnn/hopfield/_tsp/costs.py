@@ -64,9 +64,6 @@ class Costs:
         from_average = sum(np.abs(side - side.mean(axis=0)).mean() for side in (d, d.T))
         return bool(from_nearest <= from_average / 2)
 
-    def all_zero(self) -> bool:
-        return not self.edges.any()
-
     def cost_function(self) -> EdgeCost:
         """The cost of one edge, as a function that is quick enough for a search in Python."""
         rows = [row.data for row in self.edges]  # as quick to index as lists, without their memory

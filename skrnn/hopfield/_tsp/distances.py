@@ -62,9 +62,6 @@ class SpaceCosts(Costs):
         self.edges = space
         self.leaving, self.entering, self.round_trip = leaving, entering, round_trip
 
-    def all_zero(self) -> bool:
-        return not np.ptp(self.edges.points, axis=0).any()
-
     def cost_function(self) -> EdgeCost:
         points, dist = [tuple(point) for point in self.edges.points.tolist()], math.dist
         if self.edges.radius is not None:

@@ -41,13 +41,9 @@ class EditableTour:
     def undo(self, move: list[Reversal]) -> None:
         self.apply((a, c, b, d) for a, b, c, d in reversed(move))
 
-    def change(self) -> float:
-        """The change in length since the tour was last kept."""
-        return math.fsum(self._changes)
-
     def keep_if_no_longer(self) -> None:
         """Keep the moves made since the last call, unless together they lengthened the tour."""
-        if self.change() <= 0:
+        if math.fsum(self._changes) <= 0:
             self._kept[:] = self._state
         else:
             self._state[:] = self._kept

@@ -51,7 +51,7 @@ MAX_COST = 1e5  # keeps float32 from losing the short edges to rounding
 def anneal(
     costs: Floats, restarts: int, rng: np.random.Generator, deadline: float
 ) -> tuple[Floats, Floats]:
-    """Return the outputs, (restarts, city, position), and the energies, (restarts, steps)."""
+    """Return the free units, (restarts, position, city), and the energies, (restarts, steps)."""
     n = len(costs) - 1
     network = _MeanFieldNetwork(costs, restarts, rng)
     while True:
@@ -60,7 +60,7 @@ def anneal(
         if positions == n:
             break
         if has_passed(deadline):
-            return _with_city_0(_interpolate(network.v, n)), np.empty((restarts, 0))
+            return _interpolate(network.v, n), np.empty((restarts, 0))
         network.grow(min(n, int(GROWTH * positions)))
 
     v, energies = network.v, [network.expected_length()]
@@ -78,13 +78,7 @@ def anneal(
         cooling &= length < MAX_LENGTHENING * energies[-1]
         v = np.where(cooling[:, None, None], network.v, v)
         energies.append(np.where(cooling, length, energies[-1]))
-    return _with_city_0(v), np.stack(energies, axis=1)
-
-
-def _with_city_0(v: Floats) -> Floats:
-    outputs = np.pad(v.mT, [(0, 0), (1, 0), (1, 0)])
-    outputs[:, 0, 0] = 1
-    return outputs
+    return v, np.stack(energies, axis=1)
 
 
 class _MeanFieldNetwork:

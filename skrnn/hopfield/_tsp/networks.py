@@ -4,7 +4,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csr_array
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn.hopfield._deadlines import has_passed, time_left
@@ -47,7 +47,7 @@ def run_network(
 ) -> tuple[NetworkResults, bool]:
     """Return what the restarts found, and whether they finished in time."""
     n, in_order = len(costs), np.arange(len(costs))
-    if n <= 3 or costs.all_zero():  # there is one tour in each direction, or all tours tie
+    if n <= 3 or not costs.length(in_order):  # one tour in each direction, or none is shorter
         tour = min(in_order, in_order[::-1], key=costs.length)
         outputs = csr_array((np.ones(n), (tour, in_order)))
         return _decode(costs, outputs, np.array([costs.length(tour)])), True
@@ -83,10 +83,18 @@ def run_batch(
     method: str, costs: Costs, deadline: float, size: int, rng: np.random.Generator
 ) -> NetworkResults:
     if _is_banded(method, costs):  # a batch is one restart
-        return _decode(costs, *banded.anneal(costs, rng, deadline))
-    runs = zip(*NETWORKS[method](costs.edges, size, rng, deadline), strict=True)
-    results = (_decode(costs, csr_array(outputs), energies) for outputs, energies in runs)
-    return reduce(NetworkResults.merged, results)
+        v, energies, likely = banded.anneal(costs, rng, deadline)
+        return _decode(costs, _with_city_0(v), energies, likely)
+    states, energies = NETWORKS[method](costs.edges, size, rng, deadline)
+    outputs = map(_with_city_0 if method == "mean_field" else csr_array, states)
+    return reduce(NetworkResults.merged, map(partial(_decode, costs), outputs, energies))
+
+
+def _with_city_0(v: Floats | csr_array) -> csr_array:
+    """Mean-field annealing's free units, (position, city), as all units, (city, position)."""
+    units, n = coo_array(v), v.shape[1] + 1
+    cities, positions = np.r_[0, 1 + units.col], np.r_[0, 1 + units.row]
+    return csr_array((np.r_[1, units.data], (cities, positions)), shape=(n, n))
 
 
 def _decode(costs: Costs, outputs: csr_array, energies: Floats, *likely: Ints) -> NetworkResults:

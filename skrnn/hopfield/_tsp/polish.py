@@ -66,7 +66,7 @@ class Polisher:
                 kick = _copy_segment(tour, guides[rng.integers(len(guides))], rng)
             else:
                 kick = _double_bridge(tour, rng)
-            self._improve(tour, itertools.chain(*kick), min_gain, undoing=True)
+            self._improve(tour, itertools.chain(*kick), min_gain)
             tour.keep_if_no_longer()
         return self.descend(self._order(tour))
 
@@ -78,13 +78,8 @@ class Polisher:
             order = self._order(tour)
         return order
 
-    def _improve(
-        self, tour: EditableTour, cities: Iterable[int], min_gain: float, undoing: bool = False
-    ) -> bool:
-        """Make moves from these cities, and from any whose edges change. Return whether any was.
-
-        With `undoing`, stop on coming back to the length that was last kept.
-        """
+    def _improve(self, tour: EditableTour, cities: Iterable[int], min_gain: float) -> bool:
+        """Make moves from these cities, and any whose edges change. Return whether any was made."""
         waiting, moved = dict.fromkeys(cities), False
         while waiting and not has_passed(self.deadline):
             a, _ = waiting.popitem()
@@ -93,8 +88,6 @@ class Polisher:
                     if tour.apply(move) < 0:
                         waiting.update(dict.fromkeys(itertools.chain(*move)))
                         moved = True
-                        if undoing and abs(tour.change()) <= min_gain:
-                            return True
                         break
                     tour.undo(move)
         return moved
