@@ -4,18 +4,15 @@ Tabu search first runs from each given schedule, and the results form a populati
 search starts from a weighted mean of two members' start times. The mean keeps every precedence on
 which the two agree, including those within jobs, so it always defines a feasible order.
 
-Members must be a minimum distance apart, to keep the population diverse. That distance and the
-population size shrink with the budget, so the search starts broad and ends near the best schedule.
+No two members have the same makespan, which keeps the population diverse. It shrinks with the
+budget, so the search starts broad and ends near the best schedule.
 """
 
 import math
 from collections.abc import Sequence
 from random import Random
-from typing import NamedTuple
 
-import numpy as np
-
-from skrnn._core.arrays import Floats, Ints
+from skrnn._core.arrays import Floats
 from skrnn.hopfield._deadlines import Budget
 from skrnn.hopfield._jobshop.graph import Move, ScheduleGraph
 from skrnn.hopfield._jobshop.shop import Shop
@@ -23,14 +20,7 @@ from skrnn.hopfield._jobshop.shop import Shop
 POPULATION = 12
 INITIAL_FRACTION = 0.3  # of the budget; initial schedules not tried by then are dropped
 WEIGHTS = (0.3, 0.7)
-MIN_DISTANCE = 0.3  # between members, at first: the mean shift in an operation's machine order
 TENURE = (5, 11)  # the range of the random number of steps for which undoing a move is tabu
-
-
-class _Solution(NamedTuple):
-    makespan: float
-    starts: Floats
-    positions: Ints
 
 
 def polish_schedules(
@@ -41,35 +31,23 @@ def polish_schedules(
     max_steps = min(3 * n**2, 40_000, 40_000_000 // n) if deadline == math.inf else math.inf
     budget = Budget(max_steps, deadline)
     unused = sorted(schedules, key=shop.makespan)[:POPULATION]
-    population = [_solution(shop, unused[0])]
-    while not shop.meets_bound(population[0].makespan) and budget.spent < 1:
+    population = unused[:1]  # the shortest first
+    while not shop.meets_bound(shop.makespan(population[0])) and budget.spent < 1:
         is_initial = unused and budget.spent < INITIAL_FRACTION
         priorities = unused.pop(0) if is_initial else _relink(population, random)
         starts = tabu_search(shop, priorities, max(n**2 // 50, 100), budget, random)
-        population = _survivors([_solution(shop, starts), *population], 1 - budget.spent)
-    return population[0].starts
+        by_makespan = {shop.makespan(member): member for member in [*population, starts]}
+        size = max(math.ceil(POPULATION * (1 - budget.spent)), 2)
+        population = [by_makespan[makespan] for makespan in sorted(by_makespan)[:size]]
+    return population[0]
 
 
-def _solution(shop: Shop, starts: Floats) -> _Solution:
-    return _Solution(shop.makespan(starts), starts, np.lexsort((starts, shop.machines)).argsort())
-
-
-def _relink(population: list[_Solution], random: Random) -> Floats:
+def _relink(population: list[Floats], random: Random) -> Floats:
     if len(population) == 1:
-        return population[0].starts
+        return population[0]
     one, other = random.sample(population, 2)
     weight = random.uniform(*WEIGHTS)
-    return weight * one.starts + (1 - weight) * other.starts
-
-
-def _survivors(members: list[_Solution], fraction_left: float) -> list[_Solution]:
-    """The best members by makespan, without any that is too similar to a better one."""
-    kept: list[_Solution] = []
-    for member in sorted(members, key=lambda member: member.makespan):
-        distances = (np.abs(member.positions - other.positions).mean() for other in kept)
-        if all(distance > MIN_DISTANCE * fraction_left for distance in distances):
-            kept.append(member)
-    return kept[: max(math.ceil(POPULATION * fraction_left), 2)]
+    return weight * one + (1 - weight) * other
 
 
 def tabu_search(
