@@ -26,15 +26,11 @@ def _sst(stem: str, subset: str) -> Labelled:
 def fetch_sst2(subset: str = "train") -> Labelled:
     """Load SST-2, film-review sentences with binary sentiment (Socher et al., 2013).
 
+    The result is a list of sentences (6,920 in "train", 872 in "dev" and 1,821 in "test") and an
+    array of integers: 0 for negative and 1 for positive.
+
     These are whole sentences, not the phrases of GLUE. Most also occur in `fetch_mr`, so never
     train on one of the two data sets and test on the other.
-
-    Returns
-    -------
-    X : list of str
-        The sentences: 6,920 in "train", 872 in "dev" and 1,821 in "test".
-    y : ndarray of int of shape (n_samples,)
-        0 for negative and 1 for positive.
     """
     return _sst("sst2/stsa.binary", subset)
 
@@ -43,12 +39,8 @@ def fetch_sst2(subset: str = "train") -> Labelled:
 def fetch_sst5(subset: str = "train") -> Labelled:
     """Load SST-5, film-review sentences with five sentiment classes (Socher et al., 2013).
 
-    Returns
-    -------
-    X : list of str
-        The sentences: 8,544 in "train", 1,101 in "dev" and 2,210 in "test".
-    y : ndarray of int of shape (n_samples,)
-        From 0 for very negative to 4 for very positive.
+    The result is a list of sentences (8,544 in "train", 1,101 in "dev" and 2,210 in "test") and an
+    array of integers, from 0 for very negative to 4 for very positive.
     """
     return _sst("sst5/stsa.fine", subset)
 
@@ -56,12 +48,8 @@ def fetch_sst5(subset: str = "train") -> Labelled:
 def fetch_mr() -> Labelled:
     """Load MR, film-review sentences with binary sentiment (Pang & Lee, 2005).
 
-    Returns
-    -------
-    X : list of str
-        5,331 positive sentences, followed by 5,331 negative ones.
-    y : ndarray of int of shape (n_samples,)
-        0 for negative and 1 for positive.
+    The result is a list of 5,331 positive sentences followed by 5,331 negative ones, and an array
+    of integers: 0 for negative and 1 for positive.
     """
     positive, negative = (fetch_lines(f"mr/rt-polarity.{end}", "latin-1") for end in ("pos", "neg"))
     return positive + negative, np.repeat([1, 0], [len(positive), len(negative)])
@@ -71,18 +59,14 @@ def fetch_mr() -> Labelled:
 def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
     """Load the TREC questions, labelled by the type of answer expected (Li & Roth, 2002).
 
+    The result is a list of questions (5,452 in "train" and 500 in "test") and an array of their
+    labels, as strings.
+
     Parameters
     ----------
     fine : bool, default=False
         Whether to return the fifty fine labels, such as "LOC:city", instead of the six coarse ones,
         such as "LOC".
-
-    Returns
-    -------
-    X : list of str
-        The questions: 5,452 in "train" and 500 in "test".
-    y : ndarray of str of shape (n_samples,)
-        The labels.
     """
     name = choose("subset", subset, {"train": "trec/TREC.train", "test": "trec/TREC.test"})
     texts, labels = _labels_then_texts(name, "latin-1")
@@ -92,12 +76,7 @@ def fetch_trec(subset: str = "train", *, fine: bool = False) -> Labelled:
 def fetch_sms_spam() -> Labelled:
     """Load the SMS Spam Collection (Almeida, Gómez Hidalgo & Yamakami, 2011).
 
-    Returns
-    -------
-    X : list of str
-        The 5,574 text messages.
-    y : ndarray of str of shape (n_samples,)
-        "ham" or "spam".
+    The result is a list of 5,574 text messages and an array of their labels, "ham" or "spam".
     """
     return _labels_then_texts("sms_spam/SMSSpamCollection")
 
@@ -106,14 +85,8 @@ def fetch_sms_spam() -> Labelled:
 def fetch_banking77(subset: str = "train") -> Labelled:
     """Load Banking77, questions to a bank labelled with 77 intents (Casanueva et al., 2020).
 
-    The samples are grouped by intent. The licence is CC BY 4.0.
-
-    Returns
-    -------
-    X : list of str
-        The questions: 10,003 in "train" and 3,080 in "test".
-    y : ndarray of str of shape (n_samples,)
-        The intents, such as "card_arrival".
+    The result is a list of questions (10,003 in "train" and 3,080 in "test") and an array of their
+    intents, such as "card_arrival". The samples are grouped by intent. The licence is CC BY 4.0.
     """
     part = choose("subset", subset, {"train": "train", "test": "test"})
     rows = fetch_records(f"banking77/{part}.csv")
@@ -124,17 +97,10 @@ def fetch_banking77(subset: str = "train") -> Labelled:
 def fetch_goemotions(subset: str = "train") -> tuple[list[str], Array, list[str]]:
     """Load GoEmotions, Reddit comments with multi-label emotions (Demszky et al., 2020).
 
-    Each comment has one or more of 28 labels: 27 emotions and "neutral". Some of the comments are
-    offensive. The downloaded copy is licensed under Apache-2.0.
-
-    Returns
-    -------
-    X : list of str
-        The comments: 43,410 in "train", 5,426 in "dev" and 5,427 in "test".
-    y : ndarray of int of shape (n_samples, 28)
-        A 0/1 matrix with a column for each label.
-    label_names : list of str
-        The name of each column of `y`.
+    The result is a list of comments (43,410 in "train", 5,426 in "dev" and 5,427 in "test"), a 0/1
+    array with a column for each label, and a list of the labels' names. Each comment has one or
+    more of the 28 labels: 27 emotions and "neutral". Some of the comments are offensive. The
+    downloaded copy is licensed under Apache-2.0.
     """
     part = choose("subset", subset, {name: name for name in ("train", "dev", "test")})
     names = fetch_lines("goemotions/labels.txt")
@@ -151,15 +117,10 @@ def fetch_clothing_reviews(subset: str = "train") -> tuple[dict[str, list[Any]],
 
     The rows are from Kaggle's *Women's E-Commerce Clothing Reviews*, as split by Georgian's
     Multimodal-Toolkit. Each subset has 2,349 rows, and "train" is the toolkit's validation split.
-    The "Rating" column almost determines the label.
 
-    Returns
-    -------
-    X : dict of str to list
-        The columns, for ``pandas.DataFrame`` or ``polars.DataFrame``: two of text, three
-        categorical and four of integers. A missing value is None.
-    y : ndarray of int of shape (n_samples,)
-        1 if the review recommends the product, and otherwise 0.
+    The result is a dict of lists, for ``pandas.DataFrame`` or ``polars.DataFrame``, and an array
+    that is 1 if the review recommends the product, and otherwise 0. Two columns are text, three
+    categorical and four integers. A missing value is None. "Rating" almost determines the label.
     """
     part = choose("subset", subset, {"train": "val", "test": "test"})
     rows = fetch_records(f"clothing_reviews/{part}.csv")

@@ -51,20 +51,14 @@ def fetch_jobshop(name: str = "ft06") -> Array:
 def fetch_gset(name: str = "G1") -> tuple[sparse.csr_array, int]:
     """Load a max-cut graph from Gset (Helmberg & Rendl, 1997), and its best known cut value.
 
-    The value of the cut given by a 0/1 vector x is ``x @ W @ (1 - x)``. To maximise it, pass
-    ``W - diags_array(W.sum(axis=1))`` to `minimize_qubo`.
+    The result is ``(W, best_cut)``: a symmetric sparse array of edge weights, and the value listed
+    by Microsoft's AOCoptimizer.jl. A 0/1 vector x gives a cut of value ``x @ W @ (1 - x)``. To
+    maximise it, pass ``W - diags_array(W.sum(axis=1))`` to `minimize_qubo`.
 
     Parameters
     ----------
     name : {"G1", "G11", "G14", "G22", "G32", "G39", "G55"}, default="G1"
         The name of the graph. The graphs have 800 to 5,000 nodes.
-
-    Returns
-    -------
-    W : sparse array of shape (n_nodes, n_nodes)
-        The symmetric matrix of edge weights.
-    best_cut : int
-        The best known cut value, as listed by Microsoft's AOCoptimizer.jl.
     """
     best = choose("name", name, BEST_KNOWN_CUTS)
     header, *edges = fetch_lines(f"gset/{name}.txt")
