@@ -74,14 +74,11 @@ class ScheduleGraph:
     def moves(self, random: Random) -> list[Move]:
         """The moves on one critical path, without most of those that would close a cycle."""
         blocks, moves = self._critical_blocks(random), list[Move]()
+        # Nothing is gained by changing the very first operation of the path, or the very last.
         for block in blocks:
-            if len(block) < 2:
-                continue
-            # Nothing is gained by changing the very first operation of the path, or the very last.
-            new_first, new_last = block is not blocks[0], block is not blocks[-1]
-            if new_last:
+            if len(block) > 1 and block is not blocks[-1]:
                 moves += self._moves_to_the_end(block, LATER)
-            if new_first and (len(block) > 2 or not new_last):
+            if len(block) > 1 and block is not blocks[0]:
                 moves += self._moves_to_the_end(block[::-1], EARLIER)
         return moves
 
