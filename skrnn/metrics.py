@@ -253,8 +253,7 @@ def _spans(true: list[Any], predicted: list[Any], strict: bool) -> Sequence[list
         if not all(isinstance(span, Span | Mapping) for row in true for span in row):
             raise ValueError(
                 "y_true has spans as character offsets, but y_pred has one tag per token, so "
-                "they cannot be compared. Pass the tagger's predict_spans(X) as y_pred, or use "
-                "its score method."
+                "they cannot be compared. Pass predict_spans(X) as y_pred, or use score."
             )
         return read_offsets(true, "y_true", in_tokens=True), *_spans_of_tags([predicted], strict)
     if holds_spans(predicted):

@@ -1,4 +1,4 @@
-"""Check an estimator's parameters against their annotations.
+"""Check an estimator's parameters against their annotations, and sizes against their limits.
 
 Estimators are dataclasses, so a parameter's name, legal values and default stand on one line::
 
@@ -89,3 +89,19 @@ def _equal_to(option: object) -> Rule:
 
 def draw_seed(random_state: Seed) -> int:
     return int(check_random_state(random_state).randint(2**31 - 1))
+
+
+def check_size(size: int, limit: int, things: str, reason: str) -> None:
+    """Refuse a problem that would exhaust memory, before allocating anything."""
+    if size > limit:
+        raise ValueError(f"Got {size:,} {things}, but the limit is {limit:,}: {reason}.")
+
+
+def shape_of(X: Any) -> tuple[int, int]:
+    """A table's rows and columns, without converting it. (0, 0) leaves the rest to validation."""
+    if len(getattr(X, "shape", ())) == 2:
+        return X.shape[0], X.shape[1]
+    try:
+        return len(X), len(X[0])
+    except (TypeError, LookupError):
+        return 0, 0

@@ -62,9 +62,7 @@ class SigmoidHead(ClassifierHead):
     def _labels_of(self, y: Array) -> list:
         """Columns without names are the known labels, in order, and then new ones."""
         if not isinstance(y, LabelMatrix):
-            raise ValueError(
-                "y has one label per sample, but the model was fitted on several labels per sample."
-            )
+            raise ValueError("y has one label per sample, but the model was fitted on several.")
         numbers = range(self.n_outputs, y.shape[1])
         return y.names or [*self.classes.tolist()[: y.shape[1]], *numbers]
 

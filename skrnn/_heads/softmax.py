@@ -68,9 +68,7 @@ class SoftmaxHead(ClassifierHead):
 
     def encode(self, y: Array, validation: bool = False) -> tuple[Ints, Floats]:
         if y.ndim > 1:
-            raise ValueError(
-                "y has several labels per sample, but the model was fitted on one label per sample."
-            )
+            raise ValueError("y has several labels per sample, but the model was fitted on one.")
         labels = label_numbers(y, self.classes)
         return labels, self.class_weights[labels]
 

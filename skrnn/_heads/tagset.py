@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints, Ragged
-from skrnn._core.limits import check_size
+from skrnn._core.parameters import check_size
 from skrnn._nn.crf import Posterior
 from skrnn.text import schemes
 from skrnn.text.schemes import BEGIN, END, INSIDE, OUTSIDE, SINGLE, UNKNOWN, Notation, SpanTags

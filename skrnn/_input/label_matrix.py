@@ -7,7 +7,7 @@ from scipy.sparse import issparse
 from scipy.special import logit
 
 from skrnn._core.arrays import Bools, Floats
-from skrnn._core.limits import check_size, shape_of
+from skrnn._core.parameters import check_size, shape_of
 from skrnn._input.frames import names_of
 from skrnn._input.rows import is_sequence, unmasked
 from skrnn._input.tags import is_whole_number

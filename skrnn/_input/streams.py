@@ -30,9 +30,7 @@ def _lines(file: Iterable[str | bytes]) -> Iterator[str]:
     try:
         for line in file:
             if isinstance(line, bytes):
-                raise ValueError(
-                    "X is a file opened in binary mode. Open it as text, with mode='rt'."
-                )
+                raise ValueError("X is a file opened in binary mode. Open it as text: mode='rt'.")
             n_lines += 1
             yield line.removesuffix("\n").removesuffix("\r")
     except UnicodeDecodeError as error:

@@ -8,9 +8,8 @@ from numpy.random import Generator
 from scipy.sparse import csc_array, csr_array, issparse
 
 from skrnn._core.search import ABSENT, distinct_rows
-from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.layer import Context, Layer
-from skrnn._nn.linear import Initializer, zeros
+from skrnn._nn.linear import Initializer, dropout_mask, zeros
 from skrnn._nn.types import Backprop, Floats, RowGradient, Training, Weights, sum_by_row
 
 

@@ -20,8 +20,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skrnn._nn.cells import Cell, CellState, StepGradients
-from skrnn._nn.dropout import dropout_mask
 from skrnn._nn.layer import Context
+from skrnn._nn.linear import dropout_mask
 from skrnn._nn.packing import PackedBatch
 from skrnn._nn.types import Backprop, Floats, Ints, Training, Weights
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from skrnn._nn.cells import Cell, make_cell
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Context, Layer, chain
+from skrnn._nn.linear import Dropout
 from skrnn._nn.recurrent import run_rnn
 from skrnn._nn.types import Backprop, Floats, Weights
 from skrnn._persistence.parts import saved_part

@@ -1,8 +1,7 @@
 """The ways from a sequence's inputs to its scores."""
 
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.layer import Layer, add, chain
-from skrnn._nn.linear import Linear, zeros
+from skrnn._nn.linear import Dropout, Linear, zeros
 from skrnn._nn.pooling import AttentionPool, LastPool, MaxPool, MeanPool
 from skrnn._nn.stack import Stack
 from skrnn._persistence.parts import saved_part

@@ -6,8 +6,7 @@ from typing import Literal
 
 from sklearn.metrics import get_scorer_names
 
-from skrnn._core.limits import check_size
-from skrnn._core.parameters import check_parameters
+from skrnn._core.parameters import check_parameters, check_size
 from skrnn._core.rules import (
     Count,
     Fixed,
@@ -58,8 +57,7 @@ class RNNParameters(TextParameters):
         The dropout probability for the hidden state that is passed to the next time step. A
         sequence uses the same mask at every step.
     alpha : float, default=$
-        The strength of the L2 penalty. It applies to the weights that a mini-batch uses, and not to
-        biases.
+        The strength of the L2 penalty. It applies to a mini-batch's weights, but not to biases.
     solver : {"adam", "sgd"}, default=$
         The optimiser. ``"sgd"`` is plain stochastic gradient descent, which needs a much higher
         `learning_rate_init`, nearer 0.5.

@@ -119,9 +119,7 @@ class PooledRNN(SupervisedRNN[HeadType]):
             return reader.types
         if reader.kind is Kind.TABLE and hasattr(self, "feature_names_in_"):
             return dict.fromkeys(self.feature_names_in_.tolist(), "number")
-        raise AttributeError(
-            "column_types_ is only available after fitting on a data frame with several columns."
-        )
+        raise AttributeError("column_types_ needs a fit on a data frame with several columns.")
 
     def _network(self, stack: Stack, head: HeadType) -> PooledNetwork:
         return PooledNetwork(stack, self.pooling)

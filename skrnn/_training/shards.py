@@ -29,8 +29,7 @@ It bounds the data that a worker holds, and the work that is lost with it."""
 _MIN_ROUNDS = 6
 """The fewest rounds in an epoch, if it has enough batches."""
 _RATE_FACTOR = math.sqrt(2)
-"""Merging cancels noise, so a shard can take larger steps. The factor does not grow with more
-shards."""
+"""Merging cancels noise, so a shard can take larger steps. More shards allow no larger ones."""
 
 Changes = dict[str, RowGradient]
 """What was subtracted from each array, in the rows that changed."""

@@ -12,12 +12,11 @@ from skrnn._core.arrays import Array, Floats, object_array
 from skrnn._core.callbacks import reported_fit
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import fitted_model
-from skrnn._core.limits import check_size
+from skrnn._core.parameters import check_size
 from skrnn._core.rules import Count, Fixed, Flag, Whole
 from skrnn._features.base import Featurizer
 from skrnn._features.series.numbers import GapFlags, Numbers
-from skrnn._features.tables.sparse import SparseRow
-from skrnn._features.tables.tabular import SharedTokens, TabularFeatures
+from skrnn._features.tables.tabular import SharedTokens, SparseRow, TabularFeatures
 from skrnn._features.text.contextual import Contextual
 from skrnn._features.text.vectors import Pretrained
 from skrnn._features.text.words import Words
@@ -185,9 +184,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
     @property
     def vocabulary_(self) -> dict[Any, int]:
         if (words := fitted_model(self).featurizer(Words)) is None:
-            raise AttributeError(
-                "vocabulary_ is only available after fitting on text or token ids."
-            )
+            raise AttributeError("vocabulary_ is only available after fitting on text or ids.")
         return words.embedding_rows()
 
     @reported_fit
@@ -369,7 +366,5 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        tags.input_tags.allow_nan = True
-        tags.input_tags.three_d_array = True
+        tags.input_tags.string = tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         return tags

@@ -42,8 +42,6 @@ def _weight_argument(scorer: Callable, weights: Floats) -> dict[str, Floats]:
         parameters = signature(scorer).parameters.values()
         accepts = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
     if not accepts:
-        message = (
-            f"The scorer {scorer} takes no sample_weight, so the validation score is unweighted."
-        )
+        message = f"The scorer {scorer} takes no sample_weight, so validation is unweighted."
         warnings.warn(message, UserWarning, stacklevel=2)
     return {"sample_weight": weights} if accepts else {}

@@ -9,15 +9,8 @@ from skrnn._core.arrays import Array
 from skrnn.datasets._download import choose, fetch, fetch_lines, registry
 from skrnn.io import TSPLIBInstance, read_jobshop, read_tsplib
 
-BEST_KNOWN_CUTS = {
-    "G1": 11_624,
-    "G11": 564,
-    "G14": 3_064,
-    "G22": 13_359,
-    "G32": 1_410,
-    "G39": 2_408,
-    "G55": 10_299,
-}
+BEST_KNOWN_CUTS = {"G1": 11_624, "G11": 564, "G14": 3_064, "G22": 13_359}
+BEST_KNOWN_CUTS |= {"G32": 1_410, "G39": 2_408, "G55": 10_299}
 
 
 def _instance(folder: str, name: str) -> Path:

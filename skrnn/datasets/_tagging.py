@@ -4,6 +4,7 @@ import json
 
 from skrnn.datasets._download import choose, fetch, fetch_lines, subsets
 from skrnn.io.conll import Sentences, read_conll, read_conllu
+from skrnn.text.offsets import Offsets
 
 TaggedCorpus = tuple[Sentences, Sentences]
 
@@ -52,8 +53,7 @@ def fetch_mpqa(expression: str = "dse") -> TaggedCorpus:
     """Load MPQA's 14,492 news sentences with opinion spans, in document order.
 
     The result is two lists: each sentence's tokens, and their tags, which are "B", "I" or "O". The
-    sentences were annotated by Wiebe, Wilson & Cardie (2005), and prepared by İrsoy & Cardie
-    (2014).
+    data was annotated by Wiebe, Wilson & Cardie (2005), and prepared by İrsoy & Cardie (2014).
 
     Parameters
     ----------
@@ -65,9 +65,7 @@ def fetch_mpqa(expression: str = "dse") -> TaggedCorpus:
 
 
 @subsets("train", "test")
-def fetch_restaurants8k(
-    subset: str = "train",
-) -> tuple[list[str], list[list[tuple[int, int, str]]]]:
+def fetch_restaurants8k(subset: str = "train") -> tuple[list[str], list[list[Offsets]]]:
     """Load Restaurants-8k, table-booking utterances with labelled spans (Coope et al., 2020).
 
     The result is two lists: the utterances (8,198 in "train" and 3,731 in "test"), and each one's

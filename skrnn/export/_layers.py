@@ -12,7 +12,7 @@ from skrnn._features.text import lexicon_layers as lexicon
 from skrnn._features.text.known_names import NameEmbed
 from skrnn._features.text.ngram_counts import N_KINDS, N_WORD_KINDS
 from skrnn._features.text.spelling import SpellingEmbed
-from skrnn._nn import dropout, inputs, linear, pooling, recurrent, stack
+from skrnn._nn import inputs, linear, pooling, recurrent, stack
 from skrnn._nn.layer import add, chain, concatenate
 from skrnn.export._graph import concat, convert, converts, op
 
@@ -23,7 +23,7 @@ _CELLS = {"lstm": ("LSTM", [0, 2, 1, 3]), "gru": ("GRU", [1, 0, 2]), "elman": ("
 _ACTIVATIONS = {"tanh": "Tanh", "logistic": "Sigmoid", "relu": "Relu", "softplus": "Softplus"}
 
 converts(chain)(lambda own, x, values: reduce(lambda x, f: convert(f, x, values), own.layers, x))
-converts(dropout.Dropout)(lambda layer, x, values: x)
+converts(linear.Dropout)(lambda layer, x, values: x)
 converts(linear.Scale)(lambda layer, x, values: x * np.float32(layer.factor))
 converts(inputs.Input)(lambda layer, x, values: values[layer.name])
 converts(NameEmbed)(lambda layer, x, values: values[layer.name] @ values[layer.weight][:-1])

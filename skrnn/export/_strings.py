@@ -91,29 +91,30 @@ class Strings:
     def lengths(self) -> Any:
         return self.stops - self.starts
 
-    def hashed(self, starts: Any, stops: Any, before: Any = 1) -> Any:
-        """The hash of each stretch of points, after a string whose hash is `before`.
+    def hashed(self, starts: Any, stops: Any, before: Any = None) -> Any:
+        """The hash of each stretch of points, after any string whose hash is `before`.
 
         BASE is odd, so it has an inverse, and one running total serves every stretch.
         """
         n = self.points.length
         powers, inverses = _powers(BASE, n), _powers(pow(BASE, -1, 2**64), n)
         sums = totals(self.points * inverses[1 : n + 1])
-        return (inverses[starts] * before + sums[stops] - sums[starts]) * powers[stops]
+        earlier = inverses[starts] if before is None else inverses[starts] * before
+        return (earlier + sums[stops] - sums[starts]) * powers[stops]
 
-    def hashes(self, before: Any = 1) -> Any:
+    def hashes(self, before: Any = None) -> Any:
         return self.hashed(self.starts, self.stops, before)
 
     def __getitem__(self, index: Any) -> Self:
         """Some of the strings, in any shape. The index -1 is the empty string."""
         return type(self)(self.points, *(concat(x, [0])[index] for x in (self.starts, self.stops)))
 
-    def prefixes(self, lengths: Any, before: Any = 1) -> Any:
+    def prefixes(self, lengths: Any, before: Any = None) -> Any:
         """(strings, lengths): the hashes of that many points, or of all if there are fewer."""
         starts = self.starts[:, None]
         return self.hashed(starts, op.Min(starts + lengths, self.stops[:, None]), before)
 
-    def suffixes(self, lengths: Any, before: Any = 1) -> Any:
+    def suffixes(self, lengths: Any, before: Any = None) -> Any:
         stops = self.stops[:, None]
         return self.hashed(op.Max(stops - lengths, self.starts[:, None]), stops, before)
 

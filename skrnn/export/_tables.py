@@ -9,7 +9,7 @@ from skrnn._core.arrays import Ints
 from skrnn._nn.inputs import padded
 from skrnn.export._graph import INT32, arange, concat, op
 
-_KEYS_PER_BUCKET, _POSITIVE = 4, 2**63 - 1
+_KEYS_PER_BUCKET, _POSITIVE = 3, 2**63 - 1
 _INTEGERS = np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int64
 
 

@@ -15,8 +15,7 @@ from skrnn._core.arrays import Array, Bools, Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing
-from skrnn._core.limits import check_size, shape_of
-from skrnn._core.parameters import check_parameters, draw_seed
+from skrnn._core.parameters import check_parameters, check_size, draw_seed, shape_of
 from skrnn._core.rules import Count, Finite, Positive, Seed
 from skrnn.hopfield._arrays import mask_of, read_square, refuse_masked
 from skrnn.hopfield._memory import rules
@@ -166,8 +165,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
 
         A cue matches a pattern if `recall` returns that pattern exactly or, for greyscale patterns,
         to within 1% of the range in every unit. An inverted pattern or a mixture is not a match,
-        and nor is a pattern that disagrees with a known unit. Of identical patterns, the first is
-        returned.
+        and nor is a pattern that contradicts a known unit. Of identical patterns, the first wins.
         """
         self._refuse_from_weights("match")
         states, network = self._settle(*self._read_cues(X, known)), self._dense_network(beta=1.0)
@@ -322,7 +320,7 @@ def _read_known(known: Any, X: Array) -> Bools:
     known = np.ones(X.shape[1], bool) if known is None else np.ma.asarray(known).filled(False)
     if known.shape not in (X.shape, X.shape[1:], (1, X.shape[1])):
         raise ValueError(
-            f"known must be a mask of shape {X.shape[1:]} or {X.shape}; got {known.shape}."
+            f"known must have the shape {X.shape[1:]} or {X.shape}; got {known.shape}."
         )
     if not np.isin(known, (0, 1)).all():
         raise ValueError("known must be a mask of True and False, not a list of units.")

@@ -10,16 +10,14 @@ from joblib import effective_n_jobs
 from scipy import sparse
 from scipy.optimize import OptimizeResult
 
-from skrnn._core.limits import check_size, shape_of
 from skrnn._core.parallel import in_parallel
-from skrnn._core.parameters import check_value, draw_seed
+from skrnn._core.parameters import check_size, check_value, draw_seed, shape_of
 from skrnn._core.rules import Count, Jobs, Positive, Seed
 from skrnn._core.threads import one_blas_thread
 from skrnn.hopfield._arrays import read_square
-from skrnn.hopfield._deadlines import Deadlines
 from skrnn.hopfield._qubo.network import Matrix, QuboNetwork
 from skrnn.hopfield._qubo.search import QuboSearch
-from skrnn.hopfield._restarts import run_restarts
+from skrnn.hopfield._restarts import Deadlines, run_restarts
 
 DEFAULT_RESTARTS = 32
 DEFAULT_SWEEPS = 300
@@ -55,8 +53,7 @@ def minimize_qubo(
     n_init : int or "auto", default="auto"
         The number of restarts of each algorithm. "auto" is 32, or is chosen to suit `max_time`.
     n_sweeps : int or "auto", default="auto"
-        The number of times that a restart updates each unit. "auto" is 300, or is chosen to suit
-        `max_time`.
+        How often a restart updates each unit. "auto" is 300, or is chosen to suit `max_time`.
     max_time : float, default=None
         The search time in seconds. All of it is used, mostly by the algorithm that does better in a
         short trial. If `n_init` and `n_sweeps` are both integers, it is only an upper limit.

@@ -14,11 +14,10 @@ from skrnn._core.arrays import Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator
-from skrnn._core.limits import check_size, shape_of
-from skrnn._core.parameters import draw_seed
+from skrnn._core.parameters import check_size, draw_seed, shape_of
 from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule, Seed
 from skrnn.hopfield._arrays import mask_of, refuse_masked
-from skrnn.hopfield._deadlines import Deadlines, has_passed, time_left, warn_unfinished
+from skrnn.hopfield._restarts import Deadlines, has_passed, time_left, warn_unfinished
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import NORMS, Space, distances_between, metric_settings, space_of
 from skrnn.hopfield._tsp.forbidden import joined_cycles
@@ -74,8 +73,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
         "mean_field" does for over 150 cities with map-like costs. Otherwise it is 12, falling to 2
         at 900 cities.
     start : int, default=None
-        The index of the first city. None means row 0 for a closed tour, and any row for an open
-        route.
+        The index of the first city. None means row 0 in a closed tour, and any in an open route.
     end : int, default=None
         The index of the city at which an open route must end.
     closed : bool, default=True

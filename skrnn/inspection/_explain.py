@@ -29,16 +29,14 @@ def running_scores(estimator: Any, X: Any, *, target: Any = None) -> list[Explan
 
     This shows how the prediction develops along the text. For a `~skrnn.LexiconRNNClassifier`, the
     score is the difference between the positive and negative counts in the hidden state, in which a
-    negation takes effect one token late. A row of a table is filled in from its first column to its
-    last.
+    negation takes effect one token late. A row of a table is filled in column by column.
 
     Parameters
     ----------
     estimator : RNNSentimentClassifier, RNNRegressor or LexiconRNNClassifier
         A fitted estimator.
     X : list of str, list of sequences or DataFrame
-        The samples to explain. Each may have at most 5,000 tokens, or 512 with a pretrained
-        encoder.
+        The samples to explain. Each may have at most 5,000 tokens, or 512 with an encoder.
     target : class, label or int, default=None
         The class or label whose log-odds is the score. The default is ``classes_[1]`` for binary
         classification, as in ``decision_function``, and otherwise the most probable class or label.
@@ -133,18 +131,14 @@ def top_features(
     found, sign, joint = members(model, *_SUPERVISED), -1 if against else 1, " "
     if isinstance(found[0].estimator, BiRNNSequenceTagger):
         if against:
-            raise ValueError(
-                "against=True is supported only for classifiers and regressors, not for a tagger."
-            )
+            raise ValueError("against=True is for classifiers and regressors, not for a tagger.")
         tagger = SpanScorer(found[0])
         targets, palette = tagger.labels, tagger.palette
         rankings = tagger.top_known_words(n) if X is None else tagger.top_spans(X, n)
     else:
         scorer = Scorer(found)
         if scorer.first.kind is Kind.NUMERIC:
-            raise ValueError(
-                "The model was fitted on numeric sequences, which have no words to rank."
-            )
+            raise ValueError("The model was fitted on numeric sequences: it has no words to rank.")
         targets, palette = scorer.targets, scorer.palette
         joint = "" if scorer.first.tokenizer.analyzer == "char" else " "
         if X is None:

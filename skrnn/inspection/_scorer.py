@@ -46,8 +46,7 @@ class MemberScorer:
         if not (self.is_wired or isinstance(self.model.network, PooledNetwork)):
             raise ValueError(
                 "With pooling=None the model makes a prediction at every time step, so there is "
-                "no single score to explain. Use gradient_flow or the hidden_states method "
-                "instead."
+                "no single score to explain. Use gradient_flow or the hidden_states method."
             )
         kind = Kind.TOKENS if self.is_wired else self.model.reader.kind
         self.kind = Kind.TOKENS if kind in _TEXT else kind

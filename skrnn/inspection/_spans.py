@@ -98,7 +98,7 @@ class SpanScorer:
         roles = [SINGLE] if length == 1 else [BEGIN, *[INSIDE] * (length - 2), END]
         if not {(role, span.label) for role in roles} <= set(self.tagset.states):
             raise ValueError(
-                f"The tagger has no tags that encode a {span.label!r} span of {length} tokens."
+                f"The tagger has no tags for a {span.label!r} span of {length} tokens."
             )
         return [self.tagset.states.index((role, span.label)) for role in roles]
 
@@ -123,9 +123,7 @@ class SpanScorer:
         sentences = [s.steps[i:j] for s, cuts in self.samples(X) for i, j in pairwise(cuts)]
         words = [tuple(map(word_of, sentence)) for sentence in sentences]
         if any(word is None for word in chain(*words)):
-            raise ValueError(
-                "The tokens of X have features but no words, so there are no phrases to list."
-            )
+            raise ValueError("The tokens of X have features but no words, and so no phrases.")
         found = self._confidences(sentences, words)
         lengths, counts = {len(phrase) for phrase in found}, Counter[Phrase]()
         for row in words:

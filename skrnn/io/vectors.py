@@ -47,8 +47,7 @@ def read_word_vectors(
     ----------
     path : str or path-like
         A file of GloVe text (a word and its vector on each line), word2vec text or fastText
-        ``.vec`` (the same, after a line with the numbers of words and dimensions), or word2vec
-        binary.
+        ``.vec`` (the same, after a line with the table's two sizes), or word2vec binary.
     max_words : int or None, default=None
         Read only the first `max_words` words. Published files list the most frequent words first.
     encoding : str, default="utf-8"

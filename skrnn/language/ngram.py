@@ -87,14 +87,12 @@ class _NGrams(SymbolModel):
 class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NGrams]):
     """An n-gram language model over words or characters.
 
-    With the default smoothing, it estimates the same model as KenLM. It reads and writes ARPA
-    files.
+    With the default smoothing, it estimates KenLM's model. It reads and writes ARPA files.
 
     Parameters
     ----------
     order : int, default=$
-        The length of the longest n-gram. Each token is predicted from the ``order - 1`` tokens
-        before it.
+        The length of the longest n-gram. Each token is predicted from the ``order - 1`` before it.
     smoothing : {"kneser_ney", "witten_bell", "additive", "mle"}, default=$
         How unseen n-grams get a probability. ``"kneser_ney"`` is modified, interpolated Kneser-Ney;
         if the text is too small to estimate the discounts, 0.5, 1 and 1.5 are used. ``"additive"``
@@ -186,9 +184,7 @@ class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NG
         vocabulary, table, settings = arpa.load(path, encoding)
         version = settings.pop("version", 1 if settings.get("analyzer") == "word" else VERSION)
         if version not in range(1, VERSION + 1):
-            raise ValueError(
-                f"{path} uses a newer version of the tokenizer. Upgrade skrnn to read it."
-            )
+            raise ValueError(f"{path} uses a newer tokenizer. Upgrade skrnn to read it.")
         model = cls(order=table.order, **settings | params)
         check_parameters(model)
         normalises = version > 1  # skrnn 0.1.0, which wrote version 1, did not

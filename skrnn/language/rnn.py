@@ -102,8 +102,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
         The cache's weight in the predicted probability. It is tuned together with
         `cache_sharpness_`, and is 0.1 if it was not tuned.
     loss_curve_ : list of float
-        The mean training loss per token in each epoch. The sampled softmax makes it lower than the
-        exact loss.
+        Each epoch's mean training loss per token. A sampled softmax's is below the exact loss.
 
     See Also
     --------

@@ -12,8 +12,7 @@ from sklearn.utils import Tags
 from skrnn._core.arrays import Array, object_array
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
-from skrnn._core.limits import check_size
-from skrnn._core.parameters import check_parameters, check_value
+from skrnn._core.parameters import check_parameters, check_size, check_value
 from skrnn._core.rules import Count
 from skrnn._input.text import read_strings
 from skrnn.language._transliteration.alignment import align
@@ -88,8 +87,7 @@ class Transliterator(Estimator[Speller]):
         words : array-like of str of shape (n_samples,)
             The words in the source script.
         k : int, default=5
-            The maximum number of spellings per word. If `k` is above 1, the beam size is at least
-            ``2 * k``.
+            The most spellings per word. If `k` is above 1, the beam size is at least ``2 * k``.
         """
         speller = fitted_model(self)
         check_value("k", k, Count)

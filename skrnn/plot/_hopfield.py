@@ -89,9 +89,7 @@ def plot_tour(solver: Any, coordinates: Any, *, ax: Any = None) -> Any:
     check_is_fitted(solver)
     points: Any = np.ma.asarray(coordinates, float).filled(np.nan)
     if points.shape != (len(solver.tour_), 2):
-        raise ValueError(
-            f"coordinates must have shape ({len(solver.tour_)}, 2); got {points.shape}."
-        )
+        raise ValueError(f"coordinates need shape ({len(solver.tour_)}, 2); got {points.shape}.")
     on_earth = solver.metric == "haversine"
     points = points[:, ::-1] if on_earth else points
     chart, matrix = axes = two_panels(ax, (10.5, 4.6))

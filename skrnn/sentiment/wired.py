@@ -78,7 +78,7 @@ class Wiring:
             return Reader(kind=Kind.TOKENS).read(estimator, X, also=Kind.DOCUMENTS)
         except OtherKindError:
             raise ValueError(
-                "LexiconRNNClassifier takes text only: pass strings, or lists of tokens."
+                "LexiconRNNClassifier takes text only: strings, or lists of tokens."
             ) from None
 
     def states(self, sequences: Sequences, extra_steps: int = 0) -> Ragged:
@@ -251,7 +251,6 @@ class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
-        tags.input_tags.two_d_array = False
-        tags.target_tags.required = False
+        tags.input_tags.two_d_array = tags.target_tags.required = False
         tags.classifier_tags.multi_class = False
         return tags

@@ -44,8 +44,7 @@ class Decoder:
         head = self.model.head
         if head.scheme == "plain":
             raise ValueError(
-                "The tagger was fitted on plain tags, which do not encode spans. Use predict "
-                "instead."
+                "The tagger was fitted on plain tags, which do not encode spans. Use predict."
             )
         rows = self._decode(sequences, head.decode_with_log_probs)
         sentences: Iterable[Any] = [None] * len(rows)

@@ -3,8 +3,7 @@
 A text is first split into the finest possible pieces: runs of letters, runs of digits and single
 punctuation marks. A "joint" is a boundary between two pieces with no space between them. Each joint
 is either kept as a token boundary or closed, which merges the pieces. The training tokens vote on
-this: a joint inside a token votes to close similar joints, and one between tokens votes to keep
-them.
+this: a joint inside a token votes to close similar joints, and one between tokens to keep them.
 
 Tokens do not record where the spaces were. So two tokens are assumed to have been adjacent where
 they usually are in print, such as before a comma or around a hyphen. The names of the contexts are

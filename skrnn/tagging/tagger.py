@@ -92,8 +92,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         Words to leave out of the vocabulary. They are still tagged, using their spelling features.
     min_count : "auto" or int, default=$
         A word or feature that occurs fewer times than this gets no embedding. ``"auto"`` is 1.
-        Unless you pass 1, a word, affix or feature of only one sample is kept as a hash, and not as
-        text.
+        Unless you pass 1, a word, affix or feature of only one sample is kept only as a hash.
     dropout : "auto" or float, default=$
         The fraction of each layer's inputs that is dropped in training. ``"auto"`` is 0.15, or 0.25
         with a pretrained encoder, or 0 for numeric input.
@@ -101,8 +100,7 @@ class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
         The fraction of a token's features that is dropped in training, to simulate
         out-of-vocabulary words. In addition, at a quarter of this rate, a token loses every feature
         except its shape. ``"auto"`` is 0.45, or 0.65 with word vectors as `embeddings`, which makes
-        the network rely more on the vectors. A pretrained encoder's vectors are dropped at half of
-        this rate.
+        the network rely more on the vectors. An encoder's vectors are dropped at half of this rate.
     max_iter : "auto" or int, default=$
         The maximum number of epochs. ``"auto"`` is 10, or 4 with a pretrained encoder. On a small
         data set it is more, up to 100, so that training makes enough updates.

@@ -130,8 +130,6 @@ class SequenceVectorizer(
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        tags.input_tags.categorical = True
-        tags.input_tags.positive_only = True
+        tags.input_tags.string = tags.input_tags.categorical = tags.input_tags.positive_only = True
         tags.transformer_tags.preserves_dtype = []
         return tags

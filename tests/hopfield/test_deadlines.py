@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from skrnn.hopfield import (
     HopfieldJobShopScheduler,
     HopfieldTSPSolver,
-    _deadlines,
+    _restarts,
     jobshop,
     minimize_qubo,
     qubo,
@@ -42,7 +42,7 @@ def clock(monkeypatch):
         monkeypatch.setattr(owner, name, slow)
 
     clock = SimpleNamespace(now=0, charge=charge, time=lambda: clock.now)
-    monkeypatch.setattr(_deadlines, "time", clock)
+    monkeypatch.setattr(_restarts, "time", clock)
     return clock
 
 
@@ -192,7 +192,7 @@ def test_with_its_restarts_and_sweeps_given_a_qubos_time_is_only_a_limit(qubo_cl
 @pytest.mark.parametrize(("n_sweeps", "seconds"), [(4, 100), (1000, 4), (np.inf, 4)])
 def test_a_schedule_ends_cold_whether_sweeps_or_seconds_run_out(clock, n_sweeps, seconds):
     progress = []
-    for value in _deadlines.Budget(n_sweeps, seconds):
+    for value in _restarts.Budget(n_sweeps, seconds):
         progress.append(value)
         clock.now += 1
     assert progress[1:] == pytest.approx([0.5, 0.75, 1])

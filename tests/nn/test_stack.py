@@ -4,10 +4,9 @@ from scipy.special import expit
 
 from skrnn._nn import recurrent
 from skrnn._nn.cells import logistic_in_place
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import Embed, Input
 from skrnn._nn.layer import Context, chain, concatenate
-from skrnn._nn.linear import Linear, Scale
+from skrnn._nn.linear import Dropout, Linear, Scale
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Carry, Training
 from tests.support.gradients import assert_gradients_match, batch_of

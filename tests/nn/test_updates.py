@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from skrnn._nn.averaging import POWER, Average
-from skrnn._nn.dropout import dropout_mask
+from skrnn._nn.linear import dropout_mask
 from skrnn._nn.optimizers import SGD, Adam, add_l2_gradient, clip_norm
 from skrnn._nn.types import RowGradient, sum_by_row
 

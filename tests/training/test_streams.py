@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from skrnn import BiRNNSequenceTagger, RNNRegressor
 from skrnn._core.estimator import fitted_model
 from skrnn._features.series.numbers import DriftingNumbers
-from skrnn._features.tables.sparse import SparseRow
+from skrnn._features.tables.tabular import SparseRow
 from skrnn._features.text import rare_tokens
 from skrnn._features.text.feature_dicts import FeatureDicts
 from skrnn._features.text.words import Words

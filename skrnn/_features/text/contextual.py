@@ -9,9 +9,9 @@ from skrnn._core.arrays import Floats
 from skrnn._core.moments import updated_moments
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import CentredInput
 from skrnn._nn.layer import Layer, chain
+from skrnn._nn.linear import Dropout
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.parameters import TextParameters

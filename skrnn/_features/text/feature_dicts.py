@@ -11,9 +11,9 @@ from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.text.rare_tokens import Occurrences, count_with_rare, private_tokens
 from skrnn._features.text.spelling import in_sentences
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import EmbedBags
 from skrnn._nn.layer import Layer, chain
+from skrnn._nn.linear import Dropout
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows, TokenFeatures
 from skrnn.text.parameters import TextParameters

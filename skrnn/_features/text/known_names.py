@@ -8,9 +8,9 @@ from scipy.sparse import csr_array, hstack
 
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import EmbedBags
 from skrnn._nn.layer import Context, Layer, chain
+from skrnn._nn.linear import Dropout
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.names import NameLists

@@ -1,11 +1,9 @@
 """The learned lexicon: how strongly each n-gram points to each class.
 
-The scores enter the network twice: beside each token's embedding, and added to the logits (the
-vote).
+The scores enter the network twice: beside each token's embedding, and in the logits (the vote).
 
 A row's features must not include its own label, or the network would rely on them far too much. So
-counts are kept by fold, a row's fold is a hash of its text, and a training row gets out-of-fold
-counts.
+counts are kept by fold, a row's fold is a hash of its text, and it trains on out-of-fold counts.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,8 +16,8 @@ from scipy.sparse import csr_array, vstack
 
 from skrnn._core.arrays import Array, Floats, Hashes, Ints, Ragged, Targets, scatter
 from skrnn._core.caching import cached_property
-from skrnn._core.limits import check_size
 from skrnn._core.parallel import in_parallel, in_threads
+from skrnn._core.parameters import check_size
 from skrnn._core.rules import Jobs
 from skrnn._core.search import distinct_rows, find_sorted, new_rows
 from skrnn._features.base import Featurizer, Lookup

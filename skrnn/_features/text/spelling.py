@@ -14,9 +14,9 @@ from skrnn._core.rules import Jobs
 from skrnn._core.search import ABSENT
 from skrnn._features.base import Lookup
 from skrnn._features.text.words import Words
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import EmbedBags
 from skrnn._nn.layer import Layer, chain
+from skrnn._nn.linear import Dropout
 from skrnn._nn.types import Training
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows

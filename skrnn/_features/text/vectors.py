@@ -12,10 +12,9 @@ from skrnn._core.caching import cached_property
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._input.sequences import Kind
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import Input, padded
 from skrnn._nn.layer import Layer, chain
-from skrnn._nn.linear import Linear, zeros
+from skrnn._nn.linear import Dropout, Linear, zeros
 from skrnn._nn.pooling import MeanPool
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part

@@ -6,9 +6,9 @@ from typing import Any, Self
 from skrnn._core.rules import Jobs
 from skrnn._features.base import Featurizer, Lookup
 from skrnn._features.text.rare_tokens import Occurrences, count_with_rare, private_tokens
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import Embed
 from skrnn._nn.layer import Layer, chain
+from skrnn._nn.linear import Dropout
 from skrnn._persistence.parts import saved_part
 from skrnn._preprocessing.rows import Rows
 from skrnn.text.parameters import TextParameters, grow_vocabulary

@@ -23,8 +23,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import sparse
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import Deadlines, has_passed
 from skrnn.hopfield._jobshop.shop import Shop
+from skrnn.hopfield._restarts import Deadlines, has_passed
 
 SLOTS_PER_DURATION = 2.5
 SLOTS = (32, 128)

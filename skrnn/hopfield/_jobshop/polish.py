@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from random import Random
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import Budget
 from skrnn.hopfield._jobshop.graph import Move, ScheduleGraph
 from skrnn.hopfield._jobshop.shop import Shop
+from skrnn.hopfield._restarts import Budget
 
 POPULATION = 12
 INITIAL_FRACTION = 0.3  # of the budget; initial schedules not tried by then are dropped

@@ -8,7 +8,7 @@ import numpy as np
 
 from skrnn._core.arrays import Bools, Floats, Ints
 from skrnn._core.caching import cached_property
-from skrnn.hopfield._deadlines import has_passed
+from skrnn.hopfield._restarts import has_passed
 
 
 @dataclass(frozen=True)

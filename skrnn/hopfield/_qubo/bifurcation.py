@@ -23,8 +23,8 @@ import numpy as np
 from scipy import sparse
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._qubo.network import Matrix, QuboNetwork
+from skrnn.hopfield._restarts import has_passed
 
 GAIN = 2.5
 COUPLING = 0.42

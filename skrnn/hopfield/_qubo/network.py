@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._deadlines import has_passed
+from skrnn.hopfield._restarts import has_passed
 
 Matrix: TypeAlias = Floats | sparse.csr_array
 

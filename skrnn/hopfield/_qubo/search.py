@@ -13,10 +13,10 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import Budget, has_passed, partway
 from skrnn.hopfield._qubo.annealing import Annealing
 from skrnn.hopfield._qubo.bifurcation import Bifurcation
 from skrnn.hopfield._qubo.network import QuboNetwork
+from skrnn.hopfield._restarts import Budget, has_passed, partway
 
 # Fractions of the time that remains when each phase begins.
 TRIAL_FRACTION = 0.05

@@ -18,7 +18,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array, eye_array
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._deadlines import has_passed
+from skrnn.hopfield._restarts import has_passed
 from skrnn.hopfield._tsp.costs import Costs
 
 MIN_CITIES = 12

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, depth_first_order
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._deadlines import time_left
+from skrnn.hopfield._restarts import time_left
 from skrnn.hopfield._tsp.costs import Costs
 
 HIGHEST_COST = 1e290

@@ -20,8 +20,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from skrnn._core.arrays import Floats
-from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
+from skrnn.hopfield._restarts import has_passed
 
 FIRST_POSITIONS = (6, 16)
 GROWTH = 1.25

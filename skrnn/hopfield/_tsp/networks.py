@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array
 
 from skrnn._core.arrays import Floats, Ints
-from skrnn.hopfield._deadlines import has_passed, time_left
-from skrnn.hopfield._restarts import run_restarts
+from skrnn.hopfield._restarts import has_passed, run_restarts, time_left
 from skrnn.hopfield._tsp import banded, mean_field, penalty_networks
 from skrnn.hopfield._tsp.costs import Costs
 from skrnn.hopfield._tsp.distances import SpaceCosts

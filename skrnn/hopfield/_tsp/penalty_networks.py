@@ -15,12 +15,11 @@ import numpy as np
 from scipy.special import expit
 
 from skrnn._core.arrays import Floats
-from skrnn._core.limits import check_size
-from skrnn._core.parameters import check_value
+from skrnn._core.parameters import check_size, check_value
 from skrnn._core.rules import NonNegative
 from skrnn.hopfield._arrays import read_square
-from skrnn.hopfield._deadlines import has_passed
 from skrnn.hopfield._graded import FASTEST_RATE, inner, next_rate
+from skrnn.hopfield._restarts import has_passed
 
 MAX_CITIES = 128
 

@@ -16,7 +16,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from skrnn._core.arrays import Ints
-from skrnn.hopfield._deadlines import has_passed
+from skrnn.hopfield._restarts import has_passed
 from skrnn.hopfield._tsp.costs import Costs, EdgeCost
 from skrnn.hopfield._tsp.editable import DirectedTour, EditableTour, Reversal
 from skrnn.hopfield._tsp.moves import CandidateEdges, find_move

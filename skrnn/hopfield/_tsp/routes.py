@@ -32,9 +32,7 @@ class Route:
         if closed:
             start = start or 0
             if end not in (None, start):
-                raise ValueError(
-                    f"A closed tour ends where it starts. To end at {end}, pass closed=False."
-                )
+                raise ValueError(f"A closed tour ends at its start. For {end=}, pass closed=False.")
             end = None
         elif start is not None and start == end:
             raise ValueError(f"start and end are both {end}. For a round trip, pass closed=True.")

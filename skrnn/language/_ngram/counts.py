@@ -14,9 +14,9 @@ from typing import Self
 import numpy as np
 
 from skrnn._core.arrays import Ints
-from skrnn._core.limits import check_size
 from skrnn._core.mapped import StaysMapped
 from skrnn._core.parallel import in_parallel
+from skrnn._core.parameters import check_size
 from skrnn._persistence.parts import saved_part
 from skrnn.language._ngram.runs import Runs, Source, TextSource
 from skrnn.language._ngram.trie import MAX_NGRAMS, make_keys

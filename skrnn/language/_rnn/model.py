@@ -23,10 +23,9 @@ from skrnn._core.rules import Jobs
 from skrnn._features.text.vectors import Pretrained
 from skrnn._input.sequences import Sequences
 from skrnn._nn.cells import make_cell
-from skrnn._nn.dropout import Dropout
 from skrnn._nn.inputs import Embed
 from skrnn._nn.layer import Context, Layer, chain, concatenate
-from skrnn._nn.linear import Linear, normal
+from skrnn._nn.linear import Dropout, Linear, normal
 from skrnn._nn.sampled_softmax import exact_log_probs
 from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights

@@ -1,8 +1,7 @@
 """Read an ONNX graph, find its layers, and truncate it after one of them.
 
 Node names differ between exporters, so layers are found from the data flow. Going back from the
-output, a layer begins at the first point past an attention node where everything depends on a
-single tensor.
+output, a layer begins at the first point past an attention node where all depends on one tensor.
 """
 
 from collections.abc import Callable, Container, Iterator
