@@ -1,8 +1,9 @@
 """An exported model beside skrnn itself, and beside word TF-IDF exported by skl2onnx.
 
 A start is a new process that loads the file and answers one text: the median of seven, with the
-files in the system's cache. A request is the median over 500 test texts, on one thread, with the
-splitting. A difference is the largest over the test split, between the export and its own model.
+files in the system's cache. A request is the median over 500 test texts, each sent once, on one
+thread and with the splitting. A difference is the largest over the test split, between an export
+and its own model. skl2onnx is given a token pattern, since its own knows only ASCII letters.
 """
 
 import json
@@ -12,8 +13,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from timeit import repeat
+from timeit import timeit
 from unittest.mock import patch
 
 import joblib
@@ -79,12 +81,14 @@ def costs(servers: list[tuple[Path, Path]], texts: list[str]) -> np.ndarray:
     """(servers, TARGETS). They take turns, so that a change in the machine's speed touches all."""
     starts = np.median([[start(*each, texts[0]) for each in servers] for _ in range(7)], axis=0)
     functions = [loaded(*each) for each in servers]
-    seconds = [
-        [min(repeat(lambda f=f, text=text: f(text), number=1, repeat=3)) for f in functions]
-        for text in texts[:500]
-    ]
+    seconds = np.hstack(
+        [
+            [[timeit(partial(f, text), number=1) for text in texts[i : i + 50]] for f in functions]
+            for i in range(0, 500, 50)
+        ]
+    )
     sizes = [model.stat().st_size / 1e6 for _, model in servers]
-    return np.column_stack([sizes, starts, 1000 * np.median(seconds, axis=0)])
+    return np.column_stack([sizes, starts, 1000 * np.median(seconds, axis=1)])
 
 
 def difference(model, path: Path, texts: list[str]) -> str:
@@ -116,7 +120,8 @@ def measure(name: str, fetch: Callable, folder: Path) -> Iterator[list[str]]:
     if name in CLASSIFIED and np.ndim(y) == 1:
         peer = make_pipeline(TfidfVectorizer(), LogisticRegression(C=10, max_iter=1000)).fit(X, y)
         types = [("text", StringTensorType([None]))]
-        options = {TfidfVectorizer: {"locale": "C.UTF-8"}, LogisticRegression: {"zipmap": False}}
+        splitting = {"locale": "C.UTF-8", "tokenexp": r"[\pL\pN_][\pL\pN_]+"}
+        options = {TfidfVectorizer: splitting, LogisticRegression: {"zipmap": False}}
         onnx.save(convert_sklearn(peer, "tfidf", types, options=options), folder / "tfidf.onnx")
         servers["TF-IDF, exported"] = folder / "tfidf.py", folder / "tfidf.onnx"
         given = [x[1][0] for x in map(loaded(*servers["TF-IDF, exported"]), texts)]

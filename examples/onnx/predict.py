@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from codecs import getencoder
 from functools import partial
 from operator import methodcaller
 from unicodedata import normalize
@@ -10,14 +11,13 @@ from unicodedata import normalize
 import numpy as np
 import onnxruntime
 
-options = onnxruntime.SessionOptions()
-options.intra_op_num_threads, options.enable_cpu_mem_arena = 1, False
+(options := onnxruntime.SessionOptions()).intra_op_num_threads = 1
 session = onnxruntime.InferenceSession(sys.argv[1], options)
 inputs, outputs = ([x.name for x in own] for own in (session.get_inputs(), session.get_outputs()))
 contract = json.loads(session.get_modelmeta().custom_metadata_map["skrnn"])
 letters = "".join(map(str.__mul__, contract["alphabet"]["letters"], contract["alphabet"]["counts"]))
 label, all_ascii = np.array(contract["classes"], object).take, bytes(range(128)).decode()
-steps = {"lower": lambda: str.lower, "upper": lambda: str.upper}
+to_utf32, steps = getencoder("utf-32-le"), {"lower": lambda: str.lower, "upper": lambda: str.upper}
 steps["normalize"] = lambda form: partial(normalize, form)
 steps["translate"] = lambda table: methodcaller("translate", str.maketrans(table))
 steps["replace"] = lambda pattern, new: partial(re.compile(pattern).sub, new)
@@ -37,7 +37,8 @@ def predict(given):
             found = map(step, found)
         strings[name] = given if name == "tokens" and isinstance(given, list) else list(found)
         if name in inputs and name not in tensors:
-            tensors[name] = np.int32([p for s in strings[name] for p in (-1, *map(ord, s))])
+            points = [to_utf32(s, "surrogatepass")[0] for s in strings[name]]
+            tensors[name] = np.frombuffer(b"\xff\xff\xff\xff".join([b"", *points]), "<i4")
     result = dict(zip(outputs, session.run(outputs, {n: tensors[n] for n in inputs}), strict=True))
     if "spans" in result:
         return {"spans": [[start, end, label(i)] for start, end, i in result["spans"].tolist()]}

@@ -53,8 +53,7 @@ class SigmoidHead(ClassifierHead):
         if set(given) != set(labels):
             raise ValueError(
                 f"y has the labels {given!r:.200}, but the model's labels are {labels!r:.200}. y "
-                "needs a column for each of the model's labels. To add labels, call fit with "
-                "warm_start=True."
+                "needs a column for each of those. To add labels, call fit with warm_start=True."
             )
         indices = {label: i for i, label in enumerate(given)}
         return np.asarray(y)[:, [indices[label] for label in labels]], np.ones(len(y))

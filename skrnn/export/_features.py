@@ -57,7 +57,7 @@ def _learned_lexicon(lexicon: LearnedLexicon, tokens: Tokens) -> dict[str, Any]:
     hashes, kinds = low_half(concat(ngrams, *parts, axis=1)), np.arange(N_KINDS)
     keys = np.concatenate([N_KINDS * lexicon.counts[k].keys.astype(np.int64) + k for k in kinds])
     table = vstack([lexicon.table(kind)[:-1] for kind in range(N_KINDS)], "csr", np.float32)
-    rows = look_up(keys, table, (hashes * N_KINDS + kinds).reshape([-1]))
+    rows = look_up(keys, (hashes * N_KINDS + kinds).reshape([-1]), table)
     return {"ngrams": rows.reshape([-1, N_KINDS, table.shape[1]]), "ngram_hashes": hashes}
 
 
@@ -102,7 +102,7 @@ def name_matches(names: NameLists, tokens: Tokens) -> Any:
 
     def lists_of(is_written: int) -> Any:
         hashes = (text := forms[is_written]).hashed(text.starts[first], text.stops[last])
-        return look_up(keys, lists, hashes * 2 + is_written)
+        return look_up(keys, hashes * 2 + is_written, lists)
 
     n, lengths = forms[0].starts.length, forms[0].lengths
     first, last = ranges(arange(n), op.Min(n - arange(n), names.longest))

@@ -22,8 +22,7 @@ def _regression(model: Regression, tokens: Tokens) -> Any:
     """Nearly every weight fits in a byte. What does not is in a sparse table."""
     keys, hashes, values = convert(model.features, tokens)
     small = (weights := model.weights.astype(np.float32) / PRECISION).clip(-128, 127)
-    rows = look_up(keys, small.astype(np.int8), hashes).as_float()
-    rows += look_up(keys, csr_array(weights - small), hashes)
+    rows = look_up(keys, hashes, small.astype(np.int8), csr_array(weights - small))
     return (values[:, None] * rows).sum() * PRECISION + np.float32(model.bias)
 
 
@@ -50,7 +49,7 @@ def _ngrams(features: ngrams.Ngrams, tokens: Tokens) -> tuple[Any, Any, Any]:
     terms = concat(whole, concat(arange(n), arange(n))[form][cells[0]])
 
     keys, is_run = features.frequencies.keys, arange(hashes.length) >= whole.length
-    scales = look_up(keys, features.known_idf[:-1] / ngrams.IDF_UNIT, hashes)
+    scales = look_up(keys, hashes, features.known_idf[:-1] / ngrams.IDF_UNIT)
     norm = op.ReduceL2(op.Where(is_run, scales * ngrams.RUN_SCALE, scales))
     *_, index, counts = op.Unique(concat(words, bigrams), n_outputs=4)
     divisors = op.Sqrt(counts.as_float()) * op.Where(norm > 0.0, norm, 1.0)
@@ -65,7 +64,7 @@ def _token_window(model: token_window.TokenWindow, tokens: Tokens) -> Any:
         word, shape = (concat([1], each, [1])[beside] for each in (words, shapes))
         columns += [paired(each, side) for each in (word, shape, paired(shape, shapes))]
     hashes = concat(column_stack(*columns), op.Where(spelling == 1, -1, low_half(spelling)), axis=1)
-    rows = look_up(model.features, model.weights, hashes.reshape([-1]))
+    rows = look_up(model.features, hashes.reshape([-1]), model.weights)
     return rows.reshape(concat(op.Shape(hashes), [-1])).sum(axis=1)
 
 

@@ -116,7 +116,7 @@ def _closes(splitter: Splitter, text: Text, starts: Any, stops: Any, in_word: An
 
     known = zip(splitter.votes, hash64(splitter.votes), strict=True)
     keys = np.array([int(name[1:]) if name[0] == "#" else own for name, own in known], int)
-    votes = look_up(keys, np.sign([*splitter.votes.values()]).astype(int), contexts.reshape([-1]))
+    votes = look_up(keys, contexts.reshape([-1]), np.sign([*splitter.votes.values()]).astype(int))
     if splitter.is_fine:
         is_point = is_among(written.hashes(), ".,:")
         in_word &= is_point | is_point[i - 1]

@@ -57,7 +57,7 @@ def index_in(numbers: Mapping[Any, int], hashes: Any, otherwise: Any = -1) -> An
     if not numbers:
         return op.Expand(otherwise, op.Shape(hashes))
     keys = hash64(numbers) if isinstance(next(iter(numbers)), str) else np.array(list(numbers))
-    found = look_up(keys, 1 + np.array(list(numbers.values())), hashes)
+    found = look_up(keys, hashes, 1 + np.array(list(numbers.values())))
     return op.Where(found > 0, found - 1, otherwise)
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from scipy.special import expit, logit
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
@@ -23,7 +24,9 @@ from skrnn._heads.sigmoid import SigmoidHead
 from skrnn._heads.softmax import SoftmaxHead, read_labels
 from skrnn._input.label_matrix import LabelMatrix, has_several_labels, read_label_matrix
 from skrnn._input.reader import Reader
+from skrnn._input.rows import unmasked
 from skrnn._input.sequences import Kind, Sequences
+from skrnn._input.targets import without_string_dtype
 from skrnn._linear.blend import HeldOutScores
 from skrnn._nn.stack import Stack
 from skrnn._preprocessing.base import Preprocessor
@@ -33,7 +36,6 @@ from skrnn._training.networks import LabelwiseNetwork, PooledNetwork
 from skrnn._training.pooled import PooledRNN
 from skrnn._training.recipes import FEW_SERIES, RECIPES, Problem, Recipe
 from skrnn._training.samples import TrainingSet
-from skrnn.sentiment._scoring import Classifier
 from skrnn.text.tokens import Tokenizer
 
 
@@ -46,6 +48,19 @@ WordScores = Annotated[Mapping[str, float], Rule("a dict of words to numbers", _
 Output = SoftmaxHead | SigmoidHead
 Threshold = Literal["f1"] | Fraction
 UNFITTED = 0.5
+
+
+@shared_parameters()
+class Classifier(ClassifierMixin):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. For a multi-label model, every label of a sample must be correct.
+
+        Parameters
+        ----------
+        y : array-like of shape (n_samples,) or (n_samples, n_classes)
+            The true labels.
+        """
+        return super().score(X, without_string_dtype(unmasked(y)), unmasked(sample_weight))
 
 
 @shared_parameters()

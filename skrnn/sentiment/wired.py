@@ -33,7 +33,7 @@ from skrnn._nn.stack import Stack
 from skrnn._nn.types import Weights
 from skrnn._persistence.parts import saved_part
 from skrnn._training.batches import packed_batches
-from skrnn.sentiment._scoring import Classifier
+from skrnn.sentiment.classifier import Classifier
 from skrnn.text.parameters import Analyzer, Words
 from skrnn.text.phrases import Phrases, entry_keys
 from skrnn.text.tokens import NEGATIONS, Tokenizer

@@ -125,6 +125,5 @@ def _explaining_failure(name: str, revision: str | None) -> Iterator[None]:
             ) from error
         raise OSError(
             f"{name!r} could not be downloaded from Hugging Face ({error}). The first use needs "
-            "network access. Alternatively, copy the model's files from another machine and pass "
-            "their folder."
+            "network access. Or copy the model's files from another machine, and pass their folder."
         ) from error
