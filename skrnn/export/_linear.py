@@ -22,7 +22,8 @@ def _regression(model: Regression, tokens: Tokens) -> Any:
     """Nearly every weight fits in a byte. What does not is in a sparse table."""
     keys, hashes, values = convert(model.features, tokens)
     small = (weights := model.weights.astype(np.float32) / PRECISION).clip(-128, 127)
-    rows = look_up(keys, hashes, small.astype(np.int8), csr_array(weights - small))
+    rows = look_up(keys, hashes, small.astype(np.int8)).as_float()
+    rows += look_up(keys, hashes, csr_array(weights - small))
     return (values[:, None] * rows).sum() * PRECISION + np.float32(model.bias)
 
 

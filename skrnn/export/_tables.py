@@ -9,7 +9,7 @@ from skrnn._core.arrays import Ints
 from skrnn._nn.inputs import padded
 from skrnn.export._graph import INT32, arange, concat, op
 
-_UNPACKED, _POSITIVE = 1 << 19, 2**63 - 1
+_FEW_COLUMNS, _POSITIVE = 8, 2**63 - 1
 _INTEGERS = np.uint8, np.int8, np.uint16, np.int16, np.uint32, np.int64
 
 
@@ -36,19 +36,19 @@ def ranges(starts: Any, lengths: Any) -> tuple[Any, Any]:
 
 def take(table: Any, index: Any) -> Any:
     """Rows of a table, as float32 or int64, by a 1-D index. A row of zeros follows the last."""
-    if issparse(table):
+    if issparse(table) and table.shape[1] > _FEW_COLUMNS:
         lengths, width = np.diff(table.indptr), table.shape[1]
         rows, cells = ranges(_offsets(lengths, index), take(lengths, index))
         places, values = rows * width + take(table.indices, cells), take(table.data, cells)
         zeros = op.Expand(0.0, op.Shape(index) * width)
         return op.ScatterElements(zeros, places, values).reshape([-1, width])
-    table = padded(table, len(table) + 1)
+    table = padded(table.toarray() if issparse(table) else table, table.shape[0] + 1)
     gather = op.Gather if table.ndim > 1 else op.GatherElements  # which is far faster
     if table.dtype.kind != "f":
         return gather(_narrow(table), index).as_int()
-    distinct, codes = np.unique(table := table.astype(np.float32), return_inverse=True)
-    repeats = table.ndim == 1 and len(distinct) < min(len(table) // 2, 1 << 16)
-    return gather(distinct, take(codes, index)) if repeats else gather(table, index)
+    distinct, codes = np.unique(table := table.astype(np.float32), axis=0, return_inverse=True)
+    repeats = len(distinct) < min(len(table) // 2, 1 << 16)
+    return gather(distinct, take(codes.ravel(), index)) if repeats else gather(table, index)
 
 
 def _narrow(integers: Ints) -> Ints:
@@ -59,11 +59,11 @@ def _offsets(lengths: Ints, index: Any) -> Any:
     return op.GatherElements(totals(index.graph.tensor(_narrow(np.append(lengths, 0)))), index)
 
 
-def look_up(keys: Ints, wanted: Any, *tables: Any) -> Any:
-    """For each wanted key, the sum of its rows of the tables, or zeros.
+def look_up(keys: Ints, wanted: Any, table: Any) -> Any:
+    """For each wanted key, its row of the table, or zeros.
 
     Keys are put in buckets by their remainder, so only the quotient is stored. The largest bucket
-    decides how many are compared. A small table is unpacked whole, once, when the file is loaded.
+    decides how many are compared.
     """
     keys, wanted = keys.astype(np.int64) & _POSITIVE, op.BitwiseAnd(wanted, _POSITIVE)
     n_buckets = len(keys) // 6 * 6 + 5
@@ -74,9 +74,4 @@ def look_up(keys: Ints, wanted: Any, *tables: Any) -> Any:
     near = take(quotients, (first[:, None] + window).reshape([-1])).reshape([-1, len(window)])
     place = op.ArgMax(op.Cast(near == quotient[:, None], to=INT32), axis=1, keepdims=0)
     is_known = (take(quotients, first + place) == quotient) & (place < take(sizes, bucket))
-    index = op.Where(is_known, first + place, len(keys))
-    is_small = tables[0].ndim > 1 and len(keys) * tables[0].shape[1] <= _UNPACKED
-    read = arange(index.graph.tensor(len(keys) + 1)) if is_small else index
-    rows = [take(table[order], read) for table in tables]
-    total = op.Sum(*(each.as_float() for each in rows)) if rows[1:] else rows[0]
-    return total[index] if is_small else total
+    return take(table[order], op.Where(is_known, first + place, len(keys)))
