@@ -66,6 +66,7 @@ class Tensor:
     __lt__, __le__, __eq__, __and__ = map(_method, ["Less", "LessOrEqual", "Equal", "And"])
     __gt__, __ge__, __or__ = map(_method, ["Greater", "GreaterOrEqual", "Or"])
     reshape, where = _method("Reshape"), _method("Compress", axis=0)
+    at = _method("GatherElements")  # x[index], far faster, if both have one dimension
     as_int, as_float, as_double = (_method("Cast", to=to) for to in (INT64, FLOAT, DOUBLE))
 
     def __getitem__(self, index: Any) -> Any:

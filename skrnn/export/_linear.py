@@ -24,7 +24,7 @@ def _regression(model: Regression, tokens: Tokens) -> Any:
     small = (weights := model.weights.astype(np.float32) / PRECISION).clip(-128, 127)
     rows = look_up(keys, hashes, small.astype(np.int8)).as_float()
     rows += look_up(keys, hashes, csr_array(weights - small))
-    return (values[:, None] * rows).sum() * PRECISION + np.float32(model.bias)
+    return values @ rows * PRECISION + np.float32(model.bias)
 
 
 @converts(ngrams.Ngrams)
@@ -42,19 +42,20 @@ def _ngrams(features: ngrams.Ngrams, tokens: Tokens) -> tuple[Any, Any, Any]:
 
     has_runs = concat(arange(n) >= 0, has_accents) & (forms.lengths <= ngrams.LONGEST_WORD)
     form, longest = totals(is_edge)[1:-1] - 1, op.Where(has_runs, forms.lengths - 1, 0)
-    room = op.Min(forms.stops[form] - arange(form.length), longest[form])
-    cells = op.NonZero(room[:, None] >= lengths)
-    runs = low_half(forms.hashed(cells[0], cells[0] + op.Gather(lengths, cells[1])))
+    room = op.Min(forms.stops.at(form) - arange(form.length), longest.at(form))
+    kinds, starts = (op.NonZero(room >= lengths[:, None])[axis] for axis in (0, 1))
+    stops = starts + op.GatherElements(lengths, kinds)
+    runs = low_half(forms.hashed(starts, stops, at=op.GatherElements))
     whole = concat(arange(n * 2), arange(n).where(has_accents))  # such a word counts twice
     hashes = concat(concat(own[:n], bigrams)[whole], runs)
-    terms = concat(whole, concat(arange(n), arange(n))[form][cells[0]])
+    terms = concat(whole, form.at(starts) % op.Max(n, 1))
 
     keys, is_run = features.frequencies.keys, arange(hashes.length) >= whole.length
     scales = look_up(keys, hashes, features.known_idf[:-1] / ngrams.IDF_UNIT)
     norm = op.ReduceL2(op.Where(is_run, scales * ngrams.RUN_SCALE, scales))
     *_, index, counts = op.Unique(concat(words, bigrams), n_outputs=4)
     divisors = op.Sqrt(counts.as_float()) * op.Where(norm > 0.0, norm, 1.0)
-    return keys, hashes, op.Reciprocal(divisors)[index][terms]
+    return keys, hashes, op.Reciprocal(divisors)[index].at(terms)
 
 
 @converts(token_window.TokenWindow)

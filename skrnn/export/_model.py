@@ -9,6 +9,7 @@ from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Finite
 from skrnn._input.sequences import Kind
+from skrnn._nn.cells import ACTIVATIONS
 from skrnn._training.supervised import SupervisedRNN
 from skrnn.export import _layers, _linear  # noqa: F401 (they register their converters)
 from skrnn.export._client import Client
@@ -91,10 +92,10 @@ def _predicted(estimator: Any, tokens: Tokens) -> Any:
         values |= convert(featurizer, tokens)
     linear = [convert(each, tokens) for each in model.linear_models]
     scores = convert(model.blend, convert(model.layers, None, values), linear)
-    # An index out of bounds is the only way to make a run fail.
-    is_broken = ~(op.ReduceSum(scores * 0.0, keepdims=0) == 0.0)
-    one = op.Gather(np.ones(1, np.float32), is_broken.as_int(), name="The hidden states overflowed")
-    return convert(model.head, scores * one, estimator)
+    if not ACTIVATIONS[model.stack.activation].bounded:  # only a bad index makes a run fail
+        index = (~(op.ReduceSum(scores * 0.0, keepdims=0) == 0.0)).as_int()
+        scores *= op.Gather(np.ones(1, np.float32), index, name="The hidden states overflowed")
+    return convert(model.head, scores, estimator)
 
 
 def _whole(estimator: Any, client: Client) -> Outputs:

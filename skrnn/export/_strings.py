@@ -91,7 +91,7 @@ class Strings:
     def lengths(self) -> Any:
         return self.stops - self.starts
 
-    def hashed(self, starts: Any, stops: Any, before: Any = None) -> Any:
+    def hashed(self, starts: Any, stops: Any, before: Any = None, at: Any = op.Gather) -> Any:
         """The hash of each stretch of points, after any string whose hash is `before`.
 
         BASE is odd, so it has an inverse, and one running total serves every stretch.
@@ -99,8 +99,8 @@ class Strings:
         n = self.points.length
         powers, inverses = _powers(BASE, n), _powers(pow(BASE, -1, 2**64), n)
         sums = totals(self.points * inverses[1 : n + 1])
-        earlier = inverses[starts] if before is None else inverses[starts] * before
-        return (earlier + sums[stops] - sums[starts]) * powers[stops]
+        earlier = at(inverses, starts) if before is None else at(inverses, starts) * before
+        return (earlier + at(sums, stops) - at(sums, starts)) * at(powers, stops)
 
     def hashes(self, before: Any = None) -> Any:
         return self.hashed(self.starts, self.stops, before)

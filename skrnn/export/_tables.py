@@ -31,7 +31,7 @@ def ranges(starts: Any, lengths: Any) -> tuple[Any, Any]:
     """Ranges of integers, end to end: the range that each integer is in, and the integer."""
     offsets = totals(lengths)
     rows = op.CumSum(bincount(offsets[1:], offsets[-1] + 1), 0)[:-1]
-    return rows, arange(offsets[-1]) + op.GatherElements(starts - offsets[:-1], rows)
+    return rows, arange(offsets[-1]) + (starts - offsets[:-1]).at(rows)
 
 
 def take(table: Any, index: Any) -> Any:
@@ -43,7 +43,7 @@ def take(table: Any, index: Any) -> Any:
         zeros = op.Expand(0.0, op.Shape(index) * width)
         return op.ScatterElements(zeros, places, values).reshape([-1, width])
     table = padded(table.toarray() if issparse(table) else table, table.shape[0] + 1)
-    gather = op.Gather if table.ndim > 1 else op.GatherElements  # which is far faster
+    gather = op.Gather if table.ndim > 1 else op.GatherElements
     if table.dtype.kind != "f":
         return gather(_narrow(table), index).as_int()
     distinct, codes = np.unique(table := table.astype(np.float32), axis=0, return_inverse=True)
@@ -56,7 +56,7 @@ def _narrow(integers: Ints) -> Ints:
 
 
 def _offsets(lengths: Ints, index: Any) -> Any:
-    return op.GatherElements(totals(index.graph.tensor(_narrow(np.append(lengths, 0)))), index)
+    return totals(index.graph.tensor(_narrow(np.append(lengths, 0)))).at(index)
 
 
 def look_up(keys: Ints, wanted: Any, table: Any) -> Any:
