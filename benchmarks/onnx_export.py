@@ -1,9 +1,9 @@
 """An exported model beside skrnn itself, and beside word TF-IDF exported by skl2onnx.
 
 A start is a new process that loads the file and answers one text: the median of seven, with the
-files in the system's cache. A request is the median over 500 test texts, each sent once, on one
-thread and with the splitting. A difference is the largest over the test split, between an export
-and its own model. skl2onnx is given a token pattern, since its own knows only ASCII letters.
+files in the system's cache. A request is the median over up to 1,500 test texts, each sent once,
+on one thread and with the splitting. A difference is the largest over the test split, between an
+export and its own model. skl2onnx is given a token pattern, as its own knows only ASCII letters.
 """
 
 import json
@@ -84,7 +84,7 @@ def costs(servers: list[tuple[Path, Path]], texts: list[str]) -> np.ndarray:
     seconds = np.hstack(
         [
             [[timeit(partial(f, text), number=1) for text in texts[i : i + 50]] for f in functions]
-            for i in range(0, 500, 50)
+            for i in range(0, min(len(texts), 1500), 50)
         ]
     )
     sizes = [model.stat().st_size / 1e6 for _, model in servers]
