@@ -320,7 +320,7 @@ def _read_known(known: Any, X: Array) -> Bools:
     known = np.ones(X.shape[1], bool) if known is None else np.ma.asarray(known).filled(False)
     if known.shape not in (X.shape, X.shape[1:], (1, X.shape[1])):
         raise ValueError(
-            f"known must have the shape {X.shape[1:]} or {X.shape}; got {known.shape}."
+            f"known must be a mask of shape {X.shape[1:]} or {X.shape}; got {known.shape}."
         )
     if not np.isin(known, (0, 1)).all():
         raise ValueError("known must be a mask of True and False, not a list of units.")
