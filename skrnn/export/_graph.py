@@ -39,6 +39,7 @@ def _apply(kind: str, *inputs: Any, n_outputs: int = 1, **attributes: Any) -> An
     names = ["" if each is None else graph.tensor(each).name for each in inputs]
     if (key := repr((kind, names, attributes))) not in graph.results:
         outputs = graph.results[key] = [next(graph.names) for _ in range(n_outputs)]
+        attributes.setdefault("name", outputs[0])  # some runtimes fail to optimise unnamed nodes
         graph.scopes[scope].append(graph.onnx.helper.make_node(kind, names, outputs, **attributes))
     tensors = [Tensor(graph, name, scope) for name in graph.results[key]]
     return tensors if n_outputs > 1 else tensors[0]

@@ -65,7 +65,7 @@ def _recurrent(layer: stack.Recurrent, x: Any, values: Values) -> Any:
 
 @converts(pooling.MaxPool)
 def _max(layer: pooling.MaxPool, x: Any, values: Values) -> Any:
-    return op.Where(x.length > 0, op.ReduceMax(x, [0], keepdims=0), 0.0)
+    return op.ReduceMax(op.Pad(x, (x.length == 0).as_int() * [0, 0, 1, 0]), [0], keepdims=0)
 
 
 @converts(pooling.MeanPool)
