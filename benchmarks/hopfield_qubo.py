@@ -2,7 +2,8 @@
 
 The annealer gets the CPU time that minimize_qubo used, and its own set-up is not counted. It is run
 once for each way of splitting that time between reads and sweeps. The targets are against the split
-with the smallest mean gap. A graph with no best known cut takes the best of this run.
+with the smallest mean gap. That mean is over the graphs with a published best cut. Generated graphs
+have none, so with --generated each takes the best of this run.
 
 Needs the `dwave-samplers` package.
 """
@@ -76,10 +77,11 @@ def print_cuts(graphs, reads, seeds):
             used[seconds].append(times)
         best.append(best_known or max(found[-1].max() for found in cuts.values()))
 
-    targets = []
+    is_published = np.array([best_known is not None for _, best_known in graphs.values()])
+    in_mean, targets = is_published | ~is_published.any(), []
     for seconds, splits in reads.items():
         found = np.array(cuts[seconds])
-        gaps = 100 * np.mean(1 - found.T / best, axis=1)
+        gaps = 100 * np.mean(1 - found.T / best, axis=1, where=in_mean)
         rows = [
             [name, *(f"{cut:,.{len(seeds) > 1:d}f}" for cut in [top, *row])]
             for name, top, row in zip(graphs, best, found, strict=True)

@@ -2,7 +2,8 @@
 
 A cell's figures are the mean of five draws of the training sentences, on the test split. Its score
 may be a point below the peer's. From 200 sentences up, the mean confidence of the predicted spans
-must be within 0.05 of their precision. Times are the CPU seconds of a fit, on one core.
+must be within 0.05 of their precision. Times are the CPU seconds of a fit, on one core. On raw
+text CRFsuite gets the tagger's tokens, with which it does best.
 """
 
 import warnings
@@ -10,7 +11,7 @@ from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
-from annotated_text import CRFsuiteOnText, letters_and_digits
+from annotated_text import CRFsuiteOnText
 from crfsuite_peer import CRFsuiteTagger
 from reporting import print_table, verdict
 from threadpoolctl import threadpool_limits
@@ -22,11 +23,11 @@ from skrnn.metrics import span_f1_score, span_precision_score, token_accuracy_sc
 
 MAX_DEFICIT, MAX_GAP, ALL = 1.0, 0.05, None
 CELLS = {
-    "CoNLL-2003": (fetch_conll2003, lambda: CRFsuiteTagger(spans=True), [50, 200, 1000, ALL]),
-    "EWT": (fetch_ud_ewt, lambda: CRFsuiteTagger(spans=False), [50, 200]),
+    "CoNLL-2003": (fetch_conll2003, lambda _: CRFsuiteTagger(spans=True), [50, 200, 1000, ALL]),
+    "EWT": (fetch_ud_ewt, lambda _: CRFsuiteTagger(spans=False), [50, 200]),
     "Restaurants-8k": (
         fetch_restaurants8k,
-        lambda: CRFsuiteOnText(letters_and_digits),
+        lambda tagger: CRFsuiteOnText(tagger.tokenize),
         [50, 200, 1000, ALL],
     ),
 }
@@ -59,7 +60,7 @@ def measure(name: str, size: int | None, seed: int, on_dev: bool) -> list[float]
     else:
         metric, precision = span_f1_score, span_precision_score(y, predicted)
         confidences = [span.confidence for row in tagger.predict_spans(X) for span in row]
-    peer = np.nan if size is ALL else metric(y, CELLS[name][1]().fit(*train).predict(X))
+    peer = np.nan if size is ALL else metric(y, CELLS[name][1](tagger).fit(*train).predict(X))
     return [100 * metric(y, predicted), 100 * peer, np.mean(confidences), precision, seconds]
 
 

@@ -12,7 +12,7 @@ from skrnn.sentiment import LexiconRNNClassifier, RNNSentimentClassifier
 from skrnn.tagging import BiRNNSequenceTagger
 from skrnn.text.vectorizer import SequenceVectorizer
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "BiRNNSequenceTagger",

@@ -1,13 +1,13 @@
 """RNNRegressor: numbers from text or sequences."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from skrnn._core.arrays import Array, Floats, object_array
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import require_unchanged
 from skrnn._core.rules import Fixed, Flag, one_of
@@ -34,12 +34,10 @@ from skrnn._training.trainer import Config
 __all__ = ["RNNRegressor"]
 
 
-@shared_parameters("""
+@estimator_class("""
     y : array-like of length n_samples
         The targets, as in `fit`.
 """)
-@inherit_docstring
-@dataclass(kw_only=True, repr=False, eq=False)
 class RNNRegressor(MultiOutputMixin, RegressorMixin, PooledRNN[SquaredErrorHead]):
     """A recurrent network for regression on text, tables and numeric sequences.
 

@@ -5,6 +5,7 @@ import dataclasses
 import inspect
 import pickle
 import pkgutil
+import pydoc
 import re
 
 import pytest
@@ -63,3 +64,12 @@ def test_a_newer_format_is_refused_by_name(monkeypatch):
         ValueError, match=f"RNNRegressor was saved in .* format {FORMAT_VERSION + 1}"
     ):
         pickle.loads(saved)
+
+
+@pytest.mark.parametrize(
+    "cls", [*map(vars(skrnn).get, skrnn.__all__), skrnn.text.ContextualVectors]
+)
+def test_help_shows_a_plain_signature(cls):
+    signature = str(inspect.signature(cls))
+    assert ":" not in signature
+    assert f"{cls.__name__}{signature}" in pydoc.plain(pydoc.render_doc(cls))

@@ -4,7 +4,7 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Callable
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, dataclass_transform
 
 Documented = TypeVar("Documented", bound=type)
 Described = TypeVar("Described", bound=Callable)
@@ -25,14 +25,19 @@ X_val : array-like, default=None
 """
 
 
-def inherit_docstring(cls: Documented) -> Documented:
-    """Give a dataclass's docstring the Parameters and Attributes of its base classes too.
+@dataclass_transform(eq_default=False, kw_only_default=True, field_specifiers=(dataclasses.field,))
+def estimator_class(descriptions: str = "") -> Callable[[Documented], Documented]:
+    """Make a public dataclass, whose docstring has its base classes' Parameters and Attributes too.
 
     In a parameter's first line, ``default=$`` stands for the default that it has in this class.
+    `descriptions` are the `shared_parameters` of its methods.
     """
-    if cls.__doc__ is None:  # python -OO
-        return cls
-    estimator: Any = cls
+    return lambda cls: shared_parameters(descriptions)(_as_dataclass(cls))
+
+
+def _as_dataclass(cls: Documented) -> Documented:
+    estimator: Any = dataclasses.dataclass(kw_only=True, repr=False, eq=False)(cls)
+    estimator.__init__.__annotations__ = {}  # `help` would print every rule
     defaults = {field.name: field.default for field in dataclasses.fields(estimator)}
     entries: dict[str, dict[str, str]] = {"Parameters": {}, "Attributes": {}}
     for base in (base for base in cls.__mro__ if base.__module__.startswith("skrnn.")):

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from skrnn._core.mapped import StaysMapped, in_memory
+from skrnn._core.reporting import progress_bar
 from skrnn._persistence import format1, format2, parts
 
 ModelType = TypeVar("ModelType")
@@ -70,7 +71,8 @@ def all_or_nothing(fit: Method) -> Method:
     def guarded(self: Estimator, /, *args: Any, **kwargs: Any) -> Any:
         before = dict(in_memory(vars(self)) if self.__sklearn_is_fitted__() else vars(self))
         try:
-            return fit(self, *args, **kwargs)
+            with progress_bar(getattr(self, "verbose", False)):
+                return fit(self, *args, **kwargs)
         except BaseException:
             self.__dict__ = before
             raise

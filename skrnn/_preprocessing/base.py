@@ -25,8 +25,7 @@ class Preprocessor(ABC):
         return self
 
     @abstractmethod
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
-        """`verbose` is whether an encoder shows a progress bar."""
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows: ...
 
     def for_each_step(self, states: Ragged, sequences: Sequences) -> list[Floats]:
         """Each row's states, with one for each step of the row as it was given."""

@@ -57,7 +57,7 @@ class PatchPreprocessor(Preprocessor):
         gappy = channels_with_gaps(series.values)
         return cls(first.dtype.name, size, n_lags, gappy)
 
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows:
         given = Ragged.from_rows(sequences.rows)
         series = filled(given)
         steps = ranges(np.zeros_like(given.lengths), -(-given.lengths // self.size))

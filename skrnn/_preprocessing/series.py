@@ -16,7 +16,7 @@ from skrnn._preprocessing.rows import Rows
 class SeriesPreprocessor(Preprocessor):
     dtype: str = "float64"
 
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows:
         """A table's row is a series of one step."""
         rows = sequences.rows
         if sequences.kind is Kind.NUMERIC:

@@ -56,16 +56,16 @@ class TablePreprocessor(TextPreprocessor):
     def has_tokens(self) -> bool:  # type: ignore[override]
         return bool(self.start_tokens)
 
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows:
         table = sequences.rows
         if sequences.kind is Kind.TABLE:
             return Rows(numbers=table.toarray() if issparse(table) else table)
-        rows = self._joined_texts(sequences, n_jobs, verbose) if self.has_tokens else Rows()
+        rows = self._joined_texts(sequences, n_jobs) if self.has_tokens else Rows()
         names = ([f"{i}={_if(str, row[i]) or ''}" for i in self.categories] for row in table)
         numbers = np.array([[_if(float, row[i]) for i in self.numbers] for row in table], float)
         return replace(rows, categories=intern(names), numbers=numbers)
 
-    def _joined_texts(self, sequences: Sequences, n_jobs: Jobs, verbose: bool) -> Rows:
+    def _joined_texts(self, sequences: Sequences, n_jobs: Jobs) -> Rows:
         n_texts = len(self.start_tokens)
         split = partial(_split_cells, self.tokenizer, self.texts, self.start_tokens)
         written = split_in_parallel(split, sequences, n_jobs)
@@ -74,7 +74,7 @@ class TablePreprocessor(TextPreprocessor):
         n_apart = n_texts if self.encodes_apart else 1
         written, keys = joined_texts(written, n_texts // n_apart), joined_texts(keys, n_texts)
         cells = (row[i] or [] for row in sequences.rows for i in self.texts)
-        rows = self._text_rows(cells, written, keys, verbose, n_apart)
+        rows = self._text_rows(cells, written, keys, n_apart)
         return replace(rows, text_columns=Ragged(columns, rows.offsets))
 
 
@@ -95,7 +95,7 @@ def _split_cells(tokenizer: Tokenizer, texts: list[int], starts: list[str], X: S
 class SparsePreprocessor(Preprocessor):
     dtype: str = "float64"
 
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows:
         table = csr_array(sequences.rows, copy=True)
         table.sum_duplicates()
         table.data[np.isnan(table.data)] = 0  # a missing value is left out of the bag

@@ -26,14 +26,14 @@ class TextPreprocessor(Preprocessor):
     encoder: Encoder | None = None
     has_tokens = True
 
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows:
         if sequences.kind is Kind.IDS:
             return Rows(self.tokenizer(sequences))
         written = split_in_parallel(self.tokenizer.verbatim, sequences, n_jobs)
-        return self._text_rows(sequences.rows, written, self.tokenizer.normalised(written), verbose)
+        return self._text_rows(sequences.rows, written, self.tokenizer.normalised(written))
 
     def _text_rows(
-        self, given: Iterable[Any], written: Tokens, keys: Tokens, verbose: bool, n_texts: int = 1
+        self, given: Iterable[Any], written: Tokens, keys: Tokens, n_texts: int = 1
     ) -> Rows:
         """The network reads the `keys` of the `written` tokens, and an encoder the texts that they
         were split from, each `given` as a string or as tokens."""
@@ -47,7 +47,7 @@ class TextPreprocessor(Preprocessor):
         if self.encoder.reads_strings:  # whose spacing makes rows differ too
             strings = hash_types([text.string for text in texts]).reshape(-1, n_texts)
             hashes = reduce(combine, strings.T, hashes)
-        run, kept = partial(encode, self.encoder, verbose=verbose), Ragged(is_kept, written.offsets)
+        run, kept = partial(encode, self.encoder), Ragged(is_kept, written.offsets)
         return Rows(keys, for_encoder=EncoderInput(texts, hashes, kept, run, n_texts))
 
 

@@ -18,7 +18,7 @@ from skrnn.text.tokens import intern
 
 @saved_part("feature_preprocessor", "")
 class FeaturePreprocessor(Preprocessor):
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows:
         return Rows(token_features=read_features(sequences.rows))
 
 

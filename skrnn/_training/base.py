@@ -1,7 +1,6 @@
 """The base of the trained RNN estimators: how a run starts, is planned, and is recorded."""
 
 import copy
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol, TypeVar
@@ -12,6 +11,7 @@ from skrnn._core.arrays import Floats
 from skrnn._core.callbacks import CallbackSupportMixin, Task
 from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._core.parameters import draw_seed, fixed_parameters, require_unchanged
+from skrnn._core.reporting import warn
 from skrnn._nn.types import Weights
 from skrnn._training.history import TrainingHistory
 from skrnn._training.loop import EndEpoch, FittedNetwork, fit_network
@@ -128,11 +128,10 @@ class TrainedRNN(RNNParameters, CallbackSupportMixin, Estimator[Trainable]):
         scoring = validate if validation else None
         fitted = fit_network(start, objective, config, history.seed, scoring, begin_epoch)
         if fitted.was_improving and not config.uses_fixed_epochs:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} was still improving after max_iter={config.max_iter} "
                 "epochs. Increase max_iter to train it further.",
                 ConvergenceWarning,
-                stacklevel=2,
             )
         self.__dict__.update(attributes(fitted))
         self._history = history.with_rows(n_rows, config.is_incremental, fitted.state)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Ragged
+from skrnn._core.reporting import begin_stage
 from skrnn._linear.blend import HeldOutScores
 from skrnn._training.batches import packed_batches
 from skrnn._training.dataset import Dataset, SupervisedObjective
@@ -70,8 +71,9 @@ class Run:
         """If no row can be held out, as when each class has one, the intercept stands for all."""
         every = fold_rows(data.rows.hashes, data.targets, data.weights, N_FOLDS, self.seed)
         needed = every[: math.ceil(N_FOLDS * self.folds.enough / data.n_targets)]
-        scores = [self._without(replace(data, is_held=held)) for held in needed if held.any()]
-        if scores:
+        folds = [replace(data, is_held=held) for held in needed if held.any()]
+        begin_stage("training", (len(folds) + 1) * self.config.max_iter)  # and the final fit
+        if scores := [self._without(fold) for fold in folds]:
             return scores[0].joined(scores)
         if isinstance(data.targets, Ragged):  # tags have no intercept
             return None
@@ -94,10 +96,7 @@ class Run:
         def validate(fitted: FittedNetwork) -> float:
             return -held.mean_loss(fitted.weights)
 
-        config, start = (
-            replace(self.config, n_shards=1, verbose=False),
-            FittedNetwork(model.weights),
-        )
+        config, start = replace(self.config, n_shards=1), FittedNetwork(model.weights)
         stopping = validate if config.early_stopping else None
         weights = fit_network(start, objective, config, self.seed, stopping).weights
         return self.folds.scores(held, replace(model, weights=weights), data)

@@ -3,13 +3,13 @@
 import copy
 import math
 from collections.abc import Callable, Iterator
-from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
-from tqdm import tqdm
 
+from skrnn._core.reporting import advance, begin_stage
 from skrnn._core.threads import one_blas_thread
 from skrnn._nn.types import Training, Weights
 from skrnn._training.shards import descend_in_shards
@@ -54,7 +54,8 @@ def fit_network(
     epochs = train(start, objective, config, seed, validate)
     stops_early = validate and config.early_stopping
     best, best_score, n_without_gain = start, -math.inf, 0
-    for _ in range(config.max_iter):
+    begin_stage("training", config.max_iter)
+    for n_left in reversed(range(config.max_iter)):
         end_epoch = begin_epoch() if begin_epoch else None
         fitted = next(epochs)
         score = fitted.validation_scores[-1] if stops_early else -fitted.loss_curve[-1]
@@ -62,6 +63,7 @@ def fit_network(
         if score > best_score or best is start:
             best, best_score = fitted, max(best_score, score)
         if (end_epoch and end_epoch(fitted)) or n_without_gain >= config.n_iter_no_change:
+            advance("training", n_left)
             break
     else:
         fitted = replace(fitted, was_improving=not n_without_gain)
@@ -80,10 +82,9 @@ def train(
     for epoch in range(config.max_iter):
         number = len(fitted.loss_curve) + 1
         schedule = _schedule(objective, config, epoch, epoch_rng(seed, number))
-        # Even a disabled tqdm would start a thread, and take a lock.
-        bar = tqdm(schedule.batches, f"epoch {number}", unit="batch") if config.verbose else None
-        with bar or nullcontext(), one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-            updates = descend(trainer, schedule, bar.update if bar else lambda: None)
+        on_update = partial(advance, "training", 1 / len(schedule.batches))
+        with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+            updates = descend(trainer, schedule, on_update)
             weights = trainer.average.of(trainer.weights)
             loss, gradient_norm = np.mean(updates, axis=0).tolist()
             loss *= objective.capped_weight / objective.total_weight
@@ -99,14 +100,13 @@ def train(
                 loss_curve=[*fitted.loss_curve, loss],
                 grad_norm_curve=[*fitted.grad_norm_curve, gradient_norm],
             )
-            summary = f"loss {loss:.4f}"
+            summary = f"epoch {number}, loss {loss:.4f}"
             if validate:
                 scores = [*fitted.validation_scores, validate(fitted)]
                 epochs = [*fitted.validation_epochs, number]
                 fitted = replace(fitted, validation_scores=scores, validation_epochs=epochs)
                 summary += f", validation score {scores[-1]:.4f}"
-            if bar:
-                bar.set_postfix_str(summary)
+        advance("training", 0, summary)
         yield fitted
 
 

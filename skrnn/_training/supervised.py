@@ -294,7 +294,7 @@ class SupervisedRNN(TrainedRNN[Model[HeadType]], ABC):
 
     def _distinct_rows(self, model: Model[HeadType], samples: Samples) -> TrainingSet:
         targets, class_weights = model.head.encode(samples.y)
-        rows = model.preprocessor.rows(samples.sequences, self.n_jobs, bool(self.verbose))
+        rows = model.preprocessor.rows(samples.sequences, self.n_jobs)
         origins = None if self.min_count == 1 else samples.origins()
         data = TrainingSet.of(rows, targets, samples.weights * class_weights, origins)
         lengths, stack = data.rows.lengths, model.stack

@@ -70,7 +70,6 @@ class Config:
     max_steps: int | None
     n_shards: int
     n_jobs: int | None
-    verbose: bool
 
     def diverged(self, symptom: str) -> ValueError:
         unclipped = ", or set max_grad_norm" if self.max_grad_norm is None else ""

@@ -1,6 +1,5 @@
 """The validation score of a whole supervised model: its negated loss, or a scorer's result."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from inspect import signature
@@ -9,6 +8,7 @@ from typing import Any
 from sklearn.metrics import get_scorer
 
 from skrnn._core.arrays import Floats
+from skrnn._core.reporting import warn
 from skrnn._input.rows import is_frame
 from skrnn._training.base import Validation, with_attributes
 from skrnn._training.dataset import SupervisedObjective
@@ -43,5 +43,5 @@ def _weight_argument(scorer: Callable, weights: Floats) -> dict[str, Floats]:
         accepts = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
     if not accepts:
         message = f"The scorer {scorer} takes no sample_weight, so validation is unweighted."
-        warnings.warn(message, UserWarning, stacklevel=2)
+        warn(message)
     return {"sample_weight": weights} if accepts else {}

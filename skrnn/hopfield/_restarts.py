@@ -5,7 +5,6 @@ A deadline is a reading of `time.time`, the clock that workers on other machines
 
 import math
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, Self, TypeVar
@@ -15,6 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from skrnn._core.parallel import in_parallel
 from skrnn._core.parameters import draw_seed
+from skrnn._core.reporting import warn
 
 Result = TypeVar("Result")
 
@@ -92,9 +92,8 @@ def has_passed(deadline: float) -> bool:
 
 
 def warn_unfinished(max_time: float | None, heuristic: str) -> None:
-    warnings.warn(
+    warn(
         f"The network did not finish within max_time={max_time}. The result is no worse than that "
         f"of {heuristic}, but the network may not have contributed to it. Increase max_time.",
         ConvergenceWarning,
-        stacklevel=3,
     )

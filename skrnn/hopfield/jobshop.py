@@ -1,6 +1,5 @@
 """HopfieldJobShopScheduler: job-shop scheduling as a network of operation-time units."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,33 +8,24 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skrnn._core.arrays import Array, Floats
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
-from skrnn._core.docstrings import shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import Estimator
 from skrnn._core.parameters import check_size, draw_seed, shape_of
 from skrnn._core.rules import Count, Flag, Jobs, Positive, Seed
 from skrnn._input.frames import names_of
+from skrnn.hopfield._jobshop import table
 from skrnn.hopfield._jobshop.polish import polish_schedules
 from skrnn.hopfield._jobshop.restarts import run_network
 from skrnn.hopfield._jobshop.shop import Shop
-from skrnn.hopfield._jobshop.table import (
-    OperationTable,
-    in_ticks,
-    is_time_delta,
-    named_columns,
-    number_labels,
-    read_cells,
-    split_columns,
-)
 from skrnn.hopfield._restarts import Deadlines, warn_unfinished
 
 MAX_OPERATIONS = 10_000
 
 
-@shared_parameters("""
+@estimator_class("""
     X : array-like of shape (n_operations, 3)
         The job, machine and duration of each operation.
 """)
-@dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     """Schedule jobs on machines with a Hopfield network, to minimise the makespan.
 
@@ -94,12 +84,12 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Schedule the operations in X."""
         deadlines = self._deadlines()
-        table = self._read_table(X, reset=True)
-        self._table = table.to_numbers()
+        given = self._read_table(X, reset=True)
+        self._table = given.to_numbers()
         self._seed = draw_seed(self.random_state)
-        unpolished, self.start_times_ = self._schedule(table, deadlines)
-        self.network_makespan_ = table.makespan(unpolished)
-        self.makespan_ = table.makespan(self.start_times_)
+        unpolished, self.start_times_ = self._schedule(given, deadlines)
+        self.network_makespan_ = given.makespan(unpolished)
+        self.makespan_ = given.makespan(self.start_times_)
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> Array:
@@ -115,49 +105,50 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return the negative makespan of `predict`'s schedule, in seconds if X has time deltas."""
-        table, starts = self._table_and_starts(X)
-        makespan = table.makespan(starts)
-        return -float(makespan / np.timedelta64(1, "s") if is_time_delta(makespan) else makespan)
+        given, starts = self._table_and_starts(X)
+        makespan = given.makespan(starts)
+        return -float(makespan / (np.timedelta64(1, "s") if table.is_time_delta(makespan) else 1))
 
-    def _table_and_starts(self, X: Any) -> tuple[OperationTable, Array]:
+    def _table_and_starts(self, X: Any) -> tuple[table.OperationTable, Array]:
         check_is_fitted(self)
         deadlines = self._deadlines()
-        table = self._read_table(X, reset=False)
-        same_unit = table.durations.dtype == self.start_times_.dtype
-        if same_unit and np.array_equal(table.to_numbers(), self._table):
-            return table, self.start_times_.copy()
-        return table, self._schedule(table, deadlines)[1]
+        given = self._read_table(X, reset=False)
+        same_unit = given.durations.dtype == self.start_times_.dtype
+        if same_unit and np.array_equal(given.to_numbers(), self._table):
+            return given, self.start_times_.copy()
+        return given, self._schedule(given, deadlines)[1]
 
     def _deadlines(self) -> Deadlines:
         return Deadlines.from_now(self.max_time, 0.7 if self.polish else 0.9)  # decoding follows
 
-    def _read_table(self, X: Any, reset: bool) -> OperationTable:
+    def _read_table(self, X: Any, reset: bool) -> table.OperationTable:
         reason = "each needs up to 128 network units"
         check_size(shape_of(X)[0], MAX_OPERATIONS, "operations", reason)
-        cells, names = read_cells(X), names_of(X)
+        cells, names = table.read_cells(X), names_of(X)
         # Two named columns identify all three, so the frame need not match the fitted one.
-        if reset or len(named_columns(names)) < 2:
+        if reset or len(table.named_columns(names)) < 2:
             validate_data(self, X, reset=reset, skip_check_array=True)
             names = names or list(getattr(self, "feature_names_in_", []))
-        jobs, machines, durations = split_columns(cells, names)
-        return OperationTable(number_labels(jobs), number_labels(machines), durations)
+        jobs, machines, durations = table.split_columns(cells, names)
+        numbers = table.number_labels(jobs), table.number_labels(machines)
+        return table.OperationTable(*numbers, durations)
 
-    def _schedule(self, table: OperationTable, deadlines: Deadlines) -> Array:
+    def _schedule(self, given: table.OperationTable, deadlines: Deadlines) -> Array:
         """Return two rows: the start times that the network found, and the final ones."""
-        by_job = np.argsort(table.jobs, kind="stable")
-        jobs, machines = table.jobs[by_job], table.machines[by_job]
-        durations, tick = in_ticks(table.durations[by_job])
+        by_job = np.argsort(given.jobs, kind="stable")
+        jobs, machines = given.jobs[by_job], given.machines[by_job]
+        durations, tick = table.in_ticks(given.durations[by_job])
         # An operation of duration 0 occupies no machine, so the search can leave it out.
         timed = durations > 0
         starts = np.zeros((2, len(jobs)))
         if timed.any():
             used = np.unique(machines[timed], return_inverse=True)[1]
-            shop = Shop(number_labels(jobs[timed]), used, durations[timed])
+            shop = Shop(table.number_labels(jobs[timed]), used, durations[timed])
             starts[:, timed] = self._search(shop, deadlines)
         for row in np.flatnonzero(~timed[1:] & (jobs[1:] == jobs[:-1])):
             starts[:, row + 1] = starts[:, row] + durations[row]
         starts = starts[:, np.argsort(by_job)]
-        return (starts.astype(np.int64) if is_time_delta(tick) else starts) * tick
+        return (starts.astype(np.int64) if table.is_time_delta(tick) else starts) * tick
 
     def _search(self, shop: Shop, deadlines: Deadlines) -> tuple[Floats, Floats]:
         """Return the network's best schedule, and the best after any fallback and polishing."""

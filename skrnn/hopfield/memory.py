@@ -1,8 +1,6 @@
 """HopfieldMemory: store patterns, and recall them from noisy or partial cues."""
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -13,9 +11,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skrnn._core.arrays import Array, Bools, Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
-from skrnn._core.docstrings import shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.parameters import check_parameters, check_size, draw_seed, shape_of
+from skrnn._core.reporting import warn
 from skrnn._core.rules import Count, Finite, Positive, Seed
 from skrnn.hopfield._arrays import mask_of, read_square, refuse_masked
 from skrnn.hopfield._memory import rules
@@ -43,14 +42,13 @@ class Trajectory(NamedTuple):
     energies: Floats
 
 
-@shared_parameters("""
+@estimator_class("""
     X : array-like of shape (n_samples, n_units)
         A pattern, cue or state in each row, all in the same encoding.
     known : array-like of bool of shape (n_units,) or (n_samples, n_units), default=None
         A mask of the units to clamp. The others are filled in, and their values in X are ignored,
         even if NaN or masked. None clamps no unit, and starts recall from the whole cue.
 """)
-@dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixin, Estimator):
     """An associative memory that recalls stored patterns from noisy or partial cues.
 
@@ -268,7 +266,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
         else:
             return
         advice = "Increase beta" if hasattr(self, "beta_") else "Use rule='auto'"
-        warnings.warn(f"{problem}, so recall will not restore them. {advice}.", stacklevel=2)
+        warn(f"{problem}, so recall will not restore them. {advice}.")
 
     def _refuse_from_weights(self, action: str) -> None:
         if hasattr(self, "weights_") and not hasattr(self, "patterns_"):
@@ -298,7 +296,7 @@ class HopfieldMemory(CallbackSupportMixin, OneToOneFeatureMixin, TransformerMixi
             if self.update == "synchronous" and hasattr(self, "weights_"):
                 problem = "did not converge: synchronous updates can cycle. Use update='random'"
             message = f"{unsettled} of {len(states)} cues {problem}."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            warn(message, ConvergenceWarning)
         return states
 
     def _network(self) -> BinaryNetwork | DenseNetwork:

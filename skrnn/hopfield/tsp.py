@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 
 from skrnn._core.arrays import Floats, Ints
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
-from skrnn._core.docstrings import shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import Estimator
 from skrnn._core.parameters import check_size, draw_seed, shape_of
 from skrnn._core.rules import Count, Flag, Function, Index, Jobs, Positive, Rule, Seed
@@ -37,11 +36,10 @@ MATRIX_ADVICE = "With metric='precomputed', each row needs a cost for each city 
 MetricName = Annotated[str, Rule("the name of a metric", lambda value: isinstance(value, str))]
 
 
-@shared_parameters("""
+@estimator_class("""
     X : array-like of shape (n_samples, n_features) or (n_samples, n_cities)
         Coordinates or, with ``metric="precomputed"``, the cost from each row to each city.
 """)
-@dataclass(kw_only=True, repr=False, eq=False)
 class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     """Find a short travelling salesman tour or open route with a Hopfield network.
 

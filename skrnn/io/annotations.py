@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from itertools import chain
 from typing import Any, Literal
 
 from skrnn._core.parameters import check_value
+from skrnn._core.reporting import warn
 from skrnn.io._annotations.layouts import PARTIAL, Annotation, detect_tool, reader_of
 from skrnn.io._annotations.records import Record, decoded, read_records
 from skrnn.io._annotations.units import UNITS, IndexedText, infer_unit
@@ -118,7 +118,7 @@ def read_annotations(
         advice = f"It was read with tool={source!r}. If it has spans, pass tool= or span_key=."
         raise ValueError(f"{os.fspath(path)} has no spans. {_summary(records)}{advice}")
     if summary := _summary(records):
-        warnings.warn(f"{os.fspath(path)}: {summary.strip()}", stacklevel=2)
+        warn(f"{os.fspath(path)}: {summary.strip()}")
     return [string for string, _ in samples], offsets
 
 

@@ -3,7 +3,6 @@
 import codecs
 import os
 import re
-import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice, takewhile
@@ -12,6 +11,7 @@ import numpy as np
 
 from skrnn._core.arrays import Floats
 from skrnn._core.parameters import check_value
+from skrnn._core.reporting import warn
 from skrnn._core.rules import Count
 from skrnn.io._files import (
     UNDECODED_BYTE,
@@ -88,10 +88,9 @@ def _report_broken_words(broken: dict[str, bytes], words: list[str], encoding: s
     n_valid = sum(not word.isascii() for word in words)
     if n_other_encoding > n_valid or not codecs.lookup(encoding).name.startswith("utf-8"):
         raise ValueError(f"{where}: {not_in_encoding(encoding)}")
-    warnings.warn(
+    warn(
         f"{where}: {first!r:.80} is truncated within a character, or is otherwise not UTF-8. "
-        f"{len(broken)} such word(s) were left out, and the other {len(words)} were read.",
-        stacklevel=3,
+        f"{len(broken)} such word(s) were left out, and the other {len(words)} were read."
     )
 
 

@@ -1,7 +1,7 @@
 """InterpolatedLanguageModel: a weighted average of other language models' probabilities."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import field, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils import Bunch
 
 from skrnn._core.arrays import Floats, Ragged
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters, draw_seed
 from skrnn._core.rules import Fraction, Rule, Seed, is_real
@@ -47,9 +47,7 @@ Members = Annotated[Named, Rule("a non-empty list of (name, language model) pair
 MixtureWeights = Annotated[Any, Rule("a list of numbers >= 0, not all 0", _are_weights)]
 
 
-@shared_parameters()
-@inherit_docstring
-@dataclass(repr=False, eq=False)
+@estimator_class()
 class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     """A language model that takes a weighted average of other models' probabilities.
 
@@ -94,8 +92,7 @@ class InterpolatedLanguageModel(CallbackSupportMixin, LanguageModel[Mixture]):
     array([0., 1.])
     """
 
-    estimators: Members
-    _: KW_ONLY
+    estimators: Members = field(kw_only=False)
     weights: MixtureWeights | None = None
     validation_fraction: Literal["auto"] | Fraction = "auto"
     random_state: Seed = None

@@ -1,7 +1,7 @@
 """NGramLanguageModel: count n-grams and smooth the counts."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from skrnn._core.arrays import Floats, Ints, Ragged
 from skrnn._core.caching import cached_property
 from skrnn._core.callbacks import CallbackSupportMixin, streaming_fit
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_parameters, require_unchanged
 from skrnn._core.rules import Count, Flag, Index, Jobs, Positive, Rule, is_whole
@@ -76,14 +76,12 @@ class _NGrams(SymbolModel):
         return f"history_in_{sum(map(len, self.table.keys))}_ngrams"
 
 
-@shared_parameters("""
+@estimator_class("""
     X : list, array, iterable, open text file or dask.bag.Bag
         The training sequences: strings, lists of tokens or sequences of integers. An iterable or a
         file is read in chunks; each line of a file is one sequence, without its line ending. A bag
         is counted on Dask's workers. All these forms give the same model.
 """)
-@inherit_docstring
-@dataclass(kw_only=True, repr=False, eq=False)
 class NGramLanguageModel(TextParameters, CallbackSupportMixin, LanguageModel[_NGrams]):
     """An n-gram language model over words or characters.
 

@@ -1,13 +1,14 @@
 """RNNLanguageModel: a recurrent network that predicts the next token."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 from skrnn._core.arrays import Array, Ragged, object_array
 from skrnn._core.callbacks import reported_fit, with_callbacks
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
+from skrnn._core.reporting import progress_bar
 from skrnn._core.rules import Count, Fixed, Flag, Fraction, Function, NonNegative, Positive, Rate
 from skrnn._core.threads import one_blas_thread
 from skrnn._features.text.rare_tokens import count_with_rare
@@ -33,9 +34,7 @@ _TOKENS_PER_SENTENCE = 25
 """Converts tokens to a nominal number of rows, for choosing the batch size and early stopping."""
 
 
-@shared_parameters()
-@inherit_docstring
-@dataclass(kw_only=True, repr=False, eq=False)
+@estimator_class()
 class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]):
     """A recurrent language model over words or characters.
 
@@ -196,7 +195,8 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     def _fit_text(self, codec: Codec, text: Ragged, held: Ragged | None) -> None:
         """Fit on already encoded text, as a member of a mixture."""
         self._begin(partial=False)
-        self._learn(self._new_model(codec), text, held, partial=False, X=None, y=None)
+        with progress_bar(self.verbose):
+            self._learn(self._new_model(codec), text, held, partial=False, X=None, y=None)
 
     def _new_model(self, codec: Codec) -> RecurrentModel:
         if isinstance(self.embeddings, ContextualVectors):

@@ -3,14 +3,13 @@
 import math
 import unicodedata
 from collections import Counter, defaultdict
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, object_array
-from skrnn._core.docstrings import shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
 from skrnn._core.parameters import check_parameters, check_size, check_value
 from skrnn._core.rules import Count
@@ -22,13 +21,12 @@ _LONGEST_WORD = 200
 """Aligning a pair takes time and memory in proportion to the product of its lengths."""
 
 
-@shared_parameters("""
+@estimator_class("""
     X : array-like of str of shape (n_samples,)
         The words in the source script. Repeat a word to give it several correct spellings in `y`.
     y : array-like of str of shape (n_samples,)
         A correct spelling of each word, in the target script.
 """)
-@dataclass(kw_only=True, repr=False, eq=False)
 class Transliterator(Estimator[Speller]):
     """Learn from pairs of words to spell new words in another script.
 

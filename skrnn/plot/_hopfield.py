@@ -10,13 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skrnn._input.frames import names_of
 from skrnn.hopfield._arrays import mask_of, refuse_masked
-from skrnn.hopfield._jobshop.table import (
-    NANOSECONDS,
-    is_time_delta,
-    nanoseconds,
-    read_cells,
-    split_columns,
-)
+from skrnn.hopfield._jobshop import table
 from skrnn.plot._axes import VERBATIM, integer_ticks, one_panel, printable, two_panels
 
 _MAX_SNAPSHOTS = 5
@@ -145,10 +139,10 @@ def plot_schedule(X: Any, start_times: Any, *, ax: Any = None) -> Any:
     'Jobs on machines; makespan 5'
     """
     refuse_masked(mask_of(start_times), "start_times")
-    cells, starts = read_cells(X), np.asarray(start_times)
+    cells, starts = table.read_cells(X), np.asarray(start_times)
     if cells.shape != (len(starts), 3):
         raise ValueError(f"X must have shape ({len(starts)}, 3); got {cells.shape}.")
-    jobs, machines, durations = split_columns(cells, names_of(X))
+    jobs, machines, durations = table.split_columns(cells, names_of(X))
     starts, durations, unit = _on_time_axis(starts, durations)
     colour_of, row_of = _ranks(jobs), _ranks(machines)
     rows = [row_of[machine] for machine in machines]
@@ -173,17 +167,17 @@ def _on_time_axis(starts: Any, durations: Any) -> tuple[Any, Any, str]:
     """Return both as numbers, and the name of their unit if they were time deltas."""
     deltas = durations.dtype.kind == "m"
     for row, start in enumerate(starts):
-        if start != start or is_time_delta(start) != deltas:
+        if start != start or table.is_time_delta(start) != deltas:
             raise ValueError(
                 f"start_times[{row}] is {start!r}, but must be "
                 f"{'a time delta' if deltas else 'a number'}, as X's durations are."
             )
     if not deltas:
         return starts.astype(float), durations, ""
-    starts, durations = (np.array([*map(nanoseconds, x)], float) for x in (starts, durations))
+    starts, durations = (np.array([*map(table.nanoseconds, x)], float) for x in (starts, durations))
     makespan = (starts + durations).max()
-    unit = next((unit for unit in _TIME_UNITS if makespan >= 3 * NANOSECONDS[unit]), "us")
-    return starts / NANOSECONDS[unit], durations / NANOSECONDS[unit], _TIME_UNITS[unit]
+    unit = next((unit for unit in _TIME_UNITS if makespan >= 3 * table.NANOSECONDS[unit]), "us")
+    return starts / table.NANOSECONDS[unit], durations / table.NANOSECONDS[unit], _TIME_UNITS[unit]
 
 
 def _ranks(labels: list[Any]) -> dict[Any, int]:

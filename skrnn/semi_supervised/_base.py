@@ -1,8 +1,7 @@
 """The outline of distillation: a teacher labels the unlabelled samples, and a student learns."""
 
-import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Set
+from collections.abc import Iterator, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, ClassVar, Self
 
@@ -15,13 +14,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, _safe_indexing, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
-from tqdm import tqdm
 
 from skrnn._core.arrays import Array, Floats, Ints
 from skrnn._core.callbacks import listed
 from skrnn._core.docstrings import shared_parameters
 from skrnn._core.estimator import Estimator, all_or_nothing
 from skrnn._core.parameters import check_parameters, draw_seed
+from skrnn._core.reporting import advance, begin_stage, warn
 from skrnn._core.rules import Flag, Rule, Seed
 from skrnn._input.frames import as_frame
 from skrnn._input.reader import OtherKindError, Reader, materialised
@@ -51,12 +50,11 @@ class LabellingJob:
     y: Array
     unlabelled: Ints
     """Their indices in `samples`."""
-    progress: Callable[[int], object]
 
     def batches(self, rows: Ints) -> Iterator[Any]:
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             yield _safe_indexing(self.samples, batch := rows[start : start + _ROWS_AT_ONCE])
-            self.progress(int((batch >= len(self.y)).sum()))
+            advance("labelling", (batch >= len(self.y)).sum())
 
     def fit(self, student: Any, y: Any, certainties: Floats) -> Any:
         """Fit the student on all the samples, weighting the unlabelled ones by `certainties`."""
@@ -130,16 +128,16 @@ class Distillation(MetaEstimatorMixin, Estimator[None], ABC):
         samples, n_unlabelled = _joined(self, reader, X, labelled, X_unlabeled)
         if n_unlabelled:
             labels, rows = own._read_y(y, labelled), len(labelled) + np.arange(n_unlabelled)
-            with tqdm(total=n_unlabelled, desc="labelling", disable=not self.verbose) as bar:
-                is_frozen = _is_fitted(self.teacher)
-                teacher = self.teacher if is_frozen else self._new_teacher(student, own).fit(X, y)
-                if isinstance(encoder := getattr(teacher, "embeddings", None), ContextualVectors):
-                    encoder._resize_cache()  # which a teacher that was loaded has not done
-                job = LabellingJob(teacher, is_frozen, samples, labelled, labels, rows, bar.update)
-                self.estimator_ = self._teach(student, job, draw_seed(own.random_state))
+            is_frozen = _is_fitted(self.teacher)
+            teacher = self.teacher if is_frozen else self._new_teacher(student, own).fit(X, y)
+            if isinstance(encoder := getattr(teacher, "embeddings", None), ContextualVectors):
+                encoder._resize_cache()  # which a teacher that was loaded has not done
+            begin_stage("labelling", n_unlabelled)
+            job = LabellingJob(teacher, is_frozen, samples, labelled, labels, rows)
+            self.estimator_ = self._teach(student, job, draw_seed(own.random_state))
         else:
             if self.teacher is not None:
-                warnings.warn("X_unlabeled is empty, so the teacher is not used.", stacklevel=3)
+                warn("X_unlabeled is empty, so the teacher is not used.")
             self.estimator_ = student.fit(X, y)
             self.pseudo_labels_, self.confidences_ = np.zeros(0, object), np.zeros(0)
         self.classes_: Array = self.estimator_.classes_

@@ -1,6 +1,6 @@
 """DistillationClassifier: a small classifier that learns from a teacher's labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.metaestimators import available_if
 
 from skrnn._core.arrays import Floats
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class, shared_parameters
 from skrnn._input.label_matrix import LabelMatrix
 from skrnn._linear.blend import PRIOR_DEVIATION, Blend
 from skrnn.semi_supervised._base import Distillation, LabellingJob
@@ -22,8 +22,7 @@ BLOCK = 1 << 14
 _MAX_HELD = 200
 
 
-@inherit_docstring
-@dataclass(repr=False, eq=False)
+@estimator_class()
 class DistillationClassifier(Distillation):
     """A classifier that learns from a few labelled samples and a teacher's labels for many more.
 

@@ -1,12 +1,11 @@
 """DistillationTagger: a small tagger that learns from a teacher's tags."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from skrnn._core.arrays import Array, object_array
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._heads.scheme_inference import infer_scheme
 from skrnn._input.sequences import Kind
 from skrnn._input.tags import as_tag_lists
@@ -17,9 +16,7 @@ from skrnn.text.schemes import Notation
 from skrnn.text.spans import Span
 
 
-@shared_parameters()
-@inherit_docstring
-@dataclass(repr=False, eq=False)
+@estimator_class()
 class DistillationTagger(Distillation):
     """A tagger that learns from a few labelled samples and a teacher's tags for many more.
 

@@ -1,7 +1,6 @@
 """RNNSentimentClassifier: a label for each text or sequence."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class, shared_parameters
 from skrnn._core.estimator import fitted_model
 from skrnn._core.parameters import check_value
 from skrnn._core.rules import Fixed, Fraction, Rule, is_real
@@ -63,9 +62,7 @@ class Classifier(ClassifierMixin):
         return super().score(X, without_string_dtype(unmasked(y)), unmasked(sample_weight))
 
 
-@shared_parameters()
-@inherit_docstring
-@dataclass(kw_only=True, repr=False, eq=False)
+@estimator_class()
 class RNNSentimentClassifier(Classifier, PooledRNN[Output]):
     """A general recurrent network classifier of text, tables and sequences.
 

@@ -12,7 +12,7 @@ An inverted word is first counted with its own polarity. Unit 3 or 4 then moves 
 count, one step later. Without inverters, units 0 and 1 are the whole network.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Bools, Floats, Ragged, object_array
 from skrnn._core.caching import cached_property
-from skrnn._core.docstrings import shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import Estimator, all_or_nothing, fitted_model
 from skrnn._core.parameters import check_parameters
 from skrnn._core.rules import Flag, Whole
@@ -128,11 +128,10 @@ class Wiring:
         return self.sign * (states[:, :1] - states[:, 1:2]) + 0.0
 
 
-@shared_parameters("""
+@estimator_class("""
     X : array-like of length n_samples
         The texts, as strings or lists of tokens.
 """)
-@dataclass(kw_only=True, repr=False, eq=False)
 class LexiconRNNClassifier(Classifier, Estimator[Wiring]):
     """A sentiment classifier that counts positive and negative words from your word lists.
 

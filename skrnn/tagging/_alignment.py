@@ -1,6 +1,5 @@
 """Convert texts with character spans to tokenised sentences with tags."""
 
-import warnings
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from skrnn._core.arrays import Ints, object_array
+from skrnn._core.reporting import warn
 from skrnn._heads.crf import CRFHead
 from skrnn._input.reader import Reader
 from skrnn._input.rows import is_frame
@@ -176,7 +176,7 @@ def _report(changes: list[Any], samples: Samples) -> None:
     if changes:
         counts = "; ".join(f"{len(of)} {how}, such as {of[0]}" for how, of in changed.items())
         message = f"{len(changes)} of {totals.total()} spans did not align with the tokens"
-        warnings.warn(f"{message}: {counts}.", UserWarning, stacklevel=9)
+        warn(f"{message}: {counts}.")
 
 
 def _between_spans(cuts: list[int], tags: list[Any]) -> list[int]:

@@ -77,7 +77,7 @@ class TaggerPreprocessor(TextPreprocessor):
         options = self.unbroken, self.version, self.encoder is not None
         return (Document(text, splitter, *options) for text in texts)
 
-    def rows(self, sequences: Sequences, n_jobs: Jobs = 1, verbose: bool = False) -> Rows:
+    def rows(self, sequences: Sequences, n_jobs: Jobs = 1) -> Rows:
         if self.has_features and sequences.kind is not Kind.FEATURES:
             raise ValueError(
                 "The tagger was fitted on words with features, which a string does not have. Pass "
@@ -87,7 +87,7 @@ class TaggerPreprocessor(TextPreprocessor):
         written = split_in_parallel(self.tokenizer.verbatim, sequences, n_jobs)
         given = words_of(sequences.rows) if sequences.kind is Kind.FEATURES else sequences.rows
         keys = written.mapped(self.tokenizer.rules.normalise)
-        rows = self._text_rows(given, written, keys, verbose)
+        rows = self._text_rows(given, written, keys)
         if self.has_features:
             return replace(rows, token_features=read_features(features_of(sequences.rows)))
         return rows

@@ -1,13 +1,13 @@
 """BiRNNSequenceTagger: a tag for each token, and the spans that the tags encode."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self, cast
 
 from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, Floats, object_array
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import fitted_model
 from skrnn._core.rules import Finite, Fixed, Flag, Positive, Rate, Rule, one_of
 from skrnn._features.base import Featurizer
@@ -49,14 +49,12 @@ Lexicon = Annotated[
 ]
 
 
-@shared_parameters("""
+@estimator_class("""
     X : list of lists of tokens, or list of str
         The samples: tokenised sentences or raw texts.
     y : list of lists
         Their true tags or spans, as in `fit`.
 """)
-@inherit_docstring
-@dataclass(kw_only=True, repr=False, eq=False)
 class BiRNNSequenceTagger(SupervisedRNN[CRFHead]):
     """A bidirectional RNN with a CRF output layer, which predicts a tag for each token.
 

@@ -2,12 +2,13 @@
 
 import copy
 import os
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import field
 from typing import Any, Literal, Self
 
 from sklearn.base import BaseEstimator
 
 from skrnn._core.arrays import Array, Ragged, object_array
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.parameters import check_parameters
 from skrnn._core.rules import Count, Function, NonNegative, Path, Whole
 from skrnn._input.reader import Reader
@@ -19,7 +20,7 @@ from skrnn.text._encoders.transformer import load_transformer
 from skrnn.text.tokens import Tokenizer
 
 
-@dataclass(repr=False, eq=False)
+@estimator_class()
 class ContextualVectors(BaseEstimator):
     """A frozen pretrained encoder that gives each token a vector depending on the whole text.
 
@@ -64,8 +65,7 @@ class ContextualVectors(BaseEstimator):
            [2., 1.]], dtype=float32)
     """
 
-    model: Path | Function
-    _: KW_ONLY
+    model: Path | Function = field(kw_only=False)
     prefix: str = ""
     layer: Literal["auto"] | Whole = "auto"
     window: Count | None = None

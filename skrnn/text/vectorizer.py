@@ -1,6 +1,5 @@
 """SequenceVectorizer: text to sequences of token ids."""
 
-from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +8,7 @@ from sklearn.utils import Tags
 
 from skrnn._core.arrays import Array, object_array
 from skrnn._core.callbacks import CallbackSupportMixin, single_task_fit
-from skrnn._core.docstrings import inherit_docstring, shared_parameters
+from skrnn._core.docstrings import estimator_class
 from skrnn._core.estimator import Estimator, fitted_model
 from skrnn._input.reader import Reader
 from skrnn._input.sequences import Kind
@@ -29,12 +28,10 @@ class _TokenIds:
     vocabulary: Vocabulary
 
 
-@shared_parameters("""
+@estimator_class("""
     X : list of str, list of lists of str, or list of integer sequences
         The documents, raw or tokenised. After `fit`, they must be in the form that it was given.
 """)
-@inherit_docstring
-@dataclass(kw_only=True, repr=False, eq=False)
 class SequenceVectorizer(
     TextParameters, CallbackSupportMixin, TransformerMixin, Estimator[_TokenIds]
 ):

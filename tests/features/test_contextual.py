@@ -194,7 +194,7 @@ def test_vectors_too_large_for_memory_go_to_a_file_and_train_the_same(monkeypatc
 @pytest.mark.parametrize("verbose", [False, True])
 def test_verbose_shows_the_encoding(verbose, capsys):
     classifier(Recorder(), verbose=verbose).fit(TEXTS, LABELS)
-    assert ("encoding: 100%" in capsys.readouterr().err) == verbose
+    assert ("encoding:" in capsys.readouterr().err) == verbose
 
 
 def test_a_function_may_take_many_texts_at_once():

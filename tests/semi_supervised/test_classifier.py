@@ -352,7 +352,7 @@ def test_blocks_of_a_sorted_pile_come_back_in_order_under_one_bar(monkeypatch, c
     assert model.pseudo_labels_.tolist() == TRUTH[order].tolist()
     shown = capsys.readouterr().err
     assert shown.count("\n") == 1
-    assert "300/300" in shown
+    assert "labelling:" in shown
 
 
 def test_the_memory_for_labelling_does_not_grow_with_the_square_of_the_pile():

@@ -272,6 +272,6 @@ def test_only_verbose_prints(task, capsys):
     task.small().fit(*task.data())
     assert capsys.readouterr() == ("", "")
     model = task.small(verbose=True).fit(*task.data())
-    last_line = capsys.readouterr().err.rstrip().rpartition("\r")[2]
-    assert last_line.startswith("epoch 3: 100%")
-    assert f"loss {model.loss_curve_[2]:.4f}" in last_line
+    (line,) = capsys.readouterr().err.rstrip().split("\n")
+    assert line.rpartition("\r")[2].startswith("training: 100%")
+    assert f"epoch 3, loss {model.loss_curve_[2]:.4f}" in line

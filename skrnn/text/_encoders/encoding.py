@@ -4,14 +4,13 @@ import hashlib
 import tempfile
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from skrnn._core.arrays import Floats
+from skrnn._core.reporting import advance, begin_stage
 from skrnn._core.threads import fork_safe_lock
 from skrnn._input.sequences import Kind, Sequences
 from skrnn.text._encoders.function import FunctionEncoder
@@ -87,7 +86,7 @@ def texts_for(
         yield Text(row, string, np.array(bounds, np.int64).tobytes())
 
 
-def encode(encoder: Encoder, texts: list[Text], width: int = 0, verbose: bool = False) -> Encoding:
+def encode(encoder: Encoder, texts: list[Text], width: int = 0) -> Encoding:
     """`width` is the dimension of the encoder's earlier vectors, or 0 if there were none."""
     rows_of, offsets = defaultdict(list), [0, *accumulate(len(text.tokens) for text in texts)]
     for row, text in enumerate(texts):
@@ -95,7 +94,7 @@ def encode(encoder: Encoder, texts: list[Text], width: int = 0, verbose: bool = 
             rows_of[text].append(row)
 
     encoding = _zeros(offsets[-1], len(texts), width)
-    for text, vectors in _vectors(encoder, list(rows_of), verbose):
+    for text, vectors in _vectors(encoder, list(rows_of)):
         if not width:
             encoding = _zeros(offsets[-1], len(texts), width := vectors.shape[1])
         if vectors.shape[1] != width:
@@ -110,7 +109,7 @@ def encode(encoder: Encoder, texts: list[Text], width: int = 0, verbose: bool = 
     return encoding
 
 
-def _vectors(encoder: Encoder, texts: list[Text], verbose: bool) -> Iterator[tuple[Text, Floats]]:
+def _vectors(encoder: Encoder, texts: list[Text]) -> Iterator[tuple[Text, Floats]]:
     """Cached texts come first, before new ones can evict them."""
     owner, missing = encoder.key, []
     keys = {text: (owner, hashlib.sha256(ascii(text).encode()).digest()) for text in texts}
@@ -123,17 +122,15 @@ def _vectors(encoder: Encoder, texts: list[Text], verbose: bool) -> Iterator[tup
         return
     missing.sort(key=lambda text: len(text.tokens))  # so that equal lengths can share a batch
     rows = Sequences(Kind.TOKENS, [text.tokens for text in missing])
-    bar = tqdm(desc="encoding", total=int(rows.sizes.sum()), unit="token") if verbose else None
-    with bar or nullcontext():
-        for chunk in rows.chunks(_TOKENS_AT_ONCE):
-            some, missing = missing[: len(chunk)], missing[len(chunk) :]
-            for text, vectors in zip(some, encoder(some), strict=True):
-                if not np.isfinite(vectors).all():
-                    raise ValueError(f"The encoder gave NaN or infinity for {text.tokens!r:.60}.")
-                CACHE.put(keys[text], vectors)
-                yield text, vectors
-            if bar:
-                bar.update(chunk.sizes.sum())
+    begin_stage("encoding", rows.sizes.sum())
+    for chunk in rows.chunks(_TOKENS_AT_ONCE):
+        some, missing = missing[: len(chunk)], missing[len(chunk) :]
+        for text, vectors in zip(some, encoder(some), strict=True):
+            if not np.isfinite(vectors).all():
+                raise ValueError(f"The encoder gave NaN or infinity for {text.tokens!r:.60}.")
+            CACHE.put(keys[text], vectors)
+            yield text, vectors
+        advance("encoding", chunk.sizes.sum())
 
 
 def _zeros(n_tokens: int, n_texts: int, width: int) -> Encoding:
