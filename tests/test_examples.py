@@ -20,6 +20,7 @@ PAGES += [page for page in MANUAL if page.stem not in ("changelog", "contributin
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     pyplot.switch_backend("agg")
     yield
     pyplot.close("all")
@@ -30,7 +31,7 @@ def skip_without_the_data_of(code, request):
         request.getfixturevalue("data_dir")
     if "fetch_" in code and "ContextualVectors" in code:
         request.getfixturevalue("real_encoder")
-    for package in "statsmodels", "onnx":
+    for package in "statsmodels", "onnx", "mlflow":
         if re.search(f"(import|from) {package}", code):
             pytest.importorskip(package)
 

@@ -1,6 +1,6 @@
 """Data-parallel training, by local steps and averaging (McDonald, Hall & Mann, 2010).
 
-docs/scaling.md describes the rounds. After one, each row moves by the sum of the changes that were
+docs/architecture.md describes the rounds. After one, each row moves by the sum of the changes
 made to it, over the square root of their number: the mean would halve two shards' progress, and the
 sum would overshoot where they agree. A row that only one shard read gets that shard's whole change.
 """

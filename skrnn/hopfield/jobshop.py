@@ -32,8 +32,8 @@ class HopfieldJobShopScheduler(CallbackSupportMixin, Estimator):
     X has a row for each operation: (job, machine, duration). In a data frame, columns with those
     names may be in any order. A job's operations run in the order of their rows, a machine runs one
     operation at a time, and operations are never interrupted. Jobs and machines may be numbers or
-    names, and durations numbers or time deltas. The schedule is always feasible. docs/hopfield.md
-    explains how it is found.
+    names, and durations numbers or time deltas. The schedule is always feasible.
+    docs/architecture.md explains how it is found.
 
     Parameters
     ----------

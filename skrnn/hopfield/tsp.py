@@ -44,7 +44,7 @@ class HopfieldTSPSolver(CallbackSupportMixin, Estimator):
     """Find a short travelling salesman tour or open route with a Hopfield network.
 
     The result is always a valid tour. The attributes that begin with ``network_`` describe the
-    network's own, before local search ("polishing"). docs/hopfield.md explains how both are found.
+    network's own, before local search ("polishing"). docs/architecture.md says how both are found.
 
     Parameters
     ----------

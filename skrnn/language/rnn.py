@@ -93,7 +93,7 @@ class RNNLanguageModel(LanguageModel[RecurrentModel], TrainedRNN[RecurrentModel]
     Attributes
     ----------
     weights_ : dict of str to ndarray
-        The network's weights by name. Their shapes are listed in docs/language-models.md.
+        The network's weights by name. Their shapes are listed in docs/training.md.
     cache_sharpness_ : float
         How strongly the cache favours the most similar states. It is tuned on the validation set if
         `fit` has both a cache and a validation set, and is 8 otherwise.

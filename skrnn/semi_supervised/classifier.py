@@ -28,7 +28,7 @@ class DistillationClassifier(Distillation):
 
     With a pretrained encoder as the teacher, a default `~skrnn.RNNSentimentClassifier` gets near
     the encoder's accuracy, and keeps its own size and speed. It takes one class or several labels
-    per sample. docs/unlabelled.md gives the method.
+    per sample. See docs/unlabelled.md.
 
     Attributes
     ----------

@@ -21,7 +21,7 @@ class DistillationTagger(Distillation):
     """A tagger that learns from a few labelled samples and a teacher's tags for many more.
 
     The default student is a `~skrnn.BiRNNSequenceTagger`. It takes lists of tokens with their tags,
-    or strings with their spans. docs/unlabelled.md gives the method.
+    or strings with their spans. See docs/unlabelled.md.
 
     Attributes
     ----------

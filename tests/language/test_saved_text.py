@@ -1,4 +1,4 @@
-"""What can be read from each kind of saved model, as docs/language-models.md says."""
+"""What can be read from each kind of saved model, as docs/saving-and-limits.md says."""
 
 import pickle
 
