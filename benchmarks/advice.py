@@ -79,6 +79,16 @@ def sentences_to_annotate(seed: int) -> list[float]:
     return [100 * span_f1_scorer(fit(np.append(known, chosen)), *dev) for chosen in choices]
 
 
+def stopping_score(seed: int) -> list[float]:
+    pool, dev = sweep_tagger.splits("CoNLL-2003", True)
+    train = sweep_tagger.take(pool, np.random.default_rng(seed).permutation(len(pool[0]))[:1000])
+    taggers = (
+        BiRNNSequenceTagger(early_stopping=True, scoring=scoring, random_state=seed)
+        for scoring in ("loss", span_f1_scorer)
+    )
+    return [100 * span_f1_scorer(tagger.fit(*train), *dev) for tagger in taggers]
+
+
 def texts_to_label(seed: int) -> list[float]:
     """Three rounds of the recipe for few labels, on the questions about transfers."""
     pile, dev = (
@@ -113,6 +123,7 @@ def rows() -> Iterator[list[str]]:
         "class_weight, TREC": lambda seed: with_parameters(seed, "TREC", "skewed", **balanced),
         "span_bonus=1, recall": lambda seed: span_bonus(seed, span_recall_score),
         "span_bonus=1, precision": lambda seed: span_bonus(seed, span_precision_score),
+        "stopping a tagger by F1": stopping_score,
         "100 uncertain sentences, not random ones": sentences_to_annotate,
         "60 doubtful texts, not random ones": texts_to_label,
     }
