@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.exceptions import DataConversionWarning
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d
 
 from skrnn._core.arrays import Array, Floats, Ints, object_array
+from skrnn._core.reporting import warn
 from skrnn._input.rows import is_sequence, unmasked
 from skrnn._input.sequences import Sequences
 
@@ -23,10 +25,8 @@ def one_per_sample(y: Any, sequences: Sequences) -> Array | list[Any]:
     if isinstance(y, str) or not (isinstance(y, Iterable) or hasattr(y, "__array__")):
         raise ValueError(f"y must have an entry for each sample; got {y!r:.60}.")
     y = np.asarray(unmasked(y)) if hasattr(y, "__array__") else unmasked(list(y))
-    if len(y) != len(sequences):
-        raise ValueError(
-            f"X and y have inconsistent numbers of samples: {len(sequences)} and {len(y)}."
-        )
+    if len(y) != (n_samples := len(sequences)):
+        raise ValueError(f"X and y have inconsistent numbers of samples: {n_samples} and {len(y)}.")
     return y
 
 
@@ -36,10 +36,10 @@ def checked_labels(y: Any) -> Array:
         y = object_array(y)  # or NaN among strings would become the label "nan"
     labels = without_string_dtype(np.asarray(y))
     if labels.ndim > 1 and labels.shape[1] > 1:
-        raise ValueError(
-            f"y should be a 1d array, with one label per sample, but has shape {labels.shape}."
-        )
-    labels = column_or_1d(labels, warn=True)
+        raise ValueError(f"y should be a 1d array of labels, but has shape {labels.shape}.")
+    if labels.ndim == 2:
+        warn("A column-vector y was passed when a 1d array was expected.", DataConversionWarning)
+    labels = column_or_1d(labels)
     if labels.dtype == object:
         labels = _of_one_type(labels)
     assert_all_finite(labels, input_name="y")

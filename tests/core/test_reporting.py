@@ -84,6 +84,7 @@ NAMES = ["Ada came", "Bo left"], [[(0, 4, "PER")], [(0, 2, "PER")]]  # the first
     [
         lambda: UNFINISHED.fit(TEXTS, LABELS),
         lambda: make_pipeline(UNFINISHED).fit(TEXTS, LABELS),
+        lambda: classifier().fit(TEXTS, np.c_[LABELS]),
         lambda: GridSearchCV(UNFINISHED, {"alpha": [0.0]}, cv=2).fit(TEXTS, LABELS),
         lambda: DistillationClassifier(teacher=classifier()).fit(TEXTS, LABELS),
         lambda: skrnn.BiRNNSequenceTagger(max_iter=1, hidden_size=4).fit(*NAMES),

@@ -11,11 +11,11 @@ from skrnn.hopfield import (
     HopfieldJobShopScheduler,
     HopfieldTSPSolver,
     _restarts,
-    jobshop,
     minimize_qubo,
     qubo,
     tsp,
 )
+from skrnn.hopfield._jobshop import table
 from skrnn.hopfield._jobshop.graph import ScheduleGraph
 from skrnn.hopfield._jobshop.network import ShopNetwork
 from skrnn.hopfield._jobshop.shop import Shop
@@ -113,7 +113,7 @@ def test_a_tours_time_includes_the_set_up(clock, set_up):
 
 @pytest.mark.parametrize("set_up", [0, 50, 90])
 def test_a_schedules_time_includes_the_set_up(clock, set_up):
-    clock.charge(jobshop, "read_cells", set_up)
+    clock.charge(table, "read_cells", set_up)
     clock.charge(ShopNetwork, "field", 2)
     clock.charge(ScheduleGraph, "moves", 1)
     with pytest.warns(ConvergenceWarning, match="did not finish within max_time=100"):
